@@ -19,6 +19,9 @@ class Lines(NamedTuple):
     items: Strings
     quantities: Strings | None = None  # finite decimals; without them, each line is 1
     times: Array | None = None  # int64
+    rejected: Array | None = (
+        None  # bool: the line holds a value that can't be used, so its basket is left out
+    )
 
 
 class Baskets(NamedTuple):
@@ -70,19 +73,28 @@ class LineReader:
         """The baskets that these lines make. A basket's lines must all be there."""
         # Byte arrays grow in place, where a list of chunks and their concatenation would take twice the room.
         columns = [bytearray() for _ in range(4)]
+        rejected = [np.zeros(0, np.int32)]
         for chunk in chunks:
             ids, items = self.ids(chunk.keys), self.add_items(chunk.items)
             counts = (ids > 0) & self._wanted[items]
+            ignored = ~counts
+            if chunk.rejected is not None:
+                rejected.append(ids[chunk.rejected])
+                counts, ignored = counts & ~chunk.rejected, ignored & ~chunk.rejected
             self.ignored = with_room(self.ignored, len(self.keys))
-            np.add.at(self.ignored, ids[~counts], 1)
-            self.ignored_lines += int(np.count_nonzero(~counts))
+            np.add.at(self.ignored, ids[ignored], 1)
+            self.ignored_lines += int(np.count_nonzero(ignored))
             columns[0] += ids[counts].data
             columns[1] += items[counts].data
             if chunk.quantities is not None:
                 columns[2] += self.quantities.add(chunk.quantities.take(counts)).data
             if chunk.times is not None and self._shape.timed:
                 columns[3] += chunk.times[counts].data
-        return self._gather(*map(np.frombuffer, columns, (np.int32, np.int32, np.int32, np.int64)))
+        lines: list[Array] = list(map(np.frombuffer, columns, (np.int32, np.int32, np.int32, np.int64)))
+        if len(left_out := np.concatenate(rejected)):
+            keep = np.isin(lines[0], left_out, invert=True)
+            lines = [column[keep[: len(column)]] for column in lines]
+        return self._gather(*lines)
 
     def _gather(self, ids: Array, items: Array, quantities: Array, times: Array) -> Baskets:
         if len(ids) > len(self.keys):

@@ -8,7 +8,7 @@ from math import ceil
 
 import numpy as np
 
-from pgsluice_miners import support
+from pgsluice_miners import checksums, support
 from pgsluice_miners.arrays import Array, Lists
 from pgsluice_miners.dictionary import Strings
 from pgsluice_miners.errors import TooManyResults
@@ -64,6 +64,21 @@ class BasketMiner:
     def item_counts(self) -> Array:
         """How many baskets hold each item. Items past its end are in none."""
         return self.fuzzy.holdings.counts if self.fuzzy else self.tree.header.baskets
+
+    def checksums(self) -> Array:
+        """One for each basket, of its items, its time and, for the fuzzy kinds, its quantities."""
+        reader, ids, parts = self.reader, self.tree.ids(), []
+        items = checksums.hashes(reader.names)
+        quantities = checksums.hashes(reader.quantities.values) if self.fuzzy else items
+        for part in np.array_split(ids, len(ids) // 20_000 + 1):
+            if self.fuzzy:
+                _, _, offsets, held, amounts = self.fuzzy.holdings.baskets(part, part)
+                entries = checksums.mixed(items[held] + quantities[amounts])
+            else:
+                offsets, held, _ = self.tree.paths(part)
+                entries = items[held]
+            parts.append(checksums.mixed(checksums.sums(offsets, entries)) + self.tree.time[part])
+        return np.concatenate(parts)
 
     def replace(self, keys: Strings, lines: Iterable[Lines], fixed: Mapping[str, Scale] | None = None) -> int:
         """Drop the baskets `keys`, then add those of `lines`, which must be new or among `keys`.

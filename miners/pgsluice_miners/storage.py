@@ -34,8 +34,9 @@ def pack_lines(chunks: list[Lines]) -> Arrays:
         arrays |= pack_strings(f"keys_{n}", lines.keys) | pack_strings(f"items_{n}", lines.items)
         if lines.quantities is not None:
             arrays |= pack_strings(f"quantities_{n}", lines.quantities)
-        if lines.times is not None:
-            arrays[f"times_{n}"] = lines.times
+        for name, column in (("times", lines.times), ("rejected", lines.rejected)):
+            if column is not None:
+                arrays[f"{name}_{n}"] = column
     return arrays
 
 
@@ -46,6 +47,7 @@ def unpack_lines(arrays: Arrays) -> list[Lines]:
             unpack_strings(f"items_{n}", arrays),
             unpack_strings(f"quantities_{n}", arrays) if f"quantities_{n}" in arrays else None,
             arrays.get(f"times_{n}"),
+            arrays.get(f"rejected_{n}"),
         )
         for n in range(arrays["chunks"][0])
     ]

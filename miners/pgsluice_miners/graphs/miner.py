@@ -10,11 +10,11 @@ from math import ceil
 
 import numpy as np
 
-from pgsluice_miners import support
+from pgsluice_miners import checksums, support
 from pgsluice_miners.errors import MiningError, TooManyResults
 from pgsluice_miners.graphs.canonical import MAX_LENGTH
 from pgsluice_miners.graphs.cohesion import Witnesses, cohesions
-from pgsluice_miners.graphs.encoding import Graphs, Numbering, Symbols, check_edges
+from pgsluice_miners.graphs.encoding import Graphs, Numbering, Symbols, check_edges, relation_ends
 from pgsluice_miners.graphs.findings import Findings, put_in_words, rule_generators
 from pgsluice_miners.graphs.growth import Patterns, TooLarge, grow
 from pgsluice_miners.graphs.hierarchy import Hierarchy
@@ -86,6 +86,16 @@ class GraphMiner:
     @property
     def hierarchy(self) -> list[tuple[str, str]]:
         return self._symbols.hierarchy.pairs
+
+    def checksums(self) -> Ints:
+        """One for each graph, of its key, its concepts and its relations."""
+        concepts, relations = self._graphs.concepts, self._graphs.relations
+        labels = checksums.hashes(self._symbols.labels.listed)[concepts.values]
+        names = checksums.hashes(self._symbols.names.listed)[relations.values[:, 1]]
+        source, target = relation_ends(concepts, relations)
+        arcs = checksums.mixed(checksums.mixed(labels[source] + names) + labels[target])
+        contents = checksums.sums(concepts.starts, labels) + checksums.sums(relations.starts, arcs)
+        return checksums.mixed(contents + checksums.hashes(self.keys))[self._alive]
 
     def apply(self, changes: Iterable[tuple[str, Graph | None]]) -> None:
         """Set each key's graph. None, or a graph with no concept, removes it. An error changes nothing."""
