@@ -1,18 +1,21 @@
-"""Writers, a reader and two servers on all five kinds, while servers are killed and the database crashes.
+"""Writers, a reader and a user's DDL on all five kinds, while servers are killed or frozen and PostgreSQL crashes.
 
-Run as `uv run python -m benchmarks.soak`. Exits with 1 on a wrong result, a failed write or a mixed state.
+Run as `uv run python -m benchmarks.soak`. Exits with 1 on a wrong result, a failed write, a mixed state, or a
+lock that a server kept too long.
 """
 
 import argparse
+import itertools
 import json
 import random
+import signal
 import subprocess
 import sys
 import threading
 import time
 from collections import Counter
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
 
 import psycopg
@@ -22,9 +25,9 @@ from pgsluice import database, jobs
 from pgsluice.database import Connection
 from pgsluice.embedded import Cluster
 from pgsluice.errors import Unreachable
-from pgsluice.runs import Request, Runner
+from pgsluice.runs import Request, Runner, leases
 from tests.shop import ALL_COLUMNS, call
-from tests.support import COMMAND, environment
+from tests.support import environment
 
 BASKET_KINDS = ("frequent", "up_to_date", "fuzzy", "fuzzy_up_to_date")
 WRITERS = ("plain", "plain", "late", "serializable", "serializable")
@@ -48,39 +51,77 @@ _MIXED = [
     "WHERE cluster_id = c.cluster_id)",
 ]
 
+# None of it gives a job cause to rebuild.
+_DDL = [
+    "ALTER TABLE lines ADD spare text; ALTER TABLE lines DROP spare",
+    "ALTER TABLE documents ADD spare integer DEFAULT 1; ALTER TABLE documents DROP spare",
+    "CREATE INDEX spare ON lines (item); DROP INDEX spare",
+    "VACUUM FULL lines",
+]
+_BLOCKERS = (
+    "SELECT pid, xact_start FROM pg_stat_activity "
+    "WHERE pid = ANY (pg_blocking_pids(%s)) AND application_name ~ '^server' AND NOT EXISTS "
+    "(SELECT FROM pg_locks l WHERE l.pid = pg_stat_activity.pid AND NOT granted)"
+)
+_LOCKS = "SELECT count(*) FROM pg_locks JOIN pg_stat_activity USING (pid) WHERE application_name = %s"
+
+
+class Server(subprocess.Popen[str]):
+    def __init__(self, url: str, name: str, silence: float) -> None:
+        self.name, self.frozen_at = name, 0.0
+        start = f"from pgsluice import cli, runs; runs.leases.SILENCE = {silence}; cli.main()"
+        super().__init__(
+            [sys.executable, "-c", start, "serve", "--log-format", "json"],
+            env=environment(f"{url}?application_name={name}"),
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+
 
 class Soak:
-    def __init__(self, cluster: Cluster, url: str, seed: int) -> None:
-        self._cluster, self._url, self._seed = cluster, url, seed
-        self._over = threading.Event()
+    def __init__(self, cluster: Cluster, url: str, seed: int, silence: float = leases.SILENCE) -> None:
+        self._cluster, self._url, self._seed, self._silence = cluster, url, seed, silence
+        self._over, self._numbers = threading.Event(), itertools.count()
         self._crashes = 0  # odd while the database is down
         self.counts: Counter[str] = Counter()
         self.faults: list[str] = []
         self._died: set[tuple[int, ...]] = set()
 
-    def run(self, kills: int, restarts: int) -> None:
+    def run(self, kills: int, restarts: int, freezes: int) -> None:
         rng = random.Random(self._seed)
         self._set_up(rng)
         servers = [self._start_server(), self._start_server()]
         clients = [
             partial(self._write, n, style, random.Random(rng.random())) for n, style in enumerate(WRITERS)
         ]
-        with ThreadPoolExecutor(len(clients) + 1) as threads:
-            running = [threads.submit(self._keep_at, step) for step in (*clients, self._read)]
+        clients += [self._read, partial(self._alter, random.Random(rng.random()))]
+        frozen: list[Server] = []
+        with ThreadPoolExecutor(len(clients)) as threads:
+            running = [threads.submit(self._keep_at, step) for step in clients]
             try:
                 for kill in range(1, kills + 1):
-                    self._kill(servers.pop(0), rng)
+                    self._await_work(servers[0], rng)
+                    if self.counts["freezes"] * kills < freezes * (kill - 1) and not frozen:
+                        frozen.append(self._freeze(servers.pop(0)))
+                        servers.append(self._start_server())
+                        self._await_work(servers[0], rng)
+                    self._kill(servers.pop(0))
                     servers.append(self._start_server())
-                    if kill * restarts // kills > (kill - 1) * restarts // kills:
+                    if frozen and (
+                        kill == kills or time.monotonic() > frozen[0].frozen_at + self._silence + 5
+                    ):
+                        self._thaw(frozen[0], rng)
+                        frozen.clear()
+                    if self.counts["database crashes"] * kills < restarts * (kill - 1) and not frozen:
                         self._crashes += 1
                         self._cluster.restart(immediate=True)
                         self._crashes += 1
                         self.counts["database crashes"] += 1
-                    if kill % 10 == 0:
+                    if kill % 10 == 0 and not frozen:
                         self._verify()
             finally:
                 self._over.set()
-                for server in servers:
+                for server in servers + frozen:
                     server.kill()
                     server.communicate()
             for client in running:
@@ -144,6 +185,20 @@ class Soak:
         self.counts["consistent reads"] += 1
         self._over.wait(0.2)
 
+    def _alter(self, rng: random.Random, db: Connection) -> None:
+        """A statement that waits for every lock on a source. No run may hold it up for over 2 seconds."""
+        since: dict[tuple[object, ...], float] = {}
+        with ThreadPoolExecutor(1) as thread, database.connect(self._url) as observer:
+            statement = thread.submit(db.execute, rng.choice(_DDL))
+            while not wait([statement], 0.1).done:
+                asked = time.monotonic()
+                for blocker in observer.execute(_BLOCKERS, [db.info.backend_pid]):
+                    if asked - since.setdefault(blocker, time.monotonic()) > 2:
+                        self.faults.append(f"a run held up DDL for over 2 seconds: {blocker}")
+            statement.result()
+        self.counts["DDL statements"] += 1
+        self._over.wait(rng.uniform(1, 9))
+
     def _keep_at(self, step: Callable[[Connection], None]) -> None:
         """Repeat a client's step. Only a crash of the database excuses an error."""
         while not self._over.is_set():
@@ -160,29 +215,50 @@ class Soak:
                     self.faults.append(f"a client failed: {error}")
                 self._over.wait(0.2)
 
-    def _start_server(self) -> subprocess.Popen[str]:
-        command = [*COMMAND, "serve", "--log-format", "json"]
-        return subprocess.Popen(command, env=environment(self._url), stderr=subprocess.PIPE, text=True)
+    def _start_server(self) -> Server:
+        return Server(self._url, f"server{next(self._numbers)}", self._silence)
 
-    def _kill(self, server: subprocess.Popen[str], rng: random.Random) -> None:
-        """SIGKILL a server at a random moment once it is at work."""
-        assert server.stderr
-        seen = []
-        for line in server.stderr:
-            seen.append(line)
+    def _await_work(self, server: Server, rng: random.Random) -> None:
+        """Return at a random moment once a server is at work."""
+        for line in server.stderr or ():
+            self._note(line)
             if '"run_finished"' in line:
                 break
         time.sleep(rng.uniform(0, 0.4))
+
+    def _note(self, line: str) -> None:
+        if any(word in line for word in ("internal", "snapshot_unusable", "drift_found")):
+            self.faults.append(line)
+        self.counts["runs that gave way"] += "run_gave_way" in line
+
+    def _kill(self, server: Server) -> None:
         server.kill()
-        self.faults += [
-            line for line in [*seen, *server.stderr] if "internal" in line or "snapshot_unusable" in line
-        ]
+        for line in server.stderr or ():
+            self._note(line)
         server.communicate()
         self.counts["kills"] += 1
+
+    def _freeze(self, server: Server) -> Server:
+        server.send_signal(signal.SIGSTOP)
+        server.frozen_at = time.monotonic()
+        self.counts["freezes"] += 1
+        return server
+
+    def _thaw(self, server: Server, rng: random.Random) -> None:
+        """By now it must have been cut loose. Woken, it must go back to work."""
+        time.sleep(max(server.frozen_at + self._silence + 5 - time.monotonic(), 0))
+        with database.connect(self._url) as db:
+            if database.value(db, _LOCKS, [server.name]):
+                self.faults.append("a frozen server still held a lock")
+        server.send_signal(signal.SIGCONT)
+        self._await_work(server, rng)
+        self._kill(server)
 
     def _verify(self) -> None:
         with database.Pool(self._url) as pool, pool.connection() as db:
             for name in (*BASKET_KINDS, "graph"):
+                # Kills that fall on one job three times in a row look like the job's own doing.
+                call(db, "refresh", name)
                 outcome = Runner(pool).run(jobs.named(db, name).id, Request(verify=True))
                 # A rebuild would hide a change that was lost or counted twice.
                 first = self.counts["verifications"] < 5
@@ -205,13 +281,14 @@ class Soak:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kills", type=int, default=200)
+    parser.add_argument("--kills", type=int, default=1000)
+    parser.add_argument("--freezes", type=int, default=10)
     parser.add_argument("--restarts", type=int, default=5)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     with common.own_cluster() as (cluster, url):
         soak = Soak(cluster, url, options.seed)
-        soak.run(options.kills, options.restarts)
+        soak.run(options.kills, options.restarts, options.freezes)
     common.print_table(
         [*soak.counts, "faults"], [[*(f"{n:,}" for n in soak.counts.values()), len(soak.faults)]]
     )

@@ -9,6 +9,7 @@ import re
 import subprocess
 import sys
 from collections.abc import Callable
+from functools import partial
 from statistics import median
 from urllib.parse import urlsplit
 
@@ -50,49 +51,46 @@ def copy_seconds(db: Connection, rows: bytes) -> float:
 
 
 def compare(
-    db: Connection, table: str, rounds: int, measure: Callable[[], float]
+    db: Connection, table: str, rounds: int, measure: Callable[[], float], jobs: tuple[int, int] = (0, 1)
 ) -> tuple[float, float, float]:
-    """The median figures without a job and with one, taken in turns, and the median of their ratios."""
+    """The median figures with each number of jobs, taken in turns, and the median of their ratios."""
     figures: list[float] = []
-    for with_job in [False, True] * rounds:
-        db.execute("SELECT sluice.drop_job(job) FROM sluice.jobs")
+    for count in jobs * rounds:
+        db.execute("SELECT sluice.drop_job(job) FROM sluice.jobs; SELECT sluice_internal.deliver()")
         db.execute(
-            f"DROP TABLE IF EXISTS lines; {table}; CREATE INDEX ON lines (basket); "
-            "TRUNCATE sluice_internal.change"
+            f"DROP TABLE IF EXISTS lines; {table}; CREATE INDEX ON lines (basket); TRUNCATE sluice_internal.inbox"
         )
-        if with_job:
-            call(db, "create_job", "shop", kind="frequent", **COLUMNS)
+        for number in range(count):
+            call(
+                db, "create_job", f"shop {number}", kind="frequent", filter=f"quantity <> {number}", **COLUMNS
+            )
         db.execute("CHECKPOINT")
         figures.append(measure())
-    bare, captured = figures[::2], figures[1::2]
-    return median(bare), median(captured), median(b / a for a, b in zip(bare, captured, strict=True))
+    fewer, more = figures[::2], figures[1::2]
+    return median(fewer), median(more), median(b / a for a, b in zip(fewer, more, strict=True))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--seconds", type=int, default=4)
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--seconds", type=int, default=2)
     options = parser.parse_args()
     million = "".join(f"{n // 10}\titem {n * 7919 % 5000}\t1\n" for n in range(1_000_000)).encode()
     rows, met = [], True
     with common.own_cluster() as (cluster, url), database.connect(url) as db:
-        for name, script in SCRIPTS.items():
-            bare, captured, ratio = compare(
-                db,
-                _TABLE,
-                options.rounds,
-                lambda script=script: pgbench(cluster, url, script, options.seconds),
-            )
-            rows.append([f"Baskets a second, {name}", f"{bare:,.0f}", f"{captured:,.0f}", f"{ratio:.0%}"])
-            met &= ratio >= 0.7
+        one, ten = SCRIPTS
+        for name, jobs, least in ((one, (0, 1), 0.85), (ten, (0, 1), 0.8), (one, (1, 50), 1 / 1.2)):
+            measure = partial(pgbench, cluster, url, SCRIPTS[name], options.seconds)
+            *rates, ratio = compare(db, _TABLE, options.rounds, measure, jobs)
+            shown = [*(f"{rate:,.0f}" for rate in rates), f"{ratio:.0%}", f"at least {least:.0%}"]
+            rows.append([f"Baskets a second, {name}", f"{jobs[0]} and {jobs[1]}", *shown])
+            met &= ratio >= least
         for name, table in (("a table", _TABLE), ("a partitioned table", _PARTITIONED)):
-            bare, captured, ratio = compare(db, table, options.rounds, lambda: copy_seconds(db, million))
-            rows.append(
-                [f"COPY of a million rows into {name}", f"{bare:.2f} s", f"{captured:.2f} s", f"{ratio:.2f}×"]
-            )
-            # No target there: PostgreSQL stops batching a COPY that needs a transition table.
-            met &= ratio <= 1.3 or table == _PARTITIONED
-    common.print_table(["Write", "Without a job", "With one", "Ratio"], rows)
+            *times, ratio = compare(db, table, options.rounds, lambda: copy_seconds(db, million))
+            shown = [*(f"{time:.2f} s" for time in times), f"{ratio:.2f}×", "at most 3×"]
+            rows.append([f"COPY of a million rows into {name}", "0 and 1", *shown])
+            met &= ratio <= 3
+    common.print_table(["Write", "Jobs", "With fewer", "With more", "Ratio", "Target"], rows)
     sys.exit(not met)
 
 

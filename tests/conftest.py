@@ -34,6 +34,14 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"in CI no test may be skipped: {report.longrepr}"
+    return report
+
+
 @contextmanager
 def disposable_cluster(home: Path, **settings: str) -> Iterator[Cluster]:
     cluster = Cluster(home, {"fsync": "off", **settings})

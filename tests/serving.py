@@ -10,10 +10,19 @@ from tests.support import COMMAND, environment, wait_for
 
 
 @contextmanager
-def serving(url, *arguments):
+def killed_afterwards(url):
+    with subprocess.Popen([*COMMAND, "serve"], env=environment(url)) as process:
+        try:
+            yield
+        finally:
+            process.kill()
+
+
+@contextmanager
+def serving(url, *arguments, command=COMMAND):
     """The process. It must stop cleanly on SIGTERM, after which `records` holds its log."""
     with tempfile.TemporaryFile("w+") as log:
-        command = [*COMMAND, "serve", "--log-format", "json", *arguments]
+        command = [*command, "serve", "--log-format", "json", *arguments]
         process = subprocess.Popen(command, env=environment(url), stderr=log)
         try:
             yield process

@@ -12,8 +12,10 @@ from typing import TypeVar
 from urllib.parse import quote, urlsplit
 
 from psycopg import sql
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from pgsluice import database
+from pgsluice.embedded import Cluster
 
 T = TypeVar("T")
 
@@ -56,18 +58,29 @@ def with_database(url: str, name: str, user: str | None = None, password: str | 
 
 
 @contextmanager
-def disposable_database(server_url: str, template: str = "template0") -> Iterator[str]:
+def disposable_database(server_url: str, template: str = "template0", options: str = "") -> Iterator[str]:
     """The name of a new database, which is dropped afterwards."""
     name = f"pgsluice_test_{secrets.token_hex(6)}"
     with database.connect(server_url) as admin:
-        admin.execute(
-            sql.SQL("CREATE DATABASE {} TEMPLATE {}").format(*map(sql.Identifier, (name, template)))
-        )
+        admin.execute(f"CREATE DATABASE {name} TEMPLATE {template} {options}")
     try:
         yield name
     finally:
         with database.connect(server_url) as admin:
             admin.execute(sql.SQL("DROP DATABASE {} WITH (FORCE)").format(sql.Identifier(name)))
+
+
+def restore_dump(home: Path, url: str, target_url: str, *options: str) -> None:
+    """Copy one database into another with pg_dump and pg_restore."""
+
+    def client(program: str, address: str, *arguments: str, input: bytes | None = None) -> bytes:
+        given = conninfo_to_dict(address)
+        env = os.environ | {"PGPASSWORD": given.pop("password", "")}
+        command = [Cluster(home).binaries() / program, "--dbname", make_conninfo(**given), *arguments]
+        return subprocess.run(command, env=env, check=True, stdout=subprocess.PIPE, input=input).stdout
+
+    dump = client("pg_dump", url, "--format=custom", *options)
+    client("pg_restore", target_url, "--exit-on-error", "--no-owner", input=dump)
 
 
 def wait_for(condition: Callable[[], T], timeout: float = 60) -> T:

@@ -4,11 +4,15 @@ import re
 import tomllib
 from collections.abc import Iterator
 
-from pgsluice_migrations import FOLDER
+from pgsluice_migrations import FOLDER, HEAD, LOCK_BASE
 from pgsluice_migrations.options import OPTIONS, Option
 
-# BI tools stumble on jsonb and on unbounded numeric.
-_SHOWN_AS = {"jsonb": "text", "numeric": "float8", "numeric[]": "float8[]"}
+_CONSTANTS = {
+    "revision": HEAD,
+    "lock_base": str(LOCK_BASE),
+    "most_queued": "1000000",  # keys in the inbox, and in a job's queue
+    "most_deaths": "3",  # runs in a row that may kill their process
+}
 
 
 def _literal(text: str) -> str:
@@ -18,11 +22,6 @@ def _literal(text: str) -> str:
 def _in_force(option: Option) -> str:
     value = f"coalesce({option.name}, {option.default})"
     return f"CASE WHEN kind ~ '{option.kinds}' THEN {value} END AS {option.name}"
-
-
-def _shown(option: Option) -> str:
-    value = "coalesce(j.min_support, s.min_support)" if option.name == "min_support" else f"j.{option.name}"
-    return f"{value}::{_SHOWN_AS.get(option.type, option.type)} AS {option.name}"
 
 
 def comments() -> dict[str, dict[str, str]]:
@@ -41,13 +40,12 @@ def scripts() -> Iterator[str]:
         "names": (option.name for option in OPTIONS),
         "kinds": (f"('{option.name}', '{option.kinds}')" for option in OPTIONS),
         "in_force": map(_in_force, OPTIONS),
-        "shown": map(_shown, OPTIONS),
         "comments": (
             f"({_literal(view)}, {_literal(column)}, {_literal(text)})"
             for view, texts in comments().items()
             for column, text in texts.items()
         ),
     }
-    filled = {name: ",\n    ".join(parts) for name, parts in lists.items()}
+    filled = _CONSTANTS | {name: ",\n    ".join(parts) for name, parts in lists.items()}
     for path in sorted((FOLDER / "sql").glob("*.sql")):
         yield re.sub(r"\{\{(\w+)\}\}", lambda found: filled[found[1]], path.read_text("utf-8"))

@@ -25,6 +25,9 @@ _TYPES: dict[str, Any] = {
 
 # The ids of all result rows.
 sa.Sequence("result_id", metadata=metadata, schema=metadata.schema)
+# See `sql/30_queue.sql`.
+for counter in ("inbox_size", "delivered", "skipped"):
+    sa.Sequence(counter, metadata=metadata, schema=metadata.schema)
 
 
 def _required(name: str, type_: Any, default: str | None = None) -> sa.Column[Any]:
@@ -55,12 +58,14 @@ sa.Table(
     sa.Column("name", sa.Text, nullable=False, unique=True),
     *(sa.Column(option.name, _TYPES[option.type]) for option in OPTIONS),
     sa.Column("filter_sql", sa.Text),
+    sa.Column("filter_path", sa.Text),  # the search path to read it under
     _required("created_at", _TIME, "now()"),
     _required("paused", sa.Boolean, "false"),
     _required("version", sa.BigInteger, "1"),
     # How the source is read and captured, and the state of the catalog that this was worked out from.
     sa.Column("plan", pg.JSONB),
     sa.Column("fingerprint", sa.Text),
+    sa.Column("generation", sa.Text),  # new whenever that has changed, so that the model must be built again
 )
 
 sa.Table(
@@ -94,6 +99,10 @@ sa.Table(
     sa.Column("notice", sa.Text),
     sa.Column("error", sa.Text),
     _required("failures", sa.Integer, "0"),
+    _required("deaths", sa.Integer, "0"),  # runs in a row whose process died
+    _required("needs_check", sa.Boolean, "false"),  # the next run compares the model with the source
+    sa.Column("drifted_baskets", sa.BigInteger),  # how many differed, when such a comparison last failed
+    sa.Column("drifted_at", _TIME),
     sa.Column("checked_at", _TIME),
     sa.Column("refreshed_at", _TIME),
     sa.Column("rebuilt_at", _TIME),
@@ -102,8 +111,39 @@ sa.Table(
     sa.Column("findings_due_at", _TIME),
 )
 
-# The queue: a row of keys as text for each statement, or NULL for "rebuild". It has no serial column,
-# because nextval() in a trigger would change what lastval() tells the user's session.
+# Each table that has our triggers. The epoch is new whenever they may have missed a change.
+sa.Table(
+    "capture",
+    metadata,
+    sa.Column("id", sa.Integer, sa.Identity(), primary_key=True),
+    sa.Column("relation", pg.REGCLASS, nullable=False, unique=True),
+    sa.Column("reads", _TEXTS),
+    sa.Column("seal", sa.Text),
+    sa.Column("epoch", pg.UUID),
+)
+
+# What a job needs of such a table. Without key columns, a change to what it reads makes it rebuild.
+sa.Table(
+    "subscription",
+    metadata,
+    _of_job(primary_key=True),
+    _key("relation", pg.REGCLASS),
+    sa.Column("key_columns", _TEXTS),
+    _required("reads", _TEXTS),
+    sa.Index("subscription_relation", "relation"),
+)
+
+# What triggers write. It has no index or serial column, for the writers' sake.
+sa.Table(
+    "inbox",
+    metadata,
+    _required("relation", pg.OID),
+    sa.Column("changed", _TEXTS),  # the columns that an update changed; NULL for any other write
+    sa.Column("key_columns", _TEXTS),
+    sa.Column("keys", _TEXTS),  # their values as text: one row of them, or the old and the new
+)
+
+# Each job's queue: rows of keys as text, or NULL for "rebuild".
 sa.Table(
     "change",
     metadata,
@@ -126,6 +166,9 @@ sa.Table(
     sa.Index("run_job", "job_id", "id"),
     sa.Index("run_open", "job_id", postgresql_where=sa.text("status IN ('queued', 'running')")),
 )
+
+# When the process that is running a job last gave a sign of life.
+sa.Table("pulse", metadata, _key("job_id", sa.Integer), _required("at", _TIME))
 
 # Entry 0 is the base, and each later one a run's changes. A large entry has several parts.
 sa.Table(
@@ -157,6 +200,8 @@ _results(
     _required("count", sa.BigInteger),
     sa.Index("item_item", "item", postgresql_using="hash"),
 )
+
+_results("rejected", *(_required(name, sa.Text) for name in ("identity", "key", "error")))
 
 _results(
     "term",

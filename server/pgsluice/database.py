@@ -59,12 +59,25 @@ def value(connection: Connection, query: str | bytes, parameters: Params | None 
     return row[0] if row else None
 
 
+def alone(connection: Connection, query: str, durable: bool = False) -> list[tuple[Any, ...]]:
+    """The rows of a query that runs as a READ COMMITTED transaction of its own, whatever the default.
+
+    It goes in one message, so it ends even if this process freezes. Unless `durable`, its commit is flushed
+    only with a later one.
+    """
+    flush = "" if durable else "SET LOCAL synchronous_commit = off; "
+    cursor = connection.execute(f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED; {flush}{query}".encode())
+    while cursor.nextset():
+        pass
+    return cursor.fetchall() if cursor.description else []
+
+
 @cache
-def queries(file: str) -> dict[str, bytes]:
+def queries(file: str) -> dict[str, str]:
     """The queries in `sql/<file>.sql`. Each starts with a line `-- name: purpose`."""
     text = (Path(__file__).parent / "sql" / f"{file}.sql").read_text("utf-8")
     _, *parts = re.split(r"^-- (\w+): .*\n", text, flags=re.MULTILINE)
-    return {name: query.strip().encode() for name, query in zip(parts[::2], parts[1::2], strict=True)}
+    return {name: query.strip() for name, query in zip(parts[::2], parts[1::2], strict=True)}
 
 
 class Pool:

@@ -87,6 +87,12 @@ def _registry(server: Server, url: str) -> CollectorRegistry:
     changed = Counter(
         "pgsluice_changed_baskets", "Baskets that its runs wrote or removed.", [_LABEL], registry=registry
     )
+    drifted = Counter(
+        "pgsluice_drifted_baskets",
+        "Baskets in which its rebuilds found the updated model to differ from the source.",
+        [_LABEL],
+        registry=registry,
+    )
     durations = Histogram(
         "pgsluice_run_duration_seconds",
         "How long its good runs took.",
@@ -101,6 +107,7 @@ def _registry(server: Server, url: str) -> CollectorRegistry:
         runs.labels(name, "ok").inc(outcome.error is None)
         if outcome.error is None:
             changed.labels(name).inc(outcome.changed_baskets)
+            drifted.labels(name).inc(outcome.drifted_baskets)
             durations.labels(name, outcome.mode).observe(seconds)
 
     server.observers.append(observe)

@@ -13,6 +13,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 from uuid import uuid4
 
 import psycopg
@@ -36,6 +37,17 @@ LONGEST_RECONNECT = 8
 REST = 3
 
 
+class Due(NamedTuple):
+    """A row of the query `due`."""
+
+    job_id: int
+    name: str
+    at: datetime
+    seconds: float
+    is_long: bool  # likely to read or mine everything
+    deaths: int  # runs in a row that may have killed their process
+
+
 class Server:
     def __init__(self, url: str, workers: int = 4) -> None:
         self._url, self._id = url, uuid4()
@@ -45,15 +57,18 @@ class Server:
         self.heard_at: float | None = None
         self._pool = Pool(url)
         self._runner = Runner(self._pool)
+        # One worker is kept for updates, so that they never wait behind rebuilds.
+        self._most_long = max(workers - 1, 1)
         self._scheduler = BackgroundScheduler(
-            executors={"default": ThreadPoolExecutor(workers)},
+            executors={"default": ThreadPoolExecutor(self._most_long + 1)},
             # By default a run that waits a second for a free worker is dropped. `_busy` rules out overlaps.
             job_defaults={"misfire_grace_time": None, "max_instances": 2},
             timezone=UTC,
         )
         self._lock = threading.Lock()
         self._booked: dict[int, datetime] = {}  # jobs with APScheduler, for a time to come
-        self._busy: set[int] = set()  # jobs running, or due and waiting for a worker
+        self._busy: dict[int, Due] = {}  # jobs running, or due and waiting for a worker
+        self._started: dict[int, float] = {}  # when each job last had its turn
         self._resting: dict[int, float] = {}  # jobs that could not start, and until when they wait
         self._stopping = False
         self._bell, self._ring = socket.socketpair()
@@ -96,6 +111,8 @@ class Server:
             if time.monotonic() >= beat_at:
                 schema.require_current(connection)
                 connection.execute(_SQL["heartbeat"], me)
+                # Else one busy table with a rare schedule would fill the inbox, and every job would rebuild.
+                database.alone(connection, "SELECT sluice_internal.deliver()")
                 beat_at = time.monotonic() + HEARTBEAT
             self._book(connection)
             self.heard_at = time.monotonic()
@@ -103,48 +120,56 @@ class Server:
         connection.execute(_SQL["leave"], [self._id])
 
     def _book(self, connection: Connection) -> None:
-        due = connection.execute(_SQL["due"]).fetchall()
-        active = {job_id for job_id, *_ in due}
+        jobs = [Due(*row) for row in connection.execute(_SQL["due"])]
+        active = {job.job_id for job in jobs}
         self._runner.keep_only(active)
         with self._lock:
             for job_id in set(self._booked) - active:
                 self._unbook(job_id)
-            for job_id, name, due_at, seconds in due:
-                if job_id in self._busy or self._resting.get(job_id, 0) > time.monotonic():
+            for job in sorted(jobs, key=lambda job: (job.deaths, self._started.get(job.job_id, 0))):
+                if job.job_id in self._busy or self._resting.get(job.job_id, 0) > time.monotonic():
                     continue
-                if self._booked.get(job_id) == due_at and seconds > -POLL:
-                    continue
-                self._unbook(job_id)
-                if seconds <= 0:
-                    self._busy.add(job_id)
-                else:
-                    self._booked[job_id] = due_at
-                # A booking only rings the bell: by then the job may have run elsewhere, or been changed.
-                task, arguments = (self._run, (job_id, name)) if seconds <= 0 else (self._wake, ())
-                when = datetime.now(UTC) + timedelta(seconds=max(seconds, 0))
-                self._scheduler.add_job(task, "date", arguments, id=str(job_id), run_date=when)
+                if job.seconds > 0 and self._booked.get(job.job_id) != job.at:
+                    # A booking only rings the bell: by then the job may have run elsewhere, or been changed.
+                    self._unbook(job.job_id)
+                    self._booked[job.job_id] = job.at
+                    when = datetime.now(UTC) + timedelta(seconds=job.seconds)
+                    self._scheduler.add_job(self._wake, "date", id=str(job.job_id), run_date=when)
+                elif job.seconds <= 0 and self._has_room_for(job):
+                    self._unbook(job.job_id)
+                    self._busy[job.job_id], self._started[job.job_id] = job, time.monotonic()
+                    self._scheduler.add_job(self._run, "date", [job], id=str(job.job_id))
+
+    def _has_room_for(self, job: Due) -> bool:
+        # A run that kills the process takes the others with it. The suspects then run one at a time, those
+        # with the fewest deaths first, so that only the culprit is given up on.
+        if job.deaths and any(other.deaths for other in self._busy.values()):
+            return False
+        return not job.is_long or sum(other.is_long for other in self._busy.values()) < self._most_long
 
     def _unbook(self, job_id: int) -> None:
         self._booked.pop(job_id, None)
         with suppress(JobLookupError):
             self._scheduler.remove_job(str(job_id))
 
-    def _run(self, job_id: int, name: str) -> None:
-        started, outcome = time.monotonic(), None
+    def _run(self, job: Due) -> None:
+        started, outcome, name = time.monotonic(), None, job.name
         try:
             if not self._stopping:
-                outcome = self._runner.run(job_id, Request(scheduled=True))
+                outcome = self._runner.run(job.job_id, Request(scheduled=True, update_only=not job.is_long))
         except (psycopg.Error, PgsluiceError) as error:
             cause = database.describe(error)
             log.warning("%s: can't run: %s", name, cause, extra={"action": "run_not_started", "job": name})
             # The failure could not be recorded, so the job is still due.
-            self._resting[job_id] = time.monotonic() + REST
+            self._resting[job.job_id] = time.monotonic() + REST
+        else:
+            # A job that another server is running is still due. Without a rest, this would spin.
+            self._resting[job.job_id] = 0 if outcome else time.monotonic() + POLL / 2
         finally:
             with self._lock:
-                self._busy.discard(job_id)
-        # A job that had no turn is still due. It waits for the next poll, or this would spin.
+                del self._busy[job.job_id]
+        self._wake()
         if outcome:
-            self._wake()
             for observer in self.observers:
                 observer(name, outcome, time.monotonic() - started)
 

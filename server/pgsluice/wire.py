@@ -7,6 +7,7 @@ integers: microseconds from the start of 2000, UTC.
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import psycopg
@@ -35,6 +36,13 @@ def unpack(sent: bytes | None) -> Strings:
     elements = Strings(data, np.empty(count, np.int64), np.empty(count, np.int64))
     _locate(data, _HEADER.size, elements.starts, elements.lengths)
     return elements
+
+
+def column_of(fetched: Sequence[Any]) -> Strings:
+    """A column of fetched rows, of type `int8` or `text`, as `unpack` would give it."""
+    if not any(isinstance(value, int) for value in fetched):
+        return Strings.of(fetched)
+    return unpack(pack(np.array([NULL if value is None else value for value in fetched]), "int8").data)
 
 
 def values(elements: Strings, type_: str) -> Array:

@@ -1,43 +1,25 @@
 """The program as users get it: installed in an environment of its own, far from the checkout."""
 
 import os
-import shutil
 import subprocess
-import sys
 from contextlib import contextmanager
 
 import pytest
 
+from tests.installing import UV, install, needs_uv, run
 from tests.support import CHECKOUT
 
-UV = os.environ.get("UV") or shutil.which("uv")
 PACKAGES = ("server", "miners", "migrations")
 # Root writes anywhere, unless it gives up the right to.
 MODES_OBEYED = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-all"] if os.geteuid() == 0 else []
 
-pytestmark = pytest.mark.skipif(not UV, reason="uv is not installed")
+pytestmark = [needs_uv, pytest.mark.xdist_group("install")]
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     """The tests share it, and so the compiled kernels, which Numba files under the install's path."""
     return tmp_path_factory.mktemp("installed here")
-
-
-def run(folder, *command, check=True, **variables):
-    ours = ("NUMBA_", "PGSLUICE_HOME", "PGSLUICE_DATABASE_URL", "PYTHONPATH", "VIRTUAL_ENV", "GIT_")
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
-    env = inherited | {name: str(value) for name, value in variables.items()}
-    done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, timeout=900)
-    assert not check or done.returncode == 0, done.stderr
-    return done
-
-
-def install(folder, requirement):
-    """The folder of commands in a new environment, which has none of the tests' libraries."""
-    run(folder, UV, "venv", "--clear", "--python", sys.executable, "venv")
-    run(folder, UV, "pip", "install", "--python", "venv", requirement)
-    return folder / "venv" / "bin"
 
 
 @contextmanager

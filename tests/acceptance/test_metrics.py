@@ -62,6 +62,11 @@ def test_metrics_follow_runs_and_failures(shop, url):
         checked = value(port, "job_checked_timestamp_seconds", sluice_job=NAME)
         assert checked == shop.job(NAME).checked_at.timestamp()
 
+        assert value(port, "drifted_baskets_total", sluice_job=NAME) == 0
+        shop.db.execute("BEGIN; DELETE FROM lines WHERE basket = 3; DELETE FROM sluice_internal.inbox; END")
+        shop.db.execute("SELECT sluice.refresh(%s, rebuild => true)", [NAME])
+        wait_for(lambda: value(port, "drifted_baskets_total", sluice_job=NAME) == 1)
+
         shop.db.execute("DROP TABLE lines")
         shop.db.execute("SELECT sluice.refresh(%s)", [NAME])
         wait_for(lambda: value(port, "runs_total", sluice_job=NAME, status="failed"))

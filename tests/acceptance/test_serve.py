@@ -3,10 +3,15 @@
 import csv
 import gzip
 import random
+import signal
 import subprocess
+import sys
+
+import pytest
 
 from pgsluice import database, schema
-from tests.serving import refreshed, serving
+from pgsluice.runs import leases
+from tests.serving import killed_afterwards, refreshed, serving
 from tests.shop import Shop, call
 from tests.support import pgsluice, wait_for
 
@@ -58,7 +63,7 @@ def test_a_stuck_job_holds_up_neither_the_others_nor_the_stop(shop, url):
     shop.create("stuck", filter="pg_sleep(600) IS NOT NULL")
     shop.create()
     with serving(url):
-        wait_for(lambda: shop.value("SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'"))
+        wait_for(lambda: shop.value(SLEEPERS))
         assert refreshed(shop.db)[0] == "ok"
     (run,) = shop.rows("runs", "stuck")
     assert (run.status, run.error, shop.job("stuck").state) == (
@@ -66,6 +71,79 @@ def test_a_stuck_job_holds_up_neither_the_others_nor_the_stop(shop, url):
         "the process was stopped during this run",
         "waiting",
     )
+
+
+SLEEPERS = (
+    "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND datname = current_database()"
+)
+SLOW = "(SELECT pg_sleep(seconds) FROM pause) IS NOT NULL"
+
+
+def with_pause(shop, seconds):
+    shop.table()
+    shop.fill("ab")
+    shop.db.execute(f"CREATE TABLE pause AS SELECT {seconds} AS seconds")
+
+
+@pytest.mark.parametrize("workers", [1, 3])
+def test_updates_do_not_wait_behind_rebuilds(shop, url, workers):
+    with_pause(shop, 600)
+    shop.create()
+    shop.run()
+    for number in range(4):
+        shop.create(f"slow {number}", filter=SLOW)
+    with serving(url, "--workers", str(workers)) as server:
+        wait_for(lambda: shop.value(SLEEPERS) == max(workers - 1, 1))
+        shop.fill("c", first=2)
+        assert refreshed(shop.db) == ("ok", "update")
+        # A run that turns out to be a rebuild gives the worker back, and waits with the others.
+        shop.db.execute("UPDATE pause SET seconds = 0; INSERT INTO sluice_internal.change VALUES (1, NULL)")
+        run_id = call(shop.db, "refresh", "shop")
+        state = f"SELECT (status, mode)::text FROM sluice.runs WHERE run_id = {run_id}"
+        wait_for(lambda: shop.value(state) == "(queued,rebuild)")
+        shop.db.execute(SLEEPERS.replace("count(*)", "pg_cancel_backend(pid)"))
+        wait_for(lambda: shop.value(state) == "(ok,rebuild)")
+        assert server.poll() is None
+
+
+def test_a_job_that_keeps_killing_its_process_is_given_up_on_alone(shop, url):
+    with_pause(shop, 600)
+    shop.create("deadly", filter=SLOW)
+    shop.create("bystander", filter="(SELECT pg_sleep(1)) IS NOT NULL")
+    for death in range(3):
+        with killed_afterwards(url):
+            wait_for(
+                lambda: shop.value(SLEEPERS) == 2 if death == 0 else shop.job("bystander").state == "ready"
+            )  # noqa: B023
+            wait_for(lambda: len(shop.rows("runs", "deadly")) > death and shop.value(SLEEPERS))  # noqa: B023
+        wait_for(lambda: not shop.value(SLEEPERS))
+    shop.db.execute("UPDATE pause SET seconds = 0")
+    with serving(url):
+        wait_for(lambda: shop.job("deadly").state == "failed")
+        assert "3 runs in a row, most likely for lack of memory" in shop.job("deadly").error
+        assert "not tried again" in pgsluice("run", "deadly", url=url, check=False).stderr
+        assert refreshed(shop.db, "bystander")[0] == "ok"
+        assert [run.status for run in shop.rows("runs", "deadly")] == ["failed"] * 3
+        assert refreshed(shop.db, "deadly")[0] == "ok"
+    assert shop.job("deadly").state == "ready"
+
+
+def test_a_frozen_server_is_cut_loose(shop, url):
+    """It is frozen during a long query, which no idle timeout would end."""
+    with_pause(shop, 600)
+    shop.create(filter=SLOW)
+    locks = "SELECT count(*) FROM pg_locks WHERE (relation = 'lines'::regclass OR locktype = 'advisory') AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
+    assert leases.SILENCE < 40
+    impatient = "from pgsluice import cli, runs; runs.leases.SILENCE = 3; cli.main()"
+    with serving(url, command=[sys.executable, "-c", impatient]) as server:
+        wait_for(lambda: shop.value(SLEEPERS))
+        server.send_signal(signal.SIGSTOP)
+        wait_for(lambda: not shop.value(locks))
+        shop.db.execute("UPDATE pause SET seconds = 0")
+        shop.check()
+        server.send_signal(signal.SIGCONT)
+        assert refreshed(shop.db)[0] == "ok"
+    assert shop.job().state == "ready"
 
 
 def test_it_outlives_a_restart_of_the_database(cluster):

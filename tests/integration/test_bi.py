@@ -54,6 +54,7 @@ def test_pandas_reads_every_view(shop, engine):
     for name in ("recent", "fuzzy", "graphs"):
         shop.run(name)
     shop.db.execute(add, {"graph": '{"a": 1, "b": 2}'})
+    shop.db.execute(add, {"graph": "{"})
     shop.run("graphs")
 
     views = sa.inspect(engine).get_view_names("sluice")

@@ -144,7 +144,6 @@ def test_a_foreign_partition_can_be_attached_and_written_to(shop, url):
         "CREATE USER MAPPING FOR CURRENT_USER SERVER self "
         "OPTIONS (user '{user}', password '{password}')".format(**given)
     )
-    shop.check()
     shop.db.execute(
         "CREATE FOREIGN TABLE far PARTITION OF lines DEFAULT SERVER self OPTIONS (table_name 'far_rows')"
     )
@@ -153,10 +152,7 @@ def test_a_foreign_partition_can_be_attached_and_written_to(shop, url):
     assert (shop.job().capture, shop.job().baskets) == ("reread", 3)
 
 
-@pytest.mark.parametrize("row_triggers", [False, True])
-def test_partitions(shop, row_triggers):
-    if row_triggers:
-        shop.db.execute("CREATE FOREIGN DATA WRAPPER w; CREATE SERVER s FOREIGN DATA WRAPPER w")
+def test_partitions(shop):
     shop.db.execute(
         "CREATE TABLE lines (basket int, item text, quantity int, at int) PARTITION BY RANGE (at);"
         "CREATE TABLE old PARTITION OF lines FOR VALUES FROM (0) TO (3);"

@@ -31,7 +31,7 @@ def ready(shop):
         "ALTER TABLE lines ALTER item TYPE text USING upper(item)",
         f"ALTER TABLE lines DISABLE TRIGGER ALL; {INSERT}; ALTER TABLE lines ENABLE TRIGGER ALL",
         f"ALTER TABLE lines DISABLE TRIGGER USER; {INSERT}",
-        f"DROP TRIGGER pgsluice_1_insert ON lines; {INSERT}",
+        f"DROP TRIGGER pgsluice_row ON lines; {INSERT}",
         f"DROP TABLE lines; CREATE TABLE lines (basket int, item text, quantity int, at int); {INSERT}",
         f"ALTER TABLE lines RENAME TO was; CREATE TABLE lines (LIKE was); {INSERT}",
         "ALTER TABLE lines RENAME basket TO x; ALTER TABLE lines RENAME at TO basket; "

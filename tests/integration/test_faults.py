@@ -90,19 +90,16 @@ def test_racing_runs_take_turns(ready):
 
 
 def test_a_run_that_lost_its_lock_still_cannot_commit_beside_another(ready):
-    """The lock's connection dies in mid-run, and a second run starts. It must wait, and then start over."""
-    with ThreadPoolExecutor() as threads:
-        rivals = []
+    """The lock's connection dies in mid-run, and a second run starts. It ends the first, and takes over."""
+    rivals = []
 
-        def interfere(step, done=None):
-            if step == "mining" and not rivals:
-                ready.db.execute(f"{OTHERS} AND query LIKE '%pg_try_advisory_xact_lock%'")
-                rivals.append(threads.submit(Runner(ready.pool).run, 1, Request()))
-                while not ready.value("SELECT count(*) FROM pg_locks WHERE NOT granted"):
-                    assert not rivals[0].done()
+    def interfere(step, done=None):
+        if step == "mining":
+            ready.db.execute(f"{OTHERS} AND query LIKE '%sluice_internal.guard%'")
+            rivals.append(Runner(ready.pool).run(1, Request()))
 
-        ready.attempt(report=interfere)
-        assert rivals[0].result().error is None
+    assert "lost its connection" in ready.attempt(report=interfere).error
+    assert (rivals[0].error, rivals[0].changed_baskets, ready.job().state) == (None, 1, "ready")
     ready.check(mode="update")
 
 

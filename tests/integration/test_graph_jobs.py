@@ -220,27 +220,31 @@ def test_verify_finds_a_wrong_member(shop):
 @pytest.mark.parametrize(
     ("row", "message"),
     [
-        ((7, '{"pet":\n cat}'), "the graph with key '7' can't be read: line 2, column 2: not valid JSON"),
+        ((7, '{"pet":\n cat}'), "the graph can't be read: line 2, column 2: not valid JSON"),
         (
             (7, '{"a":' * 300 + "1" + "}" * 300),
-            "the graph with key '7' can't be read: field 'a': the graph is nested",
+            "the graph can't be read: field 'a': the graph is nested",
         ),
         (
             (7, '{"a": "' + "x" * 5_000_000 + '"}'),
-            "the graph with key '7' can't be read: the graph is longer",
+            "the graph can't be read: the graph is longer",
         ),
-        ((2, '{"pet": "dog"}'), "the key '2' is repeated"),
+        ((2, '{"pet": "dog"}'), "the key is repeated"),
     ],
     ids=["syntax", "depth", "length", "key"],
 )
-def test_a_bad_row_fails_the_run_until_it_is_mended(shop, row, message):
+def test_a_bad_row_is_rejected_until_it_is_mended(shop, row, message):
     create(shop, [(1, PET), (2, PET)], min_support=0.5)
     shop.run()
-    before = shop.rows("clusters")
     shop.insert([(3, PET), row], "graphs")
     for rebuild in (False, True):
-        assert shop.attempt(rebuild=rebuild).error.startswith(message)
-        assert (shop.job().state, shop.rows("clusters")) == ("failed", before)
+        shop.run(rebuild=rebuild, verify=True)
+        (rejected,) = shop.rows("rejected")
+        assert (rejected.key, rejected.error[: len(message)]) == (str(row[0]), message)
+        assert (shop.job().state, list(members(shop).values())) == (
+            "ready",
+            [{"1", "2", "3"} - {rejected.key}],
+        )
     shop.db.execute("UPDATE graphs SET id = 7, graph = %s WHERE graph <> %s", [PET, PET])
     shop.run(verify=True)
     assert (shop.job().state, list(members(shop).values())) == ("ready", [{"1", "2", "3", "7"}])
@@ -277,7 +281,8 @@ def test_keys_are_equal_by_type_and_shown_as_text(shop):
     shop.run(verify=True)
     assert list(members(shop).values()) == [{'(1.0,"a, b")', "(1.00,c)", '(2,"a, b")'}]
     shop.insert([("2.0", "a, b", PET)], "graphs")
-    assert "is repeated" in shop.attempt().error
+    shop.run(verify=True)
+    assert "is repeated" in shop.rows("rejected")[0].error
 
 
 def test_too_many_results_leave_the_last_ones(shop):

@@ -118,12 +118,13 @@ def test_a_time_too_fine_to_order_fails_the_run(shop):
     assert "time_column holds 1.00000000000000000001" in shop.attempt().error
 
 
-def test_an_hour_out_of_range_fails_the_run(shop):
+def test_an_hour_out_of_range_is_rejected(shop):
     shop.table([(1, "x", 1430, "2024-03-04")], at="date")
     shop.create(kind="up_to_date", time_column="at, basket")
     shop.run()
     shop.insert([(1430, "x", 1, "2024-03-04")])
-    assert "time_column holds 1430, which is no hour" in shop.attempt().error
+    shop.run()
+    assert "time_column holds 1430, which is no hour" in shop.rows("rejected")[0].error
 
 
 def test_an_integer_key_gives_the_order(shop):

@@ -1,20 +1,18 @@
 """Migrations, versions, dumps and uninstalling."""
 
-import os
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
-import psycopg
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from pgsluice import PgsluiceError, database, schema
-from pgsluice.embedded import Cluster
 from pgsluice_migrations import FOLDER, HEAD
+from pgsluice_migrations.options import OPTIONS
 from pgsluice_migrations.tables import metadata
 from tests.shop import Shop
+from tests.support import pgsluice, restore_dump
 
 
 def test_the_migrations_produce_the_declared_tables(url):
@@ -55,19 +53,7 @@ def test_jobs_carry_on_after_a_dump_and_restore(shop, url, empty_url, home):
     shop.check("view")
     ids = {p.pattern: p.pattern_id for p in shop.rows("patterns")}
     shop.fill("c", first=4)
-
-    def client(program, address, *arguments, **more):
-        given = psycopg.conninfo.conninfo_to_dict(address)
-        env = os.environ | {"PGPASSWORD": given.pop("password", "")}
-        command = [
-            Cluster(home).binaries() / program,
-            "--dbname",
-            psycopg.conninfo.make_conninfo(**given),
-            *arguments,
-        ]
-        return subprocess.run(command, env=env, check=True, stdout=subprocess.PIPE, **more).stdout
-
-    client("pg_restore", empty_url, "--exit-on-error", input=client("pg_dump", url, "--format=custom"))
+    restore_dump(home, url, empty_url)
     with database.connect(empty_url) as db, database.Pool(empty_url) as pool:
         restored = Shop(db, pool)
         restored.options = shop.options
@@ -78,6 +64,31 @@ def test_jobs_carry_on_after_a_dump_and_restore(shop, url, empty_url, home):
         restored.fill("d", first=6)
         for name in ("shop", "view"):
             restored.check(name, mode="update")
+
+
+@pytest.mark.parametrize("command", [["migrate"], ["uninstall", "--yes"]])
+def test_a_dump_of_the_schemas_alone_can_be_migrated_or_uninstalled(shop, url, empty_url, home, command):
+    shop.table()
+    shop.create()
+    restore_dump(home, url, empty_url, "--schema-only")
+    with database.connect(empty_url) as db, database.Pool(empty_url) as pool:
+        restored = Shop(db, pool)
+        restored.fill("ab")
+        assert "restored without its rows" in pgsluice("status", url=empty_url, check=False).stderr
+        pgsluice(*command, url=empty_url)
+        assert restored.value("SELECT count(*) FROM pg_trigger WHERE tgrelid = 'lines'::regclass") == 0
+        assert schema.migrate(empty_url) == (command != ["migrate"])
+        assert restored.value("SELECT count(*) FROM sluice_internal.inbox") == 0
+        restored.create()
+        restored.check()
+        restored.fill("ac", first=2)
+        restored.check(mode="update")
+
+
+def test_the_jobs_view_shows_every_option(db):
+    assert {option.name for option in OPTIONS} < {
+        column.name for column in db.execute("TABLE sluice.jobs").description
+    }
 
 
 def test_uninstall_leaves_the_users_things_as_they_were(shop, url):

@@ -1,5 +1,10 @@
 -- Checks on a job's options that need no catalog. Each message names the option and what would be right.
 
+-- A dump of the schemas alone has no row in alembic_version. It does have this.
+CREATE OR REPLACE FUNCTION sluice_internal.revision()
+RETURNS text LANGUAGE sql IMMUTABLE
+RETURN '{{revision}}';
+
 CREATE OR REPLACE FUNCTION sluice_internal.refuse(message text, VARIADIC arguments text[] DEFAULT '{}')
 RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN

@@ -1,4 +1,4 @@
--- A job's source as the catalog has it: its columns, its filter, and the tables behind it.
+-- A job's source as the catalog has it: its name, its columns and their values.
 
 -- The qualified name of a relation, looked up as the user's session would.
 CREATE OR REPLACE FUNCTION sluice_internal.qualified(option text, name text, path text)
@@ -120,108 +120,23 @@ BEGIN
     RETURN result;
 END $$;
 
--- A filter as PostgreSQL understands it: `sql` has every name qualified and every literal settled, and
--- `tree` is the parsed form. The view that this takes is gone again before the function returns.
-CREATE OR REPLACE FUNCTION sluice_internal.parse_filter(
-    relation regclass, filter text, path text, is_raw boolean, OUT sql text, OUT tree text
-) LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    probe text := format('sluice_internal.probe_%s', pg_backend_pid());
-    query text := format('SELECT FROM %s AS %I WHERE ', relation, (SELECT relname FROM pg_class WHERE oid = relation));
-    checking refcursor;
+-- The names in any nesting of what `columns_of` gives; NULL for none.
+CREATE OR REPLACE FUNCTION sluice_internal.names_in(columns jsonb)
+RETURNS text[] LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp
+RETURN (SELECT array_agg(name #>> '{}') FROM jsonb_path_query(columns, 'strict $.**.name', silent => true) name);
+
+-- Whether a value can be read as UTF-8. A database in another encoding may hold bytes that stand for no character.
+CREATE OR REPLACE FUNCTION sluice_internal.is_text(value text)
+RETURNS boolean LANGUAGE plpgsql IMMUTABLE STRICT AS $$
 BEGIN
-    PERFORM set_config('search_path', path, true);
-    -- A cursor takes one statement only, and text that parses both bare and in brackets closes no bracket of ours.
-    IF is_raw THEN
-        OPEN checking FOR EXECUTE query || filter;
-        CLOSE checking;
-    END IF;
-    EXECUTE 'CREATE VIEW ' || probe || ' AS ' || query || '(' || filter || E'\n)';
-    PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
-    -- The exception below undoes these too.
-    PERFORM set_config('DateStyle', 'ISO', true), set_config('IntervalStyle', 'postgres', true),
-            set_config('extra_float_digits', '3', true);
-    sql := substring(pg_get_viewdef(probe::regclass) FROM '\n  WHERE (.*);$');
-    SELECT ev_action::text INTO tree FROM pg_rewrite WHERE ev_class = probe::regclass;
-    RAISE SQLSTATE 'SLUIC';
-EXCEPTION
-    WHEN SQLSTATE 'SLUIC' THEN
-        IF filter ~* '''(now|today|yesterday|tomorrow)''' AND sql !~* '''(now|today|yesterday|tomorrow)''' THEN
-            PERFORM sluice_internal.refuse(
-                'filter: a literal such as ''today'' would stay fixed at this moment; write current_date or now()');
-        END IF;
-    WHEN invalid_cursor_definition THEN
-        PERFORM sluice_internal.refuse('filter must be one SQL condition, without a semicolon');
-    WHEN OTHERS THEN
-        PERFORM sluice_internal.refuse('filter must be an SQL condition on the rows of %s: %s', relation::text, SQLERRM);
+    PERFORM pg_catalog.convert_to(value, 'UTF8');
+    RETURN true;
+EXCEPTION WHEN character_not_in_repertoire OR untranslatable_character THEN
+    RETURN false;
 END $$;
 
--- Every relation whose rows reach `root`, through views, partitions and inheritance. `top` is the relation
--- that was named on the way there, and `tree` is a view's parsed query.
-CREATE OR REPLACE FUNCTION sluice_internal.relations_behind(root regclass)
-RETURNS TABLE (relation regclass, top regclass, kind "char", tree text)
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    WITH RECURSIVE behind(relation, top) AS (
-        SELECT root::oid, root::oid
-        UNION
-        SELECT next.* FROM behind b, LATERAL (
-            SELECT inhrelid, b.top FROM pg_inherits WHERE inhparent = b.relation
-            UNION ALL
-            SELECT m[1]::oid, m[1]::oid
-            FROM pg_rewrite w JOIN pg_class v ON v.oid = w.ev_class AND v.relkind = 'v',
-                 regexp_matches(w.ev_action::text, ':rtekind 0 :relid (\d+)', 'g') m
-            WHERE w.ev_class = b.relation AND w.ev_type = '1'
-        ) next
-    )
-    SELECT b.relation, b.top, c.relkind, w.ev_action::text
-    FROM behind b JOIN pg_class c ON c.oid = b.relation
-    LEFT JOIN pg_rewrite w ON w.ev_class = c.oid AND w.ev_type = '1' AND c.relkind = 'v'
-$$;
-
-CREATE OR REPLACE FUNCTION sluice_internal.functions_in(tree text)
-RETURNS oid[] LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp
-RETURN ARRAY(SELECT DISTINCT m[1]::oid FROM regexp_matches(tree, ':(?:funcid|opfuncid|aggfnoid) (\d+)', 'g') m);
-
--- Whether a parsed query may give other rows while its tables stay as they are. Most built-in stable
--- functions are so only for settings such as the time zone, which runs pin.
-CREATE OR REPLACE FUNCTION sluice_internal.changes_by_itself(tree text)
-RETURNS boolean LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
-RETURN tree ~ '\{(SQLVALUEFUNCTION|TABLESAMPLECLAUSE) '
--- A text that becomes a date or time only when the query runs, as in 'now'::text::date.
-OR tree ~ '\{COERCEVIAIO :arg \{CONST [^}]*\} :resulttype (1082|1083|1114|1184|1266) '
-OR EXISTS (
-    SELECT FROM pg_proc
-    WHERE oid = ANY (sluice_internal.functions_in(tree)) AND provolatile <> 'i'
-      AND (provolatile = 'v' OR pronamespace <> 'pg_catalog'::regnamespace OR pronargs = 0
-           OR proname ~ '^(age$|current_|pg_|has_|to_reg|txid_|(table|schema|database)_to_xml)'));
-
--- A digest of all in the catalog that a plan rests on. The xmin of a row changes whenever the row does, so
--- this also notices a trigger switched off and on again, or a column rewritten with the same type.
-CREATE OR REPLACE FUNCTION sluice_internal.fingerprint(j sluice_internal.job)
-RETURNS text LANGUAGE plpgsql STABLE
-SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan AS $$
-DECLARE
-    relations oid[] := (j.plan ->> 'relations')::oid[];
-    used name[] := (j.plan ->> 'used_columns')::name[];
-BEGIN
-    RETURN encode(sha256(convert_to(ROW(
-        j.kind, j.basket_column, j.item_column, j.label_column, j.quantity_column, j.time_column, j.graph_column,
-        j.filter_sql, j.watch, j.source, j.hierarchy, to_regclass(j.source)::oid, to_regclass(j.hierarchy)::oid,
-        -- A crash empties an unlogged table, and no trigger sees that.
-        ARRAY(SELECT ROW(oid, relnamespace, relname, relkind, relowner, relrowsecurity, relforcerowsecurity,
-                         CASE relpersistence WHEN 'u' THEN extract(epoch FROM pg_postmaster_start_time()) END)
-              FROM pg_class WHERE oid = ANY (relations) ORDER BY oid),
-        ARRAY(SELECT ROW(attrelid, attnum, a.xmin, ARRAY(
-                  SELECT enumlabel FROM pg_type t JOIN pg_enum ON enumtypid IN (t.oid, t.typbasetype, t.typelem)
-                  WHERE t.oid = atttypid ORDER BY enumsortorder))
-              FROM pg_attribute a WHERE attrelid = ANY (relations) AND attnum > 0
-                AND (used IS NULL OR attname = ANY (used)) ORDER BY attrelid, attnum),
-        ARRAY(SELECT ROW(inhrelid, inhparent, xmin) FROM pg_inherits
-              WHERE inhparent = ANY (relations) OR inhrelid = ANY (relations) ORDER BY inhrelid, inhparent),
-        EXISTS (SELECT FROM pg_foreign_server) AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = ANY (relations)),
-        ARRAY(SELECT xmin FROM pg_rewrite WHERE ev_class = ANY (relations) ORDER BY oid),
-        ARRAY(SELECT xmin FROM pg_proc WHERE oid = ANY ((j.plan ->> 'functions')::oid[]) ORDER BY oid),
-        ARRAY(SELECT ROW(oid, xmin) FROM pg_trigger
-              WHERE tgrelid = ANY (relations) AND starts_with(tgname, format('pgsluice_%s_', j.id)) ORDER BY oid)
-    )::text, 'UTF8')), 'hex');
-END $$;
+-- A value as a message can show it: cut short, and with escapes if it is no text.
+CREATE OR REPLACE FUNCTION sluice_internal.excerpt(value text, longest integer)
+RETURNS text LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp
+RETURN (SELECT CASE WHEN sluice_internal.is_text(part) THEN part ELSE encode(convert_to(part, 'SQL_ASCII'), 'escape') END
+        FROM left(value, longest) part) || CASE WHEN length(value) > longest THEN '...' ELSE '' END;

@@ -1,9 +1,37 @@
 -- Working out how a job's source is read and captured.
 
+-- Why the rows of these relations are not all in ordinary pages, where row triggers and ranges of ctid see them.
+-- TimescaleDB moves a hypertable's rows into compressed chunks, and Citus keeps a table's rows in its shards.
+CREATE OR REPLACE FUNCTION sluice_internal.other_storage(relations oid[])
+RETURNS text LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    reason text;
+BEGIN
+    IF EXISTS (SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+               WHERE nspname = 'timescaledb_information' AND relname = 'hypertables') THEN
+        SELECT format('%s is a hypertable of TimescaleDB', min(c.oid)::regclass) INTO reason
+        FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+        JOIN timescaledb_information.hypertables h ON (h.hypertable_schema, h.hypertable_name) = (nspname, relname)
+        WHERE c.oid = ANY (relations) HAVING count(*) > 0;
+    END IF;
+    IF reason IS NULL AND to_regclass('pg_catalog.pg_dist_partition') IS NOT NULL THEN
+        SELECT format('%s is kept in shards by Citus', min(logicalrelid::oid)::regclass) INTO reason
+        FROM pg_dist_partition WHERE logicalrelid::oid = ANY (relations) HAVING count(*) > 0;
+    END IF;
+    RETURN coalesce(reason, (
+        SELECT format('%s is stored by the access method %s', c.oid::regclass, amname)
+        FROM pg_class c JOIN pg_am a ON a.oid = relam
+        WHERE c.oid = ANY (relations) AND amname <> 'heap' ORDER BY c.oid LIMIT 1), (
+        -- Such as the table behind a continuous aggregate, which the list of hypertables leaves out.
+        SELECT format('%s is managed by TimescaleDB', c.oid::regclass)
+        FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+        WHERE c.oid = ANY (relations) AND nspname = '_timescaledb_internal' ORDER BY c.oid LIMIT 1));
+END $$;
+
 -- Why triggers can't see every change to a job's input, or NULL if they can. `tree` is all of its parsed
 -- views and its filter.
 CREATE OR REPLACE FUNCTION sluice_internal.reread_reason(j sluice_internal.job, keys jsonb, relations oid[], tree text)
-RETURNS text LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+RETURNS text LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT coalesce(
         (SELECT 'it is a view without watch' FROM pg_class
          WHERE oid = j.source::regclass AND relkind = 'v' AND j.watch IS NULL),
@@ -12,56 +40,87 @@ RETURNS text LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         (SELECT format('role %s does not own %s', current_user, oid::regclass) FROM pg_class
          WHERE oid = ANY (relations) AND relkind <> 'v'
            AND (NOT pg_has_role(relowner, 'USAGE') OR relnamespace = 'pg_catalog'::regnamespace) LIMIT 1),
+        (SELECT 'it reads the results of jobs' FROM pg_class
+         WHERE oid = ANY (relations) AND relnamespace = 'sluice_internal'::regnamespace LIMIT 1),
+        sluice_internal.other_storage(relations),
+        sluice_internal.tree_reread_reason(tree),
         CASE
-            WHEN sluice_internal.changes_by_itself(tree)
-                THEN 'its view or filter uses the clock, or a function whose result can change'
-            WHEN tree ~ ':hasWindowFuncs true|:hasDistinctOn true|:limit(Count|Offset) \{|:cterefcount ([2-9]|\d\d)|:cterecursive true'
-                THEN 'its view has a window function, DISTINCT ON, LIMIT or a reused WITH, so baskets may affect each other'
             WHEN keys @? '$[*] ? (@.virtual == true)' THEN 'its key is a virtual column, which triggers see as NULL'
             WHEN keys @? '$[*] ? (@.canonical == null)'
                 THEN 'its key has a type or collation whose equal values can be spelled in many ways'
         END)
 $$;
 
--- The base tables that `watch` names, each with its columns that hold the key.
-CREATE OR REPLACE FUNCTION sluice_internal.watched(j sluice_internal.job, keys jsonb)
-RETURNS TABLE (relation regclass, columns jsonb) LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+-- The columns that a job reads of each table that stores its rows. `named` are those it names in its source.
+CREATE OR REPLACE FUNCTION sluice_internal.columns_read(j sluice_internal.job, named text[], whole_rows boolean)
+RETURNS TABLE (relation regclass, reads text[]) LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    WITH behind AS MATERIALIZED (
+        SELECT b.* FROM unnest(ARRAY[j.source, j.hierarchy]::regclass[]) root, sluice_internal.relations_behind(root) b
+    ), used(top, name) AS MATERIALIZED (
+        SELECT j.source::regclass::oid, unnest(named)
+        UNION SELECT j.hierarchy::regclass, unnest('{child,parent}'::text[])
+        UNION SELECT r.relation, r.name FROM behind v JOIN sluice_internal.view_reads r ON r.view = v.relation
+    ), columns AS (
+        SELECT b.relation, a.attname::text COLLATE "default" AS name, a.attgenerated = 'v' AS is_virtual,
+            whole_rows OR (b.top::oid, a.attname::text COLLATE "default") IN (TABLE used) AS is_read
+        FROM behind b JOIN pg_attribute a ON a.attrelid = b.relation AND a.attnum > 0 AND NOT a.attisdropped
+        WHERE b.kind = 'r'
+    )
+    -- A trigger sees a virtual column as NULL, so any column might be the one that changed it.
+    SELECT b.relation, coalesce(CASE WHEN bool_or(is_read AND is_virtual) THEN array_agg(DISTINCT name)
+                                     ELSE array_agg(DISTINCT name) FILTER (WHERE is_read) END, '{}')
+    FROM behind b LEFT JOIN columns USING (relation) WHERE b.kind = 'r' GROUP BY b.relation
+$$;
+
+-- A digest of all in the catalog that a plan rests on. The xmin of a row changes whenever the row does, so
+-- this also notices a column rewritten with the same type.
+CREATE OR REPLACE FUNCTION sluice_internal.fingerprint(j sluice_internal.job)
+RETURNS text LANGUAGE plpgsql STABLE
+SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan SET jit = off AS $$
 DECLARE
-    entry record;
+    relations oid[] := (j.plan ->> 'relations')::oid[];
+    used name[] := (j.plan ->> 'used_columns')::name[];
 BEGIN
-    IF (SELECT relkind FROM pg_class WHERE oid = j.source::regclass) <> 'v' THEN
-        IF j.watch IS NOT NULL THEN
-            PERFORM sluice_internal.refuse('watch is for views, and %s is none: leave it out', j.source);
-        END IF;
-        RETURN QUERY SELECT j.source::regclass, keys;
-    END IF;
-    FOR entry IN SELECT * FROM jsonb_each_text(j.watch) LOOP
-        relation := sluice_internal.qualified('watch', entry.key, '');
-        columns := sluice_internal.columns_of(relation, 'watch', coalesce(entry.value, ''));
-        IF NOT EXISTS (SELECT FROM sluice_internal.relations_behind(j.source::regclass) b
-                       WHERE b.top = watched.relation AND b.kind <> 'v') THEN
-            PERFORM sluice_internal.refuse('watch: %s is not a base table of %s', entry.key, j.source);
-        ELSIF jsonb_array_length(columns) <> jsonb_array_length(keys) THEN
-            PERFORM sluice_internal.refuse('watch: %s needs a column for each in basket_column', entry.key);
-        END IF;
-        RETURN NEXT;
-    END LOOP;
+    RETURN encode(sha256(convert_to(ROW(
+        j.kind, j.basket_column, j.item_column, j.label_column, j.quantity_column, j.time_column, j.graph_column,
+        j.filter_sql, j.filter_path, j.watch, j.source, j.hierarchy,
+        to_regclass(j.source)::oid, to_regclass(j.hierarchy)::oid,
+        current_setting('server_version_num')::integer / 10000, sluice_internal.other_storage(relations),
+        -- A crash empties an unlogged table, and no trigger sees that.
+        ARRAY(SELECT ROW(oid, relnamespace, relname, relkind, relowner, relrowsecurity, relforcerowsecurity,
+                         CASE relpersistence WHEN 'u' THEN extract(epoch FROM pg_postmaster_start_time()) END)
+              FROM pg_class WHERE oid = ANY (relations) ORDER BY oid),
+        ARRAY(SELECT ROW(attrelid, attnum, a.xmin, ARRAY(
+                  SELECT enumlabel FROM pg_type t JOIN pg_enum ON enumtypid IN (t.oid, t.typbasetype, t.typelem)
+                  WHERE t.oid = atttypid ORDER BY enumsortorder))
+              FROM pg_attribute a WHERE attrelid = ANY (relations) AND attnum > 0
+                AND (used IS NULL OR attname = ANY (used)) ORDER BY attrelid, attnum),
+        ARRAY(SELECT ROW(inhrelid, inhparent, xmin) FROM pg_inherits
+              WHERE inhparent = ANY (relations) ORDER BY inhrelid, inhparent),
+        ARRAY(SELECT xmin FROM pg_rewrite WHERE ev_class = ANY (relations) ORDER BY oid),
+        ARRAY(SELECT xmin FROM pg_proc WHERE oid = ANY ((j.plan ->> 'functions')::oid[]) ORDER BY oid),
+        ARRAY(SELECT CASE WHEN c.seal = now.seal THEN c.epoch END
+              FROM sluice_internal.subscription s LEFT JOIN sluice_internal.capture c USING (relation)
+              LEFT JOIN sluice_internal.current_seal now USING (relation) WHERE s.job_id = j.id ORDER BY s.relation)
+    )::text, 'UTF8')), 'hex');
 END $$;
 
 -- Store a job's plan and put its triggers in place. Every read that follows sees all earlier writes, and
 -- every later write is queued.
 CREATE OR REPLACE FUNCTION sluice_internal.install(job_id integer)
-RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
     j sluice_internal.job;
     source regclass;
     columns jsonb;
+    named text[];
+    filter record;
     relations oid[];
     tree text;
-    filter_tree text;
+    whole_rows boolean;
     reason text;
-    families_by_row boolean;
-    triggers jsonb := '[]';
+    wanted sluice_internal.subscription[] := '{}';
+    watch jsonb := '{}';
     t record;
 BEGIN
     SELECT * INTO j FROM sluice_internal.job WHERE id = job_id;
@@ -70,50 +129,43 @@ BEGIN
     PERFORM sluice_internal.columns_of(
         sluice_internal.qualified('hierarchy', j.hierarchy, '')::regclass, 'hierarchy', 'child, parent');
     PERFORM sluice_internal.watched(j, columns -> 'basket');
-    filter_tree := (sluice_internal.parse_filter(source, j.filter_sql, '', is_raw => false)).tree;
+    SELECT * INTO filter FROM sluice_internal.parse_filter(source, j.filter_sql, j.filter_path, is_raw => false);
 
     -- The second pass is under locks, so no partition can slip in between the triggers and the fingerprint.
     FOR pass IN 1..2 LOOP
-        SELECT array_agg(DISTINCT b.relation::oid), concat(string_agg(b.tree, ' '), filter_tree) INTO relations, tree
+        SELECT array_agg(DISTINCT b.relation::oid), concat(string_agg(b.tree, ' '), filter.tree) INTO relations, tree
         FROM unnest(ARRAY[source, j.hierarchy::regclass]) root, sluice_internal.relations_behind(root) b;
-        reason := coalesce(sluice_internal.reread_reason(j, columns -> 'basket', relations, tree),
-                           CASE WHEN filter_tree ~ '\{SUBLINK ' THEN 'its filter has a subquery' END);
+        reason := coalesce(
+            sluice_internal.reread_reason(j, columns -> 'basket', relations, tree),
+            CASE WHEN filter.tree ~ sluice_internal.pattern_for('subquery') THEN 'its filter has a subquery' END);
         EXIT WHEN reason IS NOT NULL OR pass = 2;
         FOR t IN SELECT oid::regclass AS name FROM pg_class WHERE oid = ANY (relations) AND relkind <> 'v' ORDER BY oid LOOP
             EXECUTE format('LOCK TABLE ONLY %s IN SHARE ROW EXCLUSIVE MODE', t.name);
         END LOOP;
     END LOOP;
 
-    -- Statement triggers are far cheaper in bulk, but fire only on the table that a statement names. They won't
-    -- do where a parent's triggers don't speak for a child, nor where a foreign child might be attached, as
-    -- they would make writes to it fail.
-    families_by_row := EXISTS (SELECT FROM pg_inherits WHERE inhrelid = ANY (relations) AND inhparent <> ALL (relations))
-        OR EXISTS (SELECT FROM sluice_internal.relations_behind(source) b GROUP BY b.relation HAVING count(*) > 1)
-        OR EXISTS (SELECT FROM pg_foreign_server);
+    named := sluice_internal.names_in(columns) || filter.reads;
+    whole_rows := tree ~ sluice_internal.pattern_for('whole row');
     IF reason IS NULL THEN
-        -- Worked out once, rather than for each of a thousand partitions.
-        WITH behind AS MATERIALIZED (SELECT * FROM sluice_internal.relations_behind(source)),
-        keyed AS MATERIALIZED (
-            SELECT b.relation, w.columns
-            FROM (SELECT * FROM sluice_internal.watched(j, columns -> 'basket') w
-                  -- A table that is read twice can reach other baskets than its rows' own.
-                  WHERE sluice_internal.times_read(source, w.relation) = 1
-                    AND NOT w.columns @? '$[*] ? (@.virtual == true)') w
-            JOIN behind b ON b.top = w.relation
-            WHERE b.relation IN (SELECT relation FROM behind GROUP BY 1 HAVING count(*) = 1)
-              AND b.relation NOT IN (SELECT relation FROM sluice_internal.relations_behind(j.hierarchy::regclass))
+        WITH checked AS MATERIALIZED (
+            SELECT * FROM sluice_internal.checked_watch(j, columns -> 'basket')
+            WHERE relation NOT IN (SELECT relation FROM sluice_internal.relations_behind(j.hierarchy::regclass))
         )
-        SELECT coalesce(jsonb_agg(jsonb_strip_nulls(jsonb_build_object(
-            'name', format('capture_%s_%s_%s', j.id, c.oid, CASE WHEN by_row THEN 'row' ELSE 'statement' END),
-            'relation', c.oid, 'columns', keyed.columns, 'by_row', by_row))), '[]')
-        INTO triggers
-        FROM pg_class c LEFT JOIN keyed ON keyed.relation = c.oid,
-        LATERAL (SELECT families_by_row AND EXISTS (
-            SELECT FROM pg_inherits WHERE c.oid IN (inhrelid, inhparent)) AS by_row) mode
-        WHERE c.oid = ANY (relations) AND (c.relkind = 'r' OR c.relkind = 'p' AND NOT by_row);
+        SELECT ARRAY(
+            SELECT DISTINCT ON (r.relation) ROW(
+                j.id, r.relation, sluice_internal.names_in(c.columns), r.reads)::sluice_internal.subscription
+            FROM sluice_internal.columns_read(j, named, whole_rows) r
+            LEFT JOIN checked c ON c.relation = r.relation AND c.is_proven ORDER BY r.relation, c.top
+        ), jsonb_build_object(
+            -- The types that queued keys were written from.
+            'key_types', jsonb_agg(DISTINCT jsonb_path_query_array(c.columns, '$[*].type')) FILTER (WHERE is_proven),
+            'unproven_watch', string_agg(DISTINCT top::text, ', ') FILTER (WHERE NOT is_proven),
+            'wrong_watch', min(format('the view takes its key from %s (%s), not from (%s)', top, better,
+                array_to_string(sluice_internal.names_in(c.columns), ', '))) FILTER (WHERE better IS NOT NULL))
+        INTO wanted, watch FROM checked c;
     END IF;
 
-    j.plan := jsonb_build_object(
+    j.plan := watch || jsonb_build_object(
         'columns', columns,
         'reread', reason,
         'source_id', source::oid,
@@ -123,42 +175,27 @@ BEGIN
         -- The tables that can be read page by page in the source's place, if that gives the same rows.
         'heaps', (SELECT CASE WHEN bool_and(b.kind IN ('r', 'p') AND has_table_privilege(b.relation, 'SELECT'))
                                AND NOT bool_or(c.relrowsecurity OR NOT has_schema_privilege(c.relnamespace, 'USAGE'))
+                               AND sluice_internal.other_storage(relations) IS NULL AND NOT whole_rows
                               THEN array_agg(b.relation::text) FILTER (WHERE b.kind = 'r') END
                   FROM sluice_internal.relations_behind(source) b JOIN pg_class c ON c.oid = b.relation),
         'relations', relations::text,
-        'functions', sluice_internal.functions_in(tree)::text,
-        'used_columns', CASE WHEN tree = '' AND j.hierarchy IS NULL THEN ARRAY(
-            SELECT name #>> '{}' FROM jsonb_path_query(columns, '$.*[*].name') name)::text END);
+        'functions', sluice_internal.oids_in(tree, 'function')::text,
+        'used_columns', CASE WHEN reason IS NULL AND NOT whole_rows THEN ARRAY(
+            SELECT unnest(reads) FROM unnest(wanted) UNION SELECT unnest(named))::text END);
     UPDATE sluice_internal.job SET plan = j.plan, fingerprint = NULL WHERE id = j.id;
     BEGIN
-        PERFORM sluice_internal.drop_triggers(j.id, ARRAY(SELECT e ->> 'name' FROM jsonb_array_elements(triggers) e));
-        FOR t IN SELECT * FROM jsonb_to_recordset(triggers) t(name text, relation oid, columns jsonb, by_row boolean) LOOP
-            PERFORM sluice_internal.create_triggers(j.id, t.name, t.relation, t.columns, t.by_row);
-        END LOOP;
+        PERFORM sluice_internal.subscribe(j.id, wanted);
         FOR t IN SELECT k.statement FROM sluice_internal.key_index k, sluice_internal.loaded_table l
                  WHERE k.job_id = j.id AND k.is_missing AND l.table_id = source AND reason IS NULL LOOP
             EXECUTE t.statement;
         END LOOP;
-        UPDATE sluice_internal.job SET fingerprint = sluice_internal.fingerprint(j) WHERE id = j.id;
+        UPDATE sluice_internal.job SET fingerprint = sluice_internal.fingerprint(j), generation = gen_random_uuid()
+        WHERE id = j.id;
     EXCEPTION WHEN object_in_use THEN
         -- The caller's own query is reading the table. Without a fingerprint, the next run installs and rebuilds.
         NULL;
     END;
 END $$;
-
--- How many times a query of `root` reads `target`, counting through views.
-CREATE OR REPLACE FUNCTION sluice_internal.times_read(root regclass, target regclass)
-RETURNS bigint LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    WITH RECURSIVE reads(relation) AS (
-        SELECT root::oid
-        UNION ALL
-        SELECT m[1]::oid
-        FROM reads JOIN pg_rewrite w ON w.ev_class = reads.relation AND w.ev_type = '1',
-             regexp_matches(w.ev_action::text, ':rtekind 0 :relid (\d+)', 'g') m
-        WHERE m[1]::oid <> w.ev_class  -- before PostgreSQL 16, a view's query lists the view itself
-    )
-    SELECT count(*) FROM reads WHERE relation = target
-$$;
 
 -- Install a job again if its options or the catalog have changed under its plan.
 CREATE OR REPLACE FUNCTION sluice_internal.prepare(job_id integer)

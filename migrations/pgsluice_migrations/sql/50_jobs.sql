@@ -1,7 +1,7 @@
 -- The functions that users call to manage jobs.
 
 CREATE OR REPLACE VIEW sluice_internal.job_in_force AS
-SELECT id, name, paused, version, filter_sql, plan, fingerprint,
+SELECT id, name, paused, version, filter_sql, plan, generation,
     {{in_force}}
 FROM sluice_internal.job;
 
@@ -45,12 +45,16 @@ BEGIN
     END IF;
     IF given ?| '{filter,source}' OR j.filter IS NULL THEN
         j.filter_sql := (sluice_internal.parse_filter(to_regclass(j.source), j.filter, path, is_raw => true)).sql;
+        -- That text can't name the operator behind NULLIF or IS DISTINCT FROM, so it is read under this path.
+        j.filter_path := CASE WHEN j.filter IS NOT NULL THEN concat_ws(', ', 'pg_catalog', nullif(path, '')) END;
     END IF;
 
-    UPDATE sluice_internal.job o SET version = version + 1, filter_sql = j.filter_sql,
+    UPDATE sluice_internal.job o SET version = version + 1, filter_sql = j.filter_sql, filter_path = j.filter_path,
         ({{names}}) = (SELECT {{names}} FROM (SELECT j.*) AS checked)
     WHERE id = job;
     PERFORM sluice_internal.prepare(job);
+    PERFORM sluice_internal.refuse('watch: %s', plan ->> 'wrong_watch') FROM sluice_internal.job o
+    WHERE id = job AND plan ->> 'wrong_watch' IS NOT NULL AND given ?| '{watch,source,basket_column}';
     PERFORM sluice_internal.wake_servers();
 END $$;
 
@@ -67,14 +71,14 @@ BEGIN
         RAISE duplicate_object USING MESSAGE = format('a job %L already exists: alter it, or drop it first', job);
     END IF;
     INSERT INTO sluice_internal.job_state (job_id) VALUES (new_id);
-    EXECUTE format('CREATE SEQUENCE sluice_internal.queued_%1$s; CREATE SEQUENCE sluice_internal.skipped_%1$s', new_id);
     RETURN new_id;
 END $$;
 
 -- These three keep the caller's search path, to pass it on. Their bodies are bound when they are made.
 CREATE OR REPLACE FUNCTION sluice_internal.search_path()
 RETURNS text LANGUAGE sql STABLE
-RETURN array_to_string(ARRAY(SELECT quote_ident(name) FROM unnest(current_schemas(false)) name), ', ');
+RETURN array_to_string(ARRAY(SELECT quote_ident(name) FROM unnest(current_schemas(false)) name
+                             WHERE NOT starts_with(name, 'pg_temp_')), ', ');
 
 CREATE OR REPLACE FUNCTION sluice.create_job(name text, {{parameters}})
 RETURNS void LANGUAGE sql
@@ -108,13 +112,12 @@ BEGIN
     PERFORM FROM sluice_internal.job_state WHERE job_id = job FOR UPDATE;
     DELETE FROM sluice_internal.cluster_member
     WHERE cluster_id IN (SELECT id FROM sluice_internal.cluster WHERE job_id = job);
-    FOREACH results IN ARRAY '{item,term,pattern,rule,cluster,cluster_link,rule_event,snapshot,change}'::text[] LOOP
+    FOREACH results IN ARRAY '{item,term,pattern,rule,cluster,cluster_link,rejected,rule_event,snapshot,change,pulse}'::text[] LOOP
         EXECUTE format('DELETE FROM sluice_internal.%I WHERE job_id = $1', results) USING job;
     END LOOP;
-    PERFORM sluice_internal.with_patience('drop_triggers', j) FROM sluice_internal.job j WHERE j.id = job;
+    PERFORM sluice_internal.with_patience('subscribe', j) FROM sluice_internal.job j WHERE j.id = job;
     DELETE FROM sluice_internal.change WHERE job_id = job;
     DELETE FROM sluice_internal.job o WHERE id = job;
-    EXECUTE format('DROP SEQUENCE sluice_internal.queued_%1$s, sluice_internal.skipped_%1$s', job);
 END $$;
 
 -- Each call gets a run of its own: one that was queued before might start before the caller commits.

@@ -1,42 +1,71 @@
 -- The bookkeeping of runs.
 
--- When each job that isn't paused should next run. A run marked as running may have lost its process,
--- which only trying the job's lock can tell.
+-- When each job should next run, unless it is paused or has been given up on. A run marked as running may have
+-- lost its process, which only trying the job's lock can tell. So `deaths` counts it in.
 CREATE OR REPLACE VIEW sluice_internal.due AS
-SELECT j.id AS job_id, j.name, CASE
-    WHEN j.version <> s.seen_version
-      OR EXISTS (SELECT FROM sluice_internal.run r WHERE r.job_id = j.id AND r.status IN ('queued', 'running'))
-        THEN now()
-    WHEN s.failures > 0 THEN s.next_run_at
-    ELSE least(s.next_run_at, s.next_rebuild_at, s.findings_due_at)
-END AS due_at
-FROM sluice_internal.job j JOIN sluice_internal.job_state s ON s.job_id = j.id
-WHERE NOT j.paused;
+SELECT j.id AS job_id, j.name,
+    CASE WHEN is_asked THEN now() WHEN s.failures > 0 THEN s.next_run_at
+         ELSE least(s.next_run_at, s.next_rebuild_at, s.findings_due_at) END AS due_at,
+    (j.plan ->> 'reread' IS NOT NULL OR j.version <> s.published_version OR s.needs_check
+        OR s.next_rebuild_at <= now() OR r.rebuilds) IS TRUE AS is_long,
+    s.deaths + (r.running IS TRUE)::integer AS deaths
+FROM sluice_internal.job j JOIN sluice_internal.job_state s ON s.job_id = j.id,
+LATERAL (SELECT bool_or(mode = 'rebuild') AS rebuilds, bool_or(status = 'running') AS running
+         FROM sluice_internal.run WHERE job_id = j.id AND status IN ('queued', 'running')) r,
+LATERAL (SELECT j.version <> s.seen_version OR r.running IS NOT NULL AS is_asked) a
+WHERE NOT j.paused AND (s.deaths < {{most_deaths}} OR is_asked);
 
--- Begin a run, with the job's run lock held elsewhere. It serves every queued request.
+-- Begin a run, with the job's run lock held elsewhere. It serves every queued request. For a job that has been
+-- given up on, it returns only `refusal`.
 CREATE OR REPLACE FUNCTION sluice_internal.start_run(
-    job integer, INOUT rebuild boolean, OUT run_ids bigint[], OUT job_version bigint
+    job integer, INOUT rebuild boolean, OUT run_ids bigint[], OUT refusal text
 ) LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    s sluice_internal.job_state;
+    job_version bigint := (SELECT version FROM sluice_internal.job j WHERE id = job);
+    died integer;
 BEGIN
-    -- Nothing is lost if this commit is, and the run's own commit flushes it.
-    PERFORM set_config('synchronous_commit', 'off', true);
+    IF EXISTS (SELECT FROM sluice_internal.run WHERE job_id = job AND status = 'running') THEN
+        -- That run has lost the lock, but its transaction may live on, and hold ours up.
+        PERFORM pg_terminate_backend(pid, 5000)
+        FROM sluice_internal.lock_holders('work', job) pid JOIN pg_stat_activity USING (pid) WHERE usename = session_user;
+    END IF;
     WITH dead AS (
         UPDATE sluice_internal.run
         SET status = 'failed', finished_at = now(), error = 'the process died or lost its connection during this run'
-        WHERE job_id = job AND status = 'running' RETURNING mode
+        WHERE job_id = job AND status = 'running' RETURNING mode, started_at
     )
-    SELECT rebuild OR bool_or(mode = 'rebuild') IS TRUE INTO rebuild FROM dead;
-    PERFORM sluice_internal.settle_queue(job);
-    SELECT rebuild OR s.next_rebuild_at <= now() IS TRUE, j.version INTO rebuild, job_version
-    FROM sluice_internal.job j JOIN sluice_internal.job_state s ON s.job_id = j.id WHERE j.id = job;
+    -- A restart of the database is no fault of the job's.
+    SELECT rebuild OR bool_or(mode = 'rebuild') IS TRUE, (max(started_at) > pg_postmaster_start_time() IS TRUE)::integer
+    INTO rebuild, died FROM dead;
+    SELECT * INTO s FROM sluice_internal.job_state WHERE job_id = job;
     IF NOT FOUND THEN
+        refusal := 'the job was dropped';
         RETURN;
     END IF;
     WITH claimed AS (
         UPDATE sluice_internal.run SET status = 'running', started_at = now()
         WHERE job_id = job AND status = 'queued' RETURNING id, mode
     )
-    SELECT array_agg(id ORDER BY id), rebuild OR bool_or(mode = 'rebuild') IS TRUE INTO run_ids, rebuild FROM claimed;
+    SELECT array_agg(id ORDER BY id), rebuild OR (s.next_rebuild_at <= now() OR bool_or(mode = 'rebuild')) IS TRUE
+    INTO run_ids, rebuild FROM claimed;
+
+    s.deaths := s.deaths + died;
+    IF s.seen_version <> job_version OR s.deaths >= {{most_deaths}} AND run_ids IS NOT NULL THEN
+        s.deaths := 0;
+    ELSIF s.deaths >= {{most_deaths}} THEN
+        refusal := format(
+            'its process died or froze in %s runs in a row, most likely for lack of memory, so it is not tried again: '
+            'give the server more memory or mine less (a filter, a higher min_support), '
+            'then call sluice.refresh or alter the job', s.deaths);
+        UPDATE sluice_internal.job_state SET deaths = s.deaths, error = refusal, next_run_at = NULL, next_rebuild_at = NULL
+        WHERE job_id = job;
+        RETURN;
+    END IF;
+    UPDATE sluice_internal.job_state SET deaths = s.deaths, seen_version = job_version
+    WHERE job_id = job AND (deaths, seen_version) <> (s.deaths, job_version);
+    PERFORM sluice_internal.settle_skips(job);
+
     IF run_ids IS NULL THEN
         INSERT INTO sluice_internal.run (job_id, mode, status, started_at)
         VALUES (job, CASE WHEN rebuild THEN 'rebuild' ELSE 'update' END, 'running', now())
@@ -49,16 +78,56 @@ END $$;
 
 -- Retries wait 2, 4, 8, ... seconds, up to 15 minutes. A run that was stopped is no fault of its job, which
 -- is simply due again. A run whose commit went through unheard stays ok.
-CREATE OR REPLACE FUNCTION sluice_internal.fail_run(
-    job integer, run_ids bigint[], job_version bigint, message text, stopped boolean
-) RETURNS void LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION sluice_internal.fail_run(job integer, run_ids bigint[], message text, stopped boolean)
+RETURNS void LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     WITH failed AS (
         UPDATE sluice_internal.run SET status = 'failed', finished_at = now(), error = message
         WHERE id = ANY (run_ids) AND status = 'running' RETURNING id
     )
     UPDATE sluice_internal.job_state
     SET error = CASE WHEN stopped THEN error ELSE message END,
-        failures = failures + (NOT stopped)::integer, seen_version = job_version,
+        failures = failures + (NOT stopped)::integer, deaths = deaths * stopped::integer,
         next_run_at = now() + make_interval(secs => least(2 ^ least(failures + 1, 10), 900) * (NOT stopped)::integer)
     WHERE job_id = job AND EXISTS (SELECT FROM failed);
 $$;
+
+-- Called first in a run's transaction, which `guard` and `start_run` know by this lock.
+CREATE OR REPLACE FUNCTION sluice_internal.begin_work(job integer)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM pg_catalog.pg_advisory_xact_lock(sluice_internal.lock_space('work'), job);
+    BEGIN
+        -- Else a long query would keep its locks after its process was killed.
+        PERFORM pg_catalog.set_config('client_connection_check_interval', '500', true);
+    EXCEPTION WHEN invalid_parameter_value THEN
+        NULL;  -- the server's platform can't do it
+    END;
+END $$;
+
+-- Watch over a run's transaction until it ends. This runs in the database, so it works while the run's process is
+-- busy or frozen. Returns true if it ended the transaction because someone waited for one of its table locks,
+-- as writers queue behind such a waiter. If the process gives no pulse for `silence`, it ends both sessions.
+CREATE OR REPLACE FUNCTION sluice_internal.guard(job integer, worker integer, silence interval)
+RETURNS boolean LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '250ms' AS $$
+DECLARE
+    started timestamptz := clock_timestamp();
+    is_frozen boolean;
+BEGIN
+    LOOP
+        BEGIN
+            PERFORM pg_advisory_xact_lock_shared(sluice_internal.lock_space('work'), job);
+            RAISE SQLSTATE 'SLUIC';  -- gives the lock back
+        EXCEPTION
+            WHEN SQLSTATE 'SLUIC' THEN RETURN false;
+            WHEN lock_not_available THEN NULL;
+        END;
+        is_frozen := clock_timestamp() - silence
+            > greatest(started, (SELECT at FROM sluice_internal.pulse WHERE job_id = job));
+        IF is_frozen OR EXISTS (SELECT FROM pg_locks
+                                WHERE NOT granted AND locktype = 'relation' AND worker = ANY (pg_blocking_pids(pid))) THEN
+            PERFORM pg_terminate_backend(pid) FROM sluice_internal.lock_holders('work', job) pid WHERE pid = worker;
+            PERFORM pg_terminate_backend(pg_backend_pid()) WHERE is_frozen;
+            RETURN true;
+        END IF;
+    END LOOP;
+END $$;

@@ -1,23 +1,52 @@
 -- The public views. Tables hold counts, and measures are derived here, so a new basket rewrites few rows.
+--
+-- Users' own views rest on these. So each lists its columns by name, and a new one goes at the end.
+
+-- What a job's notice says beside what its last run noted.
+CREATE OR REPLACE VIEW sluice_internal.warning AS
+SELECT job_id, 1 AS place, format(
+    '%s rejected, and left out until mended, such as the one with key %L: %s. See sluice.rejected.',
+    count(*) || CASE count(*) WHEN 1 THEN ' basket or graph is' ELSE ' baskets or graphs are' END,
+    left((min(ARRAY[key, error]))[1], 100), (min(ARRAY[key, error]))[2]) AS text
+FROM sluice_internal.rejected GROUP BY job_id
+UNION ALL
+SELECT job_id, 2, format(
+    'The rebuild at %s UTC found that the updated results had drifted from the source: %s differed. '
+    'They are right again, but a change had been missed: check for a function that is wrongly marked IMMUTABLE.',
+    to_char(drifted_at AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI'),
+    drifted_baskets || CASE drifted_baskets WHEN 1 THEN ' basket or graph' ELSE ' baskets or graphs' END)
+FROM sluice_internal.job_state WHERE drifted_at > now() - interval '7 days'
+UNION ALL
+SELECT id, 3, format('Each change to %s makes the next run read everything, although it is in watch: %s.',
+    plan ->> 'unproven_watch',
+    coalesce(plan ->> 'wrong_watch', 'the view does not show that its rows affect only the basket with their key'))
+FROM sluice_internal.job WHERE plan ->> 'unproven_watch' IS NOT NULL
+UNION ALL
+SELECT j.id, 4, format('Each run scans the whole table to find the changed rows. To avoid that: %s;', k.statement)
+FROM sluice_internal.job j JOIN sluice_internal.key_index k ON k.job_id = j.id JOIN sluice_internal.job_state s USING (job_id)
+WHERE k.is_missing AND s.baskets >= 1000 AND j.plan ->> 'reread' IS NULL;
 
 CREATE OR REPLACE VIEW sluice.jobs AS
 SELECT j.name AS job,
     CASE WHEN j.paused THEN 'paused' WHEN s.error IS NOT NULL THEN 'failed'
          WHEN s.checked_at IS NULL THEN 'waiting' ELSE 'ready' END AS state,
-    {{shown}},
+    -- BI tools stumble on jsonb and on unbounded numeric.
+    j.kind, j.source, j.basket_column, j.item_column, j.label_column, j.quantity_column, j.time_column, j.filter,
+    j.watch::text, coalesce(j.min_support, s.min_support)::float8 AS min_support, j.min_count::float8,
+    j.min_confidence::float8, j.max_length, j.max_consequent, j.max_results, j.exclude_items, j.max_basket_size,
+    j.terms, j.peaks::float8[], j.term_count, j.strongest_only, j.alpha_cut::float8,
+    j.graph_column, j.graph_format, j.hierarchy, j.schedule, j.rebuild_schedule, j.timezone,
     CASE WHEN j.plan ->> 'reread' IS NULL THEN 'triggers' ELSE 'reread' END AS capture,
     j.plan ->> 'reread' AS reread_reason,
     s.baskets, s.ignored_lines, s.patterns, s.rules,
-    (SELECT coalesce(sum(coalesce(array_length(c.keys, 1), 1)), 0)
-     FROM sluice_internal.change c WHERE c.job_id = j.id) AS pending_changes,
+    (SELECT coalesce(sum(coalesce(array_length(keys, 1), 1)), 0) FROM sluice_internal.change WHERE job_id = j.id)
+        + (SELECT count(*) FROM sluice_internal.undelivered WHERE j.id = ANY (job_ids)) AS pending_changes,
     s.checked_at, s.refreshed_at, s.rebuilt_at,
     CASE WHEN j.paused THEN NULL WHEN j.version <> s.seen_version THEN now() ELSE s.next_run_at END AS next_run_at,
     CASE WHEN NOT j.paused THEN s.next_rebuild_at END AS next_rebuild_at,
     s.error,
     nullif(concat_ws(' ', s.notice, (
-        SELECT format('Each run scans the whole table to find the changed rows. To avoid that: %s;', k.statement)
-        FROM sluice_internal.key_index k
-        WHERE k.job_id = j.id AND k.is_missing AND s.baskets >= 1000 AND j.plan ->> 'reread' IS NULL
+        SELECT string_agg(w.text, ' ' ORDER BY w.place) FROM sluice_internal.warning w WHERE w.job_id = j.id
     )), '') AS notice
 FROM sluice_internal.job_in_force j JOIN sluice_internal.job_state s ON s.job_id = j.id;
 
@@ -32,6 +61,10 @@ FROM sluice_internal.job j JOIN sluice_internal.job_state s ON s.job_id = j.id;
 CREATE OR REPLACE VIEW sluice.items AS
 SELECT j.job, i.item, i.label, i.count, i.count::float8 / nullif(j.baskets, 0) AS support
 FROM sluice_internal.item i JOIN sluice_internal.published j USING (job_id);
+
+CREATE OR REPLACE VIEW sluice.rejected AS
+SELECT j.job, r.key, r.error
+FROM sluice_internal.rejected r JOIN sluice_internal.published j USING (job_id);
 
 CREATE OR REPLACE VIEW sluice.terms AS
 SELECT j.job, t.item, t.term, t.position, t.peak
@@ -98,7 +131,10 @@ SELECT c.job, m.cluster_id, m.graph
 FROM sluice_internal.cluster_member m JOIN sluice.clusters c USING (cluster_id);
 
 CREATE OR REPLACE VIEW sluice.insights AS
-SELECT r.*, i.p_value, i.rank
+SELECT r.job, r.rule_id, r.pattern_id, r.antecedent, r.consequent, r.antecedent_items, r.antecedent_terms,
+    r.consequent_items, r.consequent_terms, r.antecedent_length, r.count, r.antecedent_count, r.consequent_count,
+    r.baskets, r.expected_count, r.support, r.confidence, r.lift, r.leverage, r.conviction, r.since, r.since_number,
+    r.antecedent_cluster, r.consequent_cluster, i.p_value, i.rank
 FROM sluice_internal.insight i JOIN sluice.rules r USING (rule_id);
 
 CREATE OR REPLACE VIEW sluice.trends AS

@@ -27,7 +27,10 @@ def _give_memory_back() -> None:
 
 def serve(
     workers: Annotated[
-        int, typer.Option(min=1, help="Jobs that may run at once. Each takes two connections.")
+        int,
+        typer.Option(
+            min=1, help="Jobs that may run at once, on two connections each. One is kept for updates."
+        ),
     ] = 4,
     log_format: Annotated[
         LogFormat, typer.Option(help="json writes an object on each line.")

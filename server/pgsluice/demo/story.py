@@ -62,7 +62,7 @@ def tell(url: str, embedded: bool) -> None:
     print("  SELECT * FROM sluice.recommend('demo', '{spaghetti,coffee}');")
     print("\n  pgsluice report demo --out demo.html")
     if embedded:
-        print(f"  pgsluice db shell   (or point any client at {url})")
+        print("  pgsluice db shell   (or point any client at the URL that `pgsluice db url` prints)")
         print("  pgsluice db stop    (the database stays up until then)")
 
 

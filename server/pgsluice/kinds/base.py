@@ -9,6 +9,7 @@ from pgsluice.database import Connection
 from pgsluice.jobs import Job
 from pgsluice.publishing import Publication
 from pgsluice.source import Source
+from pgsluice_miners.arrays import Array
 from pgsluice_miners.storage import Arrays
 
 
@@ -54,6 +55,10 @@ class Model(ABC):
 
         Returns how many baskets changed.
         """
+
+    @abstractmethod
+    def checksums(self) -> Array:
+        """One for each basket, and for what was left out. Models of the same rows have the same."""
 
     @abstractmethod
     def publish(self, job: Job, publication: Publication) -> Summary:

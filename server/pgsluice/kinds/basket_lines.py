@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 import numpy as np
+from psycopg import sql
 
 from pgsluice import wire
-from pgsluice.errors import PgsluiceError
 from pgsluice.jobs import Column, Job
-from pgsluice.source import INTEGERS, Source, is_usable
+from pgsluice.kinds.rejections import NO_KEY, Fault, Rejection, first_fault, identities, no_text, too_long
+from pgsluice.source import INTEGERS, LONGEST, Source, is_usable
 from pgsluice_miners.arrays import Array
 from pgsluice_miners.dictionary import Strings
 from pgsluice_miners.lines import Lines
@@ -23,37 +24,23 @@ class Clock:
         self.type = _time_type(self._columns[0]) if self._columns else None
 
     def expressions(self) -> list[str]:
-        """The time; and where a value may be unfit, what is wrong with it."""
+        """The time, if the kind needs one, of a line that has no fault."""
         if not self._columns:
             return []
         first, *clock = self._columns
-        time, faults = first.sql, []
-        if clock and clock[0].base in INTEGERS:
-            hour = clock[0].sql
-            time = f"({time} + {hour} * interval '1 hour')"
-            faults = [(f"{hour} NOT BETWEEN 0 AND 24", hour, "is no hour from 0 to 24")]
-        elif clock:
-            time = f"({time} + {clock[0].sql})"
-        elif first.base == "numeric" and self.type == "float8":
-            fault = (
-                "has too many digits to be ordered exactly: use a timestamp, a bigint, or at most 15 digits"
-            )
-            faults = [(f"{time}::float8::text::numeric <> {time}", time, fault)]
+        time = first.sql
+        if clock:
+            unit = " * interval '1 hour'" if clock[0].base in INTEGERS else ""
+            time = f"({time} + {clock[0].sql}{unit})"
         if self.type != "timestamptz":
-            time = f"CASE WHEN {is_usable(first)} THEN {time}::{self.type} END"
-        elif not any(column.base in ("timestamptz", "timetz") for column in self._columns):
-            time = f"{time}::timestamp AT TIME ZONE 'UTC'"
-        return [
-            time,
-            *(f"CASE WHEN {test} THEN {value} || ', which {why}' END" for test, value, why in faults),
-        ]
+            return [f"{time}::{self.type}"]
+        if not any(column.base in ("timestamptz", "timetz") for column in self._columns):
+            return [f"{time}::timestamp AT TIME ZONE 'UTC'"]
+        return [time]
 
     def decode(self, columns: list[Strings]) -> Array | None:
         if self.type is None:
             return None
-        for faults in columns[1:]:
-            for fault in faults.take(np.flatnonzero(faults.lengths >= 0)[:1]).texts():
-                raise PgsluiceError(f"time_column holds {fault}")
         times = wire.values(columns[0], self.type)
         return _reordered((times + 0.0).view(np.int64)) if self.type == "float8" else times
 
@@ -78,14 +65,71 @@ def _reordered(bits: Array) -> Array:
     return np.where(bits < 0, bits ^ _SIGN, bits)
 
 
-def read_lines(source: Source) -> Iterator[Lines]:
+def _time_faults(column: Column, is_time_of_day: bool) -> Iterator[tuple[str, str]]:
+    value = column.sql
+    if _time_type(column) == "timestamptz":
+        # Python, and so most clients, could not read back any other.
+        yield f"{value} < '0001-01-01' OR {value} >= '10000-01-01'", "is not in the years 1 to 9999"
+    elif is_time_of_day and column.base in INTEGERS:
+        yield f"{value} NOT BETWEEN 0 AND 24", "is no hour from 0 to 24"
+    elif column.base == "interval":
+        yield f"{value} NOT BETWEEN '-1 year' AND '1 year'", "is no time of day"
+    elif column.base == "numeric":
+        most = 2**63 - 1 if column.scale == 0 else 1e300
+        yield f"{value} <> 0 AND pg_catalog.abs({value}) NOT BETWEEN 1e-300 AND {most}", "is out of range"
+        if column.scale != 0:
+            why = "has too many digits to be ordered exactly: use a timestamp, a bigint, or at most 15 digits"
+            yield f"{value}::float8::text::numeric <> {value}", why
+
+
+def _faults(source: Source) -> Iterator[Fault]:
+    """What can make a line unusable. Each test is safe to run where the earlier ones are false."""
+    job = source.job
+    item = f"{job.columns('item')[0].sql}::text"
+    yield too_long("item_column", item)
+    yield no_text(source, "item_column", item)
+    yield no_text(source, "basket_column", source.key_text)
+    for column in job.columns("quantity"):
+        if column.base == "numeric":
+            yield too_long("quantity_column", f"{column.sql}::text")
+    for place, column in enumerate(job.columns("time")):
+        for test, why in _time_faults(column, place > 0):
+            yield Fault(test, "time_column", f"{column.sql}::text", why)
+
+
+def read_lines(source: Source, rejected: dict[str, Rejection]) -> Iterator[Lines]:
+    """The lines. Once all are read, `rejected` has the baskets that a fault in one of them leaves out."""
     job, clock = source.job, Clock(source.job)
-    (item,), quantity = job.columns("item"), job.columns("quantity")
+    (item,), quantity, faults = job.columns("item"), job.columns("quantity"), list(_faults(source))
     usable = " AND ".join(map(is_usable, [item, *quantity, *job.columns("time")]))
-    amounts = [f"{c.sql}::text" if c.base in INTEGERS else f"{c.sql}::numeric::text" for c in quantity]
-    selected = [f"CASE WHEN {usable} THEN {item.sql}::text END", *amounts, *clock.expressions()]
-    for keys, items, *rest in source.read(selected):
-        yield Lines(keys, items, rest.pop(0) if quantity else None, clock.decode(rest))
+
+    def unless_faulty(value: str, otherwise: str = "NULL") -> str:
+        tests = "".join(f"WHEN {fault.test} THEN {otherwise} " for fault in faults)
+        return f"CASE WHEN {usable} THEN CASE {tests}ELSE {value} END END"
+
+    text = f'{item.sql}::text COLLATE "C"'
+    excluded = sql.Literal(list(job.options.exclude_items or [])).as_string()
+    counts = f"pg_catalog.btrim({text}) <> '' AND {text} <> ALL ({excluded}::text[])"
+    # An empty item stands for a faulty line that isn't ignored anyway. That spares clean sources a column.
+    items = unless_faulty(f"nullif({text}, '')", f"CASE WHEN {counts} THEN '' END")
+    amounts = [
+        f"{c.sql}::text" if c.base in INTEGERS else unless_faulty(f"{c.sql}::numeric::text") for c in quantity
+    ]
+    has_faults = False
+    for keys, names, *rest in source.read([items, *amounts, *map(unless_faulty, clock.expressions())]):
+        faulty = (names.lengths == 0) & (keys.lengths >= 0)
+        has_faults |= faulty.any()
+        quantities = rest.pop(0) if quantity else None
+        yield Lines(keys, names, quantities, clock.decode(rest), faulty if faulty.any() else None)
+    if not has_faults:
+        return
+    selected = [f"sluice_internal.excerpt({source.key_text}, {LONGEST})", first_fault(faults)]
+    for keys, shown, errors in source.read_wide(selected, 8 * LONGEST, f"{items} = ''"):
+        found = map(Rejection, shown.texts(), errors.texts())
+        for identity, rejection in zip(identities(keys), found, strict=True):
+            # Of a basket's faults the least is kept, whatever the order of its rows.
+            rejected[identity] = min(rejected.get(identity, rejection), rejection)
+    rejected.pop(NO_KEY, None)
 
 
 def read_labels(source: Source) -> dict[str, str]:
@@ -93,9 +137,11 @@ def read_labels(source: Source) -> dict[str, str]:
     if not (label := source.job.columns("label")):
         return {}
     item, text = (f'{column.sql}::text COLLATE "C"' for column in (*source.job.columns("item"), *label))
+    unfit = [too_long("", "item"), no_text(source, "", "item"), no_text(source, "", "label")]
     query = (
-        f"SELECT DISTINCT ON (item) item, label FROM (SELECT {item}, {text} FROM {{rows}}) s(item, label) "
-        "WHERE item IS NOT NULL AND label ~ '[^[:space:]]' "
+        f"SELECT DISTINCT ON (item) item, pg_catalog.left(label, {LONGEST}) "
+        f"FROM (SELECT {item}, {text} FROM {{rows}}) s(item, label) "
+        f"WHERE label ~ '[^[:space:]]' AND NOT ({' OR '.join(fault.test for fault in unfit)}) "
         "GROUP BY item, label ORDER BY item, pg_catalog.count(*) DESC, label"
     )
     return dict(source.select(query))

@@ -5,7 +5,6 @@ from functools import cached_property
 import numpy as np
 
 from pgsluice import database, wire
-from pgsluice.errors import PgsluiceError, shown
 from pgsluice.kinds.basket_lines import Clock
 from pgsluice.publishing import Difference, Publication, Table
 from pgsluice.publishing.mirror import Columns
@@ -32,9 +31,6 @@ RULE = Table(
     {"count": "int8", "antecedent_count": "int8", "consequent_offset": "int8", "overlap": "float8"},
     {"pattern_id": "int8", "antecedent_id": "int8", "consequent_id": "int8"},
 )
-
-# An index entry holds about 2,700 bytes.
-LONGEST_ITEM = 2000
 
 
 class Wording:
@@ -64,7 +60,7 @@ class BasketTables:
     ) -> None:
         self._publication, self._miner, self.results = publication, miner, results
         self._wording = Wording(miner, labels)
-        if not publication.memory:
+        if ITEM.name not in publication.memory:
             publication.clear("cluster_member", "cluster_link", "cluster", *([] if miner.fuzzy else ["term"]))
         reworded = np.append(self._set_items()[miner.member_items] | self._set_terms(), False)
         patterns = self._set_patterns(clock)
@@ -163,11 +159,6 @@ class BasketTables:
         miner = self._miner
         members = np.unique(rows[rows >= 0])
         items = miner.member_items[members]
-        if len(long := items[miner.reader.items.strings().lengths[items] > LONGEST_ITEM]):
-            raise PgsluiceError(
-                f"the item {shown(miner.reader.names[long[0]])} is in a pattern, and longer than "
-                f"{LONGEST_ITEM:,} bytes: check item_column, or leave such rows out with filter"
-            )
         members = members[np.argsort(miner.reader.names[items], kind="stable")]
         place = np.full(len(miner.member_items) + 1, -1)
         place[members] = np.arange(len(members))

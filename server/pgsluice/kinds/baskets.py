@@ -11,6 +11,7 @@ from pgsluice.kinds import basket_findings, basket_outline
 from pgsluice.kinds.base import Model, Outline, Summary
 from pgsluice.kinds.basket_lines import Clock, read_labels, read_lines
 from pgsluice.kinds.basket_tables import BasketTables, Wording
+from pgsluice.kinds.rejections import Rejection, Rejections, identities
 from pgsluice.publishing import Publication
 from pgsluice.source import Source
 from pgsluice_miners import storage
@@ -45,6 +46,7 @@ class BasketModel(Model):
         self.miner = BasketMiner(settings(job)[0], self.margins)
         self._clock = Clock(job)
         self._labels: dict[str, str] = {}
+        self._rejected = Rejections()
         self._shown = np.zeros(0, object)
         self._change: Arrays = {}
         self._notes: dict[str, Any] = {}
@@ -52,10 +54,11 @@ class BasketModel(Model):
     def read(self, source: Source) -> int:
         # An item keeps its label until the next rebuild. One that has none yet takes the first that comes.
         labels = {item: label for item, label in read_labels(source).items() if item not in self._labels}
-        self._notes = {"labels": labels, "fixed": source.job.options.fixed_terms or {}}
+        rejected: dict[str, Rejection] = {}
+        self._notes = {"labels": labels, "fixed": source.job.options.fixed_terms or {}, "rejected": rejected}
         if source.changed is None:
-            return self._replace(Strings.of([]), read_lines(source))
-        lines = list(read_lines(source))
+            return self._replace(Strings.of([]), read_lines(source, rejected))
+        lines = list(read_lines(source, rejected))
         self._change = storage.pack_strings("changed", source.changed) | storage.pack_lines(lines)
         return self._replace(source.changed, lines)
 
@@ -64,7 +67,12 @@ class BasketModel(Model):
             self._labels |= self._notes["labels"]
             self._shown = self._shown[:0]
         fixed = {item: scale_from_json(pair) for item, pair in self._notes["fixed"].items()}
-        return self.miner.replace(keys, lines, fixed)
+        changed = self.miner.replace(keys, lines, fixed)
+        self._rejected.replace(identities(keys) if self._rejected else [], self._notes.get("rejected", {}))
+        return changed
+
+    def checksums(self) -> Array:
+        return np.append(self.miner.checksums(), self._rejected.checksums(self.miner.reader.ignored_lines))
 
     def _shown_labels(self) -> Array:
         """By item: its label, with the item added where two share one."""
@@ -80,6 +88,7 @@ class BasketModel(Model):
 
     def publish(self, job: Job, publication: Publication) -> Summary:
         miner = self.miner
+        self._rejected.publish(publication, miner.tree.baskets, "basket")
         results = miner.mine(settings(job)[1])
         self._tables = BasketTables(publication, miner, results, self._shown_labels(), self._clock)
         counts = miner.tree.baskets, miner.reader.ignored_lines, len(results.patterns), len(results.rules)
@@ -89,11 +98,12 @@ class BasketModel(Model):
         return basket_findings.publish(job, publication, self.miner, self._tables, settings(job)[1])
 
     def save(self) -> Arrays:
-        return storage.save(self.miner) | {"labels": storage.pack_json(self._labels)}
+        return storage.save(self.miner) | {"labels": storage.pack_json(self._labels)} | self._rejected.save()
 
     def restore(self, arrays: Arrays) -> None:
         storage.load(self.miner, arrays)
         self._labels = storage.unpack_json(arrays["labels"])
+        self._rejected.restore(arrays)
 
     def last_change(self) -> Arrays:
         notes = self._notes | {"support": choice_to_json(self.miner.chosen_support)}
@@ -108,7 +118,7 @@ class BasketModel(Model):
         fresh, miner = type(self)(source.job), self.miner
         fresh.miner, fresh._labels = BasketMiner(miner.shape, margins=None), self._labels
         in_force = miner.fuzzy.in_force() if miner.fuzzy else None
-        fresh.miner.replace(Strings.of([]), read_lines(source), in_force)
+        fresh.miner.replace(Strings.of([]), read_lines(source, fresh._rejected), in_force)
         fresh.miner.chosen_support = miner.chosen_support
         return fresh
 

@@ -4,59 +4,64 @@ from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from typing import Any, NamedTuple, Self
 
+import numpy as np
+
 from pgsluice.database import Connection
-from pgsluice.errors import PgsluiceError, shown
 from pgsluice.graphs import GraphError, read_graph
 from pgsluice.graphs.limits import MAX_CHARACTERS
 from pgsluice.jobs import Job
 from pgsluice.kinds import graph_outline
 from pgsluice.kinds.base import Model, Outline, Summary
 from pgsluice.kinds.graph_tables import set_tables
+from pgsluice.kinds.rejections import (
+    NO_KEY,
+    Rejection,
+    Rejections,
+    first_fault,
+    identities,
+    no_text,
+    too_long,
+)
 from pgsluice.publishing import Publication
-from pgsluice.source import Source
-from pgsluice_miners.dictionary import Strings
+from pgsluice.source import LONGEST, Source
+from pgsluice_miners.arrays import Array
 from pgsluice_miners.graphs.miner import GraphMiner
 from pgsluice_miners.graphs.model import Graph
 from pgsluice_miners.settings import Thresholds
 from pgsluice_miners.storage import Arrays, pack_json, unpack_json
 from pgsluice_miners.support import choice_from_json, choice_to_json
 
-# Rows to read at a time. A row can be megabytes long, and a batch travels as one value.
-_BATCH = 1500
-# In place of the identity of a key that is NULL. Any other is hexadecimal.
-_NO_KEY = "-"
 _FEW_GRAPHS = 5
+_REPEATED = "the key is repeated: a graph job needs one row for each value of basket_column"
 
 
 class Row(NamedTuple):
-    identity: str  # equal just where keys are, which their texts need not be: 1.0 is 1.00
+    identity: str
     key: str  # as text
-    graph: Graph | None  # None if the row is ignored
-
-
-def _identities(keys: Strings) -> list[str]:
-    places = zip(keys.starts.tolist(), keys.lengths.tolist(), strict=True)
-    return [
-        _NO_KEY if length < 0 else keys.data.data[start : start + length].hex() for start, length in places
-    ]
+    graph: Graph | None  # None if the row is ignored or rejected
+    error: str | None = None  # why it is rejected
 
 
 def _read_rows(source: Source) -> Iterator[Row]:
-    job = source.job
-    parts = [column.sql for column in job.columns("basket")]
-    key = parts[0] if len(parts) == 1 else f"ROW({', '.join(parts)})"
+    job, key = source.job, source.key_text
     # One character past the limit is enough to refuse a graph.
     graph = f"pg_catalog.left({job.columns('graph')[0].sql}::text, {MAX_CHARACTERS + 1})"
-    for identities, keys, texts in source.read([f"{key}::text", graph], _BATCH):
-        for identity, name, text in zip(_identities(identities), keys.texts(), texts.texts(), strict=True):
-            if identity == _NO_KEY or text is None or not text.strip():
+    unreadable = no_text(source, "graph_column", graph)
+    selected = [
+        f"sluice_internal.excerpt({key}, {LONGEST})",
+        f"CASE WHEN {unreadable.test} THEN '?' ELSE {graph} END",
+        first_fault([too_long("basket_column", key), no_text(source, "basket_column", key), unreadable]),
+    ]
+    for keys, *columns in source.read_wide(selected, MAX_CHARACTERS):
+        for identity, name, text, error in zip(identities(keys), *(c.texts() for c in columns), strict=True):
+            if identity == NO_KEY or text is None or not text.strip():
                 yield Row(identity, "", None)
                 continue
             try:
-                read = read_graph(job.options.graph_format, text)
-            except GraphError as error:
-                raise PgsluiceError(f"the graph with key {shown(name, 200)} can't be read: {error}") from None
-            yield Row(identity, name, read if read.concepts else None)
+                read = None if error else read_graph(job.options.graph_format, text)
+            except GraphError as problem:
+                read, error = None, f"the graph can't be read: {problem}"
+            yield Row(identity, name, read if read and read.concepts else None, error)
 
 
 def _read_hierarchy(source: Source) -> list[tuple[str, str]]:
@@ -85,6 +90,7 @@ class GraphModel(Model):
         # By identity: the key of each graph, and how many rows are ignored.
         self._keys: dict[str, str] = {}
         self._ignored: dict[str, int] = {}
+        self._rejected = Rejections()
         # The last change, and the keys that it touched; None after the whole source was read.
         self._change: tuple[list[str], list[Row]] = ([], [])
         self._touched: list[str] | None = None
@@ -97,35 +103,43 @@ class GraphModel(Model):
             self._miner = GraphMiner(_read_hierarchy(source))
             self._miner.apply(self._note([], _read_rows(source)))
             return len(self._miner)
-        self._change = _identities(source.changed), list(_read_rows(source))
+        self._change = identities(source.changed), list(_read_rows(source))
         changes = list(self._note(*self._change))
         self._touched = sorted({key for key, _ in changes})
         self._miner.apply(self._replayed)
         self._replayed = []
         self._miner.apply(changes)
-        return sum(identity != _NO_KEY for identity in self._change[0])
+        return sum(identity != NO_KEY for identity in self._change[0])
 
-    def _note(self, identities: list[str], rows: Iterable[Row]) -> Iterator[tuple[str, Graph | None]]:
-        """Put these rows in place of all with these identities. Yields what the miner must do."""
-        self._logged += len(identities)
-        for identity in identities:
+    def _note(self, changed: list[str], rows: Iterable[Row]) -> Iterator[tuple[str, Graph | None]]:
+        """Put these rows in place of all with the identities `changed`. Yields what the miner must do."""
+        self._logged += len(changed)
+        self._rejected.replace(changed, {})
+        for identity in changed:
             self._ignored.pop(identity, None)
             if identity in self._keys:
                 yield self._keys.pop(identity), None
-        for identity, key, graph in rows:
-            if graph is None:
+        for identity, key, graph, error in rows:
+            if graph is None and error is None:
                 self._ignored[identity] = self._ignored.get(identity, 0) + 1
             elif identity in self._keys:
-                raise PgsluiceError(
-                    f"the key {shown(key, 200)} is repeated: a graph job needs one row for each value of "
-                    "basket_column"
-                )
+                first = self._keys.pop(identity)
+                self._rejected[identity] = Rejection(min(key, first), _REPEATED)
+                yield first, None
+            elif identity in self._rejected:
+                self._rejected[identity] = Rejection(min(key, self._rejected[identity].key), _REPEATED)
+            elif error:
+                self._rejected[identity] = Rejection(key, error)
             else:
                 self._keys[identity] = key
                 yield key, graph
 
+    def checksums(self) -> Array:
+        return np.append(self._miner.checksums(), self._rejected.checksums(sum(self._ignored.values())))
+
     def publish(self, job: Job, publication: Publication) -> Summary:
         miner, minings = self._miner, self._miner.whole_minings
+        self._rejected.publish(publication, len(miner), "graph")
         found = miner.mine(_thresholds(job.options))
         # A log gives back graphs but not patterns. Every process that loads it would mine them again.
         self.needs_base = miner.whole_minings > minings or self._logged > 1000 + len(miner) // 20
@@ -153,22 +167,23 @@ class GraphModel(Model):
 
     def save(self) -> Arrays:
         self._logged = 0
-        return self._miner.save() | {"rows": pack_json([self._keys, self._ignored])}
+        return self._miner.save() | {"rows": pack_json([self._keys, self._ignored])} | self._rejected.save()
 
     def restore(self, arrays: Arrays) -> None:
         self._miner = GraphMiner.load(arrays)
         self._keys, self._ignored = unpack_json(arrays["rows"])
+        self._rejected.restore(arrays)
 
     def last_change(self) -> Arrays:
         return {"change": pack_json([*self._change, choice_to_json(self._miner.chosen_support)])}
 
     def replay(self, arrays: Arrays) -> None:
-        identities, rows, chosen = unpack_json(arrays["change"])
+        changed, rows, chosen = unpack_json(arrays["change"])
         typed = (
-            Row(identity, key, graph and Graph(*([tuple(part) for part in parts] for parts in graph)))
-            for identity, key, graph in rows
+            Row(identity, key, graph and Graph(*([tuple(part) for part in parts] for parts in graph)), *error)
+            for identity, key, graph, *error in rows
         )
-        self._replayed += self._note(identities, typed)
+        self._replayed += self._note(changed, typed)
         self._miner.chosen_support = choice_from_json(chosen)
 
     def afresh(self, source: Source) -> Self:

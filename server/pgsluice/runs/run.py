@@ -18,8 +18,11 @@ from pgsluice.database import Connection
 from pgsluice.jobs import Job
 from pgsluice.kinds import model_class
 from pgsluice.publishing import Publication
+from pgsluice.runs import leases
 from pgsluice.runs.held import Held, resume
+from pgsluice.runs.leases import Lease
 from pgsluice.source import Report, Source
+from pgsluice_miners.checksums import count_differences
 
 log = logging.getLogger(__name__)
 _SQL = database.queries("runs")
@@ -32,10 +35,15 @@ class StalePlan(Exception):
     """The catalog or the options have changed since the job's plan was made."""
 
 
+class NeedsRebuild(Exception):
+    """A run that may only update can't."""
+
+
 @dataclass(frozen=True)
 class Request:
     rebuild: bool = False
     scheduled: bool = False  # by a server: skip it unless it is due and free, and let the findings lag
+    update_only: bool = False  # if it needs a rebuild, queue a request for one and stop
     verify: bool = False
     report: Report = lambda step, done=None: None
 
@@ -46,6 +54,7 @@ class Outcome:
     changed_baskets: int = 0
     noun: str = "basket"
     error: str | None = None
+    drifted_baskets: int = 0  # in which the updated model differed from the source
     # Rows by (table, "added" or "updated" or "removed"): those written, and those that a fresh mining would.
     changes: Counter[tuple[str, str]] = field(default_factory=Counter)
     differences: Counter[tuple[str, str]] = field(default_factory=Counter)
@@ -60,7 +69,7 @@ class Outcome:
 
 def signature(job: Job) -> str:
     """A digest of all that a model depends on. While it stays, the model can be updated."""
-    names = ["fingerprint", "timezone", *model_class(job).built_for]
+    names = ["generation", "timezone", *model_class(job).built_for]
     if job.options.min_support is None:
         # The automatic support was chosen for these.
         names += ["min_count", "max_length"]
@@ -77,28 +86,39 @@ class Run:
         self._outcome = Outcome()
         self._settings: dict[str, Any] = {}
 
-    def execute(self, planned: Job) -> Outcome:
-        with self._connection.transaction():
+    def execute(self, planned: Job, lease: Lease) -> Outcome:
+        with lease.guarding() as guard, self._connection.transaction():
             self._begin(planned)
-            job, state = self._job, self._state
-            queued = database.value(self._connection, _SQL["needs_rebuild"], [job.id])
-            current = state["signature"] == signature(job) and not state["overflowed"]
-            rebuild = self._request.rebuild or job.rereads or queued or not current
-            due = state["findings_due_at"]
-            findings = not self._request.scheduled or (due is not None and due <= state["now"])
-            work = queued is not None or state["published_version"] != job.version or (due and findings)
-            if rebuild or work or self._request.verify:
-                held = (None if rebuild else self._update()) or self._rebuild()
-                if work or self._outcome.mode == "rebuild":
-                    self._publish(held, findings or self._outcome.mode == "rebuild")
-                if self._request.verify:
-                    self._verify(held)
+            guard(self._connection, self._state["pid"])
+            self._work()
             self._finish()
         return self._outcome
 
+    def _work(self) -> None:
+        job, state, request = self._job, self._state, self._request
+        queued = database.value(self._connection, _SQL["needs_rebuild"], [job.id])
+        is_lost = job.rereads or queued or state["overflowed"] or state["signature"] != signature(job)
+        reads_all = request.rebuild or state["needs_check"]
+        due = state["findings_due_at"]
+        findings = not request.scheduled or (due is not None and due <= state["now"])
+        has_news = queued is not None or state["published_version"] != job.version or (due and findings)
+        if not (is_lost or reads_all or has_news or request.verify):
+            return
+        if is_lost:
+            self.held = None
+        else:
+            self._update()
+        if self.held is None or reads_all:
+            self._rebuild()
+        assert self.held
+        if has_news or self._outcome.mode == "rebuild":
+            self._publish(self.held, findings or self._outcome.mode == "rebuild")
+        if request.verify:
+            self._verify(self.held)
+
     def _begin(self, planned: Job) -> None:
         connection = self._connection
-        connection.execute(_SQL["settings"])
+        connection.execute(_SQL["settings"].format(silence=leases.SILENCE))
         # Lock before the snapshot is taken, or a table truncated in between would read as empty. Never wait
         # while holding a lock: that could deadlock with the user's DDL, and the user might be the victim.
         try:
@@ -117,8 +137,8 @@ class Run:
         self._state = state
         self._outcome.noun = "graph" if self._job.options.kind == "graph" else "basket"
 
-    def _update(self) -> Held | None:
-        """Apply the queued changes to the stored model. Returns None if that can't be done."""
+    def _update(self) -> None:
+        """Apply the queued changes to the stored model. If that can't be done, drop the model."""
         connection, job = self._connection, self._job
         source = Source(connection, job)
         self._request.report("applying changes")
@@ -130,20 +150,33 @@ class Run:
             # A watched column may hold a value that the view's key type can't.
             action = "snapshot_unusable" if isinstance(error, snapshots.Unusable) else "key_unreadable"
             log.warning("%s: %s; rebuilding", job.name, error, extra={"action": action, "job": job.name})
-            return None
-        self._outcome.changed_baskets = self.held.model.read(source)
-        return self.held
+            self.held = None
+        else:
+            self._outcome.changed_baskets = self.held.model.read(source)
 
-    def _rebuild(self) -> Held:
+    def _rebuild(self) -> None:
+        """Read the whole source. If there is an updated model, the two must agree."""
+        if self._request.update_only:
+            raise NeedsRebuild
+        job, now = self._job, self._state["now"]
+        expected = self.held.model.checksums() if self.held else None
+        # A mere check keeps a model that is right, and with it the automatic support and terms.
+        checked = None if self._request.rebuild else self.held
         self._request.report("reading the source")
-        self._connection.execute(_SQL["clear_queue"], [self._job.id])
-        self.held = Held(model_class(self._job)(self._job))
-        self._outcome.mode = "rebuild"
-        self._outcome.changed_baskets = self.held.model.read(
-            Source(self._connection, self._job, self._request.report)
-        )
-        self._settings |= {"signature": signature(self._job), "rebuilt_at": self._state["now"]}
-        return self.held
+        self._connection.execute(_SQL["clear_queue"], [job.id])
+        self.held = Held(model_class(job)(job))
+        baskets = self.held.model.read(Source(self._connection, job, self._request.report))
+        if expected is not None and (drifted := count_differences(expected, self.held.model.checksums())):
+            self._outcome.drifted_baskets = drifted
+            self._settings |= {"drifted_baskets": drifted, "drifted_at": now}
+            message = "%s: the updated model had drifted from the source: %d differed, and are now right"
+            facts = {"action": "drift_found", "job": job.name, "drifted_baskets": drifted}
+            log.warning(message, job.name, drifted, extra=facts)
+        elif checked:
+            self.held = checked
+            return
+        self._outcome.mode, self._outcome.changed_baskets = "rebuild", baskets
+        self._settings |= {"signature": signature(job), "rebuilt_at": now}
 
     def _publish(self, held: Held, findings: bool) -> None:
         connection, job, state = self._connection, self._job, self._state
@@ -209,6 +242,8 @@ class Run:
             "checked_at": now,
             "error": None,
             "failures": 0,
+            "deaths": 0,
+            "needs_check": False,
             "seen_version": job.version,
             "next_run_at": schedules.next_time(connection, job, "schedule", now),
             "next_rebuild_at": schedules.next_time(connection, job, "rebuild_schedule", rebuilt_at),

@@ -1,4 +1,4 @@
-"""What surrounds a run's transaction: the job's lock, the record of the run, retries and failures."""
+"""What surrounds a run's transaction: the record of the run, retries and failures."""
 
 import logging
 import time
@@ -7,13 +7,15 @@ from contextlib import suppress
 from dataclasses import replace
 
 import psycopg
-from psycopg import errors
+from psycopg import errors, sql
 
 from pgsluice import database, jobs, schema, wire
 from pgsluice.database import Connection, Pool
-from pgsluice.errors import PgsluiceError
+from pgsluice.errors import PgsluiceError, Unreachable
+from pgsluice.runs import leases
 from pgsluice.runs.held import Held
-from pgsluice.runs.run import Outcome, Request, Run, StalePlan
+from pgsluice.runs.leases import GaveWay, Lease
+from pgsluice.runs.run import NeedsRebuild, Outcome, Request, Run, StalePlan
 from pgsluice_miners import MiningError
 
 log = logging.getLogger(__name__)
@@ -48,85 +50,93 @@ class Runner:
 
     def run(self, job_id: int, request: Request) -> Outcome | None:
         """Bring a job up to date. A failure is recorded and returned. None: a scheduled run had no turn."""
-        # The lock sits in a transaction of its own, so it spans the run's several transactions, works
-        # through a pooler, and goes with the process. Exactness rests on the state's row lock, not on this.
-        with self._pool.connection() as lease, self._pool.connection() as connection:
-            try:
-                lease.execute("BEGIN ISOLATION LEVEL READ COMMITTED")
-                while not database.value(lease, _SQL["lease"], [job_id]):
-                    if request.scheduled:
-                        return None
-                    request.report("waiting for another run")
-                    time.sleep(0.1)
+        with self._pool.connection() as connection:
+            schema.require_current(connection)
+            database.alone(connection, "SELECT sluice_internal.deliver()")
+        with leases.opened(self._pool, job_id) as lease:
+            while not lease.take():
+                if request.scheduled:
+                    return None
+                request.report("waiting for another run")
+                time.sleep(0.1)
+            with self._pool.connection() as connection:
                 if request.scheduled and not database.value(connection, _SQL["is_due"], [job_id]):
                     return None
-                self._working.add(connection)
-                return self._recorded(connection, job_id, request)
-            finally:
-                self._working.discard(connection)
-                with suppress(psycopg.OperationalError):
-                    lease.rollback()
+                start = f"SELECT * FROM sluice_internal.start_run({job_id}, {request.rebuild})"
+                ((rebuild, run_ids, refusal),) = database.alone(connection, start)
+            if refusal:
+                return Outcome(error=refusal)
+            return self._recorded(lease, run_ids, replace(request, rebuild=rebuild))
 
-    def _recorded(self, connection: Connection, job_id: int, request: Request) -> Outcome:
-        schema.require_current(connection)
-        wire.enable(connection)
-        with connection.transaction():
-            connection.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
-            start = connection.execute(
-                "SELECT * FROM sluice_internal.start_run(%s, %s)", [job_id, request.rebuild]
-            )
-            rebuild, run_ids, version = start.fetchall()[0]
-
+    def _recorded(self, lease: Lease, run_ids: list[int], request: Request) -> Outcome | None:
         def report(step: str, done: float | None = None) -> None:
             if self._stopping:
                 raise PgsluiceError("stopping")
             request.report(step, done)
 
+        ids = sql.Literal(run_ids).as_string() + "::bigint[]"
         try:
-            outcome = self._retried(
-                connection, job_id, run_ids, replace(request, rebuild=rebuild, report=report)
-            )
+            return self._retried(lease, run_ids, replace(request, report=report))
+        except NeedsRebuild:
+            with self._pool.connection() as connection:
+                database.alone(connection, _SQL["put_off"].format(run_ids=ids))
+            return None
         except (Exception, KeyboardInterrupt) as error:
             interrupted = self._stopping or isinstance(error, KeyboardInterrupt)
             message = "the process was stopped during this run" if interrupted else _explain(error)
+            failure = f"{lease.job_id}, {ids}, {sql.Literal(message).as_string()}, {interrupted}"
             # Without a connection the record stays `running`, and the next run marks it failed.
-            with suppress(psycopg.OperationalError):
-                failure = [job_id, run_ids, version, message, interrupted]
-                connection.execute("SELECT sluice_internal.fail_run(%s, %s::bigint[], %s, %s, %s)", failure)
+            with suppress(psycopg.OperationalError, Unreachable), self._pool.connection() as connection:
+                database.alone(connection, f"SELECT sluice_internal.fail_run({failure})", durable=True)
             if isinstance(error, KeyboardInterrupt):
                 raise
             return Outcome(error=message)
-        for (table, change), rows in outcome.changes.items():
-            if change == "added" and rows >= _ANALYZE_AFTER:
-                connection.execute(f"ANALYZE (SKIP_LOCKED) sluice_internal.{table}".encode())
-        return outcome
 
-    def _retried(self, connection: Connection, job_id: int, run_ids: list[int], request: Request) -> Outcome:
+    def _retried(self, lease: Lease, run_ids: list[int], request: Request) -> Outcome:
         deadline, conflicts = time.monotonic() + LOCK_PATIENCE, 0
         while True:
-            job = jobs.load(connection, job_id)
-            # The model is out of the cache until the commit is certain.
-            run = Run(connection, run_ids, request, self._held.pop(job_id, None))
             try:
-                outcome = run.execute(job)
+                return self._attempt(lease, run_ids, request)
             except errors.LockNotAvailable:
                 if time.monotonic() > deadline:
-                    raise PgsluiceError(f"another transaction keeps {job.options.source} locked") from None
+                    raise PgsluiceError("another transaction keeps the source locked") from None
                 request.report("waiting for a lock on the source")
                 time.sleep(0.1)
-            except (StalePlan, errors.SerializationFailure, errors.DeadlockDetected):
+            except (GaveWay, StalePlan, errors.SerializationFailure, errors.DeadlockDetected) as error:
                 if (conflicts := conflicts + 1) > 5:
                     raise PgsluiceError("the source or the job kept changing under this run") from None
-                with connection.transaction():
-                    connection.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
-                    connection.execute("SELECT sluice_internal.prepare(%s)", [job_id])
-            else:
-                if run.held and not job.rereads:
-                    self._held[job_id] = run.held
-                return outcome
+                if isinstance(error, GaveWay):
+                    log.info("a run gave way to a lock on its source", extra={"action": "run_gave_way"})
+                    time.sleep(1)
+                    deadline = time.monotonic() + LOCK_PATIENCE
+                else:
+                    with self._pool.connection() as connection:
+                        repair = f"SELECT sluice_internal.prepare({lease.job_id})"
+                        database.alone(connection, repair, durable=True)
+            lease.renew()
+
+    def _attempt(self, lease: Lease, run_ids: list[int], request: Request) -> Outcome:
+        with self._pool.connection() as connection:
+            wire.enable(connection)
+            job = jobs.load(connection, lease.job_id)
+            # The model is out of the cache until the commit is certain.
+            run = Run(connection, run_ids, request, self._held.pop(job.id, None))
+            self._working.add(connection)
+            try:
+                outcome = run.execute(job, lease)
+            finally:
+                self._working.discard(connection)
+            if run.held and not job.rereads:
+                self._held[job.id] = run.held
+            for (table, change), rows in outcome.changes.items():
+                if change == "added" and rows >= _ANALYZE_AFTER:
+                    connection.execute(f"ANALYZE (SKIP_LOCKED) sluice_internal.{table}")
+            return outcome
 
 
 def _explain(error: BaseException) -> str:
+    if isinstance(error, psycopg.OperationalError) and (error.sqlstate or "08").startswith(("08", "57P")):
+        return f"the process died or lost its connection during this run: {database.describe(error)}"
     if isinstance(error, psycopg.Error | PgsluiceError | MiningError):
         return database.describe(error).replace("\0", "\\0")
     if isinstance(error, MemoryError):

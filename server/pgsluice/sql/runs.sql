@@ -5,9 +5,18 @@ SELECT j.*, sluice_internal.is_cron(j.schedule) AS schedule_is_cron,
      FROM sluice_internal.fixed_terms f WHERE f.job_id = j.id) AS fixed_terms
 FROM sluice_internal.job_in_force j WHERE j.id = %s
 
--- lease: Take a job's run lock if it is free. The transaction then idles for as long as the run takes.
-SELECT pg_catalog.pg_try_advisory_xact_lock(sluice_internal.lock_space('run'), %s::integer),
-    pg_catalog.set_config('idle_in_transaction_session_timeout', '0', true)
+-- begin_lease: The transaction that holds a job's run lock. It ends if this process falls silent.
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = '{silence}s'
+
+-- lease: Take a job's run lock if it is free.
+SELECT pg_catalog.pg_try_advisory_xact_lock(sluice_internal.lock_space('run'), %s::integer)
+
+-- pulse: Tell `guard` that the process is alive.
+INSERT INTO sluice_internal.pulse VALUES ({job_id}, pg_catalog.now()) ON CONFLICT (job_id) DO UPDATE SET at = excluded.at
+
+-- put_off: Turn a run that has begun into a request for a rebuild.
+UPDATE sluice_internal.run SET status = 'queued', mode = 'rebuild', started_at = NULL WHERE id = ANY ({run_ids})
 
 -- is_due: Whether a job is still due, now that we hold its lock.
 SELECT due_at <= pg_catalog.now() FROM sluice_internal.due WHERE job_id = %s
@@ -16,17 +25,20 @@ SELECT due_at <= pg_catalog.now() FROM sluice_internal.due WHERE job_id = %s
 SET TRANSACTION ISOLATION LEVEL REPEATABLE READ;
 SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = postgres; SET LOCAL extra_float_digits = 3;
 SET LOCAL bytea_output = hex; SET LOCAL row_security = off; SET LOCAL jit = off;
-SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL cursor_tuple_fraction = 1
+SET LOCAL idle_in_transaction_session_timeout = '{silence}s'; SET LOCAL cursor_tuple_fraction = 1
 
 -- state: Lock a job's state. This takes the snapshot that the whole run reads in.
-SELECT s.*, pg_catalog.now() AS now, sluice_internal.last_skip(s.job_id) <> s.skips_seen AS overflowed,
+SELECT s.*, pg_catalog.now() AS now, sluice_internal.last_skip() <> s.skips_seen AS overflowed,
     j.fingerprint = sluice_internal.fingerprint(j) AS plan_holds,
-    pg_catalog.set_config('TimeZone', coalesce(j.timezone, 'UTC'), true)
+    sluice_internal.begin_work(j.id), pg_catalog.pg_backend_pid() AS pid,
+    pg_catalog.set_config('TimeZone', coalesce(j.timezone, 'UTC'), true),
+    pg_catalog.set_config('search_path', pg_catalog.concat_ws(
+        ', ', j.filter_path, nullif(pg_catalog.current_setting('search_path'), '')), true)
 FROM sluice_internal.job_state s JOIN sluice_internal.job j ON j.id = s.job_id
 WHERE s.job_id = %s FOR NO KEY UPDATE OF s
 
 -- needs_rebuild: Whether a marker is queued; NULL if nothing is.
-SELECT pg_catalog.bool_or(keys IS NULL) FROM sluice_internal.change WHERE job_id = %s
+SELECT pg_catalog.bool_or(keys IS NULL) FROM sluice_internal.queued(%s::integer)
 
 -- clear_queue: Consume the visible changes. Those of transactions that commit later stay.
 DELETE FROM sluice_internal.change WHERE job_id = %s
@@ -35,7 +47,6 @@ DELETE FROM sluice_internal.change WHERE job_id = %s
 UPDATE sluice_internal.run
 SET status = 'ok', mode = %(mode)s, changed_baskets = %(changed)s, finished_at = pg_catalog.clock_timestamp()
 WHERE id = ANY (%(run_ids)s::bigint[])
-RETURNING sluice_internal.reopen_queue(job_id)
 
 -- notify: Tell listeners that a job's results changed. It arrives with the commit.
 SELECT pg_catalog.pg_notify('sluice_results', %s)

@@ -1,0 +1,197 @@
+-- The two triggers on each table that holds rows of a job's source. All jobs on the table share them.
+--
+-- They fire for each row. Transition tables would be quicker in bulk, but they miss rows of a MERGE, spool whole
+-- rows to disk, and make a write to a foreign child fail.
+
+-- The body of a table's trigger function. It keeps three settings, local to the writer's transaction, so that a
+-- rollback to a savepoint undoes them together with the rows that they speak of:
+--   pgsluice.last    what was queued last; the lines of one basket mostly come together, and are queued once;
+--   pgsluice.rows    how many rows were captured; past a limit, a rebuild is cheaper for everyone;
+--   pgsluice.marked  the tables that have queued a marker, and so need queue no more.
+CREATE OR REPLACE FUNCTION sluice_internal.trigger_code(key_columns text[], reads text[])
+RETURNS text LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $function$
+    SELECT format($code$
+DECLARE
+    changed text[];
+    keys text[];
+    entry text;
+    last text;
+    is_safe boolean;
+BEGIN
+    IF strpos(current_setting('pgsluice.marked', true), '<' || TG_RELID::text || '>') > 0 THEN
+        RETURN NULL;
+    END IF;
+    -- No error of ours may reach the writer, such as one for a renamed column or a revoked right.
+    BEGIN
+        IF TG_OP = 'UPDATE' THEN
+            changed := array_remove(ARRAY[%1$s]::text[], NULL);
+            IF changed = '{}' THEN
+                RETURN NULL;
+            END IF;
+        END IF;
+        keys := %2$s;
+        entry := concat(TG_RELID, changed, keys);
+        last := current_setting('pgsluice.last', true);
+        IF TG_LEVEL = 'ROW' AND octet_length(entry) <= 4000 AND set_config('pgsluice.rows',
+                (coalesce(nullif(current_setting('pgsluice.rows', true), '')::integer, 0) + 1)::text, true
+            )::integer <= 100000 THEN
+            IF entry = last THEN
+                RETURN NULL;
+            ELSIF sluice_internal.inbox_has_room() THEN
+                entry := set_config('pgsluice.last', entry, true);
+                -- An insert within this block takes a subtransaction id, and thousands of those would slow every
+                -- reader. So only the first is made here. Its lock then keeps the inbox as it is, but for rights.
+                IF coalesce(last, '') = '' THEN
+                    INSERT INTO sluice_internal.inbox VALUES (TG_RELID, changed, %3$L, keys);
+                    RETURN NULL;
+                END IF;
+                is_safe := has_table_privilege('sluice_internal.inbox'::text, 'INSERT');
+            END IF;
+        END IF;
+    EXCEPTION WHEN OTHERS THEN
+        NULL;
+    END;
+    IF is_safe THEN
+        INSERT INTO sluice_internal.inbox VALUES (TG_RELID, changed, %3$L, keys);
+        RETURN NULL;
+    END IF;
+    entry := set_config('pgsluice.marked', concat(current_setting('pgsluice.marked', true), '<', TG_RELID, '>'), true);
+    BEGIN
+        PERFORM sluice_internal.queue_marker(TG_RELID);
+    EXCEPTION WHEN OTHERS THEN
+        -- Only a change to our own objects or rights gets here. That breaks the seal, which every run checks.
+        NULL;
+    END;
+    RETURN NULL;
+END$code$,
+        -- Bytes are compared, as not every type has an equality, and 1.0 and 1.00 are different items.
+        (SELECT string_agg(format('CASE WHEN record_image_ne(ROW(OLD.%1$I), ROW(NEW.%1$I)) THEN %1$L END', name), ', ')
+         FROM unnest(reads) name),
+        (SELECT CASE WHEN key_columns IS NULL THEN 'NULL' ELSE format(
+            'CASE WHEN TG_OP = ''DELETE'' THEN ARRAY[[%1$s]] '
+            'WHEN changed && %3$L THEN ARRAY[[%1$s], [%2$s]] ELSE ARRAY[[%2$s]] END',
+            string_agg(format('OLD.%I::text COLLATE "C"', name), ', '),
+            string_agg(format('NEW.%I::text COLLATE "C"', name), ', '), key_columns) END
+         FROM unnest(key_columns) name),
+        key_columns)
+$function$;
+
+-- A digest of all that a table's capture needs in order to miss nothing. The xmin of a catalog row changes whenever
+-- the row does, so this also notices a trigger switched off and on again, or a right revoked and given back.
+CREATE OR REPLACE VIEW sluice_internal.current_seal AS
+SELECT c.relation, encode(sha256(convert_to(ROW(
+    ARRAY(SELECT ROW(t.oid, t.xmin, p.xmin) FROM pg_trigger t JOIN pg_proc p ON p.oid = t.tgfoid
+          WHERE t.tgrelid = c.relation::oid AND t.tgname IN ('pgsluice_row', 'pgsluice_truncate') ORDER BY t.oid),
+    ARRAY(SELECT ROW(attnum, xmin) FROM pg_attribute
+          WHERE attrelid = c.relation::oid AND attname = ANY (c.reads::name[]) ORDER BY attnum),
+    (SELECT xmin FROM pg_namespace WHERE nspname = 'sluice_internal'),
+    (SELECT xmin FROM pg_class WHERE oid = 'sluice_internal.skipped'::regclass),
+    ARRAY(SELECT xmin FROM pg_proc WHERE proname IN ('queue_marker', 'lock_space')
+          AND pronamespace = (SELECT oid FROM pg_namespace WHERE nspname = 'sluice_internal') ORDER BY oid)
+)::text, 'UTF8')), 'hex') AS seal
+FROM sluice_internal.capture c;
+
+-- Fit a table's triggers to its subscriptions. While the seal holds the epoch stays, and no other job rebuilds.
+CREATE OR REPLACE FUNCTION sluice_internal.fit_triggers(target regclass)
+RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET client_min_messages = warning AS $$
+DECLARE
+    c sluice_internal.capture;
+    function text;
+    key_names text[];
+    read_names text[];
+    keys_vary boolean;
+BEGIN
+    -- Writing the row first makes two such calls take turns, or fail if one has an old snapshot.
+    INSERT INTO sluice_internal.capture (relation) VALUES (target)
+    ON CONFLICT (relation) DO UPDATE SET relation = target RETURNING * INTO c;
+    function := format('sluice_internal.capture_%s()', c.id);
+    IF NOT EXISTS (SELECT FROM sluice_internal.subscription WHERE relation = target) THEN
+        -- This takes the triggers along, even from a table that has passed to another owner.
+        EXECUTE format('DROP FUNCTION IF EXISTS %s CASCADE', function);
+        DELETE FROM sluice_internal.capture WHERE id = c.id;
+        RETURN;
+    ELSIF NOT EXISTS (SELECT FROM pg_class WHERE oid = target AND pg_has_role(relowner, 'USAGE')) THEN
+        RETURN;
+    ELSIF NOT (has_table_privilege('sluice_internal.inbox', 'INSERT')
+               AND has_sequence_privilege('sluice_internal.skipped', 'UPDATE')
+               AND has_function_privilege('sluice_internal.queue_marker(oid)', 'EXECUTE')) THEN
+        RAISE insufficient_privilege USING MESSAGE = format(
+            'role %s can''t queue changes: give it back its rights on all that is in schema sluice_internal', current_user);
+    END IF;
+    -- Open writes end first, so none goes on under the old function.
+    EXECUTE format('LOCK TABLE ONLY %s IN SHARE ROW EXCLUSIVE MODE', target);
+    IF c.seal IS DISTINCT FROM (SELECT seal FROM sluice_internal.current_seal WHERE relation = target) THEN
+        c.epoch := gen_random_uuid();
+    END IF;
+
+    -- A column that has gone fails the jobs that name it, and must not make the others rebuild at every write.
+    c.reads := ARRAY(SELECT DISTINCT unnest(reads) FROM sluice_internal.subscription WHERE relation = target);
+    SELECT array_agg(attname ORDER BY attnum), array_agg(attname ORDER BY attnum) FILTER (WHERE is_key),
+        bool_or(is_key AND atttypid <> ALL ('{int2,int4,int8,text,varchar,uuid}'::regtype[]))
+    INTO read_names, key_names, keys_vary
+    FROM pg_attribute, LATERAL (SELECT attname IN (
+        SELECT unnest(key_columns) FROM sluice_internal.subscription WHERE relation = target)) k(is_key)
+    WHERE attrelid = target AND attname = ANY (c.reads);
+    EXECUTE format(
+        'CREATE OR REPLACE FUNCTION %1$s RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER '
+        'SET search_path = pg_catalog, pg_temp %2$s AS %3$L; '
+        'ALTER FUNCTION %1$s OWNER TO CURRENT_USER; REVOKE ALL ON FUNCTION %1$s FROM PUBLIC; '
+        'CREATE OR REPLACE TRIGGER pgsluice_row AFTER INSERT OR UPDATE OR DELETE ON %4$s FOR EACH ROW EXECUTE FUNCTION %1$s; '
+        'CREATE OR REPLACE TRIGGER pgsluice_truncate AFTER TRUNCATE ON %4$s EXECUTE FUNCTION %1$s; '
+        -- ALWAYS: also for logical replication, and under session_replication_role = replica.
+        'ALTER TABLE ONLY %4$s ENABLE ALWAYS TRIGGER pgsluice_row, ENABLE ALWAYS TRIGGER pgsluice_truncate',
+        function,
+        -- The text of dates and floats depends on the writer's settings.
+        CASE WHEN keys_vary THEN 'SET DateStyle = ISO SET extra_float_digits = 3' END,
+        sluice_internal.trigger_code(key_names, read_names), target);
+    UPDATE sluice_internal.capture SET epoch = c.epoch, reads = c.reads WHERE id = c.id;
+    UPDATE sluice_internal.capture SET seal = (SELECT seal FROM sluice_internal.current_seal WHERE relation = target)
+    WHERE id = c.id;
+END $$;
+
+-- Replace a job's subscriptions by these, and fit the triggers of every table concerned.
+CREATE OR REPLACE FUNCTION sluice_internal.subscribe(job integer, wanted sluice_internal.subscription[] DEFAULT '{}')
+RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    tables regclass[] := ARRAY(SELECT relation FROM sluice_internal.subscription WHERE job_id = job
+                               UNION SELECT relation FROM unnest(wanted) ORDER BY 1);
+BEGIN
+    DELETE FROM sluice_internal.subscription WHERE job_id = job;
+    INSERT INTO sluice_internal.subscription SELECT * FROM unnest(wanted);
+    PERFORM sluice_internal.fit_triggers(relation) FROM unnest(tables) relation;
+END $$;
+
+-- Call `install` or `subscribe`, which lock users' tables. Writers queue behind a waiting lock, so each try
+-- is brief: too brief, too, for a writer's deadlock check to pick the writer as the victim.
+CREATE OR REPLACE FUNCTION sluice_internal.with_patience(step text, j sluice_internal.job)
+RETURNS void LANGUAGE plpgsql SECURITY DEFINER
+SET search_path = pg_catalog, pg_temp SET lock_timeout = '300ms' AS $$
+DECLARE
+    deadline timestamptz := clock_timestamp() + interval '7 seconds';
+    owned regclass[] := '{}';
+    relation regclass;
+BEGIN
+    WHILE clock_timestamp() < deadline LOOP
+        BEGIN
+            -- Autovacuum gives way only after deadlock_timeout. This lock can wait that long, as it holds up no
+            -- reader or writer.
+            PERFORM set_config('lock_timeout', '2s', true);
+            FOREACH relation IN ARRAY owned LOOP
+                EXECUTE format('LOCK TABLE ONLY %s IN SHARE UPDATE EXCLUSIVE MODE', relation);
+            END LOOP;
+            PERFORM set_config('lock_timeout', '300ms', true);
+            EXECUTE format('SELECT sluice_internal.%I($1)', step) USING j.id;
+            RETURN;
+        EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
+            PERFORM pg_sleep(0.3);
+        END;
+        owned := ARRAY(
+            SELECT oid FROM pg_class WHERE relkind = 'r' AND pg_has_role(relowner, 'USAGE') AND oid IN (
+                SELECT b.relation FROM unnest(ARRAY[j.source, j.hierarchy]) root,
+                                       sluice_internal.relations_behind(to_regclass(root)) b
+                UNION SELECT unnest((j.plan ->> 'relations')::oid[])));
+    END LOOP;
+    RAISE lock_not_available USING MESSAGE = format(
+        'the triggers for %s can''t be changed while another transaction holds a lock on it; '
+        'try again when that has ended', j.source);
+END $$;

@@ -1,0 +1,95 @@
+"""A job's run lock, and the guard that keeps its run out of the user's way.
+
+The lock sits in a transaction on a connection of its own. So it spans a run's several transactions, works
+through a pooler, and goes with the process. Exactness rests on the state's row lock, not on this.
+"""
+
+import select
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+import psycopg
+
+from pgsluice import database
+from pgsluice.database import Connection, Pool
+from pgsluice.errors import Unreachable
+
+_SQL = database.queries("runs")
+
+# Seconds without a sign of life after which the database cuts a process loose. It gives six in that time.
+SILENCE = 30.0
+
+
+class GaveWay(Exception):
+    """The guard ended a run's transaction, because it held up someone's lock."""
+
+
+class Lease:
+    def __init__(self, pool: Pool, connection: Connection, job_id: int) -> None:
+        self._pool, self._connection, self.job_id = pool, connection, job_id
+
+    def take(self) -> bool:
+        """Whether the lock is ours now."""
+        return bool(database.value(self._connection, _SQL["lease"], [self.job_id]))
+
+    def renew(self) -> None:
+        """Give a sign of life between two transactions. Raises if the lock is lost."""
+        self._connection.execute("SELECT")
+
+    @contextmanager
+    def guarding(self) -> Iterator[Callable[[Connection, int], None]]:
+        """Wrap a run's transaction in this, and call what it gives with that connection and its process id.
+
+        From then on `sluice_internal.guard` watches it, in place of a timeout that a long mining would hit.
+        """
+        over = threading.Event()
+        pulses = threading.Thread(target=self._give_pulses, args=[over], name="pulse")
+
+        def start(worker: Connection, pid: int) -> None:
+            guard = f"SELECT sluice_internal.guard({self.job_id}, {pid}, '{SILENCE} seconds')"
+            self._connection.pgconn.send_query(guard.encode())
+            pulses.start()
+            worker.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+
+        failure = None
+        try:
+            yield start
+        except psycopg.Error as error:
+            failure = error
+        finally:
+            over.set()
+            gave_way = pulses.ident is not None and self._verdict()
+        if failure:
+            raise GaveWay if gave_way else failure
+
+    def _verdict(self) -> bool:
+        """Wait for the guard, which ends with the transaction."""
+        pgconn, gave_way = self._connection.pgconn, False
+        with suppress(psycopg.OperationalError):
+            while True:
+                while pgconn.is_busy():
+                    select.select([pgconn.socket], [], [])
+                    pgconn.consume_input()
+                if (result := pgconn.get_result()) is None:
+                    break
+                gave_way = result.ntuples > 0 and result.get_value(0, 0) == b"t"
+        return gave_way
+
+    def _give_pulses(self, over: threading.Event) -> None:
+        # The run's two connections are both busy, so this borrows a third for a moment.
+        while not over.wait(SILENCE / 6):
+            with suppress(psycopg.Error, Unreachable), self._pool.connection() as connection:
+                database.alone(connection, _SQL["pulse"].format(job_id=self.job_id))
+
+
+@contextmanager
+def opened(pool: Pool, job_id: int) -> Iterator[Lease]:
+    """A lease that is yet to be taken."""
+    with pool.connection() as connection:
+        try:
+            connection.execute(_SQL["begin_lease"].format(silence=SILENCE))
+            yield Lease(pool, connection, job_id)
+        finally:
+            with suppress(psycopg.Error):
+                connection.rollback()

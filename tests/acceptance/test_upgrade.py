@@ -1,0 +1,213 @@
+"""What was stored with the released version opens, whole, in this one."""
+
+import json
+import random
+import secrets
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import psycopg
+import pytest
+
+from pgsluice import database, schema
+from tests.installing import install, needs_uv, run
+from tests.shop import ALL_COLUMNS, Shop, call
+from tests.support import CHECKOUT, disposable_database, pgsluice, restore_dump, wait_for, with_database
+
+RELEASED = "466f8b2"
+DOCUMENTS = {"source": "notes", "basket_column": "id", "graph_column": "body", "graph_format": "document"}
+JOBS = {
+    "frequent": {"kind": "frequent", **ALL_COLUMNS, "filter": "nullif(status, 'void') IS NOT NULL"},
+    "up_to_date": {"kind": "up_to_date", **ALL_COLUMNS, "min_support": "0.1", "min_count": 3},
+    "fuzzy": {"kind": "fuzzy", **ALL_COLUMNS, "source": "sold", "watch": '{"lines": "basket"}'},
+    "fuzzy_up_to_date": {"kind": "fuzzy_up_to_date", **ALL_COLUMNS, "min_support": "0.05", "min_count": 3},
+    "graph": {"kind": "graph", **DOCUMENTS, "min_support": "0.1"},
+    "paused": {"kind": "frequent", **ALL_COLUMNS, "min_support": "0.1"},
+}
+# What a run moves even if nothing has changed.
+MOVING = "'{checked_at,next_run_at,next_rebuild_at}'::text[]"
+
+pytestmark = [needs_uv, pytest.mark.xdist_group("upgrade")]
+
+
+def add_baskets(db, keys):
+    for key in keys:
+        rng = random.Random(key)
+        items = rng.sample("abcdef", rng.randint(1, 3)) + ["n", "m"] * (key > 90)
+        for item in items:
+            db.execute("INSERT INTO lines VALUES (%s, %s, %s, %s)", [key, item, rng.randint(1, key), key])
+        db.execute("INSERT INTO notes VALUES (%s, %s)", [key, json.dumps({"bought": items})])
+
+
+@pytest.fixture(scope="module")
+def roles(server_url):
+    names = {role: f"{role}_{secrets.token_hex(4)}" for role in ("owner", "reader", "limited")}
+    with database.connect(server_url) as admin:
+        for name in names.values():
+            admin.execute(f"CREATE ROLE {name} LOGIN PASSWORD '{name}'")
+        yield names
+        admin.execute(f"DROP ROLE {', '.join(names.values())}")
+
+
+def url_of(role, server_url, name):
+    return with_database(server_url, name, role, role)
+
+
+@pytest.fixture(scope="module")
+def template(server_url, roles, tmp_path_factory):
+    """The name of a database that the released version has worked in, as a role that is no superuser."""
+    folder = tmp_path_factory.mktemp("released")
+    archive = subprocess.run(["git", "-C", CHECKOUT, "archive", RELEASED], check=True, stdout=subprocess.PIPE)
+    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+    command = install(folder, ".") / "pgsluice"
+    with disposable_database(server_url, options=f"OWNER {roles['owner']}") as name:
+        url = url_of(roles["owner"], server_url, name)
+
+        def released(*arguments):
+            run(folder, command, *arguments, PGSLUICE_DATABASE_URL=url, NUMBA_OPT=0)
+
+        released("migrate")
+        with database.connect(url) as db:
+            db.execute(
+                "CREATE EXTENSION citext; CREATE TABLE notes (id int, body jsonb);"
+                "CREATE TABLE lines (basket int, item text, quantity int, at int, status citext DEFAULT 'paid')"
+                " PARTITION BY HASH (basket);"
+                "CREATE TABLE part PARTITION OF lines FOR VALUES WITH (MODULUS 1, REMAINDER 0);"
+                "CREATE VIEW sold AS TABLE lines"
+            )
+            add_baskets(db, range(1, 91))
+            for job, options in JOBS.items():
+                call(db, "create_job", job, **options)
+            db.execute("SELECT sluice.set_terms('fuzzy', 'a', '{Few,Many}', '{1,50}')")
+            released("run")
+            add_baskets(db, range(91, 121))
+            db.execute("DELETE FROM lines WHERE basket < 9; DELETE FROM notes WHERE id < 9")
+            released("run")
+            call(db, "pause_job", "paused")
+            db.execute(
+                f"SELECT sluice.grant_read('{roles['reader']}'); GRANT USAGE ON SCHEMA sluice TO {roles['limited']};"
+                f"GRANT SELECT ON sluice.rules TO {roles['limited']};"
+                f"GRANT EXECUTE ON FUNCTION sluice.create_job, sluice.recommend TO {roles['limited']}"
+            )
+            for (view,) in db.execute("SELECT viewname FROM pg_views WHERE schemaname = 'sluice'").fetchall():
+                db.execute(f"CREATE VIEW my_{view} AS TABLE sluice.{view}")
+        yield name
+
+
+@pytest.fixture
+def old(server_url, roles, template):
+    """A copy of that, as its owner sees it. `admin_url` is a superuser's."""
+    with disposable_database(server_url, template, f"OWNER {roles['owner']}") as name:
+        url = url_of(roles["owner"], server_url, name)
+        with database.connect(url) as db, database.Pool(url) as pool:
+            shop = Shop(db, pool)
+            shop.url, shop.admin_url = url, with_database(server_url, name)
+            yield shop
+
+
+def everything(db):
+    """The rows of the user's views."""
+    views = db.execute("SELECT viewname FROM pg_views WHERE viewname ~ '^my_'").fetchall()
+    return {
+        view: sorted(db.execute(f"SELECT (to_jsonb(v) - {MOVING})::text FROM {view} v").fetchall())
+        for (view,) in views
+    }
+
+
+def columns(db):
+    query = (
+        "SELECT table_name, array_agg(column_name || ' ' || udt_name ORDER BY ordinal_position) "
+        "FROM information_schema.columns WHERE table_schema = 'sluice' GROUP BY 1"
+    )
+    return dict(db.execute(query).fetchall())
+
+
+def test_results_ids_events_and_views_stay(old, url, db):
+    before, old_columns = everything(old.db), columns(old.db)
+    assert all(before.values())
+    assert "run `pgsluice migrate`" in pgsluice("status", url=old.url, check=False).stderr
+    pgsluice("migrate", url=old.admin_url)
+    assert everything(old.db) == before
+    assert columns(old.db) == columns(db)
+    assert all(columns(db)[view][: len(names)] == names for view, names in old_columns.items())
+    definitions = (
+        "SELECT oid::regprocedure::text, prosrc FROM pg_proc "
+        "WHERE pronamespace::regnamespace::text ~ '^sluice' AND proname !~ '^capture_' ORDER BY 1"
+    )
+    assert old.db.execute(definitions).fetchall() == db.execute(definitions).fetchall()
+
+    for job in JOBS.keys() - {"paused"}:
+        assert str(old.run(job, verify=True)) == "no change"
+    after = everything(old.db)
+    assert set(before.pop("my_runs")) < set(after.pop("my_runs"))
+    assert after == before
+    old.run("fuzzy", rebuild=True)
+    assert [(row.term, row.peak) for row in old.rows("terms", "fuzzy", "position") if row.item == "a"] == [
+        ("Few", 1),
+        ("Many", 50),
+    ]
+
+
+def test_no_change_is_lost_before_during_or_after(old):
+    add_baskets(old.db, [121])
+    old.db.execute("UPDATE lines SET status = 'VOID' WHERE basket = 10")
+    with ThreadPoolExecutor() as threads, database.connect(old.url) as writer:
+        writer.execute("BEGIN")
+        add_baskets(writer, [122])
+        upgrade = threads.submit(schema.migrate, old.url)
+        wait_for(
+            lambda: old.value(
+                "SELECT count(*) FROM pg_locks WHERE NOT granted AND relation = 'part'::regclass OR NOT granted AND relation = 'lines'::regclass"
+            )
+        )
+        add_baskets(old.db, [123])
+        writer.execute("COMMIT")
+        assert upgrade.result()
+    add_baskets(old.db, [124])
+    assert old.value("SELECT array_agg(DISTINCT tgname::text) FROM pg_trigger WHERE NOT tgisinternal") == [
+        "pgsluice_row",
+        "pgsluice_truncate",
+    ]
+    assert old.job("paused").state == "paused"
+    call(old.db, "resume_job", "paused")
+    for job in JOBS:
+        outcome = old.run(job, verify=True)
+        assert (outcome.mode, outcome.drifted_baskets) == ("update", 0)
+        assert old.job(job).baskets == 116 - (job == "frequent")
+
+
+def test_a_change_that_the_old_triggers_missed_is_found(old):
+    old.db.execute("DELETE FROM lines WHERE basket = 10; DELETE FROM sluice_internal.change")
+    old.db.execute("DROP TABLE notes")
+    # That version took such a filter, and ignored it.
+    call(old.db, "alter_job", "fuzzy", filter="CASE WHEN basket > 100 THEN true END")
+    schema.migrate(old.url)
+    old.run("fuzzy")
+    assert old.job("fuzzy").baskets == 20
+    assert old.run("up_to_date", verify=True).drifted_baskets == 1
+    assert "no table or view public.notes" in old.attempt("graph").error
+
+
+def test_rights_stay_and_readers_get_the_new_views(old, roles, server_url):
+    schema.migrate(old.admin_url)
+    with database.connect(url_of(roles["reader"], server_url, old.db.info.dbname)) as reader:
+        for view in columns(old.db):
+            reader.execute(f"TABLE sluice.{view}")
+        assert database.value(reader, "SELECT item FROM sluice.recommend('frequent', '{n}')") == "m"
+    with database.connect(url_of(roles["limited"], server_url, old.db.info.dbname)) as limited:
+        assert database.value(
+            limited, "SELECT has_function_privilege('sluice.create_job'::regproc, 'EXECUTE')"
+        )
+        limited.execute("TABLE sluice.rules")
+        with pytest.raises(psycopg.errors.InsufficientPrivilege):
+            limited.execute("TABLE sluice.rejected")
+    call(old.db, "create_job", "new", **JOBS["paused"])
+    old.run("new", verify=True)
+
+
+def test_a_dump_of_its_schemas_alone_can_be_migrated(old, empty_url, home):
+    restore_dump(home, old.admin_url, empty_url, "--schema-only", "--no-owner", "--no-privileges")
+    assert schema.migrate(empty_url)
+    with database.connect(empty_url) as db:
+        assert database.value(db, "SELECT count(*) FROM pg_trigger WHERE NOT tgisinternal") == 0
+        call(db, "create_job", "new", **JOBS["paused"])

@@ -1,0 +1,27 @@
+"""Installing a version of the program in an environment of its own."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+UV = os.environ.get("UV") or shutil.which("uv")
+needs_uv = pytest.mark.skipif(not UV, reason="uv is not installed")
+
+
+def run(folder, *command, check=True, **variables):
+    ours = ("NUMBA_", "PGSLUICE_HOME", "PGSLUICE_DATABASE_URL", "PYTHONPATH", "VIRTUAL_ENV", "GIT_")
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
+    env = inherited | {name: str(value) for name, value in variables.items()}
+    done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, timeout=900)
+    assert not check or done.returncode == 0, done.stderr
+    return done
+
+
+def install(folder, requirement):
+    """The folder of commands in a new environment, which has none of the tests' libraries."""
+    run(folder, UV, "venv", "--clear", "--python", sys.executable, "venv")
+    run(folder, UV, "pip", "install", "--python", "venv", requirement)
+    return folder / "venv" / "bin"
