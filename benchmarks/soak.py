@@ -1,4 +1,4 @@
-"""Writers, a reader and a user's DDL on all five kinds, while servers are killed or frozen and PostgreSQL crashes.
+"""Writers, a reader and DDL on all five kinds, while servers are killed or frozen and PostgreSQL crashes.
 
 Run as `uv run python -m benchmarks.soak`. Exits with 1 on a wrong result, a failed write, a mixed state, or a
 lock that a server kept too long.

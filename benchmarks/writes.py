@@ -58,7 +58,8 @@ def compare(
     for count in jobs * rounds:
         db.execute("SELECT sluice.drop_job(job) FROM sluice.jobs; SELECT sluice_internal.deliver()")
         db.execute(
-            f"DROP TABLE IF EXISTS lines; {table}; CREATE INDEX ON lines (basket); TRUNCATE sluice_internal.inbox"
+            f"DROP TABLE IF EXISTS lines; {table}; CREATE INDEX ON lines (basket); TRUNCATE "
+            "sluice_internal.inbox"
         )
         for number in range(count):
             call(

@@ -45,7 +45,7 @@ class Due(NamedTuple):
     at: datetime
     seconds: float
     is_long: bool  # likely to read or mine everything
-    deaths: int  # runs in a row that may have killed their process
+    is_last_try: bool  # if this run kills its process too, the job is given up on
 
 
 class Server:
@@ -126,7 +126,7 @@ class Server:
         with self._lock:
             for job_id in set(self._booked) - active:
                 self._unbook(job_id)
-            for job in sorted(jobs, key=lambda job: (job.deaths, self._started.get(job.job_id, 0))):
+            for job in sorted(jobs, key=lambda job: (job.is_long, self._started.get(job.job_id, 0))):
                 if job.job_id in self._busy or self._resting.get(job.job_id, 0) > time.monotonic():
                     continue
                 if job.seconds > 0 and self._booked.get(job.job_id) != job.at:
@@ -141,9 +141,9 @@ class Server:
                     self._scheduler.add_job(self._run, "date", [job], id=str(job.job_id))
 
     def _has_room_for(self, job: Due) -> bool:
-        # A run that kills the process takes the others with it. The suspects then run one at a time, those
-        # with the fewest deaths first, so that only the culprit is given up on.
-        if job.deaths and any(other.deaths for other in self._busy.values()):
+        # A run that kills the process takes the others with it. Jobs on their last try therefore run one at a
+        # time, so that only the culprit is given up on.
+        if job.is_last_try and any(other.is_last_try for other in self._busy.values()):
             return False
         return not job.is_long or sum(other.is_long for other in self._busy.values()) < self._most_long
 

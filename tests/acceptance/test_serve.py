@@ -108,31 +108,32 @@ def test_updates_do_not_wait_behind_rebuilds(shop, url, workers):
 
 def test_a_job_that_keeps_killing_its_process_is_given_up_on_alone(shop, url):
     with_pause(shop, 600)
-    shop.create("deadly", filter=SLOW)
-    shop.create("bystander", filter="(SELECT pg_sleep(1)) IS NOT NULL")
-    for death in range(3):
+    for name in ("one", "other"):
+        shop.create(name, filter=SLOW)
+    # On their last try, the two don't run together. Whichever goes first takes the blame.
+    for together in (2, 2, 1):
         with killed_afterwards(url):
-            wait_for(
-                lambda: shop.value(SLEEPERS) == 2 if death == 0 else shop.job("bystander").state == "ready"
-            )  # noqa: B023
-            wait_for(lambda: len(shop.rows("runs", "deadly")) > death and shop.value(SLEEPERS))  # noqa: B023
+            wait_for(lambda together=together: shop.value(SLEEPERS) == together)
         wait_for(lambda: not shop.value(SLEEPERS))
     shop.db.execute("UPDATE pause SET seconds = 0")
     with serving(url):
-        wait_for(lambda: shop.job("deadly").state == "failed")
-        assert "3 runs in a row, most likely for lack of memory" in shop.job("deadly").error
-        assert "not tried again" in pgsluice("run", "deadly", url=url, check=False).stderr
-        assert refreshed(shop.db, "bystander")[0] == "ok"
-        assert [run.status for run in shop.rows("runs", "deadly")] == ["failed"] * 3
-        assert refreshed(shop.db, "deadly")[0] == "ok"
-    assert shop.job("deadly").state == "ready"
+        wait_for(lambda: {shop.job(name).state for name in shop.options} == {"failed", "ready"})
+        culprit = shop.value("SELECT job FROM sluice.jobs WHERE state = 'failed'")
+        assert "3 runs in a row, most likely for lack of memory" in shop.job(culprit).error
+        assert "not tried again" in pgsluice("run", culprit, url=url, check=False).stderr
+        assert [run.status for run in shop.rows("runs", culprit)] == ["failed"] * 3
+        assert refreshed(shop.db, culprit)[0] == "ok"
+    assert shop.job(culprit).state == "ready"
 
 
 def test_a_frozen_server_is_cut_loose(shop, url):
     """It is frozen during a long query, which no idle timeout would end."""
     with_pause(shop, 600)
     shop.create(filter=SLOW)
-    locks = "SELECT count(*) FROM pg_locks WHERE (relation = 'lines'::regclass OR locktype = 'advisory') AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
+    locks = (
+        "SELECT count(*) FROM pg_locks JOIN pg_database d ON d.oid = database "
+        "WHERE datname = current_database() AND (relation = 'lines'::regclass OR locktype = 'advisory')"
+    )
     assert leases.SILENCE < 40
     impatient = "from pgsluice import cli, runs; runs.leases.SILENCE = 3; cli.main()"
     with serving(url, command=[sys.executable, "-c", impatient]) as server:

@@ -70,7 +70,8 @@ def template(server_url, roles, tmp_path_factory):
         with database.connect(url) as db:
             db.execute(
                 "CREATE EXTENSION citext; CREATE TABLE notes (id int, body jsonb);"
-                "CREATE TABLE lines (basket int, item text, quantity int, at int, status citext DEFAULT 'paid')"
+                "CREATE TABLE lines (basket int, item text, quantity int, at int, status citext DEFAULT "
+                "'paid')"
                 " PARTITION BY HASH (basket);"
                 "CREATE TABLE part PARTITION OF lines FOR VALUES WITH (MODULUS 1, REMAINDER 0);"
                 "CREATE VIEW sold AS TABLE lines"
@@ -85,7 +86,8 @@ def template(server_url, roles, tmp_path_factory):
             released("run")
             call(db, "pause_job", "paused")
             db.execute(
-                f"SELECT sluice.grant_read('{roles['reader']}'); GRANT USAGE ON SCHEMA sluice TO {roles['limited']};"
+                f"SELECT sluice.grant_read('{roles['reader']}'); GRANT USAGE ON SCHEMA sluice TO "
+                f"{roles['limited']};"
                 f"GRANT SELECT ON sluice.rules TO {roles['limited']};"
                 f"GRANT EXECUTE ON FUNCTION sluice.create_job, sluice.recommend TO {roles['limited']}"
             )
@@ -157,7 +159,8 @@ def test_no_change_is_lost_before_during_or_after(old):
         upgrade = threads.submit(schema.migrate, old.url)
         wait_for(
             lambda: old.value(
-                "SELECT count(*) FROM pg_locks WHERE NOT granted AND relation = 'part'::regclass OR NOT granted AND relation = 'lines'::regclass"
+                "SELECT count(*) FROM pg_locks WHERE NOT granted AND relation = 'part'::regclass OR NOT "
+                "granted AND relation = 'lines'::regclass"
             )
         )
         add_baskets(old.db, [123])

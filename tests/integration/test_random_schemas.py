@@ -29,7 +29,8 @@ COUNTS = """
         SELECT basket, item FROM source WHERE basket IS NOT NULL AND item IS NOT NULL
         GROUP BY 1, 2 HAVING sum(quantity) > 0)
     SELECT item, count(*) FROM held GROUP BY 1
-    UNION ALL SELECT a.item || b.item, count(*) FROM held a JOIN held b USING (basket) WHERE a.item < b.item GROUP BY 1
+    UNION ALL SELECT a.item || b.item, count(*)
+        FROM held a JOIN held b USING (basket) WHERE a.item < b.item GROUP BY 1
     UNION ALL SELECT 'baskets', count(DISTINCT basket) FROM held
     UNION ALL SELECT 'ignored', count(*) FROM source WHERE basket IS NULL OR item IS NULL
 """
@@ -93,7 +94,8 @@ class World:
                 db.execute("ALTER TABLE low INHERIT lines")
             self.tables += ["low"]
         db.execute(
-            "ALTER TABLE lines ADD FOREIGN KEY (parent) REFERENCES orders ON DELETE CASCADE ON UPDATE SET NULL"
+            "ALTER TABLE lines ADD FOREIGN KEY (parent) REFERENCES orders ON DELETE CASCADE ON UPDATE "
+            "SET NULL"
         )
 
     def key(self, number):
@@ -157,7 +159,8 @@ class World:
         merge = (
             f"MERGE INTO lines t USING ({self.rows(old=True)}) s({columns}) ON t.id = s.id "
             f"WHEN MATCHED AND s.quantity < 0 THEN DELETE "
-            f"WHEN MATCHED THEN UPDATE SET slot = (t.slot + 3) % 6, id = -t.id - {self.ids}000, {self.change('t.')} "
+            f"WHEN MATCHED THEN UPDATE SET slot = (t.slot + 3) % 6, id = -t.id - {self.ids}000, "
+            f"{self.change('t.')} "
             f"WHEN NOT MATCHED THEN INSERT ({columns}) VALUES (s.{columns.replace(', ', ', s.')})"
         )
         return rng.choice(
@@ -189,7 +192,8 @@ class World:
                     [
                         "TRUNCATE low",
                         f"ALTER TABLE lines ADD extra_{self.ids}_{rng.randrange(10**6)} int; {self.write()}",
-                        f"ALTER TABLE low DISABLE TRIGGER USER; {self.write()}; ALTER TABLE low ENABLE TRIGGER USER",
+                        f"ALTER TABLE low DISABLE TRIGGER USER; {self.write()}; ALTER TABLE low ENABLE "
+                        "TRIGGER USER",
                         f"ALTER TABLE lines RENAME item TO x; DELETE FROM lines WHERE {self.where()};"
                         "ALTER TABLE lines RENAME x TO item",
                     ]
@@ -204,8 +208,8 @@ class World:
         elif luck < 0.5:
             again = self.write()
             db.execute(
-                f"BEGIN; {self.write()}; SAVEPOINT s; {again}; ROLLBACK TO s; {rng.choice([again, self.write()])};"
-                + rng.choice(["COMMIT", "COMMIT", "ROLLBACK"])
+                f"BEGIN; {self.write()}; SAVEPOINT s; {again}; ROLLBACK TO s; "
+                f"{rng.choice([again, self.write()])};" + rng.choice(["COMMIT", "COMMIT", "ROLLBACK"])
             )
         else:
             db.execute(self.write())

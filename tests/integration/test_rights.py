@@ -1,6 +1,7 @@
 """As on a managed service: an owner who is no superuser, and roles with no more rights than they need."""
 
 import secrets
+from contextlib import suppress
 
 import psycopg
 import pytest
@@ -57,6 +58,50 @@ def test_writers_need_no_new_right_and_readers_get_no_more_than_reading(roles):
     ]:
         with pytest.raises(psycopg.errors.InsufficientPrivilege):
             reader.execute(forbidden)
+
+
+def test_the_trigger_takes_nothing_from_the_writers_search_path(roles):
+    """The writer shadows each function, operator, type and collation that the trigger's code names."""
+    shop, writer, _ = roles
+    shop.table(basket="date")
+    shop.db.execute(f"GRANT ALL ON lines TO {writer.info.user}")
+    shop.create(basket_column="basket, at")
+    shop.run()
+    code = shop.value("SELECT prosrc FROM pg_proc WHERE proname = 'capture_1'")
+    shadows = """
+        WITH named AS (SELECT DISTINCT m[1] AS name FROM regexp_matches(%s, '(\\w+|[-+<>=~&|]+)', 'g') m),
+        used AS (
+            SELECT oid, 'public.' || proname AS name FROM pg_proc WHERE proname IN (TABLE named)
+            UNION SELECT oprcode, 'public.' || oprcode FROM pg_operator WHERE oprname IN (TABLE named))
+        SELECT format('CREATE FUNCTION %%s(%%s) RETURNS %%s LANGUAGE plpgsql AS %%L', name,
+            replace(pg_get_function_identity_arguments(oid), 'VARIADIC "any"', 'VARIADIC text[]'),
+            pg_get_function_result(oid), 'BEGIN ASSERT false; END') FROM used
+        UNION ALL
+        SELECT format('CREATE OPERATOR public.%%s (FUNCTION = public.%%s, LEFTARG = %%s, RIGHTARG = %%s)',
+            oprname, oprcode, oprleft::regtype, oprright::regtype)
+        FROM pg_operator WHERE oprname IN (TABLE named)
+    """
+    made = 0
+    for (statement,) in shop.db.execute(shadows, [code]).fetchall():
+        # PL/pgSQL can't take every type.
+        with suppress(psycopg.Error):
+            made += bool(writer.execute(statement))
+    assert made > 300
+    writer.execute(
+        "CREATE TYPE public.text AS (); CREATE TYPE public.bool AS (); SET search_path = public, pg_catalog"
+    )
+    # WHEN OTHERS doesn't catch a failed assertion, so the use of a shadow would fail the write.
+    for statement in [
+        "INSERT INTO lines VALUES ('2024-03-04', 'a', 1, 1), ('2024-03-04', 'b', 1, 1), ('2024-03-05', "
+        "'a', 1, 2)",
+        "UPDATE lines SET at = 7",
+        "DELETE FROM lines",
+    ]:
+        writer.execute(statement)
+        assert shop.job().pending_changes > 1
+        shop.db.execute("SELECT sluice_internal.deliver()")
+    writer.execute("TRUNCATE lines")
+    assert shop.value("SELECT count(*) FILTER (WHERE keys IS NULL) FROM sluice_internal.queued(1)") == 1
 
 
 def test_the_owner_can_run_a_job_that_a_superuser_made(roles, empty_url):

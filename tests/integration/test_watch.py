@@ -210,7 +210,8 @@ def test_where_parse_trees_cant_be_read_views_and_filters_are_read_whole(shop, p
     ("setup", "reason"),
     [
         (
-            "CREATE ACCESS METHOD other TYPE TABLE HANDLER heap_tableam_handler; ALTER TABLE lines RENAME TO l;"
+            "CREATE ACCESS METHOD other TYPE TABLE HANDLER heap_tableam_handler; ALTER TABLE lines "
+            "RENAME TO l;"
             "CREATE TABLE lines USING other AS TABLE l",
             "access method other",
         ),

@@ -35,7 +35,8 @@ def powerless(db):
 def test_a_merge_that_inserts_and_moves_rows_between_partitions(shop):
     shop.db.execute(
         "CREATE TABLE lines (basket int, item text, quantity int, at int) PARTITION BY RANGE (at);"
-        "CREATE TABLE old PARTITION OF lines FOR VALUES FROM (0) TO (5); CREATE TABLE new PARTITION OF lines DEFAULT"
+        "CREATE TABLE old PARTITION OF lines FOR VALUES FROM (0) TO (5); CREATE TABLE new PARTITION OF "
+        "lines DEFAULT"
     )
     shop.fill("ab", "ab", "bc")
     shop.create()
@@ -47,7 +48,8 @@ def test_a_merge_that_inserts_and_moves_rows_between_partitions(shop):
     for since, statement in [
         (
             14,
-            "WITH moved AS (UPDATE lines SET at = 9 WHERE basket = 3) INSERT INTO lines VALUES (13, 'z', 1, 1)",
+            "WITH moved AS (UPDATE lines SET at = 9 WHERE basket = 3) INSERT INTO lines VALUES (13, 'z', "
+            "1, 1)",
         ),
         (15, merge.format(1)),
         (17, f"WITH merged AS ({merge.format(2)}) SELECT"),

@@ -8,44 +8,46 @@
 --   pgsluice.last    what was queued last; the lines of one basket mostly come together, and are queued once;
 --   pgsluice.rows    how many rows were captured; past a limit, a rebuild is cheaper for everyone;
 --   pgsluice.marked  the tables that have queued a marker, and so need queue no more.
-CREATE OR REPLACE FUNCTION sluice_internal.trigger_code(key_columns text[], reads text[])
-RETURNS text LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $function$
+--
+-- It runs with its owner's rights under the writer's search path, since setting a path for each row would double
+-- the time of a bulk load. So EVERY function, operator, type and collation in it must name its schema.
+CREATE OR REPLACE FUNCTION sluice_internal.trigger_code(c sluice_internal.capture, key_columns text[], reads text[])
+RETURNS text LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $function$
     SELECT format($code$
 DECLARE
-    changed text[];
-    keys text[];
-    entry text;
-    last text;
-    is_safe boolean;
+    changed pg_catalog.text[];
+    keys pg_catalog.text[];
+    entry pg_catalog.text;
+    last pg_catalog.text;
+    is_safe pg_catalog.bool;
 BEGIN
-    IF strpos(current_setting('pgsluice.marked', true), '<' || TG_RELID::text || '>') > 0 THEN
+    IF pg_catalog.current_setting('pgsluice.marked', true) OPERATOR(pg_catalog.~~) '%%<%4$s>%%' THEN
         RETURN NULL;
     END IF;
     -- No error of ours may reach the writer, such as one for a renamed column or a revoked right.
     BEGIN
-        IF TG_OP = 'UPDATE' THEN
-            changed := array_remove(ARRAY[%1$s]::text[], NULL);
-            IF changed = '{}' THEN
+        IF TG_OP OPERATOR(pg_catalog.=) 'UPDATE' THEN
+            changed := pg_catalog.array_remove(ARRAY[%1$s]::pg_catalog.text[], NULL);
+            IF changed OPERATOR(pg_catalog.=) '{}' THEN
                 RETURN NULL;
             END IF;
         END IF;
         keys := %2$s;
-        entry := concat(TG_RELID, changed, keys);
-        last := current_setting('pgsluice.last', true);
-        IF TG_LEVEL = 'ROW' AND octet_length(entry) <= 4000 AND set_config('pgsluice.rows',
-                (coalesce(nullif(current_setting('pgsluice.rows', true), '')::integer, 0) + 1)::text, true
-            )::integer <= 100000 THEN
-            IF entry = last THEN
+        entry := pg_catalog.concat(TG_RELID, changed, keys);
+        last := pg_catalog.current_setting('pgsluice.last', true);
+        IF TG_LEVEL OPERATOR(pg_catalog.=) 'ROW' AND pg_catalog.octet_length(entry) OPERATOR(pg_catalog.<=) 4000
+           AND sluice_internal.count_captured_row() OPERATOR(pg_catalog.<=) 100000 THEN
+            IF entry OPERATOR(pg_catalog.=) last THEN
                 RETURN NULL;
             ELSIF sluice_internal.inbox_has_room() THEN
-                entry := set_config('pgsluice.last', entry, true);
+                entry := pg_catalog.set_config('pgsluice.last', entry, true);
                 -- An insert within this block takes a subtransaction id, and thousands of those would slow every
                 -- reader. So only the first is made here. Its lock then keeps the inbox as it is, but for rights.
-                IF coalesce(last, '') = '' THEN
+                IF coalesce(last, '') OPERATOR(pg_catalog.=) '' THEN
                     INSERT INTO sluice_internal.inbox VALUES (TG_RELID, changed, %3$L, keys);
                     RETURN NULL;
                 END IF;
-                is_safe := has_table_privilege('sluice_internal.inbox'::text, 'INSERT');
+                is_safe := pg_catalog.has_table_privilege('sluice_internal.inbox', 'INSERT');
             END IF;
         END IF;
     EXCEPTION WHEN OTHERS THEN
@@ -55,9 +57,10 @@ BEGIN
         INSERT INTO sluice_internal.inbox VALUES (TG_RELID, changed, %3$L, keys);
         RETURN NULL;
     END IF;
-    entry := set_config('pgsluice.marked', concat(current_setting('pgsluice.marked', true), '<', TG_RELID, '>'), true);
+    entry := pg_catalog.concat(pg_catalog.current_setting('pgsluice.marked', true), '<%4$s>');
     BEGIN
         PERFORM sluice_internal.queue_marker(TG_RELID);
+        entry := pg_catalog.set_config('pgsluice.marked', entry, true);
     EXCEPTION WHEN OTHERS THEN
         -- Only a change to our own objects or rights gets here. That breaks the seal, which every run checks.
         NULL;
@@ -65,16 +68,27 @@ BEGIN
     RETURN NULL;
 END$code$,
         -- Bytes are compared, as not every type has an equality, and 1.0 and 1.00 are different items.
-        (SELECT string_agg(format('CASE WHEN record_image_ne(ROW(OLD.%1$I), ROW(NEW.%1$I)) THEN %1$L END', name), ', ')
+        (SELECT string_agg(format(
+            'CASE WHEN pg_catalog.record_image_ne(ROW(OLD.%1$I), ROW(NEW.%1$I)) THEN %1$L END', name), ', ')
          FROM unnest(reads) name),
         (SELECT CASE WHEN key_columns IS NULL THEN 'NULL' ELSE format(
-            'CASE WHEN TG_OP = ''DELETE'' THEN ARRAY[[%1$s]] '
-            'WHEN changed && %3$L THEN ARRAY[[%1$s], [%2$s]] ELSE ARRAY[[%2$s]] END',
-            string_agg(format('OLD.%I::text COLLATE "C"', name), ', '),
-            string_agg(format('NEW.%I::text COLLATE "C"', name), ', '), key_columns) END
-         FROM unnest(key_columns) name),
-        key_columns)
+            'CASE WHEN TG_OP OPERATOR(pg_catalog.=) ''DELETE'' THEN ARRAY[[%1$s]] '
+            'WHEN changed OPERATOR(pg_catalog.&&) %3$L THEN ARRAY[[%1$s], [%2$s]] ELSE ARRAY[[%2$s]] END',
+            string_agg(format(form, 'OLD', attname), ', ' ORDER BY attnum),
+            string_agg(format(form, 'NEW', attname), ', ' ORDER BY attnum), key_columns) END
+         FROM pg_attribute JOIN pg_type t ON t.oid = atttypid,
+         -- JSON writes dates in ISO form, whatever the writer's DateStyle.
+         concat(CASE typcategory WHEN 'D' THEN 'pg_catalog.json_extract_path_text(pg_catalog.to_json(%s.%I), VARIADIC ''{}'')'
+                ELSE '%s.%I::pg_catalog.text' END, ' COLLATE pg_catalog."C"') form
+         WHERE attrelid = c.relation AND attname = ANY (key_columns)),
+        key_columns, c.id)
 $function$;
+
+-- It has no SET, so that it is inlined. Its names were looked up when it was made.
+CREATE OR REPLACE FUNCTION sluice_internal.count_captured_row()
+RETURNS integer LANGUAGE sql
+RETURN set_config(
+    'pgsluice.rows', (coalesce(nullif(current_setting('pgsluice.rows', true), '')::integer, 0) + 1)::text, true)::integer;
 
 -- A digest of all that a table's capture needs in order to miss nothing. The xmin of a catalog row changes whenever
 -- the row does, so this also notices a trigger switched off and on again, or a right revoked and given back.
@@ -99,7 +113,7 @@ DECLARE
     function text;
     key_names text[];
     read_names text[];
-    keys_vary boolean;
+    has_float_key boolean;
 BEGIN
     -- Writing the row first makes two such calls take turns, or fail if one has an old snapshot.
     INSERT INTO sluice_internal.capture (relation) VALUES (target)
@@ -127,23 +141,21 @@ BEGIN
     -- A column that has gone fails the jobs that name it, and must not make the others rebuild at every write.
     c.reads := ARRAY(SELECT DISTINCT unnest(reads) FROM sluice_internal.subscription WHERE relation = target);
     SELECT array_agg(attname ORDER BY attnum), array_agg(attname ORDER BY attnum) FILTER (WHERE is_key),
-        bool_or(is_key AND atttypid <> ALL ('{int2,int4,int8,text,varchar,uuid}'::regtype[]))
-    INTO read_names, key_names, keys_vary
-    FROM pg_attribute, LATERAL (SELECT attname IN (
+        bool_or(is_key AND typoutput IN ('float4out'::regproc, 'float8out'::regproc))
+    INTO read_names, key_names, has_float_key
+    FROM pg_attribute JOIN pg_type t ON t.oid = atttypid, LATERAL (SELECT attname IN (
         SELECT unnest(key_columns) FROM sluice_internal.subscription WHERE relation = target)) k(is_key)
     WHERE attrelid = target AND attname = ANY (c.reads);
     EXECUTE format(
-        'CREATE OR REPLACE FUNCTION %1$s RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER '
-        'SET search_path = pg_catalog, pg_temp %2$s AS %3$L; '
+        'CREATE OR REPLACE FUNCTION %1$s RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER %2$s AS %3$L; '
         'ALTER FUNCTION %1$s OWNER TO CURRENT_USER; REVOKE ALL ON FUNCTION %1$s FROM PUBLIC; '
         'CREATE OR REPLACE TRIGGER pgsluice_row AFTER INSERT OR UPDATE OR DELETE ON %4$s FOR EACH ROW EXECUTE FUNCTION %1$s; '
         'CREATE OR REPLACE TRIGGER pgsluice_truncate AFTER TRUNCATE ON %4$s EXECUTE FUNCTION %1$s; '
         -- ALWAYS: also for logical replication, and under session_replication_role = replica.
         'ALTER TABLE ONLY %4$s ENABLE ALWAYS TRIGGER pgsluice_row, ENABLE ALWAYS TRIGGER pgsluice_truncate',
         function,
-        -- The text of dates and floats depends on the writer's settings.
-        CASE WHEN keys_vary THEN 'SET DateStyle = ISO SET extra_float_digits = 3' END,
-        sluice_internal.trigger_code(key_names, read_names), target);
+        CASE WHEN has_float_key THEN 'SET extra_float_digits = 3' END,
+        sluice_internal.trigger_code(c, key_names, read_names), target);
     UPDATE sluice_internal.capture SET epoch = c.epoch, reads = c.reads WHERE id = c.id;
     UPDATE sluice_internal.capture SET seal = (SELECT seal FROM sluice_internal.current_seal WHERE relation = target)
     WHERE id = c.id;
