@@ -13,9 +13,9 @@ import numpy as np
 
 from benchmarks import common, planted
 from benchmarks.planted import Shown, shown
-from pgsluice_miners.dictionary import Dictionary, Strings
-from pgsluice_miners.lines import Lines
-from pgsluice_miners.settings import KINDS
+from pgsluice_miners.baskets.lines import Lines
+from pgsluice_miners.core import Dictionary, Strings
+from pgsluice_miners.options.kinds import BASKET_KINDS
 
 SEEDS = range(10)
 BASKETS = 30_000
@@ -98,9 +98,9 @@ def main() -> int:
 
     columns = "Rules found", "Insights planted", "Trends found", "Trends planted", "Onsets within 2%"
     print_header("Kind", "Basket sizes", *columns, "Onset error: median, worst")
-    met = [recovery(kind, 0) for kind in KINDS[:2]]
+    met = [recovery(kind, 0) for kind in BASKET_KINDS[:2]]
     # Harder cases, which have no target.
-    for kind, spread in ((KINDS[1], 0.8), (KINDS[2], 0), (KINDS[3], 0)):
+    for kind, spread in ((BASKET_KINDS[1], 0.8), (BASKET_KINDS[2], 0), (BASKET_KINDS[3], 0)):
         recovery(kind, spread)
 
     print_header("Data", "Kind", "Runs of 10 with an insight", "Runs of 10 with a trend")
@@ -110,10 +110,10 @@ def main() -> int:
         "The same, baskets double in size": {"growth": 2},
     }
     for name, shape in nulls.items():
-        for kind in KINDS if not shape else KINDS[1::2]:
+        for kind in BASKET_KINDS if not shape else BASKET_KINDS[1::2]:
             shops = (planted.independent(seed, BASKETS, **shape) for seed in SEEDS)
             met.append(false_alarms(name, kind, (shown(shop.lines(), kind) for shop in shops)))
-    for kind in KINDS[1::2]:
+    for kind in BASKET_KINDS[1::2]:
         runs = (shown(lines, kind) for lines in shuffled_retail(data))
         met.append(false_alarms("Online Retail, times shuffled", kind, runs, insights=False))
     return 0 if all(met) else 1

@@ -14,12 +14,12 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks import common
-from pgsluice_miners.dictionary import Strings
-from pgsluice_miners.index import Index
-from pgsluice_miners.lines import Lines
-from pgsluice_miners.miner import BasketMiner
-from pgsluice_miners.settings import from_options
-from pgsluice_miners.tree import Tree
+from pgsluice_miners.baskets.index import Index
+from pgsluice_miners.baskets.lines import Lines
+from pgsluice_miners.baskets.tree import Tree
+from pgsluice_miners.core import Strings
+from pgsluice_miners.incremental.miner import BasketMiner
+from pgsluice_miners.options.settings import Thresholds, TreeOptions
 
 # Evenly spread over the same quantities, so that only the number of terms differs.
 PEAKS = {2: [1, 13], 3: [1, 7, 13], 5: [1, 4, 7, 10, 13]}
@@ -41,20 +41,19 @@ def read(data: Path) -> Lines:
     return Lines(*(Strings.of(row[column] for row in rows) for column in (0, 1, 3)))
 
 
-def papers_nodes(tree: Tree, bar: int) -> int:
+def papers_nodes(tree: Tree, minimum: int) -> int:
     """The paper's tree has the frequent terms alone, and shares a node whatever the degrees."""
     paths, nodes = tree.paths(tree.ids()), {}
     for start, end in pairwise(paths.offsets.tolist()):
         members, node = paths.values[start:end], 0
-        for member in members[tree.header.weight[members] >= bar].tolist():
+        for member in members[tree.header.weight[members] >= minimum].tolist():
             node = nodes.setdefault((node, member), len(nodes) + 1)
     return len(nodes)
 
 
 def measure(lines: Lines, count: int, strongest: bool) -> list[Point]:
     options = {"terms": list("abcde"[:count]), "peaks": PEAKS[count], "strongest_only": strongest}
-    shape, thresholds = from_options("fuzzy", options)
-    miner = BasketMiner(shape, margins=None)
+    miner, thresholds = BasketMiner(TreeOptions.of("fuzzy", **options), margins=None), Thresholds.of("fuzzy")
     miner.replace(Strings.of([]), [lines])
     tree, points = miner.tree, []
     for support in SUPPORTS:
@@ -64,7 +63,9 @@ def measure(lines: Lines, count: int, strongest: bool) -> list[Point]:
             return len(search.run(Index.of(tree, tree.ids()), tree.baskets))
 
         best = min(common.seconds(mine) for _ in range(5))
-        points.append(Point(papers_nodes(tree, search.bar.of(tree.baskets)), best, mine(), tree.node_count()))
+        points.append(
+            Point(papers_nodes(tree, search.minimum.of(tree.baskets)), best, mine(), tree.node_count())
+        )
     return points
 
 

@@ -22,7 +22,6 @@ from pgsluice_miners.graphs.encoding import Numbering, Symbols
 from pgsluice_miners.graphs.growth import grow
 from pgsluice_miners.graphs.hierarchy import Hierarchy
 from pgsluice_miners.graphs.model import Graph
-from pgsluice_miners.graphs.vocabulary import Vocabulary
 
 # How many patterns there are of each (relations, count), from one relation up.
 Found = Counter[tuple[int, int]]
@@ -59,11 +58,8 @@ def gspan_text(graphs: list[Graph]) -> str:
 
 def _ours(graphs: list[Graph], need: int, max_length: int) -> Found:
     symbols = Symbols(Hierarchy())
-    encoded = symbols.encode(graphs)
-    patterns = grow(
-        encoded, Vocabulary.of(symbols, encoded, need, max_length, 10**7), need, max_length, 10**7
-    )
-    pairs = zip(patterns.lengths.tolist(), patterns.covers.sizes.tolist(), strict=True)
+    patterns = grow(symbols, symbols.encode(graphs), need, max_length, 10**7)
+    pairs = zip(patterns.lengths.tolist(), patterns.covers.lengths.tolist(), strict=True)
     return Counter(pair for pair in pairs if pair[0])
 
 

@@ -6,20 +6,19 @@ intersecting lists of baskets, with the same compiled, threaded kernel that the 
 
 import numpy as np
 
-from pgsluice_miners.arrays import Array, spans, stack_rows
-from pgsluice_miners.counting import lifetimes
-from pgsluice_miners.dictionary import Dictionary, Strings
-from pgsluice_miners.index import Index
-from pgsluice_miners.thresholds import Bar
+from pgsluice_miners.baskets.index import Index
+from pgsluice_miners.core import Array, Dictionary, Strings, spans, stack_rows
+from pgsluice_miners.itemsets.counting import lifetimes
+from pgsluice_miners.options.min_count import MinCount
 
 
-def mine(index: Index, bar: Bar, max_length: int) -> tuple[Array, Array, int]:
+def mine(index: Index, minimum: MinCount, max_length: int) -> tuple[Array, Array, int]:
     """The patterns as an itemset matrix, their counts, and the number of candidates counted."""
-    bars = bar.by_position(index.times)
-    rows = np.flatnonzero(index.lists.lengths).astype(np.int32)[:, None]
+    minima = minimum.by_position(index.times)
+    rows = np.flatnonzero(index.tids.lengths).astype(np.int32)[:, None]
     levels, counts, examined = [], [], 0
     while len(rows):
-        seen = lifetimes(index, rows, bars)
+        seen = lifetimes(index, rows, minima)
         examined += len(rows)
         levels.append(rows[seen.start >= 0])
         counts.append(seen.since_start[seen.start >= 0])

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
@@ -11,18 +10,15 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import common, levelwise
-from pgsluice_miners.arrays import Array, Lists, offsets_of
-from pgsluice_miners.compiled import workers
-from pgsluice_miners.growth import Growth, grow
-from pgsluice_miners.index import Index
-from pgsluice_miners.thresholds import Bar
-from pgsluice_miners.tree import Tree
+from pgsluice_miners.baskets.index import Index
+from pgsluice_miners.baskets.tree import Tree
+from pgsluice_miners.core import Array, Ragged, offsets_of, workers
+from pgsluice_miners.itemsets.growth import Growth, grow
+from pgsluice_miners.options.min_count import MinCount
 
 SPARSE = {"retail": "0.0002", "T10I4D100K": "0.0005", "BMS-WebView-2": "0.0003"}
 DENSE = {"mushroom": "0.1", "chess": "0.6", "connect": "0.85"}
 _ROUNDS, _LIMIT = 15, 2_000_000
-# One pool throughout, as in a server: new threads would pay for new memory.
-_THREADS = ThreadPoolExecutor(workers.count)
 
 
 @dataclass
@@ -32,15 +28,13 @@ class Measured:
 
 
 def _index(offsets: Array, items: Array, times: Array) -> Index:
-    tree = Tree.build(
-        np.arange(len(times)), times, Lists(offsets, items.copy(), np.ones(len(items), np.uint16))
-    )
+    tree = Tree.build(np.arange(len(times)), times, Ragged(offsets, items.copy()).crisp())
     return Index.of(tree, tree.ids())
 
 
-def _grow(index: Index, bar: Bar, max_length: int = 100) -> Growth:
+def _grow(index: Index, minimum: MinCount, max_length: int = 100) -> Growth:
     return grow(
-        index, bar.by_position(index.times), np.arange(len(index.lists.offsets)), 1, max_length, _LIMIT
+        index, minimum.by_position(index.times), np.arange(len(index.tids.offsets)), 1, max_length, _LIMIT
     )
 
 
@@ -56,12 +50,11 @@ def _best(contestants: dict[str, Callable[[], object]], rounds: int) -> dict[str
 
 
 def _on_threads(count: int, work: Callable[[], object]) -> object:
-    before = workers.count
-    workers.use(count, _THREADS)
+    before, workers.count = workers.count, count
     try:
         return work()
     finally:
-        workers.use(before, _THREADS)
+        workers.count = before
 
 
 def frequent(data: Path, name: str, support: str) -> Measured:
@@ -69,12 +62,16 @@ def frequent(data: Path, name: str, support: str) -> Measured:
     import rusket
     from scipy.sparse import csr_matrix
 
-    baskets, bar = common.fimi(data, name), Bar(Fraction(support), 1)
-    (offsets, items), times, least = _arrays(baskets), np.zeros(len(baskets), np.int64), bar.of(len(baskets))
+    baskets, minimum = common.fimi(data, name), MinCount(Fraction(support), 1)
+    (offsets, items), times, least = (
+        _arrays(baskets),
+        np.zeros(len(baskets), np.int64),
+        minimum.of(len(baskets)),
+    )
     index, matrix = _index(offsets, items, times), csr_matrix((np.ones(len(items), np.bool_), items, offsets))
 
     def ours() -> Growth:
-        return _grow(_index(offsets, items, times), bar)
+        return _grow(_index(offsets, items, times), minimum)
 
     def pyfim() -> int:
         # It leaves out the itemsets of items that are in every basket.
@@ -92,15 +89,15 @@ def frequent(data: Path, name: str, support: str) -> Measured:
     }
     for count in (1, 2) if name in SPARSE else ():
         contestants[f"all on {count}"] = partial(_on_threads, count, ours)
-        contestants[f"growth on {count}"] = partial(_on_threads, count, lambda: _grow(index, bar))
+        contestants[f"growth on {count}"] = partial(_on_threads, count, lambda: _grow(index, minimum))
     return Measured(len(ours()), _best(contestants, _ROUNDS) | _best({"rusket": rusket_fpgrowth}, 3))
 
 
 def up_to_date(data: Path, name: str, support: str) -> list[object]:
     """A table row for UDP-growth and the level-wise miner, with the basket's number as its time."""
-    baskets, bar = common.fimi(data, name), Bar(Fraction(support), 20)
+    baskets, minimum = common.fimi(data, name), MinCount(Fraction(support), 20)
     build = partial(_index, *_arrays(baskets), np.arange(len(baskets)))
-    growth, (rows, counts, examined) = _grow(build(), bar, 4), levelwise.mine(build(), bar, 4)
+    growth, (rows, counts, examined) = _grow(build(), minimum, 4), levelwise.mine(build(), minimum, 4)
     found = [
         {(tuple(row[row >= 0]), count) for row, count in zip(*result, strict=True)}
         for result in ((growth.rows(), growth.counts()), (rows, counts))
@@ -109,6 +106,8 @@ def up_to_date(data: Path, name: str, support: str) -> list[object]:
         sys.exit(f"UDP-growth and the level-wise miner disagree on {name}")
     index = build()
     # The level-wise miner gets its lists of baskets for nothing, while ours pays for its tree.
-    best = _best({"ours": lambda: _grow(build(), bar, 4), "theirs": lambda: levelwise.mine(index, bar, 4)}, 3)
+    best = _best(
+        {"ours": lambda: _grow(build(), minimum, 4), "theirs": lambda: levelwise.mine(index, minimum, 4)}, 3
+    )
     times = f"{best['ours']:.3f} s", f"{best['theirs']:.2f} s", f"{best['theirs'] / best['ours']:.0f}×"
     return [f"{name} {support}", f"{len(growth):,}", *times, f"{growth.examined:,}", f"{examined:,}"]

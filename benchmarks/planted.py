@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgsluice_miners.arrays import Array
-from pgsluice_miners.dictionary import Strings
-from pgsluice_miners.findings import Tallies, find_insights, find_trends
-from pgsluice_miners.lines import Lines
-from pgsluice_miners.miner import BasketMiner
-from pgsluice_miners.settings import from_options
+from pgsluice_miners.api import mine_lines
+from pgsluice_miners.baskets.lines import Lines
+from pgsluice_miners.core import Array, Strings
+from pgsluice_miners.findings import PatternCounts, find_insights, find_trends
+from pgsluice_miners.options.settings import Thresholds
 
 QUANTITIES = (1, 1, 1, 2, 2, 3, 4, 6, 12)
 
@@ -44,14 +43,15 @@ class Shown(NamedTuple):
 
 def shown(lines: Lines, kind: str, **options: object) -> Shown:
     """What a job on these lines would show."""
-    shape, thresholds = from_options(kind, options)
-    miner = BasketMiner(shape, margins=None)
-    miner.replace(Strings.of([]), [lines])
-    tallies = Tallies(miner, results := miner.mine(thresholds))
-    insights, trends = find_insights(tallies, thresholds.max_consequent), find_trends(tallies)
+    miner, results = mine_lines(lines, kind, **options)
+    counts = PatternCounts(results, miner.counter(results))
+    insights, trends = (
+        find_insights(counts, Thresholds.of(kind, **options).max_consequent),
+        find_trends(counts),
+    )
 
     def named(patterns: Array) -> list[Itemset]:
-        return [frozenset(miner.reader.names[row[row >= 0]]) for row in tallies.items(patterns)]
+        return [frozenset(miner.reader.names[row[row >= 0]]) for row in counts.items(patterns)]
 
     onsets = zip(named(trends.pattern), trends.onset.tolist(), strict=True)
     return Shown(named(results.rules.pattern[insights.rule]), list(onsets))

@@ -4,6 +4,8 @@ from decimal import Decimal
 
 from hypothesis import strategies as st
 
+from pgsluice_miners.options.kinds import KINDS
+
 ITEMS = ["a", "b", "c,d", 'e"\\', "é'", "NULL"]
 
 items = st.sampled_from([*ITEMS, *ITEMS[:3], " ", None])
@@ -33,7 +35,7 @@ def options(draw, kind):
     chosen = {"kind": kind, **draw(thresholds())}
     chosen["exclude_items"] = draw(st.sampled_from([None, None, ["b"]]))
     chosen["max_basket_size"] = draw(st.sampled_from([None, None, 3]))
-    if kind.startswith("fuzzy"):
+    if KINDS[kind].fuzzy:
         if draw(st.booleans()):
             chosen["terms"], chosen["peaks"] = draw(scales)
         else:

@@ -1,21 +1,19 @@
 """Mining without a database: lists of baskets or a data frame in, plain records out."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
-from fractions import Fraction
 from math import isnan
 from typing import Any
 
 import numpy as np
 
-from pgsluice_miners.arrays import Array
-from pgsluice_miners.dictionary import Strings
+from pgsluice_miners.baskets.lines import Lines
+from pgsluice_miners.core import Array, Strings
+from pgsluice_miners.counts.results import ALWAYS, Results
 from pgsluice_miners.errors import MiningError
-from pgsluice_miners.lines import Lines
-from pgsluice_miners.miner import BasketMiner, Results
-from pgsluice_miners.patterns import ALWAYS
-from pgsluice_miners.settings import from_options
+from pgsluice_miners.incremental.miner import BasketMiner
+from pgsluice_miners.options.settings import Thresholds, TreeOptions
 
 
 @dataclass(frozen=True)
@@ -67,6 +65,11 @@ def mine(
     >>> mined.rules[0].antecedent, mined.rules[0].consequent, mined.rules[0].confidence
     (('milk',), ('tea',), 1.0)
     """
+    return _records(*mine_lines(lines_of(baskets), kind, **options), int)
+
+
+def lines_of(baskets: Iterable[Iterable[object] | Mapping[Any, object]]) -> Lines:
+    """The lines of baskets given as to `mine`. A basket's key and time are its place."""
     places: list[int] = []
     items: list[object] = []
     quantities: list[object] = []
@@ -76,14 +79,11 @@ def mine(
                 f"basket {place} is a string: give a list of items, or use mine_frame for a table"
             )
         items.extend(basket)
-        quantities.extend(
-            basket.values() if isinstance(basket, Mapping) else [1] * (len(items) - len(places))
-        )
-        places.extend([place] * (len(items) - len(places)))
+        size = len(items) - len(places)
+        quantities.extend(basket.values() if isinstance(basket, Mapping) else [1] * size)
+        places.extend([place] * size)
     order = np.array(places, np.int64)
-    return _mine(
-        order, Strings.of(None if _absent(i) else str(i) for i in items), quantities, order, kind, options
-    )
+    return _lines(order, (None if _absent(item) else str(item) for item in items), quantities, order)
 
 
 def mine_frame(
@@ -102,52 +102,47 @@ def mine_frame(
         raise MiningError(f"the frame has no column {missing[0]!r}")
     frame = frame[list(dict.fromkeys(named))].replace([np.inf, -np.inf], np.nan).dropna()
     times = np.zeros(len(frame))
-    if kind.endswith("up_to_date"):
+    if TreeOptions.of(kind, **options).kind.timed:
         order = frame[time_column or keys[0]]
-        if order.dtype.kind not in "iufM" or (
-            time_column is None and (len(keys) > 1 or order.dtype.kind not in "iu")
-        ):
+        if order.dtype.kind not in ("iufM" if time_column else "iu") or (not time_column and len(keys) > 1):
             raise MiningError(
                 f"{kind} needs a time_column of numbers or datetimes, or one integer basket_column"
             )
         times = order.to_numpy()
     ids = frame.groupby(keys, sort=False, observed=True).ngroup().to_numpy()
     quantities = frame[quantity_column].tolist() if quantity_column else None
-    return _mine(ids, Strings.of(map(str, frame[item_column].tolist())), quantities, times, kind, options)
+    moments, ranks = np.unique(times, return_inverse=True)
+    lines = _lines(ids, map(str, frame[item_column].tolist()), quantities, ranks.astype(np.int64))
+    since = moments.__getitem__ if moments.dtype.kind == "M" else moments.item
+    return _records(*mine_lines(lines, kind, **options), since)
+
+
+def mine_lines(lines: Lines, kind: str = "frequent", /, **options: Any) -> tuple[BasketMiner, Results]:
+    """A miner that holds these lines, and its results as arrays."""
+    miner = BasketMiner(TreeOptions.of(kind, **options), margins=None)
+    if miner.fuzzy and lines.quantities is None:
+        raise MiningError(f"{kind} needs a quantity_column")
+    miner.replace(Strings.of([]), [lines])
+    return miner, miner.mine(Thresholds.of(kind, **options))
 
 
 def _absent(value: object) -> bool:
     return value is None or (isinstance(value, float) and isnan(value))
 
 
-def _mine(
-    ids: Array,
-    items: Strings,
-    quantities: list[object] | None,
-    times: Array,
-    kind: str,
-    options: dict[str, Any],
-) -> Mined:
-    shape, thresholds = from_options(kind, options)
-    texts = None
-    if quantities is not None or shape.fuzzy:
-        if quantities is None:
-            raise MiningError(f"{kind} needs a quantity_column")
+def _lines(ids: Array, names: Iterable[str | None], quantities: list[object] | None, times: Array) -> Lines:
+    items, texts = Strings.of(names), None
+    if quantities is not None:
         try:
             numbers = [Decimal("NaN" if value is None else str(value)) for value in quantities]
         except InvalidOperation:
             raise MiningError("quantities must be numbers") from None
-        items = items._replace(
-            lengths=np.where([number.is_finite() for number in numbers], items.lengths, -1)
-        )
+        items = items._replace(lengths=np.where([each.is_finite() for each in numbers], items.lengths, -1))
         texts = Strings.of(map(str, numbers))
-    moments, ranks = np.unique(times, return_inverse=True)
-    miner = BasketMiner(shape, margins=None)
-    miner.replace(Strings.of([]), [Lines(Strings.of_numbers(ids), items, texts, ranks.astype(np.int64))])
-    return _records(miner, miner.mine(thresholds), moments if moments.dtype.kind == "M" else moments.tolist())
+    return Lines(Strings.of_numbers(ids), items, texts, times)
 
 
-def _records(miner: BasketMiner, results: Results, moments: Any) -> Mined:
+def _records(miner: BasketMiner, results: Results, to_time: Callable[[int], Any]) -> Mined:
     names = miner.reader.names[miner.member_items]
     terms = miner.fuzzy.member_terms if miner.fuzzy else None
     found, unit = results.patterns, miner.unit
@@ -156,14 +151,11 @@ def _records(miner: BasketMiner, results: Results, moments: Any) -> Mined:
     for row, count, baskets, since in zip(*columns, strict=True):
         members = sorted((member for member in row if member >= 0), key=names.__getitem__)
         items, words = tuple(names[members]), None if terms is None else tuple(terms[members])
-        start = None if since == ALWAYS else moments[since]
-        patterns.append(
-            Pattern(items, words, count / unit, baskets, float(Fraction(count, unit * baskets)), start)
-        )
+        start = None if since == ALWAYS else to_time(since)
+        patterns.append(Pattern(items, words, count / unit, baskets, count / (unit * baskets), start))
     rules = []
-    for whole, left, right, a, b, overlap in zip(
-        *(c.tolist() for c in vars(results.rules).values()), strict=True
-    ):
+    fields = (column.tolist() for column in vars(results.rules).values())
+    for whole, left, right, a, b, overlap in zip(*fields, strict=True):
         p, x, y = patterns[whole], patterns[left], patterns[right]
         expected = (a * b if isnan(overlap) else overlap / unit) / p.baskets
         counts = p.count, a / unit, b / unit, p.baskets, expected

@@ -13,3 +13,10 @@ class TooManyResults(MiningError):
             f"there are more patterns and rules than max_results allows ({limit:,}): "
             "raise min_support or min_count, lower max_length, or raise max_results"
         )
+
+
+class TooLarge(MiningError):
+    """Results that are few enough for `max_results`, but too large for memory."""
+
+    def __init__(self, problem: str) -> None:
+        super().__init__(f"{problem}: raise min_support or min_count, or lower max_length")

@@ -1,8 +1,8 @@
-"""What is worth reading among patterns and rules: insights, trends, and whether a few baskets made them."""
+"""What is worth reading among patterns and rules. Findings know baskets only through a `Counter`."""
 
-from pgsluice_miners.findings.crowding import Crowding, find_crowding
 from pgsluice_miners.findings.insights import Insights, find_insights
-from pgsluice_miners.findings.tally import Tallies
+from pgsluice_miners.findings.outsize import find_outsize_baskets
+from pgsluice_miners.findings.pattern_counts import PatternCounts
 from pgsluice_miners.findings.trends import Trends, find_trends
 
-__all__ = ["Crowding", "Insights", "Tallies", "Trends", "find_crowding", "find_insights", "find_trends"]
+__all__ = ["Insights", "PatternCounts", "Trends", "find_insights", "find_outsize_baskets", "find_trends"]

@@ -1,17 +1,25 @@
-"""Insights: rules that beat chance and each simpler rule, by more than basket size explains."""
+"""Insights: rules that beat chance and each simpler rule, by more than basket size explains.
+
+These are Webb's productive rules (2007). Each test is a count, and most rules fail their first.
+
+>>> from pgsluice_miners.api import lines_of, mine_lines
+>>> miner, results = mine_lines(lines_of([["tea", "milk"], ["jam", "bread"]] * 30))
+>>> len(results.rules), len(find_insights(PatternCounts(results, miner.counter()), 1).rule)
+(4, 2)
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from pgsluice_miners.arrays import Array
-from pgsluice_miners.findings import correction
-from pgsluice_miners.findings.contrast import Contrast, log_chance, log_chance_by_size
-from pgsluice_miners.findings.sieve import against_parts, best_first
-from pgsluice_miners.findings.tails import p_values
-from pgsluice_miners.findings.tally import Tallies
-from pgsluice_miners.findings.variety import varied
+from pgsluice_miners.core import Array
+from pgsluice_miners.findings.pattern_counts import PatternCounts
+from pgsluice_miners.findings.subsets import against_subsets, best_first
+from pgsluice_miners.stats import correction
+from pgsluice_miners.stats.contrast import Contrast, log_chance, log_chance_by_size
+from pgsluice_miners.stats.ranking import diverse_order
+from pgsluice_miners.stats.tails import p_values
 
 
 class Insights(NamedTuple):
@@ -21,74 +29,71 @@ class Insights(NamedTuple):
     p_value: Array  # of its weakest test, corrected
 
 
-def find_insights(tallies: Tallies, max_consequent: int) -> Insights:
+def find_insights(counts: PatternCounts, max_consequent: int) -> Insights:
     """The rules worth reading. Of those that split one pattern, only the most confident is kept."""
-    rules = tallies.results.rules
+    rules = counts.results.rules
     if len(rules) == 0:
         return Insights(np.zeros(0, np.int64), np.zeros(0))
-    tests = _Tests(tallies, max_consequent)
-    counts, left = tallies.patterns.counts[rules.pattern], tallies.patterns.rows[rules.antecedent]
-    product = rules.antecedent_count * (rules.consequent_count / tallies.unit)
+    tests = _Tests(counts, max_consequent)
+    together, left = counts.patterns.counts[rules.pattern], counts.patterns.rows[rules.antecedent]
+    product = rules.antecedent_count * (rules.consequent_count / counts.unit)
     overlap = np.where(np.isnan(rules.overlap), product, rules.overlap)
-    lifted = np.flatnonzero(counts * tallies.results.baskets[rules.pattern].astype(float) > overlap)
-    bars, logs = correction.LOG_ALPHA - tests.factors, np.full(len(rules), -np.inf)
-    passed = against_parts(lifted, left, tests.pooled, bars, logs)
+    lifted = np.flatnonzero(together * counts.results.baskets[rules.pattern].astype(float) > overlap)
+    log_alphas, logs = correction.LOG_ALPHA - tests.factors, np.full(len(rules), -np.inf)
+    passed = against_subsets(lifted, left, tests.pooled, log_alphas, logs)
 
-    def sift(batch: Array) -> Array:
-        return against_parts(batch, left, tests.by_size, bars, logs)
+    def by_size(batch: Array) -> Array:
+        return against_subsets(batch, left, tests.by_size, log_alphas, logs)
 
-    # Mirror images stand together, so that a batch seldom ends between them.
-    best = np.zeros(len(tallies.patterns))
-    np.minimum.at(best, rules.pattern[passed], (logs - bars)[passed])
-    passed = best_first(passed[np.lexsort((rules.pattern[passed], best[rules.pattern[passed]]))], sift)
-    passed = passed[np.lexsort((logs[passed], -counts[passed] / rules.antecedent_count[passed]))]
+    # The rules of one pattern stand together, so that a batch seldom ends between them.
+    best = np.zeros(len(counts.patterns))
+    np.minimum.at(best, rules.pattern[passed], (logs - log_alphas)[passed])
+    passed = best_first(passed[np.lexsort((rules.pattern[passed], best[rules.pattern[passed]]))], by_size)
+    passed = passed[np.lexsort((logs[passed], -together[passed] / rules.antecedent_count[passed]))]
     passed = passed[np.unique(rules.pattern[passed], return_index=True)[1]]
-    shown = passed[varied(tallies.items(rules.pattern[passed]), (bars - logs)[passed])]
+    shown = passed[diverse_order(counts.items(rules.pattern[passed]), (log_alphas - logs)[passed])]
     return Insights(shown, p_values((logs + tests.factors)[shown]))
 
 
 class _Tests:
-    """Each compares rules with the simpler ones whose left side is `part`, over their own lifetimes."""
+    """Each compares rules with the simpler ones whose left side is `subset`, over their own lifetimes."""
 
-    def __init__(self, tallies: Tallies, max_consequent: int) -> None:
-        self._tallies, self._rules = tallies, tallies.results.rules
-        whole, miner = self._rules.pattern, tallies.miner
-        members = int(np.count_nonzero(miner.tree.header.baskets))
-        self.factors = correction.for_rules(members, tallies.lengths[whole], max_consequent)
-        self._starts = tallies.starts[whole]
-        if miner.shape.timed:
-            self.factors += correction.for_starts(tallies.moments, self._starts == 0)
+    def __init__(self, counts: PatternCounts, max_consequent: int) -> None:
+        self._counts, self._rules = counts, counts.results.rules
+        whole, results = self._rules.pattern, counts.results
+        self.factors = correction.for_rules(counts.members, counts.lengths[whole], max_consequent)
+        self._since = counts.patterns.since[whole]
+        if results.timed:
+            whole_history = results.baskets[whole] == counts.baskets
+            self.factors += correction.for_starts(len(counts.counter.times), whole_history)
         # These go into every test of a rule. Crisp ones are known, and fuzzy ones are counted once.
-        self._count = tallies.pooled(whole, self._starts)
-        if tallies.unit == 1:
-            self._left, self._right = (
-                side[:, None, None].astype(float)
-                for side in (self._rules.antecedent_count, self._rules.consequent_count)
-            )
+        self._together = counts.pooled(whole, self._since)
+        if counts.unit == 1:
+            sides = np.array([self._rules.antecedent_count, self._rules.consequent_count], float)
+            self._left, self._right = sides[:, :, None, None]
         else:
             sides = np.concatenate([self._rules.antecedent, self._rules.consequent])
-            self._left, self._right = np.split(tallies.pooled(sides, np.tile(self._starts, 2)), 2)
+            self._left, self._right = np.split(counts.pooled(sides, np.tile(self._since, 2)), 2)
 
-    def pooled(self, at: Array, part: Array, _rest: Array) -> Array:
-        tallies = self._tallies
-        if part.shape[1]:
-            hits, hosts = self._tally(tallies.pooled, at, *self._simpler(at, part))
+    def pooled(self, at: Array, subset: Array, _rest: Array) -> Array:
+        counts = self._counts
+        if subset.shape[1]:
+            hits, total = self._count_each(counts.pooled, at, *self._simpler(at, subset))
         else:
-            hits, hosts = self._right[at], tallies.pooled(tallies.find(part), self._starts[at])
-        return log_chance(Contrast(self._count[at], self._left[at], hits, hosts), tallies.cuts)
+            hits, total = self._right[at], counts.pooled(counts.find(subset), self._since[at])
+        return log_chance(Contrast(self._together[at], self._left[at], hits, total), counts.cuts)
 
-    def by_size(self, at: Array, part: Array, _rest: Array) -> Array:
-        tallies, left, right = self._tallies, self._rules.antecedent[at], self._rules.consequent[at]
-        contrast = Contrast(
-            self._count[at], *self._tally(tallies.by_size, at, left, *self._simpler(at, part))
-        )
-        items = tallies.lengths[left], np.full(len(at), part.shape[1]), tallies.lengths[right]
-        return log_chance_by_size(contrast, tallies.cuts, tallies.class_sizes, *items)
+    def by_size(self, at: Array, subset: Array, _rest: Array) -> Array:
+        counts, left, right = self._counts, self._rules.antecedent[at], self._rules.consequent[at]
+        margins = self._count_each(counts.by_size, at, left, *self._simpler(at, subset))
+        contrast = Contrast(self._together[at], *margins)
+        items = counts.lengths[left], np.full(len(at), subset.shape[1]), counts.lengths[right]
+        return log_chance_by_size(contrast, counts.cuts, counts.mean_sizes, *items)
 
-    def _simpler(self, at: Array, part: Array) -> tuple[Array, Array]:
+    def _simpler(self, at: Array, subset: Array) -> tuple[Array, Array]:
         """The simpler rules' patterns and left sides."""
-        right = self._tallies.patterns.rows[self._rules.consequent[at]]
-        return self._tallies.find(part, right), self._tallies.find(part)
+        right = self._counts.patterns.rows[self._rules.consequent[at]]
+        return self._counts.find(subset, right), self._counts.find(subset)
 
-    def _tally(self, count: Callable[[Array, Array], Array], at: Array, *numbers: Array) -> list[Array]:
-        return np.split(count(np.concatenate(numbers), np.tile(self._starts[at], len(numbers))), len(numbers))
+    def _count_each(self, count: Callable[[Array, Array], Array], at: Array, *numbers: Array) -> list[Array]:
+        return np.split(count(np.concatenate(numbers), np.tile(self._since[at], len(numbers))), len(numbers))

@@ -2,12 +2,12 @@
 
 A code is a row with a number for each relation: `edge << 8 | source << 4 | target`, where `edge` is a rank
 in the vocabulary and the others count the pattern's concepts from 0. The edges tell the concepts' labels.
+As in gSpan (Yan and Han, 2002), the canonical code is the least one. Only ties make its search branch.
 """
 
 import numpy as np
 
-from pgsluice_miners.compiled import kernel
-from pgsluice_miners.graphs.ragged import Ints
+from pgsluice_miners.core import Array, kernel
 
 # Four bits number the 16 concepts that 15 relations can join.
 MAX_LENGTH = 15
@@ -16,7 +16,7 @@ _ABOVE_ALL = 1 << 62
 _NUMBERED, _CHOICE, _USED, _TRIED_LEAF = 16, 17, 18, 19
 
 
-def canonical(codes: Ints) -> Ints:
+def canonical(codes: Array) -> Array:
     """The same patterns, with equal rows exactly where they are isomorphic.
 
     >>> canonical(np.array([[0x701, 0x312], [0x320, 0x712]])).tolist() == [[0x301, 0x720]] * 2
@@ -29,7 +29,7 @@ def canonical(codes: Ints) -> Ints:
 
 
 @kernel
-def _least_codes(codes: Ints, least: Ints, states: Ints, degrees: Ints) -> None:
+def _least_codes(codes: Array, least: Array, states: Array, degrees: Array) -> None:
     """List the relations so that each touches an earlier one, numbering concepts as they come up.
 
     The least such list depends on the pattern's shape alone. It is found a relation at a time, going back
@@ -51,11 +51,8 @@ def _least_codes(codes: Ints, least: Ints, states: Ints, degrees: Ints) -> None:
             for relation in range(states[depth, _CHOICE] + 1, length):
                 code = codes[row, relation]
                 source, target = code >> 4 & 15, code & 15
-                first, second, numbered = (
-                    states[depth, source],
-                    states[depth, target],
-                    states[depth, _NUMBERED],
-                )
+                first, second = states[depth, source], states[depth, target]
+                numbered = states[depth, _NUMBERED]
                 if states[depth, _USED] >> relation & 1 or (depth > 0 and first < 0 and second < 0):
                     continue
                 leaf = depth > 0 and (degrees[source] == 1 or degrees[target] == 1)

@@ -10,11 +10,11 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from pgsluice_miners.arrays import offsets_of
+from pgsluice_miners.core import Array, Ragged, offsets_of
+from pgsluice_miners.core.arrays import renumbering
 from pgsluice_miners.errors import MiningError
 from pgsluice_miners.graphs.hierarchy import Hierarchy
 from pgsluice_miners.graphs.model import Concept, Graph
-from pgsluice_miners.graphs.ragged import Ints, Ragged
 
 T = TypeVar("T", bound=Hashable)
 
@@ -54,7 +54,7 @@ class Graphs(NamedTuple):
     def height(self) -> int:
         return self.concepts.height
 
-    def take(self, rows: Ints) -> "Graphs":
+    def take(self, rows: Array) -> "Graphs":
         return Graphs(*(part.take(rows) for part in self))
 
 
@@ -62,24 +62,24 @@ class Expansion(NamedTuple):
     """Graphs with each concept turned into a *node* for each of its labels.
 
     A relation turns into an *arc* from each node of its source to each node of its target; a loop, into a
-    loop on each node. Generalising is then done with: patterns match nodes by equality.
+    loop on each node. Patterns then match nodes by equality, with no need of the hierarchy.
     """
 
     nodes: Ragged  # for each concept, its nodes' labels
-    graph: Ints  # for each arc, as are the rest
-    source: Ints
-    name: Ints
-    target: Ints
+    graph: Array  # for each arc, as are the rest
+    source: Array
+    name: Array
+    target: Array
 
-    def edges(self) -> tuple[Ints, Ints, Ints]:
+    def edges(self) -> tuple[Array, Array, Array]:
         """Each arc's first label, name and second label."""
         labels = self.nodes.values
         return labels[self.source], self.name, np.where(self.source == self.target, LOOP, labels[self.target])
 
 
-def relation_ends(concepts: Ragged, relations: Ragged) -> tuple[Ints, Ints]:
+def relation_ends(concepts: Ragged, relations: Ragged) -> tuple[Array, Array]:
     """Each relation's source and target, counting concepts across all graphs."""
-    first = np.repeat(concepts.starts[:-1], relations.sizes)
+    first = np.repeat(concepts.offsets[:-1], relations.lengths)
     return relations.values[:, 0] + first, relations.values[:, 2] + first
 
 
@@ -87,19 +87,15 @@ def expand(concepts: Ragged, relations: Ragged, covering: Ragged) -> Expansion:
     """Expand each concept with the label i into the labels in row i of `covering`."""
     nodes = covering.take(concepts.values)
     source, target = relation_ends(concepts, relations)
-    sizes, loops = nodes.sizes, source == target
+    sizes, loops = nodes.lengths, source == target
     widths = np.where(loops, 1, sizes[target])
     starts = offsets_of(sizes[source] * widths)
     check_edges(int(starts[-1]))
     relation = Ragged(starts, starts).owners()
     down, across = np.divmod(np.arange(len(relation)) - starts[relation], widths[relation])
-    return Expansion(
-        nodes,
-        relations.owners()[relation],
-        nodes.starts[source][relation] + down,
-        relations.values[:, 1][relation],
-        nodes.starts[target][relation] + np.where(loops[relation], down, across),
-    )
+    sources = nodes.offsets[source][relation] + down
+    targets = nodes.offsets[target][relation] + np.where(loops[relation], down, across)
+    return Expansion(nodes, relations.owners()[relation], sources, relations.values[:, 1][relation], targets)
 
 
 def check_edges(count: int) -> None:
@@ -136,7 +132,7 @@ class Symbols:
         concepts = Ragged(offsets_of(concept_counts), np.array(own, np.int32))
         relations = Ragged(offsets_of(np.array(relation_counts)), np.array(triples, np.int32).reshape(-1, 3))
         ends = relations.values[:, ::2]
-        if ((ends < 0) | (ends >= concepts.sizes[relations.owners(), None])).any():
+        if ((ends < 0) | (ends >= concepts.lengths[relations.owners(), None])).any():
             raise MiningError("a relation names a concept that its graph doesn't have")
         self._generalise()
 
@@ -145,18 +141,33 @@ class Symbols:
         heads, places = np.unique(first.astype(np.int64) << 32 | name_numbers, return_inverse=True)
         numbers = np.fromiter(map(self.heads.__getitem__, heads.tolist()), np.int64)
         keys = numbers[places] << 32 | (second - LOOP)
-        node_graphs = np.repeat(concepts.owners(), expansion.nodes.sizes)
-        return Graphs(
-            concepts,
-            relations,
-            Ragged.of_pairs(node_graphs, expansion.nodes.values, len(graphs)),
-            Ragged.of_pairs(expansion.graph, keys, len(graphs), np.int64),
-        )
+        node_graphs = np.repeat(concepts.owners(), expansion.nodes.lengths)
+        edges = Ragged.of_pairs(expansion.graph, keys, len(graphs), np.int64)
+        covering = Ragged.of_pairs(node_graphs, expansion.nodes.values, len(graphs))
+        return Graphs(concepts, relations, covering, edges)
 
-    def decode(self, keys: Ints) -> tuple[Ints, Ints, Ints]:
+    def decode(self, keys: Array) -> tuple[Array, Array, Array]:
         """The first label, name and second label of the edges with these keys."""
         heads = np.fromiter(map(self.heads.listed.__getitem__, (keys >> 32).tolist()), np.int64)
         return heads >> 32, heads & LOW_BITS, (keys & LOW_BITS) + LOOP
+
+    def compact(self, graphs: Graphs) -> Graphs:
+        """Forget the symbols that these graphs don't use. Returns the graphs in the new numbers."""
+        concepts, relations, labels, edges = (part.values for part in graphs)
+        kept_labels, label = renumbering(labels, len(self.labels))
+        kept_names, name = renumbering(relations[:, 1], len(self.names))
+        kept_heads, head = renumbering(edges >> 32, len(self.heads))
+        first, names, _ = self.decode(kept_heads << 32)
+        self.heads = Numbering((label[first].astype(np.int64) << 32 | name[names]).tolist())
+        self.labels = Numbering(map(self.labels.listed.__getitem__, kept_labels))
+        self.names = Numbering(map(self.names.listed.__getitem__, kept_names))
+        covering = self.covering.take(kept_labels)
+        self.covering = Ragged(covering.offsets, label[covering.values])
+        relations = np.column_stack([relations[:, 0], name[relations[:, 1]], relations[:, 2]])
+        # Numbers keep their order, so sorted rows stay sorted.
+        edges = head[edges >> 32].astype(np.int64) << 32 | np.append(0, label + 1)[edges & LOW_BITS]
+        values = label[concepts], relations, label[labels], edges
+        return Graphs(*map(Ragged, (part.offsets for part in graphs), values))
 
     def _generalise(self) -> None:
         rows: list[list[int]] = []

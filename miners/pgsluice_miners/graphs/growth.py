@@ -1,19 +1,25 @@
-"""Grows frequent patterns a relation at a time, and looks for known patterns in new graphs."""
+"""Frequent graph patterns, grown a relation at a time; and a search for known patterns in new graphs.
+
+Growth is breadth first, and each pattern is extended only in the graphs that it covers (see `matching`).
+
+>>> from pgsluice_miners.graphs.miner import Graph, mine_graphs
+>>> [pattern.text for pattern in mine_graphs([Graph([("a", None)] * 2, [(0, "r", 1)])] * 2).patterns]
+['[a]', '[a]->(r)->[a]']
+"""
 
 from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 
-from pgsluice_miners.arrays import offsets_of
-from pgsluice_miners.compiled import workers
-from pgsluice_miners.errors import MiningError, TooManyResults
+from pgsluice_miners.core import Array, Ragged, offsets_of, workers
+from pgsluice_miners.core.arrays import batches
+from pgsluice_miners.errors import TooLarge, TooManyResults
+from pgsluice_miners.graphs.adjacency import Adjacency, lay_out
 from pgsluice_miners.graphs.canonical import MAX_LENGTH, canonical
-from pgsluice_miners.graphs.encoding import LOOP, Graphs
-from pgsluice_miners.graphs.index import Index, lay_out
+from pgsluice_miners.graphs.encoding import LOOP, Graphs, Symbols
 from pgsluice_miners.graphs.matching import Extensions, extend, ways_to_grow
-from pgsluice_miners.graphs.ragged import Ints, Ragged
-from pgsluice_miners.graphs.vocabulary import Vocabulary
+from pgsluice_miners.graphs.vocabulary import Vocabulary, frequent
 
 # The most (extension, graph) pairs that a task could find, unless it has a single pattern.
 _TASK = 4_000_000
@@ -21,55 +27,47 @@ _TASK = 4_000_000
 MAX_COVERED = 200_000_000
 
 
-class TooLarge(MiningError):
-    """Results that are few enough for `max_results`, but too large for memory."""
-
-    def __init__(self, problem: str) -> None:
-        super().__init__(f"{problem}: raise min_support or min_count, or lower max_length")
-
-
-class Patterns:
+class PatternSet:
     """A set of patterns that holds every generalisation of its members.
 
     They are numbered by length: the vocabulary's labels, then its edges, then the longer ones.
     """
 
-    def __init__(self, vocabulary: Vocabulary, levels: list[Ints], parents: Ragged, covers: Ragged) -> None:
+    def __init__(self, vocabulary: Vocabulary, codes: list[Array], parents: Ragged, covers: Ragged) -> None:
         self.vocabulary = vocabulary
         # The canonical codes of the patterns with 0, 1, 2, … relations.
-        self.levels = levels
+        self.by_length = codes
         # For each pattern, those that have one relation less, or one concept a step more general.
         self.parents = parents
         # For each pattern, the graphs that it covers, in rising order.
         self.covers = covers
-        self.firsts = offsets_of(np.fromiter(map(len, levels), np.int64))
+        self.firsts = offsets_of(np.fromiter(map(len, codes), np.int64))
 
     @cached_property
-    def lengths(self) -> Ints:
-        return np.repeat(np.arange(len(self.levels)), np.diff(self.firsts))
+    def lengths(self) -> Array:
+        return np.repeat(np.arange(len(self.by_length)), np.diff(self.firsts))
 
     @cached_property
     def numbers(self) -> dict[bytes, int]:
         """The number of each pattern that has a relation, by its code."""
-        keys = [key for level in self.levels[1:] for key in _keys(level)]
+        keys = [key for codes in self.by_length[1:] for key in _keys(codes)]
         return dict(zip(keys, range(self.firsts[1], self.firsts[-1]), strict=True))
 
-    def look_in(self, graphs: Graphs, need: int) -> tuple[Ragged, bool]:
-        """Which of these graphs each pattern covers (none, if fewer than `need`).
+    def look_in(self, graphs: Graphs, minimum: int) -> tuple[Ragged, bool]:
+        """Which of these graphs each pattern covers (none, if fewer than `minimum`).
 
-        Also whether some other pattern made of the vocabulary covers `need` of them. If one does, then so
+        Also whether some other pattern made of the vocabulary covers `minimum` of them. If one does, then so
         does one that is a known pattern plus a relation, so growing only the known ones finds it.
         """
-        index, label_covers, edge_covers = lay_out(graphs, self.vocabulary)
-        numbers = np.flatnonzero(edge_covers.sizes >= need)
-        codes, covers = self.levels[1][numbers], edge_covers.take(numbers)
-        rows = [label_covers.owners(), covers.owners()]
-        rows[1] = (numbers + self.firsts[1])[rows[1]]
+        adjacency, label_covers, edge_covers = lay_out(graphs, self.vocabulary)
+        numbers = np.flatnonzero(edge_covers.lengths >= minimum)
+        codes, covers = self.by_length[1][numbers], edge_covers.take(numbers)
+        rows = [label_covers.owners(), (numbers + self.firsts[1])[covers.owners()]]
         values, unknown = [label_covers.values, covers.values], False
         met = np.zeros(self.firsts[-1], np.bool_)
-        for length in range(2, len(self.levels)):
+        for length in range(2, len(self.by_length)):
             met_numbers, met_covers = [numbers[:0]], [Ragged.of_lists([])]
-            for found in _extensions(index, codes, covers, need):
+            for found in _extensions(adjacency, codes, covers, minimum):
                 known = np.fromiter((self.numbers.get(key, -1) for key in _keys(found.codes)), np.int64)
                 unknown |= bool((known < 0).any())
                 numbers, places = np.unique(known, return_index=True)
@@ -78,35 +76,37 @@ class Patterns:
                 met_numbers.append(numbers[fresh])
                 met_covers.append(found.covers.take(places[fresh]))
             numbers, covers = np.concatenate(met_numbers), Ragged.stacked(met_covers)
-            codes = self.levels[length][numbers - self.firsts[length]]
+            codes = self.by_length[length][numbers - self.firsts[length]]
             rows.append(numbers[covers.owners()])
             values.append(covers.values)
         return Ragged.of_pairs(np.concatenate(rows), np.concatenate(values), len(met)), unknown
 
 
-def grow(graphs: Graphs, vocabulary: Vocabulary, need: int, max_length: int, limit: int) -> Patterns:
-    """Every pattern that covers `need` graphs. The vocabulary must have just the labels and edges that do.
+def grow(symbols: Symbols, graphs: Graphs, minimum: int, max_length: int, limit: int) -> PatternSet:
+    """Every pattern that covers `minimum` graphs. Raises `TooManyResults` past `limit`.
 
     None is missed: a connected pattern has a relation without which it is still connected (a leaf goes
     with its relation), and what is left covers every graph that the whole does.
     """
-    index, label_covers, edge_covers = lay_out(graphs, vocabulary)
+    labels, keys = frequent(graphs, minimum, max_length)
+    if len(labels) + len(keys) > limit:
+        raise TooManyResults(limit)
+    vocabulary = Vocabulary(symbols, labels, keys)
+    adjacency, label_covers, edge_covers = lay_out(graphs, vocabulary)
     first, _, second = vocabulary.edges.T
     edges = np.arange(len(first))
-    levels = [np.empty((label_covers.height, 0), np.int64), (edges << 8 | (second != LOOP))[:, None]]
+    by_length = [np.empty((label_covers.height, 0), np.int64), (edges << 8 | (second != LOOP))[:, None]]
     covers = [label_covers, edge_covers]
-    start, total = len(levels[0]), len(levels[0]) + len(edges)
+    start, total = len(by_length[0]), len(by_length[0]) + len(edges)
     covered = len(label_covers.values) + len(edge_covers.values)
     children, parents = [edges + start] * 2, [first, np.where(second == LOOP, first, second)]
 
-    numbers = dict(zip(_keys(levels[1]), range(start, total), strict=True))
+    numbers = dict(zip(_keys(by_length[1]), range(start, total), strict=True))
     for length in range(2, min(max_length, MAX_LENGTH) + 1):
         new_codes, new_covers = [np.empty((0, length), np.int64)], [Ragged.of_lists([])]
-        for found in _extensions(index, levels[-1], covers[-1], need):
-            base = len(levels[0])
-            known = np.array(
-                [numbers.setdefault(key, base + len(numbers)) for key in _keys(found.codes)], int
-            )
+        for found in _extensions(adjacency, by_length[-1], covers[-1], minimum):
+            base, grown = len(by_length[0]), _keys(found.codes)
+            known = np.array([numbers.setdefault(key, base + len(numbers)) for key in grown], int)
             # A pattern is grown from each of its parents that is a relation shorter, so this finds them all.
             children.append(known)
             parents.append(found.parents + start)
@@ -120,50 +120,47 @@ def grow(graphs: Graphs, vocabulary: Vocabulary, need: int, max_length: int, lim
                 raise TooManyResults(limit)
             if covered > MAX_COVERED:
                 raise TooLarge(f"the patterns' counts add up to more than {MAX_COVERED:,}")
-        start += len(levels[-1])
-        levels.append(np.concatenate(new_codes))
+        start += len(by_length[-1])
+        by_length.append(np.concatenate(new_codes))
         covers.append(Ragged.stacked(new_covers))
 
     children.append(vocabulary.steps.owners())
     parents.append(vocabulary.steps.values)
-    start = len(levels[0])
-    for level in levels[1:]:
-        for rows, wider in _generalised(level, vocabulary):
+    start = len(by_length[0])
+    for codes in by_length[1:]:
+        for rows, wider in _generalised(codes, vocabulary):
             children.append(rows + start)
             parents.append(np.fromiter(map(numbers.__getitem__, _keys(wider)), np.int64))
-        start += len(level)
+        start += len(codes)
     links = Ragged.of_pairs(np.concatenate(children), np.concatenate(parents), total)
-    return Patterns(vocabulary, levels, links, Ragged.stacked(covers))
+    return PatternSet(vocabulary, by_length, links, Ragged.stacked(covers))
 
 
-def _keys(codes: Ints) -> list[bytes]:
+def _keys(codes: Array) -> list[bytes]:
     keys: list[bytes] = np.ascontiguousarray(codes).view(f"V{8 * codes.shape[1]}").ravel().tolist()
     return keys
 
 
-def _extensions(index: Index, codes: Ints, covers: Ragged, need: int) -> Iterator[Extensions]:
+def _extensions(adjacency: Adjacency, codes: Array, covers: Ragged, minimum: int) -> Iterator[Extensions]:
     """The extensions of these patterns, a task's worth at a time. Their parents are rows of `codes`."""
     if not len(codes):
         return
     length = codes.shape[1]
     # An arc can grow a pattern from each of its concepts: to a new one, or in a cycle to any other too.
-    reach = index.arc_counts * (length + 1) * np.where(index.cyclic, length + 1, 1)
-    bounds = covers.reduced(np.add, np.minimum(reach, ways_to_grow(index, length)))
-    before = offsets_of(bounds)
-    cuts = [0, *(np.flatnonzero(np.diff(before[:-1] // _TASK)) + 1).tolist(), len(codes)]
+    reach = adjacency.arc_counts * (length + 1) * np.where(adjacency.cyclic, length + 1, 1)
+    bounds = covers.reduced(np.add, np.minimum(reach, ways_to_grow(adjacency, length)))
 
-    def task(part: int) -> Extensions:
-        first, end = cuts[part], cuts[part + 1]
-        found = extend(index, codes[first:end], covers.between(first, end), bounds[first:end], need)
-        return found._replace(parents=found.parents + first)
+    def task(part: slice) -> Extensions:
+        found = extend(adjacency, codes[part], covers.between(part.start, part.stop), bounds[part], minimum)
+        return found._replace(parents=found.parents + part.start)
 
     # A few tasks at a time, so that finished ones don't pile up while the caller checks its limit.
-    parts, step = range(len(cuts) - 1), 8 * workers.count
-    for part in parts[::step]:
-        yield from workers.map(task, parts[part : part + step])
+    parts, step = batches(bounds, _TASK), 8 * workers.count
+    for first in range(0, len(parts), step):
+        yield from workers.map(task, parts[first : first + step])
 
 
-def _generalised(codes: Ints, vocabulary: Vocabulary) -> Iterator[tuple[Ints, Ints]]:
+def _generalised(codes: Array, vocabulary: Vocabulary) -> Iterator[tuple[Array, Array]]:
     """Rows of `codes`, and their canonical codes with one concept made a step more general."""
     if not len(vocabulary.steps.values):
         return

@@ -1,88 +1,95 @@
-"""Clusters: the distinct sets of graphs that frequent patterns cover, their order and their descriptions."""
+"""Clusters: the distinct sets of graphs that frequent patterns cover, their order and their descriptions.
+
+They are the extents of a concept lattice (Ganter and Wille, 1999). A cluster costs a subset test against at
+most the clusters of one of its graphs, and a visit to each cluster that contains it.
+
+>>> from pgsluice_miners.graphs.miner import Graph, mine_graphs
+>>> found = mine_graphs([Graph([("a", None), ("b", None)], []), Graph([("a", None)], [])] * 9)
+>>> [cluster.description for cluster in found.clusters], found.parents.tolist()
+(['[a]', '[a]; [b]'], [[], [0]])
+"""
 
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pgsluice_miners.compiled import kernel
-from pgsluice_miners.errors import TooManyResults
-from pgsluice_miners.graphs.growth import Patterns, TooLarge
-from pgsluice_miners.graphs.ragged import Ints, Ragged
+from pgsluice_miners.core import Array, Ragged, lean_kernel
+from pgsluice_miners.errors import TooLarge, TooManyResults
+from pgsluice_miners.graphs.growth import PatternSet
 
 # Links, and patterns named in descriptions, don't count as results, yet must fit in memory.
 MAX_PARTS = 20_000_000
 
 # What is known of each cluster.
-_REACH, _LABELS, _EDGES, _ABOVE, _INDIRECT, _QUEUE = range(6)
+_MOST_ABOVE, _LABELS, _EDGES, _ABOVE, _INDIRECT, _QUEUE = range(6)
 
 
 class Lattice(NamedTuple):
-    """Clusters are numbered from the largest down. Patterns go by their numbers in `Patterns`."""
+    """Clusters are numbered from the largest down. PatternSet go by their numbers in `PatternSet`."""
 
-    frequent: Ints  # the frequent patterns
-    homes: Ints  # for each of those, the cluster that it covers exactly
-    generators: Ints  # the places in `frequent` of the most general patterns of each cluster
-    examples: Ints  # for each cluster, as are the rest, a pattern that covers exactly it
+    frequent: Array  # the frequent patterns
+    cluster_of: Array  # for each of those, the cluster that it covers exactly
+    generators: Array  # the places in `frequent` of the most general patterns of each cluster
+    examples: Array  # for each cluster, as are the rest, a pattern that covers exactly it
     members: Ragged
     descriptions: Ragged
     parents: Ragged
     antecedents: Ragged  # the larger clusters of which it is a share of at least `min_confidence`
-    shared: Ints  # how many labels, and how many edges, cover all its graphs
+    shared: Array  # how many labels, and how many edges, cover all its graphs
 
 
 def arrange(
-    patterns: Patterns, slots: int, need: int, min_confidence: Fraction | None, limit: int
+    patterns: PatternSet, slots: int, minimum: int, min_confidence: Fraction | None, limit: int
 ) -> Lattice:
-    """Cluster the patterns that cover `need` of the graphs. With no `min_confidence` there are no rules."""
-    counts = patterns.covers.sizes
-    frequent = np.flatnonzero(counts >= need)
+    """Cluster the patterns that cover `minimum` graphs. With no `min_confidence` there are no rules."""
+    counts = patterns.covers.lengths
+    frequent = np.flatnonzero(counts >= minimum)
     if len(frequent) > limit:
         raise TooManyResults(limit)
     frequent = frequent[np.argsort(-counts[frequent], kind="stable")]
     numbers: dict[bytes, int] = {}
     row = patterns.covers.row
-    homes = np.array(
-        [numbers.setdefault(row(p).tobytes(), len(numbers)) for p in frequent.tolist()], np.int64
-    )
+    covers = (row(pattern).tobytes() for pattern in frequent.tolist())
+    cluster_of = np.fromiter((numbers.setdefault(key, len(numbers)) for key in covers), np.int64)
     count = len(numbers)
     del numbers
-    examples = frequent[np.unique(homes, return_index=True)[1]]
+    examples = frequent[np.unique(cluster_of, return_index=True)[1]]
     members = patterns.covers.take(examples)
 
     # Covering is the transitive closure of "is a parent of", and counts only fall along it. So a pattern
     # is most general, or most specific, in its cluster unless a parent, or a child, is in the same one.
-    home_of = np.full(len(counts), -1)
-    home_of[frequent] = homes
+    by_pattern = np.full(len(counts), -1)
+    by_pattern[frequent] = cluster_of
     steps = patterns.parents.take(frequent)
     child, parent = steps.owners(), steps.values
-    inside = homes[child] == home_of[parent]
-    general, specific = np.ones(len(frequent), np.bool_), home_of >= 0
+    inside = cluster_of[child] == by_pattern[parent]
+    general, specific = np.ones(len(frequent), np.bool_), by_pattern >= 0
     general[child[inside]] = specific[parent[inside]] = False
-    below, parent = homes[child[~inside]], parent[~inside]
-    tips = np.flatnonzero(specific)
+    below, parent = cluster_of[child[~inside]], parent[~inside]
+    closed = np.flatnonzero(specific)
 
     facts = np.zeros((count, 6), np.int64)
     if min_confidence is not None:
         over, under = min_confidence.denominator, min_confidence.numerator
-        facts[:, _REACH] = [
-            min(size * over // under, slots) if under else slots for size in members.sizes.tolist()
+        facts[:, _MOST_ABOVE] = [
+            min(size * over // under, slots) if under else slots for size in members.lengths.tolist()
         ]
     for column, length in ((_LABELS, 0), (_EDGES, 1)):
-        facts[:, column] = np.bincount(homes[patterns.lengths[frequent] == length], minlength=count)
+        facts[:, column] = np.bincount(cluster_of[patterns.lengths[frequent] == length], minlength=count)
     inputs = (
-        *members,
-        *members.transposed(slots),
-        *Ragged.of_pairs(below, home_of[parent], count),
-        *Ragged.of_pairs(home_of[tips], tips, count),
-        *Ragged.of_pairs(below[specific[parent]], parent[specific[parent]], count),
+        members,
+        members.transposed(slots),
+        Ragged.of_pairs(below, by_pattern[parent], count),
+        Ragged.of_pairs(by_pattern[closed], closed, count),
+        Ragged.of_pairs(below[specific[parent]], parent[specific[parent]], count),
     )
     # Memory that is never written is never taken from the system, so there is room for the worst case.
     most = min(count * len(frequent), MAX_PARTS)
     room = min(limit - len(frequent), count * count, 1 << 30)
     values = np.empty(most, np.int32), np.empty(most, np.int32), np.empty(room, np.int32)
     starts, shared = np.zeros((3, count + 1), np.int64), np.zeros((count, 2), np.int64)
-    full = _order(*inputs, facts, np.zeros(len(counts), np.int64), starts, *values, shared)
+    full = _order(inputs, facts, np.zeros(len(counts), np.int64), starts, values, shared)
     if full == 1:
         raise TooLarge(f"the clusters' links, or the patterns in their descriptions, are over {MAX_PARTS:,}")
     if full == 2:
@@ -91,11 +98,13 @@ def arrange(
         Ragged(first, part[: first[-1]].copy()) for first, part in zip(starts, values, strict=True)
     )
     generators = np.flatnonzero(general)
-    return Lattice(frequent, homes, generators, examples, members, descriptions, parents, antecedents, shared)
+    return Lattice(
+        frequent, cluster_of, generators, examples, members, descriptions, parents, antecedents, shared
+    )
 
 
-@kernel
-def _contains(members: Ints, low: int, end: int, first: int, last: int) -> bool:
+@lean_kernel
+def _contains(members: Array, low: int, end: int, first: int, last: int) -> bool:
     """Whether `members[low:end]` has all of `members[first:last]`. Both are sorted."""
     for place in range(first, last):
         wanted, stride = members[place], 1
@@ -111,31 +120,16 @@ def _contains(members: Ints, low: int, end: int, first: int, last: int) -> bool:
     return True
 
 
-@kernel
-def _order(
-    member_starts: Ints,
-    members: Ints,
-    holder_starts: Ints,
-    holders: Ints,
-    hint_starts: Ints,
-    hints: Ints,
-    tip_starts: Ints,
-    tips: Ints,
-    hidden_starts: Ints,
-    hidden: Ints,
-    facts: Ints,
-    hidden_from: Ints,
-    starts: Ints,
-    descriptions: Ints,
-    parents: Ints,
-    antecedents: Ints,
-    shared: Ints,
-) -> int:
-    """Fill the last five arrays. Returns 0, or 1 if the parts don't fit, or 2 if the rules don't.
+@lean_kernel
+def _order(inputs: Any, facts: Array, hidden_from: Array, starts: Array, values: Any, shared: Array) -> int:
+    """Fill the last three arguments. Returns 0, or 1 if the parts don't fit, or 2 if the rules don't.
 
-    `holders` has the clusters of each graph. For each cluster, `hints` has some that are known to contain
-    it, `tips` its most specific patterns, and `hidden` the tips of others that are parents of its patterns.
+    `holders` has the clusters of each graph. For each cluster, `supersets` has some known to contain it,
+    `closed` its most specific patterns, and `hidden` those of other clusters that are parents of its own.
     """
+    (member_starts, members, _), (holder_starts, holders, _), (superset_starts, supersets, _) = inputs[:3]
+    (closed_starts, closed, _), (hidden_starts, hidden, _) = inputs[3:]
+    descriptions, parents, antecedents = values
     described = linked = ruled = 0
     for cluster in range(facts.shape[0]):
         mark = cluster + 1
@@ -146,17 +140,16 @@ def _order(
             if holder_starts[members[place] + 1] - holder_starts[members[place]] < high - low:
                 low, high = holder_starts[members[place]], holder_starts[members[place] + 1]
 
-        # Gather every cluster above this one. Hints come first, then candidates from the smallest up:
-        # what lies above one that is found needs no test.
+        # Gather every cluster above this one. Known supersets come first, then the others from the smallest
+        # up: what lies above one that is found needs no test.
         facts[0, _QUEUE], queued, done = cluster, 1, 1
-        hinted = hint_starts[cluster + 1] - hint_starts[cluster]
-        for turn in range(hinted + high - low):
-            other = hints[hint_starts[cluster] + turn] if turn < hinted else holders[high - 1 - turn + hinted]
+        given, known = superset_starts[cluster], superset_starts[cluster + 1] - superset_starts[cluster]
+        for turn in range(known + high - low):
+            other = supersets[given + turn] if turn < known else holders[high - 1 - turn + known]
             if other >= cluster or facts[other, _ABOVE] == mark:
                 continue
-            if turn >= hinted and not _contains(
-                members, member_starts[other], member_starts[other + 1], first, last
-            ):
+            start, end = member_starts[other], member_starts[other + 1]
+            if turn >= known and not _contains(members, start, end, first, last):
                 continue
             facts[other, _ABOVE], facts[queued, _QUEUE] = mark, other
             queued += 1
@@ -178,18 +171,18 @@ def _order(
                 hidden_from[hidden[place]] = mark
         for turn in range(queued):
             other = facts[turn, _QUEUE]
-            for place in range(tip_starts[other], tip_starts[other + 1]):
-                if hidden_from[tips[place]] != mark:
+            for place in range(closed_starts[other], closed_starts[other + 1]):
+                if hidden_from[closed[place]] != mark:
                     if described == descriptions.shape[0]:
                         return 1
-                    descriptions[described] = tips[place]
+                    descriptions[described] = closed[place]
                     described += 1
             if turn > 0 and facts[other, _INDIRECT] != mark:
                 if linked == parents.shape[0]:
                     return 1
                 parents[linked] = other
                 linked += 1
-            if turn > 0 and member_starts[other + 1] - member_starts[other] <= facts[cluster, _REACH]:
+            if turn > 0 and member_starts[other + 1] - member_starts[other] <= facts[cluster, _MOST_ABOVE]:
                 if ruled == antecedents.shape[0]:
                     return 2
                 antecedents[ruled] = other

@@ -1,4 +1,4 @@
-"""Patterns as text, in the linear form of conceptual graphs.
+"""PatternSet as text, in the linear form of conceptual graphs.
 
 Ids go by this text, so two patterns must never share it: a name that could be misread is quoted.
 """
@@ -10,10 +10,10 @@ from functools import cached_property
 
 import numpy as np
 
+from pgsluice_miners.core import Array
 from pgsluice_miners.graphs.encoding import LOOP
-from pgsluice_miners.graphs.growth import Patterns
+from pgsluice_miners.graphs.growth import PatternSet
 from pgsluice_miners.graphs.model import Concept
-from pgsluice_miners.graphs.ragged import Ints
 
 _UNCLEAR = r'^$|^["?\s]|\s$|[\x00-\x1f\x7f-\x9f]'
 _UNCLEAR_TYPE = re.compile(_UNCLEAR + r"|[][]|:( |$)| \*")
@@ -39,8 +39,8 @@ def concept_text(concept: Concept) -> str:
 class LinearForms(dict[int, str]):
     """The text of each pattern, by its number. It is written when it is first asked for."""
 
-    def __init__(self, patterns: Patterns) -> None:
-        self._patterns = patterns
+    def __init__(self, patterns: PatternSet) -> None:
+        self.patterns = patterns
         vocabulary = patterns.vocabulary
         self._concepts = [concept_text(concept) for concept in vocabulary.concepts]
         self._letters = [
@@ -51,22 +51,21 @@ class LinearForms(dict[int, str]):
 
     @cached_property
     def _edges(self) -> list[list[int]]:
-        edges: list[list[int]] = self._patterns.vocabulary.edges.tolist()
+        edges: list[list[int]] = self.patterns.vocabulary.edges.tolist()
         return edges
 
-    def longest(self) -> Ints:
+    def longest(self) -> Array:
         """For each pattern, about the most characters that its text can have."""
-        first, name, second = self._patterns.vocabulary.edges.T
+        first, name, second = self.patterns.vocabulary.edges.T
         concepts = np.fromiter((len(text) + 4 for text in self._concepts), np.int64)
         names = np.fromiter((len(text) + 6 for text in self._names), np.int64)
         edges = concepts[first] + names[name] + concepts[np.where(second == LOOP, first, second)]
-        return np.concatenate(
-            [concepts, *(edges[level >> 8].sum(axis=1) for level in self._patterns.levels[1:])]
-        )
+        longer = (edges[codes >> 8].sum(axis=1) for codes in self.patterns.by_length[1:])
+        return np.concatenate([concepts, *longer])
 
     def __missing__(self, pattern: int) -> str:
-        length = self._patterns.lengths[pattern]
-        code = self._patterns.levels[length][pattern - self._patterns.firsts[length]].tolist()
+        length = self.patterns.lengths[pattern]
+        code = self.patterns.by_length[length][pattern - self.patterns.firsts[length]].tolist()
         self[pattern] = text = self._relations(code) if code else f"[{self._concepts[pattern]}]"
         return text
 

@@ -2,19 +2,23 @@
 
 Embeddings are never listed: three like relations have eight million of them in a concept that has 200.
 Instead, for each concept of a pattern and each node that could be its image, a search stops at the first
-embedding. That one answers for every arc of the node but the few that lead back into it.
+embedding. That one answers for every arc of the node but the few that lead back into it. A search can take
+time exponential in the pattern's length, as subgraph isomorphism does.
+
+>>> from pgsluice_miners.graphs.miner import Graph, mine_graphs
+>>> star = Graph([("hub", None)] + [("leaf", None)] * 200, [(0, "has", leaf) for leaf in range(1, 201)])
+>>> [pattern.length for pattern in mine_graphs([star, star]).patterns]
+[0, 0, 1, 2, 3]
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pgsluice_miners.arrays import offsets_of
-from pgsluice_miners.compiled import inlined, kernel
+from pgsluice_miners.core import Array, Ragged, inlined, lean_kernel, offsets_of
+from pgsluice_miners.graphs.adjacency import Adjacency
 from pgsluice_miners.graphs.canonical import canonical
 from pgsluice_miners.graphs.encoding import LOW_BITS
-from pgsluice_miners.graphs.index import Index
-from pgsluice_miners.graphs.ragged import Ints, Mask, Ragged
 
 # A plan has a row for each step, which places one of the pattern's concepts next to an earlier step's,
 # and then a row for each relation that is left to check, from the step _ANCHOR to the step _OTHER.
@@ -31,36 +35,27 @@ _SEEN, _COUNT, _CODE, _TOUCHED = range(4)
 class Extensions(NamedTuple):
     """A row for each way to grow. One pattern may come up several times."""
 
-    parents: Ints
-    codes: Ints
+    parents: Array
+    codes: Array
     covers: Ragged
 
 
-def ways_to_grow(index: Index, length: int) -> int:
+def ways_to_grow(adjacency: Adjacency, length: int) -> int:
     """At most how many extensions a pattern has: a half, at a concept, to another or to a new one."""
-    return (int(index.halves[:, 1].max(initial=0)) + 1) * (length + 1) * (length + 2)
+    return (int(adjacency.halves[:, 1].max(initial=0)) + 1) * (length + 1) * (length + 2)
 
 
-def extend(index: Index, codes: Ints, covers: Ragged, bounds: Ints, need: int) -> Extensions:
-    """The extensions that cover `need` graphs. A pattern has at most `bounds` (extension, graph) pairs."""
+def extend(adjacency: Adjacency, codes: Array, covers: Ragged, bounds: Array, minimum: int) -> Extensions:
+    """The extensions that cover `minimum` graphs. A pattern has at most `bounds` (extension, graph) pairs."""
     length = codes.shape[1]
-    ways = ways_to_grow(index, length)
+    ways = ways_to_grow(adjacency, length)
     # Sized for the worst case. Memory that is never written is never taken from the system.
-    found = np.empty((int(np.minimum(bounds // need, ways).sum()), 3), np.int64)
+    found = np.empty((int(np.minimum(bounds // minimum, ways).sum()), 3), np.int64)
     graphs = np.empty(int(bounds.sum()), np.int32)
-    count = _extend(
-        *index,
-        codes,
-        *covers,
-        need,
-        np.empty((length + 1, 4), np.int64),
-        np.empty((length + 1, length + 1, 5), np.int64),
-        np.empty((length + 1, 5), np.int64),
-        np.zeros((ways, 4), np.int64),
-        np.empty((int(bounds.max()), 2), np.int32),
-        found,
-        graphs,
-    )
+    concepts, state = np.empty((length + 1, 4), np.int64), np.empty((length + 1, 5), np.int64)
+    plans, hits = np.empty((length + 1, length + 1, 5), np.int64), np.empty((bounds.max(), 2), np.int32)
+    work = concepts, plans, state, np.zeros((ways, 4), np.int64), hits
+    count = _extend(adjacency, codes, covers, minimum, work, found, graphs)
     parents, added, sizes = found[:count].T
     starts = offsets_of(sizes)
     grown = canonical(np.column_stack([codes[parents], added]))
@@ -68,7 +63,7 @@ def extend(index: Index, codes: Ints, covers: Ragged, bounds: Ints, need: int) -
 
 
 @inlined
-def _first_at_least(values: Ints, low: int, high: int, wanted: int) -> int:
+def _first_at_least(values: Array, low: int, high: int, wanted: int) -> int:
     while low < high:
         middle = (low + high) >> 1
         if values[middle] < wanted:
@@ -78,8 +73,8 @@ def _first_at_least(values: Ints, low: int, high: int, wanted: int) -> int:
     return low
 
 
-@kernel
-def _plan(codes: Ints, pattern: int, halves: Ints, concepts: Ints, plans: Ints) -> int:
+@lean_kernel
+def _plan(codes: Array, pattern: int, halves: Array, concepts: Array, plans: Array) -> int:
     """Describe a pattern's concepts, plan a search from each, and return how many there are."""
     length, size = codes.shape[1], 0
     for concept in range(length + 1):
@@ -126,24 +121,13 @@ def _plan(codes: Ints, pattern: int, halves: Ints, concepts: Ints, plans: Ints) 
 
 
 @inlined
-def _embeds(
-    nodes: Ints,
-    arcs: Ints,
-    plans: Ints,
-    state: Ints,
-    size: int,
-    root: int,
-    node: int,
-    avoided: int,
-    pinned: int,
-    image: int,
-) -> bool:
+def _embeds(nodes: Array, arcs: Array, plans: Array, state: Array, size: int, query: tuple[int, ...]) -> bool:
     """Whether the pattern has an embedding with the concept `root` at `node`.
 
     It must leave out the graph's concept `avoided`, and have the concept `pinned` at the node `image`.
     Either may be −1 for none.
     """
-    step = 0
+    (root, node, avoided, pinned, image), step = query, 0
     while True:
         concept = nodes[node, 0]
         fits = concept != avoided
@@ -184,27 +168,13 @@ def _embeds(
         state[step, _NEXT] += 1
 
 
-@kernel
+@lean_kernel
 def _extend(
-    first_nodes: Ints,
-    labels: Ints,
-    nodes: Ints,
-    arcs: Ints,
-    cyclic: Mask,
-    halves: Ints,
-    codes: Ints,
-    cover_starts: Ints,
-    covers: Ints,
-    need: int,
-    concepts: Ints,
-    plans: Ints,
-    state: Ints,
-    ways: Ints,
-    hits: Ints,
-    found: Ints,
-    graphs: Ints,
+    adjacency: Adjacency, codes: Array, covered: Ragged, minimum: int, work: Any, found: Array, graphs: Array
 ) -> int:
     """Fill `found` with (pattern, added relation, count) and `graphs` with the covers. Returns the rows."""
+    first_nodes, labels, nodes, arcs, cyclic, halves = adjacency
+    (cover_starts, covers, _), (concepts, plans, state, ways, hits) = covered, work
     found_count = graph_count = 0
     for pattern in range(codes.shape[0]):
         size = _plan(codes, np.int64(pattern), halves, concepts, plans)  # type: ignore[arg-type]
@@ -237,9 +207,8 @@ def _extend(
                                 for relation in range(codes.shape[1]):
                                     possible &= codes[pattern, relation] != code
                         if possible and ask:
-                            possible = _embeds(
-                                nodes, arcs, plans, state, size, root, node, avoided, pinned, image
-                            )
+                            query = root, node, avoided, pinned, image
+                            possible = _embeds(nodes, arcs, plans, state, size, query)
                         if arc == opening:
                             if not possible:
                                 break
@@ -264,8 +233,8 @@ def _extend(
         for place in range(touched):
             way = ways[place, _TOUCHED]
             count = ways[way, _COUNT]
-            ways[way, _COUNT] = graph_count if count >= need else -1
-            if count >= need:
+            ways[way, _COUNT] = graph_count if count >= minimum else -1
+            if count >= minimum:
                 found[found_count, 0], found[found_count, 1] = pattern, ways[way, _CODE]
                 found[found_count, 2] = count
                 found_count += 1

@@ -1,44 +1,43 @@
 """Keeps a collection of graphs, and its patterns, as graphs come and go."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from itertools import islice
-from math import ceil
+from typing import Any
 
 import numpy as np
 
-from pgsluice_miners import checksums, support
-from pgsluice_miners.errors import MiningError, TooManyResults
+from pgsluice_miners.core import Array, Ragged, checksums
+from pgsluice_miners.core.packing import Arrays, pack_json, unpack_json
+from pgsluice_miners.errors import MiningError, TooLarge, TooManyResults
 from pgsluice_miners.graphs.canonical import MAX_LENGTH
-from pgsluice_miners.graphs.cohesion import Witnesses, cohesions
+from pgsluice_miners.graphs.cohesion import FarthestPairs, cohesions
 from pgsluice_miners.graphs.encoding import Graphs, Numbering, Symbols, check_edges, relation_ends
-from pgsluice_miners.graphs.findings import Findings, put_in_words, rule_generators
-from pgsluice_miners.graphs.growth import Patterns, TooLarge, grow
+from pgsluice_miners.graphs.growth import PatternSet, grow
 from pgsluice_miners.graphs.hierarchy import Hierarchy
 from pgsluice_miners.graphs.lattice import arrange
 from pgsluice_miners.graphs.linear import LinearForms
 from pgsluice_miners.graphs.model import Graph
-from pgsluice_miners.graphs.ragged import Ints, Ragged
+from pgsluice_miners.graphs.results import GraphResults, describe, rule_generators
 from pgsluice_miners.graphs.vocabulary import Vocabulary, frequent
-from pgsluice_miners.settings import Thresholds
-from pgsluice_miners.storage import Arrays, pack_json, unpack_json
-from pgsluice_miners.thresholds import Bar
+from pgsluice_miners.options.min_count import MinCount
+from pgsluice_miners.options.settings import Thresholds
+from pgsluice_miners.options.support import SelfTuning
 
 # Graphs are encoded this many at a time, so that few exist as Python objects at once.
 _BATCH = 5000
-# With more patterns than this, watching those below the threshold costs more than it saves.
-_MOST_WATCHED = 250_000
+# With more patterns than this, keeping those below the threshold costs more than it saves.
+_MOST_CANDIDATES = 250_000
 
 
 @dataclass
-class _Watch:
+class _Candidates:
     """Every pattern that covered `floor` of the first `base` slots, with its graphs up to `counted`."""
 
-    patterns: Patterns
-    witnesses: Witnesses
+    patterns: PatternSet
+    farthest: FarthestPairs
     max_length: int
     floor: int
     base: int
@@ -49,20 +48,20 @@ class _Watch:
         return LinearForms(self.patterns)
 
 
-class GraphMiner:
+class GraphMiner(SelfTuning[GraphResults]):
     """Frequent patterns, clusters and rules of graphs that are added, replaced and removed by key.
 
     >>> miner = GraphMiner([("cat", "pet"), ("dog", "pet")])
     >>> sleeps = lambda animal: Graph([("sleep", None), (animal, None)], [(0, "agent", 1)])
     >>> miner.apply([("a", sleeps("cat")), ("b", sleeps("dog")), ("c", Graph([("dog", "Rex")], []))])
-    >>> for cluster in miner.mine(Thresholds(min_support=Fraction(1, 2))).clusters:
+    >>> for cluster in miner.mine(Thresholds.of("graph", min_support=0.5)).clusters:
     ...     print(cluster.size, cluster.description)
     3 [pet]
     2 [dog]
     2 [sleep]->(agent)->[pet]
 
-    Each graph has a slot, and a changed graph gets a new one. Patterns are watched down to a `margin` below
-    the threshold, so that an update can nearly always look at the new graphs alone.
+    Each graph has a slot, and a changed graph gets a new one. Patterns down to a `margin` below the minimum
+    count are kept as candidates, so that an update can nearly always look at the new graphs alone.
     """
 
     def __init__(self, hierarchy: Iterable[tuple[str, str]] = (), margin: Fraction = Fraction(1, 5)) -> None:
@@ -73,11 +72,10 @@ class GraphMiner:
         self.keys: list[str] = []
         self.slots: dict[str, int] = {}
         self._alive = np.zeros(0, np.bool_)
-        self._watch: _Watch | None = None
+        self._candidates: _Candidates | None = None
         # The graphs that the last `apply` took out, and a pattern for each cluster that `mine` last found.
         self._departed: tuple[list[str], Graphs] = [], self._graphs
-        self._examples: Ints = np.zeros(0, np.int64)
-        self.chosen_support: support.Choice | None = None
+        self._examples: Array = np.zeros(0, np.int64)
         self.whole_minings = 0
 
     def __len__(self) -> int:
@@ -87,14 +85,14 @@ class GraphMiner:
     def hierarchy(self) -> list[tuple[str, str]]:
         return self._symbols.hierarchy.pairs
 
-    def checksums(self) -> Ints:
+    def checksums(self) -> Array:
         """One for each graph, of its key, its concepts and its relations."""
         concepts, relations = self._graphs.concepts, self._graphs.relations
         labels = checksums.hashes(self._symbols.labels.listed)[concepts.values]
         names = checksums.hashes(self._symbols.names.listed)[relations.values[:, 1]]
         source, target = relation_ends(concepts, relations)
         arcs = checksums.mixed(checksums.mixed(labels[source] + names) + labels[target])
-        contents = checksums.sums(concepts.starts, labels) + checksums.sums(relations.starts, arcs)
+        contents = checksums.sums(concepts.offsets, labels) + checksums.sums(relations.offsets, arcs)
         return checksums.mixed(contents + checksums.hashes(self.keys))[self._alive]
 
     def apply(self, changes: Iterable[tuple[str, Graph | None]]) -> None:
@@ -120,22 +118,6 @@ class GraphMiner:
         gone = [slot for slot in gone if slot < parts[0].height]
         self._departed = [self.keys[slot] for slot in gone], self._graphs.take(np.array(gone, np.int64))
 
-    def mine(self, thresholds: Thresholds) -> Findings:
-        """The current patterns, clusters and rules. Raises `TooManyResults` past `max_results`."""
-        if thresholds.min_support is not None:
-            self.chosen_support = None
-            return self._mine(thresholds, thresholds.min_support)
-        if self.chosen_support and not support.is_outgrown(len(self), self.chosen_support[1]):
-            with suppress(TooManyResults, TooLarge):
-                return self._mine(thresholds, self.chosen_support[0])
-
-        def fits(share: Fraction) -> bool:
-            need = self._need(thresholds, share)
-            return self.count_patterns(need, thresholds.max_length, support.MOST_PATTERNS) is not None
-
-        self.chosen_support = support.choose_support(len(self), fits), len(self)
-        return self._mine(thresholds, self.chosen_support[0])
-
     def departures(self) -> tuple[list[str], Ragged]:
         """After `mine`: the keys whose graphs the last `apply` took out, and where they may have been.
 
@@ -143,125 +125,112 @@ class GraphMiner:
         because a pattern that covers exactly a cluster is at least as general as a part of the description.
         """
         keys, graphs = self._departed
-        if not keys or self._watch is None:
+        if not keys or self._candidates is None:
             return [], Ragged.of_lists([[]] * len(self._examples))
-        return keys, self._watch.patterns.look_in(graphs, 1)[0].take(self._examples)
+        return keys, self._candidates.patterns.look_in(graphs, 1)[0].take(self._examples)
 
-    def count_patterns(self, need: int, max_length: int, limit: int) -> int | None:
-        """How many patterns cover `need` graphs, or None if they are more than `limit`."""
+    def count_patterns(self, thresholds: Thresholds, min_support: Fraction, limit: int) -> int:
         graphs = self._graphs if self._alive.all() else self._graphs.take(np.flatnonzero(self._alive))
-        try:
-            return self._grow(graphs, need, max_length, limit).covers.height
-        except (TooManyResults, TooLarge):
-            return None
+        minimum = MinCount.at(min_support, thresholds.min_count).of(len(self))
+        return grow(self._symbols, graphs, minimum, thresholds.max_length, limit).covers.height
 
-    def _need(self, thresholds: Thresholds, share: Fraction) -> int:
-        return Bar(share, max(ceil(thresholds.min_count), 1)).of(len(self))
-
-    def _mine(self, thresholds: Thresholds, share: Fraction) -> Findings:
-        need, limit, watch = self._need(thresholds, share), thresholds.max_results, self._watch
-        if not (watch and watch.max_length == thresholds.max_length and self._catch_up(watch, need)):
-            watch = self._mine_whole(need, thresholds.max_length, limit)
+    def _mine(self, thresholds: Thresholds, min_support: Fraction) -> GraphResults:
+        minimum = MinCount.at(min_support, thresholds.min_count).of(len(self))
+        candidates, max_length, limit = self._candidates, thresholds.max_length, thresholds.max_results
+        if not (candidates and candidates.max_length == max_length and self._catch_up(candidates, minimum)):
+            candidates = self._mine_whole(minimum, max_length, limit)
+        patterns = candidates.patterns
         # A longer pattern could be frequent only if a part of it that is this long were.
-        if (
-            thresholds.max_length > MAX_LENGTH
-            and (watch.patterns.covers.sizes[watch.patterns.firsts[-2] :] >= need).any()
-        ):
+        if max_length > MAX_LENGTH and (patterns.covers.lengths[patterns.firsts[-2] :] >= minimum).any():
             raise MiningError(
                 f"a pattern can't have more than {MAX_LENGTH} relations: lower max_length to that"
             )
         confidence = thresholds.min_confidence if thresholds.max_consequent else None
-        lattice = arrange(watch.patterns, len(self.keys), need, confidence, limit)
+        lattice = arrange(patterns, len(self.keys), minimum, confidence, limit)
         generators = lattice.generators[:0] if confidence is None else rule_generators(lattice, limit)
         self._examples = lattice.examples
-        cohesion = cohesions(lattice, self._graphs, self._alive, watch.witnesses)
-        return put_in_words(share, lattice, generators, cohesion, watch.forms, watch.patterns.lengths)
+        cohesion = cohesions(lattice, self._graphs, self._alive, candidates.farthest)
+        return describe(min_support, lattice, generators, cohesion, candidates.forms)
 
-    def _grow(self, graphs: Graphs, need: int, max_length: int, limit: int) -> Patterns:
-        return grow(
-            graphs, Vocabulary.of(self._symbols, graphs, need, max_length, limit), need, max_length, limit
-        )
-
-    def _catch_up(self, watch: _Watch, need: int) -> bool:
-        """Bring the watched patterns' graphs up to date, unless another pattern may have become frequent.
+    def _catch_up(self, candidates: _Candidates, minimum: int) -> bool:
+        """Bring the candidates' graphs up to date, unless another pattern may have become frequent.
 
         Another pattern covers at most floor − 1 of the base's graphs, since those can only have gone.
-        To be frequent it must cover need − floor + 1 of the newer graphs, and those alone are searched.
+        To be frequent it must cover minimum − floor + 1 of the newer graphs, and those alone are searched.
         """
-        patterns, alive = watch.patterns, self._alive
+        patterns, base, alive = candidates.patterns, candidates.base, self._alive
         # Past a quarter of the base, the search and the empty slots cost as much as starting again.
-        if need < watch.floor or len(alive) - watch.base > watch.base // 4 + 100:
+        if minimum < candidates.floor or len(alive) - min(base, len(self)) > base // 4 + 100:
             return False
-        newer = watch.base + np.flatnonzero(alive[watch.base :])
-        lack = need - watch.floor + 1
+        newer = base + np.flatnonzero(alive[base:])
+        lack = minimum - candidates.floor + 1
         if len(newer) >= lack:
             graphs = self._graphs.take(newer)
-            small = frequent(graphs, lack, watch.max_length)
+            small = frequent(graphs, lack, candidates.max_length)
             if not patterns.vocabulary.holds(*small) or patterns.look_in(graphs, lack)[1]:
                 return False
 
         covers = patterns.covers.where(alive[patterns.covers.values])
-        if len(new := newer[newer >= watch.counted]):
-            starts, places = patterns.look_in(self._graphs.take(new), 1)[0]
+        if len(new := newer[newer >= candidates.counted]):
+            starts, places, _ = patterns.look_in(self._graphs.take(new), 1)[0]
             covers = covers.extended(Ragged(starts, new[places]))
-        patterns.covers, watch.counted = covers, len(alive)
+        patterns.covers, candidates.counted = covers, len(alive)
         return True
 
-    def _mine_whole(self, need: int, max_length: int, limit: int) -> _Watch:
-        self._watch = None
+    def _mine_whole(self, minimum: int, max_length: int, limit: int) -> _Candidates:
+        self._candidates = None
         self.whole_minings += 1
         if not self._alive.all():
-            kept = np.flatnonzero(self._alive)
-            self._graphs, self._alive = self._graphs.take(kept), self._alive[kept]
-            self.keys = [self.keys[slot] for slot in kept.tolist()]
-            self.slots = {key: slot for slot, key in enumerate(self.keys)}
-        floor = max(1, need - int(need * self.margin))
+            self._compact()
+        floor = max(1, minimum - int(minimum * self.margin))
         try:
-            most = limit if floor == need else min(limit, _MOST_WATCHED)
-            patterns = self._grow(self._graphs, floor, max_length, most)
+            most = limit if floor == minimum else min(limit, _MOST_CANDIDATES)
+            patterns = grow(self._symbols, self._graphs, floor, max_length, most)
         except (TooManyResults, TooLarge):
-            if floor == need:
+            if floor == minimum:
                 raise
-            floor = need
-            patterns = self._grow(self._graphs, need, max_length, limit)
-        slots = len(self.keys)
-        self._watch = _Watch(
-            patterns, Witnesses.blank(patterns.covers.height), max_length, floor, slots, slots
-        )
-        return self._watch
+            floor = minimum
+            patterns = grow(self._symbols, self._graphs, minimum, max_length, limit)
+        farthest = FarthestPairs.blank(patterns.covers.height)
+        self._candidates = _Candidates(patterns, farthest, max_length, floor, len(self), len(self))
+        return self._candidates
+
+    def _compact(self) -> None:
+        """Drop the empty slots, and the symbols that neither the graphs nor `departures` need."""
+        kept, (keys, departed) = np.flatnonzero(self._alive), self._departed
+        both = self._symbols.compact(Graphs.stacked([self._graphs.take(kept), departed]))
+        self._graphs, self._alive = both.take(np.arange(len(kept))), self._alive[kept]
+        self._departed = keys, both.take(np.arange(len(kept), both.height))
+        self.keys = [self.keys[slot] for slot in kept.tolist()]
+        self.slots = {key: slot for slot, key in enumerate(self.keys)}
 
     def save(self) -> Arrays:
-        """The whole state, for `load`."""
-        symbols, watch = self._symbols, self._watch
+        """The whole state, for `load`. Arrays that change in place are copied."""
+        symbols, candidates = self._symbols, self._candidates
         words = {
             "hierarchy": self.hierarchy,
-            "support": support.choice_to_json(self.chosen_support),
+            "support": self.chosen_support,
             "margin": str(self.margin),
             "keys": self.keys,
             "types": [type for type, _ in symbols.labels.listed],
             "referents": [referent for _, referent in symbols.labels.listed],
             "names": symbols.names.listed,
         }
-        arrays: Arrays = {
-            "words": pack_json(words),
-            "heads": np.array(symbols.heads.listed, np.int64),
-            "alive": self._alive,
-        }
+        arrays = {"words": pack_json(words), "alive": self._alive.copy()}
+        arrays["heads"] = np.array(symbols.heads.listed, np.int64)
         rows = {**self._graphs._asdict(), "covering": symbols.covering}
-        if watch:
-            patterns = watch.patterns
+        if candidates:
+            patterns = candidates.patterns
             rows |= {"parents": patterns.parents, "covers": patterns.covers}
-            arrays |= {f"level_{length}": level for length, level in enumerate(patterns.levels)}
-            arrays |= watch.witnesses._asdict()
-            arrays["watch"] = np.array([watch.max_length, watch.floor, watch.base, watch.counted], np.int64)
+            arrays |= {f"level_{length}": codes for length, codes in enumerate(patterns.by_length)}
+            arrays |= {name: column.copy() for name, column in candidates.farthest._asdict().items()}
+            bounds = candidates.max_length, candidates.floor, candidates.base, candidates.counted
+            arrays["watch"] = np.array(bounds, np.int64)
             arrays["watched_labels"] = patterns.vocabulary.labels
             arrays["watched_edges"] = patterns.vocabulary.keys
-        for name, (starts, values) in rows.items():
+        for name, (starts, values, _) in rows.items():
             arrays[f"{name}_starts"], arrays[name] = starts, values
-        # These are the ones that change in place.
-        return arrays | {
-            name: arrays[name].copy() for name in ("alive", *Witnesses._fields) if name in arrays
-        }
+        return arrays
 
     @classmethod
     def load(cls, saved: Arrays) -> "GraphMiner":
@@ -273,7 +242,7 @@ class GraphMiner:
 
         words = unpack_json(arrays["words"])
         miner = cls(map(tuple, words["hierarchy"]), Fraction(words["margin"]))
-        miner.chosen_support = support.choice_from_json(words["support"])
+        miner.chosen_support = words["support"]
         symbols = miner._symbols
         symbols.labels = Numbering(zip(words["types"], words["referents"], strict=True))
         symbols.names, symbols.heads = Numbering(words["names"]), Numbering(arrays["heads"].tolist())
@@ -283,10 +252,15 @@ class GraphMiner:
         miner.slots = {miner.keys[slot]: slot for slot in np.flatnonzero(miner._alive).tolist()}
         if "watch" in arrays:
             vocabulary = Vocabulary(symbols, arrays["watched_labels"], arrays["watched_edges"])
-            levels = [
-                arrays[name] for length in range(MAX_LENGTH + 1) if (name := f"level_{length}") in arrays
-            ]
-            patterns = Patterns(vocabulary, levels, rows("parents"), rows("covers"))
-            witnesses = Witnesses(arrays["similarity"].copy(), arrays["pairs"].copy())
-            miner._watch = _Watch(patterns, witnesses, *arrays["watch"].tolist())
+            by_length = [arrays[name] for n in range(MAX_LENGTH + 1) if (name := f"level_{n}") in arrays]
+            patterns = PatternSet(vocabulary, by_length, rows("parents"), rows("covers"))
+            farthest = FarthestPairs(arrays["similarity"].copy(), arrays["pairs"].copy())
+            miner._candidates = _Candidates(patterns, farthest, *arrays["watch"].tolist())
         return miner
+
+
+def mine_graphs(graphs: Iterable[Graph], **options: Any) -> GraphResults:
+    """Mine some graphs once."""
+    miner = GraphMiner()
+    miner.apply((str(key), graph) for key, graph in enumerate(graphs))
+    return miner.mine(Thresholds.of("graph", **options))

@@ -4,15 +4,14 @@ from functools import cached_property
 
 import numpy as np
 
-from pgsluice_miners.errors import TooManyResults
+from pgsluice_miners.core import Array, Ragged
 from pgsluice_miners.graphs.encoding import LOOP, Graphs, Symbols
-from pgsluice_miners.graphs.ragged import Ints, Ragged
 
 
-def frequent(graphs: Graphs, need: int, max_length: int) -> tuple[Ints, Ints]:
-    """The labels, and the keys of the edges (if patterns may have any), that cover at least `need` graphs."""
+def frequent(graphs: Graphs, minimum: int, max_length: int) -> tuple[Array, Array]:
+    """The labels, and the keys of the edges (if patterns may have any), that cover `minimum` graphs."""
     keys, counts = np.unique(graphs.edges.values[: None if max_length else 0], return_counts=True)
-    return np.flatnonzero(np.bincount(graphs.labels.values) >= need), keys[counts >= need]
+    return np.flatnonzero(np.bincount(graphs.labels.values) >= minimum), keys[counts >= minimum]
 
 
 class Vocabulary:
@@ -22,7 +21,7 @@ class Vocabulary:
     whatever order the graphs came, so its id survives a rebuild.
     """
 
-    def __init__(self, symbols: Symbols, labels: Ints, keys: Ints) -> None:
+    def __init__(self, symbols: Symbols, labels: Array, keys: Array) -> None:
         self._symbols = symbols
         concepts, names = symbols.labels.listed, symbols.names.listed
         by_text = sorted(labels.tolist(), key=lambda n: (concepts[n][0], concepts[n][1] or ""))
@@ -42,24 +41,17 @@ class Vocabulary:
         # Ends with a number above all, so that a search never falls off the end.
         self._packed = np.append(packed[order], np.iinfo(np.int64).max)
 
-    @classmethod
-    def of(cls, symbols: Symbols, graphs: Graphs, need: int, max_length: int, limit: int) -> "Vocabulary":
-        labels, keys = frequent(graphs, need, max_length)
-        if len(labels) + len(keys) > limit:
-            raise TooManyResults(limit)
-        return cls(symbols, labels, keys)
-
-    def holds(self, labels: Ints, keys: Ints) -> bool:
+    def holds(self, labels: Array, keys: Array) -> bool:
         return bool(np.isin(labels, self.labels).all() and np.isin(keys, self.keys).all())
 
-    def label_ranks(self) -> Ints:
+    def label_ranks(self) -> Array:
         """The rank of every label that has a number, or −1."""
         return _ranks(self.labels, len(self._symbols.labels))
 
-    def name_ranks(self) -> Ints:
+    def name_ranks(self) -> Array:
         return _ranks(self._names, len(self._symbols.names))
 
-    def edge_ranks(self, first: Ints, name: Ints, second: Ints) -> Ints:
+    def edge_ranks(self, first: Array, name: Array, second: Array) -> Array:
         """The ranks of the edges made of these ranks, or −1."""
         packed = self._pack(first, name, second)
         found = np.searchsorted(self._packed, packed)
@@ -67,7 +59,7 @@ class Vocabulary:
 
     def covering(self) -> Ragged:
         """For every label that has a number, the ranks of the frequent labels that cover it."""
-        starts, labels = self._symbols.covering
+        starts, labels, _ = self._symbols.covering
         ranks = self.label_ranks()[labels]
         return Ragged(starts, ranks).where(ranks >= 0)
 
@@ -78,12 +70,12 @@ class Vocabulary:
         step = self._symbols.hierarchy.steps
         return Ragged.of_lists([[ranks[wider] for wider in step(concept)] for concept in self.concepts])
 
-    def _pack(self, first: Ints, name: Ints, second: Ints) -> Ints:
+    def _pack(self, first: Array, name: Array, second: Array) -> Array:
         side = len(self.labels) + 1
         return np.ravel_multi_index((first, name + 1, second - LOOP), (side, len(self.names) + 1, side))
 
 
-def _ranks(ranked: Ints, count: int) -> Ints:
+def _ranks(ranked: Array, count: int) -> Array:
     ranks = np.full(count, -1, np.int32)
     ranks[ranked] = np.arange(len(ranked))
     return ranks

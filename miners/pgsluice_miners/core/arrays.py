@@ -1,0 +1,75 @@
+"""Flat arrays, and itemset matrices: a row for each itemset, with its members and then -1 as padding."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def commonest_first(counts: Array) -> Array:
+    """The places of these counts from the highest down; of equals, the first first."""
+    # Sorting packed keys is several times quicker than a stable argsort.
+    keys: Array = np.arange(len(counts)) - (counts.astype(np.int64) << 32)
+    keys.sort()
+    keys &= 0xFFFFFFFF
+    return keys
+
+
+def offsets_of(lengths: Array) -> Array:
+    """Where runs of these lengths start when laid end to end, and where the last one ends."""
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def spans(starts: Array, lengths: Array) -> Array:
+    """The indices of several runs, one after another.
+
+    >>> spans(np.array([10, 3]), np.array([2, 3])).tolist()
+    [10, 11, 3, 4, 5]
+    """
+    offsets = offsets_of(lengths)
+    indices: Array = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+    return indices
+
+
+def with_room(array: Array, size: int, fill: object = 0) -> Array:
+    """`array`, or a longer copy that has at least `size` rows. Repeated growth takes linear time."""
+    if size <= len(array):
+        return array
+    # Pages of zeros take no memory until they are written.
+    longer = np.zeros((max(size, len(array) * 5 // 4), *array.shape[1:]), array.dtype)
+    longer[: len(array)] = array
+    if fill != 0:
+        longer[len(array) :] = fill
+    return longer
+
+
+def renumbering(used: Array, count: int) -> tuple[Array, Array]:
+    """Those numbers below `count` that are in `used`, and a table from each to its place among them."""
+    kept = np.zeros(count, np.bool_)
+    kept[used] = True
+    return np.flatnonzero(kept), np.cumsum(kept, dtype=np.int32) - 1
+
+
+def batches(costs: Array, budget: int) -> list[slice]:
+    """Runs of places that each cost less than `budget`, but for their last place."""
+    cuts = np.flatnonzero(np.diff(offsets_of(costs)[:-1] // budget)) + 1
+    return list(map(slice, [0, *cuts], [*cuts, len(costs)]))
+
+
+def stack_rows(*matrices: Array) -> Array:
+    """Itemset matrices one below the other, padded with -1 to the widest."""
+    rows = np.full((sum(map(len, matrices)), max(m.shape[1] for m in matrices)), -1, np.int32)
+    top = 0
+    for matrix in matrices:
+        rows[top : top + len(matrix), : matrix.shape[1]] = matrix
+        top += len(matrix)
+    return rows
+
+
+def sort_rows(rows: Array) -> Array:
+    """An itemset matrix in its canonical form: each row rising, with its -1 padding last."""
+    return np.sort(rows.astype(np.int32, order="C").view(np.uint32), axis=1).view(np.int32)

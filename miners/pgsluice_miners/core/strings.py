@@ -1,0 +1,173 @@
+"""Byte strings in bulk, and a hash table that numbers them: keys, items and itemsets."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from pgsluice_miners.core.arrays import Array, offsets_of, with_room
+from pgsluice_miners.core.compiling import lean_kernel
+
+_BATCH = 1 << 17
+
+
+class Strings(NamedTuple):
+    """String `i` is `lengths[i]` bytes of `data` from `starts[i]`. A length of -1 is NULL."""
+
+    data: Array  # uint8
+    starts: Array  # int64
+    lengths: Array  # int64
+
+    @classmethod
+    def of(cls, texts: Iterable[str | None] | Array) -> "Strings":
+        """Texts as UTF-8."""
+        column = np.fromiter(texts, object)
+        present = np.not_equal(column, None)  # type: ignore[call-overload]
+        encoded = list(map(str.encode, column[present]))
+        lengths = np.full(len(column), -1, np.int64)
+        lengths[present] = np.fromiter(map(len, encoded), np.int64)
+        return cls.packed(np.frombuffer(bytearray().join(encoded), np.uint8), lengths)
+
+    @classmethod
+    def packed(cls, data: Array, lengths: Array) -> "Strings":
+        """Strings that lie end to end in `data`."""
+        return cls(data, offsets_of(np.maximum(lengths, 0))[:-1], lengths.astype(np.int64))
+
+    @classmethod
+    def of_numbers(cls, *columns: Array) -> "Strings":
+        """One string for each row of these integer columns."""
+        data = np.column_stack(columns).astype(np.int64, order="C")
+        return cls.packed(data.reshape(-1).view(np.uint8), np.full(len(data), 8 * len(columns)))
+
+    @classmethod
+    def of_rows(cls, rows: Array) -> "Strings":
+        """One string for each row of an itemset matrix, whatever its padding."""
+        rows = np.ascontiguousarray(rows, np.int32)
+        starts = np.arange(len(rows)) * (4 * rows.shape[1])
+        return cls(rows.reshape(-1).view(np.uint8), starts, 4 * (rows >= 0).sum(axis=1))
+
+    def take(self, picks: Array | slice) -> "Strings":
+        return Strings(self.data, self.starts[picks], self.lengths[picks])
+
+    def joined(self) -> Array:
+        """The bytes of all strings, end to end."""
+        data = np.empty(np.maximum(self.lengths, 0).sum(), np.uint8)
+        self.copy_to(data, offsets_of(np.maximum(self.lengths, 0)))
+        return data
+
+    def copy_to(self, data: Array, starts: Array) -> None:
+        """Write string `i` into `data` from `starts[i]`."""
+        _copy(self, data, starts)
+
+    def texts(self) -> Array:
+        """An object array of `str`, with None for NULL."""
+        ends = (self.starts + self.lengths).tolist()
+        pieces = map(self.data.data.__getitem__, map(slice, self.starts.tolist(), ends))
+        texts = np.fromiter(map(bytes.decode, map(bytes, pieces)), object)
+        texts[self.lengths < 0] = None
+        return texts
+
+
+class Dictionary:
+    """Numbers distinct strings from 0, in the order in which they first come.
+
+    >>> Dictionary().add(Strings.of(["tea", "jam", None, "tea"])).tolist()
+    [0, 1, -1, 0]
+    """
+
+    def __init__(self, strings: Strings | None = None) -> None:
+        self._size = 0
+        self._data = np.empty(0, np.uint8)
+        self._offsets = np.zeros(1, np.int64)
+        self._table = np.full(2, -1, np.int32)
+        if strings is not None:
+            self.add(strings)
+
+    def __len__(self) -> int:
+        return self._size
+
+    def strings(self, first: int = 0) -> Strings:
+        """The strings numbered `first` and above."""
+        offsets = self._offsets[first : self._size + 1]
+        return Strings(self._data[: offsets[-1]], offsets[:-1], np.diff(offsets))
+
+    def add(self, strings: Strings) -> Array:
+        """The strings' numbers, with new ones for those not seen before; -1 for NULL."""
+        numbers = np.empty(len(strings.starts), np.int32)
+        # Room is made as if every string were new, so a long column goes in by batches.
+        for first in range(0, len(numbers), _BATCH):
+            part = slice(first, first + _BATCH)
+            batch = strings.take(part)
+            self._reserve(len(batch.starts), int(np.maximum(batch.lengths, 0).sum()))
+            self._size = _number(batch, self._arrays, self._size, True, numbers[part])
+        return numbers
+
+    def find(self, strings: Strings) -> Array:
+        """The strings' numbers; -1 for NULL and for those not seen before."""
+        numbers = np.empty(len(strings.starts), np.int32)
+        _number(strings, self._arrays, self._size, False, numbers)
+        return numbers
+
+    @property
+    def _arrays(self) -> tuple[Array, Array, Array]:
+        return self._data, self._offsets, self._table
+
+    def _reserve(self, count: int, size: int) -> None:
+        self._data = with_room(self._data, int(self._offsets[self._size]) + size)
+        self._offsets = with_room(self._offsets, self._size + count + 1)
+        if 2 * (self._size + count) > len(self._table):
+            self._table = np.full(2 << (self._size + count).bit_length(), -1, np.int32)
+            # Numbering our own strings again copies each onto itself, and fills the new table.
+            _number(self.strings(), self._arrays, 0, True, np.empty(self._size, np.int32))
+
+
+def distinct(strings: Strings) -> tuple[Array, Array]:
+    """Where each distinct string stands once, and each string's number among the distinct ones."""
+    dictionary = Dictionary()
+    numbers = dictionary.add(strings)
+    places = np.empty(len(dictionary), np.int64)
+    places[numbers] = np.arange(len(numbers))
+    return places, numbers
+
+
+@lean_kernel
+def _copy(strings: Strings, data: Array, targets: Array) -> None:
+    source, starts, lengths = strings
+    for i in range(len(starts)):
+        for k in range(lengths[i]):
+            data[np.uint64(targets[i] + k)] = source[np.uint64(starts[i] + k)]
+
+
+@lean_kernel
+def _number(strings: Strings, known: tuple[Array, Array, Array], size: int, add: bool, out: Array) -> int:
+    """Look strings up by linear probing, adding new ones if `add`. Returns the dictionary's new size."""
+    source, starts, lengths = strings
+    data, offsets, table = known
+    mask = np.uint64(len(table) - 1)
+    for i in range(len(starts)):
+        out[i] = -1
+        if lengths[i] < 0:
+            continue
+        start, length = np.uint64(starts[i]), np.uint64(lengths[i])
+        code = np.uint64(0xCBF29CE484222325)
+        for k in range(start, start + length):
+            code = (code ^ np.uint64(source[k])) * np.uint64(0x100000001B3)
+        place = ((code ^ (code >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)) & mask
+        while table[place] >= 0:
+            number = table[place]
+            if offsets[number + 1] - offsets[number] == lengths[i]:
+                other, differ = np.uint64(offsets[number]), 0
+                for k in range(length):
+                    differ |= source[start + np.uint64(k)] ^ data[other + np.uint64(k)]
+                if not differ:
+                    out[i] = number
+                    break
+            place = (place + np.uint64(1)) & mask
+        if add and out[i] < 0:
+            end = np.uint64(offsets[size])
+            for k in range(length):
+                data[end + np.uint64(k)] = source[start + np.uint64(k)]
+            offsets[size + 1] = offsets[size] + lengths[i]
+            table[place] = out[i] = size
+            size += 1
+    return size

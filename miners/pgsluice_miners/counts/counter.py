@@ -1,0 +1,41 @@
+"""The one way in which findings count. Anything that holds baskets can stand behind it."""
+
+from typing import NamedTuple, Protocol
+
+from pgsluice_miners.core import Array
+
+
+class Strata(NamedTuple):
+    """Classes of basket, by the rising times and sizes at which a new class starts. Default: one class.
+
+    They are numbered by period, and within a period by size.
+    """
+
+    periods: tuple[int, ...] = ()
+    sizes: tuple[int, ...] = ()
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.periods) + 1, len(self.sizes) + 1
+
+
+class Counter(Protocol):
+    """Counts in one set of baskets. Those of disjoint sets add up, if they number their members alike."""
+
+    unit: int  # the degree of full membership: 1 if all is crisp
+    member_counts: Array  # by member: the sum of its degrees
+    size_counts: Array  # by number of items, up to the largest: how many baskets have that many
+    times: Array  # the distinct times, rising; those of several sets are united
+
+    def count(self, itemsets: Array, since: Array, strata: Strata) -> Array:
+        """Counts of any itemsets, each from its own time on, with the shape (itemsets, measures, strata).
+
+        A crisp count has one measure. A fuzzy one has three: the baskets with a degree above 0, those with
+        one above a half, and the sum of the degrees. Every basket holds the empty itemset fully.
+        """
+
+    def onsets(self, itemsets: Array, floors: Array) -> Array:
+        """When each itemset's rate most likely stepped up. Unlike counts, these don't add up.
+
+        ALWAYS where no step has a log-likelihood ratio above the itemset's floor.
+        """

@@ -1,0 +1,57 @@
+"""Patterns and rules as arrays. Lifetimes are given as times, which stay true as baskets come and go."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from pgsluice_miners.core import Array, stack_rows
+
+# As a start: the whole history. No basket has this time.
+ALWAYS = np.iinfo(np.int64).min
+
+
+@dataclass(frozen=True)
+class Patterns:
+    """One entry for each pattern. Counts are in units of degree."""
+
+    rows: Array  # an itemset matrix in canonical form
+    counts: Array  # over the lifetime
+    since: Array  # the time at which the lifetime starts, or ALWAYS
+    last: Array  # the time at which it last occurs
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def take(self, picks: Array) -> "Patterns":
+        return Patterns(self.rows[picks], self.counts[picks], self.since[picks], self.last[picks])
+
+    def __add__(self, other: "Patterns") -> "Patterns":
+        columns = (self.counts, other.counts), (self.since, other.since), (self.last, other.last)
+        return Patterns(stack_rows(self.rows, other.rows), *map(np.concatenate, columns))
+
+
+@dataclass(frozen=True)
+class Rules:
+    """One entry for each rule. Its sides are patterns too, as every subset of a pattern is."""
+
+    pattern: Array
+    antecedent: Array
+    consequent: Array
+    antecedent_count: Array
+    consequent_count: Array
+    overlap: Array  # the expected count times the lifetime's baskets; NaN where that is the counts' product
+
+    def __len__(self) -> int:
+        return len(self.pattern)
+
+
+class Results(NamedTuple):
+    patterns: Patterns
+    baskets: Array  # in each pattern's lifetime
+    rules: Rules
+    member_items: Array  # each member's item
+    timed: bool  # whether lifetimes were searched for
+    min_support: Fraction  # in force
+    mined_whole: bool  # whether the whole history had to be mined for them

@@ -1,0 +1,80 @@
+"""Triangular terms: fitting them to an item's quantities, by one sort, and a quantity's degrees in them."""
+
+from decimal import Decimal
+
+import numpy as np
+
+from pgsluice_miners.baskets.quantities import exact
+from pgsluice_miners.core import Array, Strings, distinct
+from pgsluice_miners.options.settings import Scale
+
+# Degrees are multiples of 1/55440, the least that 1 to 12 all divide. They fit 16 bits.
+UNIT = 55440
+
+_NAMES = (
+    ("Any",),
+    ("Low", "High"),
+    ("Low", "Middle", "High"),
+    ("Very low", "Low", "High", "Very high"),
+    ("Very low", "Low", "Middle", "High", "Very high"),
+    ("Lowest", "Very low", "Low", "High", "Very high", "Highest"),
+    ("Lowest", "Very low", "Low", "Middle", "High", "Very high", "Highest"),
+)
+
+
+def fit(items: Array, quantities: Array, values: Array, term_count: int) -> tuple[Array, Array, list[Scale]]:
+    """Automatic terms: peaks at each item's discrete percentiles, evenly from 10% to 90%.
+
+    There is an entry of `items` and `quantities` (places in `values`) for each basket that holds the item.
+    Returns the distinct items, each one's place in the list of scales, and that list.
+    """
+    used, local = np.unique(quantities, return_inverse=True)
+    ordered, ranks = np.unique(values[used], return_inverse=True)
+    keys = np.sort(items.astype(np.int64) << 32 | ranks[local])
+    fitted, starts, counts = np.unique(keys >> 32, return_index=True, return_counts=True)
+    steps = term_count - 1
+    tenths = steps + 8 * np.arange(term_count)
+    peaks = keys[starts[:, None] + (counts[:, None] * tenths - 1) // (10 * steps)] & 0xFFFFFFFF
+    places, numbers = distinct(Strings.of_numbers(*peaks.T))
+    merged = (tuple(ordered[np.unique(row)]) for row in peaks[places])
+    return fitted, numbers, [Scale(_NAMES[len(row) - 1], row) for row in merged]
+
+
+def memberships(peaks: Array, counts: Array, values: Array, alpha: Decimal | None) -> tuple[Array, Array]:
+    """For each value, the position of the last peak at or below it, and its degrees there and in the next.
+
+    Row i of `peaks` starts with the `counts[i]` peaks for value i. With `alpha`, degrees are 0 or 1.
+
+    >>> peaks = np.array([[Decimal(1), Decimal(6), Decimal(11)]])
+    >>> position, degrees = memberships(peaks, np.array([3]), np.array([Decimal(5)]), None)
+    >>> position.tolist(), (degrees / UNIT).tolist()
+    ([0], [[0.2, 0.8]])
+    """
+    passed = ((peaks <= values[:, None]) & (np.arange(peaks.shape[1]) < counts[:, None])).sum(axis=1)
+    position = np.maximum(passed - 1, 0)
+    degrees = np.zeros((len(values), 2), np.uint16)
+    degrees[:, 0] = UNIT if alpha is None else 1
+    between = np.flatnonzero((passed > 0) & (passed < counts))
+    low, high = peaks[between, position[between]], peaks[between, position[between] + 1]
+    with exact():
+        span = (high - low)[:, None]
+        shares = np.column_stack([high - values[between], values[between] - low])
+        degrees[between] = (
+            (2 * UNIT * shares + span) // (2 * span) if alpha is None else shares >= alpha * span
+        )
+    return position, degrees
+
+
+def quantity_text(scale: Scale, position: int) -> str:
+    """A term with the quantities at which it is whole. A lone term says nothing, and is left out.
+
+    >>> scale = Scale(("Low", "Middle", "High"), (Decimal(1), Decimal("6.50"), Decimal(12)))
+    >>> [quantity_text(scale, position) for position in range(3)]
+    ['Low (≤1)', 'Middle (~6.5)', 'High (12+)']
+    """
+    if len(scale.terms) == 1:
+        return ""
+    with exact():
+        peak = format(scale.peaks[position].normalize(), "f")
+    shown = f"≤{peak}" if position == 0 else f"{peak}+" if position == len(scale.terms) - 1 else f"~{peak}"
+    return f"{scale.terms[position]} ({shown})"

@@ -1,0 +1,123 @@
+"""A store of baskets whose patterns and rules follow inserts, updates and deletes.
+
+>>> from pgsluice_miners.api import Strings, lines_of
+>>> miner, thresholds = BasketMiner(TreeOptions.of("frequent")), Thresholds.of("frequent", min_support=0.2)
+>>> miner.replace(Strings.of([]), [lines_of([["tea"]] * 200)]), miner.mine(thresholds).mined_whole
+(200, True)
+>>> miner.replace(Strings.of_numbers(np.array([7])), []), miner.mine(thresholds).mined_whole
+(1, False)
+"""
+
+from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
+from functools import partial
+
+import numpy as np
+
+from pgsluice_miners.baskets.index import History, Index
+from pgsluice_miners.core import Array, Ragged
+from pgsluice_miners.core.packing import Arrays, pack_json, unpack_json
+from pgsluice_miners.counts.counter import Counter
+from pgsluice_miners.counts.results import ALWAYS, Patterns, Results
+from pgsluice_miners.incremental.candidates import Candidates, MarginExceeded, Margins
+from pgsluice_miners.incremental.rule_counts import RuleCounts
+from pgsluice_miners.incremental.store import BasketStore
+from pgsluice_miners.itemsets.counter import TreeCounter
+from pgsluice_miners.itemsets.growth import Search, grow
+from pgsluice_miners.itemsets.rules import derive
+from pgsluice_miners.options.min_count import MinCount
+from pgsluice_miners.options.settings import Thresholds, TreeOptions
+from pgsluice_miners.options.support import SelfTuning
+
+
+class BasketMiner(BasketStore, SelfTuning[Results]):
+    """Serves all four basket kinds. With `margins` None it takes no shortcuts, and mines whole each time."""
+
+    def __init__(self, options: TreeOptions, margins: Margins | None = Margins()) -> None:  # noqa: B008
+        self._margins = margins
+        super().__init__(options)
+
+    def _clear(self) -> None:
+        super()._clear()
+        self._forget()
+
+    def _forget(self) -> None:
+        """Drop all that follows the changes, so that the next mining is a whole one."""
+        self._history: History | None = None
+        self._candidates: Candidates | None = None
+        self._rule_counts = RuleCounts(self.fuzzy)
+
+    @property
+    def history(self) -> History:
+        if self._history is None:
+            self._history = History(self.tree)
+        return self._history
+
+    def counter(self, results: Results | None = None) -> Counter:
+        """Counts in the baskets as they now are. Given `results`, it is ready for their patterns."""
+        sizes = (self.fuzzy.entries.sizes if self.fuzzy else self.tree.depth)[self.history.ids]
+        # Each member of a pattern is a pattern itself, so it comes first in some row.
+        likely = np.unique(results.patterns.rows[:, 0]) if results else np.zeros(0, np.int32)
+        weights = self.tree.header.weight[: len(self.member_items)]
+        counts = np.pad(weights, (0, len(self.member_items) - len(weights)))
+        return TreeCounter(self.history, sizes, counts, self.unit, likely)
+
+    def save(self) -> Arrays:
+        arrays, notes = self._pack()
+        return arrays | {"notes": pack_json({"support": self.chosen_support, **notes})}
+
+    def restore(self, arrays: Arrays) -> None:
+        """Take up what `save` gave, in a miner with the same options."""
+        notes = unpack_json(arrays["notes"])
+        self._unpack(arrays, notes)
+        self.chosen_support = notes["support"]
+
+    def search(self, thresholds: Thresholds, min_support: Fraction) -> Search:
+        minimum = MinCount.at(min_support, thresholds.min_count, self.unit)
+        return Search(minimum, self.member_items, self.unit, thresholds.max_length, thresholds.max_results)
+
+    def count_patterns(self, thresholds: Thresholds, min_support: Fraction, limit: int) -> int:
+        index, search = self._whole_index(), self.search(thresholds, min_support)
+        minima = search.minimum.by_position(index.times)
+        return len(grow(index, minima, search.items, search.unit, search.max_length, limit))
+
+    def _write(self, changed: Array, gone: Array, new: Array, times: Array, paths: Ragged) -> None:
+        margins = self._margins
+        if len(self) == 0 or margins is None or (margins.limit_cost and 4 * len(changed) > len(self)):
+            self._forget()
+        removed = Index.of(self.tree, gone) if self._history else None
+        super()._write(changed, gone, new, times, paths)
+        if self._history and removed is not None:
+            added, self._history = Index.of(self.tree, new), self._history.after(changed)
+            self._rule_counts.apply(removed, added)
+            if self._candidates:
+                self._candidates.apply(removed, added)
+
+    def _mine(self, thresholds: Thresholds, min_support: Fraction) -> Results:
+        search, timed, followed = self.search(thresholds, min_support), self.options.kind.timed, None
+        with suppress(MarginExceeded):
+            followed = self._candidates.patterns(self.history, search) if self._candidates else None
+        found = self._mine_whole(search) if followed is None else followed
+        if timed:
+            baskets = len(self) - np.searchsorted(self.history.times, found.since)
+        else:
+            found, baskets = replace(found, last=np.full(len(found), ALWAYS)), np.full(len(found), len(self))
+        rules = derive(found, partial(self._rule_counts.count, self.history, found), thresholds)
+        self._rule_counts.end_run()
+        return Results(found, baskets, rules, search.items, timed, min_support, followed is None)
+
+    def _whole_index(self) -> Index:
+        """An index of all baskets. Candidates belong to the one before, so they are dropped."""
+        self._candidates = None
+        if len(self.history.changed):
+            self._history = None
+        return self.history.base
+
+    def _mine_whole(self, search: Search) -> Patterns:
+        index = self._whole_index()
+        if self._margins:
+            with suppress(MarginExceeded):
+                self._candidates = Candidates(self.history, search, self.options.kind.timed, self._margins)
+                return self._candidates.patterns(self.history, search)
+        return search.run(index, len(self))

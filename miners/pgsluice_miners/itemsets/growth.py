@@ -1,0 +1,189 @@
+"""UDP-growth (Lin and Hong, 2011): all itemsets that reach their minimum count from some time on.
+
+One algorithm serves every kind. Frequent patterns are the case where all times are equal, and crisp ones the
+case where all degrees are. Pruning is sound because a subset occurs wherever its superset does, to no lower
+degree, so it reaches the minimum count from the same time.
+
+Each member of the header table is an independent task: project the paths that hold it onto the members
+commoner than it, then grow within that projection, on bitsets. Paths are re-sorted by commonness first,
+because on a fuzzy path two members come in either order. Where the data is crisp and dense, each task takes
+its bitsets from those of the whole history instead. Projecting costs a step for each pair of frequent members
+in a basket, and each longer candidate a step for every 64 baskets of its rarest member.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from pgsluice_miners.baskets.index import Index
+from pgsluice_miners.core import Array, Ragged, kernel, sort_rows, stack_rows, workers
+from pgsluice_miners.core.arrays import commonest_first
+from pgsluice_miners.counts.results import ALWAYS, Patterns
+from pgsluice_miners.errors import TooManyResults
+from pgsluice_miners.itemsets.counting import lifetimes
+from pgsluice_miners.itemsets.extension import FULL, LAST, MEMBER, PARENT, START, TOO_LONG, extend
+from pgsluice_miners.itemsets.projection import (
+    Ranked,
+    find_extensions,
+    gather,
+    intersect_bitsets,
+    project,
+    set_bits,
+)
+from pgsluice_miners.options.min_count import MinCount
+
+# Bitsets of the whole history serve where the frequent members are, on average, in this share of the baskets.
+_DENSE = 0.25
+
+
+@dataclass(frozen=True)
+class Growth:
+    """The itemsets found: for each task, its table (see `extension`) and the counts over the lifetimes."""
+
+    parts: list[tuple[Array, Array]]
+    examined: int  # how many itemsets were counted on the way
+
+    def __len__(self) -> int:
+        return sum(len(counts) for _, counts in self.parts)
+
+    def counts(self) -> Array:
+        return np.concatenate([counts for _, counts in self.parts])
+
+    def positions(self) -> tuple[Array, Array]:
+        """Where each lifetime starts, and where each itemset last occurs."""
+        first, last = (np.concatenate([table[:, at] for table, _ in self.parts]) for at in (START, LAST))
+        return first, last
+
+    def rows(self) -> Array:
+        """The itemsets as a matrix in canonical form."""
+        return stack_rows(*(_rows(table) for table, _ in self.parts))
+
+
+def _rows(table: Array) -> Array:
+    columns, at = [table[:, MEMBER]], table[:, PARENT]
+    while (at != -1).any():
+        inner = np.maximum(at, 0)
+        columns.append(np.where(at >= 0, table[inner, MEMBER], -2 - at))
+        at = np.where(at >= 0, table[inner, PARENT], -1)
+    return sort_rows(np.column_stack(columns))
+
+
+def grow(index: Index, minima: Array, items: Array, unit: int, max_length: int, limit: int) -> Growth:
+    """Mine an index. `minima` (by position, never rising, above 0) is the count that a lifetime needs.
+
+    `items` gives each member's item. Raises `TooManyResults` past `limit` itemsets.
+
+    >>> index = Index(np.arange(3), np.zeros(3), Ragged.of_lists([[0, 1], [0, 1], [2]]).crisp())
+    >>> grow(index, np.full(3, 2), np.arange(3), unit=1, max_length=4, limit=10).rows().tolist()
+    [[0, -1], [1, -1], [0, 1]]
+    """
+    lengths = index.tids.lengths
+    members = np.flatnonzero(lengths * unit >= (minima[-1] if len(minima) else 1))
+    members = members[commonest_first(lengths[members])]
+    singles = lifetimes(index, members.astype(np.int32)[:, None], minima)
+    alive = singles.start >= 0
+    members = members[alive]
+    heads = np.column_stack([np.full(len(members), -1), members, singles.start[alive], singles.last[alive]])
+    parts = [(heads.astype(np.int32), singles.since_start[alive])]
+    found, examined = len(members), int(np.count_nonzero(lengths))
+    if found > limit:
+        raise TooManyResults(limit)
+    if max_length > 1 and found > 1:
+        ranked = _rank(index, members, items, minima, unit)
+        tasks = min(workers.task_count(int(lengths[members].sum()), each=2), found)
+        grown = workers.map(lambda task: _run(ranked, task, tasks, max_length, limit), range(tasks))
+        parts += [(table, counts) for table, counts, _ in grown]
+        examined += sum(tried for _, _, tried in grown)
+        if sum(len(counts) for _, counts in parts) > limit:
+            raise TooManyResults(limit)
+    return Growth(parts, examined)
+
+
+class Search(NamedTuple):
+    """What to look for."""
+
+    minimum: MinCount
+    items: Array  # each member's item
+    unit: int
+    max_length: int
+    limit: int
+
+    def run(self, index: Index, baskets: int, margin: int = 0) -> Patterns:
+        """Mine the newest baskets, or all, of a history of `baskets`, with minima lowered by `margin`."""
+        minima = self.minimum.by_position(index.times) - margin
+        growth = grow(index, minima, self.items, self.unit, self.max_length, self.limit)
+        counts, (since, last) = growth.counts(), (index.times[positions] for positions in growth.positions())
+        # A count that is enough for the whole history has a lifetime that starts at the first occurrence.
+        since[counts >= self.minimum.of(baskets)] = ALWAYS
+        return Patterns(growth.rows(), counts, since, last)
+
+
+def _rank(index: Index, members: Array, items: Array, minima: Array, unit: int) -> Ranked:
+    entries = int(index.tids.lengths[members].sum())
+    if unit == 1 and entries >= _DENSE * len(members) * len(index):
+        paths = Ragged.empty(members[:0])
+        bitsets = np.zeros((len(members), (len(index) + 63) // 64), np.uint64)
+        workers.run(set_bits, entries, index.tids, members, bitsets)
+    else:
+        paths, bitsets = index.tids.transposed(len(index), members), np.zeros((0, 0), np.uint64)
+    return Ranked(index.tids, members, items[members].astype(np.int32), paths, bitsets, minima, unit)
+
+
+def _run(ranked: Ranked, task: int, tasks: int, max_length: int, limit: int) -> tuple[Array, Array, int]:
+    """Grow from every `tasks`-th member. Room for the results is guessed, and widened if it runs out."""
+    room = min(limit, 1 << 21)
+    # An itemset of n members brings its 2ⁿ − 1 subsets, so one of this length is already too much.
+    too_long = (limit + 1).bit_length()
+    while True:
+        table, counts = np.empty((room, 4), np.int32), np.empty(room, np.int64)
+        found, examined = _grow(ranked, task, tasks, min(max_length, too_long), too_long, table, counts)
+        if found >= 0:
+            return table[:found], counts[:found], examined
+        if found == TOO_LONG or room == limit:
+            raise TooManyResults(limit)
+        room = min(limit, 8 * room)
+
+
+@kernel
+def _grow(
+    ranked: Ranked, task: int, tasks: int, max_length: int, too_long: int, table: Array, counts: Array
+) -> tuple[int, int]:
+    """Returns how many itemsets were written (or why it stopped), and how many were examined."""
+    count, dense = len(ranked.members), len(ranked.bitsets) > 0
+    sums, column = np.zeros(count, np.int64), np.full(count, -1, np.int32)
+    extensions, everywhere = np.empty(count + 1, np.int32), np.empty(len(ranked.minima) * dense, np.int32)
+    for position in range(len(everywhere)):
+        everywhere[position] = position
+    # Pages of these take memory only as far as the largest projection reaches.
+    room = len(ranked.paths.values)
+    base = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.uint16)
+    found = examined = int(np.int64(0))
+    for head in range(count - 1 - task, 0, -tasks):
+        member = ranked.members[head]
+        entries = slice(ranked.tids.offsets[member], ranked.tids.offsets[member + 1])
+        positions, own = ranked.tids.values[entries], ranked.tids.degrees[entries]
+        if dense:
+            positions, minima, width, met, gathered = everywhere, ranked.minima, head, head, 0
+        else:
+            minima = np.empty(len(positions), np.int64)
+            gathered = gather(ranked, head, positions, own, base, minima)
+            width, met = find_extensions(ranked, head, base, gathered, minima, (sums, column, extensions))
+        examined += met
+        if width == 0:
+            continue
+        size, depths = len(positions), min(max_length - 1, width + 1)
+        bits = np.empty(depths * width * ((size + 63) // 64), np.uint64)
+        # The degrees of each extension, then those of the prefix at each depth.
+        degrees = np.empty((width + depths, size if ranked.unit > 1 else 0), np.uint16)
+        if dense:
+            width = intersect_bitsets(ranked, head, extensions, bits)
+        else:
+            project(base, gathered, own, extensions[:width], column, bits, degrees)
+        work = bits, degrees, minima, np.empty((depths, width, 4), np.int64), np.empty((2, depths), np.int64)
+        out = table, counts, found
+        found, tried = extend(ranked, head, positions, extensions[:width], work, too_long, out)
+        examined += tried
+        if found in (FULL, TOO_LONG):
+            break
+    return found, examined

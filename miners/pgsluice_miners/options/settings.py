@@ -1,0 +1,102 @@
+"""The values of the mining options: checked, with defaults filled in, and as exact numbers."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from decimal import Context, Decimal
+from fractions import Fraction
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from pgsluice_miners.errors import MiningError
+from pgsluice_miners.options.declared import MINING_OPTIONS, Option
+from pgsluice_miners.options.kinds import BASKET_KINDS, KINDS, Kind
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The terms of a quantity. Each is a triangle that is 1 at its peak and 0 at its neighbours'."""
+
+    terms: tuple[str, ...]
+    peaks: tuple[Decimal, ...]
+
+    def __post_init__(self) -> None:
+        if not self.terms or len(self.terms) != len(self.peaks):
+            raise MiningError("terms and peaks must have the same length, of 1 or more")
+        if len(set(self.terms)) != len(self.terms):
+            raise MiningError("terms must all differ")
+        if not all(peak.is_finite() for peak in self.peaks) or any(a >= b for a, b in pairwise(self.peaks)):
+            raise MiningError("peaks must be finite, and rise")
+
+    @classmethod
+    def of(cls, terms: Iterable[str], peaks: Iterable[object]) -> "Scale":
+        # What is no number becomes NaN, which is then refused.
+        return cls(tuple(terms), tuple(Decimal(str(peak), Context(traps=[])) for peak in peaks))
+
+    def as_json(self) -> list[list[str]]:
+        """The two arguments of `of`."""
+        return [list(self.terms), list(map(str, self.peaks))]
+
+
+class TreeOptions(NamedTuple):
+    """The options that decide what the tree holds. Changing one means building it again."""
+
+    kind: Kind
+    exclude_items: frozenset[str]
+    max_basket_size: int | None
+    scale: Scale | None  # None: fitted to each item
+    term_count: int
+    strongest_only: bool
+    alpha_cut: Decimal | None
+
+    @classmethod
+    def of(cls, kind: str, /, **options: Any) -> "TreeOptions":
+        values = _checked(kind, options, BASKET_KINDS)
+        terms, peaks = values["terms"], values["peaks"]
+        scale = None if terms is None and peaks is None else Scale.of(terms or (), peaks or ())
+        values["kind"], values["scale"] = KINDS[kind], scale
+        values["exclude_items"] = frozenset(map(str, values["exclude_items"] or ()))
+        values["alpha_cut"] = values["alpha_cut"] and Decimal(str(options["alpha_cut"]))
+        return cls(*map(values.__getitem__, cls._fields))
+
+
+class Thresholds(NamedTuple):
+    """The options that choose among patterns and rules. They may change from one mining to the next."""
+
+    min_support: Fraction | None  # None: automatic
+    min_count: Fraction
+    min_confidence: Fraction
+    max_length: int
+    max_consequent: int
+    max_results: int
+
+    @classmethod
+    def of(cls, kind: str, /, **options: Any) -> "Thresholds":
+        return cls(*map(_checked(kind, options, tuple(KINDS)).__getitem__, cls._fields))
+
+
+def _checked(kind: str, given: Mapping[str, Any], kinds: tuple[str, ...]) -> dict[str, Any]:
+    """A value for every mining option. A float stands for the decimal that it prints as."""
+    if kind not in kinds:
+        raise MiningError(f"kind must be one of {', '.join(kinds)}")
+    if unknown := sorted(given.keys() - MINING_OPTIONS.keys()):
+        raise MiningError(f"there is no option {unknown[0]}; there are {', '.join(MINING_OPTIONS)}")
+    return {name: _value(option, kind, given.get(name)) for name, option in MINING_OPTIONS.items()}
+
+
+def _value(option: Option, kind: str, value: Any) -> Any:
+    if value is None and (value := option.default_for(kind)) is None:
+        return None
+    if option.type.endswith("[]"):
+        if isinstance(value, str):
+            raise MiningError(f"{option.name} must be a list, not a string")
+        value = tuple(value)
+    if kind not in option.kinds and value:
+        raise MiningError(f"{option.name} is not an option of kind {kind}")
+    if (allowed := option.range_for(kind)) is None:
+        return value
+    whole = option.type != "numeric"
+    with suppress(ValueError, ZeroDivisionError):
+        if allowed.allows(number := Fraction(str(value))) and (number.denominator == 1 or not whole):
+            return int(number) if whole else number
+    raise MiningError(f"{option.name} must be {'a whole number, ' * whole}{option.wanted(kind)}, not {value}")

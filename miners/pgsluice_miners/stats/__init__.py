@@ -1,0 +1,1 @@
+"""Significance tests, their correction and the ranking of findings: numbers in, numbers out."""

@@ -1,0 +1,42 @@
+"""Bonferroni's correction for all that could have been found, whether or not it passed the thresholds.
+
+Lengths share the 0.05 unequally, 1/2, 1/6, 1/12 and so on, or the many long itemsets would drown the pairs.
+These are Webb's layered critical values (2008). Each function gives the log of the factor on a p-value.
+"""
+
+import numpy as np
+from scipy import special
+
+from pgsluice_miners.core import Array
+
+LOG_ALPHA = float(np.log(0.05))
+
+
+def for_rules(members: int, lengths: Array, max_consequent: int) -> Array:
+    """For rules that split itemsets of these lengths, over one stretch of the history.
+
+    >>> np.exp(for_rules(10, np.array([2, 3]), 1)).round().tolist()
+    [180.0, 2160.0]
+    """
+    length = np.arange(2, lengths.max(initial=2) + 1)
+    right = np.arange(1, min(max_consequent, length[-1]) + 1)
+    splits = (special.comb(length[:, None], right) * (right < length[:, None])).sum(axis=1)
+    by_length = _log_itemsets(members, length) + np.log(splits * length * (length - 1))
+    factors: Array = by_length[lengths - 2]
+    return factors
+
+
+def for_starts(time_count: int, whole_history: Array) -> Array:
+    """For the choice of a lifetime: half goes to the whole history, and all later starts share the rest."""
+    return np.log(np.where(whole_history, 2, 2 * time_count))
+
+
+def for_trends(members: int, lengths: Array, time_count: int) -> Array:
+    """For itemsets of these lengths, each with any time as its onset."""
+    factors: Array = _log_itemsets(members, lengths) + np.log(lengths * (lengths + 1.0) * time_count)
+    return factors
+
+
+def _log_itemsets(members: int, lengths: Array) -> Array:
+    logs: Array = -special.betaln(members - lengths + 1, lengths + 1) - np.log(members + 1)
+    return logs

@@ -1,0 +1,234 @@
+"""The basket miner against the brute-force reference, and its shortcuts against whole minings."""
+
+import random
+from collections import Counter
+from decimal import Decimal
+from fractions import Fraction
+from math import isnan
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pgsluice_miners.baskets.lines import Lines
+from pgsluice_miners.core import Strings
+from pgsluice_miners.counts.results import ALWAYS
+from pgsluice_miners.errors import TooManyResults
+from pgsluice_miners.incremental import rule_counts
+from pgsluice_miners.incremental.candidates import Margins
+from pgsluice_miners.incremental.miner import BasketMiner
+from pgsluice_miners.options.kinds import BASKET_KINDS, KINDS
+from pgsluice_miners.options.settings import Scale, Thresholds, TreeOptions
+from tests import reference, strategies
+
+# Small enough for a few dozen baskets to use the candidates, and to exceed their margin.
+TIGHT = Margins(long_times=1, long_least=3, share=Fraction(2, 3), least=1, limit_cost=False)
+
+
+class Shop:
+    """A miner, beside the lines that it should reflect."""
+
+    def __init__(self, options, margins):
+        self.options, self.margins, self.lines, self.fixed = options, margins, [], {}
+        self.miner = BasketMiner(self.settings[0], margins)
+
+    @property
+    def settings(self):
+        options = dict(self.options)
+        kind = options.pop("kind")
+        return TreeOptions.of(kind, **options), Thresholds.of(kind, **options)
+
+    def replace(self, keys, lines):
+        self.lines = [line for line in self.lines if line[0] not in keys] + lines
+        columns = [Strings.of(None if line[i] is None else str(line[i]) for line in lines) for i in range(3)]
+        chunk = Lines(*columns, np.array([line[3] for line in lines], np.int64))
+        return self.miner.replace(Strings.of(map(str, keys)), [chunk], self.fixed)
+
+    def copy(self, margins):
+        miner = BasketMiner(self.settings[0], margins)
+        miner.restore({name: array.copy() for name, array in self.miner.save().items()})
+        return miner
+
+    def terms(self):
+        scales = self.miner.fuzzy.in_force() if self.miner.fuzzy else {}
+        return {item: list(zip(s.terms, map(Fraction, s.peaks), strict=True)) for item, s in scales.items()}
+
+    def results(self, miner=None):
+        miner = miner or self.miner
+        self.last = results = miner.mine(self.settings[1])
+        items = miner.reader.names[miner.member_items]
+        members = list(
+            zip(items, miner.fuzzy.member_terms if miner.fuzzy else [None] * len(items), strict=True)
+        )
+        found, unit = results.patterns, miner.unit
+        keys = [tuple(sorted(members[m] for m in row if m >= 0)) for row in found.rows]
+        since, last = (
+            [None if t == ALWAYS else t for t in times.tolist()] for times in (found.since, found.last)
+        )
+        values = list(zip(found.counts / unit, results.baskets, since, last, strict=True))
+        rules = {}
+        for p, x, y, a, b, overlap in zip(*vars(results.rules).values(), strict=True):
+            count, n = values[p][:2]
+            rules[keys[x], keys[y]] = (
+                count,
+                a / unit,
+                b / unit,
+                n,
+                (a * b if isnan(overlap) else overlap / unit) / n,
+            )
+        assert (len(set(keys)), len(rules)) == (len(found), len(results.rules))
+        return dict(zip(keys, values, strict=True)), rules
+
+    def check(self):
+        expected = reference.mine(self.lines, self.options, self.terms())
+        for found, wanted in zip(self.results(), expected, strict=True):
+            reference.assert_same(found, wanted)
+        ignored = sum(reference.is_ignored(line, self.options) for line in self.lines)
+        assert self.miner.reader.ignored_lines == ignored
+
+
+def changes(most):
+    line = st.tuples(strategies.items, strategies.quantities, st.integers(0, 12))
+    return st.dictionaries(st.integers(0, 30), st.lists(line, max_size=5), max_size=most)
+
+
+@pytest.mark.parametrize("kind", BASKET_KINDS)
+@settings(max_examples=80)
+@given(data=st.data())
+def test_any_changes_match_the_reference(kind, data):
+    shop = Shop(data.draw(strategies.options(kind)), TIGHT)
+    for step in range(data.draw(st.integers(1, 6))):
+        change = data.draw(changes(4 if step else 25))
+        event = data.draw(
+            st.sampled_from(["none", "none", "restart", "thresholds", "terms", "unseen", "compact"])
+        )
+        if event == "terms" and step:
+            terms, peaks = data.draw(strategies.scales)
+            shop.fixed = {data.draw(st.sampled_from(strategies.ITEMS)): Scale(tuple(terms), tuple(peaks))}
+        shop.replace(list(change), [(key, *line) for key, lines in change.items() for line in lines])
+        if step == 0 and KINDS[kind].fuzzy:
+            assert shop.terms() == reference.fresh_terms(
+                reference.baskets_of(shop.lines, shop.options), shop.options
+            )
+        if event == "restart":
+            shop.miner = shop.copy(TIGHT)
+        elif event == "compact":
+            before = shop.terms(), sorted(shop.miner.checksums())
+            shop.miner.compact()
+            assert (shop.terms(), sorted(shop.miner.checksums())) == before
+        elif event == "thresholds":
+            shop.options |= data.draw(strategies.thresholds())
+        if event != "unseen":
+            shop.check()
+
+
+@pytest.mark.parametrize("kind", BASKET_KINDS)
+@pytest.mark.parametrize("seed", range(6))
+def test_shortcuts_equal_whole_mining_on_a_long_stream(kind, seed):
+    """Appends, backdating, edits and deletes, with drifting tastes, on histories of many bitset words."""
+    rng = random.Random(seed)
+    options = {"kind": kind, "min_support": rng.choice(["0.05", "0.1"]), "min_count": rng.choice([2, 5])}
+    if KINDS[kind].fuzzy:
+        options |= {
+            "strongest_only": seed % 3 == 2,
+            **({"terms": ["L", "H"], "peaks": [1, 8]} if seed % 2 else {}),
+        }
+    shop = Shop(
+        options, Margins(long_times=2, long_least=6, share=Fraction(1, 2), least=1, limit_cost=seed > 3)
+    )
+    tastes, made, whole = [rng.random() ** 3 for _ in range(12)], 0, Counter()
+
+    def basket(key, time):
+        picks = rng.choices(range(12), tastes, k=rng.randint(0, 5))
+        return [(key, f"i{item}", rng.choice([1, 2, 3, 9]), time // (1 + seed % 3 * 4)) for item in picks]
+
+    for step in range(60):
+        tastes[rng.randrange(12)] = rng.random() ** 3
+        new = range(made, made := made + (rng.randint(0, 6) if step else 400))
+        old = rng.sample(range(new.start), 350 if step == 45 else rng.choice([0, 1, 3, 12])) if step else []
+        lines = [line for key in new for line in basket(key, key)]
+        lines += [line for key in old[::2] for line in basket(key, rng.choice([key, rng.randrange(made)]))]
+        shop.replace([*new, *old], lines)
+        expected = shop.results(shop.copy(None))
+        for found, wanted in zip(shop.results(), expected, strict=True):
+            reference.assert_same(found, wanted)
+        whole[shop.last.mined_whole] += 1
+    assert whole[False] > 5 and whole[True] > 1 and shop.miner.renumberings
+    shop.check()
+
+
+def test_a_pattern_appears_when_other_baskets_go():
+    shop = Shop({"kind": "frequent", "min_support": "0.1"}, Margins(least=1))
+    shop.replace([], [(key, "x" if key < 3 else "y", 1, 0) for key in range(100)])
+    for key in range(30, 100):
+        assert (("x", None),) not in shop.results()[0]
+        shop.replace([key], [])
+    assert shop.results()[0][(("x", None),)][:2] == (3, 30)
+
+
+def test_an_edit_changes_the_strongest_term_of_other_baskets():
+    options = {"kind": "fuzzy", "min_support": "0.1", "terms": ["Low", "High"], "peaks": [1, 5]}
+    shop = Shop(options | {"strongest_only": True}, TIGHT)
+    shop.replace([], [(1, "a", 1, 0), (2, "a", 2, 0), (3, "a", 5, 0), (4, "b", 1, 0)])
+    assert (("a", "Low"),) in shop.results()[0]
+    assert shop.replace([1], [(1, "a", 5, 0)]) == 3
+    assert shop.results()[0][(("a", "High"),)][0] == 2.25
+    shop.check()
+
+
+def test_terms_are_fitted_again_when_an_items_baskets_double_or_halve():
+    shop = Shop({"kind": "fuzzy", "min_support": "0.1"}, TIGHT)
+    shop.replace([], [(key, "a", 1, 0) for key in range(4)] + [(key, "b", 1, 0) for key in range(100, 150)])
+    assert shop.replace([4, 5, 6], [(key, "a", 9, 0) for key in (4, 5, 6)]) == 3
+    assert shop.terms()["a"] == [("Any", 1)]
+    assert shop.replace([7], [(7, "a", 9, 0)]) == 8
+    assert shop.terms()["a"] == [("Low", 1), ("High", 9)]
+    shop.replace([0, 1, 2, 3], [])
+    assert shop.terms()["a"] == [("Any", 9)]
+    shop.check()
+
+
+def test_histograms_past_the_memory_budget_are_counted_in_batches(monkeypatch):
+    monkeypatch.setattr(rule_counts, "_BUDGET", 40)
+    rng = random.Random(0)
+    shop = Shop({"kind": "fuzzy_up_to_date", "min_support": "0.1", "min_count": 1}, TIGHT)
+    for keys in (range(30), range(28, 33)):
+        shop.replace(keys, [(k, item, Decimal(rng.randint(1, 999)) / 100, k) for k in keys for item in "abc"])
+        shop.check()
+    assert len(shop.last.rules) > 40
+
+
+def test_automatic_support_follows_the_baskets_and_the_limit():
+    shop = Shop({"kind": "frequent"}, TIGHT)
+
+    def chosen(keys):
+        shop.replace(keys, [(key, item, 1, 0) for key in keys for item in ("all", f"one in 40: {key % 40}")])
+        shop.results()
+        return shop.last.min_support
+
+    assert chosen(range(4)) == Fraction("0.9")
+    assert chosen(range(4, 100)) == Fraction("0.05")
+    assert chosen(range(100, 199)) == Fraction("0.05")
+    assert chosen(range(199, 260)) == Fraction("0.02")
+    # 23 items make 10,902 patterns of up to four.
+    shop.replace(range(260, 270), [(key, f"bulk {i}", 1, 0) for key in range(260, 270) for i in range(23)])
+    shop.options["max_results"] = 20_000
+    assert chosen([]) == Fraction("0.05")
+
+
+@pytest.mark.parametrize("options", [{"max_length": 40}, {"max_length": 5, "max_consequent": 4}])
+def test_an_explosion_stops_at_the_limit(options):
+    shop = Shop({"kind": "frequent", "min_support": 1, **options}, Margins())
+    shop.replace([], [(key, str(item), 1, 0) for key in (1, 2) for item in range(40)])
+    with pytest.raises(TooManyResults, match="max_results"):
+        shop.results()
+
+
+def test_the_limit_counts_patterns_and_rules_exactly():
+    shop = Shop({"kind": "frequent", "min_support": 1, "max_results": 16}, None)
+    shop.replace([], [(1, item, 1, 0) for item in "abc"])
+    assert list(map(len, shop.results())) == [7, 9]
+    shop.options["max_results"] = 15
+    with pytest.raises(TooManyResults):
+        shop.results()

@@ -1,0 +1,37 @@
+"""Both ways of growing, on one thread and on several, against a level-wise count."""
+
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+from benchmarks import levelwise
+from pgsluice_miners.baskets.index import Index
+from pgsluice_miners.baskets.tree import Tree
+from pgsluice_miners.core import Ragged, offsets_of, threads
+from pgsluice_miners.itemsets import growth
+from pgsluice_miners.options.min_count import MinCount
+
+
+@pytest.mark.parametrize("dense", [0, 2])
+@pytest.mark.parametrize("small", [0, 10**9])
+@pytest.mark.parametrize("baskets_a_time", [1, 7, 1000])
+@pytest.mark.parametrize("unit", [1, 4])
+def test_growth_equals_a_level_wise_search(monkeypatch, dense, small, baskets_a_time, unit):
+    monkeypatch.setattr(growth, "_DENSE", dense)
+    monkeypatch.setattr(threads, "_SMALL", small)
+    rng = np.random.default_rng(baskets_a_time)
+    held = rng.random((700, 14)) < np.linspace(0.02, 0.6, 14) * np.linspace(0.5, 1.5, 700)[:, None]
+    # Items that follow from others, and one that is everywhere, give joins that lose no basket.
+    held = np.column_stack([held, held[:, 9] | held[:, 3], held[:, 12], np.ones(700, bool)])
+    members = np.nonzero(held)[1].astype(np.int32)
+    paths = Ragged(offsets_of(held.sum(axis=1)), members, rng.integers(1, unit + 1, len(members), np.uint16))
+    tree = Tree.build(np.arange(700), np.arange(700) // baskets_a_time, paths)
+    index, minimum = Index.of(tree, tree.ids()), MinCount(Fraction(unit, 25), 4 * unit)
+    grown = growth.grow(index, minimum.by_position(index.times), np.arange(17), unit, 6, 10**6)
+    found, expected = (
+        sorted((row[row >= 0].tolist(), count) for row, count in zip(rows, counts, strict=True))
+        for rows, counts, *_ in ((grown.rows(), grown.counts()), levelwise.mine(index, minimum, 6))
+    )
+    assert found == expected
+    assert len(found) > 100
