@@ -8,6 +8,9 @@ import numpy as np
 from pgsluice_miners.baskets.tree import Tree
 from pgsluice_miners.core import Array, Ragged, Stride, lean_kernel, workers
 
+# Tid lists, and the new position for each of their old ones.
+_Moved = tuple[Ragged, Array]
+
 
 @dataclass(frozen=True)
 class Index:
@@ -65,7 +68,7 @@ class History:
         _, base_moves, added_moves = self._order
         lists = Ragged.empty(self.tree.header.baskets * wanted)
         base, added = (self.base.tids, base_moves), (self.added.tids, added_moves)
-        workers.run(_merge, len(lists.values), *base, *added, np.flatnonzero(wanted), lists, each=4)
+        workers.run(_merge, len(lists.values), base, added, np.flatnonzero(wanted), lists, each=4)
         return Index(self.ids, self.times, lists)
 
     @cached_property
@@ -100,16 +103,8 @@ def _interleave(base: tuple[Array, ...], added: tuple[Array, ...], gone: Array, 
 
 
 @lean_kernel
-def _merge(
-    base: Ragged,
-    base_moves: Array,
-    added: Ragged,
-    added_moves: Array,
-    members: Array,
-    out: Ragged,
-    stride: Stride,
-) -> None:
-    base_offsets, base_positions, base_degrees = base
+def _merge(old: _Moved, new: _Moved, members: Array, out: Ragged, stride: Stride) -> None:
+    ((base_offsets, base_positions, base_degrees), base_moves), (added, added_moves) = old, new
     _, positions, degrees = out
     for member in members[stride[0] :: stride[1]]:
         target = np.uint64(out.offsets[member])

@@ -39,8 +39,8 @@ def with_room(array: Array, size: int, fill: object = 0) -> Array:
     """`array`, or a longer copy that has at least `size` rows. Repeated growth takes linear time."""
     if size <= len(array):
         return array
-    # Pages of zeros take no memory until they are written.
-    longer = np.zeros((max(size, len(array) * 5 // 4), *array.shape[1:]), array.dtype)
+    # Pages of zeros take no memory until written. Growing by more would bloat a long-lived model.
+    longer = np.zeros((max(size, len(array) * 6 // 5), *array.shape[1:]), array.dtype)
     longer[: len(array)] = array
     if fill != 0:
         longer[len(array) :] = fill

@@ -22,16 +22,9 @@ class PatternCounts:
     """
 
     def __init__(self, results: Results, counter: Counter) -> None:
-        self.results, self.patterns, self.counter, self.unit = (
-            results,
-            results.patterns,
-            counter,
-            counter.unit,
-        )
-        self.baskets, self.members = (
-            int(counter.size_counts.sum()),
-            int(np.count_nonzero(counter.member_counts)),
-        )
+        self.results, self.patterns, self.counter = results, results.patterns, counter
+        self.baskets, self.unit = int(counter.size_counts.sum()), counter.unit
+        self.members = int(np.count_nonzero(counter.member_counts))
         self.cuts, self._measures = (1, 1) if self.unit == 1 else (2, 3)
         self.lengths: Array = (self.patterns.rows >= 0).sum(axis=1)
         self._rows = stack_rows(self.patterns.rows, np.full((1, 1), -1))

@@ -47,13 +47,13 @@ def find_trends(counts: PatternCounts) -> Trends:
     onsets = counts.counter.onsets(rows, -log_alphas / 2)
     tests = _Tests(counts, onsets)
     passed = against_subsets(np.flatnonzero(onsets != ALWAYS), rows, tests.pooled, log_alphas, logs)
-    passed = against_subsets(passed, rows, tests.beyond_both_parts, log_alphas, logs)
+    passed = against_subsets(passed, rows, tests.beyond_both_subsets, log_alphas, logs)
 
     def by_size(batch: Array) -> Array:
         return against_subsets(batch, rows, tests.by_size, log_alphas, logs)
 
     passed = best_first(passed[np.argsort((logs - log_alphas)[passed], kind="stable")], by_size)
-    passed, strength = _absorb_parts(counts, tests, passed, log_alphas - logs)
+    passed, strength = _absorb(counts, tests, passed, log_alphas - logs)
     shown = passed[diverse_order(counts.items(passed), strength[passed])]
     after, always = tests.after[shown, -1, 0], tests.always[shown, -1, 0]
     later = counts.pooled(np.full(len(shown), EMPTY), onsets[shown])[:, 0, 0]
@@ -61,25 +61,23 @@ def find_trends(counts: PatternCounts) -> Trends:
     return Trends(shown, onsets[shown], *supports, p_values((logs + factors)[shown]))
 
 
-def _absorb_parts(
-    counts: PatternCounts, tests: "_Tests", passed: Array, strength: Array
-) -> tuple[Array, Array]:
+def _absorb(counts: PatternCounts, tests: "_Tests", passed: Array, strength: Array) -> tuple[Array, Array]:
     """Two items that took off only together are one trend, not three. It takes over their strength."""
     kept, inherited = np.zeros(len(strength), np.bool_), strength.copy()
     kept[passed] = True
     for length in np.unique(counts.lengths[passed]):
         wholes = passed[counts.lengths[passed] == length]
         for columns in filter(None, proper_subsets(length)):
-            part = counts.find(counts.patterns.rows[wholes][:, columns])
-            whole, part = wholes[kept[part]], part[kept[part]]
-            absorbed = tests.outside(part, whole) > _LOG_OWN_RISE
-            kept[part[absorbed]] = False
-            np.maximum.at(inherited, whole[absorbed], inherited[part[absorbed]])
+            subset = counts.find(counts.patterns.rows[wholes][:, columns])
+            whole, subset = wholes[kept[subset]], subset[kept[subset]]
+            absorbed = tests.outside(subset, whole) > _LOG_OWN_RISE
+            kept[subset[absorbed]] = False
+            np.maximum.at(inherited, whole[absorbed], inherited[subset[absorbed]])
     return np.flatnonzero(kept), inherited
 
 
 class _Tests:
-    """Each asks whether patterns have risen among the baskets that hold their `part`."""
+    """Each asks whether patterns have risen among the baskets that hold their `subset`."""
 
     def __init__(self, counts: PatternCounts, onsets: Array) -> None:
         self._counts, self._onsets = counts, onsets
@@ -88,27 +86,27 @@ class _Tests:
         self.after, self.always = np.zeros((2, len(onsets), *after.shape[1:]))
         self.after[at], self.always[at] = after, always
 
-    def pooled(self, at: Array, part: Array, _rest: Array) -> Array:
-        group, total = self._count_both(self._counts.pooled, at, self._counts.find(part))
+    def pooled(self, at: Array, subset: Array, _rest: Array) -> Array:
+        group, total = self._count_both(self._counts.pooled, at, self._counts.find(subset))
         return log_chance(Contrast(self.after[at], group, self.always[at], total), self._counts.cuts)
 
-    def by_size(self, at: Array, part: Array, rest: Array) -> Array:
+    def by_size(self, at: Array, subset: Array, rest: Array) -> Array:
         counts = self._counts
-        group, total = self._count_both(counts.by_size, at, counts.find(part))
+        group, total = self._count_both(counts.by_size, at, counts.find(subset))
         contrast = Contrast(self.after[at], group, counts.by_size(at, np.full(len(at), ALWAYS)), total)
-        items = (np.full(len(at), members.shape[1]) for members in (part, part, rest))
+        items = (np.full(len(at), members.shape[1]) for members in (subset, subset, rest))
         return log_chance_by_size(contrast, counts.cuts, counts.mean_sizes, *items)
 
-    def beyond_both_parts(self, at: Array, part: Array, rest: Array) -> Array:
-        """Two unrelated parts that both rise make the whole rise among the baskets of either.
+    def beyond_both_subsets(self, at: Array, subset: Array, rest: Array) -> Array:
+        """Two unrelated subsets that both rise make the whole rise among the baskets of either.
 
-        So the whole must rise by more than the product of their rises. Parts that were rare leave too few
+        So the whole must rise by more than the product of their rises. Subsets that were rare leave too few
         earlier baskets to prove that, and then it will do that they go together since the onset.
         """
-        if part.shape[1] == 0:
+        if subset.shape[1] == 0:
             return np.full(len(at), -np.inf)
         counts, cuts = self._counts, self._counts.cuts
-        numbers = counts.find(part), counts.find(rest), np.full(len(at), EMPTY)
+        numbers = counts.find(subset), counts.find(rest), np.full(len(at), EMPTY)
         (x, all_x), (y, all_y), (n, all_n) = (self._count_both(counts.pooled, at, each) for each in numbers)
         after, before = x * y / n, (all_x - x) * (all_y - y) / (all_n - n)
         share = (after / np.maximum(after + before, 1e-9))[:, :cuts, 0]

@@ -136,11 +136,7 @@ class Fuzzifier:
 
     def _refit(self, items: Array) -> Array:
         """Choose terms for those of `items` whose baskets have doubled or halved. Returns whose changed."""
-        counts, before, term_count = (
-            self.entries.counts[items],
-            self.fitted_at[items],
-            self._options.term_count,
-        )
+        counts, before = self.entries.counts[items], self.fitted_at[items]
         due = items[(counts >= 2 * before) | (2 * counts <= before)]
         self.fitted_at[due] = self.entries.counts[due]
         due = due[self.fitted_at[due] > 0]
@@ -151,8 +147,8 @@ class Fuzzifier:
         chosen[named[named >= 0]] = self._number_scales(list(self.fixed.values()))[named >= 0]
         if len(automatic := due[chosen[due] == _NO_SCALE]):
             entries = self.entries.of_items(automatic)
-            held = self.entries.item[entries], self.entries.quantity[entries]
-            fitted, places, scales = terms.fit(*held, self._reader.quantities.values, term_count)
+            cases = self.entries.item[entries], self.entries.quantity[entries], self._reader.quantities.values
+            fitted, places, scales = terms.fit(*cases, self._options.term_count)
             chosen[fitted] = self._number_scales(scales)[places]
         changed: Array = due[chosen[due] != self.scale_of[due]]
         self._assign(changed, chosen[changed])

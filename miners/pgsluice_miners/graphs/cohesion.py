@@ -5,8 +5,9 @@ Two graphs have A labels and B edges between them, and share a labels and b edge
 it keeps the order, so the least of the floats is the float of the least, whichever pairs were looked at.
 The pairs grow with the square of a cluster's size, but bounds pass over most of them.
 
->>> _similarity(1, 4, 0, 2)
-0.25
+>>> from pgsluice_miners.graphs.miner import Graph, mine_graphs
+>>> mine_graphs([Graph([("a", None), (other, None)], []) for other in "bc"]).clusters[0].cohesion
+0.5
 """
 
 from typing import NamedTuple
@@ -104,7 +105,7 @@ def _least_similar(
                 held_by[labels[place]] = one + 1
             kept = 0
             for entry in range(count):
-                other, label_count, edge_count = (left[entry, 0], left[entry, 1], left[entry, 2])
+                other, label_count, edge_count = left[entry, 0], left[entry, 1], left[entry, 2]
                 all_labels, all_edges = own_labels + label_count, own_edges + edge_count
                 # Every pair that is left has a new graph, none with more labels than this one.
                 most_labels = label_count + (clusters[row, 4] if other >= unseen >= 0 else own_labels)

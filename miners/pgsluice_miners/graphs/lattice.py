@@ -21,12 +21,13 @@ from pgsluice_miners.graphs.growth import PatternSet
 # Links, and patterns named in descriptions, don't count as results, yet must fit in memory.
 MAX_PARTS = 20_000_000
 
-# What is known of each cluster.
-_MOST_ABOVE, _LABELS, _EDGES, _ABOVE, _INDIRECT, _QUEUE = range(6)
+# Columns of `facts`. For each cluster: the size of its largest antecedent, its own labels and edges, and
+# marks and a queue for gathering the clusters that contain another.
+_MAX_SIZE, _LABELS, _EDGES, _ABOVE, _INDIRECT, _QUEUE = range(6)
 
 
 class Lattice(NamedTuple):
-    """Clusters are numbered from the largest down. PatternSet go by their numbers in `PatternSet`."""
+    """Clusters are numbered from the largest down. Patterns go by their numbers in `PatternSet`."""
 
     frequent: Array  # the frequent patterns
     cluster_of: Array  # for each of those, the cluster that it covers exactly
@@ -72,7 +73,7 @@ def arrange(
     facts = np.zeros((count, 6), np.int64)
     if min_confidence is not None:
         over, under = min_confidence.denominator, min_confidence.numerator
-        facts[:, _MOST_ABOVE] = [
+        facts[:, _MAX_SIZE] = [
             min(size * over // under, slots) if under else slots for size in members.lengths.tolist()
         ]
     for column, length in ((_LABELS, 0), (_EDGES, 1)):
@@ -94,13 +95,10 @@ def arrange(
         raise TooLarge(f"the clusters' links, or the patterns in their descriptions, are over {MAX_PARTS:,}")
     if full == 2:
         raise TooManyResults(limit)
-    descriptions, parents, antecedents = (
-        Ragged(first, part[: first[-1]].copy()) for first, part in zip(starts, values, strict=True)
-    )
+    filled = (Ragged(first, part[: first[-1]].copy()) for first, part in zip(starts, values, strict=True))
+    descriptions, parents, larger = filled
     generators = np.flatnonzero(general)
-    return Lattice(
-        frequent, cluster_of, generators, examples, members, descriptions, parents, antecedents, shared
-    )
+    return Lattice(frequent, cluster_of, generators, examples, members, descriptions, parents, larger, shared)
 
 
 @lean_kernel
@@ -182,7 +180,7 @@ def _order(inputs: Any, facts: Array, hidden_from: Array, starts: Array, values:
                     return 1
                 parents[linked] = other
                 linked += 1
-            if turn > 0 and member_starts[other + 1] - member_starts[other] <= facts[cluster, _MOST_ABOVE]:
+            if turn > 0 and member_starts[other + 1] - member_starts[other] <= facts[cluster, _MAX_SIZE]:
                 if ruled == antecedents.shape[0]:
                     return 2
                 antecedents[ruled] = other

@@ -1,4 +1,4 @@
-"""PatternSet as text, in the linear form of conceptual graphs.
+"""Patterns as text, in the linear form of conceptual graphs.
 
 Ids go by this text, so two patterns must never share it: a name that could be misread is quoted.
 """

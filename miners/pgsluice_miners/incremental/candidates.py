@@ -7,6 +7,13 @@ close the margin only by occurring often in the baskets added since, so mining t
 That serves *long* lifetimes, which have a large count. A *short* one lies within the newest baskets, the
 window, which is mined afresh each time. Frequent patterns are the case with no window. An update thus costs
 a count of each candidate in the changed baskets, and minings of the added baskets and the window.
+
+>>> from pgsluice_miners.api import BasketMiner, Thresholds, TreeOptions, lines_of
+>>> miner, thresholds = BasketMiner(TreeOptions.of("frequent")), Thresholds.of("frequent", min_support=0.2)
+>>> miner.replace(Strings.of([]), [lines_of([["tea"]] * 200)]), miner.mine(thresholds).mined_whole
+(200, True)
+>>> miner.replace(Strings.of_numbers(np.array([7])), []), miner.mine(thresholds).mined_whole
+(1, False)
 """
 
 from fractions import Fraction
@@ -131,10 +138,8 @@ class Candidates:
         too_costly = self._margins.limit_cost and (2 * rest < self._margin or 2 * rate * len(added) > rest)
         if rest < 0 or history.tree.baskets <= self._window or too_costly:
             raise MarginExceeded
+        within = search._replace(minimum=MinCount(Fraction(0), rest + 1), limit=max(len(self._rows), 1000))
         try:
-            within = search._replace(
-                minimum=MinCount(Fraction(0), rest + 1), limit=max(len(self._rows), 1000)
-            )
             rows = within.run(added, len(added)).rows
         except TooManyResults:
             raise MarginExceeded from None

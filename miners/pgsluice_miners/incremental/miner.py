@@ -1,12 +1,4 @@
-"""A store of baskets whose patterns and rules follow inserts, updates and deletes.
-
->>> from pgsluice_miners.api import Strings, lines_of
->>> miner, thresholds = BasketMiner(TreeOptions.of("frequent")), Thresholds.of("frequent", min_support=0.2)
->>> miner.replace(Strings.of([]), [lines_of([["tea"]] * 200)]), miner.mine(thresholds).mined_whole
-(200, True)
->>> miner.replace(Strings.of_numbers(np.array([7])), []), miner.mine(thresholds).mined_whole
-(1, False)
-"""
+"""A store of baskets whose patterns and rules follow inserts, updates and deletes."""
 
 from contextlib import suppress
 from dataclasses import replace

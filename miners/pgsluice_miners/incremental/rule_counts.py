@@ -2,6 +2,10 @@
 
 A side's *histogram* from some time on tells how many baskets hold it to each degree. Histograms add up over
 baskets, so those of the last run are kept and follow each change; only new ones read the history.
+Comparing two costs their number of distinct degrees. For degrees 1, 2 and 2, 2 the overlap is 1 + 1 + 2 + 2:
+
+>>> _overlap(np.array([0, 2, 3]), np.array([1, 2, 2], np.int32), np.array([1, 1, 2]), np.array([[0], [1]]))
+array([6.])
 """
 
 import numpy as np

@@ -17,8 +17,8 @@ from pgsluice_miners.core.packing import Arrays, pack_strings, unpack_strings
 from pgsluice_miners.fuzzy.fuzzifier import Fuzzifier
 from pgsluice_miners.options.settings import Scale, TreeOptions
 
-# A table is wasteful if its unused rows pass a sixth of those in use, plus one for every 200 stored lines.
-_WASTE, _LINES_A_SPARE_ROW = 6, 200
+# A table is wasteful if its unused rows pass an eighth of those in use, plus one for every 200 stored lines.
+_WASTE, _LINES_A_SPARE_ROW = 8, 200
 # Waste is measured only after a 32nd of the lines has been dropped, which spreads the cost over the changes.
 _CHECKS = 32
 
@@ -130,11 +130,8 @@ class BasketStore:
         texts, new_quantity = renumbering(quantities, len(reader.quantities.texts))
         scales, scale_of = np.unique(fuzzy.scale_of[items], return_inverse=True)
         arrays |= pack_strings("quantity_texts", reader.quantities.texts.strings().take(texts))
-        arrays |= {
-            "quantities": new_quantity[quantities],
-            "scales": scale_of,
-            "fitted": fuzzy.fitted_at[items],
-        }
+        arrays["quantities"] = new_quantity[quantities]
+        arrays["scales"], arrays["fitted"] = scale_of, fuzzy.fitted_at[items]
         fixed = {item: scale.as_json() for item, scale in fuzzy.fixed.items()}
         return arrays, {"scales": [fuzzy.scales[scale].as_json() for scale in scales], "fixed": fixed}
 
@@ -152,6 +149,5 @@ class BasketStore:
             scales = [Scale.of(*pair) for pair in notes["scales"]]
             baskets = Baskets(ids, times, contents, arrays["quantities"])
             fuzzy.restore(baskets, scales, arrays["scales"], arrays["fitted"])
-        self.tree = Tree.build(
-            ids, times, fuzzy.paths(ids) if fuzzy else contents.crisp(), arrays.get("rank")
-        )
+        paths = fuzzy.paths(ids) if fuzzy else contents.crisp()
+        self.tree = Tree.build(ids, times, paths, arrays.get("rank"))

@@ -13,25 +13,27 @@ from pgsluice_miners.itemsets.onsets import find_onsets
 
 
 class TreeCounter:
-    def __init__(
-        self, history: History, sizes: Array, member_counts: Array, unit: int, likely: Array
-    ) -> None:
-        """`sizes` is by position. The members `likely` to be asked for have their lists gathered together."""
-        self._history, self._sizes, self.member_counts, self.unit = history, sizes, member_counts, unit
-        self.size_counts = np.bincount(sizes)
-        self.times = history.times[np.diff(history.times, prepend=history.times[:1] - 1) != 0]
-        self._members = likely
+    def __init__(self, history: History, sizes: Array, weights: Array, unit: int, likely: Array) -> None:
+        """`sizes` is by position. The members `likely` to be asked for have their lists gathered at once."""
+        self._history, self._sizes, self._members = history, sizes, likely
+        self.unit, self.member_counts, self.size_counts = unit, weights, np.bincount(sizes)
+        self.times = np.append(history.times[:1], history.times[1:][np.diff(history.times) != 0])
         self._lookup: Lookup | None = None
         self._classes: dict[Strata, Array] = {}
 
     def count(self, itemsets: Array, since: Array, strata: Strata) -> Array:
         rows, firsts = np.ascontiguousarray(itemsets, np.int32), np.searchsorted(self._history.times, since)
-        groups = newest_first(distinct(Strings.of_rows(rows))[1], firsts)
         out = np.empty((len(rows), 1 if self.unit == 1 else 3, np.prod(strata.shape)))
+        if strata == Strata() and (rows < 0).all():
+            out[:, :, 0] = (len(self._sizes) - firsts[:, None]) * [1, 1, self.unit][-out.shape[1] :]
+            return out
         if strata not in self._classes:
-            periods = np.searchsorted(strata.periods, self._history.times, "right")
-            classes = periods * strata.shape[1] + np.searchsorted(strata.sizes, self._sizes, "right")
-            self._classes[strata] = classes.astype(np.uint16 if out.shape[2] <= 1 << 16 else np.uint32)
+            dtype = np.uint16 if out.shape[2] <= 1 << 16 else np.uint32
+            by_size = np.searchsorted(strata.sizes, np.arange(len(self.size_counts)), "right").astype(dtype)
+            self._classes[strata] = by_size[self._sizes]
+            for first in np.searchsorted(self._history.times, strata.periods):
+                self._classes[strata][first:] += strata.shape[1]
+        groups = newest_first(distinct(Strings.of_rows(rows))[1], firsts)
         lookup, classes = self._lookup_for(rows), self._classes[strata]
         workers.run(_count, len(lookup.tids.values), lookup, (rows, firsts, groups), classes, self.unit, out)
         return out

@@ -86,15 +86,15 @@ def intersect(lists: Ragged, row: Array, first: int, positions: Array, degrees: 
         if member < 0 or member == lead or found == 0:
             continue
         at, stop, kept = offsets[member], offsets[member + 1], 0
-        # Strides of the two lists' ratio, then halving without branches: good for like and unlike lengths.
-        stride = 1
-        while 2 * stride * (offsets[lead + 1] - offsets[lead]) <= stop - at:
-            stride *= 2
+        # Leaps of the two lists' ratio, then halving without branches: good for like and unlike lengths.
+        leap = 1
+        while 2 * leap * (offsets[lead + 1] - offsets[lead]) <= stop - at:
+            leap *= 2
         for i in range(found):
             position = positions[i]
-            while at + stride <= stop and values[np.uint64(at + stride - 1)] < position:
-                at += stride
-            step = stride >> 1
+            while at + leap <= stop and values[np.uint64(at + leap - 1)] < position:
+                at += leap
+            step = leap >> 1
             while step:
                 at += step * (values[np.uint64(min(at + step, stop) - 1)] < position)
                 step >>= 1
@@ -114,9 +114,7 @@ def _lifetimes(
     positions, degrees = np.empty(len(minima), np.int32), np.empty(len(minima), np.uint16)
     for i in range(stride[0], len(rows), stride[1]):
         found = intersect(lists, rows[i], np.int64(0), positions, degrees)  # type: ignore[arg-type]
-        total = 0
-        for j in range(found):
-            total += degrees[j]
+        total = np.int64(degrees[:found].sum())
         start, rest, gap = -1, total, np.inf
         for j in range(found):
             position = positions[j]

@@ -23,14 +23,7 @@ from pgsluice_miners.counts.results import ALWAYS, Patterns
 from pgsluice_miners.errors import TooManyResults
 from pgsluice_miners.itemsets.counting import lifetimes
 from pgsluice_miners.itemsets.extension import FULL, LAST, MEMBER, PARENT, START, TOO_LONG, extend
-from pgsluice_miners.itemsets.projection import (
-    Ranked,
-    find_extensions,
-    gather,
-    intersect_bitsets,
-    project,
-    set_bits,
-)
+from pgsluice_miners.itemsets.projection import Ranked, find_extensions, gather, join_bits, project, set_bits
 from pgsluice_miners.options.min_count import MinCount
 
 # Bitsets of the whole history serve where the frequent members are, on average, in this share of the baskets.
@@ -177,7 +170,7 @@ def _grow(
         # The degrees of each extension, then those of the prefix at each depth.
         degrees = np.empty((width + depths, size if ranked.unit > 1 else 0), np.uint16)
         if dense:
-            width = intersect_bitsets(ranked, head, extensions, bits)
+            width = join_bits(ranked, head, extensions, bits)
         else:
             project(base, gathered, own, extensions[:width], column, bits, degrees)
         work = bits, degrees, minima, np.empty((depths, width, 4), np.int64), np.empty((2, depths), np.int64)

@@ -34,9 +34,7 @@ def _scan(
     positions, degrees = np.empty(len(shares), np.int32), np.empty(len(shares), np.uint16)
     for i in range(stride[0], len(rows), stride[1]):
         found = occurrences(lookup, rows[i], np.int64(0), positions, degrees)  # type: ignore[arg-type]
-        total = 0
-        for j in range(found):
-            total += degrees[j]
+        total = np.int64(degrees[:found].sum())
         # In units of degree. A common pattern varies less than a Poisson count, so less is asked of it.
         best, before = floors[i] * (unit - total / len(shares)), 0
         for j in range(found):

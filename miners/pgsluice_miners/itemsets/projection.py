@@ -113,7 +113,7 @@ def set_bits(lists: Ragged, members: Array, bitsets: Array, stride: Stride) -> N
 
 
 @lean_kernel
-def intersect_bitsets(ranked: Ranked, head: int, extensions: Array, bits: Array) -> int:
+def join_bits(ranked: Ranked, head: int, extensions: Array, bits: Array) -> int:
     """For dense data, take every commoner member of another item as an extension. Returns how many."""
     width, words = 0, ranked.bitsets.shape[1]
     for other in range(head - 1, -1, -1):

@@ -1,7 +1,5 @@
 """The order in which to show findings: strong ones first, and not the same products over and over."""
 
-from itertools import combinations
-
 import numpy as np
 
 from pgsluice_miners.core import Array, sort_rows
@@ -23,11 +21,8 @@ def diverse_order(items: Array, strength: Array) -> Array:
     items = sort_rows(items[order]).astype(np.int64)
     repeats = _seen_before(items)
     copies = ((repeats > 0) | (items < 0)).all(axis=1)
-    if items.shape[1] > 1:
-        first, second = (
-            items[:, list(side)] for side in zip(*combinations(range(items.shape[1]), 2), strict=True)
-        )
-        copies |= _seen_before(np.where(second < 0, -1, first << 32 | second)).any(axis=1)
+    first, second = (items[:, side] for side in np.triu_indices(items.shape[1], 1))
+    copies |= _seen_before(np.where(second < 0, -1, first << 32 | second)).any(axis=1)
     worth = strength[order] / (1 + repeats.sum(axis=1))
     return order[np.lexsort((-worth, copies))[:MOST_SHOWN]]
 

@@ -125,20 +125,22 @@ def memory(thing, seen):
 def test_a_miner_stays_small_while_its_content_is_replaced_ten_times(kind):
     thresholds = Thresholds.of(kind, min_support=0.02)
 
-    def fresh(first):
-        miner = GraphMiner() if KINDS[kind].graph else BasketMiner(TreeOptions.of(kind))
-        write(miner, [], range(first, first + SIZE))
-        miner.mine(thresholds)
-        return miner
-
     def sizes(miner):
-        return np.array([memory(miner, set()), sum(array.nbytes for array in miner.save().values())])
-
-    miner, ratios = fresh(0), []
-    for first in range(STEP, 10 * SIZE + 1, STEP):
-        write(miner, range(first - STEP, first), range(first + SIZE - STEP, first + SIZE))
         miner.mine(thresholds)
+        return memory(miner, set()), sum(array.nbytes for array in miner.save().values())
+
+    old, fresh = (GraphMiner() if KINDS[kind].graph else BasketMiner(TreeOptions.of(kind)) for _ in range(2))
+    write(old, [], range(SIZE))
+    seen = []
+    for first in range(STEP, 10 * SIZE + 1, STEP):
+        write(old, range(first - STEP, first), range(first + SIZE - STEP, first + SIZE))
         if first > 9 * SIZE:
-            ratios.append(sizes(miner) / sizes(fresh(first)))
-    print(kind, np.max(ratios, axis=0))
-    assert np.max(ratios) <= 1.5
+            seen.append(sizes(old))
+        old.mine(thresholds)
+    write(fresh, [], range(10 * SIZE, 11 * SIZE))
+    ratios = np.max(seen, axis=0) / sizes(fresh)
+    if isinstance(fresh, BasketMiner):
+        # A build reserves room as if each line had a new key. Hold the old miner to one without that, too.
+        fresh.compact()
+        ratios = np.append(ratios, np.max(seen, axis=0) / sizes(fresh))
+    assert ratios.max() <= 1.5, ratios
