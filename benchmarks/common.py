@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from pgsluice import database, schema
-from pgsluice.database import Connection
+from pgsluice import database
+from pgsluice.database import Connection, schema
 from pgsluice.embedded import Cluster
 from tests.support import COMMAND, environment, pgsluice
 

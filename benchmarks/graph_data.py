@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from pgsluice.graphs.files import split_graphs
+from pgsluice.formats.files import split_graphs
 
 Edit = Callable[[random.Random, str, str], str]
 

@@ -24,7 +24,7 @@ from benchmarks.graph_data import SETS, grown
 from benchmarks.graph_peers import Timing, compare, cpu_seconds, levelled
 from pgsluice import database, jobs
 from pgsluice.embedded import Cluster
-from pgsluice.graphs import read_graph
+from pgsluice.formats import read_graph
 from pgsluice.runs import Request, Runner
 
 UPDATES = 5

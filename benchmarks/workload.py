@@ -9,7 +9,7 @@ from pyarrow import csv
 
 from benchmarks.common import fimi
 from pgsluice.database import Connection
-from pgsluice_miners.arrays import Array, offsets_of, spans
+from pgsluice_miners.core import Array, offsets_of, spans
 
 SUPPORT = "0.001"
 QUANTITIES = np.array([1, 1, 1, 2, 2, 3, 4, 6, 12])

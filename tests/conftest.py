@@ -68,7 +68,7 @@ def server_url(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPath
 
 @pytest.fixture(scope="session")
 def migrated_template(server_url: str) -> Iterator[str]:
-    from pgsluice import schema
+    from pgsluice.database import schema
 
     with disposable_database(server_url) as name:
         schema.migrate(with_database(server_url, name))

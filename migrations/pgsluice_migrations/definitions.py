@@ -1,11 +1,14 @@
-"""The SQL of the functions and views, with the parts that repeat for each option or column filled in."""
+"""The SQL of the functions and views, with what repeats for each kind, option or column filled in."""
 
+import json
 import re
 import tomllib
 from collections.abc import Iterator
 
 from pgsluice_migrations import FOLDER, HEAD, LOCK_BASE
-from pgsluice_migrations.options import OPTIONS, Option
+from pgsluice_migrations.options import OPTIONS, describe
+from pgsluice_miners.options.declared import Option
+from pgsluice_miners.options.kinds import KINDS
 
 _CONSTANTS = {
     "revision": HEAD,
@@ -15,19 +18,36 @@ _CONSTANTS = {
 }
 
 
-def _literal(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
+def _literal(value: object) -> str:
+    return "'" + str(value).replace("'", "''") + "'"
 
 
 def _in_force(option: Option) -> str:
-    value = f"coalesce({option.name}, {option.default})"
-    return f"CASE WHEN kind ~ '{option.kinds}' THEN {value} END AS {option.name}"
+    cases = ""
+    for kind in option.kinds:
+        default = option.default_for(kind)
+        cases += (
+            f" WHEN '{kind}' THEN coalesce({option.name}, {'NULL' if default is None else _literal(default)})"
+        )
+    return f"CASE kind{cases} END AS {option.name}"
+
+
+def _rule(option: Option, kind: str) -> dict[str, object]:
+    allowed = option.range_for(kind)
+    rule = {
+        "name": option.name,
+        "kind": kind,
+        "choices": option.choices or None,
+        "wanted": option.wanted(kind),
+    }
+    uses = {"is_taken": kind in option.kinds, "is_required": kind in option.required_by}
+    return rule | uses | (allowed._asdict() if allowed else {})
 
 
 def comments() -> dict[str, dict[str, str]]:
     """For each view, its comment under the key `view` and those of its columns. `*` serves every view."""
     texts: dict[str, dict[str, str]] = tomllib.loads((FOLDER / "sql" / "comments.toml").read_text("utf-8"))
-    texts["jobs"] |= {option.name: option.help for option in OPTIONS}
+    texts["jobs"] |= {option.name: describe(option) for option in OPTIONS}
     texts["insights"] = texts["rules"] | texts["insights"]
     return texts
 
@@ -38,8 +58,12 @@ def scripts() -> Iterator[str]:
         "parameters": (f"{option.name} {option.type} DEFAULT NULL" for option in OPTIONS),
         "arguments": (f"'{option.name}', {option.name}" for option in OPTIONS),
         "names": (option.name for option in OPTIONS),
-        "kinds": (f"('{option.name}', '{option.kinds}')" for option in OPTIONS),
         "in_force": map(_in_force, OPTIONS),
+        "kinds": (
+            f"('{kind.name}', {kind.fuzzy}, {kind.timed}, {kind.graph}, '{kind.noun}')"
+            for kind in KINDS.values()
+        ),
+        "option_rules": [_literal(json.dumps([_rule(option, kind) for option in OPTIONS for kind in KINDS]))],
         "comments": (
             f"({_literal(view)}, {_literal(column)}, {_literal(text)})"
             for view, texts in comments().items()

@@ -1,71 +1,43 @@
-"""A job's options, declared once for the job table, the SQL functions, the `jobs` view and the commands."""
+"""Every option of a job: those of the miners, and those that say what to read and when."""
 
-from typing import NamedTuple
+from functools import partial
 
+from pgsluice_miners.options.declared import MINING_OPTIONS, Option
+from pgsluice_miners.options.kinds import BASKET_KINDS, FUZZY_KINDS, GRAPH_KINDS, KINDS
 
-class Option(NamedTuple):
-    name: str
-    type: str  # in SQL
-    help: str
-    default: str = "NULL"  # an SQL expression over the job's other columns
-    kinds: str = ""  # a regular expression for the kinds that take it
+GRAPH_FORMATS = ("json", "penman", "conllu", "cgif", "document")
 
+_text = partial(Option, type="text")
+_required = partial(_text, required_by=tuple(KINDS))
+_column = partial(_text, kinds=BASKET_KINDS)
+_graph = partial(_text, kinds=GRAPH_KINDS, required_by=GRAPH_KINDS)
 
-_BASKETS, _FUZZY, _GRAPH = "frequent|up_to_date|fuzzy", "fuzzy", "graph"
-
+# The order is that of `create_job`'s parameters, so a new option goes at the end.
 OPTIONS = (
-    Option("kind", "text", "What to mine: frequent, up_to_date, fuzzy, fuzzy_up_to_date or graph."),
-    Option("source", "text", "The table or view, with a row per basket line or per graph."),
-    Option("basket_column", "text", "The key of a basket or graph. Separate several columns with commas."),
-    Option("item_column", "text", "The column whose text is the item.", kinds=_BASKETS),
-    Option("label_column", "text", "The column with an item's name for readable text.", kinds=_BASKETS),
-    Option("quantity_column", "text", "The column with a line's quantity. Default: 1.", kinds=_BASKETS),
-    Option(
-        "time_column", "text", "A date, timestamp or number; or a date and a time of day.", kinds=_BASKETS
-    ),
-    Option("filter", "text", "An SQL condition on the source's rows."),
+    _required("kind", help="What to mine.", choices=tuple(KINDS)),
+    _required("source", help="The table or view, with a row per basket line or per graph."),
+    _required("basket_column", help="The key of a basket or graph. Separate several columns with commas."),
+    _column("item_column", help="The column, of any type, whose text is the item.", required_by=BASKET_KINDS),
+    _column("label_column", help="The column with an item's name for readable text.", unset="the item"),
+    _column("quantity_column", help="The column with a line's quantity.", unset="1", required_by=FUZZY_KINDS),
+    _column("time_column", help="A date, timestamp or number; or a date and a time of day."),
+    _text("filter", help="An SQL condition on the source's rows."),
     Option("watch", "jsonb", "For a view: a JSON object of base tables and their columns that hold the key."),
-    Option("min_support", "numeric", "Least share of baskets, above 0 and up to 1. Default: automatic."),
-    Option(
-        "min_count",
-        "numeric",
-        "Least count, whatever the share. Default: 1; up-to-date kinds 20; graph 2.",
-        "CASE WHEN kind LIKE '%up_to_date' THEN 20 WHEN kind = 'graph' THEN 2 ELSE 1 END",
-    ),
-    Option("min_confidence", "numeric", "Least confidence of a rule, from 0 to 1. Default: 0.1.", "0.1"),
-    Option(
-        "max_length",
-        "integer",
-        "Most items in a pattern, or relations for graphs. Default: 4; graph 3.",
-        "CASE kind WHEN 'graph' THEN 3 ELSE 4 END",
-    ),
-    Option(
-        "max_consequent", "integer", "Most items on a rule's right side; 0 for no rules. Default: 1.", "1"
-    ),
-    Option(
-        "max_results",
-        "bigint",
-        "Most patterns plus rules; past it a run fails. Default: 2,000,000.",
-        "2000000",
-    ),
-    Option("exclude_items", "text[]", "Items whose lines are ignored.", kinds=_BASKETS),
-    Option("max_basket_size", "integer", "Baskets with more items than this are left out.", kinds=_BASKETS),
-    Option("terms", "text[]", "Names of the terms for quantities. Default: automatic.", kinds=_FUZZY),
-    Option("peaks", "numeric[]", "The rising quantities at which the terms peak.", kinds=_FUZZY),
-    Option("term_count", "integer", "Number of automatic terms, from 2 to 7. Default: 3.", "3", _FUZZY),
-    Option(
-        "strongest_only", "boolean", "Keep only each item's term with the highest count.", "false", _FUZZY
-    ),
-    Option("alpha_cut", "numeric", "Count a degree as 1 if it reaches this, else as 0.", kinds=_FUZZY),
-    Option("graph_column", "text", "The column that holds the graph.", kinds=_GRAPH),
-    Option("graph_format", "text", "Its format: json, penman, conllu, cgif or document.", kinds=_GRAPH),
-    Option("hierarchy", "text", "A table of types, with text columns child and parent.", kinds=_GRAPH),
-    Option("schedule", "text", "When to run: an interval or a cron line. Default: 1 minute.", "'1 minute'"),
-    Option("rebuild_schedule", "text", "When to rebuild from the source. Default: 1 day.", "'1 day'"),
-    Option(
-        "timezone",
-        "text",
-        "The time zone of cron lines, and in which the source is read. Default: UTC.",
-        "'UTC'",
-    ),
+    *MINING_OPTIONS.values(),
+    _graph("graph_column", help="The column that holds the graph."),
+    _graph("graph_format", help="The graph's format.", choices=GRAPH_FORMATS),
+    _graph("hierarchy", help="A table of types, with text columns child and parent.", required_by=()),
+    _text("schedule", help="When to run: an interval or a five-field cron line.", default="1 minute"),
+    _text("rebuild_schedule", help="The same, for reading the whole source again.", default="1 day"),
+    _text("timezone", help="The time zone of cron lines, and in which the source is read.", default="UTC"),
 )
+
+
+def describe(option: Option) -> str:
+    """Its help, range and default, for the flags, the views' comments and the reference page."""
+    first = option.kinds[0]
+    default = option.default_for(first)
+    others = [f"; {kind} {own}" for kind in option.kinds if (own := option.default_for(kind)) != default]
+    shown = f"{default:,}" if type(default) is int else "off" if default is False else default or option.unset
+    allowed = f" It must be {option.wanted(first)}." if option.range or option.choices else ""
+    return option.help + allowed + (f" Default: {shown}{''.join(others)}." if shown else "")

@@ -46,8 +46,8 @@ def _of_job(**flags: Any) -> sa.Column[int]:
 
 def _results(name: str, *columns: Any) -> None:
     """A table that runs write by difference. Foreign keys would slow that severalfold, so it has none."""
-    by_job = sa.Index(f"{name}_job", "job_id")
-    sa.Table(name, metadata, _key("id", sa.BigInteger), _required("job_id", sa.Integer), *columns, by_job)
+    by_set = sa.Index(f"{name}_set", "set_id")
+    sa.Table(name, metadata, _key("id", sa.BigInteger), _required("set_id", sa.Integer), *columns, by_set)
 
 
 # What users set. Runs only read it, so altering a job never waits for one.
@@ -88,14 +88,6 @@ sa.Table(
     sa.Column("snapshot_head", sa.LargeBinary),
     sa.Column("publication", pg.UUID),
     _required("skips_seen", sa.BigInteger, "0"),
-    sa.Column("baskets", sa.BigInteger),
-    sa.Column("ignored_lines", sa.BigInteger),
-    sa.Column("patterns", sa.BigInteger),
-    sa.Column("rules", sa.BigInteger),
-    sa.Column("min_support", sa.Numeric),
-    _required("unit", sa.Integer, "1"),
-    _required("clock", sa.BigInteger, "0"),
-    _required("events", sa.BigInteger, "0"),
     sa.Column("notice", sa.Text),
     sa.Column("error", sa.Text),
     _required("failures", sa.Integer, "0"),
@@ -192,7 +184,22 @@ sa.Table(
     _required("seen_at", _TIME),
 )
 
-# Counts below are whole numbers of 1/job_state.unit. What changes with every basket is left to the views.
+# Results belong to a result set. A job has one for all its baskets, which has no segment.
+sa.Table(
+    "result_set",
+    metadata,
+    sa.Column("id", sa.Integer, sa.Identity(), primary_key=True),
+    _of_job(),
+    sa.Column("segment", sa.Text),
+    *(sa.Column(name, sa.BigInteger) for name in ("baskets", "ignored_lines", "patterns", "rules")),
+    sa.Column("min_support", sa.Numeric),
+    _required("unit", sa.Integer, "1"),
+    _required("clock", sa.BigInteger, "0"),
+    _required("events", sa.BigInteger, "0"),
+    sa.Index("result_set_main", "job_id", unique=True, postgresql_where=sa.text("segment IS NULL")),
+)
+
+# Counts below are whole numbers of 1/result_set.unit. What changes with every basket is left to the views.
 _results(
     "item",
     _required("item", sa.Text),
@@ -215,7 +222,7 @@ _results(
 _results(
     "pattern",
     _required("count", sa.BigInteger),
-    _required("baskets_before", sa.BigInteger, "0"),  # its lifetime has job_state.clock minus these
+    _required("baskets_before", sa.BigInteger, "0"),  # its lifetime has result_set.clock minus these
     sa.Column("since", _TIME),
     sa.Column("last_seen", _TIME),
     sa.Column("since_number", sa.Double),
@@ -261,7 +268,7 @@ sa.Table("cluster_member", metadata, _key("cluster_id", sa.BigInteger), _key("gr
 sa.Table(
     "insight",
     metadata,
-    _of_job(primary_key=True),
+    _key("set_id", sa.Integer),
     _key("rank", sa.Integer),
     _required("rule_id", sa.BigInteger),
     _required("p_value", sa.Double),
@@ -270,7 +277,7 @@ sa.Table(
 sa.Table(
     "trend",
     metadata,
-    _of_job(primary_key=True),
+    _key("set_id", sa.Integer),
     _key("rank", sa.Integer),
     _required("pattern_id", sa.BigInteger),
     sa.Column("onset", _TIME),
@@ -283,7 +290,7 @@ sa.Table(
 sa.Table(
     "rule_event",
     metadata,
-    _key("job_id", sa.Integer),
+    _key("set_id", sa.Integer),
     _key("number", sa.BigInteger),
     _required("run_id", sa.BigInteger),
     _required("happened_at", _TIME),

@@ -10,6 +10,8 @@ from psycopg.rows import dict_row
 from pgsluice import database
 from pgsluice.database import Connection
 from pgsluice.errors import PgsluiceError
+from pgsluice_miners.options.declared import MINING_OPTIONS
+from pgsluice_miners.options.kinds import KINDS, Kind
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,14 @@ class Job:
     options: SimpleNamespace
     # How the source is read: see `sluice_internal.install`.
     plan: dict[str, Any]
+
+    @property
+    def kind(self) -> Kind:
+        return KINDS[self.options.kind]
+
+    @property
+    def mining_options(self) -> dict[str, Any]:
+        return {name: getattr(self.options, name) for name in MINING_OPTIONS}
 
     @property
     def rereads(self) -> bool:

@@ -11,7 +11,7 @@ import pytest
 from typer.main import get_command
 
 from pgsluice.cli import app
-from pgsluice_migrations.options import OPTIONS
+from pgsluice_migrations.options import OPTIONS, describe
 from tests.support import CHECKOUT, environment, pgsluice
 
 DOCS = CHECKOUT / "docs"
@@ -106,6 +106,11 @@ def test_links(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
             ]
+
+
+def test_the_reference_describes_the_options_as_they_are_declared():
+    rows = "".join(f"| `{option.name}` | {describe(option)} |\n" for option in OPTIONS)
+    assert rows in (DOCS / "reference.md").read_text(), f"the table of options should read:\n{rows}"
 
 
 def test_the_reference_names_every_option_column_and_command(db):

@@ -10,8 +10,9 @@ from contextlib import closing, contextmanager
 import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
-from pgsluice import database, metrics
-from pgsluice.scheduler import Server
+from pgsluice import database
+from pgsluice.service import metrics
+from pgsluice.service.scheduler import Server
 from tests.support import COMMAND, environment, pgsluice, wait_for
 
 NAME = 'shop "north"\\\n'
@@ -83,7 +84,7 @@ def test_nothing_listens_unless_asked(url):
 
 def test_health_and_metrics_follow_the_database(url, db, server_url, monkeypatch, caplog):
     monkeypatch.setattr(metrics, "SILENCE", 1)
-    caplog.set_level("INFO", "pgsluice.metrics")
+    caplog.set_level("INFO", "pgsluice.service.metrics")
     server, allow = Server(url), f"ALTER DATABASE {db.info.dbname} ALLOW_CONNECTIONS"
     with metrics.exposed(server, url, "127.0.0.1", 0), ThreadPoolExecutor() as threads:
         port = caplog.records[0].port

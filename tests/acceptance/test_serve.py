@@ -9,7 +9,8 @@ import sys
 
 import pytest
 
-from pgsluice import database, schema
+from pgsluice import database
+from pgsluice.database import schema
 from pgsluice.runs import leases
 from tests.serving import killed_afterwards, refreshed, serving
 from tests.shop import Shop, call

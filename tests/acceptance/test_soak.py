@@ -1,5 +1,5 @@
 from benchmarks.soak import Soak
-from pgsluice import schema
+from pgsluice.database import schema
 
 
 def test_a_short_soak(cluster):

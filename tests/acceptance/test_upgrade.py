@@ -9,7 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg
 import pytest
 
-from pgsluice import database, schema
+from pgsluice import database
+from pgsluice.database import schema
 from tests.installing import install, needs_uv, run
 from tests.shop import ALL_COLUMNS, Shop, call
 from tests.support import CHECKOUT, disposable_database, pgsluice, restore_dump, wait_for, with_database

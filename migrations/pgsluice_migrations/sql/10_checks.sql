@@ -103,40 +103,34 @@ BEGIN
     END IF;
 END $$;
 
+CREATE OR REPLACE VIEW sluice_internal.kind(name, fuzzy, timed, graph, noun) AS VALUES {{kinds}};
+
+-- What each kind allows for each option, as the option is declared.
+CREATE OR REPLACE VIEW sluice_internal.option_rule AS
+SELECT * FROM ROWS FROM (jsonb_to_recordset({{option_rules}}) AS (
+    name text, kind text, is_taken boolean, is_required boolean,
+    "least" numeric, above boolean, most numeric, choices text[], wanted text));
+
 CREATE OR REPLACE FUNCTION sluice_internal.check_options(j sluice_internal.job)
 RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     given jsonb := jsonb_strip_nulls(to_jsonb(j));
 BEGIN
-    IF (j.kind IN ('frequent', 'up_to_date', 'fuzzy', 'fuzzy_up_to_date', 'graph')) IS NOT TRUE THEN
-        PERFORM sluice_internal.refuse(
-            'kind must be frequent, up_to_date, fuzzy, fuzzy_up_to_date or graph, not %L', j.kind);
+    PERFORM sluice_internal.refuse('kind must be %s, not %L', wanted, j.kind)
+    FROM sluice_internal.option_rule WHERE name = 'kind' AND (j.kind = ANY (choices)) IS NOT TRUE;
+    PERFORM sluice_internal.refuse(problem, name, j.kind, wanted, value)
+    FROM sluice_internal.option_rule o, jsonb_extract_path_text(given, name) value, nullif(CASE
+        WHEN value IS NULL THEN CASE WHEN is_required THEN 'a job of kind %2$s needs %1$s' END
+        WHEN NOT is_taken AND given -> name <> 'false' THEN '%s is not an option of kind %s: leave it out, or reset it'
+        WHEN value <> ALL (choices) OR CASE WHEN o.least IS NOT NULL THEN
+            value::numeric < o.least OR above AND value::numeric = o.least OR value::numeric > most END
+        THEN '%1$s must be %3$s, not %4$s' END, '') problem
+    WHERE o.kind = j.kind AND problem IS NOT NULL;
+    IF array_ndims(j.exclude_items) > 1 OR given -> 'exclude_items' @> 'null' THEN
+        PERFORM sluice_internal.refuse('exclude_items must be a flat list without NULL, not %s', given ->> 'exclude_items');
+    ELSIF jsonb_typeof(j.watch) <> 'object' THEN
+        PERFORM sluice_internal.refuse('watch must be a JSON object such as {"orders": "id"}, not %s', j.watch::text);
     END IF;
-    PERFORM sluice_internal.refuse('a job of kind %s needs %s', j.kind, name)
-    FROM (VALUES ('source', ''), ('basket_column', ''), ('item_column', 'frequent|up_to_date|fuzzy'),
-                 ('quantity_column', 'fuzzy'), ('graph_column', 'graph'), ('graph_format', 'graph')) AS o(name, kinds)
-    WHERE j.kind ~ kinds AND NOT given ? name;
-    PERFORM sluice_internal.refuse('%s is not an option of kind %s: leave it out, or reset it', name, j.kind)
-    FROM (VALUES {{kinds}}) AS o(name, kinds)
-    WHERE j.kind !~ kinds AND given ? name AND given -> name <> 'false';
-    PERFORM sluice_internal.refuse('%s must be %s, not %s', name, wanted, given ->> name)
-    FROM (VALUES
-        ('min_support', j.min_support > 0 AND j.min_support <= 1, 'a share above 0 and at most 1 (0.02 is 2%)'),
-        ('min_count', j.min_count > 0 AND j.min_count <= 1e12, 'above 0 and at most 10^12'),
-        ('min_confidence', j.min_confidence BETWEEN 0 AND 1, 'from 0 to 1'),
-        ('max_length', j.max_length >= 1 OR j.kind = 'graph' AND j.max_length = 0, '1 or more (for graphs, 0 or more)'),
-        ('max_consequent', j.max_consequent >= 0, '0 or more'),
-        ('max_results', j.max_results BETWEEN 1 AND 2e9, 'from 1 to 2,000,000,000'),
-        ('max_basket_size', j.max_basket_size >= 1, '1 or more'),
-        ('term_count', j.term_count BETWEEN 2 AND 7, 'from 2 to 7'),
-        ('alpha_cut', j.alpha_cut > 0 AND j.alpha_cut <= 1, 'above 0 and at most 1'),
-        ('exclude_items', array_ndims(j.exclude_items) = 1 AND NOT given -> 'exclude_items' @> 'null',
-         'a flat list without NULL'),
-        ('graph_format', j.graph_format IN ('json', 'penman', 'conllu', 'cgif', 'document'),
-         'json, penman, conllu, cgif or document'),
-        ('watch', jsonb_typeof(j.watch) = 'object', 'a JSON object such as {"orders": "id"}')
-    ) AS o(name, fits, wanted)
-    WHERE NOT fits;
     -- The views show these as float8.
     PERFORM sluice_internal.refuse('%s must be within 1e-300 and 1e300 in size', name)
     FROM jsonb_each(given) o(name, value), jsonb_path_query(value, '$ ? (@.type() == "number")') number

@@ -103,7 +103,7 @@ BEGIN
         END IF;
         result := result || jsonb_build_object(o.role, named);
     END LOOP;
-    IF j.kind LIKE '%up_to_date' AND j.time_column IS NULL THEN
+    IF (SELECT timed FROM sluice_internal.kind WHERE name = j.kind) AND j.time_column IS NULL THEN
         IF jsonb_array_length(result -> 'basket') > 1 OR result #>> '{basket,0,base}' !~ format('^%s$', integers) THEN
             PERFORM sluice_internal.refuse(
                 'a job of kind %s needs time_column, or else one integer basket_column to give the order', j.kind);

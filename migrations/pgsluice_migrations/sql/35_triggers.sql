@@ -3,10 +3,11 @@
 -- They fire for each row. Transition tables would be quicker in bulk, but they miss rows of a MERGE, spool whole
 -- rows to disk, and make a write to a foreign child fail.
 
--- The body of a table's trigger function. It keeps three settings, local to the writer's transaction, so that a
+-- The body of a table's trigger function. It keeps four settings, local to the writer's transaction, so that a
 -- rollback to a savepoint undoes them together with the rows that they speak of:
+--   pgsluice.first   what was queued first; most transactions write one basket, and need no other setting;
 --   pgsluice.last    what was queued last; the lines of one basket mostly come together, and are queued once;
---   pgsluice.rows    how many rows were captured; past a limit, a rebuild is cheaper for everyone;
+--   pgsluice.rows    how many other rows were captured; past a limit, a rebuild is cheaper for everyone;
 --   pgsluice.marked  the tables that have queued a marker, and so need queue no more.
 --
 -- It runs with its owner's rights under the writer's search path, since setting a path for each row would double
@@ -18,7 +19,6 @@ DECLARE
     changed pg_catalog.text[];
     keys pg_catalog.text[];
     entry pg_catalog.text;
-    last pg_catalog.text;
     is_safe pg_catalog.bool;
 BEGIN
     IF pg_catalog.current_setting('pgsluice.marked', true) OPERATOR(pg_catalog.~~) '%%<%4$s>%%' THEN
@@ -32,23 +32,22 @@ BEGIN
                 RETURN NULL;
             END IF;
         END IF;
-        keys := %2$s;
-        entry := pg_catalog.concat(TG_RELID, changed, keys);
-        last := pg_catalog.current_setting('pgsluice.last', true);
-        IF TG_LEVEL OPERATOR(pg_catalog.=) 'ROW' AND pg_catalog.octet_length(entry) OPERATOR(pg_catalog.<=) 4000
-           AND sluice_internal.count_captured_row() OPERATOR(pg_catalog.<=) 100000 THEN
-            IF entry OPERATOR(pg_catalog.=) last THEN
+        entry := pg_catalog.concat('%4$s', TG_LEVEL, changed%5$s);
+        IF entry OPERATOR(pg_catalog.=) pg_catalog.current_setting('pgsluice.first', true) THEN
+            RETURN NULL;
+        -- An insert within this block takes a subtransaction id, and thousands of those would slow every reader.
+        -- So only the first is made here. Its lock then keeps the inbox as it is, but for rights.
+        ELSIF sluice_internal.is_first_entry(entry) THEN
+            INSERT INTO sluice_internal.inbox VALUES (TG_RELID, changed, %3$L, %2$s);
+            RETURN NULL;
+        ELSIF sluice_internal.count_captured_row() OPERATOR(pg_catalog.<) 100000 THEN
+            IF entry OPERATOR(pg_catalog.=) pg_catalog.current_setting('pgsluice.last', true) THEN
                 RETURN NULL;
-            ELSIF sluice_internal.inbox_has_room() THEN
-                entry := pg_catalog.set_config('pgsluice.last', entry, true);
-                -- An insert within this block takes a subtransaction id, and thousands of those would slow every
-                -- reader. So only the first is made here. Its lock then keeps the inbox as it is, but for rights.
-                IF coalesce(last, '') OPERATOR(pg_catalog.=) '' THEN
-                    INSERT INTO sluice_internal.inbox VALUES (TG_RELID, changed, %3$L, keys);
-                    RETURN NULL;
-                END IF;
-                is_safe := pg_catalog.has_table_privilege('sluice_internal.inbox', 'INSERT');
             END IF;
+            keys := %2$s;
+            is_safe := pg_catalog.current_setting('pgsluice.first', true) OPERATOR(pg_catalog.<>) ''
+                AND sluice_internal.admit(entry, 'pgsluice.last')
+                AND pg_catalog.has_table_privilege('sluice_internal.inbox', 'INSERT');
         END IF;
     EXCEPTION WHEN OTHERS THEN
         NULL;
@@ -71,20 +70,31 @@ END$code$,
         (SELECT string_agg(format(
             'CASE WHEN pg_catalog.record_image_ne(ROW(OLD.%1$I), ROW(NEW.%1$I)) THEN %1$L END', name), ', ')
          FROM unnest(reads) name),
-        (SELECT CASE WHEN key_columns IS NULL THEN 'NULL' ELSE format(
-            'CASE WHEN TG_OP OPERATOR(pg_catalog.=) ''DELETE'' THEN ARRAY[[%1$s]] '
+        CASE WHEN key_columns IS NULL THEN 'NULL' ELSE format(
+            'CASE WHEN TG_OP OPERATOR(pg_catalog.=) ''TRUNCATE'' THEN NULL '
+            'WHEN TG_OP OPERATOR(pg_catalog.=) ''DELETE'' THEN ARRAY[[%1$s]] '
             'WHEN changed OPERATOR(pg_catalog.&&) %3$L THEN ARRAY[[%1$s], [%2$s]] ELSE ARRAY[[%2$s]] END',
-            string_agg(format(form, 'OLD', attname), ', ' ORDER BY attnum),
-            string_agg(format(form, 'NEW', attname), ', ' ORDER BY attnum), key_columns) END
-         FROM pg_attribute JOIN pg_type t ON t.oid = atttypid,
-         -- JSON writes dates in ISO form, whatever the writer's DateStyle.
-         concat(CASE typcategory WHEN 'D' THEN 'pg_catalog.json_extract_path_text(pg_catalog.to_json(%s.%I), VARIADIC ''{}'')'
-                ELSE '%s.%I::pg_catalog.text' END, ' COLLATE pg_catalog."C"') form
-         WHERE attrelid = c.relation AND attname = ANY (key_columns)),
-        key_columns, c.id)
+            string_agg(old, ', ' ORDER BY attnum), string_agg(new, ', ' ORDER BY attnum), key_columns) END,
+        key_columns, c.id,
+        string_agg(format(', pg_catalog.quote_nullable(%s), pg_catalog.quote_nullable(%s)', old, new), ''))
+    FROM pg_attribute JOIN pg_type t ON t.oid = atttypid,
+    -- JSON writes dates in ISO form, whatever the writer's DateStyle.
+    concat(CASE typcategory WHEN 'D' THEN 'pg_catalog.json_extract_path_text(pg_catalog.to_json(%s.%I), VARIADIC ''{}'')'
+           ELSE '%s.%I::pg_catalog.text' END, ' COLLATE pg_catalog."C"') form,
+    format(form, 'OLD', attname) AS old, format(form, 'NEW', attname) AS new
+    WHERE attrelid = c.relation AND attname = ANY (key_columns)
 $function$;
 
--- It has no SET, so that it is inlined. Its names were looked up when it was made.
+-- These three have no SET, so that they are inlined. Their names were looked up when they were made.
+-- Whether the inbox takes this entry. If so, it is noted in a setting.
+CREATE OR REPLACE FUNCTION sluice_internal.admit(entry text, setting text)
+RETURNS boolean LANGUAGE sql
+RETURN octet_length(entry) <= 4000 AND sluice_internal.inbox_has_room() AND set_config(setting, entry, true) IS NOT NULL;
+
+CREATE OR REPLACE FUNCTION sluice_internal.is_first_entry(entry text)
+RETURNS boolean LANGUAGE sql
+RETURN coalesce(current_setting('pgsluice.first', true), '') = '' AND sluice_internal.admit(entry, 'pgsluice.first');
+
 CREATE OR REPLACE FUNCTION sluice_internal.count_captured_row()
 RETURNS integer LANGUAGE sql
 RETURN set_config(

@@ -71,6 +71,7 @@ BEGIN
         RAISE duplicate_object USING MESSAGE = format('a job %L already exists: alter it, or drop it first', job);
     END IF;
     INSERT INTO sluice_internal.job_state (job_id) VALUES (new_id);
+    INSERT INTO sluice_internal.result_set (job_id) VALUES (new_id);
     RETURN new_id;
 END $$;
 
@@ -105,18 +106,22 @@ CREATE OR REPLACE FUNCTION sluice.drop_job(name text)
 RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     job integer := sluice_internal.job_id(name);
-    results text;
+    sets integer[] := ARRAY(SELECT id FROM sluice_internal.result_set WHERE job_id = job);
+    results regclass;
 BEGIN
     -- Let a run finish first. Dropping triggers locks the user's tables until we commit, so it comes last.
     PERFORM pg_advisory_xact_lock(sluice_internal.lock_space('run'), job);
     PERFORM FROM sluice_internal.job_state WHERE job_id = job FOR UPDATE;
     DELETE FROM sluice_internal.cluster_member
-    WHERE cluster_id IN (SELECT id FROM sluice_internal.cluster WHERE job_id = job);
-    FOREACH results IN ARRAY '{item,term,pattern,rule,cluster,cluster_link,rejected,rule_event,snapshot,change,pulse}'::text[] LOOP
-        EXECUTE format('DELETE FROM sluice_internal.%I WHERE job_id = $1', results) USING job;
+    WHERE cluster_id IN (SELECT id FROM sluice_internal.cluster WHERE set_id = ANY (sets));
+    FOR results IN SELECT attrelid FROM pg_attribute JOIN pg_class c ON c.oid = attrelid
+                   WHERE attname = 'set_id' AND relkind = 'r' AND relnamespace = 'sluice_internal'::regnamespace LOOP
+        EXECUTE format('DELETE FROM %s WHERE set_id = ANY ($1)', results) USING sets;
     END LOOP;
-    PERFORM sluice_internal.with_patience('subscribe', j) FROM sluice_internal.job j WHERE j.id = job;
+    DELETE FROM sluice_internal.snapshot WHERE job_id = job;
+    DELETE FROM sluice_internal.pulse WHERE job_id = job;
     DELETE FROM sluice_internal.change WHERE job_id = job;
+    PERFORM sluice_internal.with_patience('subscribe', j) FROM sluice_internal.job j WHERE j.id = job;
     DELETE FROM sluice_internal.job o WHERE id = job;
 END $$;
 
@@ -145,7 +150,8 @@ RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     owner integer := sluice_internal.job_id(job);
 BEGIN
-    UPDATE sluice_internal.job SET version = version + 1 WHERE id = owner AND kind LIKE 'fuzzy%';
+    UPDATE sluice_internal.job j SET version = version + 1
+    WHERE id = owner AND j.kind IN (SELECT name FROM sluice_internal.kind WHERE fuzzy);
     IF NOT FOUND THEN
         PERFORM sluice_internal.refuse('terms are for the fuzzy kinds, and job %L is of another', job);
     ELSIF item IS NULL THEN

@@ -2,13 +2,19 @@
 --
 -- Users' own views rest on these. So each lists its columns by name, and a new one goes at the end.
 
+-- Each job's result set for all of its baskets.
+CREATE OR REPLACE VIEW sluice_internal.published AS
+SELECT j.id AS job_id, j.name AS job, s.id AS set_id, s.baskets, s.ignored_lines, s.patterns, s.rules, s.min_support,
+    s.clock, s.unit::float8 AS unit, s.events
+FROM sluice_internal.job j JOIN sluice_internal.result_set s ON s.job_id = j.id AND s.segment IS NULL;
+
 -- What a job's notice says beside what its last run noted.
 CREATE OR REPLACE VIEW sluice_internal.warning AS
 SELECT job_id, 1 AS place, format(
     '%s rejected, and left out until mended, such as the one with key %L: %s. See sluice.rejected.',
     count(*) || CASE count(*) WHEN 1 THEN ' basket or graph is' ELSE ' baskets or graphs are' END,
     left((min(ARRAY[key, error]))[1], 100), (min(ARRAY[key, error]))[2]) AS text
-FROM sluice_internal.rejected GROUP BY job_id
+FROM sluice_internal.rejected JOIN sluice_internal.published USING (set_id) GROUP BY job_id
 UNION ALL
 SELECT job_id, 2, format(
     'The rebuild at %s UTC found that the updated results had drifted from the source: %s differed. '
@@ -23,7 +29,7 @@ SELECT id, 3, format('Each change to %s makes the next run read everything, alth
 FROM sluice_internal.job WHERE plan ->> 'unproven_watch' IS NOT NULL
 UNION ALL
 SELECT j.id, 4, format('Each run scans the whole table to find the changed rows. To avoid that: %s;', k.statement)
-FROM sluice_internal.job j JOIN sluice_internal.key_index k ON k.job_id = j.id JOIN sluice_internal.job_state s USING (job_id)
+FROM sluice_internal.job j JOIN sluice_internal.key_index k ON k.job_id = j.id JOIN sluice_internal.published s USING (job_id)
 WHERE k.is_missing AND s.baskets >= 1000 AND j.plan ->> 'reread' IS NULL;
 
 CREATE OR REPLACE VIEW sluice.jobs AS
@@ -32,13 +38,13 @@ SELECT j.name AS job,
          WHEN s.checked_at IS NULL THEN 'waiting' ELSE 'ready' END AS state,
     -- BI tools stumble on jsonb and on unbounded numeric.
     j.kind, j.source, j.basket_column, j.item_column, j.label_column, j.quantity_column, j.time_column, j.filter,
-    j.watch::text, coalesce(j.min_support, s.min_support)::float8 AS min_support, j.min_count::float8,
+    j.watch::text, coalesce(j.min_support, p.min_support)::float8 AS min_support, j.min_count::float8,
     j.min_confidence::float8, j.max_length, j.max_consequent, j.max_results, j.exclude_items, j.max_basket_size,
     j.terms, j.peaks::float8[], j.term_count, j.strongest_only, j.alpha_cut::float8,
     j.graph_column, j.graph_format, j.hierarchy, j.schedule, j.rebuild_schedule, j.timezone,
     CASE WHEN j.plan ->> 'reread' IS NULL THEN 'triggers' ELSE 'reread' END AS capture,
     j.plan ->> 'reread' AS reread_reason,
-    s.baskets, s.ignored_lines, s.patterns, s.rules,
+    p.baskets, p.ignored_lines, p.patterns, p.rules,
     (SELECT coalesce(sum(coalesce(array_length(keys, 1), 1)), 0) FROM sluice_internal.change WHERE job_id = j.id)
         + (SELECT count(*) FROM sluice_internal.undelivered WHERE j.id = ANY (job_ids)) AS pending_changes,
     s.checked_at, s.refreshed_at, s.rebuilt_at,
@@ -48,27 +54,24 @@ SELECT j.name AS job,
     nullif(concat_ws(' ', s.notice, (
         SELECT string_agg(w.text, ' ' ORDER BY w.place) FROM sluice_internal.warning w WHERE w.job_id = j.id
     )), '') AS notice
-FROM sluice_internal.job_in_force j JOIN sluice_internal.job_state s ON s.job_id = j.id;
+FROM sluice_internal.job_in_force j JOIN sluice_internal.job_state s ON s.job_id = j.id
+JOIN sluice_internal.published p USING (job_id);
 
 CREATE OR REPLACE VIEW sluice.runs AS
 SELECT j.name AS job, r.id AS run_id, r.mode, r.status, r.started_at, r.finished_at, r.changed_baskets, r.error
 FROM sluice_internal.run r JOIN sluice_internal.job j ON j.id = r.job_id;
 
-CREATE OR REPLACE VIEW sluice_internal.published AS
-SELECT j.id AS job_id, j.name AS job, s.baskets, s.clock, s.unit::float8 AS unit
-FROM sluice_internal.job j JOIN sluice_internal.job_state s ON s.job_id = j.id;
-
 CREATE OR REPLACE VIEW sluice.items AS
 SELECT j.job, i.item, i.label, i.count, i.count::float8 / nullif(j.baskets, 0) AS support
-FROM sluice_internal.item i JOIN sluice_internal.published j USING (job_id);
+FROM sluice_internal.item i JOIN sluice_internal.published j USING (set_id);
 
 CREATE OR REPLACE VIEW sluice.rejected AS
 SELECT j.job, r.key, r.error
-FROM sluice_internal.rejected r JOIN sluice_internal.published j USING (job_id);
+FROM sluice_internal.rejected r JOIN sluice_internal.published j USING (set_id);
 
 CREATE OR REPLACE VIEW sluice.terms AS
 SELECT j.job, t.item, t.term, t.position, t.peak
-FROM sluice_internal.term t JOIN sluice_internal.published j USING (job_id);
+FROM sluice_internal.term t JOIN sluice_internal.published j USING (set_id);
 
 CREATE OR REPLACE VIEW sluice.patterns AS
 SELECT j.job, p.id AS pattern_id, p.pattern, p.items, p.terms, p.length, p.count / j.unit AS count,
@@ -76,9 +79,9 @@ SELECT j.job, p.id AS pattern_id, p.pattern, p.items, p.terms, p.length, p.count
     p.count / (j.unit * (j.clock - p.baskets_before)) AS support,
     p.since IS NULL AND p.since_number IS NULL AS whole_history,
     p.since, p.last_seen, p.since_number, p.last_seen_number
-FROM sluice_internal.pattern p JOIN sluice_internal.published j USING (job_id);
+FROM sluice_internal.pattern p JOIN sluice_internal.published j USING (set_id);
 
--- The sides' job_id is implied. Without it, a filter on one item looks as dear as reading the job's rules.
+-- The sides' set_id is implied. Without it, a filter on one item looks as dear as reading the job's rules.
 CREATE OR REPLACE VIEW sluice.rules AS
 SELECT j.job, r.id AS rule_id, r.pattern_id,
     coalesce(r.antecedent, x.pattern) AS antecedent, coalesce(r.consequent, y.pattern) AS consequent,
@@ -92,10 +95,10 @@ SELECT j.job, r.id AS rule_id, r.pattern_id,
     (m.a - e) / nullif((r.antecedent_count - r.count) / j.unit, 0) AS conviction,
     p.since, p.since_number, r.antecedent_cluster, r.consequent_cluster
 FROM sluice_internal.rule r
-JOIN sluice_internal.published j USING (job_id)
+JOIN sluice_internal.published j USING (set_id)
 LEFT JOIN sluice_internal.pattern p ON p.id = r.pattern_id
-LEFT JOIN sluice_internal.pattern x ON x.id = r.antecedent_id AND x.job_id = r.job_id
-LEFT JOIN sluice_internal.pattern y ON y.id = r.consequent_id AND y.job_id = r.job_id,
+LEFT JOIN sluice_internal.pattern x ON x.id = r.antecedent_id AND x.set_id = r.set_id
+LEFT JOIN sluice_internal.pattern y ON y.id = r.consequent_id AND y.set_id = r.set_id,
 LATERAL (SELECT r.count / j.unit AS count, r.antecedent_count / j.unit AS a,
                 (coalesce(y.count, 0) + r.consequent_offset) / j.unit AS b,
                 j.clock - coalesce(p.baskets_before, 0) AS n) m,
@@ -105,9 +108,9 @@ LATERAL (SELECT CASE WHEN r.antecedent_cluster IS NULL THEN coalesce(r.overlap, 
 CREATE OR REPLACE VIEW sluice.pattern_items AS
 SELECT j.job, p.id AS pattern_id, i.item, i.label, p.terms[u.place] AS term
 FROM sluice_internal.pattern p
-JOIN sluice_internal.published j USING (job_id)
+JOIN sluice_internal.published j USING (set_id)
 CROSS JOIN LATERAL unnest(p.items) WITH ORDINALITY AS u(item, place)
-JOIN sluice_internal.item i ON i.job_id = p.job_id AND i.item = u.item AND p.items @> ARRAY[i.item];
+JOIN sluice_internal.item i ON i.set_id = p.set_id AND i.item = u.item AND p.items @> ARRAY[i.item];
 
 -- The barrier makes the planner count this as one table. Else a join with sluice.rules would pass
 -- join_collapse_limit, and be planned in two halves of which one reads every rule.
@@ -120,11 +123,11 @@ LEFT JOIN sluice_internal.pattern y ON y.id = r.consequent_id;
 
 CREATE OR REPLACE VIEW sluice.clusters AS
 SELECT j.job, c.id AS cluster_id, c.description, c.size, c.cohesion, c.cohesion_exact
-FROM sluice_internal.cluster c JOIN sluice_internal.published j USING (job_id);
+FROM sluice_internal.cluster c JOIN sluice_internal.published j USING (set_id);
 
 CREATE OR REPLACE VIEW sluice.cluster_links AS
 SELECT j.job, l.parent_id, l.child_id
-FROM sluice_internal.cluster_link l JOIN sluice_internal.published j USING (job_id);
+FROM sluice_internal.cluster_link l JOIN sluice_internal.published j USING (set_id);
 
 CREATE OR REPLACE VIEW sluice.cluster_members AS
 SELECT c.job, m.cluster_id, m.graph
@@ -144,7 +147,7 @@ FROM sluice_internal.trend t JOIN sluice.patterns p USING (pattern_id);
 
 CREATE OR REPLACE VIEW sluice.rule_events AS
 SELECT j.job, e.run_id, e.happened_at, e.event, e.rule_id, e.antecedent, e.consequent
-FROM sluice_internal.rule_event e JOIN sluice_internal.published j USING (job_id);
+FROM sluice_internal.rule_event e JOIN sluice_internal.published j USING (set_id);
 
 DO $$
 DECLARE

@@ -16,21 +16,22 @@ DECLARE
     taken text[];
 BEGIN
     -- Until a change of options is published, the stored rules may be longer than max_length.
-    SELECT o.id, o.kind, s.clock, s.patterns,
+    SELECT p.set_id AS id, o.kind, k.fuzzy OR k.graph AS is_unfit, p.clock, p.patterns,
         CASE WHEN s.published_version = o.version THEN o.max_length - 1 END AS longest
     INTO j
     FROM sluice_internal.job_in_force o JOIN sluice_internal.job_state s ON s.job_id = o.id
+    JOIN sluice_internal.published p USING (job_id) JOIN sluice_internal.kind k ON k.name = o.kind
     WHERE o.name = recommend.job;
     IF NOT FOUND THEN
         PERFORM sluice_internal.job_id(job);
-    ELSIF j.kind NOT IN ('frequent', 'up_to_date') THEN
+    ELSIF j.is_unfit THEN
         PERFORM sluice_internal.refuse('recommend is for the kinds frequent and up_to_date, and %L is %s', job, j.kind);
     END IF;
     SELECT array_agg(b.item), array_agg(b.id) INTO known, singles
     FROM (SELECT DISTINCT i COLLATE "C" AS item, p.id
           FROM unnest(items) i,
-          LATERAL (SELECT p.id, p.job_id FROM sluice_internal.pattern p WHERE p.items = ARRAY[i] OFFSET 0) p
-          WHERE p.job_id = j.id ORDER BY 1) b;
+          LATERAL (SELECT p.id, p.set_id FROM sluice_internal.pattern p WHERE p.items = ARRAY[i] OFFSET 0) p
+          WHERE p.set_id = j.id ORDER BY 1) b;
     IF known IS NULL OR (n > 0) IS NOT TRUE THEN
         RETURN;
     END IF;
@@ -44,16 +45,16 @@ BEGIN
             SELECT p.id, p.items, s.place
             FROM (SELECT members, generate_series(newest + 1, cardinality(known)) AS place
                   FROM subsets WHERE (cardinality(members) >= j.longest) IS NOT TRUE) s,
-            LATERAL (SELECT p.id, p.items, p.job_id FROM sluice_internal.pattern p
+            LATERAL (SELECT p.id, p.items, p.set_id FROM sluice_internal.pattern p
                      WHERE p.items = s.members || known[s.place] OFFSET 0) p
-            WHERE p.job_id = j.id
+            WHERE p.set_id = j.id
         )
         SELECT array_agg(s.id) INTO sides FROM subsets s;
     ELSE
         -- A large basket has more subsets to try than the job has patterns. IN is hashed, and <@ is not.
         sides := ARRAY(
             SELECT p.id FROM sluice_internal.pattern p
-            WHERE p.job_id = j.id AND (p.length > j.longest) IS NOT TRUE AND CASE
+            WHERE p.set_id = j.id AND (p.length > j.longest) IS NOT TRUE AND CASE
                 WHEN p.items[1] NOT IN (SELECT unnest(known)) THEN false
                 WHEN p.items[p.length] NOT IN (SELECT unnest(known)) THEN false
                 ELSE p.items[2:p.length - 1] <@ known END);
@@ -75,7 +76,7 @@ BEGIN
         spent := spent || r.consequent_id;
         FOREACH item IN ARRAY offered LOOP
             CONTINUE WHEN item = ANY (taken);
-            SELECT i.label INTO label FROM sluice_internal.item i WHERE i.item = recommend.item AND i.job_id + 0 = j.id;
+            SELECT i.label INTO label FROM sluice_internal.item i WHERE i.item = recommend.item AND i.set_id + 0 = j.id;
             confidence := r.count::float8 / r.antecedent_count;
             rule_id := r.id;
             RETURN NEXT;

@@ -11,9 +11,10 @@ import typer
 
 from pgsluice import logs
 from pgsluice.cli import admin, db, demo, job, load, report, results, run, serve, tree
-from pgsluice.cli.common import URL_VARIABLE, Database, messages, printable, say
+from pgsluice.cli.common import URL_VARIABLE, Database
 from pgsluice.database import describe
 from pgsluice.errors import PgsluiceError, UsageError
+from pgsluice.terminal.streams import messages, printable, say
 
 app = typer.Typer(
     help="Keep patterns and rules about your PostgreSQL tables current as the rows change.",

@@ -5,11 +5,11 @@ from typing import Annotated
 import psycopg
 import typer
 
-from pgsluice import schema
-from pgsluice.cli import tables
-from pgsluice.cli.common import Database, database_url, ready_connection, say
-from pgsluice.database import connect, queries
+from pgsluice.cli.common import Database, database_url, ready_connection
+from pgsluice.database import connect, queries, schema
 from pgsluice.errors import PgsluiceError, UsageError
+from pgsluice.terminal import tables
+from pgsluice.terminal.streams import say
 
 
 def migrate(database: Database = None) -> None:

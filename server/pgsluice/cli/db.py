@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 import typer
 
 from pgsluice import embedded
-from pgsluice.cli.common import messages
+from pgsluice.terminal.streams import messages
 
 app = typer.Typer(
     help=f"The embedded PostgreSQL, which lives in ${embedded.HOME_VARIABLE} (default: your data folder).",

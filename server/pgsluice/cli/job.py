@@ -10,18 +10,21 @@ from typing import Annotated, Any
 
 import typer
 
-from pgsluice.cli import tables
-from pgsluice.cli.common import Database, JobName, ready_connection, say
+from pgsluice.cli.common import Database, JobName, ready_connection
 from pgsluice.cli.results import Output
-from pgsluice.cli.tables import Format
 from pgsluice.errors import UsageError
-from pgsluice_migrations.options import OPTIONS, Option
+from pgsluice.terminal import tables
+from pgsluice.terminal.streams import say
+from pgsluice.terminal.tables import Format
+from pgsluice_migrations.options import OPTIONS, describe
+from pgsluice_miners.options.declared import Option
+from pgsluice_miners.options.kinds import FUZZY_KINDS, GRAPH_KINDS
 
 app = typer.Typer(help="Make and manage jobs.", no_args_is_help=True)
 
 _TYPES = {option.name: option.type for option in OPTIONS}
 _LIST_HELP = ' Separate several with commas, and put "quotes" round one that holds a comma.'
-_PANELS = {"fuzzy": "Fuzzy kinds", "graph": "Kind graph"}
+_PANELS = {FUZZY_KINDS: "Fuzzy kinds", GRAPH_KINDS: "Kind graph"}
 
 
 def _flag(option: Option) -> Any:
@@ -31,7 +34,7 @@ def _flag(option: Option) -> Any:
     metavar = (
         "LIST" if is_list else {"text": "TEXT", "jsonb": "JSON", "boolean": None}.get(option.type, "NUMBER")
     )
-    help = option.help + _LIST_HELP * (option.name == "exclude_items")
+    help = describe(option) + _LIST_HELP * (option.name == "exclude_items")
     panel = _PANELS.get(option.kinds, "Job options")
     return Annotated[python_type | None, typer.Option(help=help, metavar=metavar, rich_help_panel=panel)]
 

@@ -6,9 +6,11 @@ from typing import Annotated, Any
 
 import typer
 
-from pgsluice.cli.common import Database, messages, printable, progress, ready_url
+from pgsluice.cli.common import Database, ready_url
 from pgsluice.database import connect
 from pgsluice.loading.options import DateOrder, Format, Options
+from pgsluice.terminal.progress import progress
+from pgsluice.terminal.streams import messages, printable
 
 
 def _reading(flag: str, help: str, metavar: str | None = None) -> Any:

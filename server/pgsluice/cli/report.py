@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from pgsluice.cli.common import Database, JobName, given_url, ready_url, say
+from pgsluice.cli.common import Database, JobName, given_url, ready_url
 from pgsluice.database import connect
+from pgsluice.terminal.streams import say
 
 
 def report(

@@ -1,40 +1,16 @@
 """`pgsluice run` and `pgsluice verify`."""
 
 import time
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from pgsluice import jobs
-from pgsluice.cli.common import Database, JobName, printable, progress, ready_url, say
+from pgsluice.cli.common import Database, JobName, ready_url
 from pgsluice.database import Pool
 from pgsluice.errors import PgsluiceError
-from pgsluice.jobs import Job
-
-if TYPE_CHECKING:
-    from pgsluice.runs import Outcome, Runner
-
-
-def run_showing_progress(
-    runner: "Runner", job: Job, rebuild: bool = False, verify: bool = False
-) -> "Outcome":
-    from pgsluice.runs import Request
-
-    with progress() as bars:
-        task = bars.add_task("", total=None)
-
-        def report(step: str, done: float | None = None) -> None:
-            nonlocal task
-            description = printable(f"{job.name}: {step}").replace("[", "(")
-            if bars.tasks[0].description != description:
-                bars.remove_task(task)
-                task = bars.add_task(description, total=None)
-            if done is not None:
-                bars.update(task, total=1, completed=done)
-
-        outcome = runner.run(job.id, Request(rebuild=rebuild, verify=verify, report=report))
-    assert outcome is not None
-    return outcome
+from pgsluice.terminal.progress import run_showing_progress
+from pgsluice.terminal.streams import printable, say
 
 
 def run(

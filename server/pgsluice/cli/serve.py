@@ -10,7 +10,8 @@ from typing import Annotated
 import typer
 
 from pgsluice import logs
-from pgsluice.cli.common import Database, ready_url, say
+from pgsluice.cli.common import Database, ready_url
+from pgsluice.terminal.streams import say
 
 
 class LogFormat(StrEnum):
@@ -48,7 +49,7 @@ def serve(
     plain = logging.Formatter("%(asctime)s %(levelname)s %(message)s")
     logs.send_to(say, logs.JsonFormatter() if log_format is LogFormat.json else plain)
     url = ready_url(database)
-    from pgsluice.scheduler import Server
+    from pgsluice.service.scheduler import Server
 
     _give_memory_back()
     server = Server(url, workers)
@@ -57,7 +58,7 @@ def serve(
     if metrics_port is None:
         server.serve()
         return
-    from pgsluice import metrics
+    from pgsluice.service import metrics
 
     with metrics.exposed(server, url, metrics_host, metrics_port):
         server.serve()

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pgsluice import jobs
-from pgsluice.cli import tables
-from pgsluice.cli.common import Database, JobName, printable, ready_connection
+from pgsluice.cli.common import Database, JobName, ready_connection
 from pgsluice.errors import PgsluiceError
+from pgsluice.terminal import tables
+from pgsluice.terminal.streams import printable
 
 if TYPE_CHECKING:
     from pgsluice.kinds.base import Outline
@@ -28,7 +29,7 @@ def tree(
     database: Database = None,
 ) -> None:
     """Show a job's stored tree: its header table and top levels, or its hierarchy of clusters."""
-    from pgsluice import wire
+    from pgsluice.database import wire
     from pgsluice.runs.held import resume
     from pgsluice.runs.run import signature
 

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from pgsluice import database, jobs
-from pgsluice.cli import tables
-from pgsluice.cli.results import print_view
-from pgsluice.cli.run import run_showing_progress
 from pgsluice.database import Connection, Pool
 from pgsluice.demo import shop
 from pgsluice.demo.headlines import HEADLINES, HIERARCHY
 from pgsluice.errors import PgsluiceError
 from pgsluice.runs import Outcome, Runner
+from pgsluice.terminal import tables
+from pgsluice.terminal.progress import run_showing_progress
+from pgsluice.terminal.results import print_view
 
 _SQL = database.queries("demo")
 

@@ -6,10 +6,10 @@ from pgsluice.kinds.base import Model
 
 def model_class(job: Job) -> type[Model]:
     # Imported here, so that a process loads only the miners that its jobs need.
-    if job.options.kind == "graph":
-        from pgsluice.kinds.graph import GraphModel
+    if job.kind.graph:
+        from pgsluice.kinds.graphs.model import GraphModel
 
         return GraphModel
-    from pgsluice.kinds.baskets import BasketModel
+    from pgsluice.kinds.baskets.model import BasketModel
 
     return BasketModel

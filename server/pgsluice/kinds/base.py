@@ -5,17 +5,17 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import ClassVar, Self
 
+from pgsluice.capture.source import Source
 from pgsluice.database import Connection
 from pgsluice.jobs import Job
 from pgsluice.publishing import Publication
-from pgsluice.source import Source
-from pgsluice_miners.arrays import Array
-from pgsluice_miners.storage import Arrays
+from pgsluice_miners.core import Array
+from pgsluice_miners.core.packing import Arrays
 
 
 @dataclass(frozen=True)
 class Summary:
-    """What a job's state says of its published results."""
+    """What a result set says of its published results."""
 
     baskets: int
     ignored_lines: int

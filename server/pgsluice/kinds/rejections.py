@@ -6,13 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from psycopg import sql
 
+from pgsluice.capture.source import LONGEST, Source, is_no_text
 from pgsluice.errors import PgsluiceError, shown
 from pgsluice.publishing import Publication, Table
-from pgsluice.source import LONGEST, Source, is_no_text
-from pgsluice_miners.arrays import Array
-from pgsluice_miners.checksums import hashes
-from pgsluice_miners.dictionary import Strings
-from pgsluice_miners.storage import Arrays, pack_json, unpack_json
+from pgsluice_miners.core import Array, Strings
+from pgsluice_miners.core.checksums import hashes
+from pgsluice_miners.core.packing import Arrays, pack_json, unpack_json
 
 REJECTED = Table("rejected", {"key": "text", "error": "text"}, {"identity": "text"})
 # In place of the identity of a key that is NULL. Any other is hexadecimal.

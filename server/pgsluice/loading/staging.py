@@ -103,7 +103,7 @@ def _read_text(text: TextIO, format: Format, options: Options, say: Say) -> Shee
 
 
 def _read_graphs(text: TextIO, format: Format) -> Sheet:
-    from pgsluice.graphs.files import split_graphs
+    from pgsluice.formats.files import split_graphs
 
     types = {"id": "bigint", "graph": "jsonb" if format is Format.JSON else "text", "text": "text"}
 

@@ -1,14 +1,13 @@
-"""A copy in memory of one job's rows in a result table, against which new results are compared."""
+"""A copy in memory of one result set's rows in a result table, against which new results are compared."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from pgsluice import database, wire
-from pgsluice.database import Connection
-from pgsluice_miners.arrays import Array, with_room
-from pgsluice_miners.dictionary import Dictionary, Strings
+from pgsluice import database
+from pgsluice.database import Connection, wire
+from pgsluice_miners.core import Array, Dictionary, Strings, with_room
 
 Columns = Mapping[str, Array]
 # The fixed columns of the rows at these places.
@@ -19,7 +18,7 @@ _BATCH = 100_000
 
 @dataclass(frozen=True)
 class Table:
-    """A table in `sluice_internal` with `id` and `job_id`. Columns map to SQL types, as `wire` names them."""
+    """A table in `sluice_internal` with `id` and `set_id`. Columns map to SQL types, as `wire` names them."""
 
     name: str
     values: Mapping[str, str]  # compared at every run
@@ -45,7 +44,7 @@ class Difference:
     def updated(self) -> Array:
         return np.flatnonzero(np.any([np.zeros(len(self.ids), np.bool_), *self.changed.values()], axis=0))
 
-    def write(self, connection: Connection, job_id: int) -> None:
+    def write(self, connection: Connection, set_id: int) -> None:
         """Never by TRUNCATE: a reader with an older snapshot must still see its rows."""
         table = f"sluice_internal.{self.table.name}"
         if len(self.removed):
@@ -61,7 +60,7 @@ class Difference:
         types = {**self.table.values, **self.table.fixed}
         casts = ", ".join(f"{name}::{type_}" for name, type_ in types.items())
         insert = (
-            f"INSERT INTO {table} (job_id, id, {', '.join(types)}) SELECT {job_id}, id, {casts} FROM {{}}"
+            f"INSERT INTO {table} (set_id, id, {', '.join(types)}) SELECT {set_id}, id, {casts} FROM {{}}"
         )
         self._send(connection, insert, self.added, types)
 
@@ -82,7 +81,7 @@ class Mirror:
     def __init__(
         self,
         connection: Connection,
-        job_id: int,
+        set_id: int,
         table: Table,
         key_sql: Sequence[str],
         to_keys: Callable[..., Strings] = lambda keys: keys,
@@ -90,7 +89,7 @@ class Mirror:
         """Read the stored rows. `to_keys` makes their keys from the columns `key_sql`; NULL matches none."""
         self._table = table
         selected = ["id", *(f"{name}::{type_}" for name, type_ in table.values.items()), *key_sql]
-        query = f"SELECT {wire.gathered(selected)} FROM sluice_internal.{table.name} WHERE job_id = {job_id}"
+        query = f"SELECT {wire.gathered(selected)} FROM sluice_internal.{table.name} WHERE set_id = {set_id}"
         ids, *columns = map(wire.unpack, connection.execute(query.encode(), binary=True).fetchall()[0])
         stored = wire.values(ids, "int8")
         self._keys = Dictionary()
@@ -136,4 +135,8 @@ class Mirror:
                 differs & ~(np.isnan(old) & np.isnan(new)) if old.dtype.kind == "f" else differs
             )
             self._values[name][numbers] = new
+        if len(self._keys) > len(ids) * 5 // 4 + 100:
+            # Forget the keys of rows that have gone.
+            self._keys, self._ids = Dictionary(keys), ids.copy()
+            self._values = {name: column[numbers] for name, column in self._values.items()}
         return Difference(self._table, ids, values, describe, added, changed, removed)

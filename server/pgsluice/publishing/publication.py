@@ -4,11 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from pgsluice import database, wire
-from pgsluice.database import Connection
+from pgsluice import database
+from pgsluice.database import Connection, wire
 from pgsluice.publishing.mirror import Columns, Describe, Difference, Mirror, Table
-from pgsluice_miners.arrays import Array
-from pgsluice_miners.dictionary import Strings
+from pgsluice_miners.core import Array, Strings
 
 MOST_EVENTS = 100_000
 
@@ -16,9 +15,9 @@ MOST_EVENTS = 100_000
 class Publication:
     """Collects the differences of several tables, then writes them and logs what happened to the rules."""
 
-    def __init__(self, connection: Connection, job_id: int, memory: dict[str, Any]) -> None:
-        self.connection, self.job_id = connection, job_id
-        # What this process knows of the job's published rows. It is emptied when that may be out of date.
+    def __init__(self, connection: Connection, set_id: int, memory: dict[str, Any]) -> None:
+        self.connection, self.set_id = connection, set_id
+        # What this process knows of the set's published rows. It is emptied when that may be out of date.
         self.memory = memory
         # Rows by (table, "added" or "updated" or "removed"). Whoever writes rows by itself counts them here.
         self.changes: Counter[tuple[str, str]] = Counter()
@@ -29,7 +28,7 @@ class Publication:
     ) -> Mirror:
         """A table's mirror, read from the database unless it is in memory."""
         if table.name not in self.memory:
-            self.memory[table.name] = Mirror(self.connection, self.job_id, table, key_sql, to_keys)
+            self.memory[table.name] = Mirror(self.connection, self.set_id, table, key_sql, to_keys)
         mirror: Mirror = self.memory[table.name]
         return mirror
 
@@ -40,12 +39,12 @@ class Publication:
         return difference
 
     def write(self, run_id: int, events: int) -> int:
-        """Write all that was set. Takes and returns the number of rule events ever logged for the job."""
+        """Write all that was set. Takes and returns the number of rule events ever logged for the set."""
         rules, before = self._differences.get("rule"), events
         if rules:
             events = self._log(run_id, "vanished", rules.removed, events)
         for name, difference in self._differences.items():
-            difference.write(self.connection, self.job_id)
+            difference.write(self.connection, self.set_id)
             self.changes[name, "added"] += len(difference.added)
             self.changes[name, "updated"] += len(difference.updated) + len(difference.redescribed)
             self.changes[name, "removed"] += len(difference.removed)
@@ -53,29 +52,29 @@ class Publication:
             events = self._log(run_id, "appeared", rules.ids[rules.added], events)
         if events > max(before, MOST_EVENTS):
             self.connection.execute(
-                database.queries("runs")["trim_events"], [self.job_id, events - MOST_EVENTS]
+                database.queries("runs")["trim_events"], [self.set_id, events - MOST_EVENTS]
             )
         self._differences.clear()
         return events
 
     def replace(self, table: str, types: Mapping[str, str], columns: Columns) -> None:
-        """Replace all the job's rows in a small table that has no ids."""
-        self.connection.execute(f"DELETE FROM sluice_internal.{table} WHERE job_id = {self.job_id}".encode())
+        """Replace all the set's rows in a small table that has no ids."""
+        self.connection.execute(f"DELETE FROM sluice_internal.{table} WHERE set_id = {self.set_id}".encode())
         rows = ", ".join("pg_catalog.unnest(%b)" for _ in types)
-        target = f"sluice_internal.{table} (job_id, {', '.join(types)})"
+        target = f"sluice_internal.{table} (set_id, {', '.join(types)})"
         self.connection.execute(
-            f"INSERT INTO {target} SELECT {self.job_id}, {rows}".encode(),
+            f"INSERT INTO {target} SELECT {self.set_id}, {rows}".encode(),
             [wire.pack(columns[name], type_) for name, type_ in types.items()],
         )
 
     def clear(self, *tables: str) -> None:
-        """Remove the job's rows from tables that its kind doesn't use. It may have been of another kind."""
+        """Remove the set's rows from tables that its kind doesn't use. It may have been of another kind."""
         for table in tables:
-            owner = "job_id = %s"
+            owner = "set_id = %s"
             if table == "cluster_member":
-                owner = "cluster_id IN (SELECT id FROM sluice_internal.cluster WHERE job_id = %s)"
+                owner = "cluster_id IN (SELECT id FROM sluice_internal.cluster WHERE set_id = %s)"
             deleted = self.connection.execute(
-                f"DELETE FROM sluice_internal.{table} WHERE {owner}".encode(), [self.job_id]
+                f"DELETE FROM sluice_internal.{table} WHERE {owner}".encode(), [self.set_id]
             )
             self.changes[table, "removed"] += deleted.rowcount
 
@@ -83,5 +82,5 @@ class Publication:
         if len(ids) == 0:
             return after
         packed = wire.pack(ids[:MOST_EVENTS], "int8")
-        parameters = {"job_id": self.job_id, "after": after, "run_id": run_id, "event": event, "ids": packed}
+        parameters = {"set_id": self.set_id, "after": after, "run_id": run_id, "event": event, "ids": packed}
         return after + self.connection.execute(database.queries("runs")["log_events"], parameters).rowcount

@@ -6,8 +6,8 @@ from typing import Any
 
 from psycopg.rows import dict_row
 
-from pgsluice import database, schema
-from pgsluice.database import Connection
+from pgsluice import database
+from pgsluice.database import Connection, schema
 from pgsluice.errors import PgsluiceError
 
 Row = dict[str, Any]

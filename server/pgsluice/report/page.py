@@ -12,6 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from pgsluice.errors import PgsluiceError, UsageError
 from pgsluice.report import network
 from pgsluice.report.contents import LIMITS, Contents
+from pgsluice_miners.options.kinds import KINDS
 
 _SCRIPTS = ("text.js", "table.js", "clusters.js", "charts.js")
 
@@ -33,6 +34,7 @@ def render(contents: Contents) -> str:
     return environment.get_template("report.html").render(
         data,
         data=data,
+        kind=KINDS[contents.job["kind"]],
         limits=LIMITS,
         scripts=scripts,
         # The browser runs these scripts and no other, whatever the users' text holds.

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
 
-from pgsluice import snapshots
 from pgsluice.database import Connection
 from pgsluice.jobs import Job
 from pgsluice.kinds import model_class
 from pgsluice.kinds.base import Model
+from pgsluice.runs import snapshots
 
 
 @dataclass

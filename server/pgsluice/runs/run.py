@@ -13,16 +13,16 @@ from uuid import uuid4
 import psycopg
 from psycopg.rows import dict_row
 
-from pgsluice import database, jobs, schedules, snapshots
+from pgsluice import database, jobs
+from pgsluice.capture.source import Report, Source
 from pgsluice.database import Connection
 from pgsluice.jobs import Job
 from pgsluice.kinds import model_class
 from pgsluice.publishing import Publication
-from pgsluice.runs import leases
+from pgsluice.runs import leases, schedules, snapshots
 from pgsluice.runs.held import Held, resume
 from pgsluice.runs.leases import Lease
-from pgsluice.source import Report, Source
-from pgsluice_miners.checksums import count_differences
+from pgsluice_miners.core.checksums import count_differences
 
 log = logging.getLogger(__name__)
 _SQL = database.queries("runs")
@@ -84,7 +84,9 @@ class Run:
     ) -> None:
         self._connection, self._run_ids, self._request, self.held = connection, run_ids, request, held
         self._outcome = Outcome()
+        # What the run writes to the job's state, and to its result set.
         self._settings: dict[str, Any] = {}
+        self._totals: dict[str, Any] = {}
 
     def execute(self, planned: Job, lease: Lease) -> Outcome:
         with lease.guarding() as guard, self._connection.transaction():
@@ -135,7 +137,7 @@ class Run:
         if state is None or not state["plan_holds"] or self._job.plan != planned.plan:
             raise StalePlan
         self._state = state
-        self._outcome.noun = "graph" if self._job.options.kind == "graph" else "basket"
+        self._outcome.noun = self._job.kind.noun
 
     def _update(self) -> None:
         """Apply the queued changes to the stored model. If that can't be done, drop the model."""
@@ -183,16 +185,17 @@ class Run:
         if held.publication != state["publication"]:
             held.memory.clear()
         held.publication = uuid4()
-        publication = Publication(connection, job.id, held.memory)
+        publication = Publication(connection, state["set_id"], held.memory)
         self._request.report("mining")
         summary = held.model.publish(job, publication)
         self._request.report("publishing")
         events = publication.write(self._run_ids[-1], state["events"])
         held.store(connection, job, state["snapshot_head"])
         share = summary.min_support
-        self._settings |= vars(summary) | {
-            "min_support": job.options.min_support or Decimal(share.numerator) / share.denominator,
-            "events": events,
+        support = job.options.min_support or Decimal(share.numerator) / share.denominator
+        self._totals = vars(summary) | {"min_support": support, "events": events}
+        self._assign("result_set", f"id = {state['set_id']}", self._totals)
+        self._settings |= {
             "publication": held.publication,
             "published_version": job.version,
             "snapshot_head": held.head.checksum,
@@ -217,21 +220,14 @@ class Run:
     def _verify(self, held: Held) -> None:
         """Publish a fresh mining over the stored results, note what that wrote, and undo it."""
         self._request.report("mining the source afresh")
-        state = self._state | self._settings
+        state = self._state | self._totals
         with self._connection.transaction(force_rollback=True):
-            publication = Publication(self._connection, self._job.id, {})
+            publication = Publication(self._connection, state["set_id"], {})
             summary = held.model.afresh(Source(self._connection, self._job, self._request.report)).publish(
                 self._job, publication
             )
             publication.write(self._run_ids[-1], state["events"])
-        names = [
-            "baskets",
-            "ignored_lines",
-            "patterns",
-            "rules",
-            "unit",
-            *(["clock"] if summary.patterns else []),
-        ]
+        names = ["baskets", "ignored_lines", "patterns", "rules", "unit"] + ["clock"] * bool(summary.patterns)
         publication.changes["job", "updated"] = any(state[name] != getattr(summary, name) for name in names)
         self._outcome.differences = +publication.changes
 
@@ -248,12 +244,9 @@ class Run:
             "next_run_at": schedules.next_time(connection, job, "schedule", now),
             "next_rebuild_at": schedules.next_time(connection, job, "rebuild_schedule", rebuilt_at),
         }
-        assignments = ", ".join(f"{name} = %({name})s" for name in settings)
-        update = f"UPDATE sluice_internal.job_state SET {assignments} WHERE job_id = {job.id}"
-        connection.execute(update.encode(), settings)
-        outcome = {
-            "mode": self._outcome.mode,
-            "changed": self._outcome.changed_baskets,
-            "run_ids": self._run_ids,
-        }
-        connection.execute(_SQL["finish"], outcome)
+        self._assign("job_state", f"job_id = {job.id}", settings)
+        connection.execute(_SQL["finish"], [self._outcome.mode, self._outcome.changed_baskets, self._run_ids])
+
+    def _assign(self, table: str, row: str, values: dict[str, Any]) -> None:
+        assignments = ", ".join(f"{name} = %({name})s" for name in values)
+        self._connection.execute(f"UPDATE sluice_internal.{table} SET {assignments} WHERE {row}", values)

@@ -9,8 +9,8 @@ from dataclasses import replace
 import psycopg
 from psycopg import errors, sql
 
-from pgsluice import database, jobs, schema, wire
-from pgsluice.database import Connection, Pool
+from pgsluice import database, jobs
+from pgsluice.database import Connection, Pool, schema, wire
 from pgsluice.errors import PgsluiceError, Unreachable
 from pgsluice.runs import leases
 from pgsluice.runs.held import Held

@@ -28,13 +28,14 @@ SET LOCAL bytea_output = hex; SET LOCAL row_security = off; SET LOCAL jit = off;
 SET LOCAL idle_in_transaction_session_timeout = '{silence}s'; SET LOCAL cursor_tuple_fraction = 1
 
 -- state: Lock a job's state. This takes the snapshot that the whole run reads in.
-SELECT s.*, pg_catalog.now() AS now, sluice_internal.last_skip() <> s.skips_seen AS overflowed,
+SELECT s.*, r.set_id, r.baskets, r.ignored_lines, r.patterns, r.rules, r.unit, r.clock, r.events,
+    pg_catalog.now() AS now, sluice_internal.last_skip() <> s.skips_seen AS overflowed,
     j.fingerprint = sluice_internal.fingerprint(j) AS plan_holds,
     sluice_internal.begin_work(j.id), pg_catalog.pg_backend_pid() AS pid,
     pg_catalog.set_config('TimeZone', coalesce(j.timezone, 'UTC'), true),
     pg_catalog.set_config('search_path', pg_catalog.concat_ws(
         ', ', j.filter_path, nullif(pg_catalog.current_setting('search_path'), '')), true)
-FROM sluice_internal.job_state s JOIN sluice_internal.job j ON j.id = s.job_id
+FROM sluice_internal.job_state s JOIN sluice_internal.job j ON j.id = s.job_id JOIN sluice_internal.published r USING (job_id)
 WHERE s.job_id = %s FOR NO KEY UPDATE OF s
 
 -- needs_rebuild: Whether a marker is queued; NULL if nothing is.
@@ -45,20 +46,20 @@ DELETE FROM sluice_internal.change WHERE job_id = %s
 
 -- finish: Record a good run.
 UPDATE sluice_internal.run
-SET status = 'ok', mode = %(mode)s, changed_baskets = %(changed)s, finished_at = pg_catalog.clock_timestamp()
-WHERE id = ANY (%(run_ids)s::bigint[])
+SET status = 'ok', mode = %s, changed_baskets = %s, finished_at = pg_catalog.clock_timestamp()
+WHERE id = ANY (%s::bigint[])
 
 -- notify: Tell listeners that a job's results changed. It arrives with the commit.
 SELECT pg_catalog.pg_notify('sluice_results', %s)
 
 -- log_events: Record that rules appeared or vanished.
 INSERT INTO sluice_internal.rule_event
-SELECT %(job_id)s, %(after)s + pg_catalog.row_number() OVER (), %(run_id)s, pg_catalog.now(), %(event)s,
+SELECT %(set_id)s, %(after)s + pg_catalog.row_number() OVER (), %(run_id)s, pg_catalog.now(), %(event)s,
     r.rule_id, r.antecedent, r.consequent
 FROM (SELECT pg_catalog.unnest(%(ids)b) AS rule_id) wanted JOIN sluice.rules r USING (rule_id)
 
 -- trim_events: Bound the history.
-DELETE FROM sluice_internal.rule_event WHERE job_id = %s AND number <= %s
+DELETE FROM sluice_internal.rule_event WHERE set_id = %s AND number <= %s
 
 -- new_ids: Reserve ids for result rows.
 SELECT pg_catalog.array_send(pg_catalog.array_agg(pg_catalog.nextval('sluice_internal.result_id')))

@@ -1,0 +1,186 @@
+"""Reading a job's source inside a run's snapshot: all of it, or only the baskets whose keys were queued."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+import psycopg
+from psycopg import sql
+
+from pgsluice import database
+from pgsluice.database import Connection, wire
+from pgsluice.jobs import Column, Job
+from pgsluice_miners.core import Dictionary, Strings
+
+INTEGERS = ("int2", "int4", "int8")
+# The most bytes in an item, a label or a quantity, and in a key that is sent as it is. An index entry holds
+# about 2,700. This also bounds a batch of lines, which travels as one value for each column.
+LONGEST = 2000
+# The most bytes that `read_wide` may fetch at a time.
+_WIDE_BATCH = 256 << 20
+_UNBOUNDED = ("text", "varchar", "bpchar", "citext", "name", "bytea", "numeric")
+_NOT_FINITE = {
+    **dict.fromkeys(("float4", "float8", "numeric"), "'NaN', 'Infinity', '-Infinity'"),
+    **dict.fromkeys(("date", "timestamp", "timestamptz"), "'infinity', '-infinity'"),
+}
+
+
+def is_usable(column: Column, value: str | None = None) -> str:
+    """SQL that is true where the column (or `value`, of its type) is neither NULL nor infinite nor NaN."""
+    value = value or column.sql
+    if column.base in _NOT_FINITE:
+        return f"{value} NOT IN ({_NOT_FINITE[column.base]})"
+    # IS NOT NULL would look into the fields of a composite.
+    return f"{value} IS DISTINCT FROM NULL"
+
+
+def is_no_text(connection: Connection, text: str) -> str:
+    """SQL that is true where `text` holds bytes that stand for no character."""
+    if connection.info.parameter_status("server_encoding") == "UTF8":
+        return "false"
+    return f"""(({text}) COLLATE "C" ~ '[^[:ascii:]]' AND NOT sluice_internal.is_text({text}))"""
+
+
+class Report(Protocol):
+    def __call__(self, step: str, done: float | None = None) -> None:
+        """Hear what a run is doing, and what share of that is done, if known."""
+
+
+class Source:
+    """In expressions given to it, the source's row is `r`."""
+
+    def __init__(
+        self, connection: Connection, job: Job, report: Report = lambda step, done=None: None
+    ) -> None:
+        self.connection, self.job, self._report = connection, job, report
+        self._columns = job.columns("basket")
+        # The keys to read again, as `read` gives them; None while the whole source is to be read.
+        self.changed: Strings | None = None
+        self._wanted: Dictionary | None = None
+        self._conditions = ["true"]  # no row meets two of them
+        self._parameters: list[wire.Packed] = []
+
+    def take_changes(self) -> None:
+        """Consume the queue, and from now on read only those baskets. Raises `DataError` for a bad key."""
+        columns = list(enumerate(self._columns, 1))
+        names = [f"key_{n}" for n, _ in columns]
+        # A key is read as its table's type, and then cast as the view casts it. The queue doesn't say which
+        # table it came from, but to read another basket as well does no harm.
+        readings = " UNION ALL ".join(
+            f"SELECT {', '.join(f'keys[i][{n}]::{types[n - 1]}::{c.type} AS key_{n}' for n, c in columns)}"
+            for types in self.job.plan["key_types"] or [[c.type for c in self._columns]]
+        )
+        row = self._execute(
+            f"WITH taken AS (DELETE FROM sluice_internal.change WHERE job_id = {self.job.id}) "
+            f"SELECT {wire.gathered([self._key(names), *(f'{name}::text' for name in names)])} "
+            f"FROM (SELECT DISTINCT k.* FROM sluice_internal.queued({self.job.id}), "
+            f"pg_catalog.generate_subscripts(keys, 1) i, LATERAL ({readings}) k) k"
+        ).fetchall()[0]
+        keys, *parts = map(wire.unpack, row)
+        usable = keys.lengths >= 0
+        self._parameters = [wire.pack(part.take(usable).texts(), "text") for part in parts]
+        # The column's cast only strips a domain, so an index serves, also inside a grouped view.
+        tests = [f"{c.sql}::{c.type} {c.equals} ANY (${n}::{c.type}[])" for n, c in columns]
+        self._conditions = [" AND ".join(tests if usable.any() else [*tests, "false"])]
+        # Rows without a usable key are counted together, so all of them are read again. In a view, as with an
+        # outer join, any change may make or remove one.
+        if not usable.all() or (usable.any() and self.job.options.watch):
+            keyless = [f"{c.sql} IS NULL" for c in self._columns]
+            keyless += [f"{c.sql} IN ({_NOT_FINITE[c.base]})" for c in self._columns if c.base in _NOT_FINITE]
+            self._conditions.append(" OR ".join(keyless))
+            keys = Strings(keys.data, np.append(keys.starts[usable], 0), np.append(keys.lengths[usable], -1))
+        self.changed = keys
+        self._wanted = Dictionary(keys) if len(columns) > 1 else None
+
+    @property
+    def key_text(self) -> str:
+        """SQL for a row's key as users write it."""
+        parts = [column.sql for column in self._columns]
+        return (parts[0] if len(parts) == 1 else f"ROW({', '.join(parts)})") + "::text"
+
+    def read(self, expressions: Sequence[str], rows: int = 200_000) -> Iterator[list[Strings]]:
+        """Columns for about `rows` rows at a time: the key, then the expressions, in their binary forms.
+
+        The key's bytes are equal just where the keys are, and it is NULL where one is NULL or not finite.
+        """
+        selected = [self._key([c.sql for c in self._columns]), *expressions]
+        whole = self.changed is None and self.job.plan["heaps"] and all(c.canonical for c in self._columns)
+        for row in self._by_pages(selected, rows) if whole else self._by_rows(selected, rows):
+            yield self._narrowed(list(map(wire.unpack, row)))
+
+    def read_wide(self, texts: Sequence[str], longest: int, where: str = "true") -> Iterator[list[Strings]]:
+        """As `read`, for rows of up to `longest` bytes. They travel as rows, so no value grows too large."""
+        selected = [self._key([c.sql for c in self._columns]), *texts, where]
+        *names, test = (f"c{n}" for n in range(len(selected)))
+        # The test comes last, as it must not change a key that is a rank.
+        query = (
+            f"SELECT {', '.join(names)} FROM (SELECT {', '.join(selected)} "
+            f"FROM {self._rows(self.job.options.source)}) s({', '.join(names)}, {test}) WHERE {test}"
+        )
+        with psycopg.RawServerCursor(self.connection, "pgsluice_source") as cursor:
+            cursor.execute(query.encode(), self._parameters, binary=True)
+            while batch := cursor.fetchmany(_WIDE_BATCH // longest):
+                yield self._narrowed([wire.column_of(values) for values in zip(*batch, strict=True)])
+
+    def select(self, query: str) -> list[tuple[Any, ...]]:
+        """Run a query in which `{rows}` stands for the rows to be read, after FROM."""
+        before, _, after = query.rpartition("{rows}")
+        return self._execute(f"{before}{self._rows(self.job.options.source)}{after}").fetchall()
+
+    def _narrowed(self, columns: list[Strings]) -> list[Strings]:
+        """Testing each column of a key on its own lets other combinations of their values through."""
+        if self._wanted is None:
+            return columns
+        keep = (self._wanted.find(columns[0]) >= 0) | (columns[0].lengths < 0)
+        return [column.take(keep) for column in columns]
+
+    def _key(self, values: Sequence[str]) -> str:
+        pairs = list(zip(self._columns, values, strict=True))
+        if len(pairs) == 1 and pairs[0][0].base in INTEGERS:
+            return f"{values[0]}::int8"
+        if all(column.canonical for column in self._columns):
+            parts = [str(column.canonical).replace("{}", value) for column, value in pairs]
+            key = parts[0] if len(parts) == 1 else f"ROW({', '.join(parts)})::text"
+            if any(column.base in _UNBOUNDED for column in self._columns):
+                unfit = f"pg_catalog.octet_length({key}) > {LONGEST} OR {is_no_text(self.connection, key)}"
+                digest = f"pg_catalog.sha256(pg_catalog.convert_to({key}, 'SQL_ASCII'))::text"
+                key = f"CASE WHEN {unfit} THEN {digest} ELSE {key} END"
+        else:
+            # Such a source is read whole every time, so a rank will do.
+            key = f"pg_catalog.dense_rank() OVER (ORDER BY {', '.join(values)})"
+        return f"CASE WHEN {' AND '.join(is_usable(column, value) for column, value in pairs)} THEN {key} END"
+
+    def _rows(self, relation: str, pages: str = "true") -> str:
+        alias = sql.Identifier(self.job.plan["alias"]).as_string()
+        named = {column["name"] for columns in self.job.plan["columns"].values() for column in columns}
+        picked = ", ".join(sql.Identifier(name).as_string() for name in sorted(named))
+        where = f"{pages} AND ({self.job.options.filter_sql or 'true'})"
+        rows = f"SELECT * FROM (SELECT {picked} FROM {relation} AS {alias} WHERE {where}) r"
+        # Joined by OR, the conditions could use no index.
+        return f"({' UNION ALL '.join(f'{rows} WHERE {test}' for test in self._conditions)}) r"
+
+    def _by_pages(self, selected: Sequence[str], rows: int) -> Iterator[tuple[Any, ...]]:
+        """Ranges of pages need no sort, so memory and temporary files stay small on both sides."""
+        step = max(rows // 150, 1)
+        ranges = self.connection.execute(
+            database.queries("runs")["page_ranges"], [self.job.plan["heaps"], step]
+        )
+        for done, (heap, first) in enumerate(ranges):
+            self._report("reading the source", done / ranges.rowcount)
+            part = self._rows(f"ONLY {heap}", f"ctid >= '({first},0)' AND ctid < '({first + step},0)'")
+            yield from self._execute(f"SELECT {wire.gathered(selected)} FROM {part}")
+
+    def _by_rows(self, selected: Sequence[str], rows: int) -> Iterator[tuple[Any, ...]]:
+        names = [f"c{n}" for n in range(len(selected))]
+        numbered = ", ".join([*selected, "pg_catalog.row_number() OVER ()"])
+        query = (
+            f"SELECT {wire.gathered(names)} FROM (SELECT {numbered} "
+            f"FROM {self._rows(self.job.options.source)}) s({', '.join(names)}, n) GROUP BY n / {rows}"
+        )
+        with psycopg.RawServerCursor(self.connection, "pgsluice_source") as cursor:
+            cursor.execute(query.encode(), self._parameters, binary=True)
+            yield from iter(cursor.fetchone, None)
+
+    def _execute(self, query: str) -> psycopg.RawCursor[tuple[Any, ...]]:
+        # A raw cursor leaves alone any % in the user's filter and names.
+        return psycopg.RawCursor(self.connection).execute(query.encode(), self._parameters, binary=True)

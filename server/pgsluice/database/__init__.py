@@ -1,0 +1,5 @@
+"""Talking to PostgreSQL: connections, named queries, whole columns on the wire, and our schemas."""
+
+from pgsluice.database.connections import Connection, Pool, alone, connect, describe, queries, value
+
+__all__ = ["Connection", "Pool", "alone", "connect", "describe", "queries", "value"]

@@ -1,0 +1,119 @@
+"""Connections to PostgreSQL, and the named queries in `sql/`."""
+
+import re
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, Self, cast
+
+import psycopg
+from psycopg.abc import Params
+from psycopg.conninfo import conninfo_to_dict
+
+from pgsluice.errors import Unreachable, UsageError
+
+Connection = psycopg.Connection[tuple[Any, ...]]
+
+
+def connect(url: str) -> Connection:
+    """Open a connection in autocommit mode; use `transaction()` for more than one statement."""
+    try:
+        given = conninfo_to_dict(url)
+    except psycopg.ProgrammingError:
+        # libpq's own message quotes the URL, password and all.
+        raise UsageError(
+            "the database URL can't be read: write it as postgresql://user:password@host:port/database, "
+            "with special characters percent-encoded"
+        ) from None
+    if "@" in str(given.get("host", ""))[1:] or not re.fullmatch(r"[\d,]*", str(given.get("port", ""))):
+        # Part of the password has landed in the host or the port, which an error would print.
+        raise UsageError(
+            "the database URL has a wrong host or port: in a password, write @ as %40 and / as %2F"
+        )
+    defaults: dict[str, Any] = {"connect_timeout": 10, "application_name": "pgsluice", "keepalives_idle": 30}
+    try:
+        # Prepared statements would not survive pgbouncer's transaction mode.
+        connection = psycopg.connect(
+            autocommit=True, prepare_threshold=None, **{**defaults, **given, "client_encoding": "UTF8"}
+        )
+    except psycopg.OperationalError as error:
+        raise Unreachable(f"can't connect to the database: {str(error).splitlines()[0]}") from None
+    # psycopg reads timestamps in no other style. Poolers keep this setting with the client.
+    if not str(connection.info.parameter_status("DateStyle")).startswith("ISO"):
+        connection.execute("SET DateStyle = ISO")
+    return connection
+
+
+def describe(error: BaseException) -> str:
+    """An error's message. The database's comes with its hint, and without the context."""
+    if not isinstance(error, psycopg.Error):
+        return str(error)
+    message = error.diag.message_primary or str(error).strip().partition("\n")[0]
+    return f"{message} ({error.diag.message_hint})" if error.diag.message_hint else message
+
+
+def value(connection: Connection, query: str | bytes, parameters: Params | None = None) -> Any:
+    """The first column of a query's first row, or None if it has no row."""
+    row = connection.execute(query, parameters).fetchone()
+    return row[0] if row else None
+
+
+def alone(connection: Connection, query: str, durable: bool = False) -> list[tuple[Any, ...]]:
+    """The rows of a query that runs as a READ COMMITTED transaction of its own, whatever the default.
+
+    It goes in one message, so it ends even if this process freezes. Unless `durable`, its commit is flushed
+    only with a later one.
+    """
+    flush = "" if durable else "SET LOCAL synchronous_commit = off; "
+    cursor = connection.execute(f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED; {flush}{query}".encode())
+    while cursor.nextset():
+        pass
+    return cursor.fetchall() if cursor.description else []
+
+
+@cache
+def queries(file: str) -> dict[str, str]:
+    """The queries in `sql/<file>.sql`. Each starts with a line `-- name: purpose`."""
+    text = (Path(__file__).parents[1] / "sql" / f"{file}.sql").read_text("utf-8")
+    _, *parts = re.split(r"^-- (\w+): .*\n", text, flags=re.MULTILINE)
+    return {name: query.strip() for name, query in zip(parts[::2], parts[1::2], strict=True)}
+
+
+class Pool:
+    """Connections kept open between uses, and replaced when they break."""
+
+    def __init__(self, url: str) -> None:
+        from sqlalchemy import create_engine
+
+        self.engine = create_engine(
+            "postgresql+psycopg://",
+            creator=lambda: connect(url),
+            isolation_level="AUTOCOMMIT",
+            use_native_hstore=False,
+            pool_pre_ping=True,
+            pool_use_lifo=True,
+            pool_size=4,
+            max_overflow=-1,
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def connection(self) -> Iterator[Connection]:
+        with closing(self.engine.raw_connection()) as pooled:
+            connection = driver_of(pooled)
+            try:
+                yield connection
+            finally:
+                if connection.closed:
+                    pooled.invalidate()
+
+
+def driver_of(pooled: Any) -> Connection:
+    """The psycopg connection inside one of SQLAlchemy's."""
+    return cast(Connection, pooled.driver_connection)

@@ -1,0 +1,113 @@
+"""Whole columns to and from PostgreSQL as binary arrays, which spares a Python object for every value.
+
+NULL is None in an array of texts, NaN in one of floats, and `NULL` in one of integers. Timestamps are
+integers: microseconds from the start of 2000, UTC.
+"""
+
+import struct
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import psycopg
+from psycopg.adapt import Dumper
+from psycopg.pq import Format
+
+from pgsluice_miners.core import Array, Strings, kernel, offsets_of
+
+NULL = np.iinfo(np.int64).min
+
+_LAYOUTS = {"int8": ">i8", "timestamptz": ">i8", "float8": ">f8", "bool": "?"}
+_HEADER = struct.Struct(">5i")  # dimensions, has NULL, element type, length, first index
+
+
+def gathered(expressions: Sequence[str]) -> str:
+    """A select list that turns each expression into one value for `unpack`."""
+    return ", ".join(f"pg_catalog.array_send(pg_catalog.array_agg({each}))" for each in expressions)
+
+
+def unpack(sent: bytes | None) -> Strings:
+    """The elements of a one-dimensional array, in their binary form."""
+    data = np.frombuffer(bytearray(sent or b""), np.uint8)
+    count = _HEADER.unpack_from(data.data)[3] if len(data) >= _HEADER.size else 0
+    elements = Strings(data, np.empty(count, np.int64), np.empty(count, np.int64))
+    _locate(data, _HEADER.size, elements.starts, elements.lengths)
+    return elements
+
+
+def column_of(fetched: Sequence[Any]) -> Strings:
+    """A column of fetched rows, of type `int8` or `text`, as `unpack` would give it."""
+    if not any(isinstance(value, int) for value in fetched):
+        return Strings.of(fetched)
+    return unpack(pack(np.array([NULL if value is None else value for value in fetched]), "int8").data)
+
+
+def values(elements: Strings, type_: str) -> Array:
+    """Unpacked elements as an array of this SQL type."""
+    if type_ not in _LAYOUTS:
+        return elements.texts()
+    layout = np.dtype(_LAYOUTS[type_])
+    result = np.full(
+        len(elements.starts), {"i": NULL, "f": np.nan, "b": False}[layout.kind], layout.newbyteorder("=")
+    )
+    result[elements.lengths >= 0] = elements.joined().view(layout)
+    return result
+
+
+@dataclass(frozen=True)
+class Packed:
+    """An array for a binary query parameter, `%b`."""
+
+    data: bytes
+    oid: int
+
+
+def pack(column: Array, type_: str) -> Packed:
+    """A column as an array of `int8`, `timestamptz`, `float8` or `bool`; for any other type, of `text`."""
+    if type_ in _LAYOUTS:
+        layout = np.dtype(_LAYOUTS[type_])
+        absent = np.isnan(column) if layout.kind == "f" else column.astype(np.int64) == NULL
+        starts = np.arange(len(column)) * layout.itemsize
+        elements = Strings(
+            column.astype(layout).view(np.uint8), starts, np.where(absent, -1, layout.itemsize)
+        )
+    else:
+        type_, elements = "text", Strings.of(column)
+    info = psycopg.postgres.types[type_]
+    offsets = _HEADER.size + offsets_of(4 + np.maximum(elements.lengths, 0))
+    data = np.empty(offsets[-1], np.uint8)
+    _HEADER.pack_into(data.data, 0, 1, 1, info.oid, len(column), 1)
+    sizes = elements.lengths.astype(">i4").view(np.uint8)
+    Strings.packed(sizes, np.full(len(column), 4)).copy_to(data, offsets)
+    elements.copy_to(data, offsets + 4)
+    return Packed(data.tobytes(), info.array_oid)
+
+
+class _PackedDumper(Dumper):
+    format = Format.BINARY
+
+    def dump(self, obj: Packed) -> bytes:
+        return obj.data
+
+    def get_key(self, obj: Packed, format: psycopg.adapt.PyFormat) -> psycopg.abc.DumperKey:
+        return (Packed, obj.oid)  # type: ignore[return-value]
+
+    def upgrade(self, obj: Packed, format: psycopg.adapt.PyFormat) -> "_PackedDumper":
+        typed = _PackedDumper(Packed)
+        typed.oid = obj.oid
+        return typed
+
+
+def enable(connection: psycopg.Connection[psycopg.rows.TupleRow]) -> None:
+    """Let a connection take `Packed` parameters."""
+    connection.adapters.register_dumper(Packed, _PackedDumper)
+
+
+@kernel
+def _locate(data: Array, at: int, starts: Array, lengths: Array) -> None:
+    """Each element is a big-endian 32-bit length, -1 for NULL, and then its bytes."""
+    for i in range(len(starts)):
+        length = np.int32((data[at] << 24) | (data[at + 1] << 16) | (data[at + 2] << 8) | data[at + 3])
+        starts[i], lengths[i] = at + 4, length
+        at += 4 + max(lengths[i], 0)

@@ -1,0 +1,28 @@
+"""Readers that turn a graph's text into the miner's graph model."""
+
+import re
+from collections.abc import Callable
+from importlib import import_module
+
+from pgsluice.formats.limits import GraphError, check_length, check_size
+from pgsluice_miners.graphs.model import Graph
+
+__all__ = ["GraphError", "read_graph"]
+
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+def read_graph(format: str, text: str) -> Graph:
+    """Read one graph, or raise a `GraphError` that says what is wrong and where."""
+    check_length(len(text))
+    # Imported on first use, so that no command pays for a parser that it doesn't need.
+    read: Callable[[str], Graph] = import_module(f"{__name__}.{format}").read
+    graph = read(text)
+    check_size(len(graph.concepts), len(graph.relations))
+    # The text came out of PostgreSQL, so only an escape can spell a character that it can't hold.
+    if "\\u" in text:
+        names = [name for concept in graph.concepts for name in concept if name]
+        for name in (*names, *(label for _, label, _ in graph.relations)):
+            if _UNSTORABLE.search(name):
+                raise GraphError(f"{name[:40]!a} holds a character that PostgreSQL can't store as text")
+    return graph

@@ -1,0 +1,112 @@
+"""The four basket kinds."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+
+from pgsluice.capture.source import Source
+from pgsluice.database import Connection
+from pgsluice.jobs import Job
+from pgsluice.kinds.base import Model, Outline, Summary
+from pgsluice.kinds.baskets import findings, outline
+from pgsluice.kinds.baskets.labels import Labels
+from pgsluice.kinds.baskets.lines import TimeColumn, read_lines
+from pgsluice.kinds.baskets.tables import BasketTables, Wording
+from pgsluice.kinds.rejections import Rejection, Rejections, identities
+from pgsluice.publishing import Publication
+from pgsluice_miners.baskets.lines import Lines, pack_lines, unpack_lines
+from pgsluice_miners.core import Array, Strings
+from pgsluice_miners.core.packing import Arrays, pack_json, pack_strings, unpack_json, unpack_strings
+from pgsluice_miners.incremental.candidates import Margins
+from pgsluice_miners.incremental.miner import BasketMiner
+from pgsluice_miners.options.settings import Scale, Thresholds, TreeOptions
+
+
+class BasketModel(Model):
+    built_for = (
+        "exclude_items",
+        "max_basket_size",
+        "terms",
+        "peaks",
+        "term_count",
+        "strongest_only",
+        "alpha_cut",
+    )
+    margins: Margins | None = Margins()
+
+    def __init__(self, job: Job) -> None:
+        self.miner = BasketMiner(TreeOptions.of(job.kind.name, **job.mining_options), self.margins)
+        self._time_column, self._labels, self._rejected = TimeColumn(job), Labels(), Rejections()
+        # The last change, for the snapshot's log.
+        self._change: Arrays = {}
+        self._notes: dict[str, Any] = {}
+
+    def read(self, source: Source) -> int:
+        rejected: dict[str, Rejection] = {}
+        labels = self._labels.read_new(source, self.miner)
+        self._notes = {"labels": labels, "fixed": source.job.options.fixed_terms or {}, "rejected": rejected}
+        if source.changed is None:
+            return self._replace(Strings.of([]), read_lines(source, rejected))
+        lines = list(read_lines(source, rejected))
+        self._change = pack_strings("changed", source.changed) | pack_lines(lines)
+        return self._replace(source.changed, lines)
+
+    def _replace(self, keys: Strings, lines: Iterable[Lines]) -> int:
+        self._labels.add(self._notes["labels"])
+        fixed = {item: Scale.of(*pair) for item, pair in self._notes["fixed"].items()}
+        changed = self.miner.replace(keys, lines, fixed)
+        self._rejected.replace(identities(keys) if self._rejected else [], self._notes.get("rejected", {}))
+        return changed
+
+    def checksums(self) -> Array:
+        return np.append(self.miner.checksums(), self._rejected.checksums(self.miner.reader.ignored_lines))
+
+    def publish(self, job: Job, publication: Publication) -> Summary:
+        miner, self._thresholds = self.miner, Thresholds.of(job.kind.name, **job.mining_options)
+        if publication.memory.get("renumberings") != miner.renumberings:
+            # Mirrors know rows by the numbers of their members.
+            publication.memory.clear()
+            publication.memory["renumberings"] = miner.renumberings
+        self._rejected.publish(publication, len(miner), job.kind.noun)
+        results = miner.mine(self._thresholds)
+        self._tables = BasketTables(publication, miner, results, self._labels.shown(miner), self._time_column)
+        counts = len(miner), miner.reader.ignored_lines, len(results.patterns), len(results.rules)
+        return Summary(*counts, results.min_support, self._tables.clock, miner.unit)
+
+    def publish_findings(self, job: Job, publication: Publication) -> str | None:
+        return findings.publish(job, publication, self.miner, self._tables, self._thresholds)
+
+    def save(self) -> Arrays:
+        return self.miner.save() | {"labels": pack_json(self._labels.by_item)} | self._rejected.save()
+
+    def restore(self, arrays: Arrays) -> None:
+        self.miner.restore(arrays)
+        self._labels.add(unpack_json(arrays["labels"]))
+        self._rejected.restore(arrays)
+
+    def last_change(self) -> Arrays:
+        return self._change | {"notes": pack_json(self._notes | {"support": self.miner.chosen_support})}
+
+    def replay(self, arrays: Arrays) -> None:
+        self._notes = unpack_json(arrays["notes"])
+        self._replace(unpack_strings("changed", arrays), unpack_lines(arrays))
+        self.miner.chosen_support = self._notes["support"]
+
+    def afresh(self, source: Source) -> Self:
+        fresh, miner = type(self)(source.job), self.miner
+        fresh.miner = BasketMiner(miner.options, margins=None)
+        fresh._labels.add(self._labels.by_item)
+        in_force = miner.fuzzy.in_force() if miner.fuzzy else None
+        fresh.miner.replace(Strings.of([]), read_lines(source, fresh._rejected), in_force)
+        fresh.miner.chosen_support = miner.chosen_support
+        return fresh
+
+    def outline(self, connection: Connection, job: Job, depth: int, width: int) -> Outline:
+        lifetimes = connection.execute(
+            "SELECT pattern, coalesce('since ' || since, 'since ' || since_number, 'whole history') "
+            "FROM sluice.patterns WHERE job = %s AND length = 1",
+            [job.name],
+        )
+        wording = Wording(self.miner, self._labels.shown(self.miner))
+        return outline.outline(self.miner, wording, dict(lifetimes.fetchall()), depth, width)

@@ -1,0 +1,1 @@
+"""The long-running server: its scheduler and its metrics."""
