@@ -46,7 +46,9 @@ def _rule(option: Option, kind: str) -> dict[str, object]:
 
 def comments() -> dict[str, dict[str, str]]:
     """For each view, its comment under the key `view` and those of its columns. `*` serves every view."""
-    texts: dict[str, dict[str, str]] = tomllib.loads((FOLDER / "sql" / "comments.toml").read_text("utf-8"))
+    texts: dict[str, dict[str, str]] = {}
+    for path in (FOLDER / "comments").glob("*.toml"):
+        texts |= tomllib.loads(path.read_text("utf-8"))
     texts["jobs"] |= {option.name: describe(option) for option in OPTIONS}
     texts["insights"] = texts["rules"] | texts["insights"]
     return texts

@@ -133,36 +133,6 @@ CREATE OR REPLACE VIEW sluice.cluster_members AS
 SELECT c.job, m.cluster_id, m.graph
 FROM sluice_internal.cluster_member m JOIN sluice.clusters c USING (cluster_id);
 
-CREATE OR REPLACE VIEW sluice.insights AS
-SELECT r.job, r.rule_id, r.pattern_id, r.antecedent, r.consequent, r.antecedent_items, r.antecedent_terms,
-    r.consequent_items, r.consequent_terms, r.antecedent_length, r.count, r.antecedent_count, r.consequent_count,
-    r.baskets, r.expected_count, r.support, r.confidence, r.lift, r.leverage, r.conviction, r.since, r.since_number,
-    r.antecedent_cluster, r.consequent_cluster, i.p_value, i.rank
-FROM sluice_internal.insight i JOIN sluice.rules r USING (rule_id);
-
-CREATE OR REPLACE VIEW sluice.trends AS
-SELECT p.job, p.pattern_id, p.pattern, p.items, p.terms, t.onset, t.onset_number,
-    t.support_before, t.support_after, t.p_value, t.rank
-FROM sluice_internal.trend t JOIN sluice.patterns p USING (pattern_id);
-
 CREATE OR REPLACE VIEW sluice.rule_events AS
 SELECT j.job, e.run_id, e.happened_at, e.event, e.rule_id, e.antecedent, e.consequent
 FROM sluice_internal.rule_event e JOIN sluice_internal.published j USING (set_id);
-
-DO $$
-DECLARE
-    c record;
-BEGIN
-    FOR c IN
-        WITH comments(view, name, text) AS (VALUES {{comments}})
-        SELECT DISTINCT ON (v.oid, target) target, text
-        FROM pg_class v JOIN comments ON comments.view IN (v.relname, '*')
-        LEFT JOIN pg_attribute a ON a.attrelid = v.oid AND a.attname = comments.name,
-        LATERAL (SELECT CASE WHEN name = 'view' THEN format('VIEW sluice.%I', v.relname)
-                             ELSE format('COLUMN sluice.%I.%I', v.relname, name) END AS target) t
-        WHERE v.relnamespace = 'sluice'::regnamespace AND (name = 'view' OR a.attname IS NOT NULL)
-        ORDER BY v.oid, target, comments.view = '*'
-    LOOP
-        EXECUTE format('COMMENT ON %s IS %L', c.target, c.text);
-    END LOOP;
-END $$;

@@ -99,7 +99,7 @@ class LineReader:
             columns[1] += items[counts].data
             if chunk.quantities is not None:
                 columns[2] += self.quantities.add(chunk.quantities.take(counts)).data
-            if chunk.times is not None and self._options.kind.timed:
+            if chunk.times is not None:
                 columns[3] += chunk.times[counts].data
         lines: list[Array] = list(map(np.frombuffer, columns, (np.int32, np.int32, np.int32, np.int64)))
         if len(left_out := np.concatenate(rejected)):

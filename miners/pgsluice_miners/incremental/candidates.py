@@ -61,7 +61,8 @@ class _Counts(NamedTuple):
 class Candidates:
     """The patterns of one tree under one search. Raises `MarginExceeded` if the tree must be mined whole."""
 
-    def __init__(self, history: History, search: Search, timed: bool, margins: Margins) -> None:
+    def __init__(self, history: History, search: Search, margins: Margins) -> None:
+        timed = search.timed
         self._timed, self._margins, baskets = timed, margins, history.tree.baskets
         self._made_for = search.minimum, search.max_length
         minimum, unit = search.minimum, search.unit

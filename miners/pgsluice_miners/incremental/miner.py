@@ -67,12 +67,12 @@ class BasketMiner(BasketStore, SelfTuning[Results]):
 
     def search(self, thresholds: Thresholds, min_support: Fraction) -> Search:
         minimum = MinCount.at(min_support, thresholds.min_count, self.unit)
-        return Search(minimum, self.member_items, self.unit, thresholds.max_length, thresholds.max_results)
+        limits = thresholds.max_length, thresholds.max_results
+        return Search(minimum, self.member_items, self.unit, *limits, self.options.kind.timed)
 
     def count_patterns(self, thresholds: Thresholds, min_support: Fraction, limit: int) -> int:
         index, search = self._whole_index(), self.search(thresholds, min_support)
-        minima = search.minimum.by_position(index.times)
-        return len(grow(index, minima, search.items, search.unit, search.max_length, limit))
+        return len(grow(index, search.minima(index), search.items, search.unit, search.max_length, limit))
 
     def _write(self, changed: Array, gone: Array, new: Array, times: Array, paths: Ragged) -> None:
         margins = self._margins
@@ -110,6 +110,6 @@ class BasketMiner(BasketStore, SelfTuning[Results]):
         index = self._whole_index()
         if self._margins:
             with suppress(MarginExceeded):
-                self._candidates = Candidates(self.history, search, self.options.kind.timed, self._margins)
+                self._candidates = Candidates(self.history, search, self._margins)
                 return self._candidates.patterns(self.history, search)
         return search.run(index, len(self))

@@ -108,6 +108,10 @@ class BasketStore:
             tables.append((len(fuzzy.scales), len(np.unique(fuzzy.scale_of[items]))))
         return any(rows - used > used // _WASTE + lines // _LINES_A_SPARE_ROW for rows, used in tables)
 
+    def basket_items(self, ids: Array) -> Ragged:
+        """The items of these baskets, whatever their terms."""
+        return self._contents(ids)[0]
+
     def _contents(self, ids: Array) -> tuple[Ragged, Array]:
         """The items of these baskets, and for the fuzzy kinds their quantities."""
         return self.fuzzy.entries.baskets(ids) if self.fuzzy else (self.tree.paths(ids), ids[:0])

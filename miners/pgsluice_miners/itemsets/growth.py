@@ -101,10 +101,14 @@ class Search(NamedTuple):
     unit: int
     max_length: int
     limit: int
+    timed: bool  # whether a lifetime may be shorter than the history
+
+    def minima(self, index: Index) -> Array:
+        return self.minimum.by_position(index.times if self.timed else np.zeros(len(index), np.int8))
 
     def run(self, index: Index, baskets: int, margin: int = 0) -> Patterns:
         """Mine the newest baskets, or all, of a history of `baskets`, with minima lowered by `margin`."""
-        minima = self.minimum.by_position(index.times) - margin
+        minima = self.minima(index) - margin
         growth = grow(index, minima, self.items, self.unit, self.max_length, self.limit)
         counts, (since, last) = growth.counts(), (index.times[positions] for positions in growth.positions())
         # A count that is enough for the whole history has a lifetime that starts at the first occurrence.

@@ -3,7 +3,6 @@
 import numpy as np
 
 from pgsluice.jobs import Job
-from pgsluice.kinds.baskets import notice
 from pgsluice.kinds.baskets.lines import TimeColumn
 from pgsluice.kinds.baskets.tables import BasketTables
 from pgsluice.publishing import Publication
@@ -24,10 +23,14 @@ _TREND = {
 
 
 def publish(
-    job: Job, publication: Publication, miner: BasketMiner, tables: BasketTables, thresholds: Thresholds
-) -> str | None:
-    """Write the findings for the results in `tables`. Returns the job's notice."""
-    counts = PatternCounts(tables.results, miner.counter(tables.results))
+    job: Job,
+    publication: Publication,
+    miner: BasketMiner,
+    tables: BasketTables,
+    counts: PatternCounts,
+    thresholds: Thresholds,
+) -> None:
+    """Write the findings for the results in `tables`."""
     insights = find_insights(counts, thresholds.max_consequent)
     ranks = np.arange(len(insights.rule)) + 1
     columns = {"rank": ranks, "rule_id": tables.rule_ids[insights.rule], "p_value": insights.p_value}
@@ -41,4 +44,3 @@ def publish(
     )
     columns["onset"], columns["onset_number"] = TimeColumn(job).published(trends.onset)
     publication.replace("trend", _TREND, columns)
-    return notice.notice(publication.connection, job, counts, thresholds, miner.reader.ignored_lines)

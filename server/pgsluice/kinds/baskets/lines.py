@@ -19,11 +19,11 @@ class TimeColumn:
     """Times travel as 64-bit integers that sort as the time column does."""
 
     def __init__(self, job: Job) -> None:
-        self._columns = job.columns("time") if job.kind.timed else []
+        self._columns = job.columns("time")
         self.type = _time_type(self._columns[0]) if self._columns else None
 
     def expressions(self) -> list[str]:
-        """The time, if the kind needs one, of a line that has no fault."""
+        """The time, if the job has one, of a line that has no fault."""
         if not self._columns:
             return []
         first, *time_of_day = self._columns

@@ -9,7 +9,7 @@ from pgsluice.capture.source import Source
 from pgsluice.database import Connection
 from pgsluice.jobs import Job
 from pgsluice.kinds.base import Model, Outline, Summary
-from pgsluice.kinds.baskets import findings, outline
+from pgsluice.kinds.baskets import findings, notice, outline, partners
 from pgsluice.kinds.baskets.labels import Labels
 from pgsluice.kinds.baskets.lines import TimeColumn, read_lines
 from pgsluice.kinds.baskets.tables import BasketTables, Wording
@@ -18,6 +18,7 @@ from pgsluice.publishing import Publication
 from pgsluice_miners.baskets.lines import Lines, pack_lines, unpack_lines
 from pgsluice_miners.core import Array, Strings
 from pgsluice_miners.core.packing import Arrays, pack_json, pack_strings, unpack_json, unpack_strings
+from pgsluice_miners.findings import PatternCounts
 from pgsluice_miners.incremental.candidates import Margins
 from pgsluice_miners.incremental.miner import BasketMiner
 from pgsluice_miners.options.settings import Scale, Thresholds, TreeOptions
@@ -75,7 +76,13 @@ class BasketModel(Model):
         return Summary(*counts, results.min_support, self._tables.clock, miner.unit)
 
     def publish_findings(self, job: Job, publication: Publication) -> str | None:
-        return findings.publish(job, publication, self.miner, self._tables, self._thresholds)
+        miner, results = self.miner, self._tables.results
+        counts = PatternCounts(results, miner.counter(results))
+        findings.publish(job, publication, miner, self._tables, counts, self._thresholds)
+        partners.publish(publication, miner, self._tables)
+        return notice.notice(
+            publication.connection, job, counts, self._thresholds, miner.reader.ignored_lines
+        )
 
     def save(self) -> Arrays:
         return self.miner.save() | {"labels": pack_json(self._labels.by_item)} | self._rejected.save()

@@ -1,0 +1,8 @@
+"""Each item's partners."""
+
+revision = "0006"
+down_revision = "0005"
+
+
+def upgrade() -> None:
+    pass
