@@ -57,7 +57,7 @@ def measure(lines: Lines, count: int, strongest: bool) -> list[Point]:
     miner.replace(Strings.of([]), [lines])
     tree, points = miner.tree, []
     for support in SUPPORTS:
-        search = miner.search(thresholds, Fraction(support))
+        search = miner.search(thresholds._replace(min_support=Fraction(support)))
 
         def mine(search=search) -> int:
             return len(search.run(Index.of(tree, tree.ids()), tree.baskets))

@@ -12,6 +12,7 @@ from pgsluice.runs import Request, Runner
 from tests import reference
 
 COLUMNS = {"source": "lines", "basket_column": "basket", "item_column": "item"}
+CHOSEN = ("min_support", "min_count", "max_length", "max_basket_size")
 ALL_COLUMNS = COLUMNS | {"quantity_column": "quantity", "time_column": "at"}
 
 
@@ -113,9 +114,9 @@ class Shop:
         terms = defaultdict(list)
         for row in self.rows("terms", name, order="position"):
             terms[row.item].append((row.term, Fraction(str(row.peak))))
-        expected = reference.mine(
-            lines, options | {"min_support": options["min_support"] or job.min_support}, terms
-        )
+        if job.self_tuning:
+            options = options | {name: getattr(job, name) for name in CHOSEN}
+        expected = reference.mine(lines, options, terms)
         for found, wanted in zip(self.published(name), expected, strict=True):
             reference.assert_same(found, wanted)
         baskets = reference.baskets_of(lines, options)

@@ -49,7 +49,12 @@ class Rule:
 class Mined:
     patterns: list[Pattern]  # the highest count first
     rules: list[Rule]  # the most confident first
-    min_support: float  # as given, or as chosen
+    # As given, or as chosen.
+    min_support: float
+    min_count: float
+    max_length: int
+    max_basket_size: int | None
+    left_out_baskets: int  # for their size
 
 
 def mine(
@@ -65,7 +70,7 @@ def mine(
     >>> mined.rules[0].antecedent, mined.rules[0].consequent, mined.rules[0].confidence
     (('milk',), ('tea',), 1.0)
     """
-    return _records(*mine_lines(lines_of(baskets), kind, **options), int)
+    return _records(*mine_lines(lines_of(baskets), kind, **options), int, Thresholds.of(kind, **options))
 
 
 def lines_of(baskets: Iterable[Iterable[object] | Mapping[Any, object]]) -> Lines:
@@ -114,7 +119,7 @@ def mine_frame(
     moments, ranks = np.unique(times, return_inverse=True)
     lines = _lines(ids, map(str, frame[item_column].tolist()), quantities, ranks.astype(np.int64))
     since = moments.__getitem__ if moments.dtype.kind == "M" else moments.item
-    return _records(*mine_lines(lines, kind, **options), since)
+    return _records(*mine_lines(lines, kind, **options), since, Thresholds.of(kind, **options))
 
 
 def mine_lines(lines: Lines, kind: str = "frequent", /, **options: Any) -> tuple[BasketMiner, Results]:
@@ -142,7 +147,7 @@ def _lines(ids: Array, names: Iterable[str | None], quantities: list[object] | N
     return Lines(Strings.of_numbers(ids), items, texts, times)
 
 
-def _records(miner: BasketMiner, results: Results, to_time: Callable[[int], Any]) -> Mined:
+def _records(miner: BasketMiner, results: Results, to_time: Callable[[int], Any], given: Thresholds) -> Mined:
     names = miner.reader.names[miner.member_items]
     terms = miner.fuzzy.member_terms if miner.fuzzy else None
     found, unit = results.patterns, miner.unit
@@ -163,4 +168,6 @@ def _records(miner: BasketMiner, results: Results, to_time: Callable[[int], Any]
         rules.append(Rule(x.items, x.terms, y.items, y.terms, *counts, *measures, p.since))
     patterns.sort(key=lambda pattern: (-pattern.count, len(pattern.items), pattern.items))
     rules.sort(key=lambda rule: (-rule.confidence, -rule.count, rule.antecedent, rule.consequent))
-    return Mined(patterns, rules, float(results.min_support))
+    chosen = miner.in_force(given)
+    limits = chosen.max_length, miner.max_basket_size, miner.outsize.count
+    return Mined(patterns, rules, float(results.min_support), float(chosen.min_count), *limits)

@@ -1,6 +1,7 @@
 """A job as a run sees it."""
 
 from dataclasses import dataclass
+from operator import attrgetter
 from types import SimpleNamespace
 from typing import Any
 
@@ -49,7 +50,21 @@ class Job:
 
     @property
     def mining_options(self) -> dict[str, Any]:
-        return {name: getattr(self.options, name) for name in MINING_OPTIONS}
+        """Those that were given."""
+        return {name: getattr(self.options, name) for name in MINING_OPTIONS if name in self.options.given}
+
+    @property
+    def subject(self) -> str:
+        """What it mines. A choice of thresholds says nothing about another subject."""
+        return repr(
+            attrgetter("source", "basket_column", "item_column", "graph_column", "filter")(self.options)
+        )
+
+    @property
+    def choice(self) -> Any:
+        """What self-tuning last chose for that, as JSON."""
+        stored = self.options.choice
+        return stored["choice"] if stored and stored["subject"] == self.subject else None
 
     @property
     def rereads(self) -> bool:

@@ -2,6 +2,7 @@
 
 CREATE OR REPLACE VIEW sluice_internal.job_in_force AS
 SELECT id, name, paused, version, filter_sql, plan, generation,
+    ARRAY(SELECT jsonb_object_keys(jsonb_strip_nulls(to_jsonb(job) - 'plan'))) AS given,
     {{in_force}}
 FROM sluice_internal.job;
 
@@ -171,7 +172,8 @@ BEGIN
     END IF;
     EXECUTE format(
         'GRANT USAGE ON SCHEMA sluice TO %1$I; GRANT SELECT ON ALL TABLES IN SCHEMA sluice TO %1$I; '
-        'GRANT EXECUTE ON FUNCTION sluice.recommend TO %1$I', role);
+        'GRANT EXECUTE ON FUNCTION sluice.recommend, sluice.baskets, sluice.history, sluice_internal.basket_reading, '
+        'sluice_internal.read_baskets, sluice_internal.period_length TO %1$I', role);
 END $$;
 
 COMMENT ON FUNCTION sluice.create_job IS 'Make a job, and put its triggers in place.';
@@ -181,4 +183,4 @@ COMMENT ON FUNCTION sluice.resume_job IS 'Run a paused job again.';
 COMMENT ON FUNCTION sluice.drop_job IS 'Remove a job with its triggers and results.';
 COMMENT ON FUNCTION sluice.refresh IS 'Ask a server for a run now. Returns its run_id in sluice.runs.';
 COMMENT ON FUNCTION sluice.set_terms IS 'Fix one item''s terms. With NULL for both lists, it gets the job''s again.';
-COMMENT ON FUNCTION sluice.grant_read IS 'Let a role read the views and call recommend.';
+COMMENT ON FUNCTION sluice.grant_read IS 'Let a role read the views, and call recommend, baskets and history.';

@@ -5,7 +5,7 @@
 -- Each job's result set for all of its baskets.
 CREATE OR REPLACE VIEW sluice_internal.published AS
 SELECT j.id AS job_id, j.name AS job, s.id AS set_id, s.baskets, s.ignored_lines, s.patterns, s.rules, s.min_support,
-    s.clock, s.unit::float8 AS unit, s.events
+    s.min_count, s.max_length, s.max_basket_size, s.choice, s.left_out_baskets, s.ignored_for, s.clock, s.unit::float8 AS unit, s.events
 FROM sluice_internal.job j JOIN sluice_internal.result_set s ON s.job_id = j.id AND s.segment IS NULL;
 
 -- What a job's notice says beside what its last run noted.
@@ -38,8 +38,10 @@ SELECT j.name AS job,
          WHEN s.checked_at IS NULL THEN 'waiting' ELSE 'ready' END AS state,
     -- BI tools stumble on jsonb and on unbounded numeric.
     j.kind, j.source, j.basket_column, j.item_column, j.label_column, j.quantity_column, j.time_column, j.filter,
-    j.watch::text, coalesce(j.min_support, p.min_support)::float8 AS min_support, j.min_count::float8,
-    j.min_confidence::float8, j.max_length, j.max_consequent, j.max_results, j.exclude_items, j.max_basket_size,
+    j.watch::text, coalesce(j.min_support, p.min_support)::float8 AS min_support,
+    coalesce(chosen.min_count, j.min_count)::float8 AS min_count, j.min_confidence::float8,
+    coalesce(chosen.max_length, j.max_length) AS max_length, j.max_consequent, j.max_results, j.exclude_items,
+    coalesce(j.max_basket_size, chosen.max_basket_size) AS max_basket_size,
     j.terms, j.peaks::float8[], j.term_count, j.strongest_only, j.alpha_cut::float8,
     j.graph_column, j.graph_format, j.hierarchy, j.schedule, j.rebuild_schedule, j.timezone,
     CASE WHEN j.plan ->> 'reread' IS NULL THEN 'triggers' ELSE 'reread' END AS capture,
@@ -53,9 +55,11 @@ SELECT j.name AS job,
     s.error,
     nullif(concat_ws(' ', s.notice, (
         SELECT string_agg(w.text, ' ' ORDER BY w.place) FROM sluice_internal.warning w WHERE w.job_id = j.id
-    )), '') AS notice
+    )), '') AS notice,
+    p.left_out_baskets, p.ignored_for, j.min_support IS NULL AS self_tuning
 FROM sluice_internal.job_in_force j JOIN sluice_internal.job_state s ON s.job_id = j.id
-JOIN sluice_internal.published p USING (job_id);
+JOIN sluice_internal.published p USING (job_id)
+LEFT JOIN LATERAL (SELECT p.min_count, p.max_length, p.max_basket_size WHERE j.min_support IS NULL) chosen ON true;
 
 CREATE OR REPLACE VIEW sluice.runs AS
 SELECT j.name AS job, r.id AS run_id, r.mode, r.status, r.started_at, r.finished_at, r.changed_baskets, r.error

@@ -65,12 +65,13 @@ sa.Table(
     sa.Column("snapshot_head", sa.LargeBinary),
     sa.Column("publication", pg.UUID),
     required("skips_seen", sa.BigInteger, "0"),
+    sa.Column("basket_query", sa.Text),  # for `sluice.baskets` and `sluice.history`
     sa.Column("notice", sa.Text),
     sa.Column("error", sa.Text),
     required("failures", sa.Integer, "0"),
     required("deaths", sa.Integer, "0"),  # runs in a row whose process died
-    required("needs_check", sa.Boolean, "false"),  # the next run compares the model with the source
-    sa.Column("drifted_baskets", sa.BigInteger),  # how many differed, when such a comparison last failed
+    required("needs_reread", sa.Boolean, "false"),  # the next run reads all rows into the model
+    sa.Column("drifted_baskets", sa.BigInteger),  # how many differed, when a rebuild last found any
     sa.Column("drifted_at", TIME),
     sa.Column("checked_at", TIME),
     sa.Column("refreshed_at", TIME),

@@ -1,6 +1,7 @@
 """Result sets, with their patterns, rules and clusters."""
 
 import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql as pg
 
 from pgsluice_migrations.tables.parts import TEXTS, TIME, key, metadata, of_job, required, results
 
@@ -12,7 +13,12 @@ sa.Table(
     of_job(),
     sa.Column("segment", sa.Text),
     *(sa.Column(name, sa.BigInteger) for name in ("baskets", "ignored_lines", "patterns", "rules")),
-    sa.Column("min_support", sa.Numeric),
+    sa.Column("left_out_baskets", sa.BigInteger),
+    sa.Column("ignored_for", sa.Text),
+    # The thresholds in force, and what self-tuning needs in order to keep them.
+    *(sa.Column(name, sa.Numeric) for name in ("min_support", "min_count")),
+    *(sa.Column(name, sa.Integer) for name in ("max_length", "max_basket_size")),
+    sa.Column("choice", pg.JSONB),
     required("unit", sa.Integer, "1"),
     required("clock", sa.BigInteger, "0"),
     required("events", sa.BigInteger, "0"),

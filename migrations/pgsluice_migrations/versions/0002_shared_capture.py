@@ -16,7 +16,7 @@ def upgrade() -> None:
     op.add_column("job", sa.Column("generation", sa.Text), schema=SCHEMA)
     for column in (
         sa.Column("deaths", sa.Integer, nullable=False, server_default=sa.text("0")),
-        sa.Column("needs_check", sa.Boolean, nullable=False, server_default=sa.text("false")),
+        sa.Column("needs_reread", sa.Boolean, nullable=False, server_default=sa.text("false")),
         sa.Column("drifted_baskets", sa.BigInteger),
         sa.Column("drifted_at", sa.DateTime(timezone=True)),
     ):

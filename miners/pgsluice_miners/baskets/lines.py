@@ -10,6 +10,9 @@ from pgsluice_miners.core import Array, Dictionary, Ragged, Strings, kernel, off
 from pgsluice_miners.core.packing import Arrays, pack_strings, unpack_strings
 from pgsluice_miners.options.settings import TreeOptions
 
+# What a line can be ignored for.
+PARTS = ("basket", "item", "quantity", "time")
+
 
 class Lines(NamedTuple):
     """Some lines, in any order. A line with a NULL key or item is ignored; others have all their parts."""
@@ -19,6 +22,7 @@ class Lines(NamedTuple):
     quantities: Strings | None = None  # finite decimals; without them, each line is 1
     times: Array | None = None  # int64
     rejected: Array | None = None  # bool: a value can't be used, so the line's basket is left out
+    lacks: Array | None = None  # for a line without an item, the place in `PARTS` of what it really lacks
 
 
 def pack_lines(chunks: list[Lines]) -> Arrays:
@@ -47,6 +51,16 @@ class Baskets(NamedTuple):
     items: Ragged
     quantities: Array  # beside the items; empty if the lines have none
 
+    def where(self, keep: Array) -> "Baskets":
+        if keep.all():
+            return self
+        lengths = self.items.lengths
+        entries = np.repeat(keep, lengths)
+        items = Ragged(offsets_of(lengths[keep]), self.items.values[entries])
+        return Baskets(
+            self.ids[keep], self.times[keep], items, self.quantities[entries[: len(self.quantities)]]
+        )
+
 
 class LineReader:
     """Numbers keys, items and quantities, and gathers lines into baskets."""
@@ -58,9 +72,13 @@ class LineReader:
         self._options = options
         self.keys, self.items, self.quantities = Dictionary(self._NO_KEY), Dictionary(), Quantities()
         self.names = np.zeros(0, object)  # by item
-        self.ignored = np.zeros(0, np.int64)  # lines, by basket id
-        self.ignored_lines = 0
+        self.ignored = np.zeros((0, len(PARTS)), np.int32)  # lines, by basket id and cause
+        self.ignored_for = np.zeros(len(PARTS), np.int64)  # lines, by cause
         self._wanted = np.zeros(1, np.bool_)  # by item, then one False for NULL
+
+    @property
+    def ignored_lines(self) -> int:
+        return int(self.ignored_for.sum())
 
     def ids(self, keys: Strings) -> Array:
         return np.maximum(self.keys.add(keys), 0)
@@ -77,7 +95,7 @@ class LineReader:
     def forget(self, ids: Array) -> None:
         """Stop counting these baskets' ignored lines, before the baskets are read again."""
         self.ignored = with_room(self.ignored, len(self.keys))
-        self.ignored_lines -= int(self.ignored[ids].sum())
+        self.ignored_for -= self.ignored[ids].sum(axis=0)
         self.ignored[ids] = 0
 
     def read(self, chunks: Iterable[Lines]) -> Baskets:
@@ -93,8 +111,9 @@ class LineReader:
                 rejected.append(ids[chunk.rejected])
                 counts, ignored = counts & ~chunk.rejected, ignored & ~chunk.rejected
             self.ignored = with_room(self.ignored, len(self.keys))
-            np.add.at(self.ignored, ids[ignored], 1)
-            self.ignored_lines += int(np.count_nonzero(ignored))
+            causes = np.where(ids[ignored] > 0, 1 if chunk.lacks is None else chunk.lacks[ignored], 0)
+            np.add.at(self.ignored, (ids[ignored], causes), 1)
+            self.ignored_for += np.bincount(causes, minlength=len(PARTS))
             columns[0] += ids[counts].data
             columns[1] += items[counts].data
             if chunk.quantities is not None:
@@ -129,9 +148,6 @@ class LineReader:
             sums = self._net(quantities, entry_of_line, len(held))
             keep = self.quantities.positive[sums]
             held, sums, sizes = held[keep], sums[keep], np.diff(offsets_of(keep)[offsets])
-        if (most := self._options.max_basket_size) is not None:
-            keep = np.repeat(sizes <= most, sizes)
-            held, sums, sizes = held[keep], sums[keep[: len(sums)]], np.where(sizes <= most, sizes, 0)
         some = sizes > 0
         contents = Ragged(offsets_of(sizes[some]), held)
         return Baskets(distinct[some].astype(np.int64), earliest[some], contents, sums)

@@ -22,9 +22,9 @@ from pgsluice_miners.graphs.linear import LinearForms
 from pgsluice_miners.graphs.model import Graph
 from pgsluice_miners.graphs.results import GraphResults, describe, rule_generators
 from pgsluice_miners.graphs.vocabulary import Vocabulary, frequent
-from pgsluice_miners.options.min_count import MinCount
+from pgsluice_miners.options.kinds import KINDS
 from pgsluice_miners.options.settings import Thresholds
-from pgsluice_miners.options.support import SelfTuning
+from pgsluice_miners.options.tuning import SelfTuning
 
 # Graphs are encoded this many at a time, so that few exist as Python objects at once.
 _BATCH = 5000
@@ -63,6 +63,8 @@ class GraphMiner(SelfTuning[GraphResults]):
     Each graph has a slot, and a changed graph gets a new one. Patterns down to a `margin` below the minimum
     count are kept as candidates, so that an update can nearly always look at the new graphs alone.
     """
+
+    kind = KINDS["graph"]
 
     def __init__(self, hierarchy: Iterable[tuple[str, str]] = (), margin: Fraction = Fraction(1, 5)) -> None:
         self.margin = margin
@@ -129,13 +131,13 @@ class GraphMiner(SelfTuning[GraphResults]):
             return [], Ragged.of_lists([[]] * len(self._examples))
         return keys, self._candidates.patterns.look_in(graphs, 1)[0].take(self._examples)
 
-    def count_patterns(self, thresholds: Thresholds, min_support: Fraction, limit: int) -> int:
+    def count_patterns(self, thresholds: Thresholds, limit: int) -> int:
         graphs = self._graphs if self._alive.all() else self._graphs.take(np.flatnonzero(self._alive))
-        minimum = MinCount.at(min_support, thresholds.min_count).of(len(self))
+        minimum = thresholds.minimum().of(len(self))
         return grow(self._symbols, graphs, minimum, thresholds.max_length, limit).covers.height
 
-    def _mine(self, thresholds: Thresholds, min_support: Fraction) -> GraphResults:
-        minimum = MinCount.at(min_support, thresholds.min_count).of(len(self))
+    def _mine(self, thresholds: Thresholds) -> GraphResults:
+        minimum = thresholds.minimum().of(len(self))
         candidates, max_length, limit = self._candidates, thresholds.max_length, thresholds.max_results
         if not (candidates and candidates.max_length == max_length and self._catch_up(candidates, minimum)):
             candidates = self._mine_whole(minimum, max_length, limit)
@@ -150,7 +152,9 @@ class GraphMiner(SelfTuning[GraphResults]):
         generators = lattice.generators[:0] if confidence is None else rule_generators(lattice, limit)
         self._examples = lattice.examples
         cohesion = cohesions(lattice, self._graphs, self._alive, candidates.farthest)
-        return describe(min_support, lattice, generators, cohesion, candidates.forms)
+        return describe(
+            thresholds.min_support or Fraction(0), lattice, generators, cohesion, candidates.forms
+        )
 
     def _catch_up(self, candidates: _Candidates, minimum: int) -> bool:
         """Bring the candidates' graphs up to date, unless another pattern may have become frequent.
@@ -209,7 +213,6 @@ class GraphMiner(SelfTuning[GraphResults]):
         symbols, candidates = self._symbols, self._candidates
         words = {
             "hierarchy": self.hierarchy,
-            "support": self.chosen_support,
             "margin": str(self.margin),
             "keys": self.keys,
             "types": [type for type, _ in symbols.labels.listed],
@@ -242,7 +245,6 @@ class GraphMiner(SelfTuning[GraphResults]):
 
         words = unpack_json(arrays["words"])
         miner = cls(map(tuple, words["hierarchy"]), Fraction(words["margin"]))
-        miner.chosen_support = words["support"]
         symbols = miner._symbols
         symbols.labels = Numbering(zip(words["types"], words["referents"], strict=True))
         symbols.names, symbols.heads = Numbering(words["names"]), Numbering(arrays["heads"].tolist())

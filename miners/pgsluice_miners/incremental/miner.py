@@ -13,21 +13,21 @@ from pgsluice_miners.core.packing import Arrays, pack_json, unpack_json
 from pgsluice_miners.counts.counter import Counter
 from pgsluice_miners.counts.results import ALWAYS, Patterns, Results
 from pgsluice_miners.incremental.candidates import Candidates, MarginExceeded, Margins
+from pgsluice_miners.incremental.outsize import size_limit
 from pgsluice_miners.incremental.rule_counts import RuleCounts
 from pgsluice_miners.incremental.store import BasketStore
 from pgsluice_miners.itemsets.counter import TreeCounter
 from pgsluice_miners.itemsets.growth import Search, grow
 from pgsluice_miners.itemsets.rules import derive
-from pgsluice_miners.options.min_count import MinCount
 from pgsluice_miners.options.settings import Thresholds, TreeOptions
-from pgsluice_miners.options.support import SelfTuning
+from pgsluice_miners.options.tuning import SelfTuning
 
 
 class BasketMiner(BasketStore, SelfTuning[Results]):
     """Serves all four basket kinds. With `margins` None it takes no shortcuts, and mines whole each time."""
 
     def __init__(self, options: TreeOptions, margins: Margins | None = Margins()) -> None:  # noqa: B008
-        self._margins = margins
+        self.kind, self._margins, self._has_mined = options.kind, margins, False
         super().__init__(options)
 
     def _clear(self) -> None:
@@ -48,7 +48,7 @@ class BasketMiner(BasketStore, SelfTuning[Results]):
 
     def counter(self, results: Results | None = None) -> Counter:
         """Counts in the baskets as they now are. Given `results`, it is ready for their patterns."""
-        sizes = (self.fuzzy.entries.sizes if self.fuzzy else self.tree.depth)[self.history.ids]
+        sizes = self.sizes(self.history.ids)
         # Each member of a pattern is a pattern itself, so it comes first in some row.
         likely = np.unique(results.patterns.rows[:, 0]) if results else np.zeros(0, np.int32)
         weights = self.tree.header.weight[: len(self.member_items)]
@@ -57,21 +57,29 @@ class BasketMiner(BasketStore, SelfTuning[Results]):
 
     def save(self) -> Arrays:
         arrays, notes = self._pack()
-        return arrays | {"notes": pack_json({"support": self.chosen_support, **notes})}
+        return arrays | {"notes": pack_json(notes)}
 
     def restore(self, arrays: Arrays) -> None:
         """Take up what `save` gave, in a miner with the same options."""
-        notes = unpack_json(arrays["notes"])
-        self._unpack(arrays, notes)
-        self.chosen_support = notes["support"]
+        self._unpack(arrays, unpack_json(arrays["notes"]))
+        self._has_mined = True
 
-    def search(self, thresholds: Thresholds, min_support: Fraction) -> Search:
-        minimum = MinCount.at(min_support, thresholds.min_count, self.unit)
+    def mine(self, thresholds: Thresholds) -> Results:
+        limit = self.options.max_basket_size
+        if limit is None and thresholds.min_support is None:
+            sizes = np.append(self.sizes(self.tree.ids()), self.outsize.entries.sizes[self.outsize.ids()])
+            limit = size_limit(np.bincount(sizes), self.max_basket_size)
+        self.limit_sizes(limit or None, refit=not self._has_mined)
+        self._has_mined = True
+        return super().mine(thresholds)
+
+    def search(self, thresholds: Thresholds) -> Search:
+        minimum = thresholds.minimum(self.unit)
         limits = thresholds.max_length, thresholds.max_results
         return Search(minimum, self.member_items, self.unit, *limits, self.options.kind.timed)
 
-    def count_patterns(self, thresholds: Thresholds, min_support: Fraction, limit: int) -> int:
-        index, search = self._whole_index(), self.search(thresholds, min_support)
+    def count_patterns(self, thresholds: Thresholds, limit: int) -> int:
+        index, search = self._whole_index(), self.search(thresholds)
         return len(grow(index, search.minima(index), search.items, search.unit, search.max_length, limit))
 
     def _write(self, changed: Array, gone: Array, new: Array, times: Array, paths: Ragged) -> None:
@@ -86,8 +94,8 @@ class BasketMiner(BasketStore, SelfTuning[Results]):
             if self._candidates:
                 self._candidates.apply(removed, added)
 
-    def _mine(self, thresholds: Thresholds, min_support: Fraction) -> Results:
-        search, timed, followed = self.search(thresholds, min_support), self.options.kind.timed, None
+    def _mine(self, thresholds: Thresholds) -> Results:
+        search, timed, followed = self.search(thresholds), self.options.kind.timed, None
         with suppress(MarginExceeded):
             followed = self._candidates.patterns(self.history, search) if self._candidates else None
         found = self._mine_whole(search) if followed is None else followed
@@ -97,7 +105,15 @@ class BasketMiner(BasketStore, SelfTuning[Results]):
             found, baskets = replace(found, last=np.full(len(found), ALWAYS)), np.full(len(found), len(self))
         rules = derive(found, partial(self._rule_counts.count, self.history, found), thresholds)
         self._rule_counts.end_run()
-        return Results(found, baskets, rules, search.items, timed, min_support, followed is None)
+        return Results(
+            found,
+            baskets,
+            rules,
+            search.items,
+            timed,
+            thresholds.min_support or Fraction(0),
+            followed is None,
+        )
 
     def _whole_index(self) -> Index:
         """An index of all baskets. Candidates belong to the one before, so they are dropped."""

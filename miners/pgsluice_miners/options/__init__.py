@@ -1,1 +1,1 @@
-"""What to mine: the kinds of job, their options, exact thresholds and the automatic support."""
+"""What to mine: the kinds of job, their options, exact thresholds and self-tuning."""

@@ -85,7 +85,9 @@ _OPTIONS = (
         Range(1, 2 * 10**9),
     ),
     _basket_option("exclude_items", "text[]", "Items whose lines are ignored."),
-    _basket_option("max_basket_size", "integer", "Baskets with more items are left out.", range=Range(1)),
+    _basket_option(
+        "max_basket_size", "integer", "Baskets with more items are left out; 0 for no limit.", range=Range(0)
+    ),
     _fuzzy_option("terms", "text[]", "Names of the terms for quantities.", unset="automatic"),
     _fuzzy_option("peaks", "numeric[]", "The rising quantities at which the terms peak.", unset="automatic"),
     _fuzzy_option("term_count", "integer", "Number of automatic terms.", 3, Range(2, 7)),

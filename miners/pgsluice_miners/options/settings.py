@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from pgsluice_miners.errors import MiningError
 from pgsluice_miners.options.declared import MINING_OPTIONS, Option
 from pgsluice_miners.options.kinds import BASKET_KINDS, KINDS, Kind
+from pgsluice_miners.options.min_count import MinCount
 
 
 @dataclass(frozen=True)
@@ -69,10 +70,16 @@ class Thresholds(NamedTuple):
     max_length: int
     max_consequent: int
     max_results: int
+    given: frozenset[str] = frozenset()  # the options that don't just have their defaults
+
+    def minimum(self, unit: int = 1) -> MinCount:
+        return MinCount.at(self.min_support or Fraction(0), self.min_count, unit)
 
     @classmethod
     def of(cls, kind: str, /, **options: Any) -> "Thresholds":
-        return cls(*map(_checked(kind, options, tuple(KINDS)).__getitem__, cls._fields))
+        values = _checked(kind, options, tuple(KINDS))
+        values["given"] = frozenset(name for name, value in options.items() if value is not None)
+        return cls(*map(values.__getitem__, cls._fields))
 
 
 def _checked(kind: str, given: Mapping[str, Any], kinds: tuple[str, ...]) -> dict[str, Any]:

@@ -115,7 +115,7 @@ class Source:
         # The test comes last, as it must not change a key that is a rank.
         query = (
             f"SELECT {', '.join(names)} FROM (SELECT {', '.join(selected)} "
-            f"FROM {self._rows(self.job.options.source)}) s({', '.join(names)}, {test}) WHERE {test}"
+            f"FROM {self.rows()}) s({', '.join(names)}, {test}) WHERE {test}"
         )
         with psycopg.RawServerCursor(self.connection, "pgsluice_source") as cursor:
             cursor.execute(query.encode(), self._parameters, binary=True)
@@ -123,9 +123,12 @@ class Source:
                 yield self._narrowed([wire.column_of(values) for values in zip(*batch, strict=True)])
 
     def select(self, query: str) -> list[tuple[Any, ...]]:
-        """Run a query in which `{rows}` stands for the rows to be read, after FROM."""
-        before, _, after = query.rpartition("{rows}")
-        return self._execute(f"{before}{self._rows(self.job.options.source)}{after}").fetchall()
+        """Run a query on `rows`."""
+        return self._execute(query).fetchall()
+
+    def rows(self) -> str:
+        """SQL for the rows to be read, to go after FROM."""
+        return self._rows(self.job.options.source)
 
     def _narrowed(self, columns: list[Strings]) -> list[Strings]:
         """Testing each column of a key on its own lets other combinations of their values through."""
@@ -175,7 +178,7 @@ class Source:
         numbered = ", ".join([*selected, "pg_catalog.row_number() OVER ()"])
         query = (
             f"SELECT {wire.gathered(names)} FROM (SELECT {numbered} "
-            f"FROM {self._rows(self.job.options.source)}) s({', '.join(names)}, n) GROUP BY n / {rows}"
+            f"FROM {self.rows()}) s({', '.join(names)}, n) GROUP BY n / {rows}"
         )
         with psycopg.RawServerCursor(self.connection, "pgsluice_source") as cursor:
             cursor.execute(query.encode(), self._parameters, binary=True)

@@ -10,7 +10,7 @@ import psycopg
 import typer
 
 from pgsluice import logs
-from pgsluice.cli import admin, db, demo, job, load, report, results, run, serve, tree
+from pgsluice.cli import admin, db, demo, explain, job, load, report, results, run, serve, tree
 from pgsluice.cli.common import URL_VARIABLE, Database
 from pgsluice.database import describe
 from pgsluice.errors import PgsluiceError, UsageError
@@ -30,6 +30,9 @@ for command in (run.run, serve.serve, admin.status, run.verify, admin.uninstall)
 for command in (
     results.insights,
     results.trends,
+    results.declines,
+    results.partners,
+    explain.explain,
     results.recommend,
     results.rules,
     results.patterns,

@@ -41,10 +41,13 @@ def run(
                 say(f"Error: {job.name}: {outcome.error}")
                 continue
             with pool.connection() as connection:
-                query = "SELECT patterns, rules, notice FROM sluice.jobs WHERE job = %s"
-                for patterns, rules, notice in connection.execute(query, [job.name]):
+                query = "SELECT patterns, rules, ignored_lines, ignored_for, notice FROM sluice.jobs WHERE job = %s"
+                for patterns, rules, ignored, causes, notice in connection.execute(query, [job.name]):
                     totals = f"{patterns:,} patterns and {rules:,} rules"
                     print(printable(f"{job.name}: {outcome} in {time.monotonic() - started:.1f} s; {totals}"))
+                    if ignored:
+                        lines = "line is" if ignored == 1 else "lines are"
+                        say(f"{ignored:,} {lines} ignored, for a missing or excluded value in {causes}.")
                     if notice:
                         say(f"Notice: {notice}")
     if failed:

@@ -1,9 +1,12 @@
 """What the run loop asks of every kind of job."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from fractions import Fraction
-from typing import ClassVar, Self
+from decimal import Context
+from typing import Any, ClassVar, Self
+
+from psycopg.types.json import Jsonb
 
 from pgsluice.capture.source import Source
 from pgsluice.database import Connection
@@ -11,6 +14,8 @@ from pgsluice.jobs import Job
 from pgsluice.publishing import Publication
 from pgsluice_miners.core import Array
 from pgsluice_miners.core.packing import Arrays
+from pgsluice_miners.options.settings import Thresholds
+from pgsluice_miners.options.tuning import Choice
 
 
 @dataclass(frozen=True)
@@ -18,12 +23,34 @@ class Summary:
     """What a result set says of its published results."""
 
     baskets: int
-    ignored_lines: int
+    ignored: Mapping[str, int]  # lines, by the role of the column that they were ignored for
     patterns: int
     rules: int
-    min_support: Fraction  # in force
+    thresholds: Thresholds  # in force
+    choice: Choice | None  # what self-tuning has chosen
     clock: int  # a pattern's lifetime has this many baskets, less its `baskets_before`
     unit: int = 1  # a stored count is the true one times this
+    max_basket_size: int | None = None  # in force
+    left_out_baskets: int = 0
+
+    def columns(self, job: Job) -> dict[str, Any]:
+        """As the table `result_set` has it."""
+        values = dict(vars(self))
+        ignored, thresholds, choice = values.pop("ignored"), values.pop("thresholds"), values.pop("choice")
+        causes = (
+            f"{' or '.join(column.name for column in job.columns(role))} ({lines:,})"
+            for role, lines in ignored.items()
+            if lines
+        )
+        for name in ("min_support", "min_count"):
+            number = getattr(thresholds, name)
+            values[name] = Context(1000).divide(number.numerator, number.denominator)
+        return values | {
+            "ignored_lines": sum(ignored.values()),
+            "ignored_for": ", ".join(causes) or None,
+            "max_length": thresholds.max_length,
+            "choice": choice and Jsonb({"subject": job.subject, "choice": choice}),
+        }
 
 
 @dataclass
@@ -51,7 +78,7 @@ class Model(ABC):
 
     @abstractmethod
     def read(self, source: Source) -> int:
-        """Take in the whole source if the model is empty, else `source.changed`, which may be no keys.
+        """Take in the baskets `source.changed`, which may be no keys; or with None, the whole source.
 
         Returns how many baskets changed.
         """
@@ -86,7 +113,11 @@ class Model(ABC):
 
     @abstractmethod
     def afresh(self, source: Source) -> Self:
-        """A model of the whole source that takes no shortcuts, with this one's support, terms and labels."""
+        """A model of the whole source that takes no shortcuts, with this one's terms and labels."""
+
+    def basket_query(self, source: Source) -> str | None:
+        """SQL for `sluice.baskets`, if the kind has baskets."""
+        return None
 
     @abstractmethod
     def outline(self, connection: Connection, job: Job, depth: int, width: int) -> Outline:

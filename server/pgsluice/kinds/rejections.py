@@ -72,7 +72,7 @@ class Rejections(dict[str, Rejection]):
         """For all that the model leaves out."""
         return hashes([ignored_lines, *self])
 
-    def publish(self, publication: Publication, accepted: int, noun: str) -> None:
+    def require_few(self, accepted: int, noun: str) -> None:
         """With over half rejected, it is the job that is wrong, and its results would mislead."""
         if len(self) > accepted:
             key, error = min(self.values())
@@ -80,6 +80,8 @@ class Rejections(dict[str, Rejection]):
                 f"{len(self):,} of {len(self) + accepted:,} {noun}s are rejected, "
                 f"such as the one with key {shown(key, 200)}: {error}"
             )
+
+    def publish(self, publication: Publication) -> None:
         names = np.array(list(self), object)
         keys, errors = np.array(list(self.values()), object).reshape(-1, 2).T
         publication.set(

@@ -1,6 +1,7 @@
 """A job's model in this process's memory, kept in step with its snapshot in the database."""
 
 from dataclasses import dataclass, field
+from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
@@ -18,6 +19,7 @@ class Held:
     # The last publication that this process made, and what it knows of the rows from that.
     publication: UUID | None = None
     memory: dict[str, Any] = field(default_factory=dict)
+    findings_took: timedelta = timedelta()
 
     def store(self, connection: Connection, job: Job, stored: bytes | None) -> None:
         """Add the model's last change to the snapshot, or write a new base."""

@@ -3,10 +3,11 @@
 import hashlib
 import json
 import logging
+import time
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
-from decimal import Decimal
+from types import SimpleNamespace
 from typing import Any
 from uuid import uuid4
 
@@ -27,7 +28,8 @@ from pgsluice_miners.core.checksums import count_differences
 log = logging.getLogger(__name__)
 _SQL = database.queries("runs")
 
-# How long a server lets insights, trends and the notice wait. With the run itself, it is under a minute.
+# A server lets the findings and the notice wait this long, or 8 times what they take. With the run itself, that
+# is under a minute, or under ten times.
 FINDINGS_LAG = timedelta(seconds=40)
 
 
@@ -70,9 +72,6 @@ class Outcome:
 def signature(job: Job) -> str:
     """A digest of all that a model depends on. While it stays, the model can be updated."""
     names = ["generation", "timezone", *model_class(job).built_for]
-    if job.options.min_support is None:
-        # The automatic support was chosen for these.
-        names += ["min_count", "max_length"]
     return hashlib.sha256(repr([getattr(job.options, name) for name in names]).encode()).hexdigest()
 
 
@@ -100,7 +99,7 @@ class Run:
         job, state, request = self._job, self._state, self._request
         queued = database.value(self._connection, _SQL["needs_rebuild"], [job.id])
         is_lost = job.rereads or queued or state["overflowed"] or state["signature"] != signature(job)
-        reads_all = request.rebuild or state["needs_check"]
+        reads_all = request.rebuild or state["needs_reread"]
         due = state["findings_due_at"]
         findings = not request.scheduled or (due is not None and due <= state["now"])
         has_news = queued is not None or state["published_version"] != job.version or (due and findings)
@@ -161,24 +160,25 @@ class Run:
         if self._request.update_only:
             raise NeedsRebuild
         job, now = self._job, self._state["now"]
-        expected = self.held.model.checksums() if self.held else None
-        # A mere check keeps a model that is right, and with it the automatic support and terms.
-        checked = None if self._request.rebuild else self.held
+        source, expected = Source(self._connection, job, self._request.report), None
+        # After an upgrade, the rows go into the stored model. That keeps its automatic terms and labels.
+        if self.held and self._state["needs_reread"]:
+            self.held.head = snapshots.NOTHING
+        else:
+            expected = self.held.model.checksums() if self.held else None
+            self.held = Held(model_class(job)(job))
         self._request.report("reading the source")
         self._connection.execute(_SQL["clear_queue"], [job.id])
-        self.held = Held(model_class(job)(job))
-        baskets = self.held.model.read(Source(self._connection, job, self._request.report))
+        baskets = self.held.model.read(source)
         if expected is not None and (drifted := count_differences(expected, self.held.model.checksums())):
             self._outcome.drifted_baskets = drifted
             self._settings |= {"drifted_baskets": drifted, "drifted_at": now}
             message = "%s: the updated model had drifted from the source: %d differed, and are now right"
             facts = {"action": "drift_found", "job": job.name, "drifted_baskets": drifted}
             log.warning(message, job.name, drifted, extra=facts)
-        elif checked:
-            self.held = checked
-            return
         self._outcome.mode, self._outcome.changed_baskets = "rebuild", baskets
         self._settings |= {"signature": signature(job), "rebuilt_at": now}
+        self._settings["basket_query"] = self.held.model.basket_query(source)
 
     def _publish(self, held: Held, findings: bool) -> None:
         connection, job, state = self._connection, self._job, self._state
@@ -191,25 +191,26 @@ class Run:
         self._request.report("publishing")
         events = publication.write(self._run_ids[-1], state["events"])
         held.store(connection, job, state["snapshot_head"])
-        share = summary.min_support
-        support = job.options.min_support or Decimal(share.numerator) / share.denominator
-        self._totals = vars(summary) | {"min_support": support, "events": events}
+        self._totals = summary.columns(job) | {"events": events}
         self._assign("result_set", f"id = {state['set_id']}", self._totals)
         self._settings |= {
             "publication": held.publication,
             "published_version": job.version,
             "snapshot_head": held.head.checksum,
-            "findings_due_at": state["findings_due_at"] or state["now"] + FINDINGS_LAG,
+            "findings_due_at": state["findings_due_at"]
+            or state["now"] + max(FINDINGS_LAG, 8 * held.findings_took),
         }
         self._outcome.changes = changes = +publication.changes
         # A notice that no longer fits must not wait, and with no results the findings cost nothing.
         empty = not summary.patterns or not state["patterns"] or bool(summary.rules) != bool(state["rules"])
         if findings or empty or state["published_version"] != job.version:
             self._request.report("testing the findings")
+            started = time.monotonic()
             self._settings |= {
                 "notice": held.model.publish_findings(job, publication),
                 "findings_due_at": None,
             }
+            held.findings_took = timedelta(seconds=time.monotonic() - started)
         if changes or any(state[name] != getattr(summary, name) for name in ("baskets", "clock")):
             self._settings["refreshed_at"] = state["now"]
             news = {"appeared": changes["rule", "added"], "vanished": changes["rule", "removed"]}
@@ -221,14 +222,20 @@ class Run:
         """Publish a fresh mining over the stored results, note what that wrote, and undo it."""
         self._request.report("mining the source afresh")
         state = self._state | self._totals
+        # Nothing is chosen anew: the thresholds in force count as given.
+        in_force = {
+            name: state[name] for name in ("min_support", "min_count", "max_length", "max_basket_size")
+        }
+        options = vars(self._job.options) | in_force | {"given": [*self._job.options.given, *in_force]}
+        job = replace(self._job, options=SimpleNamespace(**options))
         with self._connection.transaction(force_rollback=True):
             publication = Publication(self._connection, state["set_id"], {})
-            summary = held.model.afresh(Source(self._connection, self._job, self._request.report)).publish(
-                self._job, publication
-            )
+            fresh = held.model.afresh(Source(self._connection, job, self._request.report))
+            found = fresh.publish(job, publication).columns(job)
             publication.write(self._run_ids[-1], state["events"])
-        names = ["baskets", "ignored_lines", "patterns", "rules", "unit"] + ["clock"] * bool(summary.patterns)
-        publication.changes["job", "updated"] = any(state[name] != getattr(summary, name) for name in names)
+        names = ["baskets", "ignored_lines", "patterns", "rules", "unit", "left_out_baskets"]
+        names += ["clock"] if found["patterns"] else []
+        publication.changes["job", "updated"] = any(state[name] != found[name] for name in names)
         self._outcome.differences = +publication.changes
 
     def _finish(self) -> None:
@@ -239,7 +246,7 @@ class Run:
             "error": None,
             "failures": 0,
             "deaths": 0,
-            "needs_check": False,
+            "needs_reread": False,
             "seen_version": job.version,
             "next_run_at": schedules.next_time(connection, job, "schedule", now),
             "next_rebuild_at": schedules.next_time(connection, job, "rebuild_schedule", rebuilt_at),

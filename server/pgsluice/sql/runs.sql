@@ -1,9 +1,9 @@
 -- job: A job's options in force, its plan and its fixed terms.
-SELECT j.*, sluice_internal.is_cron(j.schedule) AS schedule_is_cron,
+SELECT j.*, p.choice, p.max_basket_size AS last_max_basket_size, sluice_internal.is_cron(j.schedule) AS schedule_is_cron,
     sluice_internal.is_cron(j.rebuild_schedule) AS rebuild_schedule_is_cron,
     (SELECT pg_catalog.json_object_agg(f.item, pg_catalog.json_build_array(f.terms, f.peaks::text[]))
      FROM sluice_internal.fixed_terms f WHERE f.job_id = j.id) AS fixed_terms
-FROM sluice_internal.job_in_force j WHERE j.id = %s
+FROM sluice_internal.job_in_force j JOIN sluice_internal.published p ON p.job_id = j.id WHERE j.id = %s
 
 -- begin_lease: The transaction that holds a job's run lock. It ends if this process falls silent.
 BEGIN ISOLATION LEVEL READ COMMITTED;
@@ -29,6 +29,7 @@ SET LOCAL idle_in_transaction_session_timeout = '{silence}s'; SET LOCAL cursor_t
 
 -- state: Lock a job's state. This takes the snapshot that the whole run reads in.
 SELECT s.*, r.set_id, r.baskets, r.ignored_lines, r.patterns, r.rules, r.unit, r.clock, r.events,
+    r.left_out_baskets, r.min_support, r.min_count, r.max_length, r.max_basket_size,
     pg_catalog.now() AS now, sluice_internal.last_skip() <> s.skips_seen AS overflowed,
     j.fingerprint = sluice_internal.fingerprint(j) AS plan_holds,
     sluice_internal.begin_work(j.id), pg_catalog.pg_backend_pid() AS pid,

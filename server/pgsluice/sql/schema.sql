@@ -59,9 +59,11 @@ WHERE relnamespace = 'sluice'::regnamespace AND relname = ANY (%(views)s) GROUP 
 
 -- drop_definitions: The private functions and views, and the two functions that have a parameter for each option.
 WITH functions AS (
-    SELECT oid, prosqlbody IS NOT NULL AS is_bound FROM pg_proc
+    SELECT oid, prosqlbody IS NOT NULL AS is_bound, pronamespace = 'sluice_internal'::regnamespace
+        OR proname IN ('create_job', 'alter_job') AS goes
+    FROM pg_proc
     WHERE pronamespace = 'sluice_internal'::regnamespace AND prorettype <> 'trigger'::regtype
-       OR pronamespace = 'sluice'::regnamespace AND proname IN ('create_job', 'alter_job')
+       OR pronamespace = 'sluice'::regnamespace AND proname IN ('create_job', 'alter_job', 'baskets', 'history')
 )
 -- Without CASCADE, nothing of the user's goes along. Views and bound functions use each other, so those are emptied first.
 SELECT format('CREATE OR REPLACE FUNCTION %%s(%%s) RETURNS %%s LANGUAGE plpgsql AS ''BEGIN END''',
@@ -71,14 +73,14 @@ UNION ALL
 SELECT 'DROP VIEW ' || string_agg(oid::regclass::text, ', ') FROM pg_class
 WHERE relnamespace = 'sluice_internal'::regnamespace AND relkind = 'v'
 UNION ALL
-SELECT 'DROP FUNCTION ' || string_agg(oid::regprocedure::text, ', ') FROM functions
+SELECT 'DROP FUNCTION ' || string_agg(oid::regprocedure::text, ', ') FROM functions WHERE goes
 
 -- generations: Of every job.
 SELECT id, generation FROM sluice_internal.job ORDER BY id
 
--- keep_model: Let a job go on with its stored model, once a run has compared that with the source.
+-- keep_model: Let a job go on with its stored model, once a run has read the source into it.
 WITH kept AS (UPDATE sluice_internal.job SET generation = %(generation)s WHERE id = %(job)s)
-UPDATE sluice_internal.job_state SET needs_check = true WHERE job_id = %(job)s
+UPDATE sluice_internal.job_state SET needs_reread = true WHERE job_id = %(job)s
 
 -- drop_orphans: Triggers that serve no job, as a dump without rows restores them, and what they have queued.
 SELECT format('DROP FUNCTION %%s CASCADE', oid::regprocedure) FROM pg_proc

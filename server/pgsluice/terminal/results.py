@@ -1,79 +1,134 @@
 """A job's result views as tables."""
 
+from collections.abc import Mapping
+from difflib import get_close_matches
+from typing import NamedTuple
+
 from pgsluice.database import Connection
 from pgsluice.terminal import tables
 from pgsluice.terminal.streams import say
 from pgsluice.terminal.tables import Format
 from pgsluice_miners.options.kinds import KINDS, Kind
 
-# For each view: the columns that a table shows, those that settle ties, and its readable text.
+
+class View(NamedTuple):
+    columns: str  # those that a table shows
+    order: str  # settles ties
+    text: str  # its readable text
+    items: tuple[str, ...]  # the arrays that hold its items
+
+
 _RULE = "antecedent, consequent, count, support, confidence, lift, since, since_number::numeric::text"
+_SIDES = ("antecedent_items", "consequent_items")
+_CHANGE = View(
+    "rank, pattern, onset, onset_number::numeric::text, support_before, support_after, support_now",
+    "rank",
+    "pattern",
+    ("items",),
+)
 _VIEWS = {
-    "rules": (_RULE, "confidence DESC, count DESC, antecedent, consequent", "antecedent || consequent"),
-    "patterns": (
+    "rules": View(
+        _RULE, "confidence DESC, count DESC, antecedent, consequent", "antecedent || consequent", _SIDES
+    ),
+    "patterns": View(
         "pattern, count, baskets, support, since, since_number::numeric::text",
         "pattern",
         "pattern",
+        ("items",),
     ),
-    "insights": (f"rank, {_RULE.replace(' support,', '')}", "rank", "antecedent || consequent"),
-    "trends": (
-        "rank, pattern, onset, onset_number::numeric::text, support_before, support_after",
-        "rank",
-        "pattern",
+    "insights": View(f"rank, {_RULE.replace(' support,', '')}", "rank", "antecedent || consequent", _SIDES),
+    "trends": _CHANGE,
+    "declines": _CHANGE,
+    "partners": View(
+        "label, rank, partner_label, count, confidence, lift",
+        "rank, count DESC, item",
+        "label",
+        ("ARRAY[item]",),
     ),
 }
 
 
 def print_view(
     connection: Connection,
-    view: str,
+    name: str,
     job: str,
     limit: int,
     item: str | None = None,
     sort: str | None = None,
     format: Format = Format.table,
+    side: str | None = None,
+    least: Mapping[str, float | None] | None = None,
 ) -> None:
-    kind = remark_on(connection, job)
-    columns, order, text = _VIEWS[view]
+    """Print the top rows: those with the `item`, on that `side` of a rule, and with measures of at `least` these."""
+    kind, has_time = remark_on(connection, job)
+    view = _VIEWS[name]
+    order = view.order
     if sort in ("since", "last_seen"):
         order = f"v.{sort} DESC NULLS LAST, v.{sort}_number DESC NULLS LAST, {order}"
     elif sort:
         # A rule without conviction is never wrong, which is the most that there is.
         order = f"{sort} DESC NULLS {'FIRST' if sort == 'conviction' else 'LAST'}, {order}"
-    holds = "true"
+    parameters: dict[str, object] = {
+        measure: value for measure, value in (least or {}).items() if value is not None
+    }
+    tests = ["job = %(job)s", *(f"{measure} >= %({measure})s" for measure in parameters)]
     if item is not None and kind.graph:
-        holds = f"strpos({text}, %(item)s) > 0"
+        tests.append(f"strpos({side or view.text}, %(item)s) > 0")
     elif item is not None:
-        holds = (
-            "pattern_id IN (SELECT pattern_id FROM sluice.pattern_items "
-            "WHERE job = %(job)s AND %(item)s IN (item, label))"
-        )
+        arrays = [f"{side}_items"] if side else view.items
+        tests.append(f"({' OR '.join(f'{array} && %(items)s::text[]' for array in arrays)})")
+        parameters["items"] = find_items(connection, job, item)
     query = (
-        f"SELECT {columns if format is Format.table else '*'} FROM sluice.{view} v "
-        f"WHERE job = %(job)s AND {holds} ORDER BY {order} LIMIT %(limit)s"
+        f"SELECT {view.columns if format is Format.table else '*'} FROM sluice.{name} v "
+        f"WHERE {' AND '.join(tests)} ORDER BY {order} LIMIT %(limit)s"
     )
     with connection.transaction(), connection.cursor("pgsluice_results") as cursor:
         connection.execute("SET LOCAL TimeZone = 'UTC'")
         cursor.itersize = 5000
-        cursor.execute(query.encode(), {"job": job, "item": item, "limit": limit or None})
+        cursor.execute(query, parameters | {"job": job, "item": item, "limit": limit or None})
         tables.show(tables.names_of(cursor), cursor, format)
-    if view == "trends" and not kind.timed:
-        say(f"Trends need an up-to-date kind, and {job} is of kind {kind.name}.")
-    elif view == "insights" and kind.graph:
-        say(f"Insights are for the basket kinds, and {job} is of kind graph.")
+    if kind.graph and name not in ("rules", "patterns"):
+        say(f"{name.capitalize()} are for the basket kinds, and {job} is of kind {kind.name}.")
+    elif view is _CHANGE and not has_time:
+        say(f"{name.capitalize()} need a time: give {job} one with `pgsluice job set {job} --time-column`.")
 
 
-def remark_on(connection: Connection, job: str) -> Kind:
-    """Say what a reader of a job's results should know. Returns its kind."""
-    connection.execute("SELECT sluice_internal.job_id(%s)", [job])
-    found = connection.execute(
-        "SELECT kind, checked_at, error, notice FROM sluice.jobs WHERE job = %s", [job]
+def find_items(connection: Connection, job: str, given: str) -> list[str]:
+    """The item with this code, or else those with this label. If there is none, say what comes close."""
+    rows = connection.execute(
+        "SELECT item, label FROM sluice.items WHERE job = %s ORDER BY count DESC, item", [job]
     )
-    kind, checked_at, error, notice = found.fetchall()[0]
+    # A label that several items share has the code added.
+    names = {item: (item, label, label.removesuffix(f" ({item})")) for item, label in rows}
+
+    def loosely(text: str) -> str:
+        return " ".join(text.casefold().split())
+
+    for read in (str, loosely):
+        for place in range(3):
+            if found := [item for item, own in names.items() if read(own[place]) == read(given)]:
+                return found
+    spellings = {loosely(name): item for item, own in reversed(names.items()) for name in own}
+    near = [
+        item
+        for item, own in names.items()
+        if all(word in loosely(" ".join(own)) for word in loosely(given).split())
+    ]
+    near += [spellings[name] for name in get_close_matches(loosely(given), spellings, n=5)]
+    shown = [item if names[item][1] == item else f"{names[item][2]} ({item})" for item in dict.fromkeys(near)]
+    say(f"No basket of {job} holds {given}." + (f" Did you mean: {'; '.join(shown[:5])}?" if shown else ""))
+    return []
+
+
+def remark_on(connection: Connection, job: str) -> tuple[Kind, bool]:
+    """Say what a reader of a job's results should know. Returns its kind, and whether it has a time."""
+    connection.execute("SELECT sluice_internal.job_id(%s)", [job])
+    query = "SELECT kind, time_column, checked_at, error, notice FROM sluice.jobs WHERE job = %s"
+    kind, time_column, checked_at, error, notice = connection.execute(query, [job]).fetchall()[0]
     if error:
         say(f"The last run of {job} failed, so its results may be out of date: {error}")
     elif checked_at is None:
         say(f"{job} has not run yet: use `pgsluice run` or `pgsluice serve`.")
     if notice:
         say(f"Notice: {notice}")
-    return KINDS[kind]
+    return KINDS[kind], KINDS[kind].timed or time_column is not None

@@ -69,7 +69,7 @@ def test_mining_matches_brute_force(seed: int) -> None:
     expected = reference.mine(graphs, hierarchy, max_length, need, confidence)
     assert answer(miner, miner.mine(at(need, max_length, min_confidence=confidence))) == expected
     count = len(expected.patterns)
-    assert miner.count_patterns(at(need, max_length), Fraction(0), count) == count
+    assert miner.count_patterns(at(need, max_length), count) == count
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -180,7 +180,7 @@ def test_too_many_patterns_stop_the_mining() -> None:
     with pytest.raises(TooManyResults, match="50,000"):
         miner.mine(at(2, max_results=50_000))
     with pytest.raises(TooManyResults):
-        miner.count_patterns(at(2), Fraction(0), 10_000)
+        miner.count_patterns(at(2), 10_000)
     assert miner.mine(at(3)).patterns == []
 
 

@@ -28,7 +28,7 @@ class Labels:
         unfit = [too_long("", "item"), no_text(source, "", "item"), no_text(source, "", "label")]
         query = (
             f"SELECT DISTINCT ON (item) item, pg_catalog.left(label, {LONGEST}) "
-            f"FROM (SELECT {item}, {text} FROM {{rows}}) s(item, label) "
+            f"FROM (SELECT {item}, {text} FROM {source.rows()}) s(item, label) "
             f"WHERE label ~ '[^[:space:]]' AND NOT ({' OR '.join(fault.test for fault in unfit)}) "
             "GROUP BY item, label ORDER BY item, pg_catalog.count(*) DESC, label"
         )
@@ -38,7 +38,7 @@ class Labels:
         """By item: its label, with the item added where two share one."""
         if not self.by_item:
             return miner.reader.names
-        held = np.flatnonzero(miner.item_counts)
+        held = miner.items_in_use()
         if (state := (miner.renumberings, len(miner.reader.names), held.tobytes())) != self._shown_for:
             names = miner.reader.names[held]
             self.by_item = {name: self.by_item[name] for name in names if name in self.by_item}

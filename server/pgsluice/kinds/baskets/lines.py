@@ -9,7 +9,7 @@ from pgsluice.capture.source import INTEGERS, LONGEST, Source, is_usable
 from pgsluice.database import wire
 from pgsluice.jobs import Column, Job
 from pgsluice.kinds.rejections import NO_KEY, Fault, Rejection, first_fault, identities, no_text, too_long
-from pgsluice_miners.baskets.lines import Lines
+from pgsluice_miners.baskets.lines import PARTS, Lines
 from pgsluice_miners.core import Array, Strings
 
 _SIGN = np.int64(2**63 - 1)
@@ -96,34 +96,50 @@ def _faults(source: Source) -> Iterator[Fault]:
             yield Fault(test, "time_column", f"{column.sql}::text", why)
 
 
+class LineSql:
+    """SQL for the parts of a line. Each is NULL if it is missing, and the item also if another part is."""
+
+    def __init__(self, source: Source) -> None:
+        job, self.faults = source.job, list(_faults(source))
+        text = f'{job.columns("item")[0].sql}::text COLLATE "C"'
+        excluded = sql.Literal(list(job.options.exclude_items or [])).as_string()
+        self.is_wanted = f"pg_catalog.btrim({text}) <> '' AND {text} <> ALL ({excluded}::text[])"
+
+        def unless_faulty(value: str, roles: tuple[str, ...], otherwise: str = "NULL") -> str:
+            usable = " AND ".join(is_usable(column) for role in roles for column in job.columns(role))
+            faults = (fault for fault in self.faults if fault.option.removesuffix("_column") in roles)
+            cases = "".join(f"WHEN {fault.test} THEN {otherwise} " for fault in faults)
+            return f"CASE WHEN {usable} THEN {f'CASE {cases}ELSE {value} END' if cases else value} END"
+
+        # An empty item stands for a faulty line that isn't ignored anyway. That spares clean sources a column.
+        self.item = unless_faulty(f"nullif({text}, '')", PARTS, f"CASE WHEN {self.is_wanted} THEN '' END")
+        self.quantity = self.time = None
+        for column in job.columns("quantity"):
+            self.quantity = f"{column.sql}::text"
+            if column.base not in INTEGERS:
+                self.quantity = unless_faulty(f"{column.sql}::numeric::text", ("quantity",))
+        for time in TimeColumn(job).expressions():
+            self.time = unless_faulty(time, ("time",))
+
+
 def read_lines(source: Source, rejected: dict[str, Rejection]) -> Iterator[Lines]:
     """The lines. Once all are read, `rejected` has the baskets that a fault in one of them leaves out."""
-    job, time_column = source.job, TimeColumn(source.job)
-    (item,), quantity, faults = job.columns("item"), job.columns("quantity"), list(_faults(source))
-    usable = " AND ".join(map(is_usable, [item, *quantity, *job.columns("time")]))
-
-    def unless_faulty(value: str, otherwise: str = "NULL") -> str:
-        tests = "".join(f"WHEN {fault.test} THEN {otherwise} " for fault in faults)
-        return f"CASE WHEN {usable} THEN CASE {tests}ELSE {value} END END"
-
-    text = f'{item.sql}::text COLLATE "C"'
-    excluded = sql.Literal(list(job.options.exclude_items or [])).as_string()
-    counts = f"pg_catalog.btrim({text}) <> '' AND {text} <> ALL ({excluded}::text[])"
-    # An empty item stands for a faulty line that isn't ignored anyway. That spares clean sources a column.
-    items = unless_faulty(f"nullif({text}, '')", f"CASE WHEN {counts} THEN '' END")
-    amounts = [
-        f"{c.sql}::text" if c.base in INTEGERS else unless_faulty(f"{c.sql}::numeric::text") for c in quantity
-    ]
-    has_faults = False
-    for keys, names, *rest in source.read([items, *amounts, *map(unless_faulty, time_column.expressions())]):
+    line, time_column, has_faults = LineSql(source), TimeColumn(source.job), False
+    others = {part: text for part, text in (("quantity", line.quantity), ("time", line.time)) if text}
+    for keys, names, *rest in source.read([line.item, *others.values()]):
+        lacks = np.full(len(names.lengths), PARTS.index("item"), np.int8)
+        for part, column in zip(others, rest, strict=True):
+            lacks[column.lengths < 0] = PARTS.index(part)
         faulty = (names.lengths == 0) & (keys.lengths >= 0)
         has_faults |= faulty.any()
-        quantities = rest.pop(0) if quantity else None
-        yield Lines(keys, names, quantities, time_column.decode(rest), faulty if faulty.any() else None)
+        quantities = rest.pop(0) if line.quantity else None
+        yield Lines(
+            keys, names, quantities, time_column.decode(rest), faulty if faulty.any() else None, lacks
+        )
     if not has_faults:
         return
-    selected = [f"sluice_internal.excerpt({source.key_text}, {LONGEST})", first_fault(faults)]
-    for keys, shown, errors in source.read_wide(selected, 8 * LONGEST, f"{items} = ''"):
+    selected = [f"sluice_internal.excerpt({source.key_text}, {LONGEST})", first_fault(line.faults)]
+    for keys, shown, errors in source.read_wide(selected, 8 * LONGEST, f"{line.item} = ''"):
         found = map(Rejection, shown.texts(), errors.texts())
         for identity, rejection in zip(identities(keys), found, strict=True):
             # Of a basket's faults the least is kept, whatever the order of its rows.

@@ -8,7 +8,9 @@ import numpy as np
 from pgsluice.capture.source import Source
 from pgsluice.database import Connection
 from pgsluice.jobs import Job
+from pgsluice_miners.baskets.lines import PARTS
 from pgsluice_miners.findings import PatternCounts, find_outsize_baskets
+from pgsluice_miners.incremental.miner import BasketMiner
 from pgsluice_miners.options.settings import Thresholds
 
 # A history shorter than this, or a pattern in fewer baskets than that, is mostly chance.
@@ -17,22 +19,38 @@ _FEW_OCCURRENCES = 5
 
 
 def notice(
-    connection: Connection, job: Job, counts: PatternCounts, thresholds: Thresholds, ignored: int
+    connection: Connection, job: Job, miner: BasketMiner, counts: PatternCounts, thresholds: Thresholds
 ) -> str | None:
     """None for a healthy job."""
     if counts.baskets == 0:
-        return _no_baskets(connection, job, ignored)
+        return _no_baskets(Source(connection, job), miner)
     if len(counts.patterns) == 0:
-        return _no_patterns(counts, thresholds)
-    sentences = _no_rules(counts, thresholds), _crowded(counts) or _thin(counts)
-    return " ".join(filter(None, sentences)) or None
+        sentences: list[str | None] = [_no_patterns(counts, thresholds)]
+    else:
+        # A job that may choose its own limit has dealt with its huge baskets.
+        chooses = job.options.min_support is None and job.options.max_basket_size is None
+        sentences = [_no_rules(counts, thresholds), (None if chooses else _crowded(counts)) or _thin(counts)]
+    return " ".join(filter(None, [*sentences, _left_out(job, miner)])) or None
 
 
-def _no_baskets(connection: Connection, job: Job, ignored: int) -> str:
-    options = job.options
-    # The model keeps no trace of a basket that was left out, so only the source can tell if there are any.
-    ((rows,),) = Source(connection, job).select(
-        f"SELECT pg_catalog.count(*) FROM (SELECT FROM {{rows}} LIMIT {ignored + 1}) s"
+def _left_out(job: Job, miner: BasketMiner) -> str | None:
+    if job.options.max_basket_size is not None or not (baskets := miner.outsize.count):
+        return None
+    return (
+        f"{_many(baskets, 'outsize basket')} of {baskets + len(miner):,}, with more than {miner.max_basket_size:,} "
+        f"items, {'is' if baskets == 1 else 'are'} left out so as not to drown the rest. "
+        "Set max_basket_size to 0 to keep all."
+    )
+
+
+def _no_baskets(source: Source, miner: BasketMiner) -> str:
+    job, options, ignored = source.job, source.job.options, miner.reader.ignored_lines
+    if miner.outsize.count:
+        limit = _many(options.max_basket_size, "item")
+        return f"There are no baskets: each one is left out, because it has more than {limit} (raise max_basket_size)."
+    # The model keeps no trace of a basket whose quantities cancel, so only the source can tell if there are any.
+    ((rows,),) = source.select(
+        f"SELECT pg_catalog.count(*) FROM (SELECT FROM {source.rows()} LIMIT {ignored + 1}) s"
     )
     if rows == 0 and options.filter:
         return (
@@ -41,19 +59,17 @@ def _no_baskets(connection: Connection, job: Job, ignored: int) -> str:
     if rows == 0:
         return "There are no baskets: the source has no rows yet."
     if rows == ignored:
-        named = [f"{role}_column" for role in ("basket", "item", "quantity", "time") if job.columns(role)]
+        named = [f"{role}_column" for role in PARTS if job.columns(role)]
         named += ["exclude_items"] if options.exclude_items else []
         excluded = "blank or excluded" if options.exclude_items else "blank"
         return (
             f"There are no baskets: every line ({ignored:,} in all) is ignored, for a NULL or non-finite "
             f"value or a {excluded} item. Check {', '.join(named)}."
         )
-    causes = []
-    if options.max_basket_size:
-        causes.append(f"has more than {_many(options.max_basket_size, 'item')} (raise max_basket_size)")
-    if job.columns("quantity"):
-        causes.append("has no item whose quantities add up to more than 0 (check quantity_column)")
-    return f"There are no baskets: each one is left out, because it {' or '.join(causes)}."
+    return (
+        "There are no baskets: each one is left out, because it has no item whose quantities add up to more "
+        "than 0 (check quantity_column)."
+    )
 
 
 def _no_patterns(counts: PatternCounts, thresholds: Thresholds) -> str:

@@ -29,6 +29,7 @@ from pgsluice_miners.core.packing import Arrays, pack_json, unpack_json
 from pgsluice_miners.graphs.miner import GraphMiner
 from pgsluice_miners.graphs.model import Graph
 from pgsluice_miners.options.settings import Thresholds
+from pgsluice_miners.options.tuning import Choice
 
 _FEW_GRAPHS = 5
 _REPEATED = "the key is repeated: a graph job needs one row for each value of basket_column"
@@ -89,6 +90,7 @@ class GraphModel(Model):
     def read(self, source: Source) -> int:
         if source.changed is None:
             self._miner = GraphMiner(_read_hierarchy(source))
+            self._keys, self._ignored, self._rejected, self._touched = {}, {}, Rejections(), None
             self._miner.apply(self._note([], _read_rows(source)))
             return len(self._miner)
         self._change = identities(source.changed), list(_read_rows(source))
@@ -127,22 +129,29 @@ class GraphModel(Model):
 
     def publish(self, job: Job, publication: Publication) -> Summary:
         miner, minings = self._miner, self._miner.whole_minings
-        self._rejected.publish(publication, len(miner), job.kind.noun)
-        found = miner.mine(Thresholds.of(job.kind.name, **job.mining_options))
+        self._rejected.require_few(len(miner), job.kind.noun)
+        self._rejected.publish(publication)
+        given, miner.choice = (
+            Thresholds.of(job.kind.name, **job.mining_options),
+            job.choice and Choice(*job.choice),
+        )
+        found = miner.mine(given)
         # A log gives back graphs but not patterns. Every process that loads it would mine them again.
         self.needs_base = miner.whole_minings > minings or self._logged > 1000 + len(miner) // 20
         set_tables(publication, found, miner, self._touched)
         self._largest = found.clusters[0].size if found.clusters else 0
-        counts = len(miner), sum(self._ignored.values()), len(found.patterns), len(found.rules)
-        self._summary = Summary(*counts, found.min_support, clock=len(miner))
+        keyless = self._ignored.get(NO_KEY, 0)
+        ignored = {"basket": keyless, "graph": sum(self._ignored.values()) - keyless}
+        sizes = len(miner), ignored, len(found.patterns), len(found.rules)
+        self._summary = Summary(*sizes, miner.in_force(given), miner.choice, clock=len(miner))
         return self._summary
 
     def publish_findings(self, job: Job, publication: Publication) -> str | None:
         """Graph rules have no expected count, so there is nothing to test."""
         summary = self._summary
         if not summary.baskets:
-            ignored = f" ({summary.ignored_lines:,} rows have no key or no concept)"
-            return f"The source has no graphs{ignored if summary.ignored_lines else ''}."
+            rows = sum(summary.ignored.values())
+            return f"The source has no graphs{f' ({rows:,} rows have no key or no concept)' if rows else ''}."
         if not summary.patterns:
             return (
                 "No concept is in enough graphs: lower min_support or min_count, or add a hierarchy of types."
@@ -163,21 +172,20 @@ class GraphModel(Model):
         self._rejected.restore(arrays)
 
     def last_change(self) -> Arrays:
-        return {"change": pack_json([*self._change, self._miner.chosen_support])}
+        return {"change": pack_json(self._change)}
 
     def replay(self, arrays: Arrays) -> None:
-        changed, rows, chosen = unpack_json(arrays["change"])
+        changed, rows, *_ = unpack_json(arrays["change"])
         typed = (
             Row(identity, key, graph and Graph(*([tuple(part) for part in parts] for parts in graph)), *error)
             for identity, key, graph, *error in rows
         )
         self._replayed += self._note(changed, typed)
-        self._miner.chosen_support = chosen
 
     def afresh(self, source: Source) -> Self:
         fresh = type(self)(source.job)
         fresh.read(source)
-        fresh._miner.margin, fresh._miner.chosen_support = Fraction(0), self._miner.chosen_support
+        fresh._miner.margin = Fraction(0)
         return fresh
 
     def outline(self, connection: Connection, job: Job, depth: int, width: int) -> Outline:
