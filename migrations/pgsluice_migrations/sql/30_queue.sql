@@ -44,7 +44,7 @@ END $$;
 
 -- Each key in the inbox, with the jobs that need it. NULL is a marker. Jobs with the same needs share the work.
 CREATE OR REPLACE VIEW sluice_internal.undelivered AS
-SELECT s.job_ids, CASE WHEN i.key_columns @> s.key_columns THEN ARRAY(
+SELECT s.job_ids, CASE WHEN i.keys IS NOT NULL AND i.key_columns @> s.key_columns THEN ARRAY(
     SELECT i.keys[n][array_position(i.key_columns, name)] FROM unnest(s.key_columns) name) END COLLATE "C" AS key
 FROM (SELECT relation, key_columns, reads, array_agg(job_id) AS job_ids
       FROM sluice_internal.subscription GROUP BY relation, key_columns, reads) s

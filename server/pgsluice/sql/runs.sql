@@ -52,11 +52,12 @@ WHERE id = ANY (%s::bigint[])
 -- notify: Tell listeners that a job's results changed. It arrives with the commit.
 SELECT pg_catalog.pg_notify('sluice_results', %s)
 
--- log_events: Record that rules appeared or vanished.
+-- log_events: Record that rules appeared or vanished. Look-ups by id alone are quick whatever the statistics say.
 INSERT INTO sluice_internal.rule_event
-SELECT %(set_id)s, %(after)s + pg_catalog.row_number() OVER (), %(run_id)s, pg_catalog.now(), %(event)s,
-    r.rule_id, r.antecedent, r.consequent
-FROM (SELECT pg_catalog.unnest(%(ids)b) AS rule_id) wanted JOIN sluice.rules r USING (rule_id)
+SELECT %(set_id)s, %(after)s + pg_catalog.row_number() OVER (), %(run_id)s, pg_catalog.now(), %(event)s, r.id,
+    coalesce(r.antecedent, (SELECT pattern FROM sluice_internal.pattern WHERE id = r.antecedent_id)),
+    coalesce(r.consequent, (SELECT pattern FROM sluice_internal.pattern WHERE id = r.consequent_id))
+FROM sluice_internal.rule r WHERE r.id = ANY (%(ids)b)
 
 -- trim_events: Bound the history.
 DELETE FROM sluice_internal.rule_event WHERE set_id = %s AND number <= %s
