@@ -30,6 +30,10 @@ for counter in ("inbox_size", "delivered", "skipped"):
     sa.Sequence(counter, metadata=metadata, schema=metadata.schema)
 
 
+def _table(name: str, *columns: Any) -> None:
+    sa.Table(name, metadata, *columns)
+
+
 def _required(name: str, type_: Any, default: str | None = None) -> sa.Column[Any]:
     return sa.Column(name, type_, nullable=False, server_default=sa.text(default) if default else None)
 
@@ -47,13 +51,12 @@ def _of_job(**flags: Any) -> sa.Column[int]:
 def _results(name: str, *columns: Any) -> None:
     """A table that runs write by difference. Foreign keys would slow that severalfold, so it has none."""
     by_set = sa.Index(f"{name}_set", "set_id")
-    sa.Table(name, metadata, _key("id", sa.BigInteger), _required("set_id", sa.Integer), *columns, by_set)
+    _table(name, _key("id", sa.BigInteger), _required("set_id", sa.Integer), *columns, by_set)
 
 
 # What users set. Runs only read it, so altering a job never waits for one.
-sa.Table(
+_table(
     "job",
-    metadata,
     sa.Column("id", sa.Integer, sa.Identity(), primary_key=True),
     sa.Column("name", sa.Text, nullable=False, unique=True),
     *(sa.Column(option.name, _TYPES[option.type]) for option in OPTIONS),
@@ -68,9 +71,8 @@ sa.Table(
     sa.Column("generation", sa.Text),  # new whenever that has changed, so that the model must be built again
 )
 
-sa.Table(
+_table(
     "fixed_terms",
-    metadata,
     _of_job(primary_key=True),
     _key("item", sa.Text),
     _required("terms", _TEXTS),
@@ -78,9 +80,8 @@ sa.Table(
 )
 
 # What runs set. Each run locks and updates its job's row, so no two can both commit.
-sa.Table(
+_table(
     "job_state",
-    metadata,
     _of_job(primary_key=True),
     _required("seen_version", sa.BigInteger, "0"),
     _required("published_version", sa.BigInteger, "0"),
@@ -104,9 +105,8 @@ sa.Table(
 )
 
 # Each table that has our triggers. The epoch is new whenever they may have missed a change.
-sa.Table(
+_table(
     "capture",
-    metadata,
     sa.Column("id", sa.Integer, sa.Identity(), primary_key=True),
     sa.Column("relation", pg.REGCLASS, nullable=False, unique=True),
     sa.Column("reads", _TEXTS),
@@ -115,9 +115,8 @@ sa.Table(
 )
 
 # What a job needs of such a table. Without key columns, a change to what it reads makes it rebuild.
-sa.Table(
+_table(
     "subscription",
-    metadata,
     _of_job(primary_key=True),
     _key("relation", pg.REGCLASS),
     sa.Column("key_columns", _TEXTS),
@@ -126,9 +125,8 @@ sa.Table(
 )
 
 # What triggers write. It has no index or serial column, for the writers' sake.
-sa.Table(
+_table(
     "inbox",
-    metadata,
     _required("relation", pg.OID),
     sa.Column("changed", _TEXTS),  # the columns that an update changed; NULL for any other write
     sa.Column("key_columns", _TEXTS),
@@ -136,17 +134,15 @@ sa.Table(
 )
 
 # Each job's queue: rows of keys as text, or NULL for "rebuild".
-sa.Table(
+_table(
     "change",
-    metadata,
     _required("job_id", sa.Integer),
     sa.Column("keys", _TEXTS),
     sa.Index("change_job", "job_id"),
 )
 
-sa.Table(
+_table(
     "run",
-    metadata,
     sa.Column("id", sa.BigInteger, sa.Identity(), primary_key=True),
     _of_job(),
     _required("mode", sa.Text),
@@ -160,12 +156,11 @@ sa.Table(
 )
 
 # When the process that is running a job last gave a sign of life.
-sa.Table("pulse", metadata, _key("job_id", sa.Integer), _required("at", _TIME))
+_table("pulse", _key("job_id", sa.Integer), _required("at", _TIME))
 
 # Entry 0 is the base, and each later one a run's changes. A large entry has several parts.
-sa.Table(
+_table(
     "snapshot",
-    metadata,
     _of_job(primary_key=True),
     _key("entry", sa.Integer),
     _key("part", sa.Integer),
@@ -174,9 +169,8 @@ sa.Table(
     _required("data", sa.LargeBinary),
 )
 
-sa.Table(
+_table(
     "server",
-    metadata,
     _key("id", pg.UUID),
     _required("host", sa.Text),
     _required("pid", sa.Integer),
@@ -185,9 +179,8 @@ sa.Table(
 )
 
 # Results belong to a result set. A job has one for all its baskets, which has no segment.
-sa.Table(
+_table(
     "result_set",
-    metadata,
     sa.Column("id", sa.Integer, sa.Identity(), primary_key=True),
     _of_job(),
     sa.Column("segment", sa.Text),
@@ -263,20 +256,18 @@ _results(
 
 _results("cluster_link", _required("parent_id", sa.BigInteger), _required("child_id", sa.BigInteger))
 
-sa.Table("cluster_member", metadata, _key("cluster_id", sa.BigInteger), _key("graph", sa.Text))
+_table("cluster_member", _key("cluster_id", sa.BigInteger), _key("graph", sa.Text))
 
-sa.Table(
+_table(
     "insight",
-    metadata,
     _key("set_id", sa.Integer),
     _key("rank", sa.Integer),
     _required("rule_id", sa.BigInteger),
     _required("p_value", sa.Double),
 )
 
-sa.Table(
+_table(
     "trend",
-    metadata,
     _key("set_id", sa.Integer),
     _key("rank", sa.Integer),
     _required("pattern_id", sa.BigInteger),
@@ -287,9 +278,8 @@ sa.Table(
     _required("p_value", sa.Double),
 )
 
-sa.Table(
+_table(
     "rule_event",
-    metadata,
     _key("set_id", sa.Integer),
     _key("number", sa.BigInteger),
     _required("run_id", sa.BigInteger),
@@ -301,11 +291,10 @@ sa.Table(
 )
 
 # The tables that `load` made, and the files in each table. A regclass, unlike an oid, survives a restore.
-sa.Table("loaded_table", metadata, _key("table_id", pg.REGCLASS))
+_table("loaded_table", _key("table_id", pg.REGCLASS))
 
-sa.Table(
+_table(
     "loaded_file",
-    metadata,
     _key("table_id", pg.REGCLASS),
     _key("digest", sa.Text),
     _required("name", sa.Text),

@@ -1,28 +1,18 @@
 """Triggers that jobs share, rejected baskets, and what a job's state notes of deaths and drift."""
 
-import sqlalchemy as sa
 from alembic import op
-from sqlalchemy.dialects import postgresql as pg
 
 revision = "0002"
 down_revision = "0001"
 
-SCHEMA = "sluice_internal"
-TEXTS = pg.ARRAY(sa.Text)
-
 
 def upgrade() -> None:
-    op.add_column("job", sa.Column("filter_path", sa.Text), schema=SCHEMA)
-    op.add_column("job", sa.Column("generation", sa.Text), schema=SCHEMA)
-    for column in (
-        sa.Column("deaths", sa.Integer, nullable=False, server_default=sa.text("0")),
-        sa.Column("needs_check", sa.Boolean, nullable=False, server_default=sa.text("false")),
-        sa.Column("drifted_baskets", sa.BigInteger),
-        sa.Column("drifted_at", sa.DateTime(timezone=True)),
-    ):
-        op.add_column("job_state", column, schema=SCHEMA)
     op.execute(
         """
+        ALTER TABLE sluice_internal.job ADD filter_path text, ADD generation text;
+        ALTER TABLE sluice_internal.job_state
+            ADD deaths integer NOT NULL DEFAULT 0, ADD needs_check boolean NOT NULL DEFAULT false,
+            ADD drifted_baskets bigint, ADD drifted_at timestamptz;
         CREATE TABLE sluice_internal.inbox (
             relation oid NOT NULL, changed text[], key_columns text[], keys text[])
             WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000);

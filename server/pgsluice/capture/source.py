@@ -118,7 +118,7 @@ class Source:
             f"FROM {self._rows(self.job.options.source)}) s({', '.join(names)}, {test}) WHERE {test}"
         )
         with psycopg.RawServerCursor(self.connection, "pgsluice_source") as cursor:
-            cursor.execute(query.encode(), self._parameters, binary=True)
+            cursor.execute(query, self._parameters, binary=True)
             while batch := cursor.fetchmany(_WIDE_BATCH // longest):
                 yield self._narrowed([wire.column_of(values) for values in zip(*batch, strict=True)])
 
@@ -178,9 +178,9 @@ class Source:
             f"FROM {self._rows(self.job.options.source)}) s({', '.join(names)}, n) GROUP BY n / {rows}"
         )
         with psycopg.RawServerCursor(self.connection, "pgsluice_source") as cursor:
-            cursor.execute(query.encode(), self._parameters, binary=True)
+            cursor.execute(query, self._parameters, binary=True)
             yield from iter(cursor.fetchone, None)
 
     def _execute(self, query: str) -> psycopg.RawCursor[tuple[Any, ...]]:
         # A raw cursor leaves alone any % in the user's filter and names.
-        return psycopg.RawCursor(self.connection).execute(query.encode(), self._parameters, binary=True)
+        return psycopg.RawCursor(self.connection).execute(query, self._parameters, binary=True)

@@ -22,21 +22,15 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-command: Callable[..., None]
-for command in (demo.demo, admin.migrate, load.load):
-    app.command(rich_help_panel="Getting started")(command)
-for command in (run.run, serve.serve, admin.status, run.verify, admin.uninstall):
-    app.command(rich_help_panel="Running jobs")(command)
-for command in (
-    results.insights,
-    results.trends,
-    results.recommend,
-    results.rules,
-    results.patterns,
-    tree.tree,
-    report.report,
-):
-    app.command(rich_help_panel="Reading results")(command)
+_PANELS: dict[str, list[Callable[..., None]]] = {
+    "Getting started": [demo.demo, admin.migrate, load.load],
+    "Running jobs": [run.run, serve.serve, admin.status, run.verify, admin.uninstall],
+    "Reading findings": [results.insights, results.trends, results.recommend, report.report],
+    "Reading all results": [results.rules, results.patterns, tree.tree],
+}
+for panel, commands in _PANELS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
 app.add_typer(db.app, name="db", rich_help_panel="Getting started")
 app.add_typer(job.app, name="job", rich_help_panel="Getting started")
 

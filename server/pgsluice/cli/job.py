@@ -85,7 +85,7 @@ def _configure(
     given = {option: _parsed(option, value) for option, value in options.items() if value is not None} | more
     arguments = "".join(f", {option} => %s::{_TYPES.get(option, 'text[]')}" for option in given)
     with ready_connection(database) as connection:
-        connection.execute(f"SELECT sluice.{function}(%s{arguments})".encode(), [name, *given.values()])
+        connection.execute(f"SELECT sluice.{function}(%s{arguments})", [name, *given.values()])
         for (reason,) in connection.execute(
             "SELECT reread_reason FROM sluice.jobs WHERE job = %s AND capture = 'reread'", [name]
         ):
@@ -142,7 +142,7 @@ def list_jobs(format: Output = Format.table, database: Database = None) -> None:
         "job, kind, source, state, baskets, patterns, rules, checked_at" if format is Format.table else "*"
     )
     with ready_connection(database) as connection:
-        rows = connection.execute(f"SELECT {columns} FROM sluice.jobs ORDER BY job".encode())
+        rows = connection.execute(f"SELECT {columns} FROM sluice.jobs ORDER BY job")
         tables.show(tables.names_of(rows), rows, format)
 
 
@@ -162,25 +162,14 @@ def show(name: JobName, format: Output = Format.table, database: Database = None
         tables.show(names, [row], format)
 
 
-def _call(database: str | None, function: str, name: str, done: str) -> None:
-    with ready_connection(database) as connection:
-        connection.execute(f"SELECT sluice.{function}(%s)".encode(), [name])
-    say(f"{done} job {name}.")
+def _calling(action: str, done: str, help: str) -> None:
+    @app.command(action, help=help)
+    def command(name: JobName, database: Database = None) -> None:
+        with ready_connection(database) as connection:
+            connection.execute(f"SELECT sluice.{action}_job(%s)", [name])
+        say(f"{done} job {name}.")
 
 
-@app.command()
-def pause(name: JobName, database: Database = None) -> None:
-    """Stop running a job. Its results stay, and changes are still noted."""
-    _call(database, "pause_job", name, "Paused")
-
-
-@app.command()
-def resume(name: JobName, database: Database = None) -> None:
-    """Run a paused job again."""
-    _call(database, "resume_job", name, "Resumed")
-
-
-@app.command()
-def drop(name: JobName, database: Database = None) -> None:
-    """Remove a job, with its triggers and results. Its source stays."""
-    _call(database, "drop_job", name, "Dropped")
+_calling("pause", "Paused", "Stop running a job. Its results stay, and changes are still noted.")
+_calling("resume", "Resumed", "Run a paused job again.")
+_calling("drop", "Dropped", "Remove a job, with its triggers and results. Its source stays.")

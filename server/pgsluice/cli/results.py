@@ -1,5 +1,6 @@
 """The commands that print results: `rules`, `patterns`, `insights`, `trends` and `recommend`."""
 
+from collections.abc import Callable
 from enum import StrEnum
 from typing import Annotated
 
@@ -67,28 +68,23 @@ def patterns(
         print_view(connection, "patterns", name, limit, item, sort, format)
 
 
-def insights(
-    name: JobName,
-    limit: Limit = 20,
-    item: Item = None,
-    format: Output = Format.table,
-    database: Database = None,
-) -> None:
-    """Print the rules worth reading: beyond chance, and better than every simpler rule."""
-    with ready_connection(database) as connection:
-        print_view(connection, "insights", name, limit, item, format=format)
+def _ranked(view: str, help: str) -> Callable[..., None]:
+    def command(
+        name: JobName,
+        limit: Limit = 20,
+        item: Item = None,
+        format: Output = Format.table,
+        database: Database = None,
+    ) -> None:
+        with ready_connection(database) as connection:
+            print_view(connection, view, name, limit, item, format=format)
+
+    command.__name__, command.__doc__ = view, help
+    return command
 
 
-def trends(
-    name: JobName,
-    limit: Limit = 20,
-    item: Item = None,
-    format: Output = Format.table,
-    database: Database = None,
-) -> None:
-    """Print what has taken off, and since when."""
-    with ready_connection(database) as connection:
-        print_view(connection, "trends", name, limit, item, format=format)
+insights = _ranked("insights", "Print the rules worth reading: beyond chance, and better than simpler ones.")
+trends = _ranked("trends", "Print what has taken off, and since when.")
 
 
 def recommend(

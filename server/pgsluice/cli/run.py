@@ -7,7 +7,7 @@ import typer
 
 from pgsluice import jobs
 from pgsluice.cli.common import Database, JobName, ready_url
-from pgsluice.database import Pool
+from pgsluice.database import Pool, value
 from pgsluice.errors import PgsluiceError
 from pgsluice.terminal.progress import run_showing_progress
 from pgsluice.terminal.streams import printable, say
@@ -24,9 +24,7 @@ def run(
     failed = False
     with Pool(ready_url(database)) as pool:
         with pool.connection() as connection:
-            names = names or [
-                name for (name,) in connection.execute("SELECT job FROM sluice.jobs ORDER BY job")
-            ]
+            names = names or value(connection, "SELECT ARRAY(SELECT job FROM sluice.jobs ORDER BY job)")
             chosen = [jobs.named(connection, name) for name in names]
         if not chosen:
             say("There are no jobs yet: make one with `pgsluice job add`.")

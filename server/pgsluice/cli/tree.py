@@ -29,13 +29,11 @@ def tree(
     database: Database = None,
 ) -> None:
     """Show a job's stored tree: its header table and top levels, or its hierarchy of clusters."""
-    from pgsluice.database import wire
     from pgsluice.runs.held import resume
     from pgsluice.runs.run import signature
 
     with ready_connection(database) as connection, connection.transaction():
         connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SET LOCAL TimeZone = 'UTC'")
-        wire.enable(connection)
         job = jobs.named(connection, name)
         state = "SELECT signature, snapshot_head FROM sluice_internal.job_state WHERE job_id = %s"
         built_for, head = connection.execute(state, [job.id]).fetchall()[0]

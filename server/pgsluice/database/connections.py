@@ -66,7 +66,7 @@ def alone(connection: Connection, query: str, durable: bool = False) -> list[tup
     only with a later one.
     """
     flush = "" if durable else "SET LOCAL synchronous_commit = off; "
-    cursor = connection.execute(f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED; {flush}{query}".encode())
+    cursor = connection.execute(f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED; {flush}{query}")
     while cursor.nextset():
         pass
     return cursor.fetchall() if cursor.description else []

@@ -99,9 +99,8 @@ class _PackedDumper(Dumper):
         return typed
 
 
-def enable(connection: psycopg.Connection[psycopg.rows.TupleRow]) -> None:
-    """Let a connection take `Packed` parameters."""
-    connection.adapters.register_dumper(Packed, _PackedDumper)
+# It serves the connections that are opened from now on.
+psycopg.adapters.register_dumper(Packed, _PackedDumper)
 
 
 @kernel

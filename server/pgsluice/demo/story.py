@@ -71,7 +71,7 @@ def _heading(text: str) -> None:
 
 
 def _copy(connection: Connection, table: str, rows: Iterable[Sequence[object]]) -> None:
-    with connection.cursor().copy(f"COPY sluice_demo.{table} FROM STDIN".encode()) as copy:
+    with connection.cursor().copy(f"COPY sluice_demo.{table} FROM STDIN") as copy:
         for row in rows:
             copy.write_row(row)
 

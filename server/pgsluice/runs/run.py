@@ -11,6 +11,7 @@ from typing import Any
 from uuid import uuid4
 
 import psycopg
+from psycopg import errors
 from psycopg.rows import dict_row
 
 from pgsluice import database, jobs
@@ -125,12 +126,8 @@ class Run:
         # while holding a lock: that could deadlock with the user's DDL, and the user might be the victim.
         try:
             for relation in planned.plan["lock"]:
-                connection.execute(f"LOCK TABLE {relation} IN ACCESS SHARE MODE NOWAIT".encode())
-        except (
-            psycopg.errors.UndefinedTable,
-            psycopg.errors.InvalidSchemaName,
-            psycopg.errors.WrongObjectType,
-        ):
+                connection.execute(f"LOCK TABLE {relation} IN ACCESS SHARE MODE NOWAIT")
+        except (errors.UndefinedTable, errors.InvalidSchemaName, errors.WrongObjectType):
             raise StalePlan from None
         state = connection.cursor(row_factory=dict_row).execute(_SQL["state"], [planned.id]).fetchone()
         self._job = jobs.load(connection, planned.id)
@@ -223,9 +220,8 @@ class Run:
         state = self._state | self._totals
         with self._connection.transaction(force_rollback=True):
             publication = Publication(self._connection, state["set_id"], {})
-            summary = held.model.afresh(Source(self._connection, self._job, self._request.report)).publish(
-                self._job, publication
-            )
+            fresh = held.model.afresh(Source(self._connection, self._job, self._request.report))
+            summary = fresh.publish(self._job, publication)
             publication.write(self._run_ids[-1], state["events"])
         names = ["baskets", "ignored_lines", "patterns", "rules", "unit"] + ["clock"] * bool(summary.patterns)
         publication.changes["job", "updated"] = any(state[name] != getattr(summary, name) for name in names)

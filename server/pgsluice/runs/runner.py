@@ -10,7 +10,7 @@ import psycopg
 from psycopg import errors, sql
 
 from pgsluice import database, jobs
-from pgsluice.database import Connection, Pool, schema, wire
+from pgsluice.database import Connection, Pool, schema
 from pgsluice.errors import PgsluiceError, Unreachable
 from pgsluice.runs import leases
 from pgsluice.runs.held import Held
@@ -117,7 +117,6 @@ class Runner:
 
     def _attempt(self, lease: Lease, run_ids: list[int], request: Request) -> Outcome:
         with self._pool.connection() as connection:
-            wire.enable(connection)
             job = jobs.load(connection, lease.job_id)
             # The model is out of the cache until the commit is certain.
             run = Run(connection, run_ids, request, self._held.pop(job.id, None))

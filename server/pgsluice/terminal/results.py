@@ -55,7 +55,7 @@ def print_view(
     with connection.transaction(), connection.cursor("pgsluice_results") as cursor:
         connection.execute("SET LOCAL TimeZone = 'UTC'")
         cursor.itersize = 5000
-        cursor.execute(query.encode(), {"job": job, "item": item, "limit": limit or None})
+        cursor.execute(query, {"job": job, "item": item, "limit": limit or None})
         tables.show(tables.names_of(cursor), cursor, format)
     if view == "trends" and not kind.timed:
         say(f"Trends need an up-to-date kind, and {job} is of kind {kind.name}.")

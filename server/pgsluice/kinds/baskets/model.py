@@ -20,19 +20,12 @@ from pgsluice_miners.core import Array, Strings
 from pgsluice_miners.core.packing import Arrays, pack_json, pack_strings, unpack_json, unpack_strings
 from pgsluice_miners.incremental.candidates import Margins
 from pgsluice_miners.incremental.miner import BasketMiner
+from pgsluice_miners.options.declared import MINING_OPTIONS
 from pgsluice_miners.options.settings import Scale, Thresholds, TreeOptions
 
 
 class BasketModel(Model):
-    built_for = (
-        "exclude_items",
-        "max_basket_size",
-        "terms",
-        "peaks",
-        "term_count",
-        "strongest_only",
-        "alpha_cut",
-    )
+    built_for = tuple(name for name in MINING_OPTIONS if name not in Thresholds._fields)
     margins: Margins | None = Margins()
 
     def __init__(self, job: Job) -> None:

@@ -67,7 +67,7 @@ def _read_hierarchy(source: Source) -> list[tuple[str, str]]:
     if (table := source.job.options.hierarchy) is None:
         return []
     query = f"SELECT child::text, parent::text FROM {table} WHERE child IS NOT NULL AND parent IS NOT NULL"
-    return source.connection.execute(query.encode()).fetchall()
+    return source.connection.execute(query).fetchall()
 
 
 class GraphModel(Model):
