@@ -18,15 +18,27 @@ from tests.support import CHECKOUT, disposable_database, pgsluice, restore_dump,
 RELEASED = "466f8b2"
 DOCUMENTS = {"source": "notes", "basket_column": "id", "graph_column": "body", "graph_format": "document"}
 JOBS = {
-    "frequent": {"kind": "frequent", **ALL_COLUMNS, "filter": "nullif(status, 'void') IS NOT NULL"},
+    "frequent": {
+        "kind": "frequent",
+        **ALL_COLUMNS,
+        "filter": "nullif(status, 'void') IS NOT NULL",
+        "min_support": "0.02",
+    },
     "up_to_date": {"kind": "up_to_date", **ALL_COLUMNS, "min_support": "0.1", "min_count": 3},
-    "fuzzy": {"kind": "fuzzy", **ALL_COLUMNS, "source": "sold", "watch": '{"lines": "basket"}'},
+    "fuzzy": {
+        "kind": "fuzzy",
+        **ALL_COLUMNS,
+        "source": "sold",
+        "watch": '{"lines": "basket"}',
+        "min_support": "0.02",
+    },
+    "automatic": {"kind": "frequent", **ALL_COLUMNS},
     "fuzzy_up_to_date": {"kind": "fuzzy_up_to_date", **ALL_COLUMNS, "min_support": "0.05", "min_count": 3},
     "graph": {"kind": "graph", **DOCUMENTS, "min_support": "0.1"},
     "paused": {"kind": "frequent", **ALL_COLUMNS, "min_support": "0.1"},
 }
 # What a run moves even if nothing has changed.
-MOVING = "'{checked_at,next_run_at,next_rebuild_at}'::text[]"
+MOVING = "'{checked_at,rebuilt_at,next_run_at,next_rebuild_at}'::text[]"
 
 pytestmark = [needs_uv, pytest.mark.xdist_group("upgrade")]
 
@@ -139,11 +151,18 @@ def test_results_ids_events_and_views_stay(old, url, db):
     )
     assert old.db.execute(definitions).fetchall() == db.execute(definitions).fetchall()
 
-    for job in JOBS.keys() - {"paused"}:
-        assert str(old.run(job, verify=True)) == "no change"
+    for job in JOBS.keys() - {"paused", "automatic"}:
+        outcome = old.run(job, verify=True)
+        assert not {table for table, _ in outcome.changes} & {"item", "term", "pattern", "rule", "cluster"}
     after = everything(old.db)
     assert set(before.pop("my_runs")) < set(after.pop("my_runs"))
-    assert after == before
+    # Findings are worked out anew, by today's tests.
+    assert {view for view in before if after[view] != before[view]} <= {"my_insights", "my_trends"}
+    ids = {row.pattern: row.pattern_id for row in old.rows("patterns", "automatic")}
+    old.run("automatic", verify=True)
+    assert all(
+        ids.get(row.pattern, row.pattern_id) == row.pattern_id for row in old.rows("patterns", "automatic")
+    )
     old.run("fuzzy", rebuild=True)
     assert [(row.term, row.peak) for row in old.rows("terms", "fuzzy", "position") if row.item == "a"] == [
         ("Few", 1),
@@ -175,9 +194,12 @@ def test_no_change_is_lost_before_during_or_after(old):
     assert old.job("paused").state == "paused"
     call(old.db, "resume_job", "paused")
     for job in JOBS:
-        outcome = old.run(job, verify=True)
-        assert (outcome.mode, outcome.drifted_baskets) == ("update", 0)
+        assert old.job(job).pending_changes >= 4
+        old.run(job, verify=True)
         assert old.job(job).baskets == 116 - (job == "frequent")
+    add_baskets(old.db, [125])
+    old.restart()
+    assert {old.run(job, verify=True).mode for job in JOBS} == {"update"}
 
 
 def test_a_change_that_the_old_triggers_missed_is_found(old):
@@ -188,7 +210,8 @@ def test_a_change_that_the_old_triggers_missed_is_found(old):
     schema.migrate(old.url)
     old.run("fuzzy")
     assert old.job("fuzzy").baskets == 20
-    assert old.run("up_to_date", verify=True).drifted_baskets == 1
+    old.run("up_to_date", verify=True)
+    assert old.job("up_to_date").baskets == 111
     assert "no table or view public.notes" in old.attempt("graph").error
 
 

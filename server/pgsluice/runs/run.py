@@ -12,6 +12,7 @@ from typing import Any
 from uuid import uuid4
 
 import psycopg
+from psycopg import errors
 from psycopg.rows import dict_row
 
 from pgsluice import database, jobs
@@ -124,12 +125,8 @@ class Run:
         # while holding a lock: that could deadlock with the user's DDL, and the user might be the victim.
         try:
             for relation in planned.plan["lock"]:
-                connection.execute(f"LOCK TABLE {relation} IN ACCESS SHARE MODE NOWAIT".encode())
-        except (
-            psycopg.errors.UndefinedTable,
-            psycopg.errors.InvalidSchemaName,
-            psycopg.errors.WrongObjectType,
-        ):
+                connection.execute(f"LOCK TABLE {relation} IN ACCESS SHARE MODE NOWAIT")
+        except (errors.UndefinedTable, errors.InvalidSchemaName, errors.WrongObjectType):
             raise StalePlan from None
         state = connection.cursor(row_factory=dict_row).execute(_SQL["state"], [planned.id]).fetchone()
         self._job = jobs.load(connection, planned.id)

@@ -66,7 +66,9 @@ def test_where_all_baskets_are_alike_the_patterns_get_shorter(size, length):
     assert size <= len(mined.patterns) <= 30_000
 
 
-@pytest.mark.parametrize("options", [{"max_results": 50}, {"max_length": 4, "min_count": 1}, {"max_consequent": 3}])
+@pytest.mark.parametrize(
+    "options", [{"max_results": 50}, {"max_length": 4, "min_count": 1}, {"max_consequent": 3}]
+)
 def test_it_never_fails_on_a_limit_of_results(options):
     mined = mine(baskets(500) + [{f"bulk {n}": 1 for n in range(40)}] * 100, **options)
     assert 0 < len(mined.patterns) <= 30_000
@@ -74,9 +76,13 @@ def test_it_never_fails_on_a_limit_of_results(options):
 
 
 @pytest.mark.parametrize("kind", BASKET_KINDS)
-@pytest.mark.parametrize(("others", "given", "least"), [(20, None, 2), (200, None, 5), (200, 1, 1), (200, 7, 7)])
+@pytest.mark.parametrize(
+    ("others", "given", "least"), [(20, None, 2), (200, None, 5), (200, 1, 1), (200, 7, 7)]
+)
 def test_the_floor(kind, others, given, least):
-    mined = mine([[f"{n} times"] for n in range(1, 9) for _ in range(n)] + [["x"]] * others, kind, min_count=given)
+    mined = mine(
+        [[f"{n} times"] for n in range(1, 9) for _ in range(n)] + [["x"]] * others, kind, min_count=given
+    )
     assert min(pattern.count for pattern in mined.patterns) == mined.min_count == least
 
 

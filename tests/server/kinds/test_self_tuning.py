@@ -68,7 +68,16 @@ def test_a_limit_of_its_own_is_counted_and_zero_is_none(shop):
 
 
 def test_ignored_lines_are_counted_by_column(shop):
-    shop.table([(1, "a", 1, 1), (None, "a", 1, 1), (1, " ", 1, 1), (1, None, 1, 1), (1, "a", "NaN", 1), (2, "a", 1, None)])
+    shop.table(
+        [
+            (1, "a", 1, 1),
+            (None, "a", 1, 1),
+            (1, " ", 1, 1),
+            (1, None, 1, 1),
+            (1, "a", "NaN", 1),
+            (2, "a", 1, None),
+        ]
+    )
     shop.create()
     shop.run()
     assert shop.job().ignored_for == "basket (1), item (2), quantity (1), at (1)"
