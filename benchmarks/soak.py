@@ -9,7 +9,6 @@ import itertools
 import json
 import random
 import signal
-import subprocess
 import sys
 import threading
 import time
@@ -21,13 +20,13 @@ from functools import partial
 import psycopg
 
 from benchmarks import common
+from benchmarks.forked import Server
 from pgsluice import database, jobs
 from pgsluice.database import Connection
 from pgsluice.embedded import Cluster
 from pgsluice.errors import Unreachable
 from pgsluice.runs import Request, Runner, leases
 from tests.shop import ALL_COLUMNS, call
-from tests.support import environment
 
 BASKET_KINDS = ("frequent", "up_to_date", "fuzzy", "fuzzy_up_to_date")
 WRITERS = ("plain", "plain", "late", "serializable", "serializable")
@@ -64,18 +63,6 @@ _BLOCKERS = (
     "(SELECT FROM pg_locks l WHERE l.pid = pg_stat_activity.pid AND NOT granted)"
 )
 _LOCKS = "SELECT count(*) FROM pg_locks JOIN pg_stat_activity USING (pid) WHERE application_name = %s"
-
-
-class Server(subprocess.Popen[str]):
-    def __init__(self, url: str, name: str, silence: float) -> None:
-        self.name, self.frozen_at = name, 0.0
-        start = f"from pgsluice import cli, runs; runs.leases.SILENCE = {silence}; cli.main()"
-        super().__init__(
-            [sys.executable, "-c", start, "serve", "--log-format", "json"],
-            env=environment(f"{url}?application_name={name}"),
-            stderr=subprocess.PIPE,
-            text=True,
-        )
 
 
 class Soak:
@@ -123,7 +110,6 @@ class Soak:
                 self._over.set()
                 for server in servers + frozen:
                     server.kill()
-                    server.communicate()
             for client in running:
                 client.result()
         self._verify()
@@ -220,7 +206,7 @@ class Soak:
 
     def _await_work(self, server: Server, rng: random.Random) -> None:
         """Return at a random moment once a server is at work."""
-        for line in server.stderr or ():
+        for line in server.log:
             self._note(line)
             if '"run_finished"' in line:
                 break
@@ -232,10 +218,8 @@ class Soak:
         self.counts["runs that gave way"] += "run_gave_way" in line
 
     def _kill(self, server: Server) -> None:
-        server.kill()
-        for line in server.stderr or ():
+        for line in server.kill():
             self._note(line)
-        server.communicate()
         self.counts["kills"] += 1
 
     def _freeze(self, server: Server) -> Server:

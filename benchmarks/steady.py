@@ -27,7 +27,8 @@ def stage(db: Connection, url: str, data: Path, name: str) -> None:
     if name == "online-retail":
         common.load_retail(url, data)
         db.execute(
-            "CREATE TABLE whole AS SELECT invoice_no AS basket, stock_code AS item, quantity, invoice_date AS at "
+            "CREATE TABLE whole AS SELECT invoice_no AS basket, stock_code AS item, quantity, "
+            "invoice_date AS at "
             "FROM retail"
         )
     else:

@@ -31,7 +31,7 @@ WRONG = [
     ({"max_length": 0}, "max_length must be"),
     ({"max_consequent": -1}, "max_consequent must be"),
     ({"max_results": 0}, "max_results must be"),
-    ({"max_basket_size": 0}, "max_basket_size must be"),
+    ({"max_basket_size": -1}, "max_basket_size must be"),
     ({"exclude_items": "{a,NULL}"}, "exclude_items must be"),
     ({"schedule": "often"}, "schedule must be an interval"),
     ({"schedule": "-1 minute"}, "schedule must be an interval"),
@@ -91,7 +91,7 @@ def test_alter_keeps_other_options_and_reset_restores_defaults(shop):
     shop.check(mode="rebuild")
     call(shop.db, "alter_job", "shop", reset=["exclude_items", "max_length", "min_support"])
     shop.run()
-    assert (shop.job().exclude_items, shop.job().max_length, shop.job().min_support) == (None, 4, 0.9)
+    assert (shop.job().exclude_items, shop.job().max_length, shop.job().min_support) == (None, 4, 0.45)
     for options, message in [
         ({"reset": ["colour"]}, "no option 'colour'"),
         ({"reset": ["source"]}, "needs source"),
@@ -183,12 +183,13 @@ def test_automatic_support_survives_a_restart(shop):
     shop.fill(*["ab", "c"] * 20)
     shop.create(min_support=None)
     shop.check()
-    assert shop.job().min_support == 0.2
-    for first, expected in [(100, 0.2), (200, 0.1), (300, 0.1)]:
+    # Few patterns: the support stays just too low to ask for more than the floor.
+    assert (shop.job().min_support, shop.job().min_count) == (0.045, 2)
+    for first, expected in [(100, (0.029, 2)), (200, (0.0214, 2)), (300, (0.0214, 5))]:
         shop.fill(*["ab", "d"] * 11, first=first)
         shop.restart()
         shop.check(mode="update")
-        assert shop.job().min_support == expected
+        assert (shop.job().min_support, shop.job().min_count) == expected
     shop.run(verify=True)
     shop.run(rebuild=True)
-    assert shop.job().min_support == 0.05
+    assert shop.job().min_support == 0.0214

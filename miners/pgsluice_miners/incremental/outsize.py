@@ -13,7 +13,7 @@ from pgsluice_miners.core import Array, with_room
 from pgsluice_miners.fuzzy.entries import Entries
 
 # No basket is outsize unless it has more items than this, and more than that many times the median.
-_LEAST, _TIMES_MEDIAN = 20, 4
+_LEAST, _TIMES_MEDIAN = 20, 3
 # The share of baskets that a limit means to leave out at most, and the share that it may.
 _USUAL, _MOST = 0.03, 0.05
 

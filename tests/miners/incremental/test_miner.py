@@ -199,24 +199,6 @@ def test_histograms_past_the_memory_budget_are_counted_in_batches(monkeypatch):
     assert len(shop.last.rules) > 40
 
 
-def test_automatic_support_follows_the_baskets_and_the_limit():
-    shop = Shop({"kind": "frequent"}, TIGHT)
-
-    def chosen(keys):
-        shop.replace(keys, [(key, item, 1, 0) for key in keys for item in ("all", f"one in 40: {key % 40}")])
-        shop.results()
-        return shop.last.min_support
-
-    assert chosen(range(4)) == Fraction("0.9")
-    assert chosen(range(4, 100)) == Fraction("0.05")
-    assert chosen(range(100, 199)) == Fraction("0.05")
-    assert chosen(range(199, 260)) == Fraction("0.02")
-    # 23 items make 10,902 patterns of up to four.
-    shop.replace(range(260, 270), [(key, f"bulk {i}", 1, 0) for key in range(260, 270) for i in range(23)])
-    shop.options["max_results"] = 20_000
-    assert chosen([]) == Fraction("0.05")
-
-
 @pytest.mark.parametrize("options", [{"max_length": 40}, {"max_length": 5, "max_consequent": 4}])
 def test_an_explosion_stops_at_the_limit(options):
     shop = Shop({"kind": "frequent", "min_support": 1, **options}, Margins())

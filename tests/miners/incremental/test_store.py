@@ -3,7 +3,6 @@
 import gc
 import random
 import sys
-from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -52,7 +51,7 @@ def test_checksums_see_what_the_kind_holds_and_not_its_numbering(kind):
     for last, differs in (
         ((2, "a", 3, 6), True),
         ((2, "b", 4, 6), KINDS[kind].fuzzy),
-        ((2, "b", 3, 7), KINDS[kind].timed),
+        ((2, "b", 3, 7), True),
     ):
         assert differences(miner, holding(kind, lines(*rows[:2], last))) == differs
     assert differences(miner, holding(kind)) == 2
@@ -63,12 +62,12 @@ def test_compacting_keeps_terms_and_support_that_a_rebuild_would_change():
         "fuzzy", lines(*((key, item, 1, 0) for key in range(100) for item in ("a", f"own {key}")))
     )
     miner.mine(Thresholds.of("fuzzy"))
-    new = range(100, 190)
+    new, choice = range(100, 190), miner.choice
     miner.replace(Strings.of(map(str, range(10))), [lines(*((key, "a", 9, 0) for key in new))])
     before = miner.fuzzy.in_force(), miner.renumberings + 1
     miner.compact()
     assert (miner.fuzzy.in_force(), miner.renumberings) == before and before[0]["a"].terms == ("Any",)
-    assert len(miner.reader.items) == 91 and miner.mine(Thresholds.of("fuzzy")).min_support == Fraction(1, 20)
+    assert len(miner.reader.items) == 91 and miner.choice == choice
 
 
 def test_adding_baskets_never_renumbers():

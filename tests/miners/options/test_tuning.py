@@ -48,7 +48,7 @@ def test_it_stays_near_its_target_and_moves_in_small_steps(kind):
 
 
 @pytest.mark.parametrize("kind", BASKET_KINDS)
-@pytest.mark.parametrize(("size", "usual"), [(50, 8), (50, 14), (700, 8)])
+@pytest.mark.parametrize(("size", "usual"), [(50, 8), (50, 14), (35, 14), (700, 8)])
 def test_thirty_identical_orders_do_not_wipe_out_the_rest(kind, size, usual):
     stream = Stream(kind)
     before = stream.add(baskets(4000, usual))
@@ -56,7 +56,8 @@ def test_thirty_identical_orders_do_not_wipe_out_the_rest(kind, size, usual):
     names = np.append(stream.miner.reader.names[after.member_items], "")
     others = ~np.char.startswith(names[after.patterns.rows].astype(str), "bulk").any(axis=1)
     assert len(after.patterns) <= 30_000
-    assert others.sum() > 0.6 * len(before.patterns)
+    # Orders of 35 items are not outsize here. Only a count above 30 keeps their patterns out.
+    assert others.sum() > (0.5 if size == 35 else 0.7) * len(before.patterns)
 
 
 @pytest.mark.parametrize(("size", "length"), [(20, 4), (50, 2), (700, 1)])

@@ -37,7 +37,8 @@ def _left_out(job: Job, miner: BasketMiner) -> str | None:
     if job.options.max_basket_size is not None or not (baskets := miner.outsize.count):
         return None
     return (
-        f"{_many(baskets, 'outsize basket')} of {baskets + len(miner):,}, with more than {miner.max_basket_size:,} "
+        f"{_many(baskets, 'outsize basket')} of {baskets + len(miner):,}, with more than "
+        f"{miner.max_basket_size:,} "
         f"items, {'is' if baskets == 1 else 'are'} left out so as not to drown the rest. "
         "Set max_basket_size to 0 to keep all."
     )
