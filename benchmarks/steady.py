@@ -1,7 +1,7 @@
 """Jobs that name only their columns, fed a data set in 300 steps, with a rebuild at every fifth.
 
-Run as `uv run python -m benchmarks.steady`. Exits with 1 if a run fails, publishes over 30,000 patterns or differs
-from a fresh mining, or if past 3,000 baskets a step changes the number of rules by over 1.5 times.
+Run as `uv run python -m benchmarks.steady`. Exits with 1 if a run fails, publishes over 30,000 patterns or
+differs from a fresh mining, or if past 3,000 baskets a step changes the number of rules by over 1.5 times.
 """
 
 import sys

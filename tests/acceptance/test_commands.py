@@ -3,7 +3,9 @@
 import csv
 import io
 import json
+import re
 import socket
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -79,6 +81,42 @@ def test_mistakes_get_one_line(url, arguments, status, message):
     done = pgsluice(*arguments, url=url, check=False)
     assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (status, "", 1)
     assert message in done.stderr
+
+
+def test_reading_about_items(shop, url):
+    labels = {"a": "Green Tea", "b": "Milk", "c": "Jam", "d": "Bread", "e": "Cocoa"}
+    baskets = ["ab", "b", "cd", "de", "cd", "ab", "d", "c"] * 60 + ["ab", "b", "cd", "d", "c"] * 100
+    start = datetime(2024, 1, 1, tzinfo=UTC)
+    shop.db.execute("CREATE TABLE lines (basket int, item text, quantity int, at timestamptz, name text)")
+    shop.insert(
+        (key, item, 1, start + timedelta(hours=6 * key), labels[item])
+        for key, basket in enumerate(baskets)
+        for item in basket
+    )
+    shop.insert([(None, "a", 1, start, ""), (1, "a", None, start, "")])
+    shop.create(min_support=None, label_column="name")
+    told = pgsluice("run", url=url).stderr
+    assert "2 lines are ignored, for a missing or excluded value in basket (1), quantity (1)" in told
+
+    def rows(*arguments):
+        return json.loads(pgsluice(*arguments, "--format", "json", url=url).stdout)
+
+    def rules(*flags):
+        return {(*row["antecedent_items"], *row["consequent_items"]) for row in rows("rules", "shop", *flags)}
+
+    assert rules("--item", "green tea") == {("a", "b"), ("b", "a")}
+    assert rules("--item", "d", "--side", "consequent", "--min-lift", "1.5") == {("e", "d")}
+    assert rules("--min-confidence", "1") == {("a", "b"), ("e", "d")}
+    assert [row["items"] for row in rows("declines", "shop")] == [["e"]]
+    assert [row["partner"] for row in rows("partners", "shop", "Green Tea")] == ["b"]
+    unknown = pgsluice("insights", "shop", "--item", "gren tea", url=url)
+    assert "Did you mean: Green Tea (a)?" in unknown.stderr
+
+    told = pgsluice("explain", "shop", "a", "Milk", url=url).stdout
+    assert "In 220 of 980 baskets (22.4%): 2.6 times as often" in told
+    assert re.search(r"2024-01-01 +31 +124 +25.0% +█+\n", told)
+    assert re.search(r"975 +2024-08-31 18:00:00 +2\n", told)
+    assert pgsluice("explain", "shop", "tea", url=url, check=False).returncode == 1
 
 
 def test_one_failing_job_fails_the_command_but_not_the_others(shop, url):

@@ -17,7 +17,7 @@ from tests.support import CHECKOUT, environment, pgsluice
 DOCS = CHECKOUT / "docs"
 PAGES = [CHECKOUT / "README.md", *sorted(DOCS.glob("*.md"))]
 BLOCK = re.compile(r"(<!-- not run: .*?-->\n)?```(\w*)\n(.*?)```", re.DOTALL)
-AFTER_THE_DEMO = ["report", "bi", "operations", "cookbook"]
+AFTER_THE_DEMO = ["report", "bi", "operations", "tuning", "explaining", "recommending", "cookbook"]
 ON_PUBLIC_DATA = ["graphs", "findings"]
 # What each of the other pages says that its commands print.
 EXPECTED = {

@@ -1,8 +1,8 @@
 """Thresholds for a job that names no `min_support`: about 10,000 patterns, and no sudden moves.
 
-A first choice is found by bisection. After that, a choice stands while the patterns stay near their target and
-the rules near their last number. Otherwise it moves along a ladder of thresholds, towards the target, but only as
-far as changes the number of rules by about a tenth. Each step that is tried costs one mining.
+A first choice is found by bisection. After that, a choice stands while the patterns stay near their target
+and the rules near their last number. Otherwise it moves along a ladder of thresholds, towards the target, but
+only as far as changes the number of rules by about a tenth. Each step that is tried costs one mining.
 
 >>> from pgsluice_miners import mine
 >>> mined = mine([["tea", "milk"]] * 200 + [["jam"]] * 5 + [["salt"]] * 4)
@@ -11,24 +11,24 @@ far as changes the number of rules by about a tenth. Each step that is tried cos
 """
 
 from abc import ABC, abstractmethod
-from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence, Sized
+from collections.abc import Sequence, Sized
 from contextlib import suppress
-from decimal import ROUND_DOWN, Context
 from fractions import Fraction
 from functools import cache
-from math import ceil, inf, log
+from itertools import islice, product
+from math import inf, log
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from pgsluice_miners.errors import TooLarge, TooManyResults
 from pgsluice_miners.options.kinds import Kind
+from pgsluice_miners.options.ladders import Ladders, closest
 from pgsluice_miners.options.settings import Thresholds
 
 TARGET, MOST_PATTERNS = 10_000, 30_000
 # Patterns plus rules. A low limit makes a choice that is far too loose fail soon.
 _MOST_RESULTS = 300_000
-# As logarithms of ratios: how far patterns may stray from the target, or rules from their last number; and how
-# far a step means to move the rules.
+# As logarithms of ratios: how far patterns may stray from the target, or rules from their last number; and
+# how far a step means to move the rules.
 _SLACK, _STEP = log(1.25), log(1.12)
 
 
@@ -91,15 +91,6 @@ class SelfTuning(ABC, Generic[R]):
         return results
 
 
-def _closest(ladder: Sequence[Thresholds], excess: Callable[[Thresholds], float]) -> Thresholds:
-    """The step whose excess is nearest to 0. It falls along the ladder, and the early steps are tried first."""
-    end = 1
-    while end < len(ladder) and excess(ladder[end]) > 0:
-        end = 2 * end + 1
-    first = bisect_left(ladder, True, end // 2, min(end, len(ladder)), key=lambda step: excess(step) <= 0)
-    return min(ladder[max(first - 1, 0) : first + 1], key=lambda step: abs(excess(step)))
-
-
 class _Tuner(Generic[R]):
     """One mining's choice."""
 
@@ -107,147 +98,119 @@ class _Tuner(Generic[R]):
         self._miner, self._baskets = miner, len(miner)
         self._limit = min(MOST_PATTERNS, given.max_results)
         self._target = max(min(TARGET, given.max_results // 5), 1)
-        self._key = f"{miner.kind.name} {sorted(given.given & {'min_count', 'max_length'})} {given.min_count} {given.max_length}"
-        self._confidence = f"{given.min_confidence} {given.max_consequent}"
-        least = given.min_count if "min_count" in given.given else Fraction(2 if self._baskets < 100 else 5)
-        self._given = given._replace(min_count=least, max_results=min(given.max_results, _MOST_RESULTS))
-        self._moves_count = miner.kind.timed and "min_count" not in given.given
-        self._last: tuple[Thresholds, R] | None = None
-        self._size, self._patterns = cache(self._measure), cache(self._count)
+        own = {name: str(getattr(given, name)) for name in ("min_count", "max_length") if name in given.given}
+        self._given, self._confidence = (
+            f"{miner.kind.name} {own}",
+            f"{given.min_confidence} {given.max_consequent}",
+        )
+        self._moves_length = "max_length" not in own
+        self._moves_count = miner.kind.timed and "min_count" not in own
+        least = given.min_count if "min_count" in own else Fraction(2 if self._baskets < 100 else 5)
+        self._floor = given._replace(min_count=least, max_results=min(given.max_results, _MOST_RESULTS))
+        self._ladders = Ladders(self._floor, self._baskets, given.min_count if self._moves_count else least)
+        # What has been tried: each step's patterns and rules, and the last results.
+        self._sizes: dict[Thresholds, tuple[float, float]] = {}
+        self._last: dict[Thresholds, R] = {}
+        self._patterns = cache(self._count_patterns)
 
     def tune(self) -> tuple[R, Choice]:
         old, baskets = self._miner.choice, self._baskets
-        if old and old.given == self._key and old.baskets / 2 <= baskets <= 2 * old.baskets:
-            chosen, searched_at = self._follow(old)
+        if old and old.given == self._given and old.baskets / 2 <= baskets <= 2 * old.baskets:
+            chosen, has_searched = self._follow(old)
         else:
-            chosen, searched_at = self._afresh(), None
-        results = self._last[1] if self._last and self._last[0] == chosen else self._miner._mine(chosen)
+            chosen, has_searched = self._afresh(), True
+        results = self._last[chosen] if chosen in self._last else self._miner._mine(chosen)
         size = baskets, len(results.patterns), len(results.rules)
-        texts = str(chosen.min_support), str(chosen.min_count)
-        return results, Choice(
-            self._key, *texts, chosen.max_length, self._confidence, *size, searched_at or size[:2]
-        )
+        thresholds = str(chosen.min_support), str(chosen.min_count), chosen.max_length
+        searched_at = size[:2] if has_searched or old is None else old.searched_at
+        return results, Choice(self._given, *thresholds, self._confidence, *size, searched_at)
 
-    def _follow(self, old: Choice) -> tuple[Thresholds, Sequence[int] | None]:
-        """The old choice or one near it; and, if none was looked for, when one last was."""
-        now = old.applied(self._given)
-        now = now._replace(min_count=max(now.min_count, self._given.min_count))
-        if self._count_of(now) > now.min_count and Fraction(old.min_support) * old.baskets <= now.min_count:
+    def _follow(self, old: Choice) -> tuple[Thresholds, bool]:
+        """The old choice or one near it, and whether another was looked for."""
+        ladders, now = self._ladders, old.applied(self._floor)
+        now = now._replace(min_count=max(now.min_count, self._floor.min_count))
+        if Fraction(old.min_support) * old.baskets <= now.min_count < ladders.count_of(now):
             # The support was too low to matter. More baskets must not make it matter unasked.
-            now = self._at_count(now, now.min_count)
+            now = ladders.loosest(now)
+        patterns, _ = self._mine(now)
         # Among few patterns, a doubling is news and no swing.
-        steady = old.patterns >= self._target / 4 and old.confidence == self._confidence
+        is_damped = old.patterns >= self._target / 4 and old.confidence == self._confidence
+        # Far from the target, a step may be larger. At low counts there are no small ones.
+        reach = min(max(abs(self._off_target(patterns)) - _SLACK, _STEP), _SLACK) if is_damped else inf
 
-        def errors(step: Thresholds) -> tuple[float, float]:
-            patterns, rules = self._size(step, step is now)
-            return log((patterns + 1) / self._target), log((rules + 50) / (old.rules + 50))
+        def moved(step: Thresholds) -> float:
+            return log((self._size(step)[1] + 50) / (old.rules + 50))
 
         def excess(step: Thresholds) -> float:
-            """Above 0 if the step gives too much."""
-            off_target, moved = errors(step)
-            # Far from the target, a step may be larger. At low counts there are no small ones.
-            reach = min(max(abs(errors(now)[0]) - _SLACK, _STEP), _SLACK)
-            return min(max(off_target, moved - reach), moved + reach) if steady else off_target
+            """Above 0 if the step gives too much, and 0 at the target or as near to it as is within reach."""
+            off_target = self._off_target(self._size(step)[0])
+            return min(max(off_target, moved(step) - reach), moved(step) + reach) if is_damped else off_target
 
-        off_target, moved = errors(now)
-        jumped = off_target == inf or (steady and abs(moved) > _SLACK)
+        def shortfall(step: Thresholds) -> float:
+            return -excess(step)
+
+        has_jumped = patterns == inf or (is_damped and abs(moved(now)) > _SLACK)
+        # A search that found nothing better is not repeated until the data has moved on.
         then_baskets, then_patterns = old.searched_at
-        has_changed = abs(self._baskets - then_baskets) > then_baskets / 200
-        has_changed |= abs(self._size(now, True)[0] - then_patterns) > then_patterns / 20
-        if not jumped and not (abs(off_target) > _SLACK and has_changed):
-            return now, old.searched_at
-        if excess(now) > 0:
+        is_new = abs(self._baskets - then_baskets) > then_baskets / 200
+        is_new |= abs(patterns - then_patterns) > then_patterns / 20
+        if not has_jumped and not (is_new and abs(self._off_target(patterns)) > _SLACK):
+            return now, False
+        if excess(now) <= 0:
+            near = closest([now, *ladders.lower_counts(now)], shortfall)
+            if shortfall(near) > _STEP / 2:
+                near = closest([near, *ladders.lower_supports(near)], shortfall)
+        elif has_jumped and self._moves_count:
             # A burst makes short lifetimes, which a higher count removes at no cost to the long ones.
-            ladder = (
-                self._counts(now, self._baskets + 1)
-                if jumped and self._moves_count
-                else self._supports(now, 1)
-            )
-            near = _closest([now, *ladder], excess)
+            near = closest([now, *ladders.higher_counts(now)], excess)
         else:
-            usual = min(self._usual_count(self._count_of(now)), now.min_count)
-            near = _closest([now, *self._counts(now, usual)], lambda step: -excess(step))
-            if excess(near) < -_STEP / 2:
-                near = _closest([near, *self._supports(near, 0)], lambda step: -excess(step))
-        # No step fits where one pattern brings thousands along. Only another length can help there.
-        too_few = errors(near)[0] < -2 * _SLACK
-        if excess(near) == inf or (too_few and (jumped or now.max_length < self._given.max_length)):
-            return min(near, self._afresh(), key=lambda step: abs(excess(step))), None
-        return near, None
+            near = closest([now, *ladders.higher_supports(now)], excess)
+        # Where one pattern brings thousands along, no step fits, and only another length can help.
+        is_short = self._off_target(self._size(near)[0]) < -2 * _SLACK
+        if excess(near) == inf or (is_short and (has_jumped or now.max_length < self._floor.max_length)):
+            near = min(near, self._afresh(), key=lambda step: abs(excess(step)))
+        return near, True
 
     def _afresh(self) -> Thresholds:
-        """Of the longest patterns and the lowest count that give enough, the support that is nearest the target."""
-        given, found = self._given, []
-        lengths = [given.max_length] if "max_length" in given.given else range(given.max_length, 0, -1)
-        counts = [given.min_count * times for times in ((1, 2, 4, 8, 16) if self._moves_count else (1,))]
+        """The support nearest the target, with the longest patterns and the lowest count that give enough."""
+        floor, found = self._floor, []
+        lengths = range(floor.max_length, 0, -1) if self._moves_length else [floor.max_length]
 
         def excess(step: Thresholds) -> float:
-            return log((self._patterns(step) + 1) / self._target)
+            return (
+                self._off_target(self._patterns(step)) if self._patterns(step) <= 1.5 * self._target else inf
+            )
 
-        for length in lengths:
-            for count in counts:
-                loosest = self._at_count(given._replace(max_length=length, min_count=count), 0)
-                ladder = [loosest, *self._supports(loosest, 1)]
-                step = _closest(ladder, excess)
-                if self._size(step, False)[0] == inf:
-                    # Its rules are too many.
-                    step = next(
-                        (s for s in ladder[ladder.index(step) :: 4] if self._size(s, False)[0] < inf), step
-                    )
-                patterns = self._size(step, False)[0]
-                if patterns < inf:
-                    if patterns >= self._target / 5 or (step is loosest and count == given.min_count):
-                        return step
-                    found.append((patterns, step))
-        nothing = given._replace(min_support=Fraction(1), min_count=Fraction(self._baskets + 1))
-        return max(found, key=lambda pair: pair[0], default=(0, nothing))[1]
+        for length, times in product(lengths, (1, 2, 4, 8, 16) if self._moves_count else (1,)):
+            loosest = self._ladders.loosest(
+                floor._replace(max_length=length, min_count=floor.min_count * times)
+            )
+            ladder = [loosest, *self._ladders.higher_supports(loosest)]
+            # The patterns may fit, and their rules still be too many.
+            steps = ladder[ladder.index(closest(ladder, excess)) :: 4]
+            for step in islice((step for step in steps if self._size(step)[0] < inf), 1):
+                if self._size(step)[0] >= self._target / 5 or (step == loosest and times == 1):
+                    return step
+                found.append(step)
+        nothing = floor._replace(min_support=Fraction(1), min_count=Fraction(self._baskets + 1))
+        return max(found, key=self._size, default=nothing)
 
-    def _supports(self, start: Thresholds, end: int) -> Iterator[Thresholds]:
-        """Steps from a support up to 1 or, for an `end` of 0, down to where it no longer matters."""
-        step, count = start, max(ceil(self._count_of(start)), int(start.min_count))
-        is_raised = start.min_count > self._usual_count(count) + 1
-        while step.min_support != 1 if end else self._count_of(step) > step.min_count:
-            count += max(count // 25, 1) * (1 if end else -1)
-            bound = max if end or is_raised else min
-            least = bound(start.min_count, self._usual_count(count))
-            yield (step := self._at_count(start._replace(min_count=least), count))
+    def _off_target(self, patterns: float) -> float:
+        return log((patterns + 1) / self._target)
 
-    def _usual_count(self, count: Fraction | int) -> Fraction:
-        """A short lifetime is easily chance. So it needs half of what the whole history does, up to the default."""
-        if not self._moves_count:
-            return self._given.min_count
-        return max(Fraction(min(count // 2, self._miner.kind.min_count)), self._given.min_count)
-
-    def _counts(self, start: Thresholds, end: Fraction | int) -> Iterator[Thresholds]:
-        count = start.min_count
-        while count != end:
-            stride = max(count // 25, 1)
-            count = Fraction(min(count + stride, end) if count < end else max(count - stride, end))
-            yield start._replace(min_count=count)
-
-    def _count_of(self, step: Thresholds) -> Fraction:
-        return (step.min_support or 0) * Fraction(self._baskets)
-
-    def _at_count(self, step: Thresholds, count: Fraction | int) -> Thresholds:
-        """With a support of three digits that asks for nearly this count, and leaves the baskets room to grow."""
-        wanted = count - Fraction(4, 5) if count > step.min_count else step.min_count * Fraction(9, 10)
-        share = min(wanted / max(self._baskets, 1), Fraction(1))
-        return step._replace(
-            min_support=Fraction(Context(3, ROUND_DOWN).divide(share.numerator, share.denominator))
-        )
-
-    def _count(self, step: Thresholds) -> float:
+    def _count_patterns(self, step: Thresholds) -> float:
         with suppress(TooManyResults, TooLarge):
             return self._miner.count_patterns(step, self._limit)
         return inf
 
-    def _measure(self, step: Thresholds, is_current: bool) -> tuple[float, float]:
-        """Its patterns and rules. Counting first is cheap, but would cost the current choice its shortcut."""
-        if is_current or self._patterns(step) < inf:
-            self._last = None
-            with suppress(TooManyResults, TooLarge):
-                results = self._miner._mine(step)
-                self._last = step, results
-                if len(results.patterns) <= self._limit:
-                    return len(results.patterns), len(results.rules)
-        return inf, inf
+    def _size(self, step: Thresholds) -> tuple[float, float]:
+        """A step's patterns and rules, or infinity for too many. Counting first finds that out cheaply."""
+        return self._sizes.get(step) or (self._mine(step) if self._patterns(step) < inf else (inf, inf))
+
+    def _mine(self, step: Thresholds) -> tuple[float, float]:
+        self._sizes[step], self._last = (inf, inf), {}
+        with suppress(TooManyResults, TooLarge):
+            results = self._last[step] = self._miner._mine(step)
+            if len(results.patterns) <= self._limit:
+                self._sizes[step] = len(results.patterns), len(results.rules)
+        return self._sizes[step]

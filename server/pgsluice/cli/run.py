@@ -39,7 +39,10 @@ def run(
                 say(f"Error: {job.name}: {outcome.error}")
                 continue
             with pool.connection() as connection:
-                query = "SELECT patterns, rules, ignored_lines, ignored_for, notice FROM sluice.jobs WHERE job = %s"
+                query = (
+                    "SELECT patterns, rules, ignored_lines, ignored_for, notice "
+                    "FROM sluice.jobs WHERE job = %s"
+                )
                 for patterns, rules, ignored, causes, notice in connection.execute(query, [job.name]):
                     totals = f"{patterns:,} patterns and {rules:,} rules"
                     print(printable(f"{job.name}: {outcome} in {time.monotonic() - started:.1f} s; {totals}"))

@@ -29,8 +29,8 @@ from pgsluice_miners.core.checksums import count_differences
 log = logging.getLogger(__name__)
 _SQL = database.queries("runs")
 
-# A server lets the findings and the notice wait this long, or 8 times what they take. With the run itself, that
-# is under a minute, or under ten times.
+# A server lets the findings and the notice wait this long, or 8 times what they take. With the run itself,
+# that is under a minute, or under ten times.
 FINDINGS_LAG = timedelta(seconds=40)
 
 

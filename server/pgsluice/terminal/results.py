@@ -59,7 +59,7 @@ def print_view(
     side: str | None = None,
     least: Mapping[str, float | None] | None = None,
 ) -> None:
-    """Print the top rows: those with the `item`, on that `side` of a rule, and with measures of at `least` these."""
+    """Print the top rows with the `item`, on that `side` of a rule, and with measures of at `least` these."""
     kind, has_time = remark_on(connection, job)
     view = _VIEWS[name]
     order = view.order

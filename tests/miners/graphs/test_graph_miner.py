@@ -222,20 +222,22 @@ def test_a_failed_change_changes_nothing() -> None:
     assert [pattern.text for pattern in miner.mine(at(1)).patterns] == ["[hub]"]
 
 
-def test_automatic_support_is_the_lowest_that_fits() -> None:
+def test_without_a_support_an_explosion_is_avoided() -> None:
     automatic = Thresholds.of("graph")
     # Six graphs share 50 leaves, which make over 20,000 patterns; they are 6% of all.
     graphs = {
         str(key): star([(f"leaf {n}", None) for n in range(50 if key < 6 else 1)]) for key in range(100)
     }
     miner = holding(graphs)
-    assert miner.mine(automatic).min_support == Fraction(1, 10)
-    # It stays through small changes and a restart, and is chosen again when the graphs have doubled.
-    miner.apply((str(key), star([])) for key in range(6))
-    miner = reloaded(miner)
-    assert miner.mine(automatic).min_support == Fraction(1, 10)
-    miner.apply((f"new {key}", star([])) for key in range(150))
-    assert miner.mine(automatic).min_support == Fraction(1, 50)
+    found = miner.mine(automatic)
+    assert 50 < len(found.patterns) <= 15_000
+    assert (miner.in_force(automatic).max_length, miner.in_force(automatic).min_count) == (2, 5)
+    # The choice stays while nothing changes, and the longer patterns come back once they fit.
+    choice, miner = miner.choice, reloaded(miner)
+    miner.choice = choice
+    assert (miner.mine(automatic).patterns, miner.choice) == (found.patterns, choice)
+    miner.apply((str(key), star([("a", None), ("b", None), ("c", None)])) for key in range(6))
+    assert max(pattern.length for pattern in miner.mine(automatic).patterns) == 3
 
 
 def test_max_length_can_change_between_minings() -> None:

@@ -63,7 +63,7 @@ def test_thirty_identical_orders_do_not_wipe_out_the_rest(kind, size, usual):
 @pytest.mark.parametrize(("size", "length"), [(20, 4), (50, 2), (700, 1)])
 def test_where_all_baskets_are_alike_the_patterns_get_shorter(size, length):
     mined = mine([range(size)] * 40)
-    assert (mined.max_length, mined.left_out_baskets) in ((length, 0), (length + 1, 0))
+    assert (mined.max_length, mined.left_out_baskets) == (length, 0)
     assert size <= len(mined.patterns) <= 30_000
 
 

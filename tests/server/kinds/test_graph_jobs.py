@@ -332,7 +332,7 @@ def test_empty_results_have_a_notice(shop):
 def test_the_headlines_with_automatic_support(shop):
     create(shop, enumerate(cgif for _, cgif in HEADLINES), HIERARCHY, graph_format="cgif")
     shop.run()
-    assert (shop.job().min_support, shop.job().notice) == (pytest.approx(0.2), None)
+    assert (shop.job().min_count, shop.job().notice) == (2, None)
     rules = {(rule.antecedent, rule.consequent): rule.confidence for rule in shop.rows("rules")}
     assert rules["[public_works]", "[public_works]->(place)->[district]"] == 1
 

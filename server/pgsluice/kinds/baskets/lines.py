@@ -111,7 +111,7 @@ class LineSql:
             cases = "".join(f"WHEN {fault.test} THEN {otherwise} " for fault in faults)
             return f"CASE WHEN {usable} THEN {f'CASE {cases}ELSE {value} END' if cases else value} END"
 
-        # An empty item stands for a faulty line that isn't ignored anyway. That spares clean sources a column.
+        # An empty item stands for a faulty line that isn't ignored anyway. That saves reading a column.
         self.item = unless_faulty(f"nullif({text}, '')", PARTS, f"CASE WHEN {self.is_wanted} THEN '' END")
         self.quantity = self.time = None
         for column in job.columns("quantity"):

@@ -48,8 +48,8 @@ def _no_baskets(source: Source, miner: BasketMiner) -> str:
     job, options, ignored = source.job, source.job.options, miner.reader.ignored_lines
     if miner.outsize.count:
         limit = _many(options.max_basket_size, "item")
-        return f"There are no baskets: each one is left out, because it has more than {limit} (raise max_basket_size)."
-    # The model keeps no trace of a basket whose quantities cancel, so only the source can tell if there are any.
+        return f"There are no baskets: each one has more than {limit} (raise max_basket_size)."
+    # The model keeps no trace of a basket whose quantities cancel, so only the source can tell of one.
     ((rows,),) = source.select(
         f"SELECT pg_catalog.count(*) FROM (SELECT FROM {source.rows()} LIMIT {ignored + 1}) s"
     )

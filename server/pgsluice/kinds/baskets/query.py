@@ -1,4 +1,4 @@
-"""A job's baskets in plain SQL, for `sluice.baskets` and `sluice.history` to run with their caller's rights."""
+"""A job's baskets in plain SQL, which `sluice.baskets` and `sluice.history` run as their caller."""
 
 from pgsluice.capture.source import Source, is_usable
 from pgsluice.kinds.baskets.lines import LineSql, TimeColumn
@@ -19,8 +19,9 @@ def basket_query(source: Source) -> str:
     stamp, number = ("min(time)", "NULL") if time_column.type == "timestamptz" else ("NULL", "min(time)")
     # An empty item stands for a line that gets its basket rejected.
     return f"""
-        SELECT min(key) AS basket, {stamp}::timestamptz AS time, count(*) FILTER (WHERE is_held)::integer AS size,
-            {number}::float8 AS time_number, count(*) FILTER (WHERE is_held AND item = ANY ($1)) = cardinality($1) AS holds
+        SELECT min(key) AS basket, {stamp}::timestamptz AS time,
+            count(*) FILTER (WHERE is_held)::integer AS size, {number}::float8 AS time_number,
+            count(*) FILTER (WHERE is_held AND item = ANY ($1)) = cardinality($1) AS holds
         FROM (
             SELECT {keys}, item, min(key) AS key, min(time) AS time, sum(quantity) > 0 AS is_held
             FROM (SELECT {", ".join(selected)} FROM {source.rows()}
