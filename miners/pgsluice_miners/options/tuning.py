@@ -15,7 +15,7 @@ from collections.abc import Sequence, Sized
 from contextlib import suppress
 from fractions import Fraction
 from functools import cache
-from itertools import islice, product
+from itertools import product
 from math import inf, log
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
@@ -173,7 +173,8 @@ class _Tuner(Generic[R]):
 
     def _afresh(self) -> Thresholds:
         """The support nearest the target, with the longest patterns and the lowest count that give enough."""
-        floor, found = self._floor, []
+        floor = self._floor
+        found: list[Thresholds] = []
         lengths = range(floor.max_length, 0, -1) if self._moves_length else [floor.max_length]
 
         def excess(step: Thresholds) -> float:
@@ -188,10 +189,10 @@ class _Tuner(Generic[R]):
             ladder = [loosest, *self._ladders.higher_supports(loosest)]
             # The patterns may fit, and their rules still be too many.
             steps = ladder[ladder.index(closest(ladder, excess)) :: 4]
-            for step in islice((step for step in steps if self._size(step)[0] < inf), 1):
-                if self._size(step)[0] >= self._target / 5 or (step == loosest and times == 1):
-                    return step
-                found.append(step)
+            step = next((step for step in steps if excess(step) < inf and self._size(step)[0] < inf), None)
+            if step and (self._size(step)[0] >= self._target / 5 or (step == loosest and times == 1)):
+                return step
+            found += [step] if step else []
         nothing = floor._replace(min_support=Fraction(1), min_count=Fraction(self._baskets + 1))
         return max(found, key=self._size, default=nothing)
 
