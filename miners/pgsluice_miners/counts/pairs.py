@@ -1,0 +1,129 @@
+"""How many baskets hold two items, with no item-by-item matrix.
+
+One item's row of that matrix is counted at a time, from its tid list, and only what is wanted of it is kept.
+A pass costs the sum of the squares of the baskets' sizes, and memory in step with the lines and the items.
+"""
+
+import numpy as np
+
+from pgsluice_miners.core import Array, Ragged, Stride, inlined, kernel, lean_kernel, workers
+from pgsluice_miners.core.bits import prefetch
+
+# How many baskets of a tid list to fetch ahead. Waiting for each takes longer than counting it.
+_AHEAD = 12
+
+
+class PairCounter:
+    """Counts pairs in baskets of items below `width`. Lists of items are the rows of an itemset matrix.
+
+    >>> pairs = PairCounter(Ragged.of_lists([[0, 1, 2], [0, 2], [1, 2], [0, 2]]), 3)
+    >>> neighbours, counts = pairs.nearest(2, scale=np.ones(3), order=np.arange(3))
+    >>> neighbours.tolist(), counts.tolist()
+    ([[2, 1], [2, 0], [0, 1]], [[3, 1], [2, 1], [3, 2]])
+    >>> pairs.among(np.array([[2, 0]])).tolist()
+    [[4, 3, 3]]
+    """
+
+    def __init__(self, baskets: Ragged, width: int) -> None:
+        self._baskets = Ragged(baskets.offsets, baskets.values.astype(np.int32, copy=False))
+        self._tids = self._baskets.transposed(width)
+        self.item_counts = self._tids.lengths
+
+    def nearest(self, most: int, scale: Array, order: Array) -> tuple[Array, Array]:
+        """For each item, the others with the highest pair count × `scale[other]`, and those pair counts.
+
+        The highest comes first; of equals, the one with the lower `order`.
+        """
+        shape = (self._tids.height, most)
+        found = np.full(shape, -1, np.int32), np.zeros(shape, np.int32)
+        workers.run(_nearest, len(self._tids.values), self._baskets, self._tids, scale, order, found)
+        return found
+
+    def among(self, lists: Array) -> Array:
+        """For each list, the counts of its pairs, which add up over disjoint sets of baskets.
+
+        The pair of places a ≥ b is at `triangle(a) + b`. Where a = b, that is the item's own count.
+        """
+        lists = np.ascontiguousarray(lists, np.int32)
+        most = lists.shape[1]
+        counts = np.zeros((len(lists), most * (most + 1) // 2), np.int32)
+        cells = np.flatnonzero(lists >= 0)
+        by_item = Ragged.of_pairs(lists.ravel()[cells], cells, self._tids.height)
+        workers.run(_among, len(self._tids.values), self._baskets, self._tids, lists, by_item, counts)
+        return counts
+
+
+@inlined
+def triangle(rows: int) -> int:
+    """How many cells the first rows of a lower triangle have, with the diagonal."""
+    return rows * (rows + 1) // 2
+
+
+@lean_kernel
+def _count_row(baskets: Ragged, tids: Ragged, item: int, row: Array, seen: Array | None) -> int:
+    """Add the item's baskets to `row`. List in `seen` the items that were at 0, and return how many."""
+    offsets, items, holders = baskets.offsets, baskets.values, tids.values
+    size, last = 0, len(holders) - 1
+    for at in range(tids.offsets[item], tids.offsets[item + 1]):
+        prefetch(offsets, holders[min(at + 2 * _AHEAD, last)])
+        coming = offsets[holders[min(at + _AHEAD, last)]]
+        prefetch(items, coming)
+        prefetch(items, coming + 16)
+        for entry in range(np.uint64(offsets[holders[at]]), np.uint64(offsets[holders[at] + 1])):
+            other = np.uint32(items[entry])
+            count = row[other]
+            row[other] = count + 1
+            if seen is not None:
+                # Writing always, and moving on only for a new item, spares a branch that can't be predicted.
+                seen[np.uint64(size)] = other
+                size += count == 0
+    return size
+
+
+@kernel
+def _nearest(
+    baskets: Ragged, tids: Ragged, scale: Array, order: Array, found: tuple[Array, Array], stride: Stride
+) -> None:
+    width, most = found[0].shape
+    row, seen, keys = np.zeros(width, np.int32), np.empty(width + 1, np.uint32), np.empty(most)
+    for item in range(stride[0], width, stride[1]):
+        size = _count_row(baskets, tids, item, row, seen)
+        best, counts, kept = found[0][item], found[1][item], 0
+        for other in seen[:size]:
+            count, row[other] = row[other], 0
+            key, place = count * scale[other], kept
+            if (kept == most and key < keys[most - 1]) or other == item:
+                continue
+            while place and (
+                key > keys[place - 1] or (key == keys[place - 1] and order[other] < order[best[place - 1]])
+            ):
+                place -= 1
+                if place + 1 < most:
+                    keys[place + 1], best[place + 1], counts[place + 1] = (
+                        keys[place],
+                        best[place],
+                        counts[place],
+                    )
+            if place < most:
+                keys[place], best[place], counts[place] = key, other, count
+                kept = min(kept + 1, most)
+
+
+@kernel
+def _among(
+    baskets: Ragged, tids: Ragged, lists: Array, by_item: Ragged, counts: Array, stride: Stride
+) -> None:
+    most, row = lists.shape[1], np.zeros(len(tids.offsets) - 1, np.uint32)
+    for item in range(stride[0], len(row), stride[1]):
+        cells = by_item.values[by_item.offsets[item] : by_item.offsets[item + 1]]
+        if len(cells) == 0:
+            continue
+        # Only what will be read is cleared. The rest of the row holds leftovers, which may wrap round.
+        for cell in cells:
+            for place in range(cell % most + 1):
+                row[np.uint32(lists[cell // most, place])] = 0
+        _count_row(baskets, tids, item, row, None)
+        for cell in cells:
+            owner, last = divmod(cell, most)
+            for place in range(last + 1):
+                counts[owner, triangle(last) + place] = row[np.uint32(lists[owner, place])]

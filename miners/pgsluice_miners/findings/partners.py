@@ -1,0 +1,132 @@
+"""Each item's partners, with weights that add up over a basket to say what else it will hold.
+
+EASE (Steck, 2019) predicts each item from all the others by ridge regression. With G the matrix of pair
+counts and P the inverse of G + λI, the weight of i for j is −P[i, j] / P[j, j]. That takes memory in the
+square of the number of items. Here, each item is regressed on its 20 partners alone:
+
+1. The partners of i have the highest G[i, j] / √(G[j, j] + 50): the cosine, damped for rare items.
+2. Over them, β = (G + λI)⁻¹ G[:, i], which leaves the residual r[i] = G[i, i] + λ − β · G[:, i].
+3. The weight of i for j is β[j] × r[j] / r[i]. With all items as partners that is EASE's weight, as
+   β[j] = −P[i, j] / P[i, i] and r[i] = 1 / P[i, i].
+
+Unlike confidences, the weights don't count the same evidence again for each of ten items that go together.
+The cost is two passes of `PairCounter`, and a Cholesky factorisation of 20 by 20 for each item.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from pgsluice_miners.core import Array, Ragged, Stride, kernel, offsets_of, workers
+from pgsluice_miners.counts.pairs import PairCounter, triangle
+
+MOST_PARTNERS = 20
+# A weight is a whole number of these parts of 1, so that a sum of weights doesn't depend on their order.
+WEIGHT_UNIT = 1_000_000
+# A larger basket is cut into pieces for the choice and the weights, since its pairs would take too long.
+LARGEST_BASKET = 1000
+
+_RIDGE = 20.0
+_DAMPING = 50  # also in the score of the view `sluice.partners`
+# Any new basket moves thousands of weights a little. Rounded to hundredths, few need to be written again.
+_STEPS = 100
+
+
+class Partners(NamedTuple):
+    """By item, its partners. Of equally near ones, the first by name are taken."""
+
+    items: Ragged
+    counts: Array  # beside `items.values`: the baskets that hold both
+    weights: Array  # likewise, in parts of `WEIGHT_UNIT`
+    item_counts: Array
+
+
+def find_partners(baskets: Ragged, names: Array) -> Partners:
+    """The partners in baskets of items numbered as in `names`. No order or numbering affects them.
+
+    Jam sells with tea only because both sell with scones:
+
+    >>> names = np.array(["jam", "scones", "tea"], object)
+    >>> baskets = [[0, 1, 2]] * 200 + [[0, 1]] * 200 + [[1, 2]] * 200 + [[1]] * 200 + [[0]] * 100
+    >>> found = find_partners(Ragged.of_lists(baskets), names)
+    >>> names[found.items.row(0)].tolist(), found.counts[:2].tolist(), found.weights[:2] / WEIGHT_UNIT
+    (['scones', 'tea'], [400, 200], array([0.497693, 0.023847]))
+    """
+    order = np.empty(len(names), np.int64)
+    order[np.argsort(names, kind="stable")] = np.arange(len(names))
+    is_huge = baskets.lengths > LARGEST_BASKET
+    if is_huge.any():
+        huge = baskets.take(np.flatnonzero(is_huge))
+        pieces = _cut(huge, order)
+        baskets = Ragged.stacked([baskets.take(np.flatnonzero(~is_huge)), pieces])
+
+    pairs = PairCounter(baskets, len(names))
+    item_counts = pairs.item_counts
+    neighbours, counts = pairs.nearest(MOST_PARTNERS, 1 / np.sqrt(item_counts + _DAMPING), order)
+    weights = _weights(pairs, neighbours, counts)
+    if is_huge.any():
+        counts += _shared(huge, neighbours) - _shared(pieces, neighbours)
+
+    # A damped confidence, worth less than one step, tells apart the partners whose weights round alike.
+    confidences = counts / (item_counts[:, None] + _RIDGE)
+    steps = np.rint(weights.clip(0, 1) * _STEPS) + confidences
+    weights = np.ceil(steps * (WEIGHT_UNIT // _STEPS)).astype(np.int64)
+    held = neighbours >= 0
+    items = Ragged(offsets_of(held.sum(axis=1)), neighbours[held])
+    return Partners(items, counts[held], weights[held], item_counts)
+
+
+def _weights(pairs: PairCounter, neighbours: Array, counts: Array) -> Array:
+    betas = np.zeros(neighbours.shape)
+    workers.run(_solve, neighbours.size, pairs.among(neighbours), counts, betas)
+    residuals = pairs.item_counts + _RIDGE - (betas * counts).sum(axis=1)
+    weights: Array = betas * residuals[neighbours] / residuals[:, None]
+    return weights
+
+
+def _cut(baskets: Ragged, order: Array) -> Ragged:
+    """The baskets' items in order, in equal pieces of at most `LARGEST_BASKET`."""
+    items = baskets.values[np.lexsort((order[baskets.values], baskets.owners()))]
+    parts = -(-baskets.lengths // LARGEST_BASKET)
+    lengths = [
+        (size + part) // count
+        for size, count in zip(baskets.lengths, parts, strict=True)
+        for part in range(count)
+    ]
+    return Ragged(offsets_of(np.array(lengths)), items)
+
+
+def _shared(baskets: Ragged, neighbours: Array) -> Array:
+    """How many of these baskets each item shares with each neighbour, at a cost in step with the lines."""
+    # The padding, -1, picks the empty row at the end.
+    tids = baskets.transposed(len(neighbours) + 1)
+    holders = csr_array((np.ones(len(tids.values), np.int32), tids.values, tids.offsets))
+    return np.column_stack([(holders[:-1] * holders[column]).sum(axis=1) for column in neighbours.T])
+
+
+@kernel
+def _solve(grams: Array, counts: Array, betas: Array, stride: Stride) -> None:
+    """Solve (G + λI) β = counts for each item, by Cholesky. G is a lower triangle, and padding counts 0."""
+    most = counts.shape[1]
+    factor = np.empty((most, most))
+    for item in range(stride[0], len(counts), stride[1]):
+        gram, beta, size = grams[item], betas[item], 0
+        while size < most and counts[item, size]:
+            size += 1
+        for a in range(size):
+            beta[a] = counts[item, a]
+            for b in range(a + 1):
+                factor[b, a] = gram[triangle(a) + b]
+            factor[a, a] += _RIDGE
+        # The factor is L·D·Lᵀ, held as the upper triangle D·Lᵀ, which needs no square roots.
+        for a in range(size):
+            for b in range(a + 1, size):
+                ratio = factor[a, b] / factor[a, a]
+                beta[b] -= ratio * beta[a]
+                for c in range(np.uint64(b), np.uint64(size)):
+                    factor[b, c] -= ratio * factor[a, c]
+        for a in range(size - 1, -1, -1):
+            for b in range(a + 1, size):
+                beta[a] -= factor[a, b] * beta[b]
+            beta[a] /= factor[a, a]
