@@ -1,9 +1,16 @@
-"""`sluice.recommend` against a plain reading of `sluice.rules`."""
+"""`sluice.recommend` against a plain reading of `sluice.partners` and `sluice.rules`."""
 
 import random
+from collections import defaultdict
 
 import psycopg
 import pytest
+from alembic.migration import MigrationContext
+from alembic.operations import Operations
+from alembic.script import ScriptDirectory
+
+from pgsluice_migrations import FOLDER
+from pgsluice_migrations.definitions import scripts
 
 # Their order differs between code points and most collations.
 ITEMS = ["a", "B", "c", "D", "é", "f g", "H,", "10", "9"]
@@ -14,72 +21,110 @@ def recommend(shop, basket, n=5, name="shop"):
 
 
 def fill(shop):
-    """Few enough patterns that small baskets are searched by subset, and large ones by pattern."""
+    """The last three items come late, and only the first two vary in quantity."""
     rng = random.Random(3)
     baskets = [rng.sample(ITEMS[: 6 + 3 * (key > 100)], rng.randint(1, 5)) for key in range(150)]
-    shop.table([(key, item, 1, key) for key, basket in enumerate(baskets) for item in basket])
+    shop.table(
+        (key, item, rng.randint(1, 9) if item in ITEMS[:2] else 1, key)
+        for key, basket in enumerate(baskets)
+        for item in basket
+    )
+
+
+def expected(partners, rules, counts, basket):
+    votes = defaultdict(list)
+    for row in partners:
+        if row.item in basket and row.partner not in basket:
+            votes[row.partner].append(row)
+    for item in sorted(
+        votes, key=lambda item: (-round(sum(row.weight for row in votes[item]), 6), counts[item], item)
+    ):
+        reason = min(votes[item], key=lambda row: (-row.weight, row.item))
+        same = [
+            rule.rule_id
+            for rule in rules[reason.item, item]
+            if (rule.count, rule.confidence, rule.lift)
+            == pytest.approx((reason.count, reason.confidence, reason.lift))
+        ]
+        yield item, reason.partner_label, reason.confidence, reason.lift, same[0] if same else None
 
 
 def check(shop):
-    rules, rng, offers = {rule.rule_id: rule for rule in shop.rows("rules")}, random.Random(4), 0
+    """Returns the offers for many baskets."""
+    partners, rules, rng, offers = shop.rows("partners"), defaultdict(list), random.Random(4), []
+    counts = {row.item: row.count for row in shop.rows("items")}
+    for rule in shop.rows("rules"):
+        rules[*rule.antecedent_items, *rule.consequent_items].append(rule)
     for _ in range(60):
-        basket, n, best = (
-            rng.choices([*ITEMS, "unknown", None], k=rng.randint(0, 7)),
-            rng.choice([1, 3, 20]),
-            {},
-        )
-        fitting = [r for r in rules.values() if r.lift > 1 and set(r.antecedent_items) <= set(basket)]
-        for rule in fitting:
-            for item in set(rule.consequent_items) - set(basket):
-                best[item] = max(best.get(item, 0), rule.confidence)
-        found = recommend(shop, basket, n)
-        assert [row[2] for row in found] == sorted(best.values(), reverse=True)[:n]
-        assert len({row[0] for row in found}) == len(found)
-        for item, _, confidence, lift, rule_id in found:
-            rule = rules[rule_id]
-            assert rule in fitting and item in rule.consequent_items
-            assert (confidence, lift) == (best[item], pytest.approx(rule.lift))
-            assert rule.confidence == confidence
-        offers += len(found)
-    assert offers > 60
+        basket, n = rng.choices([*ITEMS, "unknown", None], k=rng.randint(0, 7)), rng.choice([1, 3, 2**31 - 1])
+        offers += (found := recommend(shop, basket, n))
+        assert found == list(expected(partners, rules, counts, basket))[:n]
+    assert len(offers) > 60
+    return offers
 
 
-@pytest.mark.parametrize(
-    "options", [{}, {"max_consequent": 2}, {"max_length": 2}, {"kind": "up_to_date", "min_count": 4}]
-)
-def test_each_item_comes_by_its_most_confident_rule(shop, options):
+@pytest.mark.parametrize("kind", ["frequent", "up_to_date", "fuzzy", "fuzzy_up_to_date"])
+def test_offers_follow_the_sum_of_weights_and_name_a_rule_that_says_the_same(shop, kind):
     fill(shop)
     shop.create("other", min_support=0.01)
     shop.run("other")
-    shop.create(min_support=0.01, **options)
+    shop.create(kind=kind, min_support=0.1, min_count=4, max_consequent=2)
     shop.run()
-    check(shop)
+    assert {rule_id is None for *_, rule_id in check(shop)} == {True, False}
 
 
-def test_the_published_rules_serve_until_new_options_are_run(shop):
+def test_offers_do_not_depend_on_the_support(shop):
     fill(shop)
     shop.create(min_support=0.005)
     assert recommend(shop, ["a"]) == []
     shop.run()
-    # Enough for a basket of four items to be searched by subset.
-    assert shop.job().patterns > 160
-    shop.alter(max_length=2)
-    check(shop)
+    before = check(shop)
+    shop.alter(min_support=1)
+    shop.run()
+    assert check(shop) == [(*offer[:4], None) for offer in before]
 
 
-def test_a_best_seller_without_lift_is_not_offered(shop):
+def test_labels_ties_and_empty_questions(shop):
     shop.table()
-    shop.fill("abz", "abz", "az", "cz", "cz", "z")
-    shop.db.execute("ALTER TABLE lines ADD name text; UPDATE lines SET name = upper(item)")
+    shop.fill("abC", "abC", "a", "x", "y", "z")
+    shop.db.execute("ALTER TABLE lines ADD name text; UPDATE lines SET name = item || '!'")
     shop.create(label_column="name")
     shop.run()
-    assert [row[:4] for row in recommend(shop, ["a"])] == [("b", "B", 2 / 3, 2.0)]
-    assert recommend(shop, ["a"], 0) == recommend(shop, ["a"], None) == recommend(shop, None) == []
+    assert [row[:4] for row in recommend(shop, ["a"])] == [("C", "C!", 2 / 3, 2.0), ("b", "b!", 2 / 3, 2.0)]
+    assert [row[0] for row in recommend(shop, ["a"], 1)] == ["C"]
+    assert recommend(shop, ["a"], 0) == recommend(shop, ["a"], -1) == recommend(shop, ["a"], None) == []
+    assert recommend(shop, None) == recommend(shop, []) == recommend(shop, ["x"]) == []
 
 
-@pytest.mark.parametrize(("name", "words"), [("shop", "frequent and up_to_date"), ("nowhere", "nowhere")])
-def test_a_fuzzy_or_unknown_job_is_refused(shop, name, words):
-    shop.table()
-    shop.create(kind="fuzzy")
+@pytest.mark.parametrize(
+    ("name", "words"), [("notes", "for jobs on baskets"), ("nowhere", "no job 'nowhere'")]
+)
+def test_a_graph_job_or_an_unknown_one_is_refused(shop, name, words):
+    shop.db.execute(
+        "CREATE TABLE notes (id int, body jsonb); SELECT sluice.create_job('notes', kind => 'graph', "
+        "source => 'notes', basket_column => 'id', graph_column => 'body', graph_format => 'document')"
+    )
     with pytest.raises(psycopg.Error, match=words):
         recommend(shop, ["a"], name=name)
+
+
+def test_after_an_upgrade_rules_stand_in_until_the_next_run(shop):
+    fill(shop)
+    for kind in ("frequent", "up_to_date", "fuzzy"):
+        shop.create(kind, kind=kind, min_support=0.05, min_count=4)
+        shop.run(kind)
+    true = shop.rows("partners", "frequent", "item, rank")
+    shop.db.execute("DROP TABLE sluice_internal.partner, sluice_internal.partner_total CASCADE")
+    with shop.pool.engine.connect() as connection, Operations.context(MigrationContext.configure(connection)):
+        ScriptDirectory(str(FOLDER)).get_revision("0006").module.upgrade()
+    shop.db.execute(next(script for script in scripts() if "VIEW sluice.partners" in script))
+
+    measures = {(row.item, row.partner): (row.count, row.confidence, row.lift) for row in true}
+    for kind in ("frequent", "up_to_date"):
+        seeded = shop.rows("partners", kind)
+        assert seeded and all(measures[row.item, row.partner] == row[5:8] for row in seeded)
+        offers = recommend(shop, [seeded[0].item], name=kind)
+        assert offers and all(lift > 1 and rule_id for *_, lift, rule_id in offers)
+    for kind in ("frequent", "fuzzy"):
+        shop.run(kind)
+        assert [row[1:] for row in shop.rows("partners", kind, "item, rank")] == [row[1:] for row in true]

@@ -1,5 +1,28 @@
--- The planner can't tell how few subsets a basket has. Left alone, it would compile the query to machine code
--- at every call, which takes a hundred times as long as running it.
+-- Partners, and suggestions from them. As in every public view, a new column goes at the end.
+
+-- All counts are from the run that found the partners, so the measures agree even while those lag.
+-- The score is the one that chose them. Ranking here spares rewriting a row whenever two of them swap places.
+CREATE OR REPLACE VIEW sluice.partners AS
+SELECT j.job, a.item, a.label, b.item AS partner, b.label AS partner_label, b.count::bigint,
+    b.count::float8 / p.count AS confidence,
+    b.count::float8 * t.baskets / (p.count::float8 * b.own_count) AS lift,
+    b.score, b.rank::integer, b.weight::float8 / 1000000 AS weight
+FROM sluice_internal.item a
+JOIN sluice_internal.published j USING (set_id)
+JOIN sluice_internal.partner_total t USING (set_id)
+JOIN sluice_internal.partner p ON p.id = a.id,
+LATERAL (
+    SELECT i.item, i.label, u.count, u.weight, q.count AS own_count, score,
+        row_number() OVER (ORDER BY score DESC, i.item COLLATE "C") AS rank
+    FROM unnest(p.partner_ids, p.counts, p.weights) u(id, count, weight),
+    -- OFFSET 0 makes these look-ups. With stale statistics, a join might scan both tables for every item.
+    LATERAL (SELECT q.count FROM sluice_internal.partner q WHERE q.id = u.id OFFSET 0) q,
+    LATERAL (SELECT i.item, i.label FROM sluice_internal.item i WHERE i.id = u.id OFFSET 0) i,
+    LATERAL (SELECT u.count / sqrt((p.count + 50)::float8 * (q.count + 50)) AS score) s
+) b;
+
+-- Planning a query, or compiling it to machine code, would take many times as long as running it. So each has
+-- one plan, which the settings and OFFSET 0 keep to index look-ups even if it is made while the tables are empty.
 CREATE OR REPLACE FUNCTION sluice.recommend(job text, items text[], n integer DEFAULT 5)
 RETURNS TABLE (item text, label text, confidence float8, lift float8, rule_id bigint)
 LANGUAGE plpgsql STABLE SECURITY DEFINER
@@ -7,86 +30,59 @@ SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan
 SET jit = off SET enable_seqscan = off SET enable_bitmapscan = off AS $$
 DECLARE
     j record;
-    r record;
-    known text[];     -- the basket's items that are patterns, in the order of a pattern's items
-    singles bigint[]; -- those patterns
-    sides bigint[];   -- all the patterns that the basket holds
-    spent bigint[];   -- right sides that have nothing more to offer
-    offered text[];
-    taken text[];
+    known bigint[]; -- the ids of the basket's items, in code-point order
 BEGIN
-    -- Until a change of options is published, the stored rules may be longer than max_length.
-    SELECT p.set_id AS id, o.kind, k.fuzzy OR k.graph AS is_unfit, p.clock, p.patterns,
-        CASE WHEN s.published_version = o.version THEN o.max_length - 1 END AS longest
-    INTO j
-    FROM sluice_internal.job_in_force o JOIN sluice_internal.job_state s ON s.job_id = o.id
-    JOIN sluice_internal.published p USING (job_id) JOIN sluice_internal.kind k ON k.name = o.kind
-    WHERE o.name = recommend.job;
+    SELECT s.set_id, s.unit, t.baskets, k.graph INTO j
+    FROM sluice_internal.published s JOIN sluice_internal.job o ON o.id = s.job_id
+    JOIN sluice_internal.kind k ON k.name = o.kind LEFT JOIN sluice_internal.partner_total t USING (set_id)
+    WHERE s.job = recommend.job;
     IF NOT FOUND THEN
         PERFORM sluice_internal.job_id(job);
-    ELSIF j.is_unfit THEN
-        PERFORM sluice_internal.refuse('recommend is for the kinds frequent and up_to_date, and %L is %s', job, j.kind);
+    ELSIF j.graph THEN
+        PERFORM sluice_internal.refuse('recommend is for jobs on baskets, and %L is of the kind graph', job);
     END IF;
-    SELECT array_agg(b.item), array_agg(b.id) INTO known, singles
-    FROM (SELECT DISTINCT i COLLATE "C" AS item, p.id
-          FROM unnest(items) i,
-          LATERAL (SELECT p.id, p.set_id FROM sluice_internal.pattern p WHERE p.items = ARRAY[i] OFFSET 0) p
-          WHERE p.set_id = j.id ORDER BY 1) b;
-    IF known IS NULL OR (n > 0) IS NOT TRUE THEN
+    IF (n > 0) IS NOT TRUE THEN
         RETURN;
     END IF;
-    taken := known;
-    spent := '{}';
-    IF 10 * cardinality(known) ^ 2 < j.patterns THEN
-        -- Subsets of the basket grow only while they are patterns.
-        WITH RECURSIVE subsets(id, members, newest) AS (
-            SELECT singles[place], known[place:place], place FROM generate_series(1, cardinality(known)) place
-            UNION ALL
-            SELECT p.id, p.items, s.place
-            FROM (SELECT members, generate_series(newest + 1, cardinality(known)) AS place
-                  FROM subsets WHERE (cardinality(members) >= j.longest) IS NOT TRUE) s,
-            LATERAL (SELECT p.id, p.items, p.set_id FROM sluice_internal.pattern p
-                     WHERE p.items = s.members || known[s.place] OFFSET 0) p
-            WHERE p.set_id = j.id
-        )
-        SELECT array_agg(s.id) INTO sides FROM subsets s;
-    ELSE
-        -- A large basket has more subsets to try than the job has patterns. IN is hashed, and <@ is not.
-        sides := ARRAY(
-            SELECT p.id FROM sluice_internal.pattern p
-            WHERE p.set_id = j.id AND (p.length > j.longest) IS NOT TRUE AND CASE
-                WHEN p.items[1] NOT IN (SELECT unnest(known)) THEN false
-                WHEN p.items[p.length] NOT IN (SELECT unnest(known)) THEN false
-                ELSE p.items[2:p.length - 1] <@ known END);
-    END IF;
-    -- Rules are sorted by what their own rows hold, and the rest is looked up for the first few alone.
-    FOR r IN
-        SELECT u.id, u.pattern_id, u.consequent_id, u.count, u.antecedent_count, u.consequent_offset
-        FROM sluice_internal.rule u
-        WHERE u.antecedent_id = ANY (sides) AND u.consequent_id NOT IN (SELECT unnest(singles))
-        ORDER BY u.count::float8 / u.antecedent_count DESC, u.count DESC, u.id
-    LOOP
-        CONTINUE WHEN r.consequent_id = ANY (spent);
-        SELECT y.items, r.count::float8 * (j.clock - p.baskets_before)
-                        / (r.antecedent_count::float8 * (y.count + r.consequent_offset))
-        INTO offered, lift
-        FROM sluice_internal.pattern y, sluice_internal.pattern p
-        WHERE y.id = r.consequent_id AND p.id = r.pattern_id;
-        CONTINUE WHEN lift <= 1;
-        spent := spent || r.consequent_id;
-        FOREACH item IN ARRAY offered LOOP
-            CONTINUE WHEN item = ANY (taken);
-            SELECT i.label INTO label FROM sluice_internal.item i WHERE i.item = recommend.item AND i.set_id + 0 = j.id;
-            confidence := r.count::float8 / r.antecedent_count;
-            rule_id := r.id;
-            RETURN NEXT;
-            taken := taken || item;
-            IF cardinality(taken) - cardinality(known) = n THEN
-                RETURN;
-            END IF;
-        END LOOP;
-    END LOOP;
+    known := ARRAY(
+        SELECT i.id
+        FROM (SELECT DISTINCT unnest(items) COLLATE "C") given(item),
+        LATERAL (SELECT i.id, i.set_id FROM sluice_internal.item i
+                 WHERE i.item = given.item COLLATE "default" OFFSET 0) i
+        WHERE i.set_id = j.set_id ORDER BY given.item);
+
+    RETURN QUERY
+    WITH best AS (
+        -- The item with the most weight for an offer is its reason. Packed into one number, max() finds it cheaply.
+        SELECT v.id, sum(v.weight) AS total, max((v.weight::bigint << 32) - v.place) AS strongest
+        FROM unnest(known) WITH ORDINALITY AS k(id, place),
+        LATERAL (SELECT k.place, unnest(p.partner_ids) AS id, unnest(p.weights) AS weight
+                 FROM sluice_internal.partner p WHERE p.id = k.id) v
+        GROUP BY v.id HAVING v.id NOT IN (SELECT unnest(known))
+        ORDER BY total DESC FETCH FIRST (n) ROWS WITH TIES
+    ), offer AS (
+        SELECT best.id, b.item, b.label, b.count, best.total, known[-best.strongest & 4294967295] AS reason_id
+        FROM best, LATERAL (SELECT * FROM sluice_internal.item b WHERE b.id = best.id OFFSET 0) b
+        ORDER BY best.total DESC, b.count, b.item COLLATE "C" LIMIT n
+    )
+    SELECT b.item, b.label, p.shared / p.count, p.shared * j.baskets / (p.count::float8 * q.count), (
+        -- A rule says the same if it spans the whole history, and its sides count every basket of their items
+        -- in full. A fuzzy term does so only if it stands for any quantity.
+        SELECT min(r.id)
+        FROM (SELECT w.id, w.set_id, w.since, w.since_number FROM sluice_internal.pattern w
+              WHERE w.items = CASE WHEN a.item COLLATE "C" < b.item THEN ARRAY[a.item, b.item]
+                                   ELSE ARRAY[b.item, a.item] END OFFSET 0) w,
+        LATERAL (SELECT * FROM sluice_internal.rule r WHERE r.pattern_id = w.id OFFSET 0) r,
+        LATERAL (SELECT y.items, y.count FROM sluice_internal.pattern y WHERE y.id = r.consequent_id OFFSET 0) y
+        WHERE w.set_id = j.set_id AND w.since IS NULL AND w.since_number IS NULL AND y.items[1] = b.item
+            AND r.antecedent_count = a.count * j.unit AND y.count = b.count * j.unit)
+    FROM offer b,
+    LATERAL (SELECT a.item, a.count FROM sluice_internal.item a WHERE a.id = b.reason_id OFFSET 0) a,
+    LATERAL (SELECT p.count, p.counts[array_position(p.partner_ids, b.id)]::float8 AS shared
+             FROM sluice_internal.partner p WHERE p.id = b.reason_id OFFSET 0) p,
+    LATERAL (SELECT q.count FROM sluice_internal.partner q WHERE q.id = b.id OFFSET 0) q
+    ORDER BY b.total DESC, b.count, b.item COLLATE "C";
 END $$;
 
 COMMENT ON FUNCTION sluice.recommend IS
-    'Up to n items to offer with a basket, each by its most confident rule that has a lift above 1.';
+    'Up to n items to offer with a basket, by the sum of their weights in sluice.partners. The measures and the rule are those of the basket''s item with the most weight.';
