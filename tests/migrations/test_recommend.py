@@ -39,7 +39,7 @@ def expected(partners, rules, counts, basket):
     for item in sorted(
         votes, key=lambda item: (-round(sum(row.weight for row in votes[item]), 6), counts[item], item)
     ):
-        reason = min(votes[item], key=lambda row: (-row.weight, row.item))
+        reason = min(votes[item], key=lambda row: (-row.weight, -counts[row.item], row.item))
         same = [
             rule.rule_id
             for rule in rules[reason.item, item]
@@ -94,6 +94,16 @@ def test_labels_ties_and_empty_questions(shop):
     assert [row[0] for row in recommend(shop, ["a"], 1)] == ["C"]
     assert recommend(shop, ["a"], 0) == recommend(shop, ["a"], -1) == recommend(shop, ["a"], None) == []
     assert recommend(shop, None) == recommend(shop, []) == recommend(shop, ["x"]) == []
+
+
+def test_a_huge_basket_is_judged_by_its_commonest_items(shop):
+    basket = [f"own {number}" for number in range(201)]
+    shop.table((key, item, 1, key) for key, own in enumerate(basket) for item in (own, f"with {own}"))
+    shop.insert((key, own, 1, key) for key, own in enumerate(basket[1:], 1000))
+    shop.create()
+    shop.run()
+    offers = recommend(shop, [*basket, "with own 1"], 1000)
+    assert {row[0] for row in offers} == {f"with {own}" for own in basket[2:]}
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,7 @@ SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan
 SET jit = off SET enable_seqscan = off SET enable_bitmapscan = off AS $$
 DECLARE
     j record;
-    known bigint[]; -- the ids of the basket's items, in code-point order
+    known bigint[]; -- the ids of the basket's items, the commonest first
 BEGIN
     SELECT s.set_id, s.unit, t.baskets, k.graph INTO j
     FROM sluice_internal.published s JOIN sluice_internal.job o ON o.id = s.job_id
@@ -47,15 +47,16 @@ BEGIN
     known := ARRAY(
         SELECT i.id
         FROM (SELECT DISTINCT unnest(items) COLLATE "C") given(item),
-        LATERAL (SELECT i.id, i.set_id FROM sluice_internal.item i
+        LATERAL (SELECT i.id, i.set_id, i.count FROM sluice_internal.item i
                  WHERE i.item = given.item COLLATE "default" OFFSET 0) i
-        WHERE i.set_id = j.set_id ORDER BY given.item);
+        WHERE i.set_id = j.set_id ORDER BY i.count DESC, given.item);
 
     RETURN QUERY
     WITH best AS (
         -- The item with the most weight for an offer is its reason. Packed into one number, max() finds it cheaply.
         SELECT v.id, sum(v.weight) AS total, max((v.weight::bigint << 32) - v.place) AS strongest
-        FROM unnest(known) WITH ORDINALITY AS k(id, place),
+        -- Only so many items are asked, which bounds the time that a huge basket takes.
+        FROM unnest(known[1:200]) WITH ORDINALITY AS k(id, place),
         LATERAL (SELECT k.place, unnest(p.partner_ids) AS id, unnest(p.weights) AS weight
                  FROM sluice_internal.partner p WHERE p.id = k.id) v
         GROUP BY v.id HAVING v.id NOT IN (SELECT unnest(known))

@@ -25,8 +25,10 @@ class PairCounter:
     """
 
     def __init__(self, baskets: Ragged, width: int) -> None:
-        self._baskets = Ragged(baskets.offsets, baskets.values.astype(np.int32, copy=False))
-        self._tids = self._baskets.transposed(width)
+        self._tids = Ragged(baskets.offsets, baskets.values.astype(np.int32, copy=False)).transposed(width)
+        # Baskets are read in no order, so the less memory they fill, the more of them are in the cache.
+        narrow = baskets.values.astype(np.uint16 if width <= 1 << 16 else np.int32, copy=False)
+        self._baskets = Ragged(baskets.offsets, narrow)
         self.item_counts = self._tids.lengths
 
     def nearest(self, most: int, scale: Array, order: Array) -> tuple[Array, Array]:

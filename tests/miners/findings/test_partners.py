@@ -84,7 +84,7 @@ def test_many_items_and_a_huge_basket_take_little_time_and_memory():
     rng, width = random.Random(0), 100_000
     baskets = Ragged.of_lists([range(50_000), *(rng.sample(range(width), 3) for _ in range(20_000))])
     names = np.array([str(number) for number in range(width)], object)
-    listed([[0, 1]])  # compiles
+    listed([[0, 1]], names)  # compiles
     tracemalloc.start()
     start = time.process_time()
     found = find_partners(baskets, names)
