@@ -13,7 +13,7 @@ PACKAGES = ("server", "miners", "migrations")
 # Root writes anywhere, unless it gives up the right to.
 MODES_OBEYED = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-all"] if os.geteuid() == 0 else []
 
-pytestmark = [needs_uv, pytest.mark.xdist_group("install")]
+pytestmark = [needs_uv, pytest.mark.xdist_group("installs")]
 
 
 @pytest.fixture(scope="module")

@@ -40,7 +40,7 @@ JOBS = {
 # What a run moves even if nothing has changed.
 MOVING = "'{checked_at,rebuilt_at,next_run_at,next_rebuild_at}'::text[]"
 
-pytestmark = [needs_uv, pytest.mark.xdist_group("upgrade")]
+pytestmark = [needs_uv, pytest.mark.xdist_group("installs")]
 
 
 def add_baskets(db, keys):
@@ -77,7 +77,7 @@ def template(server_url, roles, tmp_path_factory):
         url = url_of(roles["owner"], server_url, name)
 
         def released(*arguments):
-            run(folder, command, *arguments, PGSLUICE_DATABASE_URL=url, NUMBA_OPT=0)
+            run(folder, command, *arguments, PGSLUICE_DATABASE_URL=url)
 
         released("migrate")
         with database.connect(url) as db:
