@@ -1,69 +1,80 @@
-"""How much of what was planted the insights and trends find, and how often they show what isn't there.
+"""How much of what was planted the findings show, and how often they show what isn't there.
 
 Run as `uv run python -m benchmarks.findings`. Exits with 1 if a target is missed.
 """
 
 import csv
 import gzip
-from collections import Counter
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import chain, product
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks import common, planted
-from benchmarks.planted import Shown, shown
+from benchmarks.planted import Shop, Shown, shown
 from pgsluice_miners.baskets.lines import Lines
 from pgsluice_miners.core import Dictionary, Strings
-from pgsluice_miners.options.kinds import BASKET_KINDS
+from pgsluice_miners.options.kinds import BASKET_KINDS, KINDS
 
 SEEDS = range(10)
 BASKETS = 30_000
+# Two items on the right side let free riders in.
+OPTIONS = {"max_consequent": 2}
+LISTS = ("insights", "quantities", "trends", "declines")
 
 
-def recovery(kind: str, spread: float) -> bool:
-    """Print one row of the first table, and tell whether it meets the targets."""
-    total: Counter[str] = Counter()
-    errors = []
+def scores(shop: Shop, found: Shown, fuzzy: bool) -> dict[str, tuple[int, int, int, int]]:
+    """For each of `LISTS`: how many were planted and found, and how many were shown and true."""
+    quantities = shop.quantity_rules if fuzzy else set()
+    # A pair that takes off, or did sell together, is a true rule too.
+    true_rules = shop.rules | quantities | {*shop.trends, *shop.declines}
+    lists = (
+        (shop.rules, set(found.insights), true_rules),
+        (quantities, {items for items, matters in found.insights.items() if matters}, quantities),
+        (set(shop.trends), set(found.trends), set(shop.trends)),
+        (set(shop.declines), set(found.declines), set(shop.declines)),
+    )
+    return {
+        name: (len(wanted), len(wanted & listed), len(listed), len(listed & true))
+        for name, (wanted, listed, true) in zip(LISTS, lists, strict=True)
+    }
+
+
+def recovery(kind: str, spread: float) -> tuple[list[str], bool]:
+    """One row of the first table, and whether it meets the targets."""
+    totals, errors = np.zeros((len(LISTS), 4)), []
     for seed in SEEDS:
         shop = planted.planted(seed, BASKETS, spread=spread)
-        found = shown(shop.lines(), kind)
-        # A pair that takes off is a true rule too.
-        total["rules found"] += len(shop.rules & set(found.insights))
-        total["insights"] += len(found.insights)
-        total["true insights"] += sum(items in shop.rules or items in shop.onsets for items in found.insights)
-        # A fuzzy pattern may be there with several terms. The one of highest rank stands for it.
-        onsets = {items: onset for items, onset in reversed(found.trends) if items in shop.onsets}
-        errors += [abs(onset - shop.onsets[items]) / BASKETS for items, onset in onsets.items()]
-        total["trends"] += len(found.trends)
-        total["true trends"] += sum(items in shop.onsets for items, _ in found.trends)
-    each = 20 * len(SEEDS)
-    recalls, precisions = [total["rules found"] / each], [total["true insights"] / total["insights"]]
-    cells, in_time = [f"{recalls[0]:.1%}", f"{precisions[0]:.1%}", *"––––"], True
-    if errors:
-        recalls.append(len(errors) / each)
-        precisions.append(total["true trends"] / total["trends"])
-        close = np.mean(np.array(errors) <= 0.02)
-        cells[2:] = (
-            f"{recalls[1]:.1%}",
-            f"{precisions[1]:.1%}",
-            f"{close:.1%}",
-            f"{np.median(errors):.2%}, {max(errors):.2%}",
-        )
-        in_time = bool(close >= 0.95)
-    print_row(f"`{kind}`", "uneven" if spread else "even", *cells)
-    return min(recalls) >= 0.9 and min(precisions) >= 0.8 and in_time
+        found = shown(shop.lines(), kind, **OPTIONS)
+        totals += list(scores(shop, found, KINDS[kind].fuzzy).values())
+        for onsets, changes in ((shop.trends, found.trends), (shop.declines, found.declines)):
+            errors += [abs(changes[items].onset - onsets[items]) for items in onsets if items in changes]
+    shares = [(hit / wanted, true / listed) if wanted else () for wanted, hit, listed, true in totals]
+    cells = [" / ".join(f"{share:.1%}" for share in pair) or "–" for pair in shares]
+    close = np.mean(np.array(errors) <= 0.02 * BASKETS)
+    row = [f"`{kind}`", "uneven" if spread else "even", *cells, f"{close:.1%}"]
+    return row, min(close, *chain(*shares)) >= 0.95
 
 
-def false_alarms(data: str, kind: str, runs: Iterable[Shown], insights: bool = True) -> bool:
-    """Print one row of the second table, and tell whether at most one run in ten showed anything."""
-    alarms = np.array([(insights and bool(run.insights), bool(run.trends)) for run in runs])
-    counts = alarms.sum(axis=0)
-    print_row(data, f"`{kind}`", counts[0] if insights else "–", counts[1] if "up_to_date" in kind else "–")
-    return bool(alarms.any(axis=1).mean() <= 0.1)
+def null_shops() -> Iterator[tuple[str, Lines]]:
+    shapes = {
+        "Independent items": {},
+        "The same, with uneven sizes": {"spread": 0.8},
+        "Baskets double in size": {"growth": 2},
+        "Baskets halve in size": {"growth": 0.5},
+    }
+    for seed in SEEDS[:5]:
+        for name, shape in shapes.items():
+            yield name, planted.independent(seed, BASKETS, **shape).lines()
+        shop, random = planted.independent(seed, BASKETS, spread=0.8), np.random.default_rng(seed)
+        for members in random.permutation(200)[:20].reshape(4, 5):
+            planted.add_spike(shop, random, members.tolist())
+        yield "Uneven sizes, and four spikes of five items", shop.lines()
 
 
-def shuffled_retail(data: Path) -> Iterable[Lines]:
+def shuffled_retail(data: Path) -> Iterator[Lines]:
     """Online Retail, with the invoices' times dealt out anew for each seed."""
     rows = []
     for path in sorted((data / "online-retail").glob("*.csv.gz")):
@@ -76,18 +87,8 @@ def shuffled_retail(data: Path) -> Iterable[Lines]:
     keys, items, quantities = map(Strings.of, texts)
     invoices = Dictionary().add(keys)
     times = np.array(stamps, "datetime64[s]").astype(np.int64)[np.unique(invoices, return_index=True)[1]]
-    for seed in SEEDS:
+    for seed in SEEDS[:5]:
         yield Lines(keys, items, quantities, np.random.default_rng(seed).permutation(times)[invoices])
-
-
-def print_row(*cells: object) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-
-
-def print_header(*names: str) -> None:
-    print()
-    print_row(*names)
-    print("|" + "---|" * len(names))
 
 
 def main() -> int:
@@ -96,27 +97,18 @@ def main() -> int:
     if not (data / "online-retail").is_dir():
         parser.error(f"there is no folder online-retail in {data}")
 
-    columns = "Rules found", "Insights planted", "Trends found", "Trends planted", "Onsets within 2%"
-    print_header("Kind", "Basket sizes", *columns, "Onset error: median, worst")
-    met = [recovery(kind, 0) for kind in BASKET_KINDS[:2]]
-    # Harder cases, which have no target.
-    for kind, spread in ((BASKET_KINDS[1], 0.8), (BASKET_KINDS[2], 0), (BASKET_KINDS[3], 0)):
-        recovery(kind, spread)
+    rows, met = zip(*(recovery(kind, spread) for spread in (0, 0.8) for kind in BASKET_KINDS), strict=True)
+    common.print_table(["Kind", "Basket sizes", *map(str.title, LISTS), "Onsets within 2%"], rows)
 
-    print_header("Data", "Kind", "Runs of 10 with an insight", "Runs of 10 with a trend")
-    nulls = {
-        "Independent items": {},
-        "The same, uneven sizes": {"spread": 0.8},
-        "The same, baskets double in size": {"growth": 2},
-    }
-    for name, shape in nulls.items():
-        for kind in BASKET_KINDS if not shape else BASKET_KINDS[1::2]:
-            shops = (planted.independent(seed, BASKETS, **shape) for seed in SEEDS)
-            met.append(false_alarms(name, kind, (shown(shop.lines(), kind) for shop in shops)))
-    for kind in BASKET_KINDS[1::2]:
-        runs = (shown(lines, kind) for lines in shuffled_retail(data))
-        met.append(false_alarms("Online Retail, times shuffled", kind, runs, insights=False))
-    return 0 if all(met) else 1
+    alarms: dict[str, list[bool]] = defaultdict(list)
+    for (name, lines), kind in product(null_shops(), BASKET_KINDS):
+        alarms[name].append(any(shown(lines, kind, **OPTIONS)))
+    for lines, kind in product(shuffled_retail(data), BASKET_KINDS):
+        found = shown(lines, kind, max_basket_size=100)
+        alarms["Online Retail, times shuffled (trends and declines)"].append(any(found[1:]))
+    counts = [(name, f"{sum(runs)} of {len(runs)}") for name, runs in alarms.items()]
+    common.print_table(["Data", "Runs that showed something"], counts)
+    return 0 if all(met) and all(np.mean(runs) <= 0.05 for runs in alarms.values()) else 1
 
 
 if __name__ == "__main__":

@@ -1,19 +1,24 @@
-"""Shops whose truth is known: independent items, with or without rules and trends planted among them."""
+"""Shops whose truth is known: independent items, with or without rules and changes planted among them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from itertools import islice
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+from numpy.random import Generator
 
 from pgsluice_miners.api import mine_lines
 from pgsluice_miners.baskets.lines import Lines
 from pgsluice_miners.core import Array, Strings
-from pgsluice_miners.findings import PatternCounts, find_insights, find_trends
+from pgsluice_miners.findings import PatternCounts, find_changes, find_insights
+from pgsluice_miners.itemsets.counter import counter_with_items
 from pgsluice_miners.options.settings import Thresholds
 
 QUANTITIES = (1, 1, 1, 2, 2, 3, 4, 6, 12)
 
 Itemset = frozenset[str]
+T = TypeVar("T")
 
 
 @dataclass
@@ -21,7 +26,9 @@ class Shop:
     held: Array  # by basket, oldest first, and item
     quantities: Array
     rules: set[Itemset] = field(default_factory=set)
-    onsets: dict[Itemset, int] = field(default_factory=dict)
+    quantity_rules: set[Itemset] = field(default_factory=set)  # in which only the quantity matters
+    trends: dict[Itemset, int] = field(default_factory=dict)  # with their onsets
+    declines: dict[Itemset, int] = field(default_factory=dict)
 
     def lines(self) -> Lines:
         baskets, items = np.nonzero(self.held)
@@ -34,27 +41,40 @@ class Shop:
         )
 
 
-class Shown(NamedTuple):
-    """By rank."""
+class Change(NamedTuple):
+    onset: int
+    terms: bool  # whether it names a term
 
-    insights: list[Itemset]
-    trends: list[tuple[Itemset, int]]  # with their onsets
+
+class Shown(NamedTuple):
+    """By rank. No list has an itemset twice."""
+
+    insights: dict[Itemset, bool]  # with whether the quantity matters
+    trends: dict[Itemset, Change]
+    declines: dict[Itemset, Change]
 
 
 def shown(lines: Lines, kind: str, **options: object) -> Shown:
     """What a job on these lines would show."""
     miner, results = mine_lines(lines, kind, **options)
-    counts = PatternCounts(results, miner.counter(results))
-    insights, trends = (
-        find_insights(counts, Thresholds.of(kind, **options).max_consequent),
-        find_trends(counts),
+    counts = PatternCounts(results, counter_with_items(miner, results))
+    insights = find_insights(counts, Thresholds.of(kind, **options).max_consequent)
+
+    def named(rows: Array, values: Iterable[T]) -> dict[Itemset, T]:
+        itemsets = [frozenset(miner.reader.names[row[row >= 0]]) for row in counts.items(rows)]
+        assert len(set(itemsets)) == len(itemsets)
+        return dict(zip(itemsets, values, strict=True))
+
+    trends, declines = (
+        named(rows, map(Change, onsets.tolist(), (rows[:, 0] < counts.counter.first_item).tolist()))
+        for rows, onsets, *_ in find_changes(counts)
     )
+    rows = results.patterns.rows[results.rules.pattern[insights.rule]]
+    return Shown(named(rows, insights.quantity_matters.tolist()), trends, declines)
 
-    def named(patterns: Array) -> list[Itemset]:
-        return [frozenset(miner.reader.names[row[row >= 0]]) for row in counts.items(patterns)]
 
-    onsets = zip(named(trends.pattern), trends.onset.tolist(), strict=True)
-    return Shown(named(results.rules.pattern[insights.rule]), list(onsets))
+def itemset(*items: object) -> Itemset:
+    return frozenset(map(str, items))
 
 
 def independent(
@@ -73,30 +93,76 @@ def independent(
 
 
 def planted(seed: int, baskets: int = 30_000, items: int = 200, each: int = 20, spread: float = 0) -> Shop:
-    """Independent items with `each` rules and `each` trends, no two of which share an item.
-
-    A rule adds its right side to 30 to 70% of the baskets with its left side. A trend starts between 30 and
-    90% of the history. Half are single items that join 2 to 5% of the baskets. A quarter are pairs that join
-    them together, and a quarter are pairs that begin to go together while neither item sells more.
-    """
-    shop = independent(seed, baskets, items, spread)
-    random, held = np.random.default_rng([seed, 1]), shop.held
+    """Independent items with `each` rules, trends and declines, and fewer of the rest. None share an item."""
+    shop, random = independent(seed, baskets, items, spread), np.random.default_rng([seed, 1])
     free = iter(random.permutation(items).tolist())
-    for _ in range(each):
-        left, right = next(free), next(free)
-        held[:, right] |= held[:, left] & (random.random(baskets) < random.uniform(0.3, 0.7))
-        shop.rules.add(frozenset(map(str, (left, right))))
     for number in range(each):
-        onset = int(random.uniform(0.3, 0.9) * baskets)
-        members, later = [next(free) for _ in range(1 + number % 2)], held[onset:]
-        if number % 4 == 3:
-            # Four fifths of the rarer item's sales move into baskets of the other.
-            common, rare = sorted(members)
-            sales = random.permutation(np.flatnonzero(later[:, rare] & ~later[:, common]))
-            homes = random.permutation(np.flatnonzero(later[:, common] & ~later[:, rare]))
-            moved = min(4 * len(sales) // 5, len(homes))
-            later[sales[:moved], rare], later[homes[:moved], rare] = False, True
-        else:
-            later[:, members] |= random.random((len(later), 1)) < random.uniform(0.02, 0.05)
-        shop.onsets[frozenset(map(str, members))] = onset
+        add_rule(shop, random, next(free), next(free))
+        for rising in (True, False):
+            add_change(shop, random, list(islice(free, 1 + number % 2)), rising, swap=number % 4 >= 2)
+    for number in range(each // 4 + 1):
+        add_quantity_rule(shop, random, next(free), next(free), copies=number % 2 == 0)
+    for number in range(max(each // 10, 1)):
+        add_spike(shop, random, list(islice(free, 5)))
+        add_season(shop, random, list(islice(free, 5)), is_over=number % 2 == 0)
     return shop
+
+
+def add_rule(shop: Shop, random: Generator, left: int, right: int) -> None:
+    """The right side joins 30 to 70% of the baskets with the left side."""
+    shop.held[:, right] |= shop.held[:, left] & (random.random(len(shop.held)) < random.uniform(0.3, 0.7))
+    shop.rules.add(itemset(left, right))
+
+
+def add_change(shop: Shop, random: Generator, members: list[int], rising: bool, swap: bool) -> None:
+    """An item or a pair joins 2 to 5% of the baskets from an onset on or, for a decline, up to it.
+
+    With `swap`, a pair goes together there while neither item sells more, and an item sells only there.
+    """
+    onset = int(len(shop.held) * (random.uniform(0.3, 0.9) if rising else random.uniform(0.2, 0.8)))
+    low, high = np.split(shop.held, [onset])[:: 1 if rising else -1]
+    if swap and len(members) == 2:
+        # Four fifths of the rarer item's sales move into baskets of the other.
+        common, rare = sorted(members)
+        sales = random.permutation(np.flatnonzero(high[:, rare] & ~high[:, common]))
+        homes = random.permutation(np.flatnonzero(high[:, common] & ~high[:, rare]))
+        moved = min(4 * len(sales) // 5, len(homes))
+        high[sales[:moved], rare], high[homes[:moved], rare] = False, True
+    else:
+        high[:, members] |= random.random((len(high), 1)) < random.uniform(0.02, 0.05)
+        low[:, members] &= not swap
+    (shop.trends if rising else shop.declines)[itemset(*members)] = onset
+
+
+def add_quantity_rule(shop: Shop, random: Generator, left: int, right: int, copies: bool) -> None:
+    """Two items that meet only by chance, in 15% more of the baskets: enough for a confidence of 0.1.
+
+    Either the right one `copies` the left one's quantity in 80% of the baskets with both, or the left one
+    is bought by the dozen in 80% of those.
+    """
+    shop.held[:, [left, right]] |= random.random((len(shop.held), 2)) < 0.15
+    both = shop.held[:, left] & shop.held[:, right] & (random.random(len(shop.held)) < 0.8)
+    if copies:
+        shop.quantities[both, right] = shop.quantities[both, left]
+    else:
+        shop.quantities[both, left] = QUANTITIES.index(12)
+    shop.quantity_rules.add(itemset(left, right))
+
+
+def add_spike(shop: Shop, random: Generator, members: list[int]) -> None:
+    """Unrelated items each join half of the baskets, for 0.3 to 3% of the history. Nothing is to be shown."""
+    start, length = (int(len(shop.held) * random.uniform(*span)) for span in ((0.05, 0.92), (0.003, 0.03)))
+    shop.held[start : start + length, members] |= random.random((length, len(members))) < 0.5
+
+
+def add_season(shop: Shop, random: Generator, members: list[int], is_over: bool) -> None:
+    """Unrelated items sell only for 15 to 30% of the history, each in a fifth of those baskets.
+
+    They make no rule. Each is a decline if the season is over, and else a trend.
+    """
+    length = int(len(shop.held) * random.uniform(0.15, 0.3))
+    end = int(len(shop.held) * random.uniform(0.4, 0.8)) if is_over else len(shop.held)
+    shop.held[:, members] = False
+    shop.held[end - length : end, members] = random.random((length, len(members))) < 0.2
+    for member in members:
+        (shop.declines if is_over else shop.trends)[itemset(member)] = end if is_over else end - length

@@ -1,13 +1,42 @@
 -- The views of findings. As in every public view, a new column goes at the end.
+--
+-- Findings may lag behind the results. A row is hidden once its rule, its pattern or one of its items has gone.
 
 CREATE OR REPLACE VIEW sluice.insights AS
 SELECT r.job, r.rule_id, r.pattern_id, r.antecedent, r.consequent, r.antecedent_items, r.antecedent_terms,
     r.consequent_items, r.consequent_terms, r.antecedent_length, r.count, r.antecedent_count, r.consequent_count,
     r.baskets, r.expected_count, r.support, r.confidence, r.lift, r.leverage, r.conviction, r.since, r.since_number,
-    r.antecedent_cluster, r.consequent_cluster, i.p_value, i.rank
+    r.antecedent_cluster, r.consequent_cluster, i.p_value, i.rank, i.family, i.quantity_matters
 FROM sluice_internal.insight i JOIN sluice.rules r USING (rule_id);
 
+-- The trends and declines whose itemsets are still there. OFFSET keeps each test a look-up by index.
+CREATE OR REPLACE VIEW sluice_internal.step AS
+SELECT j.job, c.*
+FROM (SELECT true AS rising, * FROM sluice_internal.trend UNION ALL SELECT false, * FROM sluice_internal.decline) c
+JOIN sluice_internal.published j USING (set_id)
+WHERE CASE WHEN c.pattern_id IS NULL THEN NOT EXISTS (
+        SELECT FROM unnest(c.items) u (item)
+        WHERE NOT EXISTS (SELECT FROM sluice_internal.item i WHERE i.set_id = c.set_id AND i.item = u.item OFFSET 0))
+    ELSE EXISTS (SELECT FROM sluice_internal.pattern p WHERE p.id = c.pattern_id OFFSET 0) END;
+
 CREATE OR REPLACE VIEW sluice.trends AS
-SELECT p.job, p.pattern_id, p.pattern, p.items, p.terms, t.onset, t.onset_number,
-    t.support_before, t.support_after, t.p_value, t.rank
-FROM sluice_internal.trend t JOIN sluice.patterns p USING (pattern_id);
+SELECT job, pattern_id, pattern, items, terms, onset, onset_number, support_before, support_after, p_value, rank,
+    support_now
+FROM sluice_internal.step WHERE rising;
+
+CREATE OR REPLACE VIEW sluice.declines AS
+SELECT job, pattern_id, pattern, items, terms, onset, onset_number, support_before, support_after, p_value, rank,
+    support_now
+FROM sluice_internal.step WHERE NOT rising;
+
+CREATE OR REPLACE VIEW sluice.timelines AS
+SELECT j.job, t.pattern, t.items, t.terms, p.start AS period_start, p.start_number AS period_start_number,
+    coalesce(t.counts[p.position], 0) / j.unit AS count, p.baskets,
+    coalesce(t.counts[p.position], 0) / (j.unit * p.baskets) AS support
+FROM sluice_internal.timeline t
+JOIN sluice_internal.published j USING (set_id)
+JOIN sluice_internal.period p USING (set_id)
+WHERE CASE WHEN t.pattern_id IS NULL THEN NOT EXISTS (
+        SELECT FROM unnest(t.items) u (item)
+        WHERE NOT EXISTS (SELECT FROM sluice_internal.item i WHERE i.set_id = t.set_id AND i.item = u.item OFFSET 0))
+    ELSE EXISTS (SELECT FROM sluice_internal.pattern x WHERE x.id = t.pattern_id OFFSET 0) END;

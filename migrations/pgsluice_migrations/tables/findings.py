@@ -1,8 +1,9 @@
 """Findings."""
 
 import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql as pg
 
-from pgsluice_migrations.tables.parts import TIME, key, metadata, required
+from pgsluice_migrations.tables.parts import TEXTS, TIME, key, metadata, required, results
 
 sa.Table(
     "insight",
@@ -11,17 +12,45 @@ sa.Table(
     key("rank", sa.Integer),
     required("rule_id", sa.BigInteger),
     required("p_value", sa.Double),
+    sa.Column("family", sa.Integer),
+    sa.Column("quantity_matters", sa.Boolean),
 )
 
+# These name their itemsets themselves, as not all are published patterns.
+for name in ("trend", "decline"):
+    sa.Table(
+        name,
+        metadata,
+        key("set_id", sa.Integer),
+        key("rank", sa.Integer),
+        sa.Column("pattern_id", sa.BigInteger),
+        sa.Column("onset", TIME),
+        sa.Column("onset_number", sa.Double),
+        required("support_before", sa.Double),
+        required("support_after", sa.Double),
+        required("p_value", sa.Double),
+        sa.Column("support_now", sa.Double),
+        required("pattern", sa.Text),
+        required("items", TEXTS),
+        sa.Column("terms", TEXTS),
+    )
+
 sa.Table(
-    "trend",
+    "period",
     metadata,
     key("set_id", sa.Integer),
-    key("rank", sa.Integer),
-    required("pattern_id", sa.BigInteger),
-    sa.Column("onset", TIME),
-    sa.Column("onset_number", sa.Double),
-    required("support_before", sa.Double),
-    required("support_after", sa.Double),
-    required("p_value", sa.Double),
+    key("position", sa.Integer),
+    sa.Column("start", TIME),
+    sa.Column("start_number", sa.Double),
+    required("baskets", sa.BigInteger),
+)
+
+results(
+    "timeline",
+    required("key", sa.Text),  # its items and terms, as runs spell them
+    sa.Column("pattern_id", sa.BigInteger),  # NULL for one item, and for what is no published pattern
+    required("pattern", sa.Text),
+    required("items", TEXTS),
+    sa.Column("terms", TEXTS),
+    required("counts", pg.ARRAY(sa.BigInteger)),  # by period, in 1/result_set.unit; no zeros at the end
 )

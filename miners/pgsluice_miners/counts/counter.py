@@ -2,6 +2,8 @@
 
 from typing import NamedTuple, Protocol
 
+from scipy.sparse import csr_array
+
 from pgsluice_miners.core import Array
 
 
@@ -23,19 +25,18 @@ class Counter(Protocol):
     """Counts in one set of baskets. Those of disjoint sets add up, if they number their members alike."""
 
     unit: int  # the degree of full membership: 1 if all is crisp
+    first_item: int  # member `first_item + i` is item i in any quantity. Those below it are terms
     member_counts: Array  # by member: the sum of its degrees
     size_counts: Array  # by number of items, up to the largest: how many baskets have that many
     times: Array  # the distinct times, rising; those of several sets are united
+    time_counts: Array  # how many baskets have each of them
 
     def count(self, itemsets: Array, since: Array, strata: Strata) -> Array:
         """Counts of any itemsets, each from its own time on, with the shape (itemsets, measures, strata).
 
-        A crisp count has one measure. A fuzzy one has three: the baskets with a degree above 0, those with
-        one above a half, and the sum of the degrees. Every basket holds the empty itemset fully.
+        A crisp count has one measure. A fuzzy one has two: the baskets with a degree of a half or more, and
+        the sum of the degrees. Every basket holds the empty itemset fully.
         """
 
-    def onsets(self, itemsets: Array, floors: Array) -> Array:
-        """When each itemset's rate most likely stepped up. Unlike counts, these don't add up.
-
-        ALWAYS where no step has a log-likelihood ratio above the itemset's floor.
-        """
+    def pairs(self, first: int, last: int, largest: int) -> csr_array:
+        """By item and item: the baskets that hold both, from one time to another and up to a size."""

@@ -1,6 +1,7 @@
-"""Insights: rules that beat chance and each simpler rule, by more than basket size explains.
+"""Insights: rules that beat chance and each simpler rule, by more than basket size and seasons explain.
 
-These are Webb's productive rules (2007). Each test is a count, and most rules fail their first.
+Each test is four counts, and most rules fail their first. Only the best rule of each itemset is then counted
+by size and by period. A fuzzy rule is tested twice: as its items in any quantity, and for what its terms add.
 
 >>> from pgsluice_miners.api import lines_of, mine_lines
 >>> miner, results = mine_lines(lines_of([["tea", "milk"], ["jam", "bread"]] * 30))
@@ -8,18 +9,33 @@ These are Webb's productive rules (2007). Each test is a count, and most rules f
 (4, 2)
 """
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from pgsluice_miners.core import Array
-from pgsluice_miners.findings.pattern_counts import PatternCounts
-from pgsluice_miners.findings.subsets import against_subsets, best_first
+from pgsluice_miners.core import Array, Strings, distinct, sort_rows
+from pgsluice_miners.counts.counter import Strata
+from pgsluice_miners.counts.results import ALWAYS
+from pgsluice_miners.findings import comparisons
+from pgsluice_miners.findings.comparisons import QUANTITY_CLAIMS, Comparison
+from pgsluice_miners.findings.families import families_of
+from pgsluice_miners.findings.pattern_counts import POOLED, PatternCounts
+from pgsluice_miners.findings.subsets import Evidence, first_of_each
 from pgsluice_miners.stats import correction
-from pgsluice_miners.stats.contrast import Contrast, log_chance, log_chance_by_size
-from pgsluice_miners.stats.ranking import diverse_order
+from pgsluice_miners.stats.contrast import Contrast, log_chance, log_chance_by_size, season_edges
+from pgsluice_miners.stats.ranking import MOST_SHOWN, diverse_order
 from pgsluice_miners.stats.tails import p_values
+
+# Shorter periods would cost the tests much of their power.
+_LEAST_IN_PERIOD = 50
+# Rules whose periods explain a lift of more than this may be counted by period and size at once: so many at
+# a time, with so many size classes to a doubling.
+_SEASONAL, _JOINT_BATCH, _COARSE_SIZES = 1.1, 256, 4
+# A rule whose terms tell more than its items must itself beat chance at this level.
+_LOG_PLAUSIBLE = float(np.log(0.001))
+# In place of one of the `QUANTITY_CLAIMS`: that the items go together in any quantity.
+_ITEMS = QUANTITY_CLAIMS
 
 
 class Insights(NamedTuple):
@@ -27,73 +43,162 @@ class Insights(NamedTuple):
 
     rule: Array  # its place in the results' rules
     p_value: Array  # of its weakest test, corrected
+    family: Array  # from 1, in the order of their best insights
+    quantity_matters: Array
 
 
 def find_insights(counts: PatternCounts, max_consequent: int) -> Insights:
-    """The rules worth reading. Of those that split one pattern, only the most confident is kept."""
-    rules = counts.results.rules
-    if len(rules) == 0:
-        return Insights(np.zeros(0, np.int64), np.zeros(0))
-    tests = _Tests(counts, max_consequent)
-    together, left = counts.patterns.counts[rules.pattern], counts.patterns.rows[rules.antecedent]
+    """The rules worth reading: at most one for each set of items."""
+    rules, rows = counts.results.rules, counts.patterns.rows
+    together = counts.patterns.counts[rules.pattern]
     product = rules.antecedent_count * (rules.consequent_count / counts.unit)
     overlap = np.where(np.isnan(rules.overlap), product, rules.overlap)
-    lifted = np.flatnonzero(together * counts.results.baskets[rules.pattern].astype(float) > overlap)
-    log_alphas, logs = correction.LOG_ALPHA - tests.factors, np.full(len(rules), -np.inf)
-    passed = against_subsets(lifted, left, tests.pooled, log_alphas, logs)
+    gain = together - overlap / counts.results.baskets[rules.pattern]
+    lifted = np.flatnonzero(gain > 0)
+    if len(lifted) == 0:
+        return Insights(lifted, np.zeros(0), lifted, np.zeros(0, np.bool_))
+    since = counts.patterns.since[rules.pattern[lifted]]
+    if counts.counter.first_item:
+        found = _fuzzy_claims(counts, max_consequent, lifted, since, gain[lifted])
+    else:
+        found = [_Claims(counts, max_consequent, lifted, since, _ITEMS).proven()]
+    rule, strength, matters = map(np.concatenate, zip(*found, strict=True))
+    items = sort_rows(counts.items(rows[rules.pattern[rule]]))
+    # An itemset that passed both as terms and as items shows its terms, with the worth of both.
+    itemsets, best = distinct(Strings.of_rows(items))[1], first_of_each(items)
+    worth = np.bincount(itemsets, strength)[itemsets[best]]
+    rule, strength, matters, items = rule[best], strength[best], matters[best], items[best]
 
-    def by_size(batch: Array) -> Array:
-        return against_subsets(batch, left, tests.by_size, log_alphas, logs)
+    sides = np.hstack([counts.items(rows[side[rule]]) for side in (rules.antecedent, rules.consequent)])
+    shares = together[rule] / [rules.antecedent_count[rule], rules.consequent_count[rule]]
+    families = families_of(sides, closeness=shares.prod(axis=0))
+    parts = np.flatnonzero(matters), np.flatnonzero(~matters)
+    order = np.concatenate([at[diverse_order(items[at], worth[at], families[at])] for at in parts])[
+        :MOST_SHOWN
+    ]
+    _, firsts, family = np.unique(families[order], return_index=True, return_inverse=True)
+    p_value = p_values(correction.LOG_ALPHA - strength[order])
+    return Insights(rule[order], p_value, firsts.argsort().argsort()[family] + 1, matters[order])
 
-    # The rules of one pattern stand together, so that a batch seldom ends between them.
-    best = np.zeros(len(counts.patterns))
-    np.minimum.at(best, rules.pattern[passed], (logs - log_alphas)[passed])
-    passed = best_first(passed[np.lexsort((rules.pattern[passed], best[rules.pattern[passed]]))], by_size)
-    passed = passed[np.lexsort((logs[passed], -together[passed] / rules.antecedent_count[passed]))]
-    passed = passed[np.unique(rules.pattern[passed], return_index=True)[1]]
-    shown = passed[diverse_order(counts.items(rules.pattern[passed]), (log_alphas - logs)[passed])]
-    return Insights(shown, p_values((logs + tests.factors)[shown]))
+
+class _Proven(NamedTuple):
+    rule: Array
+    strength: Array  # how far its corrected log p-value is below the level
+    quantity_matters: Array
 
 
-class _Tests:
-    """Each compares rules with the simpler ones whose left side is `subset`, over their own lifetimes."""
+def _fuzzy_claims(
+    counts: PatternCounts, max_consequent: int, lifted: Array, since: Array, gain: Array
+) -> list[_Proven]:
+    """The rules whose terms matter, and then those that stand for items that go together."""
+    plausible = _Claims(counts, max_consequent, lifted, since, 0).above_chance()
+    claims = np.arange(QUANTITY_CLAIMS).repeat(len(plausible))
+    each = np.tile(plausible, QUANTITY_CLAIMS)
+    by_terms = _Claims(counts, max_consequent, lifted[each], since[each], claims).proven()
+    # The terms that add most to chance describe their items, which are tested over the longest lifetime.
+    rules, items = counts.results.rules, sort_rows(counts.items(counts.patterns.rows))
+    itemsets = distinct(Strings.of_rows(items))[1]
+    sides = itemsets[rules.antecedent[lifted]], itemsets[rules.consequent[lifted]]
+    splits, order = distinct(Strings.of_numbers(*sides))[1], np.argsort(-gain, kind="stable")
+    best = order[np.unique(splits[order], return_index=True)[1]]
+    earliest = since[best]
+    np.minimum.at(earliest, splits, since)
+    # Terms can fall short of the support in earlier baskets where their items already go together.
+    recent = best[earliest != ALWAYS]
+    best, earliest = np.append(best, recent), np.append(earliest, np.full(len(recent), ALWAYS))
+    return [by_terms, _Claims(counts, max_consequent, lifted[best], earliest, _ITEMS).proven()]
 
-    def __init__(self, counts: PatternCounts, max_consequent: int) -> None:
-        self._counts, self._rules = counts, counts.results.rules
-        whole, results = self._rules.pattern, counts.results
-        self.factors = correction.for_rules(counts.members, counts.lengths[whole], max_consequent)
-        self._since = counts.patterns.since[whole]
-        if results.timed:
-            whole_history = results.baskets[whole] == counts.baskets
-            self.factors += correction.for_starts(len(counts.counter.times), whole_history)
-        # These go into every test of a rule. Crisp ones are known, and fuzzy ones are counted once.
-        self._together = counts.pooled(whole, self._since)
-        if counts.unit == 1:
-            sides = np.array([self._rules.antecedent_count, self._rules.consequent_count], float)
-            self._left, self._right = sides[:, :, None, None]
+
+class _Claims:
+    """Rules, each with what is claimed for it, and the time from which it is tested."""
+
+    def __init__(
+        self, counts: PatternCounts, max_consequent: int, rule: Array, since: Array, claim: Array | int
+    ) -> None:
+        rules = counts.results.rules
+        self._counts, self._rule, self._since = counts, rule, since
+        self._claim = np.broadcast_to(claim, len(rule))
+        self._sides = rules.antecedent[rule], rules.consequent[rule]
+        left, right = (counts.lengths[side] for side in self._sides)
+        self._dimensions = counts.patterns.rows.shape[1], counts.patterns.rows.shape[1], _ITEMS + 1
+        self._shapes = np.ravel_multi_index((left, right, self._claim), self._dimensions)
+        if self._by_terms:
+            factors = correction.for_rules(counts.term_count, left + right, max_consequent)
+            factors += np.log(2 * QUANTITY_CLAIMS)
         else:
-            sides = np.concatenate([self._rules.antecedent, self._rules.consequent])
-            self._left, self._right = np.split(counts.pooled(sides, np.tile(self._since, 2)), 2)
+            factors = correction.for_rules(counts.item_count, left + right, max_consequent)
+            factors += np.log(2 if counts.counter.first_item else 1)
+        if counts.results.timed:
+            factors += correction.for_starts(len(counts.counter.times), since == ALWAYS)
+        self._evidence = Evidence(correction.LOG_ALPHA - factors)
+        self._periods = counts.periods(_LEAST_IN_PERIOD)
 
-    def pooled(self, at: Array, subset: Array, _rest: Array) -> Array:
-        counts = self._counts
-        if subset.shape[1]:
-            hits, total = self._count_each(counts.pooled, at, *self._simpler(at, subset))
-        else:
-            hits, total = self._right[at], counts.pooled(counts.find(subset), self._since[at])
-        return log_chance(Contrast(self._together[at], self._left[at], hits, total), counts.cuts)
+    @property
+    def _by_terms(self) -> bool:
+        return bool(len(self._claim) and self._claim[0] != _ITEMS)
 
-    def by_size(self, at: Array, subset: Array, _rest: Array) -> Array:
-        counts, left, right = self._counts, self._rules.antecedent[at], self._rules.consequent[at]
-        margins = self._count_each(counts.by_size, at, left, *self._simpler(at, subset))
-        contrast = Contrast(self._together[at], *margins)
-        items = counts.lengths[left], np.full(len(at), subset.shape[1]), counts.lengths[right]
-        return log_chance_by_size(contrast, counts.cuts, counts.mean_sizes, *items)
+    def above_chance(self) -> Array:
+        """The places of the rules that plausibly beat chance, terms and all."""
 
-    def _simpler(self, at: Array, subset: Array) -> tuple[Array, Array]:
-        """The simpler rules' patterns and left sides."""
-        right = self._counts.patterns.rows[self._rules.consequent[at]]
-        return self._counts.find(subset, right), self._counts.find(subset)
+        def chance(shape: int) -> list[Comparison]:
+            return [next(comparisons.with_simpler_rules(*self._unpacked(shape)[:2]))]
 
-    def _count_each(self, count: Callable[[Array, Array], Array], at: Array, *numbers: Array) -> list[Array]:
-        return np.split(count(np.concatenate(numbers), np.tile(self._since[at], len(numbers))), len(numbers))
+        evidence = Evidence(np.full(len(self._rule), _LOG_PLAUSIBLE))
+        return evidence.sift(np.arange(len(self._rule)), self._shapes, chance, self._pooled)
+
+    def proven(self) -> _Proven:
+        """The claims that pass every test. An itemset has one: the most confident, or the strongest terms."""
+        counts, rules, evidence = self._counts, self._counts.results.rules, self._evidence
+        at = evidence.sift(np.arange(len(self._rule)), self._shapes, self._comparisons, self._pooled)
+        rule, logs = self._rule[at], evidence.logs[at].round(6)
+        doubt = rules.antecedent_count[rule] / counts.patterns.counts[rules.pattern[rule]]
+        at = at[np.lexsort((doubt, logs) if self._by_terms else (logs, doubt))]
+        at = at[first_of_each(counts.items(counts.patterns.rows[rules.pattern[self._rule[at]]]))]
+        at = evidence.best_first(
+            at, lambda batch: evidence.sift(batch, self._shapes, self._comparisons, self._stratified)
+        )
+        return _Proven(self._rule[at], evidence.strength[at], self._claim[at] != _ITEMS)
+
+    def _unpacked(self, shape: int) -> list[int]:
+        return list(map(int, np.unravel_index(shape, self._dimensions)))
+
+    def _comparisons(self, shape: int) -> Iterator[Comparison]:
+        left, right, claim = self._unpacked(shape)
+        if claim == _ITEMS:
+            return comparisons.with_simpler_rules(left, right)
+        return comparisons.with_items_alone(left, right, claim)
+
+    def _contrast(self, at: Array, comparison: Comparison, strata: Strata) -> Contrast:
+        counts, lengths = self._counts, self._unpacked(self._shapes[at[0]])
+        sides = zip(self._sides, lengths, strict=False)
+        members = np.hstack([counts.patterns.rows[side[at], :length] for side, length in sides])
+        plain = counts.without_terms(members)
+        members = np.hstack([members, plain]) if self._by_terms else plain
+        return Contrast(*(counts.count(members[:, each], self._since[at], strata) for each in comparison))
+
+    def _pooled(self, at: Array, comparison: Comparison) -> Array:
+        return log_chance(self._contrast(at, comparison, POOLED))
+
+    def _stratified(self, at: Array, comparison: Comparison) -> Array:
+        """Within periods, and within sizes with what the periods explain conceded: both may be at work."""
+        counts, periods, log_alphas = self._counts, self._periods, self._evidence.log_alphas[at]
+        by_size = self._contrast(at, comparison, counts.by_size)
+        items = len(comparison.group), len(comparison.hits), len(comparison.total)
+        if len(periods.firsts) == 1:
+            return log_chance_by_size(by_size, counts.mean_sizes, items)
+        by_period = self._contrast(at, comparison, periods.strata)
+        edges = season_edges(by_period) & periods.divisible
+        in_periods = log_chance(by_period.only(~edges))
+        explained = np.where(edges, by_period.group_hits, by_period.expected()).sum(axis=1)
+        excess = np.maximum(explained / by_period.pooled().expected()[:, 0], 1)
+        in_sizes = log_chance_by_size(by_size, counts.mean_sizes, items, excess) + np.log(2)
+        # That concedes too much where a season itself makes baskets bigger. Strata of both tell, at a cost.
+        doubtful = np.flatnonzero((in_periods <= log_alphas) & (in_sizes > log_alphas) & (excess > _SEASONAL))
+        both = periods.strata._replace(sizes=counts.size_classes(_COARSE_SIZES)[0].sizes)
+        for part in (
+            np.split(doubtful, range(_JOINT_BATCH, len(doubtful), _JOINT_BATCH)) if len(doubtful) else ()
+        ):
+            kept = ~edges[part].repeat(both.shape[1], axis=1)
+            in_sizes[part] = log_chance(self._contrast(at[part], comparison, both).only(kept)) + np.log(2)
+        weakest: Array = np.maximum(in_periods, in_sizes)
+        return weakest

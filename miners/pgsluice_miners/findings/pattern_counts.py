@@ -1,61 +1,106 @@
-"""Counts of one mining's patterns from any time on, in all baskets or by basket size."""
+"""One mining's patterns, and counts of any itemset from any time on: in all baskets, by size or by period."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from pgsluice_miners.core import Array, Dictionary, Strings, sort_rows, stack_rows
+from pgsluice_miners.core import Array, Dictionary, Strings, sort_rows
 from pgsluice_miners.counts.counter import Counter, Strata
-from pgsluice_miners.counts.results import Results
+from pgsluice_miners.counts.results import ALWAYS, Results
 
-# As a pattern's number: the empty itemset.
-EMPTY = -1
-# Each size up to this is a class of its own. Larger ones share a class with those within about 6%.
-_EXACT_SIZES = 32
+# An itemset matrix that holds only the empty itemset.
+EMPTY = np.full((1, 1), -1, np.int32)
+POOLED = Strata()
+# Sizes within 6% share a class, so each up to 18 has its own.
 _CLASSES_PER_DOUBLING = 12
+_PERIODS = 64
+
+
+class Periods(NamedTuple):
+    """Stretches of the history, oldest first."""
+
+    strata: Strata
+    firsts: Array  # where each starts among the distinct times
+    baskets: Array
+    divisible: Array  # whether it has several times
 
 
 class PatternCounts:
-    """Patterns go by their places in `results.patterns`, and counts have the shape of `Counter.count`.
-
-    The first `cuts` measures count baskets, and the last is the published count times `unit`.
-    """
+    """Itemsets are rows of members. In the fuzzy kinds, a member is a term or an item in any quantity."""
 
     def __init__(self, results: Results, counter: Counter) -> None:
         self.results, self.patterns, self.counter = results, results.patterns, counter
         self.baskets, self.unit = int(counter.size_counts.sum()), counter.unit
-        self.members = int(np.count_nonzero(counter.member_counts))
-        self.cuts, self._measures = (1, 1) if self.unit == 1 else (2, 3)
         self.lengths: Array = (self.patterns.rows >= 0).sum(axis=1)
-        self._rows = stack_rows(self.patterns.rows, np.full((1, 1), -1))
-        sizes = np.flatnonzero(counter.size_counts)
-        steps = _EXACT_SIZES + np.ceil(_CLASSES_PER_DOUBLING * np.log2(sizes / _EXACT_SIZES))
-        firsts = np.unique(np.where(sizes <= _EXACT_SIZES, sizes, steps), return_index=True)[1]
-        self._by_size, baskets = Strata(sizes=tuple(sizes[firsts[1:]])), counter.size_counts[sizes]
-        self.mean_sizes = np.add.reduceat(sizes * baskets, firsts) / np.add.reduceat(baskets, firsts)
+        terms, items = np.split(counter.member_counts, [counter.first_item])
+        self.item_counts: Array = items // self.unit
+        self.term_count, self.item_count = int(np.count_nonzero(terms)), int(np.count_nonzero(items))
+        self._items = np.concatenate([results.member_items[: len(terms)], np.arange(len(items)), [-1]])
+        self.by_size, self.mean_sizes = self.size_classes(_CLASSES_PER_DOUBLING)
 
-    def items(self, numbers: Array) -> Array:
-        """The items of these patterns, padded with -1."""
-        items: Array = np.append(self.results.member_items, -1)[self._rows[numbers]]
+    def size_classes(self, per_doubling: int) -> tuple[Strata, Array]:
+        """Classes of baskets of about one size, and the mean size in each."""
+        sizes = np.flatnonzero(self.counter.size_counts)
+        firsts = np.unique(np.ceil(per_doubling * np.log2(sizes)), return_index=True)[1]
+        baskets = self.counter.size_counts[sizes]
+        means = np.add.reduceat(sizes * baskets, firsts) / np.add.reduceat(baskets, firsts)
+        return Strata(sizes=tuple(sizes[firsts[1:]])), means
+
+    def items(self, rows: Array) -> Array:
+        """The item of each member, with the same padding."""
+        items: Array = self._items[rows]
         return items
 
-    def find(self, *parts: Array) -> Array:
-        """The numbers of the patterns made of these itemset matrices, side by side; `EMPTY` if empty."""
-        return self._known.find(Strings.of_rows(sort_rows(np.hstack(parts)))).astype(np.int64)
+    def without_terms(self, rows: Array) -> Array:
+        """Each member's item in any quantity, as a member."""
+        return np.where(rows < 0, -1, self._items[rows] + self.counter.first_item).astype(np.int32)
 
-    def pooled(self, numbers: Array, since: Array) -> Array:
-        """Counts from the times `since` on, with all baskets in one stratum."""
-        counts = np.empty((len(numbers), self._measures, 1))
+    def find(self, rows: Array) -> Array:
+        """These itemsets' places among the patterns; -1 for those that are none."""
+        return self._known.find(Strings.of_rows(sort_rows(rows))).astype(np.int64)
+
+    def count(self, rows: Array, since: Array | int = ALWAYS, strata: Strata = POOLED) -> Array:
+        """By itemset and stratum, the baskets that hold it. A term must fit to a half or more."""
+        rows, since = sort_rows(rows) if rows.shape[1] else EMPTY.repeat(len(rows), 0), _each(since, rows)
+        if strata != POOLED or self.unit > 1 or len(self.patterns) == 0:
+            return self.counter.count(rows, since, strata)[:, 0]
         # A crisp pattern's count over its own lifetime is known.
-        known = (numbers != EMPTY) & (since == self.patterns.since[numbers]) & (self.unit == 1)
-        counts[known, 0, 0] = self.patterns.counts[numbers[known]]
-        counts[~known] = self.counter.count(self._rows[numbers[~known]], since[~known], Strata())
+        places = self._known.find(Strings.of_rows(rows))
+        counts: Array = self.patterns.counts[places, None].astype(float)
+        if (unknown := (places < 0) | (since != self.patterns.since[places])).any():
+            counts[unknown] = self.counter.count(rows[unknown], since[unknown], strata)[:, 0]
         return counts
 
-    def by_size(self, numbers: Array, since: Array) -> Array:
-        """Counts from the times `since` on, by size class. `mean_sizes` has the mean size of each."""
-        return self.counter.count(self._rows[numbers], since, self._by_size)
+    def degrees(self, rows: Array, since: Array | int = ALWAYS, strata: Strata = POOLED) -> Array:
+        """By itemset and stratum, the count as it is published, times `unit`."""
+        return self.counter.count(rows, _each(since, rows), strata)[:, -1]
+
+    @cached_property
+    def baskets_from(self) -> Array:
+        """How many baskets are at or after each of the distinct times."""
+        return np.cumsum(self.counter.time_counts[::-1])[::-1]
+
+    def start_of_newest(self, baskets: Array) -> Array:
+        """The first of the distinct times from which there are at most so many baskets, or else the last."""
+        within = np.searchsorted(self.baskets_from[::-1], baskets, "right")
+        starts: Array = len(self.baskets_from) - np.maximum(within, 1)
+        return starts
+
+    def periods(self, least: int) -> Periods:
+        """Periods of equally many baskets, `least` or more. The last is halved again and again."""
+        count = min(max(self.baskets // least, 1), _PERIODS)
+        halves = self.baskets / count / 2.0 ** np.arange(1, 32)
+        newest = np.append(self.baskets * np.arange(1, count + 1) / count, halves[halves >= least])
+        firsts, times = np.unique(self.start_of_newest(newest.astype(np.int64))), self.counter.times
+        baskets = -np.diff(self.baskets_from[firsts], append=0)
+        divisible = np.diff(firsts, append=len(times)) > 1
+        return Periods(Strata(tuple(times[firsts[1:]])), firsts, baskets, divisible)
 
     @cached_property
     def _known(self) -> Dictionary:
         return Dictionary(Strings.of_rows(self.patterns.rows))
+
+
+def _each(since: Array | int, rows: Array) -> Array:
+    return np.broadcast_to(np.asarray(since, np.int64), len(rows))

@@ -1,51 +1,73 @@
-"""Testing many itemsets against each of their subsets: up to 2ⁿ − 1 tests for one of n members."""
+"""Testing many candidates against each of their subsets: up to 2ⁿ − 1 tests for one of n members."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, combinations
+from typing import TypeVar
 
 import numpy as np
 
-from pgsluice_miners.core import Array
+from pgsluice_miners.core import Array, Strings, distinct, sort_rows
 from pgsluice_miners.stats.ranking import MOST_SHOWN
 
-# Counts by size are wide, so they are taken for this many candidates at a time.
+T = TypeVar("T")
+
+# Counts by stratum are wide, so they are taken for this many candidates at a time.
 _BATCH = 2048
 # With this many to choose from, weaker candidates would hardly be shown.
 _ENOUGH = 3 * MOST_SHOWN // 2
 
-# (candidates, the members of one subset of each, their other members) → log p-values.
-Test = Callable[[Array, Array, Array], Array]
 
+class Evidence:
+    """Each candidate's weakest test so far, and the level that all its tests must reach. Both are logs."""
 
-def against_subsets(candidates: Array, rows: Array, test: Test, log_alphas: Array, logs: Array) -> Array:
-    """The candidates that pass against every proper subset of their itemsets, the empty subset included.
+    def __init__(self, log_alphas: Array) -> None:
+        self.log_alphas, self.logs = log_alphas, np.full(len(log_alphas), -np.inf)
 
-    `rows`, `log_alphas` and `logs` are indexed by candidate. Each test raises `logs` to its own result, and a
-    candidate is dropped as soon as that is above its `log_alphas`, so few long ones are tested in full.
-    """
-    lengths = (rows[candidates] >= 0).sum(axis=1)
-    for length in np.unique(lengths):
-        alive = candidates[lengths == length]
-        for subset in proper_subsets(length):
-            if len(alive := alive[logs[alive] <= log_alphas[alive]]) == 0:
+    @property
+    def strength(self) -> Array:
+        margins: Array = self.log_alphas - self.logs
+        return margins
+
+    def note(self, at: Array, logs: Array) -> Array:
+        """Take in one test of the candidates `at`. Returns those that still pass."""
+        self.logs[at] = np.maximum(self.logs[at], logs)
+        passing: Array = at[self.logs[at] <= self.log_alphas[at]]
+        return passing
+
+    def sift(
+        self, at: Array, shapes: Array, cases: Callable[[int], Iterable[T]], test: Callable[[Array, T], Array]
+    ) -> Array:
+        """Those of `at` that pass `test` in all the `cases` of their shapes, such as each of their subsets.
+
+        A candidate is dropped as soon as it fails, so few long ones are tested in full.
+        """
+        for shape in np.unique(shapes[at]).tolist():
+            alive = at[shapes[at] == shape]
+            for case in cases(shape):
+                if len(alive := self.note(alive, test(alive, case))) == 0:
+                    break
+        return self.note(at, self.logs[at])
+
+    def best_first(self, at: Array, passing: Callable[[Array], Array]) -> Array:
+        """Those that `passing` keeps, batch by batch from the strongest, until more than can be shown."""
+        ordered, kept = at[np.argsort(-self.strength[at], kind="stable")], at[:0]
+        for first in range(0, len(ordered), _BATCH):
+            kept = np.append(kept, passing(ordered[first : first + _BATCH]))
+            if len(kept) >= _ENOUGH:
                 break
-            members = rows[alive, :length]
-            found = test(alive, members[:, subset], np.delete(members, subset, axis=1))
-            logs[alive] = np.maximum(logs[alive], found)
-    return candidates[logs[candidates] <= log_alphas[candidates]]
+        return kept
 
 
-def best_first(ordered: Array, passing: Callable[[Array], Array]) -> Array:
-    """The candidates that `passing` keeps, batch by batch, until there are more than can be shown."""
-    kept = ordered[:0]
-    for first in range(0, len(ordered), _BATCH):
-        kept = np.append(kept, passing(ordered[first : first + _BATCH]))
-        if len(kept) >= _ENOUGH:
-            break
-    return kept
+def proper_subsets(columns: Sequence[int]) -> Iterator[list[int]]:
+    """The empty one, which is cheapest to test, and then the longest, which reject the most.
+
+    >>> list(proper_subsets([0, 1]))
+    [[], [0], [1]]
+    """
+    sizes = [0, *range(len(columns) - 1, 0, -1)]
+    return map(list, chain.from_iterable(combinations(columns, size) for size in sizes))
 
 
-def proper_subsets(length: int) -> Iterator[list[int]]:
-    """Columns of each proper subset: none, which is cheapest, and then the longest, which reject the most."""
-    sizes = [0, *range(length - 1, 0, -1)]
-    return map(list, chain.from_iterable(combinations(range(length), size) for size in sizes))
+def first_of_each(rows: Array) -> Array:
+    """Where each distinct itemset first stands, in rising order."""
+    return np.unique(distinct(Strings.of_rows(sort_rows(rows)))[1], return_index=True)[1]

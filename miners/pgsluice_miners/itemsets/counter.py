@@ -1,53 +1,94 @@
 """The `Counter` of one tree's baskets. It serves until the tree next changes."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from pgsluice_miners.baskets.index import History
-from pgsluice_miners.core import Array, Stride, Strings, distinct, kernel, workers
-from pgsluice_miners.counts.counter import Strata
+from pgsluice_miners.baskets.index import History, Index
+from pgsluice_miners.core import Array, Ragged, Stride, Strings, distinct, kernel, workers
+from pgsluice_miners.counts.counter import Counter, Strata
+from pgsluice_miners.counts.results import Results
 from pgsluice_miners.itemsets.counting import newest_first
 from pgsluice_miners.itemsets.lookup import Lookup, occurrences
-from pgsluice_miners.itemsets.onsets import find_onsets
+
+if TYPE_CHECKING:
+    from pgsluice_miners.incremental.miner import BasketMiner
 
 
 class TreeCounter:
-    def __init__(self, history: History, sizes: Array, weights: Array, unit: int, likely: Array) -> None:
+    def __init__(
+        self, history: History, sizes: Array, weights: Array, unit: int, likely: Array, first_item: int = 0
+    ) -> None:
         """`sizes` is by position. The members `likely` to be asked for have their lists gathered at once."""
         self._history, self._sizes, self._members = history, sizes, likely
         self.unit, self.member_counts, self.size_counts = unit, weights, np.bincount(sizes)
-        self.times = np.append(history.times[:1], history.times[1:][np.diff(history.times) != 0])
+        firsts = np.flatnonzero(np.append(len(sizes) > 0, history.times[1:] != history.times[:-1]))
+        self.times, self.time_counts = history.times[firsts], np.diff(firsts, append=len(sizes))
+        self.first_item = first_item
         self._lookup: Lookup | None = None
         self._classes: dict[Strata, Array] = {}
 
     def count(self, itemsets: Array, since: Array, strata: Strata) -> Array:
         rows, firsts = np.ascontiguousarray(itemsets, np.int32), np.searchsorted(self._history.times, since)
-        out = np.empty((len(rows), 1 if self.unit == 1 else 3, np.prod(strata.shape)))
+        out = np.empty((len(rows), 1 if self.unit == 1 else 2, np.prod(strata.shape)))
         if strata == Strata() and (rows < 0).all():
-            out[:, :, 0] = (len(self._sizes) - firsts[:, None]) * [1, 1, self.unit][-out.shape[1] :]
+            out[:, :, 0] = (len(self._sizes) - firsts[:, None]) * [1, self.unit][: out.shape[1]]
             return out
         if strata not in self._classes:
             dtype = np.uint16 if out.shape[2] <= 1 << 16 else np.uint32
             by_size = np.searchsorted(strata.sizes, np.arange(len(self.size_counts)), "right").astype(dtype)
             self._classes[strata] = by_size[self._sizes]
-            for first in np.searchsorted(self._history.times, strata.periods):
-                self._classes[strata][first:] += strata.shape[1]
+            starts = np.searchsorted(self._history.times, np.array(strata.periods, np.int64))
+            offsets = np.arange(0, out.shape[2], strata.shape[1]).astype(dtype)
+            lengths = np.diff(starts, prepend=0, append=len(self._sizes))
+            self._classes[strata] += np.repeat(offsets, lengths)
         groups = newest_first(distinct(Strings.of_rows(rows))[1], firsts)
         lookup, classes = self._lookup_for(rows), self._classes[strata]
         workers.run(_count, len(lookup.tids.values), lookup, (rows, firsts, groups), classes, self.unit, out)
         return out
 
-    def onsets(self, itemsets: Array, floors: Array) -> Array:
-        rows = np.ascontiguousarray(itemsets, np.int32)
-        return find_onsets(self._lookup_for(rows), self._history.times, self._sizes, self.unit, rows, floors)
+    def pairs(self, first: int, last: int, largest: int) -> csr_array:
+        items, times = np.arange(self.first_item, len(self.member_counts)), self._history.times
+        tids = self._lookup_for(items).tids.between(self.first_item, len(self.member_counts))
+        start, end = np.searchsorted(times, first), np.searchsorted(times, last, "right")
+        tids = tids.where((tids.values >= int(start)) & (tids.values < int(end)))
+        tids = tids.where(self._sizes[tids.values] <= largest)
+        cells = np.ones(len(tids.values), np.int32), tids.values - start, tids.offsets
+        held = csr_array(cells, shape=(len(items), end - start))
+        return held @ held.T
 
     def _lookup_for(self, rows: Array) -> Lookup:
         others = rows[np.isin(rows, np.append(self._members, -1), invert=True, kind="table")]
-        if self._lookup is None or len(others):
+        # With no change since its base, a history gives every member's list at once.
+        if self._lookup is None or (len(others) and len(self._history.changed)):
             self._members = np.union1d(self._members, others)
-            self._lookup = Lookup.of(self._history.index(self._members))
+            tids = _resized(self._history.index(self._members).tids, len(self.member_counts))
+            self._lookup = Lookup.of(tids, len(self._sizes))
         return self._lookup
+
+
+def counter_with_items(miner: "BasketMiner", results: Results) -> Counter:
+    """A miner's counter, in which each item of a fuzzy kind is a member too, whatever its quantity.
+
+    An item's terms can't stand in for it: `strongest_only` and `alpha_cut` leave some quantities in none.
+    """
+    counter = miner.counter(results)
+    if not miner.fuzzy:
+        return counter
+    history, first_item, unit = miner.history, len(counter.member_counts), counter.unit
+    likely = np.unique(results.patterns.rows[:, 0])
+    terms, contents = _resized(history.index(likely).tids, first_item), miner.basket_items(history.ids)
+    items = contents.transposed(len(miner.reader.items))
+    degrees = np.append(terms.degrees, np.full(len(items.values), unit, np.uint16))
+    index = Index(history.ids, history.times, Ragged.stacked([terms, items])._replace(degrees=degrees))
+    weights = np.append(counter.member_counts, items.lengths * unit)
+    return TreeCounter(History(history.tree, index), contents.lengths, weights, unit, likely, first_item)
+
+
+def _resized(tids: Ragged, members: int) -> Ragged:
+    """With a row for each member. A tree may have spare rows, or none for members that came after it."""
+    return tids._replace(offsets=tids.offsets[np.minimum(np.arange(members + 1), tids.height)])
 
 
 @kernel
@@ -71,11 +112,12 @@ def _count(lookup: Lookup, queries: Any, classes: Array, unit: int, out: Array, 
             while left and positions[np.uint64(left - 1)] >= first:
                 left -= 1
                 at = classes[np.uint32(positions[np.uint64(left)])]
-                counts[0, at] += 1
                 if measures > 1:
                     degree = degrees[np.uint64(left)]
-                    counts[1, at] += 2 * degree > unit
-                    counts[2, at] += degree
+                    counts[0, at] += 2 * degree >= unit
+                    counts[1, at] += degree
+                else:
+                    counts[0, at] += 1
             for measure in range(measures):
                 for at in range(width):
                     out[query, measure, at] = counts[measure, at]

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgsluice_miners.baskets.index import Index
 from pgsluice_miners.core import Array, Ragged, kernel
 from pgsluice_miners.itemsets.counting import intersect
 
@@ -13,23 +12,23 @@ _BUDGET = 8_000_000
 
 
 class Lookup(NamedTuple):
-    """An index's tid lists, and those of its commonest members spread out by position."""
+    """Tid lists, and those of the commonest members spread out by position."""
 
     tids: Ragged
     slots: Array  # by member: its row in `table`, or -1
     table: Array  # by slot and position: the degree
 
     @classmethod
-    def of(cls, index: Index) -> "Lookup":
-        lengths = index.tids.lengths
-        common = np.argsort(-lengths)[: min(_BUDGET // max(len(index), 1), int(np.count_nonzero(lengths)))]
+    def of(cls, tids: Ragged, baskets: int) -> "Lookup":
+        lengths = tids.lengths
+        common = np.argsort(-lengths)[: min(_BUDGET // max(baskets, 1), int(np.count_nonzero(lengths)))]
         slots = np.full(len(lengths), -1, np.int64)
         slots[common] = np.arange(len(common))
-        table = np.zeros((len(common), len(index)), np.uint16)
-        offsets, positions, degrees = index.tids
+        table = np.zeros((len(common), baskets), np.uint16)
+        offsets, positions, degrees = tids
         for row, start, end in zip(table, offsets[common], offsets[common + 1], strict=True):
             row[positions[start:end]] = degrees[start:end]
-        return cls(index.tids, slots, table)
+        return cls(tids, slots, table)
 
 
 @kernel

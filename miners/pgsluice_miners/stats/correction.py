@@ -31,9 +31,9 @@ def for_starts(time_count: int, whole_history: Array) -> Array:
     return np.log(np.where(whole_history, 2, 2 * time_count))
 
 
-def for_trends(members: int, lengths: Array, time_count: int) -> Array:
-    """For itemsets of these lengths, each with any time as its onset."""
-    factors: Array = _log_itemsets(members, lengths) + np.log(lengths * (lengths + 1.0) * time_count)
+def for_changes(members: int, lengths: Array, onsets: int) -> Array:
+    """For itemsets of these lengths, each of which may rise or fall at any of so many onsets."""
+    factors: Array = _log_itemsets(members, lengths) + np.log(lengths * (lengths + 1.0) * 2 * onsets)
     return factors
 
 

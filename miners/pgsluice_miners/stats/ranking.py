@@ -7,11 +7,11 @@ from pgsluice_miners.core import Array, sort_rows
 MOST_SHOWN = 1000
 
 
-def diverse_order(items: Array, strength: Array) -> Array:
-    """The places of the findings to show, best first. `items` has a row for each, padded with -1.
+def diverse_order(items: Array, strength: Array, families: Array | None = None) -> Array:
+    """The places of the findings, best first. `items` has a row for each, padded with -1.
 
-    Strength is divided by one more than the number of times that its items stand in stronger findings. Near
-    copies go last: those that share two items with a stronger one, or bring no new item.
+    Strength is divided by one more than the number of times that its items, or its family, stand in stronger
+    findings. Near copies go last: those that share two items with a stronger one, or bring no new item.
 
     >>> items = np.array([[1, 2, -1], [1, 2, 3], [1, 4, -1], [5, 6, -1]])
     >>> diverse_order(items, np.array([9, 8, 7, 4])).tolist()
@@ -23,8 +23,9 @@ def diverse_order(items: Array, strength: Array) -> Array:
     copies = ((repeats > 0) | (items < 0)).all(axis=1)
     first, second = (items[:, side] for side in np.triu_indices(items.shape[1], 1))
     copies |= _seen_before(np.where(second < 0, -1, first << 32 | second)).any(axis=1)
-    worth = strength[order] / (1 + repeats.sum(axis=1))
-    return order[np.lexsort((-worth, copies))[:MOST_SHOWN]]
+    relatives = 0 if families is None else _seen_before(families[order])
+    worth = strength[order] / (1 + repeats.sum(axis=1) + relatives)
+    return order[np.lexsort((-worth, copies))]
 
 
 def _seen_before(keys: Array) -> Array:

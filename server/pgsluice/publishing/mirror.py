@@ -88,7 +88,9 @@ class Mirror:
     ) -> None:
         """Read the stored rows. `to_keys` makes their keys from the columns `key_sql`; NULL matches none."""
         self._table = table
-        selected = ["id", *(f"{name}::{type_}" for name, type_ in table.values.items()), *key_sql]
+        # An array travels, and is compared, as its text.
+        types = {name: "text" if type_.endswith("[]") else type_ for name, type_ in table.values.items()}
+        selected = ["id", *(f"{name}::{type_}" for name, type_ in types.items()), *key_sql]
         query = f"SELECT {wire.gathered(selected)} FROM sluice_internal.{table.name} WHERE set_id = {set_id}"
         ids, *columns = map(wire.unpack, connection.execute(query.encode(), binary=True).fetchall()[0])
         stored = wire.values(ids, "int8")

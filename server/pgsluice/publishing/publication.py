@@ -57,10 +57,14 @@ class Publication:
         self._differences.clear()
         return events
 
+    def set_now(self, mirror: Mirror, keys: Strings, values: Columns, describe: Describe) -> None:
+        """As `set`, but written at once: for findings, which come after `write`."""
+        mirror.compare(self.connection, keys, values, describe).write(self.connection, self.set_id)
+
     def replace(self, table: str, types: Mapping[str, str], columns: Columns) -> None:
         """Replace all the set's rows in a small table that has no ids."""
         self.connection.execute(f"DELETE FROM sluice_internal.{table} WHERE set_id = {self.set_id}".encode())
-        rows = ", ".join("pg_catalog.unnest(%b)" for _ in types)
+        rows = ", ".join(f"pg_catalog.unnest(%b)::{type_}" for type_ in types.values())
         target = f"sluice_internal.{table} (set_id, {', '.join(types)})"
         self.connection.execute(
             f"INSERT INTO {target} SELECT {self.set_id}, {rows}".encode(),

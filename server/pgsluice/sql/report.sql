@@ -55,11 +55,14 @@ SELECT left(pattern, %(width)s) AS pattern, count, baskets, support,
 FROM sluice.patterns WHERE job = %(job)s AND NOT whole_history
 ORDER BY support DESC, count DESC, pattern_id LIMIT %(bars)s
 
--- trends: The first trends.
+-- trends: The first trends. Each still holds, so one that is no up-to-date pattern runs to the newest period.
 SELECT left(t.pattern, %(width)s) AS pattern, t.support_before, t.support_after,
     coalesce(to_jsonb(t.onset), to_jsonb(t.onset_number)) AS start,
-    coalesce(to_jsonb(p.last_seen), to_jsonb(p.last_seen_number)) AS last_seen
-FROM sluice.trends t JOIN sluice.patterns p USING (pattern_id) WHERE t.job = %(job)s ORDER BY t.rank LIMIT %(bars)s
+    coalesce(to_jsonb(coalesce(p.last_seen, greatest(t.onset, newest.start))),
+             to_jsonb(coalesce(p.last_seen_number, greatest(t.onset_number, newest.number)))) AS last_seen
+FROM sluice.trends t LEFT JOIN sluice.patterns p USING (pattern_id),
+    (SELECT max(period_start), max(period_start_number) FROM sluice.timelines WHERE job = %(job)s) newest (start, number)
+WHERE t.job = %(job)s ORDER BY t.rank LIMIT %(bars)s
 
 -- terms: The commonest items that have several terms.
 SELECT left(i.label, %(width)s) AS label, t.terms, t.peaks

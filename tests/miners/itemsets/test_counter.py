@@ -2,17 +2,16 @@
 
 import numpy as np
 import pytest
-from scipy import stats
 
 from benchmarks import planted
 from pgsluice_miners.api import lines_of, mine_lines
 from pgsluice_miners.core import Strings, sort_rows
 from pgsluice_miners.counts.counter import Strata
 from pgsluice_miners.counts.results import ALWAYS
-from pgsluice_miners.findings import PatternCounts, find_insights, find_outsize_baskets, find_trends
-from pgsluice_miners.findings.pattern_counts import EMPTY
+from pgsluice_miners.findings import PatternCounts, find_changes, find_insights
 from pgsluice_miners.incremental.miner import BasketMiner
 from pgsluice_miners.itemsets import lookup
+from pgsluice_miners.itemsets.counter import counter_with_items
 from pgsluice_miners.options.kinds import BASKET_KINDS, KINDS
 from pgsluice_miners.options.settings import Thresholds, TreeOptions
 
@@ -21,7 +20,7 @@ TIMED = ["up_to_date", "fuzzy_up_to_date"]
 
 def shop_lines():
     """Seven baskets share each time."""
-    shop = planted.planted(1, baskets=1500, items=16, each=4, spread=1)
+    shop = planted.independent(1, baskets=1500, items=16, spread=1)
     shop.held[900:, 5] |= np.arange(600) % 3 == 0
     lines = shop.lines()
     return shop, lines._replace(times=lines.times // 7)
@@ -37,7 +36,7 @@ def degrees_of(miner, rows):
 
 
 def measures(held, unit):
-    return np.stack([held] if unit == 1 else [held > 0, 2 * held > unit, held], axis=1)
+    return np.stack([held] if unit == 1 else [2 * held >= unit, held], axis=1)
 
 
 def mined(kind):
@@ -55,27 +54,28 @@ def test_pattern_counts_equal_a_direct_count(kind, budget, monkeypatch):
     monkeypatch.setattr(lookup, "_BUDGET", budget)
     counts, degrees, times, sizes = mined(kind)
     random, unit = np.random.default_rng(2), counts.unit
-    numbers = np.append(random.integers(len(degrees), size=200), [EMPTY] * 5)
+    numbers = np.append(random.integers(len(degrees), size=200), [-1] * 5)
     since = np.where(np.arange(205) % 2, random.choice(times, 205), counts.patterns.since[numbers])
     held = np.vstack([degrees, np.full(counts.baskets, unit)])[numbers] * (times >= since[:, None])
-    expected = measures(held, unit) @ (sizes[:, None] == np.unique(sizes))
-    assert np.array_equal(counts.by_size(numbers, since), expected)
-    assert np.array_equal(counts.pooled(numbers, since)[:, :, 0], expected.sum(axis=2))
+    expected = measures(held, unit) @ np.eye(len(counts.mean_sizes))[np.digitize(sizes, counts.by_size.sizes)]
+    rows = np.where(numbers[:, None] < 0, -1, counts.patterns.rows[numbers])
+    assert np.array_equal(counts.count(rows, since, counts.by_size), expected[:, 0])
+    assert np.array_equal(counts.degrees(rows, since, counts.by_size), expected[:, -1])
+    assert np.array_equal(counts.count(rows, since)[:, 0], expected[:, 0].sum(axis=1))
 
 
-@pytest.mark.parametrize("kind", TIMED)
-def test_an_onset_is_the_time_of_greatest_likelihood(kind):
-    counts, degrees, times, sizes = mined(kind)
-    firsts = np.unique(times, return_index=True)[1][1:]
-    lines = np.array([sizes[first:].sum() for first in firsts]) / sizes.sum()
-    shares = np.maximum(1 - firsts / counts.baskets, lines)
-    onsets = counts.counter.onsets(counts.patterns.rows, np.full(len(degrees), 3.0))
-    assert 0 < np.count_nonzero(onsets != ALWAYS) < len(onsets)
-    for onset, held in zip(onsets, degrees / counts.unit, strict=True):
-        after, total = np.cumsum(held[::-1])[::-1][firsts], held.sum()
-        ratios = total * stats.entropy([after, np.maximum(total - after, 0)], [shares, 1 - shares])
-        ratios[after <= total * shares] = 0
-        assert onset == (times[firsts[ratios.argmax()]] if ratios.max() > 3 * (1 - held.mean()) else ALWAYS)
+@pytest.mark.parametrize("options", [{}, {"strongest_only": True}, {"alpha_cut": 0.9}])
+def test_items_are_counted_in_any_quantity_whatever_their_terms(options):
+    shop, lines = shop_lines()
+    miner, results = mine_lines(lines, "fuzzy", min_support=0.3, **options)
+    counter = counter_with_items(miner, results)
+    held = shop.held[:, miner.reader.names.astype(int)].astype(int)
+    pairs = np.column_stack(np.triu_indices(held.shape[1], 1))
+    counts = counter.count(pairs + counter.first_item, np.full(len(pairs), ALWAYS), Strata())[:, :, 0]
+    assert np.array_equal(counts[:, 0], (held.T @ held)[*pairs.T])
+    assert np.array_equal(counts[:, -1], counts[:, 0] * miner.unit)
+    some = held[70:700][held[70:700].sum(axis=1) <= 4]
+    assert np.array_equal(counter.pairs(10, 99, 4).toarray(), some.T @ some)
 
 
 def random_queries(members):
@@ -124,18 +124,12 @@ def test_the_counts_of_two_halves_add_up_to_the_whole(kind, monkeypatch):
     sizes = [np.pad(half.size_counts, (0, len(whole.size_counts) - len(half.size_counts))) for half in halves]
     assert np.array_equal(whole.size_counts, sum(sizes))
     assert np.array_equal(whole.times, np.union1d(*(half.times for half in halves)))
+    times = np.concatenate([half.times.repeat(half.time_counts) for half in halves])
+    assert np.array_equal(whole.time_counts, np.unique(times, return_counts=True)[1])
 
 
 def test_no_baskets_give_no_findings():
     miner, results = mine_lines(lines_of([]), "up_to_date")
     counts = PatternCounts(results, miner.counter(results))
-    assert len(find_insights(counts, 1).rule) == len(find_trends(counts).pattern) == counts.baskets == 0
-    assert find_outsize_baskets(counts) is None
+    assert len(find_insights(counts, 1).rule) == len(find_changes(counts)[0].rows) == counts.baskets == 0
     assert not counts.counter.count(np.array([[0], [-1]]), np.full(2, ALWAYS), STRATA).any()
-
-
-def test_outsize_baskets_are_found_if_they_make_most_patterns():
-    baskets = [[f"usual {n % 5}"] for n in range(100)] + [range(12)] * 3
-    miner, results = mine_lines(lines_of(baskets), min_support=0.02)
-    size, count, share = find_outsize_baskets(PatternCounts(results, miner.counter(results)))
-    assert (size, count) == (4, 3) and share > 0.9

@@ -13,7 +13,7 @@ from pgsluice_miners.stats.ranking import diverse_order
 
 def contrast(*tables):
     """From arrays by query and class."""
-    return Contrast(*(np.asarray(table, float)[:, None, :] for table in tables))
+    return Contrast(*(np.asarray(table, float) for table in tables))
 
 
 def test_the_bound_is_never_below_fishers_p_value_and_close_for_rare_items():
@@ -21,7 +21,7 @@ def test_the_bound_is_never_below_fishers_p_value_and_close_for_rare_items():
     total = random.integers(2, 3000, 6000)
     group, hits = (np.ceil(total * random.random((2, 6000)) ** 3)).astype(int)
     count = random.integers(np.maximum(group + hits - total, 0), np.minimum(group, hits) + 1)
-    bound = log_chance(contrast(*(column[:, None] for column in (count, group, hits, total))), 1)
+    bound = log_chance(contrast(*(column[:, None] for column in (count, group, hits, total))))
     exact = np.log(np.maximum(stats.hypergeom.sf(count - 1, total, group, hits), 1e-290))
     known = exact > -600
     assert (bound >= exact - 1e-9)[known].all() and np.isfinite(bound).all()
@@ -37,16 +37,16 @@ def test_the_bound_by_size_is_never_below_the_exact_tail():
     for a, b, n in zip(group, hits, total, strict=True):
         chances = np.convolve(chances, stats.hypergeom.pmf(np.arange(min(a, b) + 1), n, a, b))
     exact = np.log(np.cumsum(chances[::-1])[::-1])
-    counts, ones = np.arange(len(exact))[:, None], np.ones(len(exact))
+    counts = np.arange(len(exact))[:, None]
     tables = contrast(counts, *(np.tile(row, (len(exact), 1)) for row in (group, hits, total)))
-    bound = log_chance_by_size(tables, 1, np.array([2.0, 10, 400]), ones, 0 * ones, ones)
+    bound = log_chance_by_size(tables, np.array([2.0, 10, 400]), (1, 1, 0))
     assert (bound >= exact - 1e-9).all() and bound[-1] < -15
 
 
 def test_corrections_spend_no_more_than_the_whole_level():
     lengths = np.arange(1, 8)
     itemsets = np.array([len(list(combinations(range(7), n))) for n in lengths])
-    spent = itemsets * 50 / np.exp(correction.for_trends(7, lengths, 50))
+    spent = itemsets * 2 * 50 / np.exp(correction.for_changes(7, lengths, 50))
     assert spent == pytest.approx(1 / (lengths * (lengths + 1)))
     splits = np.array([2, 6, 10, 15, 21, 28])
     spent = itemsets[1:] * splits / np.exp(correction.for_rules(7, lengths[1:], 2))
@@ -57,4 +57,8 @@ def test_corrections_spend_no_more_than_the_whole_level():
 def test_near_copies_come_after_much_weaker_findings():
     items = np.array([[1, 2, -1], [2, 1, 3], [2, 1, -1], [4, 5, -1], [2, 6, -1], [6, 1, -1]])
     assert diverse_order(items, np.array([100, 99, 98, 1, 97, 96])).tolist()[:3] == [0, 4, 3]
-    assert len(diverse_order(np.arange(3000)[:, None], np.ones(3000))) == 1000
+
+
+def test_a_familys_second_finding_makes_way_for_another_familys_first():
+    items, strength = np.arange(6).reshape(3, 2), np.array([10, 9, 6])
+    assert diverse_order(items, strength, families=np.array([4, 4, 2])).tolist() == [0, 2, 1]

@@ -35,22 +35,44 @@ RULE = Table(
 
 
 class Wording:
-    """What readable text says for each member."""
+    """What readable text says for each member. After the miner's own come its items in any quantity."""
 
     def __init__(self, miner: BasketMiner, labels: Array) -> None:
         self._miner, self.labels = miner, labels
         self.terms = miner.fuzzy.table() if miner.fuzzy else None
 
     @cached_property
+    def _items(self) -> Array:
+        return np.append(self._miner.member_items, np.arange(len(self._miner.reader.names)))
+
+    @cached_property
     def _quantities(self) -> Array:
-        texts = np.full(len(self._miner.member_items), "", object)
+        texts = np.full(len(self._items), "", object)
         if self.terms:
             texts[self.terms.member] = self.terms.text
         return texts
 
     def of(self, members: Array) -> Array:
-        labels, quantities = self.labels[self._miner.member_items[members]], self._quantities[members]
+        labels, quantities = self.labels[self._items[members]], self._quantities[members]
         return np.where(quantities == "", labels, labels + ": " + quantities)
+
+    def spell(self, rows: Array) -> Columns:
+        """Itemsets' texts and arrays, with their members in code-point order of item."""
+        miner, members = self._miner, np.unique(rows[rows >= 0])
+        members = members[np.argsort(miner.reader.names[self._items[members]], kind="stable")]
+        place = np.full(len(self._items) + 1, -1)
+        place[members] = np.arange(len(members))
+        places, terms = sort_rows(place[rows]), np.full(len(rows), None)
+        if miner.fuzzy:
+            # An itemset's members all have terms, or none has.
+            with_terms, names = rows[:, 0] < len(miner.member_items), miner.fuzzy.member_terms
+            terms[with_terms] = _array_literals(names.take(members, mode="clip"), places[with_terms])
+        return {
+            "length": (rows >= 0).sum(axis=1),
+            "pattern": _joined(self.of(members), places, ", "),
+            "items": _array_literals(miner.reader.names[self._items[members]], places),
+            "terms": terms,
+        }
 
 
 class BasketTables:
@@ -65,7 +87,7 @@ class BasketTables:
         time_column: TimeColumn,
     ) -> None:
         self._publication, self._miner, self.results = publication, miner, results
-        self._wording = Wording(miner, labels)
+        self.wording = Wording(miner, labels)
         if ITEM.name not in publication.memory:
             publication.clear("cluster_member", "cluster_link", "cluster", *([] if miner.fuzzy else ["term"]))
         reworded = np.append(self._set_items()[miner.member_items] | self._set_terms(), False)
@@ -83,7 +105,7 @@ class BasketTables:
         difference = self._publication.set(
             self._publication.mirror(ITEM, ["item"]),
             reader.items.strings().take(items),
-            {"count": counts[items], "label": self._wording.labels[items]},
+            {"count": counts[items], "label": self.wording.labels[items]},
             lambda places: {"item": reader.names[items[places]]},
         )
         relabelled = np.zeros(len(reader.items), np.bool_)
@@ -93,7 +115,7 @@ class BasketTables:
     def _set_terms(self) -> Array:
         """Returns, for each member, whether its term now reads otherwise."""
         reworded = np.zeros(len(self._miner.member_items), np.bool_)
-        if terms := self._wording.terms:
+        if terms := self.wording.terms:
             mirror = self._publication.mirror(TERM, ["item", "term"], self._stored_keys)
             difference = self._publication.set(
                 mirror,
@@ -122,7 +144,7 @@ class BasketTables:
         values = {"count": patterns.counts, "baskets_before": self.clock - baskets}
         values["since"], values["since_number"] = time_column.published(patterns.since)
         values["last_seen"], values["last_seen_number"] = time_column.published(patterns.last)
-        return publication.set(mirror, keys, values, lambda places: self._spell(patterns.rows[places]))
+        return publication.set(mirror, keys, values, lambda places: self.wording.spell(patterns.rows[places]))
 
     def _set_rules(self) -> Difference:
         rules, counts, ids = self.results.rules, self.results.patterns.counts, self.pattern_ids
@@ -159,24 +181,6 @@ class BasketTables:
             rows.append(members)
         keys = Strings.of_rows(sort_rows(np.column_stack(rows)))
         return keys._replace(lengths=np.where(unknown, -1, keys.lengths))
-
-    def _spell(self, rows: Array) -> Columns:
-        """Patterns' texts and arrays, with their members in code-point order of item."""
-        miner = self._miner
-        members = np.unique(rows[rows >= 0])
-        items = miner.member_items[members]
-        members = members[np.argsort(miner.reader.names[items], kind="stable")]
-        place = np.full(len(miner.member_items) + 1, -1)
-        place[members] = np.arange(len(members))
-        rows = sort_rows(place[rows])
-        names = miner.reader.names[miner.member_items[members]]
-        terms = miner.fuzzy.member_terms if miner.fuzzy else None
-        return {
-            "length": (rows >= 0).sum(axis=1),
-            "pattern": _joined(self._wording.of(members), rows, ", "),
-            "items": _array_literals(names, rows),
-            "terms": np.full(len(rows), None) if terms is None else _array_literals(terms[members], rows),
-        }
 
 
 def _joined(words: Array, rows: Array, separator: str) -> Array:

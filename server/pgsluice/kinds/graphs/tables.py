@@ -36,7 +36,7 @@ def set_tables(
     A pattern is known by its text, a cluster by its description, and a link or a rule by their ids.
     """
     if CLUSTER.name not in publication.memory:
-        publication.clear("item", "term", "insight", "trend")
+        publication.clear("item", "term", "insight", "trend", "decline", "timeline", "period")
     patterns, clusters = _columns(Pattern, found.patterns), _columns(Cluster, found.clusters)
     rules, sizes = _columns(Rule, found.rules), clusters["size"]
 

@@ -1,0 +1,130 @@
+"""Trends and declines: itemsets that have become more or less common, and still are.
+
+Every item and pattern is counted once by period, and so are the pairs that stand out at either end of the
+history. Only those with a clear step are tested. In the fuzzy kinds, items are taken in any quantity, and a
+term is named only where an item's quantities have shifted.
+
+>>> from pgsluice_miners.api import lines_of, mine_lines
+>>> miner, results = mine_lines(lines_of([["tea"]] * 60 + [["jam"]] * 40), "up_to_date")
+>>> trends, declines = find_changes(PatternCounts(results, miner.counter()))
+>>> miner.reader.names[trends.rows[:, 0]].tolist(), trends.onset.tolist(), declines.support_now.tolist()
+(['jam'], [60], [0.0])
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from pgsluice_miners.core import Array, Dictionary, Strings, sort_rows, stack_rows
+from pgsluice_miners.findings.pattern_counts import PatternCounts, Periods
+from pgsluice_miners.findings.step_tests import StepTests
+from pgsluice_miners.findings.steps import KEPT, Steps, find_steps, narrowed
+from pgsluice_miners.findings.subsets import first_of_each
+from pgsluice_miners.stats import correction
+from pgsluice_miners.stats.ranking import MOST_SHOWN, diverse_order
+from pgsluice_miners.stats.tails import p_values
+
+# No smaller count can be significant.
+_LEAST = 4
+# Pairs that are no patterns are looked for in the oldest and the newest tenth, within these limits.
+_PAIR_BASKETS, _PAIR_BASKET_SIZE, _PAIRS = 10_000, 100, 2000
+# "Now" is this share of the baskets, or as many as put the change this many standard deviations from none.
+_NOW, _NOW_DEVIATIONS = 1 / 20, 4
+
+
+class Changes(NamedTuple):
+    """One entry for each, the best first."""
+
+    rows: Array  # an itemset matrix
+    onset: Array  # a time
+    support_before: Array
+    support_after: Array  # from the onset on
+    support_now: Array  # in the newest baskets: at most half of those from the onset on
+    p_value: Array  # of its weakest test, corrected
+
+    def take(self, at: Array | slice) -> "Changes":
+        return Changes(*(column[at] for column in self))
+
+
+def find_changes(counts: PatternCounts) -> tuple[Changes, Changes]:
+    """The trends and the declines. There are none unless the baskets differ in time."""
+    if len(counts.counter.times) < 2 or len((periods := counts.periods(_LEAST)).firsts) < 2:
+        none = Changes(np.zeros((0, 1), np.int32), np.zeros(0, np.int64), *np.zeros((4, 0)))
+        return none, none
+    trends, declines = (
+        _ranked(counts, steps, periods) for steps in find_steps(counts, _candidates(counts), periods)
+    )
+    return _not_undone(trends, declines), _not_undone(declines, trends)
+
+
+def _candidates(counts: PatternCounts) -> Array:
+    first_item, patterns = counts.counter.first_item, counts.patterns.rows
+    items = np.flatnonzero(counts.item_counts >= _LEAST)[:, None] + first_item
+    times, stretch = counts.counter.times, min(counts.baskets // 10, _PAIR_BASKETS)
+    oldest, newest = counts.start_of_newest(np.array([counts.baskets - stretch, stretch]))
+    pairs = (_close_pairs(counts, *span) + first_item for span in ((0, oldest), (newest, len(times))))
+    rows = sort_rows(stack_rows(items, *pairs, counts.without_terms(patterns), patterns[counts.lengths == 1]))
+    return rows[first_of_each(rows)]
+
+
+def _close_pairs(counts: PatternCounts, start: int, end: int) -> Array:
+    """The pairs of items that most exceed chance in a stretch of the distinct times, patterns or not."""
+    times, baskets = counts.counter.times, counts.counter.time_counts[start:end].sum()
+    # One time may have any number of baskets, which would take too much memory.
+    if not 0 < baskets <= 10 * _PAIR_BASKETS:
+        return np.zeros((0, 2), np.int64)
+    matrix = counts.counter.pairs(times[start], times[end - 1], _PAIR_BASKET_SIZE)
+    alone, cells = matrix.diagonal().astype(float), matrix.tocoo()
+    at = np.flatnonzero((cells.data >= _LEAST) & (cells.row < cells.col))
+    pairs, together = np.column_stack([cells.row[at], cells.col[at]]), cells.data[at]
+    expected = alone[pairs].prod(axis=1) / baskets
+    surprise = np.where(together > expected, special.kl_div(together, expected), 0)
+    # Ties at the limit go out together, so the choice doesn't depend on how items are numbered.
+    chosen: Array = pairs[surprise > (np.sort(surprise)[-_PAIRS] if len(pairs) > _PAIRS else 0)]
+    return chosen
+
+
+def _ranked(counts: PatternCounts, steps: Steps, periods: Periods) -> Changes:
+    """The steps that pass their tests and still hold, those that move the largest share of baskets first."""
+    tests, times = StepTests(counts, steps, periods), counts.counter.times
+    at = tests.passing()
+    rows, onset = steps.rows[at], narrowed(counts, steps.take(at), periods)
+
+    def count_from(start: Array) -> Array:
+        return counts.degrees(rows, times[start])[:, 0] / counts.unit
+
+    later, since = counts.baskets_from[onset], count_from(onset)
+    before, after = (count_from(0 * onset) - since) / (counts.baskets - later), since / later
+    sign = 1 if steps.rising else -1
+    gap, variance = (
+        np.maximum(sign * (after - before), 1e-12),
+        np.maximum(*(p * (1 - p) for p in (before, after))),
+    )
+    newest = np.maximum(_NOW * counts.baskets, _NOW_DEVIATIONS**2 * variance / gap**2)
+    start = counts.start_of_newest(np.minimum(newest, later / 2).astype(np.int64))
+    now = count_from(start) / counts.baskets_from[start]
+    found = Changes(
+        rows, times[onset], before, after, now, p_values(correction.LOG_ALPHA - tests.evidence.strength[at])
+    )
+
+    held = np.flatnonzero((sign * (now - before) >= KEPT * gap) & (sign * (after - before) > 0))
+    # A change seen in few baskets is likely to be overstated, so it counts for less.
+    error = np.sqrt(variance * (1 / later + 1 / (counts.baskets - later)))
+    worth = np.minimum(gap, sign * (now - before)) * gap / (gap + _NOW_DEVIATIONS * error)
+    if not steps.rising:
+        # The fall of what sold for a long time, and until lately, is news. An early one is history.
+        worth *= np.sqrt(1 - later / counts.baskets)
+    kept, worth = tests.absorb(at[held], worth[held])
+    found, worth = found.take(held[kept]), worth[kept]
+    # An item has one row: in any quantity if that has changed, else with the term that has changed most.
+    order = np.lexsort((-worth, found.rows[:, 0] < counts.counter.first_item))
+    order = order[first_of_each(counts.items(found.rows[order]))]
+    return found.take(order[diverse_order(counts.items(found.rows[order]), worth[order])])
+
+
+def _not_undone(changes: Changes, opposite: Changes) -> Changes:
+    """Of a rise and a fall of one itemset, only the later one stands."""
+    places = Dictionary(Strings.of_rows(opposite.rows)).find(Strings.of_rows(changes.rows))
+    undone = (places >= 0) & (np.append(opposite.onset, 0)[places] > changes.onset)
+    return changes.take(~undone).take(slice(MOST_SHOWN))

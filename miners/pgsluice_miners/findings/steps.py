@@ -1,0 +1,146 @@
+"""Change points of greatest likelihood: where one step up or down in an itemset's rate fits its counts best.
+
+A step is first looked for between periods, which takes one count of each itemset, and then narrowed down to
+one time by a few more. Only counts are read, and those add up over sets of baskets.
+
+>>> from pgsluice_miners.api import lines_of, mine_lines
+>>> miner, results = mine_lines(lines_of([["tea"]] * 61 + [["jam"]] * 39), "up_to_date")
+>>> counts, jam = PatternCounts(results, miner.counter()), np.array([[1]])
+>>> rises, falls = find_steps(counts, jam, counts.periods(4))
+>>> narrowed(counts, rises, counts.periods(4)).tolist(), len(falls.rows)
+([61], 0)
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from pgsluice_miners.core import Array
+from pgsluice_miners.findings.pattern_counts import EMPTY, PatternCounts, Periods
+from pgsluice_miners.stats.contrast import Contrast, log_chance
+
+# A change still holds while the newest baskets keep this much of it.
+KEPT = 1 / 3
+# A step of fewer standard deviations than this can't be significant.
+_LEAST_STEP = 3
+# A spike is over within this share of the baskets.
+_SPIKE = 1 / 16
+# The level for a step's side conditions, which guard against one mistake and not against the search.
+LOG_CLEAR = float(np.log(0.001))
+_BATCH = 8192
+_PROBES = 17
+
+
+class Steps(NamedTuple):
+    """Itemsets that all rise, or all fall. A step's *high side* is where its itemset is commoner."""
+
+    rising: bool
+    rows: Array
+    period: Array  # the first after the step
+    high: Array  # baskets that hold the itemset on the high side
+    total: Array  # and on both
+
+    def take(self, at: Array) -> "Steps":
+        return Steps(self.rising, *(column[at] for column in self[1:]))
+
+
+def find_steps(counts: PatternCounts, rows: Array, periods: Periods) -> tuple[Steps, Steps]:
+    """The best step up of each of these itemsets and its best step down, if they are clear and lasting."""
+    by_size = counts.count(EMPTY, strata=counts.by_size._replace(periods=periods.strata.periods))
+    lines = by_size.reshape(len(periods.firsts), -1) @ counts.mean_sizes
+    later = np.array([_from_each(each[None])[0, 1:-1] / each.sum() for each in (periods.baskets, lines)])
+    found: dict[bool, list[tuple[Array, ...]]] = {True: [], False: []}
+    for batch in np.array_split(rows, len(rows) // _BATCH + 1):
+        after = _from_each(counts.count(batch, strata=periods.strata))
+        total = after[:, :1]
+        for rising, parts in found.items():
+            # The high side is due its share of the lines, if that is more than its share of the baskets.
+            # A change in basket size would otherwise pass for the step.
+            shares = (later if rising else 1 - later).max(axis=0)
+            high = after[:, 1:-1] if rising else total - after[:, 1:-1]
+            at, cut = _best_cuts(high, total, shares, counts.baskets)
+            lasting = _has_lasted(after[at], cut + 1, periods, rising)
+            if not rising:
+                lasting &= _is_more_than_a_spike(after[at], cut + 1, periods)
+            at, cut = at[lasting], cut[lasting]
+            parts.append((batch[at], cut + 1, high[at, cut], total[at, 0]))
+    rises, falls = (Steps(way, *map(np.concatenate, zip(*found[way], strict=True))) for way in found)
+    return rises, falls
+
+
+def narrowed(counts: PatternCounts, steps: Steps, periods: Periods) -> Array:
+    """Each step's onset, as a place among the distinct times: the likeliest in the periods on either side."""
+    times = counts.counter.times
+    bounds = np.append(np.maximum(periods.firsts, 1), len(times) - 1)
+    first, last = bounds[steps.period - 1], bounds[steps.period + 1]
+    best: Array = bounds[steps.period]
+    at = np.arange(len(best))
+    while len(at):
+        gap = np.maximum(-((first[at] - last[at]) // (_PROBES - 1)), 1)
+        probes = np.minimum(first[at, None] + gap[:, None] * np.arange(_PROBES), last[at, None])
+        probes = np.column_stack([probes, best[at]])
+        after = counts.count(steps.rows[at].repeat(_PROBES + 1, 0), times[probes.ravel()]).reshape(
+            probes.shape
+        )
+        total, later = steps.total[at, None], counts.baskets_from[probes]
+        shares = later / counts.baskets
+        fit = _log_ratio(after, total, shares) + _log_ratio(later - after, counts.baskets - total, shares)
+        fit[(after > total * shares) != steps.rising] = 0
+        best[at] = probes[np.arange(len(at)), fit.argmax(axis=1)]
+        first[at], last[at] = np.maximum(best[at] - gap, first[at]), np.minimum(best[at] + gap, last[at])
+        at = at[gap > 1]
+    return best
+
+
+def _from_each(by_period: Array) -> Array:
+    """Counts from each period on, and a last column of zeros."""
+    sums = np.zeros((len(by_period), by_period.shape[1] + 1))
+    np.cumsum(by_period[:, ::-1], axis=1, out=sums[:, -2::-1])
+    return sums
+
+
+def _log_ratio(count: Array, total: Array, share: Array) -> Array:
+    """The log-likelihood ratio of `count` in `total`, against this share of it."""
+    ratios: Array = special.rel_entr(count, total * share) + special.rel_entr(
+        total - count, total * (1 - share)
+    )
+    return ratios
+
+
+def _best_cuts(high: Array, total: Array, shares: Array, baskets: int) -> tuple[Array, Array]:
+    """The itemsets that have a clear step, and the column of `high` with the best one."""
+    # Pearson's statistic spares nearly all the logarithms.
+    deviation = np.sqrt(total * (1 - total / baskets)) * np.sqrt(shares * (1 - shares))
+    clear = high > total * shares + _LEAST_STEP * deviation + 0.5
+    at = np.flatnonzero(clear.any(axis=1))
+    row, cut = np.nonzero(clear[at])
+    ratios = np.zeros((len(at), len(shares)))
+    ratios[row, cut] = _log_ratio(high[at[row], cut], total[at[row], 0], shares[cut])
+    return at, ratios.argmax(axis=1)
+
+
+def _has_lasted(after: Array, period: Array, periods: Periods, rising: bool) -> Array:
+    """Whether no newest stretch, of a tenth or more of the baskets since the step, has clearly gone back."""
+    later, since = _from_each(periods.baskets[None])[0], after[np.arange(len(after)), period]
+    old, new = (after[:, 0] - since) / (later[0] - later[period]), since / later[period]
+    due = (old + KEPT * (new - old))[:, None] * later
+    back = (after < due if rising else after > due) & (later < later[period, None])
+    back &= 10 * later >= later[period, None]
+    back[back] = special.kl_div(after[back], due[back]) > -LOG_CLEAR
+    lasted: Array = ~back.any(axis=1)
+    return lasted
+
+
+def _is_more_than_a_spike(after: Array, period: Array, periods: Periods) -> Array:
+    """Whether a fall is still clear without the short stretch before it in which the itemset sold best."""
+    later, each = _from_each(periods.baskets[None])[0], np.arange(len(after))
+    ends = np.searchsorted(-later, _SPIKE * later[0] - later, "right") - 1
+    starts, ends = (np.minimum(bound, period[:, None]) for bound in (np.arange(len(later)), ends))
+    inside = np.take_along_axis(after, starts, 1) - np.take_along_axis(after, ends, 1)
+    baskets, since = later[starts] - later[ends], after[each, period]
+    peak = (inside - baskets * (since / later[period])[:, None]).argmax(axis=1)
+    hits, total = after[:, 0] - inside[each, peak], later[0] - baskets[each, peak]
+    table = hits - since, total - later[period], hits, total
+    clear: Array = log_chance(Contrast(*(column[:, None] for column in table))) <= LOG_CLEAR
+    return clear

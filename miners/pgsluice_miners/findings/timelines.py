@@ -1,0 +1,43 @@
+"""Timelines: the count in each period of what the findings speak of, and of the commonest items.
+
+It takes one count of each itemset.
+
+>>> from pgsluice_miners.api import lines_of, mine_lines
+>>> miner, results = mine_lines(lines_of([["tea"], ["tea", "jam"], ["tea"]]), "up_to_date")
+>>> count_timelines(PatternCounts(results, miner.counter()), [], np.array([2]), miner.reader.names).counts
+array([[2, 1],
+       [1, 0]])
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pgsluice_miners.core import Array, stack_rows
+from pgsluice_miners.counts.counter import Strata
+from pgsluice_miners.findings.pattern_counts import EMPTY, PatternCounts
+from pgsluice_miners.findings.subsets import first_of_each
+
+_ITEMS = 1000
+
+
+class Timelines(NamedTuple):
+    rows: Array  # an itemset matrix
+    counts: Array  # by itemset and period, in units of degree
+    baskets: Array  # by period
+
+
+def count_timelines(counts: PatternCounts, found: Sequence[Array], starts: Array, names: Array) -> Timelines:
+    """For the itemset matrices `found`. A new period begins at each of the times `starts`.
+
+    Of equally common items, those with the first `names` are taken.
+    """
+    sold = counts.item_counts
+    items = np.flatnonzero(sold >= np.sort(sold)[-_ITEMS:].min(initial=counts.baskets).clip(1))
+    items = items[np.argsort(names[items], kind="stable")]
+    items = items[np.argsort(-sold[items], kind="stable")[:_ITEMS]]
+    rows, strata = stack_rows(items[:, None] + counts.counter.first_item, *found), Strata(tuple(starts))
+    rows = rows[first_of_each(rows)]
+    by_period, baskets = counts.degrees(rows, strata=strata), counts.count(EMPTY, strata=strata)[0]
+    return Timelines(rows, by_period.astype(np.int64), baskets.astype(np.int64))
