@@ -9,12 +9,12 @@ by size and by period. A fuzzy rule is tested twice: as its items in any quantit
 (4, 2)
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from pgsluice_miners.core import Array, Strings, distinct, sort_rows
+from pgsluice_miners.core import Array, Strings, distinct, sort_rows, stack_rows
 from pgsluice_miners.counts.counter import Strata
 from pgsluice_miners.counts.results import ALWAYS
 from pgsluice_miners.findings import comparisons
@@ -168,25 +168,29 @@ class _Claims:
             return comparisons.with_simpler_rules(left, right)
         return comparisons.with_items_alone(left, right, claim)
 
-    def _contrast(self, at: Array, comparison: Comparison, strata: Strata) -> Contrast:
+    def _count(self, at: Array, itemsets: Sequence[list[int]], strata: Strata) -> list[Array]:
+        """Counts of the itemsets that stand in these columns of the rules."""
         counts, lengths = self._counts, self._unpacked(self._shapes[at[0]])
         sides = zip(self._sides, lengths, strict=False)
         members = np.hstack([counts.patterns.rows[side[at], :length] for side, length in sides])
         plain = counts.without_terms(members)
         members = np.hstack([members, plain]) if self._by_terms else plain
-        return Contrast(*(counts.count(members[:, each], self._since[at], strata) for each in comparison))
+        # In one call, an itemset that several rules share is counted once.
+        rows = stack_rows(*(members[:, columns] for columns in itemsets))
+        return np.split(counts.count(rows, np.tile(self._since[at], len(itemsets)), strata), len(itemsets))
 
     def _pooled(self, at: Array, comparison: Comparison) -> Array:
-        return log_chance(self._contrast(at, comparison, POOLED))
+        return log_chance(Contrast(*self._count(at, comparison, POOLED)))
 
     def _stratified(self, at: Array, comparison: Comparison) -> Array:
         """Within periods, and within sizes with what the periods explain conceded: both may be at work."""
         counts, periods, log_alphas = self._counts, self._periods, self._evidence.log_alphas[at]
-        by_size = self._contrast(at, comparison, counts.by_size)
+        # The tests by size need only the total of the group's hits.
+        by_period = Contrast(*self._count(at, comparison, periods.strata))
+        by_size = Contrast(by_period.group_hits, *self._count(at, comparison[1:], counts.by_size))
         items = len(comparison.group), len(comparison.hits), len(comparison.total)
         if len(periods.firsts) == 1:
             return log_chance_by_size(by_size, counts.mean_sizes, items)
-        by_period = self._contrast(at, comparison, periods.strata)
         edges = season_edges(by_period) & periods.divisible
         in_periods = log_chance(by_period.only(~edges))
         explained = np.where(edges, by_period.group_hits, by_period.expected()).sum(axis=1)
@@ -195,10 +199,9 @@ class _Claims:
         # That concedes too much where a season itself makes baskets bigger. Strata of both tell, at a cost.
         doubtful = np.flatnonzero((in_periods <= log_alphas) & (in_sizes > log_alphas) & (excess > _SEASONAL))
         both = periods.strata._replace(sizes=counts.size_classes(_COARSE_SIZES)[0].sizes)
-        for part in (
-            np.split(doubtful, range(_JOINT_BATCH, len(doubtful), _JOINT_BATCH)) if len(doubtful) else ()
-        ):
-            kept = ~edges[part].repeat(both.shape[1], axis=1)
-            in_sizes[part] = log_chance(self._contrast(at[part], comparison, both).only(kept)) + np.log(2)
+        for first in range(0, len(doubtful), _JOINT_BATCH):
+            part = doubtful[first : first + _JOINT_BATCH]
+            joint = Contrast(*self._count(at[part], comparison, both))
+            in_sizes[part] = log_chance(joint.only(~edges[part].repeat(both.shape[1], axis=1))) + np.log(2)
         weakest: Array = np.maximum(in_periods, in_sizes)
         return weakest

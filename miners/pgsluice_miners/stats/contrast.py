@@ -23,7 +23,7 @@ _JUMP = 3
 
 
 class Contrast(NamedTuple):
-    """Counts of baskets by query and stratum."""
+    """Counts of baskets by query and stratum. The tests read only the sum of `group_hits` over the strata."""
 
     group_hits: Array
     group: Array
