@@ -61,8 +61,7 @@ def find_steps(counts: PatternCounts, rows: Array, periods: Periods) -> tuple[St
             high = after[:, 1:-1] if rising else total - after[:, 1:-1]
             at, cut = _best_cuts(high, total, shares, counts.baskets)
             lasting = _has_lasted(after[at], cut + 1, periods, rising)
-            if not rising:
-                lasting &= _is_more_than_a_spike(after[at], cut + 1, periods)
+            lasting &= _is_more_than_a_spike(after[at], cut + 1, periods, rising)
             at, cut = at[lasting], cut[lasting]
             parts.append((batch[at], cut + 1, high[at, cut], total[at, 0]))
     rises, falls = (Steps(way, *map(np.concatenate, zip(*found[way], strict=True))) for way in found)
@@ -132,15 +131,23 @@ def _has_lasted(after: Array, period: Array, periods: Periods, rising: bool) -> 
     return lasted
 
 
-def _is_more_than_a_spike(after: Array, period: Array, periods: Periods) -> Array:
-    """Whether a fall is still clear without the short stretch before it in which the itemset sold best."""
+def _is_more_than_a_spike(after: Array, period: Array, periods: Periods, rising: bool) -> Array:
+    """Whether a step is still clear without the short stretch of its high side that sold best.
+
+    For a rise, that stretch must be over before the newer half of the baskets since the step.
+    """
     later, each = _from_each(periods.baskets[None])[0], np.arange(len(after))
+    since, baskets_since = after[each, period], later[period]
+    sides = [(after[:, 0] - since, later[0] - baskets_since), (since, baskets_since)]
+    (low, low_baskets), (high, high_baskets) = sides if rising else sides[::-1]
+    half = np.searchsorted(-later, -baskets_since / 2, "right") - 1
+    limits = (period[:, None], half[:, None]) if rising else (0, period[:, None])
     ends = np.searchsorted(-later, _SPIKE * later[0] - later, "right") - 1
-    starts, ends = (np.minimum(bound, period[:, None]) for bound in (np.arange(len(later)), ends))
+    starts, ends = (np.clip(bound, *limits) for bound in (np.arange(len(later)), ends))
     inside = np.take_along_axis(after, starts, 1) - np.take_along_axis(after, ends, 1)
-    baskets, since = later[starts] - later[ends], after[each, period]
-    peak = (inside - baskets * (since / later[period])[:, None]).argmax(axis=1)
-    hits, total = after[:, 0] - inside[each, peak], later[0] - baskets[each, peak]
-    table = hits - since, total - later[period], hits, total
+    baskets = later[starts] - later[ends]
+    peak = (inside - baskets * (low / low_baskets)[:, None]).argmax(axis=1)
+    high, high_baskets = high - inside[each, peak], high_baskets - baskets[each, peak]
+    table = high, high_baskets, high + low, high_baskets + low_baskets
     clear: Array = log_chance(Contrast(*(column[:, None] for column in table))) <= LOG_CLEAR
     return clear

@@ -65,16 +65,19 @@ def log_chance_by_size(
     room is the mean size less the items that define those baskets. `sizes` has each class's mean size, and
     `items` the number of items that define the group, the hits and the total.
     """
-    (group_items, hit_items, total_items), by_class = items, log_chance(contrast, excess)
+    group_items, hit_items, total_items = items
     if hit_items == total_items:
         # A hit is a matter of quantity. It takes no room, so the first test is not blind.
-        return by_class
+        return log_chance(contrast, excess)
     count, group, hits, total = (counts.sum(axis=1) for counts in contrast)
     lines, all_lines = (np.einsum("qk,k->q", counts, sizes) for counts in (contrast.group, contrast.total))
     room = lines / np.maximum(group, 1) - group_items
     others_room = (all_lines - lines) / np.maximum(total - group, 1) - total_items
-    ratio = np.maximum(others_room, 0) / np.maximum(room, 1e-9)
-    others_odds = np.minimum(ratio, 1) ** (_SIZE_POWER * (hit_items - total_items))
+    ratio = np.minimum(np.maximum(others_room, 0) / np.maximum(room, 1e-9), 1)
+    # Where all chances scale by one factor, a common item's odds scale by more: it gains at equal size.
+    saturation = count / np.maximum(group, 1) * (1 - ratio) * (1 - group / np.maximum(total, 1))
+    by_class = log_chance(contrast, excess * (1 + saturation))
+    others_odds = ratio ** (_SIZE_POWER * (hit_items - total_items))
     mean = excess * hits * group / np.maximum(group + (total - group) * others_odds, 1)
     least, most = np.maximum(group + hits - total, 0), np.minimum(group, hits)
     variance = mean * (total - group) * (total - hits) / np.maximum(total * (total - 1), 1)

@@ -178,3 +178,10 @@ def test_fifty_baskets_are_enough_for_a_strong_rule():
     tea = toss(0.4)
     shop = shop_of(*(column[:50] for column in (tea, tea, *(toss(0.3) for _ in range(8)))))
     assert shown(shop.lines(), "frequent").insights == {itemset(0, 1): False}
+
+
+def test_a_best_seller_is_no_decline_because_baskets_have_halved():
+    for seed in range(5):
+        assert not shown(
+            independent(seed, items=60, growth=0.5).lines(), "frequent", min_support=0.1
+        ).declines
