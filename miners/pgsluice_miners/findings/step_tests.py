@@ -97,7 +97,7 @@ class StepTests:
         high, hits = self._sides(at, self._steps.rows[at], counts.by_size)
         group, total = self._sides(at, part, counts.by_size)
         items = part.shape[1], int(self._lengths[at[0]]), part.shape[1]
-        logs = log_chance_by_size(Contrast(high, group, hits, total), counts.mean_sizes, items)
+        logs = log_chance_by_size(Contrast(high, group, hits, total), counts.mean_sizes, items, scaled=True)
         return np.where(self._inseparable[at] & bool(columns), -np.inf, logs)
 
     def _beyond_both_parts(self, at: Array, columns: list[int]) -> Array:

@@ -56,7 +56,11 @@ def log_chance(contrast: Contrast, excess: Array | float = 1.0) -> Array:
 
 
 def log_chance_by_size(
-    contrast: Contrast, sizes: Array, items: tuple[int, int, int], excess: Array | float = 1.0
+    contrast: Contrast,
+    sizes: Array,
+    items: tuple[int, int, int],
+    excess: Array | float = 1.0,
+    scaled: bool = False,
 ) -> Array:
     """The log p-value against "the group's baskets are just bigger", from counts by size class.
 
@@ -64,6 +68,9 @@ def log_chance_by_size(
     test multiplies the odds of each item that a hit adds by (the group's room / the others' room)², where
     room is the mean size less the items that define those baskets. `sizes` has each class's mean size, and
     `items` the number of items that define the group, the hits and the total.
+
+    With `scaled`, all chances may be higher in the group by one factor. A common item's odds are then higher
+    by more than that, so it gains even at equal size, and the first test concedes this.
     """
     group_items, hit_items, total_items = items
     if hit_items == total_items:
@@ -74,8 +81,7 @@ def log_chance_by_size(
     room = lines / np.maximum(group, 1) - group_items
     others_room = (all_lines - lines) / np.maximum(total - group, 1) - total_items
     ratio = np.minimum(np.maximum(others_room, 0) / np.maximum(room, 1e-9), 1)
-    # Where all chances scale by one factor, a common item's odds scale by more: it gains at equal size.
-    saturation = count / np.maximum(group, 1) * (1 - ratio) * (1 - group / np.maximum(total, 1))
+    saturation = scaled * count / np.maximum(group, 1) * (1 - ratio) * (1 - group / np.maximum(total, 1))
     by_class = log_chance(contrast, excess * (1 + saturation))
     others_odds = ratio ** (_SIZE_POWER * (hit_items - total_items))
     mean = excess * hits * group / np.maximum(group + (total - group) * others_odds, 1)
