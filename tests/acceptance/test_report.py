@@ -78,8 +78,8 @@ def test_findings_come_first_and_the_table_searches_and_sorts(shop, opened):
     shop.run()
     page = opened()
     rules = shop.rows("rules")
-    assert sections(page) == ["findings", "network", "measures", "table"]
-    expect(page.locator("#findings li").first).to_contain_text(
+    assert sections(page) == ["findings", "trends", "network", "measures", "table"]
+    expect(page.locator("#findings li:not(.trend)").first).to_contain_text(
         re.compile(r"rice.*100% of cases, 4 times", re.S)
     )
     expect(page.locator("#measures .point")).to_have_count(len(rules))
