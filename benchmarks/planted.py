@@ -12,7 +12,6 @@ from pgsluice_miners.api import mine_lines
 from pgsluice_miners.baskets.lines import Lines
 from pgsluice_miners.core import Array, Strings
 from pgsluice_miners.findings import PatternCounts, find_changes, find_insights
-from pgsluice_miners.itemsets.counter import counter_with_items
 from pgsluice_miners.options.settings import Thresholds
 
 QUANTITIES = (1, 1, 1, 2, 2, 3, 4, 6, 12)
@@ -57,7 +56,7 @@ class Shown(NamedTuple):
 def shown(lines: Lines, kind: str, **options: object) -> Shown:
     """What a job on these lines would show."""
     miner, results = mine_lines(lines, kind, **options)
-    counts = PatternCounts(results, counter_with_items(miner, results))
+    counts = PatternCounts(results, miner.counter(results, with_items=True))
     insights = find_insights(counts, Thresholds.of(kind, **options).max_consequent)
 
     def named(rows: Array, values: Iterable[T]) -> dict[Itemset, T]:

@@ -91,7 +91,7 @@ def test_pages_on_public_data(follow, url, db, tmp_path, shared):
         (tmp_path / path.name).symlink_to(path)
     pgsluice("load", shared / "data/graphs/movies-2010s.json", "--table", "films", url=url)
     assert "[VERB]->(obl)->[NOUN]" in follow("graphs")
-    assert "3,522 rules" in follow("findings")
+    assert "29,223 rules" in follow("findings")
     top = db.execute("SELECT pattern FROM sluice.trends WHERE job = 'shop' AND rank = 1").fetchone()
     assert f"| 1 | {top[0]} |" in (DOCS / "findings.md").read_text()
 

@@ -38,7 +38,7 @@ def test_every_view_and_column_is_reflected_with_a_comment_and_a_plain_type(engi
 
 def test_pandas_reads_every_view(shop, engine):
     shop.table(at="timestamptz")
-    baskets = ["ab", "c", "d", "e"] * 50 + ["ab", "cx", "dx", "ex"] * 25
+    baskets = ["ab", "cy", "dy", "e"] * 50 + ["ab", "cx", "dx", "ex"] * 25
     shop.insert(
         (key, item, 1 + key % 3, pd.Timestamp("2024-01-01", tz="UTC") + pd.Timedelta(hours=key))
         for key, basket in enumerate(baskets)

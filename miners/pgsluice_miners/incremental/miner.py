@@ -46,14 +46,20 @@ class BasketMiner(BasketStore, SelfTuning[Results]):
             self._history = History(self.tree)
         return self._history
 
-    def counter(self, results: Results | None = None) -> Counter:
-        """Counts in the baskets as they now are. Given `results`, it is ready for their patterns."""
+    def counter(self, results: Results | None = None, with_items: bool = False) -> Counter:
+        """Counts in the baskets as they now are. Given `results`, it is ready for their patterns.
+
+        `with_items` lets it count a fuzzy kind's items in any quantity, as findings need to.
+        """
         sizes = self.sizes(self.history.ids)
         # Each member of a pattern is a pattern itself, so it comes first in some row.
         likely = np.unique(results.patterns.rows[:, 0]) if results else np.zeros(0, np.int32)
         weights = self.tree.header.weight[: len(self.member_items)]
         counts = np.pad(weights, (0, len(self.member_items) - len(weights)))
-        return TreeCounter(self.history, sizes, counts, self.unit, likely)
+        counter = TreeCounter(self.history, sizes, counts, self.unit, likely)
+        if with_items and self.fuzzy:
+            return counter.with_items(self.basket_items(self.history.ids), len(self.reader.items))
+        return counter
 
     def save(self) -> Arrays:
         arrays, notes = self._pack()

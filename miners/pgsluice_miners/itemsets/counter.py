@@ -1,19 +1,15 @@
 """The `Counter` of one tree's baskets. It serves until the tree next changes."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from pgsluice_miners.baskets.index import History, Index
 from pgsluice_miners.core import Array, Ragged, Stride, Strings, distinct, kernel, workers
-from pgsluice_miners.counts.counter import Counter, Strata
-from pgsluice_miners.counts.results import Results
+from pgsluice_miners.counts.counter import Strata
 from pgsluice_miners.itemsets.counting import newest_first
 from pgsluice_miners.itemsets.lookup import Lookup, occurrences
-
-if TYPE_CHECKING:
-    from pgsluice_miners.incremental.miner import BasketMiner
 
 
 class TreeCounter:
@@ -67,23 +63,19 @@ class TreeCounter:
             self._lookup = Lookup.of(tids, len(self._sizes))
         return self._lookup
 
+    def with_items(self, contents: Ragged, width: int) -> "TreeCounter":
+        """A counter in which each item is a member too, whatever its quantity. `contents` is by position.
 
-def counter_with_items(miner: "BasketMiner", results: Results) -> Counter:
-    """A miner's counter, in which each item of a fuzzy kind is a member too, whatever its quantity.
-
-    An item's terms can't stand in for it: `strongest_only` and `alpha_cut` leave some quantities in none.
-    """
-    counter = miner.counter(results)
-    if not miner.fuzzy:
-        return counter
-    history, first_item, unit = miner.history, len(counter.member_counts), counter.unit
-    likely = np.unique(results.patterns.rows[:, 0])
-    terms, contents = _resized(history.index(likely).tids, first_item), miner.basket_items(history.ids)
-    items = contents.transposed(len(miner.reader.items))
-    degrees = np.append(terms.degrees, np.full(len(items.values), unit, np.uint16))
-    index = Index(history.ids, history.times, Ragged.stacked([terms, items])._replace(degrees=degrees))
-    weights = np.append(counter.member_counts, items.lengths * unit)
-    return TreeCounter(History(history.tree, index), contents.lengths, weights, unit, likely, first_item)
+        An item's terms can't stand in for it: `strongest_only` and `alpha_cut` leave some quantities in none.
+        """
+        history, first_item, unit = self._history, len(self.member_counts), self.unit
+        terms, items = _resized(history.index(self._members).tids, first_item), contents.transposed(width)
+        degrees = np.append(terms.degrees, np.full(len(items.values), unit, np.uint16))
+        index = Index(history.ids, history.times, Ragged.stacked([terms, items])._replace(degrees=degrees))
+        weights = np.append(self.member_counts, items.lengths * unit)
+        return TreeCounter(
+            History(history.tree, index), self._sizes, weights, unit, self._members, first_item
+        )
 
 
 def _resized(tids: Ragged, members: int) -> Ragged:

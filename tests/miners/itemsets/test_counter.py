@@ -11,7 +11,6 @@ from pgsluice_miners.counts.results import ALWAYS
 from pgsluice_miners.findings import PatternCounts, find_changes, find_insights
 from pgsluice_miners.incremental.miner import BasketMiner
 from pgsluice_miners.itemsets import lookup
-from pgsluice_miners.itemsets.counter import counter_with_items
 from pgsluice_miners.options.kinds import BASKET_KINDS, KINDS
 from pgsluice_miners.options.settings import Thresholds, TreeOptions
 
@@ -68,7 +67,7 @@ def test_pattern_counts_equal_a_direct_count(kind, budget, monkeypatch):
 def test_items_are_counted_in_any_quantity_whatever_their_terms(options):
     shop, lines = shop_lines()
     miner, results = mine_lines(lines, "fuzzy", min_support=0.3, **options)
-    counter = counter_with_items(miner, results)
+    counter = miner.counter(results, with_items=True)
     held = shop.held[:, miner.reader.names.astype(int)].astype(int)
     pairs = np.column_stack(np.triu_indices(held.shape[1], 1))
     counts = counter.count(pairs + counter.first_item, np.full(len(pairs), ALWAYS), Strata())[:, :, 0]

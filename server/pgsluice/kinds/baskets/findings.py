@@ -11,7 +11,6 @@ from pgsluice.publishing import Publication, Table
 from pgsluice_miners.core import Array, Strings
 from pgsluice_miners.findings import Changes, PatternCounts, count_timelines, find_changes, find_insights
 from pgsluice_miners.incremental.miner import BasketMiner
-from pgsluice_miners.itemsets.counter import counter_with_items
 from pgsluice_miners.options.settings import Thresholds
 
 _ITEMSET = {"pattern": "text", "items": "text[]", "terms": "text[]"}
@@ -43,8 +42,6 @@ def publish(
 ) -> None:
     """Write the findings for the results in `tables`."""
     results, time_column = tables.results, TimeColumn(job)
-    if miner.fuzzy:
-        counts = PatternCounts(results, counter_with_items(miner, results))
     # These ask for every item, so they come first, and the counter gathers its lists once.
     trends, declines = find_changes(counts)
     for table, changes in (("trend", trends), ("decline", declines)):

@@ -80,7 +80,7 @@ class BasketModel(Model):
 
     def publish_findings(self, job: Job, publication: Publication) -> str | None:
         miner, results = self.miner, self._tables.results
-        counts = PatternCounts(results, miner.counter(results))
+        counts = PatternCounts(results, miner.counter(results, with_items=True))
         findings.publish(job, publication, miner, self._tables, counts, self._thresholds)
         partners.publish(publication, miner, self._tables)
         return notice.notice(publication.connection, job, miner, counts, self._thresholds)

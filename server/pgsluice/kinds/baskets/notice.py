@@ -75,7 +75,8 @@ def _no_baskets(source: Source, miner: BasketMiner) -> str:
 
 def _no_patterns(counts: PatternCounts, thresholds: Thresholds) -> str:
     baskets = counts.baskets
-    top = Fraction(int(counts.counter.member_counts.max(initial=0)), counts.unit)
+    members = counts.counter.member_counts[: len(counts.results.member_items)]
+    top = Fraction(int(members.max(initial=0)), counts.unit)
     if top == 0:
         return "There are no patterns: no quantity reaches alpha_cut in any term. Lower alpha_cut."
     text = f"in {_many(baskets, 'basket')}, the highest count of an item is {float(top):,.10g}."

@@ -37,6 +37,7 @@ def set_tables(
     """
     if CLUSTER.name not in publication.memory:
         publication.clear("item", "term", "insight", "trend", "decline", "timeline", "period")
+        publication.clear("partner", "partner_total")
     patterns, clusters = _columns(Pattern, found.patterns), _columns(Cluster, found.clusters)
     rules, sizes = _columns(Rule, found.rules), clusters["size"]
 
