@@ -8,6 +8,7 @@ def test_the_demo_runs_twice_on_the_embedded_database(home):
         assert "beer: High (12+)" in told
         assert "->(place)->" in told
         assert "oat milk" in told.partition("what has taken off")[2].partition("what to offer")[0]
+        assert "rhubarb" in told.partition("what has fallen")[2]
         assert "FROM sluice.rules" in told and "pgsluice db url" in told
         assert "postgresql://" not in told
 

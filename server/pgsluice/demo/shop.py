@@ -1,10 +1,11 @@
-"""A small grocer's orders: a few real habits, much chance, and one product that takes off."""
+"""A small grocer's orders: a few real habits, much chance, one product that takes off and one that stops."""
 
 import random
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
 DAYS, QUIET_DAYS, ORDERS_A_DAY = 70, 60, 50
+_RHUBARB_DAYS = 45
 NEWCOMER, PARTNER = "oat milk", "granola"
 
 # How often each is bought for its own sake.
@@ -42,14 +43,17 @@ Line = tuple[int, str, int, datetime]
 
 def days() -> Iterator[list[Line]]:
     """Each day's lines, up to yesterday: order, product, quantity and time. The orders never vary."""
-    rng = random.Random(7)
+    rng, season = random.Random(7), random.Random(8)
     opening = datetime.now(UTC).replace(hour=8, minute=0, second=0, microsecond=0) - timedelta(days=DAYS)
     for day in range(DAYS):
-        yield [
-            (day * ORDERS_A_DAY + n + 1, product, quantity, opening + timedelta(days=day, minutes=12 * n))
-            for n in range(ORDERS_A_DAY)
-            for product, quantity in _order(rng, 0.2 if day >= QUIET_DAYS else 0.002).items()
-        ]
+        lines = []
+        for n in range(ORDERS_A_DAY):
+            order = _order(rng, 0.2 if day >= QUIET_DAYS else 0.002)
+            if order and day < _RHUBARB_DAYS and season.random() < 0.08:
+                order["rhubarb"] = 1
+            moment = opening + timedelta(days=day, minutes=12 * n)
+            lines += [(day * ORDERS_A_DAY + n + 1, *bought, moment) for bought in order.items()]
+        yield lines
 
 
 def _order(rng: random.Random, newcomer: float) -> dict[str, int]:

@@ -53,6 +53,8 @@ def tell(url: str, embedded: bool) -> None:
         print_view(connection, "insights", "demo", 5)
         _heading("what has taken off,")
         print_view(connection, "trends", "demo", 5)
+        _heading("what has fallen,")
+        print_view(connection, "declines", "demo", 5)
         _heading("and what to offer with spaghetti and coffee.")
         tables.show(["item", "confidence", "lift"], connection.execute(_SQL["recommend"]))
 
@@ -60,7 +62,8 @@ def tell(url: str, embedded: bool) -> None:
     print("  SELECT antecedent, consequent, confidence, lift, since FROM sluice.rules WHERE job = 'demo';")
     print("  SELECT pattern, onset, support_before, support_after FROM sluice.trends WHERE job = 'demo';")
     print("  SELECT * FROM sluice.recommend('demo', '{spaghetti,coffee}');")
-    print("\n  pgsluice report demo --out demo.html")
+    print("\n  pgsluice explain demo 'oat milk' granola")
+    print("  pgsluice report demo --out demo.html")
     if embedded:
         print("  pgsluice db shell   (or point any client at the URL that `pgsluice db url` prints)")
         print("  pgsluice db stop    (the database stays up until then)")
