@@ -76,7 +76,7 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT b.relation, w.relation, w.columns,
         j.watch IS NULL OR bool_and((c ->> 'name' = ANY (h.names)) IS TRUE
                                     AND c ->> 'canonical' IS NOT NULL AND c -> 'virtual' = 'false'),
-        CASE WHEN count(h.names) = count(*) AND bool_or(c ->> 'name' <> ALL (h.names))
+        CASE WHEN count(h.names) = count(*) AND bool_or(c ->> 'name' <> ALL (h.names) AND c -> 'virtual' = 'false')
              THEN string_agg(h.names[1], ', ' ORDER BY n) END
     FROM sluice_internal.watched(j, keys) w
     JOIN sluice_internal.relations_behind(w.relation) b ON b.kind = 'r'
