@@ -69,9 +69,10 @@ RETURNS void LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     INSERT INTO sluice_internal.change VALUES (job, NULL);
 $$;
 
--- Empty the inbox into the jobs' queues. It needs READ COMMITTED.
+-- Empty the inbox into the jobs' queues. It needs READ COMMITTED. Its plan is mostly made while the inbox is
+-- empty, and must also serve a full one, hence no nested loop.
 CREATE OR REPLACE FUNCTION sluice_internal.deliver()
-RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off SET enable_nestloop = off AS $$
 DECLARE
     moved bigint;
     job integer;
