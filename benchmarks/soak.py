@@ -26,6 +26,7 @@ from pgsluice.database import Connection
 from pgsluice.embedded import Cluster
 from pgsluice.errors import Unreachable
 from pgsluice.runs import Request, Runner, leases
+from pgsluice.runs.runner import KEPT_GIVING_WAY
 from tests.shop import ALL_COLUMNS, call
 
 BASKET_KINDS = ("frequent", "up_to_date", "fuzzy", "fuzzy_up_to_date")
@@ -69,6 +70,7 @@ class Soak:
     def __init__(self, cluster: Cluster, url: str, seed: int, silence: float = leases.SILENCE) -> None:
         self._cluster, self._url, self._seed, self._silence = cluster, url, seed, silence
         self._over, self._numbers = threading.Event(), itertools.count()
+        self._new_keys = itertools.count(10**6)
         self._crashes = 0  # odd while the database is down
         self.counts: Counter[str] = Counter()
         self.faults: list[str] = []
@@ -149,7 +151,7 @@ class Soak:
                 # It reads nothing, so a serialization failure could only come from our triggers.
                 db.execute("SET TRANSACTION ISOLATION LEVEL SERIALIZABLE")
                 self._insert(db, rng, key, document=False)
-                self._insert(db, rng, rng.randrange(10**6, 2**31))
+                self._insert(db, rng, next(self._new_keys))
             elif rng.random() < 0.3:
                 db.execute("UPDATE lines SET quantity = 4 - quantity, at = at - 1 WHERE basket = %s", [key])
                 db.execute("""UPDATE documents SET body = body || '{"edited": true}' WHERE id = %s""", [key])
@@ -243,7 +245,9 @@ class Soak:
             for name in (*BASKET_KINDS, "graph"):
                 # Kills that fall on one job three times in a row look like the job's own doing.
                 call(db, "refresh", name)
-                outcome = Runner(pool).run(jobs.named(db, name).id, Request(verify=True))
+                verify = partial(Runner(pool).run, jobs.named(db, name).id, Request(verify=True))
+                while (outcome := verify()) and outcome.error == KEPT_GIVING_WAY:
+                    self.counts["verifications put off"] += 1
                 # A rebuild would hide a change that was lost or counted twice.
                 first = self.counts["verifications"] < 5
                 if (
@@ -276,7 +280,7 @@ def main() -> None:
     common.print_table(
         [*soak.counts, "faults"], [[*(f"{n:,}" for n in soak.counts.values()), len(soak.faults)]]
     )
-    sys.exit("\n".join(soak.faults) or None)
+    sys.exit("\n".join(dict.fromkeys(soak.faults)) or None)
 
 
 if __name__ == "__main__":

@@ -111,7 +111,7 @@ CREATE OR REPLACE FUNCTION sluice_internal.guard(job integer, worker integer, si
 RETURNS boolean LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '250ms' AS $$
 DECLARE
     started timestamptz := clock_timestamp();
-    is_frozen boolean;
+    remaining interval;
 BEGIN
     LOOP
         BEGIN
@@ -121,12 +121,15 @@ BEGIN
             WHEN SQLSTATE 'SLUIC' THEN RETURN false;
             WHEN lock_not_available THEN NULL;
         END;
-        is_frozen := clock_timestamp() - silence
-            > greatest(started, (SELECT at FROM sluice_internal.pulse WHERE job_id = job));
-        IF is_frozen OR EXISTS (SELECT FROM pg_locks
-                                WHERE NOT granted AND locktype = 'relation' AND worker = ANY (pg_blocking_pids(pid))) THEN
+        remaining := greatest(started, (SELECT at FROM sluice_internal.pulse WHERE job_id = job))
+            + silence - clock_timestamp();
+        -- Once this returns, the session's idle timeout takes over, and must not count the silence from the start.
+        PERFORM set_config('idle_in_transaction_session_timeout',
+                           greatest(1000 * extract(epoch FROM remaining), 1)::integer::text, true);
+        IF remaining < '0' OR EXISTS (SELECT FROM pg_locks WHERE NOT granted AND locktype = 'relation'
+                                      AND worker = ANY (pg_blocking_pids(pid))) THEN
             PERFORM pg_terminate_backend(pid) FROM sluice_internal.lock_holders('work', job) pid WHERE pid = worker;
-            PERFORM pg_terminate_backend(pg_backend_pid()) WHERE is_frozen;
+            PERFORM pg_terminate_backend(pg_backend_pid()) WHERE remaining < '0';
             RETURN true;
         END IF;
     END LOOP;

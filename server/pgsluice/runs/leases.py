@@ -19,10 +19,12 @@ _SQL = database.queries("runs")
 
 # Seconds without a sign of life after which the database cuts a process loose. It gives six in that time.
 SILENCE = 30.0
+# Likewise between a run's taking its locks and the start of its guard, which needs the run's snapshot.
+UNGUARDED = 1.5
 
 
 class GaveWay(Exception):
-    """The guard ended a run's transaction, because it held up someone's lock."""
+    """A run's transaction was ended because it held up someone's lock, or stalled where it might have."""
 
 
 class Lease:
@@ -35,18 +37,18 @@ class Lease:
 
     def renew(self) -> None:
         """Give a sign of life between two transactions. Raises if the lock is lost."""
-        self._connection.execute("SELECT")
+        self._connection.execute(f"SET LOCAL idle_in_transaction_session_timeout = '{SILENCE}s'")
 
     @contextmanager
-    def guarding(self) -> Iterator[Callable[[Connection, int], None]]:
-        """Wrap a run's transaction in this, and call what it gives with that connection and its process id.
+    def guarding(self, worker: Connection) -> Iterator[Callable[[int], None]]:
+        """Wrap a run's transaction on `worker` in this, and call what it gives with the backend's process id.
 
         From then on `sluice_internal.guard` watches it, in place of a timeout that a long mining would hit.
         """
         over = threading.Event()
         pulses = threading.Thread(target=self._give_pulses, args=[over], name="pulse")
 
-        def start(worker: Connection, pid: int) -> None:
+        def start(pid: int) -> None:
             guard = f"SELECT sluice_internal.guard({self.job_id}, {pid}, '{SILENCE} seconds')"
             self._connection.pgconn.send_query(guard.encode())
             pulses.start()
@@ -59,7 +61,7 @@ class Lease:
             failure = error
         finally:
             over.set()
-            gave_way = pulses.ident is not None and self._verdict()
+            gave_way = self._verdict() if pulses.ident else worker.broken
         if failure:
             raise GaveWay if gave_way else failure
 

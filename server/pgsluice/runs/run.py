@@ -89,9 +89,9 @@ class Run:
         self._totals: dict[str, Any] = {}
 
     def execute(self, planned: Job, lease: Lease) -> Outcome:
-        with lease.guarding() as guard, self._connection.transaction():
+        with lease.guarding(self._connection) as guard, self._connection.transaction():
             self._begin(planned)
-            guard(self._connection, self._state["pid"])
+            guard(self._state["pid"])
             self._work()
             self._finish()
         return self._outcome
@@ -120,7 +120,7 @@ class Run:
 
     def _begin(self, planned: Job) -> None:
         connection = self._connection
-        connection.execute(_SQL["settings"].format(silence=leases.SILENCE))
+        connection.execute(_SQL["settings"].format(unguarded=leases.UNGUARDED))
         # Lock before the snapshot is taken, or a table truncated in between would read as empty. Never wait
         # while holding a lock: that could deadlock with the user's DDL, and the user might be the victim.
         try:

@@ -23,6 +23,7 @@ _SQL = database.queries("runs")
 
 # Seconds for which a run keeps trying while the user's DDL holds its source.
 LOCK_PATIENCE = 30
+KEPT_GIVING_WAY = "other statements kept locking the source, and this run gave way to each"
 # After this many new rows in a table, the planner's statistics can't wait for autovacuum.
 _ANALYZE_AFTER = 5000
 
@@ -104,7 +105,8 @@ class Runner:
                 time.sleep(0.1)
             except (GaveWay, StalePlan, errors.SerializationFailure, errors.DeadlockDetected) as error:
                 if (conflicts := conflicts + 1) > 5:
-                    raise PgsluiceError("the source or the job kept changing under this run") from None
+                    changing = "the source or the job kept changing under this run"
+                    raise PgsluiceError(KEPT_GIVING_WAY if isinstance(error, GaveWay) else changing) from None
                 if isinstance(error, GaveWay):
                     log.info("a run gave way to a lock on its source", extra={"action": "run_gave_way"})
                     time.sleep(1)

@@ -25,7 +25,7 @@ SELECT due_at <= pg_catalog.now() FROM sluice_internal.due WHERE job_id = %s
 SET TRANSACTION ISOLATION LEVEL REPEATABLE READ;
 SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = postgres; SET LOCAL extra_float_digits = 3;
 SET LOCAL bytea_output = hex; SET LOCAL row_security = off; SET LOCAL jit = off;
-SET LOCAL idle_in_transaction_session_timeout = '{silence}s'; SET LOCAL cursor_tuple_fraction = 1
+SET LOCAL idle_in_transaction_session_timeout = '{unguarded}s'; SET LOCAL cursor_tuple_fraction = 1
 
 -- state: Lock a job's state. This takes the snapshot that the whole run reads in.
 SELECT s.*, r.set_id, r.baskets, r.ignored_lines, r.patterns, r.rules, r.unit, r.clock, r.events,

@@ -3,11 +3,13 @@
 import secrets
 import time
 from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 
 import pytest
 
 from pgsluice import database
 from pgsluice.runs import leases
+from pgsluice.runs.run import Run
 from tests.shop import call
 from tests.support import wait_for
 
@@ -177,6 +179,43 @@ def test_a_run_gives_way_to_ddl_and_tries_again(shop, url, busy):
         run.result()
     assert (shop.counts()["ab"], shop.job().state) == (2, "ready")
     assert [run.status for run in shop.rows("runs")] == ["ok"]
+
+
+def test_a_run_that_stalls_before_its_guard_starts_gives_way_too(shop, url, monkeypatch):
+    shop.table()
+    shop.fill("ab", "ab")
+    shop.create()
+    begin, locked, altered = Run._begin, Event(), Event()
+
+    def stalling(run, planned):
+        begin(run, planned)
+        locked.set()
+        wait_for(altered.is_set)
+
+    monkeypatch.setattr(Run, "_begin", stalling)
+    with ThreadPoolExecutor() as threads, database.connect(url) as user:
+        run = threads.submit(shop.run)
+        wait_for(locked.is_set)
+        user.execute("SET lock_timeout = '2s'; ALTER TABLE lines ADD note text")
+        altered.set()
+        run.result()
+    assert shop.counts()["ab"] == 2
+    assert [run.status for run in shop.rows("runs")] == ["ok"]
+
+
+def test_giving_way_does_not_lengthen_a_silent_process_s_lease(shop, url):
+    shop.table()
+    shop.create()
+    job = shop.value("SELECT id FROM sluice_internal.job")
+    timeout = "SELECT setting::integer FROM pg_settings WHERE name = 'idle_in_transaction_session_timeout'"
+    with ThreadPoolExecutor() as threads, database.connect(url) as worker, database.connect(url) as lease:
+        worker.execute(f"BEGIN; TABLE lines; SELECT sluice_internal.begin_work({job})")
+        threads.submit(shop.db.execute, "SELECT pg_sleep(1); ALTER TABLE lines ADD note text")
+        lease.execute("BEGIN")
+        guard = f"SELECT sluice_internal.guard({job}, {worker.info.backend_pid}, '30 seconds')"
+        assert database.value(lease, guard)
+        assert 0 < database.value(lease, timeout) < 30_000
+        worker.close()
 
 
 @pytest.mark.parametrize("busy", ["reading", "mining"])
