@@ -45,7 +45,7 @@ class Lease:
 
         From then on `sluice_internal.guard` watches it, in place of a timeout that a long mining would hit.
         """
-        over = threading.Event()
+        over, guarded = threading.Event(), threading.Event()
         pulses = threading.Thread(target=self._give_pulses, args=[over], name="pulse")
 
         def start(pid: int) -> None:
@@ -53,6 +53,7 @@ class Lease:
             self._connection.pgconn.send_query(guard.encode())
             pulses.start()
             worker.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+            guarded.set()
 
         failure = None
         try:
@@ -61,9 +62,10 @@ class Lease:
             failure = error
         finally:
             over.set()
-            gave_way = self._verdict() if pulses.ident else worker.broken
+            gave_way = pulses.ident is not None and self._verdict()
         if failure:
-            raise GaveWay if gave_way else failure
+            stalled = worker.broken and not guarded.is_set()
+            raise GaveWay if gave_way or stalled else failure
 
     def _verdict(self) -> bool:
         """Wait for the guard, which ends with the transaction."""
