@@ -63,7 +63,10 @@ _BLOCKERS = (
     "WHERE pid = ANY (pg_blocking_pids(%s)) AND application_name ~ '^server' AND NOT EXISTS "
     "(SELECT FROM pg_locks l WHERE l.pid = pg_stat_activity.pid AND NOT granted)"
 )
-_LOCKS = "SELECT count(*) FROM pg_locks JOIN pg_stat_activity USING (pid) WHERE application_name = %s"
+_LOCKS = (
+    "SELECT DISTINCT locktype, state, query FROM pg_locks JOIN pg_stat_activity USING (pid) "
+    "WHERE application_name = %s"
+)
 
 
 class Soak:
@@ -234,8 +237,8 @@ class Soak:
         """By now it must have been cut loose. Woken, it must go back to work."""
         time.sleep(max(server.frozen_at + self._silence + 5 - time.monotonic(), 0))
         with database.connect(self._url) as db:
-            if database.value(db, _LOCKS, [server.name]):
-                self.faults.append("a frozen server still held a lock")
+            if locks := db.execute(_LOCKS, [server.name]).fetchall():
+                self.faults.append(f"a frozen server still held a lock: {locks}")
         server.send_signal(signal.SIGCONT)
         self._await_work(server, rng)
         self._kill(server)

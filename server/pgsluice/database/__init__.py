@@ -1,5 +1,14 @@
 """Talking to PostgreSQL: connections, named queries, whole columns on the wire, and our schemas."""
 
-from pgsluice.database.connections import Connection, Pool, alone, connect, describe, queries, value
+from pgsluice.database.connections import (
+    Connection,
+    Pool,
+    alone,
+    connect,
+    describe,
+    queries,
+    transaction,
+    value,
+)
 
-__all__ = ["Connection", "Pool", "alone", "connect", "describe", "queries", "value"]
+__all__ = ["Connection", "Pool", "alone", "connect", "describe", "queries", "transaction", "value"]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, Self, cast
@@ -70,6 +70,19 @@ def alone(connection: Connection, query: str, durable: bool = False) -> list[tup
     while cursor.nextset():
         pass
     return cursor.fetchall() if cursor.description else []
+
+
+@contextmanager
+def transaction(connection: Connection, settings: str) -> Iterator[None]:
+    """A transaction whose settings go in one message with BEGIN, so that it is never without its timeouts."""
+    try:
+        connection.execute(f"BEGIN; {settings}")
+        yield
+    except BaseException:
+        with suppress(psycopg.Error):
+            connection.rollback()
+        raise
+    connection.commit()
 
 
 @cache

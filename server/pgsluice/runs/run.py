@@ -89,7 +89,8 @@ class Run:
         self._totals: dict[str, Any] = {}
 
     def execute(self, planned: Job, lease: Lease) -> Outcome:
-        with lease.guarding(self._connection) as guard, self._connection.transaction():
+        settings = _SQL["settings"].format(unguarded=leases.UNGUARDED)
+        with lease.guarding(self._connection) as guard, database.transaction(self._connection, settings):
             self._begin(planned)
             guard(self._state["pid"])
             self._work()
@@ -120,7 +121,6 @@ class Run:
 
     def _begin(self, planned: Job) -> None:
         connection = self._connection
-        connection.execute(_SQL["settings"].format(unguarded=leases.UNGUARDED))
         # Lock before the snapshot is taken, or a table truncated in between would read as empty. Never wait
         # while holding a lock: that could deadlock with the user's DDL, and the user might be the victim.
         try:

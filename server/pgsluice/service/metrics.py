@@ -50,8 +50,14 @@ class _Jobs(Collector):
     def collect(self) -> Iterable[Metric]:
         up = GaugeMetricFamily("pgsluice_database_up", "Whether this scrape could read the jobs.")
         try:
-            with self._turn, database.connect(self._url) as connection, connection.transaction():
-                connection.execute("SET LOCAL statement_timeout = '5s'")
+            timeouts = (
+                "SET LOCAL statement_timeout = '5s'; SET LOCAL idle_in_transaction_session_timeout = '5s'"
+            )
+            with (
+                self._turn,
+                database.connect(self._url) as connection,
+                database.transaction(connection, timeouts),
+            ):
                 cursor = connection.cursor(row_factory=dict_row)
                 jobs = cursor.execute(database.queries("servers")["metrics"]).fetchall()
             up.add_metric([], 1)
