@@ -14,15 +14,11 @@ INSERT = "INSERT INTO lines VALUES (9, 'z', 1, 9)"
 
 
 @pytest.fixture
-def ready(shop):
-    shop.table()
-    shop.fill("ab", "ab", "bc")
-    shop.create()
-    shop.check()
+def ready(ready):
     # The writer's session has now cached the trigger's plans.
-    shop.fill("c", first=4)
-    shop.check()
-    return shop
+    ready.fill("c", first=4)
+    ready.check()
+    return ready
 
 
 @pytest.mark.parametrize(

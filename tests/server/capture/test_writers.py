@@ -18,15 +18,6 @@ TWO_BASKETS = "INSERT INTO lines VALUES (8, 'z', 1, 8), (9, 'z', 1, 9)"
 
 
 @pytest.fixture
-def ready(shop):
-    shop.table()
-    shop.fill("ab", "ab", "bc")
-    shop.create()
-    shop.check()
-    return shop
-
-
-@pytest.fixture
 def powerless(db):
     name = f"powerless_{secrets.token_hex(4)}"
     db.execute(f"CREATE ROLE {name}")

@@ -16,16 +16,12 @@ OTHERS = (
 
 
 @pytest.fixture
-def ready(shop):
-    shop.table()
-    shop.fill("ab", "ab", "bc")
-    shop.create()
-    shop.check()
+def ready(ready):
     for key in (4, 5):
-        shop.fill("cd", first=key)
-        shop.check()
-    shop.fill("abd", first=6)
-    return shop
+        ready.fill("cd", first=key)
+        ready.check()
+    ready.fill("abd", first=6)
+    return ready
 
 
 @pytest.mark.parametrize("moment", ["applying changes", "mining", "publishing", "testing the findings"])
