@@ -8,17 +8,32 @@ from zlib import crc32
 
 import numba
 from numba.core import event
+from numba.core.dispatcher import Dispatcher
 
 F = TypeVar("F", bound=Callable[..., object])
 
-# Numba notices a change to a kernel's own file, but not to the kernels that it calls. Naming each after all
-# the sources keeps an upgrade from running stale code.
-_SOURCES = crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))))
+_BASICS = crc32(b"".join(Path(__file__).with_name(name).read_bytes() for name in ("bits.py", "compiling.py")))
+
+
+def _stamp(function: F) -> F:
+    """Name a function after its file, and the kernels, numbers and tuples that the file has imported.
+
+    Numba notices a change to a kernel's own file alone, so after an upgrade it would run stale code.
+    """
+    used = [
+        value.__qualname__ if isinstance(value, Dispatcher) else getattr(value, "_fields", value)
+        for value in function.__globals__.values()
+        if isinstance(value, Dispatcher | int | float)
+        or (isinstance(value, type) and issubclass(value, tuple))
+    ]
+    source = Path(function.__code__.co_filename).read_bytes()
+    function.__qualname__ += f"_{crc32(source + repr(used).encode(), _BASICS):x}"
+    return function
 
 
 def kernel(function: F, **options: object) -> F:
     """Compile a function on first use. Never `fastmath`: rounding could cross a threshold."""
-    function.__qualname__ += f"_{_SOURCES:x}"
+    _stamp(function)
     options |= {"nogil": True, "error_model": "numpy"}
     try:
         return cast(F, numba.njit(cache=True, **options)(function))
@@ -34,7 +49,7 @@ def lean_kernel(function: F) -> F:
 
 def inlined(function: F) -> F:
     """Compile a small step into the kernels that call it."""
-    return cast(F, numba.njit(nogil=True, inline="always", error_model="numpy")(function))
+    return cast(F, numba.njit(nogil=True, inline="always", error_model="numpy")(_stamp(function)))
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]
