@@ -16,6 +16,8 @@ _CONSTANTS = {
     "most_queued": "1000000",  # keys in the inbox, and in a job's queue
     "most_deaths": "3",  # runs in a row that may kill their process
 }
+# A file named `*_each.sql` runs twice: for each job's result set of all baskets, and for those of its segments.
+_SETS = ({"prefix": "", "segment": ""}, {"prefix": "segment_", "segment": "j.segment,"})
 
 
 def _literal(value: object) -> str:
@@ -51,6 +53,8 @@ def comments() -> dict[str, dict[str, str]]:
         texts |= tomllib.loads(path.read_text("utf-8"))
     texts["jobs"] |= {option.name: describe(option) for option in OPTIONS}
     texts["insights"] = texts["rules"] | texts["insights"]
+    for view in ("patterns", "rules"):
+        texts[f"segment_{view}"] = texts[view] | texts[f"segment_{view}"]
     return texts
 
 
@@ -74,4 +78,9 @@ def scripts() -> Iterator[str]:
     }
     filled = _CONSTANTS | {name: ",\n    ".join(parts) for name, parts in lists.items()}
     for path in sorted((FOLDER / "sql").glob("*.sql")):
-        yield re.sub(r"\{\{(\w+)\}\}", lambda found: filled[found[1]], path.read_text("utf-8"))
+        for own in _SETS if path.stem.endswith("_each") else ({},):
+            yield _filled(path.read_text("utf-8"), filled | own)
+
+
+def _filled(script: str, values: dict[str, str]) -> str:
+    return re.sub(r"\{\{(\w+)\}\}", lambda found: values[found[1]], script)

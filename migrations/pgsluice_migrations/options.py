@@ -3,33 +3,61 @@
 from functools import partial
 
 from pgsluice_miners.options.declared import MINING_OPTIONS, Option
-from pgsluice_miners.options.kinds import BASKET_KINDS, FUZZY_KINDS, GRAPH_KINDS, KINDS
+from pgsluice_miners.options.kinds import BASKET_KINDS, CRISP_KINDS, GRAPH_KINDS, KINDS
 
-GRAPH_FORMATS = ("json", "penman", "conllu", "cgif", "document")
+GRAPH_FORMATS = ("json", "penman", "conllu", "cgif", "document", "text")
 
 _text = partial(Option, type="text")
 _required = partial(_text, required_by=tuple(KINDS))
 _column = partial(_text, kinds=BASKET_KINDS)
 _graph = partial(_text, kinds=GRAPH_KINDS, required_by=GRAPH_KINDS)
 
+_LATER = ("fold_items", "targets")
+
 # The order is that of `create_job`'s parameters, so a new option goes at the end.
 OPTIONS = (
     _required("kind", help="What to mine.", choices=tuple(KINDS)),
     _required("source", help="The table or view, with a row per basket line or per graph."),
     _required("basket_column", help="The key of a basket or graph. Separate several columns with commas."),
-    _column("item_column", help="The column, of any type, whose text is the item.", required_by=BASKET_KINDS),
+    _column(
+        "item_column", help="The column, of any type, whose text is the item; of an array, each element."
+    ),
     _column("label_column", help="The column with an item's name for readable text.", unset="the item"),
-    _column("quantity_column", help="The column with a line's quantity.", unset="1", required_by=FUZZY_KINDS),
-    _column("time_column", help="A date, timestamp or number; or a date and a time of day."),
+    _column("quantity_column", help="The column with a line's quantity.", unset="1"),
+    _text("time_column", help="A date, timestamp or number; or a date and a time of day."),
     _text("filter", help="An SQL condition on the source's rows."),
     Option("watch", "jsonb", "For a view: a JSON object of base tables and their columns that hold the key."),
-    *MINING_OPTIONS.values(),
+    *(option for name, option in MINING_OPTIONS.items() if name not in _LATER),
     _graph("graph_column", help="The column that holds the graph."),
     _graph("graph_format", help="The graph's format.", choices=GRAPH_FORMATS),
     _graph("hierarchy", help="A table of types, with text columns child and parent.", required_by=()),
     _text("schedule", help="When to run: an interval or a five-field cron line.", default="1 minute"),
     _text("rebuild_schedule", help="The same, for reading the whole source again.", default="1 day"),
     _text("timezone", help="The time zone of cron lines, and in which the source is read.", default="UTC"),
+    _column("category_column", help="Columns with the categories of a line's item, such as its department."),
+    _text(
+        "attribute_column", help="Columns that describe a basket or graph; * for all that have no other use."
+    ),
+    *(MINING_OPTIONS[name] for name in _LATER),
+    _text("value_column", help="The column with a line's value, or two to multiply.", kinds=CRISP_KINDS),
+    _text(
+        "max_age", help="Mine only what is at most this much older than the newest: an interval, or a number."
+    ),
+    _column("segment_column", help="Also mine each value of this column apart, such as each store."),
+    _graph("language", help="The language of raw text.", default="en", required_by=()),
+    Option(
+        "content_words",
+        "boolean",
+        "Map CoNLL-U to its content words, as raw text is.",
+        False,
+        kinds=GRAPH_KINDS,
+    ),
+    Option(
+        "ignore_fields",
+        "text[]",
+        "Fields of documents to pass over; * stands for any text.",
+        kinds=GRAPH_KINDS,
+    ),
 )
 
 

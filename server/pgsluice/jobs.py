@@ -26,6 +26,7 @@ class Column:
     virtual: bool
     equals: str
     canonical: str | None
+    element: str | None = None
 
     @property
     def sql(self) -> str:
@@ -71,7 +72,7 @@ class Job:
         return self.plan["reread"] is not None
 
     def columns(self, role: str) -> list[Column]:
-        """The columns of one option: `basket`, `item`, `label`, `quantity`, `time` or `graph`."""
+        """The columns of one option, by its name without `_column`."""
         return [Column(**column) for column in self.plan["columns"].get(role, [])]
 
 

@@ -83,6 +83,30 @@ BEGIN
     END IF;
 END $$;
 
+CREATE OR REPLACE FUNCTION sluice_internal.check_max_age(max_age text, time_type text)
+RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    is_date boolean := time_type ~ '^(date|timestamp)';
+    fits boolean;
+BEGIN
+    IF max_age IS NULL THEN
+        RETURN;
+    ELSIF time_type IS NULL THEN
+        PERFORM sluice_internal.refuse('max_age needs time_column');
+    END IF;
+    BEGIN
+        -- As an interval, a bare 90 would be seconds.
+        fits := CASE WHEN is_date THEN max_age ~ '[[:alpha:]:]' AND max_age::interval > '0' AND max_age::interval <= '1000 years'
+                     ELSE max_age::numeric > 0 AND max_age::numeric < 1e300 END;
+    EXCEPTION WHEN data_exception THEN
+        fits := false;
+    END;
+    IF NOT fits THEN
+        PERFORM sluice_internal.refuse('max_age must be %s, not %L', CASE WHEN is_date
+            THEN 'an interval above 0, such as ''90 days''' ELSE 'a number above 0, as the job''s time is a number' END, max_age);
+    END IF;
+END $$;
+
 CREATE OR REPLACE FUNCTION sluice_internal.check_terms(terms text[], peaks numeric[])
 RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -126,11 +150,22 @@ BEGIN
             value::numeric < o.least OR above AND value::numeric = o.least OR value::numeric > most END
         THEN '%1$s must be %3$s, not %4$s' END, '') problem
     WHERE o.kind = j.kind AND problem IS NOT NULL;
-    IF array_ndims(j.exclude_items) > 1 OR given -> 'exclude_items' @> 'null' THEN
-        PERFORM sluice_internal.refuse('exclude_items must be a flat list without NULL, not %s', given ->> 'exclude_items');
-    ELSIF jsonb_typeof(j.watch) <> 'object' THEN
-        PERFORM sluice_internal.refuse('watch must be a JSON object such as {"orders": "id"}, not %s', j.watch::text);
-    END IF;
+    PERFORM sluice_internal.refuse('%s must be a flat list without NULL, not %s', name, given ->> name)
+    FROM unnest('{exclude_items,targets,ignore_fields}'::text[]) name
+    WHERE given -> name @> 'null' OR jsonb_typeof(given -> name -> 0) = 'array';
+    PERFORM sluice_internal.refuse(problem, j.kind, j.watch::text) FROM sluice_internal.kind k, (VALUES
+        (jsonb_typeof(j.watch) <> 'object', 'watch must be a JSON object such as {"orders": "id"}, not %2$s'),
+        (j.kind <> 'graph' AND j.item_column IS NULL AND j.attribute_column IS NULL,
+         'a job of kind %s needs item_column, or attribute_column'),
+        (j.targets = '{}', 'targets must name an item: leave it out, or reset it, to have all rules'),
+        (j.targets && j.exclude_items, 'an item can''t be in both targets and exclude_items'),
+        (j.language IS NOT NULL AND j.graph_format <> 'text', 'language needs graph_format text'),
+        (j.content_words AND j.graph_format NOT IN ('conllu', 'text'), 'content_words needs graph_format conllu'),
+        (j.ignore_fields IS NOT NULL AND j.graph_format <> 'document', 'ignore_fields needs graph_format document')
+    ) p(is_wrong, problem) WHERE k.name = j.kind AND is_wrong;
+    PERFORM sluice_internal.refuse('%s is about items, so it needs item_column', name)
+    FROM unnest('{label_column,quantity_column,category_column,fold_items}'::text[]) name
+    WHERE j.item_column IS NULL AND given -> name <> 'false';
     -- The views show these as float8.
     PERFORM sluice_internal.refuse('%s must be within 1e-300 and 1e300 in size', name)
     FROM jsonb_each(given) o(name, value), jsonb_path_query(value, '$ ? (@.type() == "number")') number

@@ -30,7 +30,7 @@ END $$;
 
 -- The columns that an option names, as a JSON array. Each has:
 --   name; base, the name of its type under any domains; type, that type as SQL; scale, if it is a numeric;
---   virtual; equals, the type's equality operator; and canonical, a format for text that is equal just where values
+--   element, the name of an array's element type; virtual; equals, the type's equality operator; and canonical, a format for text that is equal just where values
 --   are, or null if we know of none.
 CREATE OR REPLACE FUNCTION sluice_internal.columns_of(relation regclass, option text, names text)
 RETURNS jsonb LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp AS $$
@@ -42,8 +42,10 @@ DECLARE
     t pg_type;
     result jsonb := '[]';
 BEGIN
-    FOREACH name IN ARRAY
-        CASE WHEN names = ANY (known) THEN ARRAY[names] ELSE regexp_split_to_array(btrim(names), '\s*,\s*') END
+    FOREACH name IN ARRAY CASE
+        WHEN names = ANY (known) THEN ARRAY[names]
+        WHEN btrim(names) = '*' AND option = 'attribute_column' THEN known
+        ELSE regexp_split_to_array(btrim(names), '\s*,\s*') END
     LOOP
         IF name <> ALL (known) THEN
             PERFORM sluice_internal.refuse('%s: %s has no column "%s"; its columns are %s',
@@ -58,6 +60,7 @@ BEGIN
         result := result || jsonb_build_object(
             'name', name,
             'base', t.typname,
+            'element', (SELECT e.typname FROM pg_type e WHERE e.oid = t.typelem AND t.typcategory = 'A'),
             'virtual', a.attgenerated = 'v',
             'type', format('%s.%I', t.typnamespace::regnamespace, t.typname),
             'scale', CASE WHEN t.typname = 'numeric' AND a.atttypmod > 0 THEN (a.atttypmod - 4) & 2047 END,
@@ -74,6 +77,25 @@ BEGIN
             END);
     END LOOP;
     RETURN result;
+END $$;
+
+-- Refuse columns that make no sense together.
+CREATE OR REPLACE FUNCTION sluice_internal.check_roles(j sluice_internal.job, columns jsonb)
+RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM sluice_internal.refuse('"%s" is named in %s: give it one use', name, string_agg(role || '_column', ' and '))
+    FROM unnest('{item,category,attribute,segment}'::text[]) role, jsonb_array_elements(columns -> role) c,
+        jsonb_extract_path_text(c, 'name') name
+    GROUP BY name HAVING count(*) > 1;
+    PERFORM sluice_internal.refuse(
+        '%s_column has one value for a row, and item_column is an array of several items: leave one of them out', role)
+    FROM unnest('{label,value}'::text[]) role WHERE columns ? role AND columns #>> '{item,0,element}' IS NOT NULL;
+    IF columns -> 'attribute' = '[]' THEN
+        PERFORM sluice_internal.refuse('attribute_column: * finds no column that has no other use');
+    ELSIF (SELECT fuzzy FROM sluice_internal.kind WHERE name = j.kind) AND j.quantity_column IS NULL
+          AND NOT columns @? '$.attribute[*] ? (@.base like_regex "^(int[248]|float[48]|numeric|money)$")' THEN
+        PERFORM sluice_internal.refuse('a job of kind %s needs quantity_column, or a number in attribute_column', j.kind);
+    END IF;
 END $$;
 
 -- The columns of every option, by the option's name without `_column`, checked for their use.
@@ -94,15 +116,24 @@ BEGIN
         ('graph', j.graph_column, 'text|varchar|bpchar|citext|jsonb?', 'one column of text or JSON'),
         ('quantity', j.quantity_column, numbers || '|money', 'one column of numbers'),
         ('time', j.time_column, format('%s|date|timestamp(tz)?|date, (time(tz)?|interval|%s)', numbers, integers),
-         'a date, timestamp or number, or a date and a time of day')
+         'a date, timestamp or number, or a date and a time of day'),
+        ('category', j.category_column, '(?!(.*, )?(_|jsonb?(,|$))).*', 'columns with one value each'),
+        ('value', j.value_column, format('(%1$s|money)(, (%1$s|money))?', numbers), 'one column of numbers, or two to multiply'),
+        ('segment', j.segment_column, '[^_,][^,]*', 'one column with one value'),
+        ('attribute', j.attribute_column, '.*', NULL)
     ) AS o(role, names, pattern, wanted) WHERE names IS NOT NULL LOOP
         named := sluice_internal.columns_of(j.source::regclass, o.role || '_column', o.names);
         types := (SELECT string_agg(c ->> 'base', ', ') FROM jsonb_array_elements(named) c);
         IF types !~ format('^(%s)$', o.pattern) THEN
             PERFORM sluice_internal.refuse('%s_column must be %s, but "%s" is %s', o.role, o.wanted, o.names, types);
         END IF;
+        IF o.role = 'attribute' AND btrim(o.names) = '*' THEN
+            named := (SELECT coalesce(jsonb_agg(c), '[]') FROM jsonb_array_elements(named) c
+                      WHERE c ->> 'name' <> ALL (sluice_internal.names_in(result)));
+        END IF;
         result := result || jsonb_build_object(o.role, named);
     END LOOP;
+    PERFORM sluice_internal.check_roles(j, result);
     IF (SELECT timed FROM sluice_internal.kind WHERE name = j.kind) AND j.time_column IS NULL THEN
         IF jsonb_array_length(result -> 'basket') > 1 OR result #>> '{basket,0,base}' !~ format('^%s$', integers) THEN
             PERFORM sluice_internal.refuse(

@@ -83,6 +83,7 @@ DECLARE
 BEGIN
     RETURN encode(sha256(convert_to(ROW(
         j.kind, j.basket_column, j.item_column, j.label_column, j.quantity_column, j.time_column, j.graph_column,
+        j.category_column, j.attribute_column, j.value_column, j.segment_column,
         j.filter_sql, j.filter_path, j.watch, j.source, j.hierarchy,
         to_regclass(j.source)::oid, to_regclass(j.hierarchy)::oid,
         current_setting('server_version_num')::integer / 10000, sluice_internal.other_storage(relations),
@@ -145,7 +146,7 @@ BEGIN
     END LOOP;
 
     named := sluice_internal.names_in(columns) || filter.reads;
-    whole_rows := tree ~ sluice_internal.pattern_for('whole row');
+    whole_rows := btrim(j.attribute_column) IS NOT DISTINCT FROM '*' OR tree ~ sluice_internal.pattern_for('whole row');
     IF reason IS NULL THEN
         WITH checked AS MATERIALIZED (
             SELECT * FROM sluice_internal.checked_watch(j, columns -> 'basket')
@@ -175,7 +176,8 @@ BEGIN
         -- The tables that can be read page by page in the source's place, if that gives the same rows.
         'heaps', (SELECT CASE WHEN bool_and(b.kind IN ('r', 'p') AND has_table_privilege(b.relation, 'SELECT'))
                                AND NOT bool_or(c.relrowsecurity OR NOT has_schema_privilege(c.relnamespace, 'USAGE'))
-                               AND sluice_internal.other_storage(relations) IS NULL AND NOT whole_rows
+                               AND sluice_internal.other_storage(relations) IS NULL
+                               AND tree !~ sluice_internal.pattern_for('whole row')
                               THEN array_agg(b.relation::text) FILTER (WHERE b.kind = 'r') END
                   FROM sluice_internal.relations_behind(source) b JOIN pg_class c ON c.oid = b.relation),
         'relations', relations::text,

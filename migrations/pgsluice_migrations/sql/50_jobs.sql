@@ -54,6 +54,8 @@ BEGIN
         ({{names}}) = (SELECT {{names}} FROM (SELECT j.*) AS checked)
     WHERE id = job;
     PERFORM sluice_internal.prepare(job);
+    PERFORM sluice_internal.check_max_age(max_age, plan #>> '{columns,time,0,base}') FROM sluice_internal.job o
+    WHERE id = job;
     PERFORM sluice_internal.refuse('watch: %s', plan ->> 'wrong_watch') FROM sluice_internal.job o
     WHERE id = job AND plan ->> 'wrong_watch' IS NOT NULL AND given ?| '{watch,source,basket_column}';
     PERFORM sluice_internal.wake_servers();

@@ -5,8 +5,15 @@
 -- Each job's result set for all of its baskets.
 CREATE OR REPLACE VIEW sluice_internal.published AS
 SELECT j.id AS job_id, j.name AS job, s.id AS set_id, s.baskets, s.ignored_lines, s.patterns, s.rules, s.min_support,
-    s.min_count, s.max_length, s.max_basket_size, s.choice, s.left_out_baskets, s.ignored_for, s.clock, s.unit::float8 AS unit, s.events
+    s.min_count, s.max_length, s.max_basket_size, s.choice, s.left_out_baskets, s.ignored_for, s.clock, s.unit::float8 AS unit, s.events,
+    s.window_start, s.window_start_number, s.window_moves_at, s.spellings
 FROM sluice_internal.job j JOIN sluice_internal.result_set s ON s.job_id = j.id AND s.segment IS NULL;
+
+-- And those of its segments.
+CREATE OR REPLACE VIEW sluice_internal.segment_published AS
+SELECT j.name AS job, s.segment, s.id AS set_id, s.baskets, s.patterns, s.rules, s.min_support, s.min_count,
+    s.max_length, s.clock, s.unit::float8 AS unit
+FROM sluice_internal.job j JOIN sluice_internal.result_set s ON s.job_id = j.id AND s.segment IS NOT NULL;
 
 -- What a job's notice says beside what its last run noted.
 CREATE OR REPLACE VIEW sluice_internal.warning AS
@@ -56,7 +63,9 @@ SELECT j.name AS job,
     nullif(concat_ws(' ', s.notice, (
         SELECT string_agg(w.text, ' ' ORDER BY w.place) FROM sluice_internal.warning w WHERE w.job_id = j.id
     )), '') AS notice,
-    p.left_out_baskets, p.ignored_for, j.min_support IS NULL AS self_tuning
+    p.left_out_baskets, p.ignored_for, j.min_support IS NULL AS self_tuning,
+    j.category_column, j.attribute_column, j.fold_items, j.targets, j.value_column, j.max_age, j.segment_column,
+    j.language, j.content_words, j.ignore_fields, p.window_start, p.window_start_number
 FROM sluice_internal.job_in_force j JOIN sluice_internal.job_state s ON s.job_id = j.id
 JOIN sluice_internal.published p USING (job_id)
 LEFT JOIN LATERAL (SELECT p.min_count, p.max_length, p.max_basket_size WHERE j.min_support IS NULL) chosen ON true;
@@ -65,8 +74,12 @@ CREATE OR REPLACE VIEW sluice.runs AS
 SELECT j.name AS job, r.id AS run_id, r.mode, r.status, r.started_at, r.finished_at, r.changed_baskets, r.error
 FROM sluice_internal.run r JOIN sluice_internal.job j ON j.id = r.job_id;
 
+CREATE OR REPLACE VIEW sluice.segments AS
+SELECT job, segment, baskets, patterns, rules, min_support::float8, min_count::float8, max_length
+FROM sluice_internal.segment_published;
+
 CREATE OR REPLACE VIEW sluice.items AS
-SELECT j.job, i.item, i.label, i.count, i.count::float8 / nullif(j.baskets, 0) AS support
+SELECT j.job, i.item, i.label, i.count, i.count::float8 / nullif(j.baskets, 0) AS support, i.value
 FROM sluice_internal.item i JOIN sluice_internal.published j USING (set_id);
 
 CREATE OR REPLACE VIEW sluice.rejected AS
@@ -76,37 +89,6 @@ FROM sluice_internal.rejected r JOIN sluice_internal.published j USING (set_id);
 CREATE OR REPLACE VIEW sluice.terms AS
 SELECT j.job, t.item, t.term, t.position, t.peak
 FROM sluice_internal.term t JOIN sluice_internal.published j USING (set_id);
-
-CREATE OR REPLACE VIEW sluice.patterns AS
-SELECT j.job, p.id AS pattern_id, p.pattern, p.items, p.terms, p.length, p.count / j.unit AS count,
-    j.clock - p.baskets_before AS baskets,
-    p.count / (j.unit * (j.clock - p.baskets_before)) AS support,
-    p.since IS NULL AND p.since_number IS NULL AS whole_history,
-    p.since, p.last_seen, p.since_number, p.last_seen_number
-FROM sluice_internal.pattern p JOIN sluice_internal.published j USING (set_id);
-
--- The sides' set_id is implied. Without it, a filter on one item looks as dear as reading the job's rules.
-CREATE OR REPLACE VIEW sluice.rules AS
-SELECT j.job, r.id AS rule_id, r.pattern_id,
-    coalesce(r.antecedent, x.pattern) AS antecedent, coalesce(r.consequent, y.pattern) AS consequent,
-    x.items AS antecedent_items, x.terms AS antecedent_terms, y.items AS consequent_items, y.terms AS consequent_terms,
-    coalesce(r.antecedent_length, x.length) AS antecedent_length,
-    m.count, m.a AS antecedent_count, m.b AS consequent_count, m.n AS baskets, e AS expected_count,
-    r.count / (j.unit * m.n) AS support,
-    r.count::float8 / r.antecedent_count AS confidence,
-    m.count / e AS lift,
-    (m.count - e) / m.n AS leverage,
-    (m.a - e) / nullif((r.antecedent_count - r.count) / j.unit, 0) AS conviction,
-    p.since, p.since_number, r.antecedent_cluster, r.consequent_cluster
-FROM sluice_internal.rule r
-JOIN sluice_internal.published j USING (set_id)
-LEFT JOIN sluice_internal.pattern p ON p.id = r.pattern_id
-LEFT JOIN sluice_internal.pattern x ON x.id = r.antecedent_id AND x.set_id = r.set_id
-LEFT JOIN sluice_internal.pattern y ON y.id = r.consequent_id AND y.set_id = r.set_id,
-LATERAL (SELECT r.count / j.unit AS count, r.antecedent_count / j.unit AS a,
-                (coalesce(y.count, 0) + r.consequent_offset) / j.unit AS b,
-                j.clock - coalesce(p.baskets_before, 0) AS n) m,
-LATERAL (SELECT CASE WHEN r.antecedent_cluster IS NULL THEN coalesce(r.overlap, m.a * m.b) / m.n END AS e) e;
 
 -- The test with @> repeats the join. It lets a filter on one item use the index on patterns' items.
 CREATE OR REPLACE VIEW sluice.pattern_items AS

@@ -6,7 +6,7 @@ CREATE OR REPLACE VIEW sluice.insights AS
 SELECT r.job, r.rule_id, r.pattern_id, r.antecedent, r.consequent, r.antecedent_items, r.antecedent_terms,
     r.consequent_items, r.consequent_terms, r.antecedent_length, r.count, r.antecedent_count, r.consequent_count,
     r.baskets, r.expected_count, r.support, r.confidence, r.lift, r.leverage, r.conviction, r.since, r.since_number,
-    r.antecedent_cluster, r.consequent_cluster, i.p_value, i.rank, i.family, i.quantity_matters
+    r.antecedent_cluster, r.consequent_cluster, i.p_value, i.rank, i.family, i.quantity_matters, r.value
 FROM sluice_internal.insight i JOIN sluice.rules r USING (rule_id);
 
 -- The trends and declines whose itemsets are still there. OFFSET keeps each test a look-up by index.
@@ -28,6 +28,12 @@ CREATE OR REPLACE VIEW sluice.declines AS
 SELECT job, pattern_id, pattern, items, terms, onset, onset_number, support_before, support_after, p_value, rank,
     support_now
 FROM sluice_internal.step WHERE NOT rising;
+
+CREATE OR REPLACE VIEW sluice.differences AS
+SELECT j.job, d.segment, d.pattern, d.items, d.terms, d.count, d.baskets, d.rest_count, d.rest_baskets,
+    d.count / d.baskets AS support, d.rest_count / d.rest_baskets AS rest_support, d.p_value, d.rank
+FROM sluice_internal.difference d JOIN sluice_internal.published j USING (set_id)
+WHERE EXISTS (SELECT FROM sluice_internal.result_set s WHERE s.job_id = j.job_id AND s.segment = d.segment);
 
 CREATE OR REPLACE VIEW sluice.timelines AS
 SELECT j.job, t.pattern, t.items, t.terms, p.start AS period_start, p.start_number AS period_start_number,

@@ -32,7 +32,7 @@ DECLARE
     j record;
     known bigint[]; -- the ids of the basket's items, the commonest first
 BEGIN
-    SELECT s.set_id, s.unit, t.baskets, k.graph INTO j
+    SELECT s.set_id, s.unit, s.spellings, t.baskets, k.graph INTO j
     FROM sluice_internal.published s JOIN sluice_internal.job o ON o.id = s.job_id
     JOIN sluice_internal.kind k ON k.name = o.kind LEFT JOIN sluice_internal.partner_total t USING (set_id)
     WHERE s.job = recommend.job;
@@ -46,7 +46,7 @@ BEGIN
     END IF;
     known := ARRAY(
         SELECT i.id
-        FROM (SELECT DISTINCT unnest(items) COLLATE "C") given(item),
+        FROM (SELECT DISTINCT coalesce(j.spellings ->> u, u) COLLATE "C" FROM unnest(items) u) given(item),
         LATERAL (SELECT i.id, i.set_id, i.count FROM sluice_internal.item i
                  WHERE i.item = given.item COLLATE "default" OFFSET 0) i
         WHERE i.set_id = j.set_id ORDER BY i.count DESC, given.item);
@@ -74,9 +74,10 @@ BEGIN
               WHERE w.items = CASE WHEN a.item COLLATE "C" < b.item THEN ARRAY[a.item, b.item]
                                    ELSE ARRAY[b.item, a.item] END OFFSET 0) w,
         LATERAL (SELECT * FROM sluice_internal.rule r WHERE r.pattern_id = w.id OFFSET 0) r,
-        LATERAL (SELECT y.items, y.count FROM sluice_internal.pattern y WHERE y.id = r.consequent_id OFFSET 0) y
+        LATERAL (SELECT y.items, y.count FROM sluice_internal.pattern y WHERE y.id = r.consequent_id OFFSET 0) y,
+        LATERAL (SELECT x.count FROM sluice_internal.pattern x WHERE x.id = r.antecedent_id OFFSET 0) x
         WHERE w.set_id = j.set_id AND w.since IS NULL AND w.since_number IS NULL AND y.items[1] = b.item
-            AND r.antecedent_count = a.count * j.unit AND y.count = b.count * j.unit)
+            AND x.count = a.count * j.unit AND y.count = b.count * j.unit)
     FROM offer b,
     LATERAL (SELECT a.item, a.count FROM sluice_internal.item a WHERE a.id = b.reason_id OFFSET 0) a,
     LATERAL (SELECT p.count, p.counts[array_position(p.partner_ids, b.id)]::float8 AS shared

@@ -11,7 +11,7 @@ DECLARE
     r record;
 BEGIN
     SELECT k.graph, s.basket_query AS query, p.max_basket_size, j.filter_path, coalesce(j.timezone, 'UTC') AS zone,
-        j.plan #>> '{columns,time,0,base}' AS time_type
+        p.window_start, p.window_start_number, p.spellings, j.plan #>> '{columns,time,0,base}' AS time_type
     INTO r
     FROM sluice_internal.job j JOIN sluice_internal.kind k ON k.name = j.kind
     JOIN sluice_internal.job_state s ON s.job_id = j.id JOIN sluice_internal.published p USING (job_id)
@@ -30,16 +30,19 @@ RETURNS TABLE (basket text, "time" timestamptz, size integer, time_number float8
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET TimeZone = 'UTC' SET jit = off
 SET DateStyle = ISO SET IntervalStyle = postgres SET extra_float_digits = 3 SET bytea_output = hex AS $$
 DECLARE
-    query text := format('SELECT * FROM (%s) b WHERE size <= %s AND (holds OR %L)',
-                         reading ->> 'query', coalesce(reading ->> 'max_basket_size', 'size'), NOT only_holders);
+    query text := format('SELECT * FROM (%s) b WHERE size <= %s AND (holds OR %L) '
+                         'AND coalesce(time >= %L, time_number >= %L, true)',
+                         reading ->> 'query', coalesce(reading ->> 'max_basket_size', 'size'), NOT only_holders,
+                         reading ->> 'window_start', reading ->> 'window_start_number');
+    spellings jsonb := reading -> 'spellings';
 BEGIN
     IF items IS NULL OR array_position(ARRAY(SELECT unnest(items)), NULL) IS NOT NULL THEN
         RAISE invalid_parameter_value USING MESSAGE = 'items must be a list without NULL, such as ''{milk,tea}''';
     END IF;
-    items := ARRAY(SELECT DISTINCT unnest(items) COLLATE "C");
+    items := ARRAY(SELECT DISTINCT coalesce(spellings ->> u, u) COLLATE "C" FROM unnest(items) u);
     PERFORM set_config('TimeZone', reading ->> 'zone', true),
             set_config('search_path', coalesce(reading ->> 'filter_path', 'pg_catalog') || ', pg_temp', true);
-    RETURN QUERY EXECUTE query USING items;
+    RETURN QUERY EXECUTE query USING items, spellings;
 END $$;
 
 -- Refuses a period that the job's time doesn't have. Returns its length if it is a number.

@@ -36,6 +36,18 @@ for name in ("trend", "decline"):
     )
 
 sa.Table(
+    "difference",
+    metadata,
+    key("set_id", sa.Integer),
+    key("rank", sa.Integer),
+    *(required(name, sa.Text) for name in ("segment", "pattern")),
+    required("items", TEXTS),
+    sa.Column("terms", TEXTS),
+    *(required(name, sa.Double) for name in ("count", "rest_count", "p_value")),
+    *(required(name, sa.BigInteger) for name in ("baskets", "rest_baskets")),
+)
+
+sa.Table(
     "period",
     metadata,
     key("set_id", sa.Integer),

@@ -1,11 +1,14 @@
 """Result sets, with their patterns, rules and clusters."""
 
+from typing import Any
+
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql as pg
 
 from pgsluice_migrations.tables.parts import TEXTS, TIME, key, metadata, of_job, required, results
 
-# Results belong to a result set. A job has one for all its baskets, which has no segment.
+# Results belong to a result set. A job has one for all its baskets, which has no segment, and one for
+# each segment.
 sa.Table(
     "result_set",
     metadata,
@@ -19,6 +22,10 @@ sa.Table(
     *(sa.Column(name, sa.Numeric) for name in ("min_support", "min_count")),
     *(sa.Column(name, sa.Integer) for name in ("max_length", "max_basket_size")),
     sa.Column("choice", pg.JSONB),
+    sa.Column("window_start", TIME),
+    sa.Column("window_start_number", sa.Double),
+    sa.Column("window_moves_at", TIME),  # when the next basket stops being in the future
+    sa.Column("spellings", pg.JSONB),  # the item that each other spelling is folded into
     required("unit", sa.Integer, "1"),
     required("clock", sa.BigInteger, "0"),
     required("events", sa.BigInteger, "0"),
@@ -31,6 +38,7 @@ results(
     required("item", sa.Text),
     required("label", sa.Text),
     required("count", sa.BigInteger),
+    sa.Column("value", sa.Double),
     sa.Index("item_item", "item", postgresql_using="hash"),
 )
 
@@ -45,39 +53,49 @@ results(
     required("text", sa.Text),
 )
 
+
+def _pattern() -> list[sa.Column[Any]]:
+    return [
+        required("count", sa.BigInteger),
+        required("baskets_before", sa.BigInteger, "0"),  # its lifetime has result_set.clock minus these
+        *(sa.Column(name, TIME) for name in ("since", "last_seen")),
+        *(sa.Column(name, sa.Double) for name in ("since_number", "last_seen_number", "value")),
+        required("length", sa.Integer),
+        required("pattern", sa.Text),
+        *(sa.Column(name, TEXTS) for name in ("items", "terms")),
+        *(sa.Column(name, sa.Boolean) for name in ("is_closed", "is_maximal")),
+    ]
+
+
+def _rule() -> list[sa.Column[Any]]:
+    """A basket rule's sides are patterns, and its counts are offsets from theirs, which few changes move.
+
+    A graph rule's sides are texts and clusters, and its offsets are from 0.
+    """
+    return [
+        *(sa.Column(f"{part}_id", sa.BigInteger) for part in ("pattern", "antecedent", "consequent")),
+        *(required(f"{part}_offset", sa.BigInteger) for part in ("count", "antecedent", "consequent")),
+        sa.Column("overlap", sa.Double),  # for fuzzy degrees: the expected count times the lifetime's baskets
+        *(sa.Column(f"{side}_cluster", sa.BigInteger) for side in ("antecedent", "consequent")),
+        *(sa.Column(side, sa.Text) for side in ("antecedent", "consequent")),
+        sa.Column("antecedent_length", sa.Integer),
+    ]
+
+
 results(
     "pattern",
-    required("count", sa.BigInteger),
-    required("baskets_before", sa.BigInteger, "0"),  # its lifetime has result_set.clock minus these
-    sa.Column("since", TIME),
-    sa.Column("last_seen", TIME),
-    sa.Column("since_number", sa.Double),
-    sa.Column("last_seen_number", sa.Double),
-    required("length", sa.Integer),
-    required("pattern", sa.Text),
-    sa.Column("items", TEXTS),
-    sa.Column("terms", TEXTS),
+    *_pattern(),
     sa.Index("pattern_holding", "items", postgresql_using="gin", postgresql_with={"fastupdate": "off"}),
     sa.Index("pattern_items", "items", postgresql_using="hash"),
 )
-
-# A basket rule's sides are patterns. A graph rule's sides are texts and clusters.
 results(
     "rule",
-    sa.Column("pattern_id", sa.BigInteger),
-    sa.Column("antecedent_id", sa.BigInteger),
-    sa.Column("consequent_id", sa.BigInteger),
-    required("count", sa.BigInteger),
-    required("antecedent_count", sa.BigInteger),
-    required("consequent_offset", sa.BigInteger),  # from the count of the pattern consequent_id, if any
-    sa.Column("overlap", sa.Double),  # for fuzzy degrees: the expected count times the lifetime's baskets
-    sa.Column("antecedent_cluster", sa.BigInteger),
-    sa.Column("consequent_cluster", sa.BigInteger),
-    sa.Column("antecedent", sa.Text),
-    sa.Column("consequent", sa.Text),
-    sa.Column("antecedent_length", sa.Integer),
+    *_rule(),
     *(sa.Index(f"rule_{part}", f"{part}_id") for part in ("pattern", "antecedent", "consequent")),
 )
+# Segments have many times the rows, and are read one at a time. So theirs lie apart, without those indexes.
+results("segment_pattern", *_pattern())
+results("segment_rule", *_rule())
 
 results(
     "cluster",

@@ -93,5 +93,14 @@ _OPTIONS = (
     _fuzzy_option("term_count", "integer", "Number of automatic terms.", 3, Range(2, 7)),
     _fuzzy_option("strongest_only", "boolean", "Keep only each item's term with the highest count.", False),
     _fuzzy_option("alpha_cut", "numeric", "Count a degree as 1 if it reaches this, else as 0.", range=_SHARE),
+    _basket_option(
+        "fold_items",
+        "boolean",
+        "Take items that differ only in case, outer spaces or Unicode form as one.",
+        False,
+    ),
+    _basket_option(
+        "targets", "text[]", "Only rules whose right side is among these, and the patterns they need."
+    ),
 )
 MINING_OPTIONS = {option.name: option for option in _OPTIONS}

@@ -24,4 +24,5 @@ _KINDS = (
 KINDS = {kind.name: kind for kind in _KINDS}
 BASKET_KINDS = tuple(kind.name for kind in _KINDS if not kind.graph)
 FUZZY_KINDS = tuple(kind.name for kind in _KINDS if kind.fuzzy)
+CRISP_KINDS = tuple(name for name in BASKET_KINDS if name not in FUZZY_KINDS)
 GRAPH_KINDS = tuple(kind.name for kind in _KINDS if kind.graph)

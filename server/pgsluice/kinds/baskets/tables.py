@@ -29,7 +29,7 @@ PATTERN = Table(
 )
 RULE = Table(
     "rule",
-    {"count": "int8", "antecedent_count": "int8", "consequent_offset": "int8", "overlap": "float8"},
+    {"count_offset": "int8", "antecedent_offset": "int8", "consequent_offset": "int8", "overlap": "float8"},
     {"pattern_id": "int8", "antecedent_id": "int8", "consequent_id": "int8"},
 )
 
@@ -155,8 +155,8 @@ class BasketTables:
             lambda *sides: Strings.of_numbers(*(wire.values(side, "int8") for side in sides)),
         )
         values = {
-            "count": counts[rules.pattern],
-            "antecedent_count": rules.antecedent_count,
+            "count_offset": np.zeros(len(rules), np.int64),
+            "antecedent_offset": rules.antecedent_count - counts[rules.antecedent],
             # Nearly every change touches the popular items on right sides, but leaves this as it is.
             "consequent_offset": rules.consequent_count - counts[rules.consequent],
             "overlap": rules.overlap / self._miner.unit,

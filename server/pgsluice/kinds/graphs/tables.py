@@ -19,7 +19,7 @@ LINK = Table("cluster_link", {}, {"parent_id": "int8", "child_id": "int8"})
 RULE = Table(
     "rule",
     dict.fromkeys(
-        ("count", "antecedent_count", "consequent_offset", "pattern_id", "antecedent_cluster"), "int8"
+        ("count_offset", "antecedent_offset", "consequent_offset", "pattern_id", "antecedent_cluster"), "int8"
     ),
     dict.fromkeys(("consequent_cluster", "antecedent_id", "antecedent_length"), "int8")
     | {"antecedent": "text", "consequent": "text"},
@@ -65,8 +65,8 @@ def set_tables(
         "consequent_cluster": ids[below],
     }
     rules |= {
-        "count": sizes[below],
-        "antecedent_count": sizes[above],
+        "count_offset": sizes[below],
+        "antecedent_offset": sizes[above],
         "consequent_offset": sizes[below],
         "pattern_id": pattern_ids[clusters["pattern"][below]],
         "antecedent_id": np.where(lone < 0, wire.NULL, pattern_ids[lone]),

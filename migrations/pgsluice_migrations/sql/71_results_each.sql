@@ -1,0 +1,34 @@
+-- Patterns and rules: those of all baskets, and those of each segment. A new column goes at the end.
+
+CREATE OR REPLACE VIEW sluice.{{prefix}}patterns AS
+SELECT j.job, {{segment}} p.id AS pattern_id, p.pattern, p.items, p.terms, p.length, p.count / j.unit AS count,
+    j.clock - p.baskets_before AS baskets,
+    p.count / (j.unit * (j.clock - p.baskets_before)) AS support,
+    p.since IS NULL AND p.since_number IS NULL AS whole_history,
+    p.since, p.last_seen, p.since_number, p.last_seen_number, p.value, p.is_closed, p.is_maximal
+FROM sluice_internal.{{prefix}}pattern p JOIN sluice_internal.{{prefix}}published j USING (set_id);
+
+-- The sides' set_id is implied. Without it, a filter on one item looks as dear as reading the job's rules.
+CREATE OR REPLACE VIEW sluice.{{prefix}}rules AS
+SELECT j.job, {{segment}} r.id AS rule_id, r.pattern_id,
+    coalesce(r.antecedent, x.pattern) AS antecedent, coalesce(r.consequent, y.pattern) AS consequent,
+    x.items AS antecedent_items, x.terms AS antecedent_terms, y.items AS consequent_items, y.terms AS consequent_terms,
+    coalesce(r.antecedent_length, x.length) AS antecedent_length,
+    m.count, m.a AS antecedent_count, m.b AS consequent_count, m.n AS baskets, e AS expected_count,
+    stored.count / (j.unit * m.n) AS support,
+    stored.count::float8 / stored.a AS confidence,
+    m.count / e AS lift,
+    (m.count - e) / m.n AS leverage,
+    (m.a - e) / nullif((stored.a - stored.count) / j.unit, 0) AS conviction,
+    p.since, p.since_number, r.antecedent_cluster, r.consequent_cluster, p.value
+FROM sluice_internal.{{prefix}}rule r
+JOIN sluice_internal.{{prefix}}published j USING (set_id)
+LEFT JOIN sluice_internal.{{prefix}}pattern p ON p.id = r.pattern_id
+LEFT JOIN sluice_internal.{{prefix}}pattern x ON x.id = r.antecedent_id AND x.set_id = r.set_id
+LEFT JOIN sluice_internal.{{prefix}}pattern y ON y.id = r.consequent_id AND y.set_id = r.set_id,
+LATERAL (SELECT r.count_offset + CASE WHEN r.consequent_id IS NULL THEN 0 ELSE p.count END AS count,
+                r.antecedent_offset + CASE WHEN r.consequent_id IS NULL THEN 0 ELSE x.count END AS a) stored,
+LATERAL (SELECT stored.count / j.unit AS count, stored.a / j.unit AS a,
+                (coalesce(y.count, 0) + r.consequent_offset) / j.unit AS b,
+                j.clock - coalesce(p.baskets_before, 0) AS n) m,
+LATERAL (SELECT CASE WHEN r.antecedent_cluster IS NULL THEN coalesce(r.overlap, m.a * m.b) / m.n END AS e) e;
