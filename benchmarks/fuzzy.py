@@ -7,6 +7,7 @@ import csv
 import gzip
 from fractions import Fraction
 from itertools import pairwise, product
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,11 +15,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks import common
-from pgsluice_miners.baskets.index import Index
 from pgsluice_miners.baskets.lines import Lines
 from pgsluice_miners.baskets.tree import Tree
 from pgsluice_miners.core import Strings
 from pgsluice_miners.incremental.miner import BasketMiner
+from pgsluice_miners.incremental.whole import mine_whole
 from pgsluice_miners.options.settings import Thresholds, TreeOptions
 
 # Evenly spread over the same quantities, so that only the number of terms differs.
@@ -55,12 +56,12 @@ def measure(lines: Lines, count: int, strongest: bool) -> list[Point]:
     options = {"terms": list("abcde"[:count]), "peaks": PEAKS[count], "strongest_only": strongest}
     miner, thresholds = BasketMiner(TreeOptions.of("fuzzy", **options), margins=None), Thresholds.of("fuzzy")
     miner.replace(Strings.of([]), [lines])
-    tree, points = miner.tree, []
+    (tree,), points = miner.shards.each(attrgetter("tree")), []
     for support in SUPPORTS:
         search = miner.search(thresholds._replace(min_support=Fraction(support)))
 
         def mine(search=search) -> int:
-            return len(search.run(Index.of(tree, tree.ids()), tree.baskets))
+            return len(mine_whole(miner.history(None), search))
 
         best = min(common.seconds(mine) for _ in range(5))
         points.append(

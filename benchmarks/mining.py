@@ -28,8 +28,8 @@ class Measured:
 
 
 def _index(offsets: Array, items: Array, times: Array) -> Index:
-    tree = Tree.build(np.arange(len(times)), times, Ragged(offsets, items.copy()).crisp())
-    return Index.of(tree, tree.ids())
+    tree = Tree.build(ids := np.arange(len(times)), Ragged(offsets, items.copy()).crisp())
+    return Index(times, tree.paths(ids).transposed(tree.members))
 
 
 def _grow(index: Index, minimum: MinCount, max_length: int = 100) -> Growth:

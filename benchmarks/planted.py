@@ -11,8 +11,9 @@ from numpy.random import Generator
 from pgsluice_miners.api import mine_lines
 from pgsluice_miners.baskets.lines import Lines
 from pgsluice_miners.core import Array, Strings
-from pgsluice_miners.findings import PatternCounts, find_changes, find_insights
+from pgsluice_miners.findings import find_changes, find_insights
 from pgsluice_miners.options.settings import Thresholds
+from pgsluice_miners.options.shape import Shape
 
 QUANTITIES = (1, 1, 1, 2, 2, 3, 4, 6, 12)
 
@@ -28,15 +29,22 @@ class Shop:
     quantity_rules: set[Itemset] = field(default_factory=set)  # in which only the quantity matters
     trends: dict[Itemset, int] = field(default_factory=dict)  # with their onsets
     declines: dict[Itemset, int] = field(default_factory=dict)
+    segments: Array | None = None  # by basket
+    differences: set[tuple[str, Itemset]] = field(default_factory=set)  # with their segments
 
     def lines(self) -> Lines:
         baskets, items = np.nonzero(self.held)
         names, quantities = Strings.of(map(str, range(self.held.shape[1]))), Strings.of(map(str, QUANTITIES))
-        return Lines(
+        lines = Lines(
             Strings.of_numbers(baskets),
             names.take(items),
             quantities.take(self.quantities[self.held]),
             baskets,
+        )
+        if self.segments is None:
+            return lines
+        return lines._replace(
+            segments=Strings.of(map(str, range(self.segments.max() + 1))).take(self.segments[baskets])
         )
 
 
@@ -56,11 +64,12 @@ class Shown(NamedTuple):
 def shown(lines: Lines, kind: str, **options: object) -> Shown:
     """What a job on these lines would show."""
     miner, results = mine_lines(lines, kind, **options)
-    counts = PatternCounts(results, miner.counter(results, with_items=True))
+    counted = miner.counted(results)
+    counts, results = counted.counts, counted.counts.results
     insights = find_insights(counts, Thresholds.of(kind, **options).max_consequent)
 
     def named(rows: Array, values: Iterable[T]) -> dict[Itemset, T]:
-        itemsets = [frozenset(miner.reader.names[row[row >= 0]]) for row in counts.items(rows)]
+        itemsets = [frozenset(counted.names[row[row >= 0]]) for row in counts.items(rows)]
         assert len(set(itemsets)) == len(itemsets)
         return dict(zip(itemsets, values, strict=True))
 
@@ -70,6 +79,37 @@ def shown(lines: Lines, kind: str, **options: object) -> Shown:
     )
     rows = results.patterns.rows[results.rules.pattern[insights.rule]]
     return Shown(named(rows, insights.quantity_matters.tolist()), trends, declines)
+
+
+def differences(shop: Shop, kind: str = "frequent", **options: object) -> list[tuple[str, Itemset]]:
+    """What a job with the shop's segments would show, by rank."""
+    miner, results = mine_lines(shop.lines(), kind, Shape(has_segments=True), **options)
+    segments, counted = miner.mine_segments(Thresholds.of(kind, **options), results), miner.counted(results)
+    found = miner.differences(counted, segments)
+    rows = zip(found.segment, counted.counts.items(found.rows), strict=True)
+    return [(counted.segments[segment], frozenset(counted.names[row[row >= 0]])) for segment, row in rows]
+
+
+def add_segments(shop: Shop, random: Generator, segments: int = 20, differences: int = 20) -> None:
+    """Segments of uneven sizes. In one each, an item is more common or missing, or a pair sells together."""
+    weights = 1 + np.arange(segments) % 3
+    shop.segments = random.choice(segments, len(shop.held), p=weights / weights.sum())
+    common, others = (
+        iter(range(differences)),
+        iter(differences + random.permutation(shop.held.shape[1] - differences)),
+    )
+    for number in range(differences):
+        segment = int(random.integers(segments))
+        inside = shop.segments == segment
+        if number % 4 == 3:
+            members = [next(common)]
+            shop.held[inside, members[0]] = False
+        else:
+            members = list(islice(others, 1 + number % 2))
+            shop.held[:, members] |= (inside & (random.random(len(inside)) < random.uniform(0.08, 0.2)))[
+                :, None
+            ]
+        shop.differences.add((str(segment), itemset(*members)))
 
 
 def itemset(*items: object) -> Itemset:

@@ -1,15 +1,16 @@
 """A source table with a job on it, for tests that go through SQL."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from datetime import datetime
 from fractions import Fraction
 
 from psycopg import sql
 from psycopg.rows import namedtuple_row
+from psycopg.types.json import Jsonb
 
 from pgsluice import database, jobs
 from pgsluice.runs import Request, Runner
-from tests import reference
+from tests import reference, strategies
 
 COLUMNS = {"source": "lines", "basket_column": "basket", "item_column": "item"}
 CHOSEN = ("min_support", "min_count", "max_length", "max_basket_size")
@@ -38,9 +39,19 @@ class Shop:
         self.db.execute(f"CREATE TABLE lines (basket {basket}, item text, quantity numeric, at {at})")
         self.insert(lines)
 
+    def wide_table(self):
+        """With the other columns that options can name."""
+        self.table()
+        for name, (type_, _) in strategies.COLUMNS.items():
+            self.db.execute(f"ALTER TABLE lines ADD {name} {type_}")
+
     def insert(self, lines, table="lines"):
         with self.db.cursor().copy(f"COPY {table} FROM STDIN") as copy:
             for line in lines:
+                others = line[4] if isinstance(line[-1], dict) else None
+                if others is not None:
+                    cells = map(others.get, strategies.COLUMNS)
+                    line = (*line[:4], *(Jsonb(cell) if isinstance(cell, dict) else cell for cell in cells))
                 copy.write_row(line)
 
     def fill(self, *baskets, first=1, table="lines"):
@@ -79,8 +90,15 @@ class Shop:
     def counts(self, name="shop"):
         return {"".join(row.items): row.count for row in self.rows("patterns", name)}
 
-    def published(self, name="shop"):
+    def published(self, name="shop", segment=reference.ALL):
         """Patterns and rules in the reference's form."""
+        return self._published(name, segment)[:2]
+
+    def _published(self, name, segment):
+        def rows(view):
+            if segment is reference.ALL:
+                return self.rows(view, name)
+            return [row for row in self.rows(f"segment_{view}", name) if row.segment == segment]
 
         def members(items, terms):
             return tuple(zip(items, terms or [None] * len(items), strict=True))
@@ -90,35 +108,55 @@ class Shop:
 
         patterns = {
             members(p.items, p.terms): (
-                p[6],
+                p.count,
                 p.baskets,
                 moment(p.since, p.since_number),
                 moment(p.last_seen, p.last_seen_number),
             )
-            for p in self.rows("patterns", name)
+            for p in rows("patterns")
         }
         rules = {
             (
                 members(r.antecedent_items, r.antecedent_terms),
                 members(r.consequent_items, r.consequent_terms),
-            ): r[10:15]
-            for r in self.rows("rules", name)
+            ): (r.count, r.antecedent_count, r.consequent_count, r.baskets, r.expected_count)
+            for r in rows("rules")
         }
-        return patterns, rules
+        summaries = {
+            members(p.items, p.terms): (p.value, p.is_closed, p.is_maximal) for p in rows("patterns")
+        }
+        return patterns, rules, summaries
 
     def check(self, name="shop", query="SELECT basket, item, quantity, at FROM lines", mode=None):
         """Run, and compare what is published with the brute-force reference."""
         outcome = self.run(name)
         assert mode in (None, outcome.mode)
         lines, options, job = self.db.execute(query).fetchall(), self.options[name], self.job(name)
+        if lines and len(lines[0]) > 4:
+            lines = [(*line[:4], dict(zip(strategies.COLUMNS, line[4:], strict=True))) for line in lines]
         terms = defaultdict(list)
         for row in self.rows("terms", name, order="position"):
             terms[row.item].append((row.term, Fraction(str(row.peak))))
         if job.self_tuning:
             options = options | {name: getattr(job, name) for name in CHOSEN}
-        expected = reference.mine(lines, options, terms)
-        for found, wanted in zip(self.published(name), expected, strict=True):
-            reference.assert_same(found, wanted)
+
+        def compare(options, segment):
+            expected = reference.mine(lines, options, terms, segment)
+            summaries = reference.summaries(lines, options, expected[0], segment)
+            for found, wanted in zip(self._published(name, segment), (*expected, summaries), strict=True):
+                reference.assert_same(found, wanted)
+            return expected
+
+        expected, segments = compare(options, reference.ALL), self.rows("segments", name)
+        sizes = Counter(basket.segment for basket in reference.shaped_baskets(lines, options))
+        assert {row.segment: row.baskets for row in segments} == {
+            k: n for k, n in sizes.items() if k is not None
+        }
+        for row in segments:
+            own = compare(
+                options | {each: getattr(row, each) for each in CHOSEN[:3] if job.self_tuning}, row.segment
+            )
+            assert (row.patterns, row.rules) == tuple(map(len, own)) and row.min_count >= 5
         baskets = reference.baskets_of(lines, options)
         ignored = sum(reference.is_ignored(line, options) for line in lines)
         assert (job.baskets, job.ignored_lines, job.patterns, job.rules) == (

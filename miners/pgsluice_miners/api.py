@@ -1,19 +1,23 @@
 """Mining without a database: lists of baskets or a data frame in, plain records out."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from decimal import Decimal, InvalidOperation
-from math import isnan
+from math import ceil, isnan
 from typing import Any
 
 import numpy as np
 
 from pgsluice_miners.baskets.lines import Lines
+from pgsluice_miners.baskets.shaping import shaped
 from pgsluice_miners.core import Array, Strings
-from pgsluice_miners.counts.results import ALWAYS, Results
+from pgsluice_miners.counts.results import ALWAYS, NEVER, Results, Window
 from pgsluice_miners.errors import MiningError
 from pgsluice_miners.incremental.miner import BasketMiner
+from pgsluice_miners.incremental.shard import Shard
+from pgsluice_miners.itemsets.subsets import closed_and_maximal
 from pgsluice_miners.options.settings import Thresholds, TreeOptions
+from pgsluice_miners.options.shape import NO_ITEM, Shape
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,9 @@ class Pattern:
     baskets: int  # in its lifetime
     support: float
     since: Any  # when its lifetime starts; None for the whole history
+    value: float | None
+    is_closed: bool
+    is_maximal: bool
 
 
 @dataclass(frozen=True)
@@ -43,6 +50,19 @@ class Rule:
     confidence: float
     lift: float
     since: Any
+    value: float | None
+
+
+@dataclass(frozen=True)
+class Difference:
+    segment: str
+    items: tuple[str, ...]
+    terms: tuple[str, ...] | None
+    count: float
+    baskets: int
+    rest_count: float
+    rest_baskets: int
+    p_value: float
 
 
 @dataclass(frozen=True)
@@ -55,14 +75,21 @@ class Mined:
     max_length: int
     max_basket_size: int | None
     left_out_baskets: int  # for their size
+    window_start: Any = None
+    segments: dict[str, "Mined"] = field(default_factory=dict)
+    differences: list[Difference] = field(default_factory=list)  # the best first
 
 
 def mine(
-    baskets: Iterable[Iterable[object] | Mapping[Any, object]], kind: str = "frequent", **options: Any
+    baskets: Iterable[Iterable[object] | Mapping[Any, object]],
+    kind: str = "frequent",
+    *,
+    max_age: float | None = None,
+    **options: Any,
 ) -> Mined:
     """Mine baskets, oldest first. Each is a collection of items, or a mapping of items to quantities.
 
-    The options are a job's, from `min_support` to `alpha_cut`. A basket's time is its place, from 0.
+    The options are a job's, from `min_support` to `targets`. A basket's time is its place, from 0.
 
     >>> mined = mine([["tea", "milk"], ["tea", "milk", "jam"], ["tea"]], min_support=0.5)
     >>> [(pattern.items, pattern.count) for pattern in mined.patterns]
@@ -70,7 +97,9 @@ def mine(
     >>> mined.rules[0].antecedent, mined.rules[0].consequent, mined.rules[0].confidence
     (('milk',), ('tea',), 1.0)
     """
-    return _records(*mine_lines(lines_of(baskets), kind, **options), int, Thresholds.of(kind, **options))
+    window = None if max_age is None else Window(NEVER, lambda newest: ceil(newest - max_age))
+    mined = mine_lines(lines_of(baskets), kind, Shape(), window, **options)
+    return _mined(*mined, int, Thresholds.of(kind, **options))
 
 
 def lines_of(baskets: Iterable[Iterable[object] | Mapping[Any, object]]) -> Lines:
@@ -94,41 +123,84 @@ def lines_of(baskets: Iterable[Iterable[object] | Mapping[Any, object]]) -> Line
 def mine_frame(
     frame: Any,
     basket_column: str | Sequence[str],
-    item_column: str,
+    item_column: str | None = None,
     quantity_column: str | None = None,
     time_column: str | None = None,
     kind: str = "frequent",
+    *,
+    category_column: str | Sequence[str] = (),
+    attribute_column: str | Sequence[str] = (),
+    value_column: str | Sequence[str] = (),
+    segment_column: str | None = None,
+    max_age: Any = None,
     **options: Any,
 ) -> Mined:
-    """Mine a pandas DataFrame with a row for each basket line. Rows with a missing value are ignored."""
-    keys = [basket_column] if isinstance(basket_column, str) else list(basket_column)
-    named = [*keys, item_column, *filter(None, (quantity_column, time_column))]
-    if missing := [name for name in named if name not in frame.columns]:
+    """Mine a pandas DataFrame with a row for each basket line. Rows with a missing value are ignored.
+
+    `max_age` is a `timedelta` for datetimes, and else a number.
+    """
+    keys, categories, attributes, values = (
+        [names] if isinstance(names, str) else list(names)
+        for names in (basket_column, category_column, attribute_column, value_column)
+    )
+    needed = [*keys, *filter(None, (item_column, quantity_column, time_column))]
+    named = [*needed, *categories, *values, *filter(None, [segment_column])]
+    attributes = [name for name in frame.columns if name not in named] if attributes == ["*"] else attributes
+    if missing := [name for name in (*named, *attributes) if name not in frame.columns]:
         raise MiningError(f"the frame has no column {missing[0]!r}")
-    frame = frame[list(dict.fromkeys(named))].replace([np.inf, -np.inf], np.nan).dropna()
-    times = np.zeros(len(frame))
-    if TreeOptions.of(kind, **options).kind.timed:
+    frame = (
+        frame[list(dict.fromkeys([*named, *attributes]))]
+        .replace([np.inf, -np.inf], np.nan)
+        .dropna(subset=needed)
+    )
+    if item_column and frame[item_column].dtype == object:
+        frame = frame.explode(item_column).dropna(subset=[item_column])
+    times, job_kind = np.zeros(len(frame)), TreeOptions.of(kind, **options).kind
+    if job_kind.timed or max_age is not None:
         order = frame[time_column or keys[0]]
         if order.dtype.kind not in ("iufM" if time_column else "iu") or (not time_column and len(keys) > 1):
             raise MiningError(
-                f"{kind} needs a time_column of numbers or datetimes, or one integer basket_column"
+                f"{kind if job_kind.timed else 'max_age'} needs a time_column of numbers or datetimes, "
+                "or one integer basket_column"
             )
         times = order.to_numpy()
     ids = frame.groupby(keys, sort=False, observed=True).ngroup().to_numpy()
-    quantities = frame[quantity_column].tolist() if quantity_column else None
+
+    def cells(name: str) -> list[Any]:
+        return frame[name].astype(object).where(frame[name].notna(), None).tolist()  # type: ignore[no-any-return]
+
     moments, ranks = np.unique(times, return_inverse=True)
-    lines = _lines(ids, map(str, frame[item_column].tolist()), quantities, ranks.astype(np.int64))
+    items = map(str, cells(item_column)) if item_column else [NO_ITEM] * len(frame)
+    lines = _lines(ids, items, cells(quantity_column) if quantity_column else None, ranks.astype(np.int64))
+    classes, described, amounts = (
+        {name: cells(name) for name in names} for names in (categories, attributes, values)
+    )
+    segments = cells(segment_column) if segment_column else None
+    lines, shape = shaped(lines, job_kind, bool(item_column), classes, described, amounts, segments)
+    window = None
+    if max_age is not None:
+        is_dated = moments.dtype.kind == "M"
+        now = int(np.searchsorted(moments, np.datetime64("now"), "right")) - 1 if is_dated else NEVER
+        age = np.timedelta64(max_age) if is_dated else max_age
+        window = Window(now, lambda newest: int(np.searchsorted(moments, moments[newest] - age)))
     since = moments.__getitem__ if moments.dtype.kind == "M" else moments.item
-    return _records(*mine_lines(lines, kind, **options), since, Thresholds.of(kind, **options))
+    return _mined(*mine_lines(lines, kind, shape, window, **options), since, Thresholds.of(kind, **options))
 
 
-def mine_lines(lines: Lines, kind: str = "frequent", /, **options: Any) -> tuple[BasketMiner, Results]:
+def mine_lines(
+    lines: Lines,
+    kind: str = "frequent",
+    shape: Shape = Shape(),  # noqa: B008
+    window: Window | None = None,
+    /,
+    **options: Any,
+) -> tuple[BasketMiner, Results]:
     """A miner that holds these lines, and its results as arrays."""
-    miner = BasketMiner(TreeOptions.of(kind, **options), margins=None)
-    if miner.fuzzy and lines.quantities is None:
-        raise MiningError(f"{kind} needs a quantity_column")
-    miner.replace(Strings.of([]), [lines])
-    return miner, miner.mine(Thresholds.of(kind, **options))
+    miner = BasketMiner(TreeOptions.of(kind, shape, **options), margins=None)
+    if miner.book and lines.quantities is None and not shape.numbers:
+        raise MiningError(f"{kind} needs a quantity_column, or a number in attribute_column")
+    miner.shards.each(Shard.stage, None, [lines])
+    return miner, miner.mine(Thresholds.of(kind, **options), window)
 
 
 def _absent(value: object) -> bool:
@@ -147,17 +219,42 @@ def _lines(ids: Array, names: Iterable[str | None], quantities: list[object] | N
     return Lines(Strings.of_numbers(ids), items, texts, times)
 
 
-def _records(miner: BasketMiner, results: Results, to_time: Callable[[int], Any], given: Thresholds) -> Mined:
-    names = miner.reader.names[miner.member_items]
-    terms = miner.fuzzy.member_terms if miner.fuzzy else None
+def _mined(miner: BasketMiner, results: Results, to_time: Callable[[int], Any], given: Thresholds) -> Mined:
+    mined = _records(miner, results, to_time, miner.whole.in_force(given))
+    if miner.limits.start != ALWAYS:
+        mined = replace(mined, window_start=to_time(miner.limits.start))
+    if not (segments := miner.mine_segments(given, results)):
+        return mined
+    for name, own in miner.segments().items():
+        mined.segments[name] = _records(
+            miner, segments[name], to_time, own.in_force(miner.segment_thresholds(given))
+        )
+    counted = miner.counted(results)
+    for row, segment, *numbers in zip(
+        *(column.tolist() for column in miner.differences(counted, segments)), strict=True
+    ):
+        items = tuple(counted.names[item] for item in counted.counts.items(np.array(row)) if item >= 0)
+        has_term = miner.book and row[0] < counted.counts.counter.first_item
+        terms = (miner.book.member_terms[counted.members[row[0]]],) if miner.book and has_term else None
+        mined.differences.append(Difference(counted.segments[segment], items, terms, *numbers))
+    return mined
+
+
+def _records(
+    miner: BasketMiner, results: Results, to_time: Callable[[int], Any], chosen: Thresholds
+) -> Mined:
+    names = miner.members.names[miner.member_items]
+    terms = miner.book.member_terms if miner.book else None
     found, unit = results.patterns, miner.unit
     patterns = []
     columns = found.rows.tolist(), found.counts.tolist(), results.baskets.tolist(), found.since.tolist()
-    for row, count, baskets, since in zip(*columns, strict=True):
+    values = [None] * len(found) if results.values is None else results.values.tolist()
+    flags = (each.tolist() for each in closed_and_maximal(results))
+    for row, count, baskets, since, *more in zip(*columns, values, *flags, strict=True):
         members = sorted((member for member in row if member >= 0), key=names.__getitem__)
         items, words = tuple(names[members]), None if terms is None else tuple(terms[members])
         start = None if since == ALWAYS else to_time(since)
-        patterns.append(Pattern(items, words, count / unit, baskets, count / (unit * baskets), start))
+        patterns.append(Pattern(items, words, count / unit, baskets, count / (unit * baskets), start, *more))
     rules = []
     fields = (column.tolist() for column in vars(results.rules).values())
     for whole, left, right, a, b, overlap in zip(*fields, strict=True):
@@ -165,9 +262,8 @@ def _records(miner: BasketMiner, results: Results, to_time: Callable[[int], Any]
         expected = (a * b if isnan(overlap) else overlap / unit) / p.baskets
         counts = p.count, a / unit, b / unit, p.baskets, expected
         measures = p.support, p.count / (a / unit), p.count / expected
-        rules.append(Rule(x.items, x.terms, y.items, y.terms, *counts, *measures, p.since))
+        rules.append(Rule(x.items, x.terms, y.items, y.terms, *counts, *measures, p.since, p.value))
     patterns.sort(key=lambda pattern: (-pattern.count, len(pattern.items), pattern.items))
     rules.sort(key=lambda rule: (-rule.confidence, -rule.count, rule.antecedent, rule.consequent))
-    chosen = miner.in_force(given)
-    limits = chosen.max_length, miner.max_basket_size, miner.outsize.count
+    limits = chosen.max_length, miner.limits.size, miner.outsize_baskets
     return Mined(patterns, rules, float(results.min_support), float(chosen.min_count), *limits)

@@ -29,6 +29,11 @@ class Column:
     element: str | None = None
 
     @property
+    def is_short(self) -> bool:
+        """Whether its type alone keeps its text short."""
+        return self.base in ("int2", "int4", "int8", "bool", "date", "uuid")
+
+    @property
     def sql(self) -> str:
         """The column of the source, which queries call `r`."""
         return "r." + sql.Identifier(self.name).as_string()
@@ -57,14 +62,16 @@ class Job:
     @property
     def subject(self) -> str:
         """What it mines. A choice of thresholds says nothing about another subject."""
-        return repr(
-            attrgetter("source", "basket_column", "item_column", "graph_column", "filter")(self.options)
-        )
+        always = attrgetter("source", "basket_column", "item_column", "graph_column", "filter")(self.options)
+        return repr((*always, *filter(None, (self.options.category_column, self.options.attribute_column))))
 
     @property
     def choice(self) -> Any:
         """What self-tuning last chose for that, as JSON."""
-        stored = self.options.choice
+        return self.choice_in(self.options.choice)
+
+    def choice_in(self, stored: Any) -> Any:
+        """The same, from the column `choice` of any of its result sets."""
         return stored["choice"] if stored and stored["subject"] == self.subject else None
 
     @property

@@ -27,7 +27,7 @@ class Quantities:
         self.positive[new] = self.values[new] > 0
         return numbers
 
-    def sums(self, numbers: Array, starts: Array) -> Array:
-        """The numbers that stand for the sums of the runs of `numbers` from each of `starts`."""
+    def reduced(self, operation: np.ufunc, numbers: Array, starts: Array) -> Array:
+        """The numbers that stand for the sums, say, of the runs of `numbers` from each of `starts`."""
         with exact():
-            return self.add(Strings.of(map(str, np.add.reduceat(self.values[numbers], starts))))
+            return self.add(Strings.of(map(str, operation.reduceat(self.values[numbers], starts))))

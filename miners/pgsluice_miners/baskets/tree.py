@@ -41,7 +41,7 @@ class Tree:
     """Baskets are known by ids, which are small whole numbers.
 
     >>> paths = Ragged.of_lists([[1, 0], [0]]).crisp()
-    >>> tree = Tree.build(np.array([0, 1]), np.array([10, 20]), paths)
+    >>> tree = Tree.build(np.array([0, 1]), paths)
     >>> tree.baskets, tree.node_count(), tree.header.weight.tolist()
     (2, 2, [2, 1])
     >>> tree.delete(np.array([0]))
@@ -54,19 +54,19 @@ class Tree:
         types = (np.uint16 if name == "degree" else np.int32 for name in Nodes._fields)
         self.nodes = Nodes(*(np.zeros(1, type) for type in types))
         self.used = 1
-        # By basket id: the node where its path ends (-1 if absent), the path's length, and its time.
-        self.end, self.depth, self.time = np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0, np.int64)
+        # By basket id: the node where its path ends (-1 if absent), and the path's length.
+        self.end, self.depth = np.zeros(0, np.int32), np.zeros(0, np.int32)
         self._table = np.zeros(2, np.int32)
         self._hashed = 0
 
     @classmethod
-    def build(cls, ids: Array, times: Array, paths: Ragged, rank: Array | None = None) -> "Tree":
+    def build(cls, ids: Array, paths: Ragged, rank: Array | None = None) -> "Tree":
         """A tree of these baskets. Without a `rank`, the commonest members go nearest the root."""
         if rank is None:
             counts = paths.value_counts(int(paths.values.max(initial=-1)) + 1, np.arange(len(ids)))
             rank = np.argsort(commonest_first(np.sum(counts, axis=0)))
         tree = cls(rank)
-        tree.insert(ids, times, paths)
+        tree.insert(ids, paths)
         return tree
 
     @property
@@ -84,17 +84,11 @@ class Tree:
         """The ids of all baskets."""
         return np.flatnonzero(self.end >= 0)
 
-    def present(self, ids: Array) -> Array:
-        """Those of `ids` that are in the tree."""
-        ids = ids[ids < len(self.end)]
-        found: Array = ids[self.end[ids] >= 0]
-        return found
-
     def nodes_of(self, member: int) -> Array:
         """The nodes in use that the header table links for a member."""
         return _follow(self.nodes, int(self.header.link[member]))
 
-    def insert(self, ids: Array, times: Array, paths: Ragged) -> None:
+    def insert(self, ids: Array, paths: Ragged) -> None:
         """Add baskets that are not in the tree. `paths` is sorted in place."""
         if len(ids) == 0:
             return
@@ -109,7 +103,7 @@ class Tree:
         for part in workers.ahead(sort, workers.split(len(ids), len(paths.values), each=6)):
             self.used, hashed = _insert(self.nodes, header, self._table, self.used, paths, *part, ends)
             self._hashed += hashed
-        self.end[ids], self.depth[ids], self.time[ids] = ends, paths.lengths, times
+        self.end[ids], self.depth[ids] = ends, paths.lengths
 
     def delete(self, ids: Array) -> None:
         """Remove baskets that are in the tree."""
@@ -125,7 +119,7 @@ class Tree:
 
     def _reserve(self, ids: int, members: int, baskets: int, entries: int) -> None:
         self.end = with_room(self.end, ids, -1)
-        self.depth, self.time = with_room(self.depth, ids), with_room(self.time, ids)
+        self.depth = with_room(self.depth, ids)
         self.nodes = Nodes(*(with_room(column, self.used + entries) for column in self.nodes))
         if (known := self.members) < members:
             self.header = Header(*(with_room(column, members) for column in self.header))

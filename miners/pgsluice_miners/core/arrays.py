@@ -1,5 +1,7 @@
 """Flat arrays, and itemset matrices: a row for each itemset, with its members and then -1 as padding."""
 
+from collections.abc import Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -45,6 +47,19 @@ def with_room(array: Array, size: int, fill: object = 0) -> Array:
     if fill != 0:
         longer[len(array) :] = fill
     return longer
+
+
+def resized(array: Array, size: int) -> Array:
+    """A copy with just `size` rows: cut short, or padded with zeros."""
+    copy = np.zeros((size, *array.shape[1:]), array.dtype)
+    copy[: len(array)] = array[:size]
+    return copy
+
+
+def added_up(arrays: Sequence[Array]) -> Array:
+    """The sum of arrays, of which the shorter are padded with zeros."""
+    size = max(map(len, arrays))
+    return reduce(np.add, (array if len(array) == size else resized(array, size) for array in arrays))
 
 
 def renumbering(used: Array, count: int) -> tuple[Array, Array]:

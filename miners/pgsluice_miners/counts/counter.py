@@ -10,11 +10,12 @@ from pgsluice_miners.core import Array
 class Strata(NamedTuple):
     """Classes of basket, by the rising times and sizes at which a new class starts. Default: one class.
 
-    They are numbered by period, and within a period by size.
+    They are numbered by segment, then by period, and then by size. Baskets without a segment come last.
     """
 
     periods: tuple[int, ...] = ()
     sizes: tuple[int, ...] = ()
+    by_segment: bool = False
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -30,12 +31,14 @@ class Counter(Protocol):
     size_counts: Array  # by number of items, up to the largest: how many baskets have that many
     times: Array  # the distinct times, rising; those of several sets are united
     time_counts: Array  # how many baskets have each of them
+    segment_counts: Array  # by segment, and then for none: how many baskets are in it
 
-    def count(self, itemsets: Array, since: Array, strata: Strata) -> Array:
+    def count(self, itemsets: Array, since: Array, strata: Strata, segments: Array | None = None) -> Array:
         """Counts of any itemsets, each from its own time on, with the shape (itemsets, measures, strata).
 
         A crisp count has one measure. A fuzzy one has two: the baskets with a degree of a half or more, and
-        the sum of the degrees. Every basket holds the empty itemset fully.
+        the sum of the degrees. Every basket holds the empty itemset fully. With `segments`, each itemset is
+        counted in one segment alone.
         """
 
     def pairs(self, first: int, last: int, largest: int) -> csr_array:

@@ -4,19 +4,46 @@ One item's row of that matrix is counted at a time, from its tid list, and only 
 A pass costs the sum of the squares of the baskets' sizes, and memory in step with the lines and the items.
 """
 
-import numpy as np
+from collections.abc import Callable
+from functools import reduce
+from operator import add
+from typing import Any
 
-from pgsluice_miners.core import Array, Ragged, Stride, inlined, kernel, lean_kernel, workers
+import numpy as np
+from scipy.sparse import csr_array
+
+from pgsluice_miners.core import Array, Ragged, Stride, inlined, kernel, lean_kernel, offsets_of, workers
+from pgsluice_miners.core.arrays import batches
 from pgsluice_miners.core.bits import prefetch
 
 # How many baskets of a tid list to fetch ahead. Waiting for each takes longer than counting it.
 _AHEAD = 12
+# A larger basket is cut into pieces, since its pairs would take too long.
+LARGEST_BASKET = 1000
+# Pair counts that are fetched from one counter at a time.
+MOST_FETCHED = 2_000_000
+
+# Calls `method(counter, *arguments)` for the `PairCounter` of each part of the baskets, and gives the results.
+EachCounter = Callable[..., list[Any]]
+
+
+def nearest(each: EachCounter, most: int, scale: Array, order: Array) -> tuple[Array, Array]:
+    """`PairCounter.nearest` for all parts. Rows add up where their best entries don't, so they are fetched."""
+    sizes = each(PairCounter.row_sizes)
+    if len(sizes) == 1:
+        return each(PairCounter.nearest, most, scale, order)[0]  # type: ignore[no-any-return]
+    found = np.full((len(order), most), -1, np.int32), np.zeros((len(order), most), np.int32)
+    for part in batches(np.max(sizes, axis=0), MOST_FETCHED):
+        rows = reduce(add, each(PairCounter.rows, part.start, part.stop))
+        cells = rows.indptr.astype(np.int64), rows.indices.astype(np.uint32), rows.data.astype(np.int32)
+        _nearest_in(cells, part.start, scale, order, found)
+    return found
 
 
 class PairCounter:
-    """Counts pairs in baskets of items below `width`. Lists of items are the rows of an itemset matrix.
+    """Counts pairs in baskets of items. `order` gives each a place. Lists are the rows of an itemset matrix.
 
-    >>> pairs = PairCounter(Ragged.of_lists([[0, 1, 2], [0, 2], [1, 2], [0, 2]]), 3)
+    >>> pairs = PairCounter(Ragged.of_lists([[0, 1, 2], [0, 2], [1, 2], [0, 2]]), np.arange(3))
     >>> neighbours, counts = pairs.nearest(2, scale=np.ones(3), order=np.arange(3))
     >>> neighbours.tolist(), counts.tolist()
     ([[2, 1], [2, 0], [0, 1]], [[3, 1], [2, 1], [3, 2]])
@@ -24,12 +51,34 @@ class PairCounter:
     [[4, 3, 3]]
     """
 
-    def __init__(self, baskets: Ragged, width: int) -> None:
+    def __init__(self, baskets: Ragged, order: Array) -> None:
+        is_huge, width = baskets.lengths > LARGEST_BASKET, len(order)
+        self._huge = baskets.take(np.flatnonzero(is_huge))
+        self._pieces = _cut(self._huge, order)
+        if is_huge.any():
+            baskets = Ragged.stacked([baskets.take(np.flatnonzero(~is_huge)), self._pieces])
         self._tids = Ragged(baskets.offsets, baskets.values.astype(np.int32, copy=False)).transposed(width)
         # Baskets are read in no order, so the less memory they fill, the more of them are in the cache.
         narrow = baskets.values.astype(np.uint16 if width <= 1 << 16 else np.int32, copy=False)
         self._baskets = Ragged(baskets.offsets, narrow)
-        self.item_counts = self._tids.lengths
+
+    def item_counts(self) -> Array:
+        return self._tids.lengths
+
+    def row_sizes(self) -> Array:
+        """About the most entries that each item's row can have."""
+        usual = len(self._baskets.values) // max(self._baskets.height, 1)
+        sizes: Array = np.minimum(self._tids.lengths * 2 * usual, self._tids.height)
+        return sizes
+
+    def rows(self, first: int, end: int) -> csr_array:
+        """The pair counts of these items with all."""
+        offsets, others, counts = _rows(self._baskets, self._tids, first, end)
+        return csr_array((counts, others, offsets), shape=(end - first, self._tids.height))
+
+    def cut_apart(self, neighbours: Array) -> Array | int:
+        """How many baskets each item shares with each neighbour, beyond what the other methods count."""
+        return _shared(self._huge, neighbours) - _shared(self._pieces, neighbours) if self._huge.height else 0
 
     def nearest(self, most: int, scale: Array, order: Array) -> tuple[Array, Array]:
         """For each item, the others with the highest pair count × `scale[other]`, and those pair counts.
@@ -53,6 +102,22 @@ class PairCounter:
         by_item = Ragged.of_pairs(lists.ravel()[cells], cells, self._tids.height)
         workers.run(_among, len(self._tids.values), self._baskets, self._tids, lists, by_item, counts)
         return counts
+
+
+def _cut(baskets: Ragged, order: Array) -> Ragged:
+    """The baskets' items in order, in equal pieces of at most `LARGEST_BASKET`."""
+    items = baskets.values[np.lexsort((order[baskets.values], baskets.owners()))]
+    parts = zip(baskets.lengths, -(-baskets.lengths // LARGEST_BASKET), strict=True)
+    lengths = [(size + part) // count for size, count in parts for part in range(count)]
+    return Ragged(offsets_of(np.array(lengths, np.int64)), items)
+
+
+def _shared(baskets: Ragged, neighbours: Array) -> Array:
+    """How many of these baskets each item shares with each neighbour, at a cost in step with the lines."""
+    # The padding, -1, picks the empty row at the end.
+    tids = baskets.transposed(len(neighbours) + 1)
+    holders = csr_array((np.ones(len(tids.values), np.int32), tids.values, tids.offsets))
+    return np.column_stack([(holders[:-1] * holders[column]).sum(axis=1) for column in neighbours.T])
 
 
 @inlined
@@ -90,25 +155,58 @@ def _nearest(
     row, seen, keys = np.zeros(width, np.int32), np.empty(width + 1, np.uint32), np.empty(most)
     for item in range(stride[0], width, stride[1]):
         size = _count_row(baskets, tids, item, row, seen)
-        best, counts, kept = found[0][item], found[1][item], 0
-        for other in seen[:size]:
-            count, row[other] = row[other], 0
-            key, place = count * scale[other], kept
-            if (kept == most and key < keys[most - 1]) or other == item:
-                continue
-            while place and (
-                key > keys[place - 1] or (key == keys[place - 1] and order[other] < order[best[place - 1]])
-            ):
-                place -= 1
-                if place + 1 < most:
-                    keys[place + 1], best[place + 1], counts[place + 1] = (
-                        keys[place],
-                        best[place],
-                        counts[place],
-                    )
-            if place < most:
-                keys[place], best[place], counts[place] = key, other, count
-                kept = min(kept + 1, most)
+        _keep_best(item, row, seen[:size], scale, order, keys, found)
+
+
+@kernel
+def _rows(baskets: Ragged, tids: Ragged, first: int, end: int) -> tuple[Array, Array, Array]:
+    width, offsets = len(tids.offsets) - 1, np.zeros(end - first + 1, np.int64)
+    row, seen, cells = (
+        np.zeros(width, np.int32),
+        np.empty(width + 1, np.uint32),
+        np.empty((width, 2), np.int32),
+    )
+    for item in range(first, end):
+        size, used = _count_row(baskets, tids, item, row, seen), offsets[item - first]
+        if used + size > len(cells):
+            cells = np.concatenate((cells, cells))
+        for i in range(size):
+            cells[used + i, 0], cells[used + i, 1], row[seen[i]] = seen[i], row[seen[i]], 0
+        offsets[item - first + 1] = used + size
+    return offsets, cells[: offsets[-1], 0].copy(), cells[: offsets[-1], 1].copy()
+
+
+@kernel
+def _nearest_in(
+    cells: tuple[Array, Array, Array], first: int, scale: Array, order: Array, found: tuple[Array, Array]
+) -> None:
+    (offsets, others, counts), row, keys = cells, np.zeros(len(order), np.int32), np.empty(found[0].shape[1])
+    for i in range(len(offsets) - 1):
+        for at in range(offsets[i], offsets[i + 1]):
+            row[others[at]] = counts[at]
+        _keep_best(first + i, row, others[offsets[i] : offsets[i + 1]], scale, order, keys, found)
+
+
+@lean_kernel
+def _keep_best(
+    item: int, row: Array, seen: Array, scale: Array, order: Array, keys: Array, found: tuple[Array, Array]
+) -> None:
+    """Fill the item's row of `found` from the entries `seen` of its row of counts, and clear those."""
+    best, counts, kept, most = found[0][item], found[1][item], 0, len(keys)
+    for other in seen:
+        count, row[other] = row[other], 0
+        key, place = count * scale[other], kept
+        if (kept == most and key < keys[most - 1]) or other == item:
+            continue
+        while place and (
+            key > keys[place - 1] or (key == keys[place - 1] and order[other] < order[best[place - 1]])
+        ):
+            place -= 1
+            if place + 1 < most:
+                keys[place + 1], best[place + 1], counts[place + 1] = keys[place], best[place], counts[place]
+        if place < most:
+            keys[place], best[place], counts[place] = key, other, count
+            kept = min(kept + 1, most)
 
 
 @kernel

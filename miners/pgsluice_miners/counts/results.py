@@ -1,5 +1,6 @@
 """Patterns and rules as arrays. Lifetimes are given as times, which stay true as baskets come and go."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple
@@ -10,6 +11,14 @@ from pgsluice_miners.core import Array, stack_rows
 
 # As a start: the whole history. No basket has this time.
 ALWAYS = np.iinfo(np.int64).min
+NEVER = np.iinfo(np.int64).max
+
+
+class Window(NamedTuple):
+    """Only baskets from some time on count."""
+
+    now: int  # a later basket is in the future, and doesn't move the window
+    start_for: Callable[[int], int]  # the start, from the newest basket's time
 
 
 @dataclass(frozen=True)
@@ -55,3 +64,7 @@ class Results(NamedTuple):
     timed: bool  # whether lifetimes were searched for
     min_support: Fraction  # in force
     mined_whole: bool  # whether the whole history had to be mined for them
+    subsets: Array = np.zeros(
+        (0, 1), np.int32
+    )  # by pattern and column: the pattern without that member, or -1
+    values: Array | None = None  # by pattern

@@ -1,10 +1,11 @@
 """What is worth reading among patterns and rules. Findings know baskets only through a `Counter`."""
 
 from pgsluice_miners.findings.changes import Changes, find_changes
+from pgsluice_miners.findings.differences import Differences, find_differences
 from pgsluice_miners.findings.insights import Insights, find_insights
 from pgsluice_miners.findings.outsize import find_outsize_baskets
 from pgsluice_miners.findings.pattern_counts import PatternCounts
 from pgsluice_miners.findings.timelines import Timelines, count_timelines
 
 __all__ = ["Changes", "Insights", "PatternCounts", "find_changes", "find_insights", "find_outsize_baskets"]
-__all__ += ["Timelines", "count_timelines"]
+__all__ += ["Differences", "Timelines", "count_timelines", "find_differences"]

@@ -6,8 +6,9 @@ term is named only where an item's quantities have shifted.
 
 >>> from pgsluice_miners.api import lines_of, mine_lines
 >>> miner, results = mine_lines(lines_of([["tea"]] * 60 + [["jam"]] * 40), "up_to_date")
->>> trends, declines = find_changes(PatternCounts(results, miner.counter()))
->>> miner.reader.names[trends.rows[:, 0]].tolist(), trends.onset.tolist(), declines.support_now.tolist()
+>>> counted = miner.counted(results)
+>>> trends, declines = find_changes(counted.counts)
+>>> counted.names[trends.rows[:, 0]].tolist(), trends.onset.tolist(), declines.support_now.tolist()
 (['jam'], [60], [0.0])
 """
 
@@ -16,17 +17,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from pgsluice_miners.core import Array, Dictionary, Strings, sort_rows, stack_rows
+from pgsluice_miners.core import Array, Dictionary, Strings
 from pgsluice_miners.findings.pattern_counts import PatternCounts, Periods
-from pgsluice_miners.findings.step_tests import StepTests
-from pgsluice_miners.findings.steps import KEPT, Steps, find_steps, narrowed
+from pgsluice_miners.findings.step_tests import AtOnsets, StepTests
+from pgsluice_miners.findings.steps import KEPT, LEAST, Steps, candidates, find_steps, narrowed
 from pgsluice_miners.findings.subsets import first_of_each
 from pgsluice_miners.stats import correction
 from pgsluice_miners.stats.ranking import MOST_SHOWN, diverse_order
 from pgsluice_miners.stats.tails import p_values
 
-# No smaller count can be significant.
-_LEAST = 4
 # Pairs that are no patterns are looked for in the oldest and the newest tenth, within these limits.
 _PAIR_BASKETS, _PAIR_BASKET_SIZE, _PAIRS = 10_000, 100, 2000
 # "Now" is this share of the baskets, or as many as put the change this many standard deviations from none.
@@ -49,7 +48,7 @@ class Changes(NamedTuple):
 
 def find_changes(counts: PatternCounts) -> tuple[Changes, Changes]:
     """The trends and the declines. There are none unless the baskets differ in time."""
-    if len(counts.counter.times) < 2 or len((periods := counts.periods(_LEAST)).firsts) < 2:
+    if len(counts.counter.times) < 2 or len((periods := counts.periods(LEAST)).firsts) < 2:
         none = Changes(np.zeros((0, 1), np.int32), np.zeros(0, np.int64), *np.zeros((4, 0)))
         return none, none
     trends, declines = (
@@ -59,13 +58,10 @@ def find_changes(counts: PatternCounts) -> tuple[Changes, Changes]:
 
 
 def _candidates(counts: PatternCounts) -> Array:
-    first_item, patterns = counts.counter.first_item, counts.patterns.rows
-    items = np.flatnonzero(counts.item_counts >= _LEAST)[:, None] + first_item
     times, stretch = counts.counter.times, min(counts.baskets // 10, _PAIR_BASKETS)
     oldest, newest = counts.start_of_newest(np.array([counts.baskets - stretch, stretch]))
-    pairs = (_close_pairs(counts, *span) + first_item for span in ((0, oldest), (newest, len(times))))
-    rows = sort_rows(stack_rows(items, *pairs, counts.without_terms(patterns), patterns[counts.lengths == 1]))
-    return rows[first_of_each(rows)]
+    pairs = (_close_pairs(counts, *span) for span in ((0, oldest), (newest, len(times))))
+    return candidates(counts, counts.patterns.rows, *pairs)
 
 
 def _close_pairs(counts: PatternCounts, start: int, end: int) -> Array:
@@ -76,10 +72,12 @@ def _close_pairs(counts: PatternCounts, start: int, end: int) -> Array:
         return np.zeros((0, 2), np.int64)
     matrix = counts.counter.pairs(times[start], times[end - 1], _PAIR_BASKET_SIZE)
     alone, cells = matrix.diagonal().astype(float), matrix.tocoo()
-    at = np.flatnonzero((cells.data >= _LEAST) & (cells.row < cells.col))
+    at = np.flatnonzero((cells.data >= LEAST) & (cells.row < cells.col))
     pairs, together = np.column_stack([cells.row[at], cells.col[at]]), cells.data[at]
     expected = alone[pairs].prod(axis=1) / baskets
-    surprise = np.where(together > expected, special.kl_div(together, expected), 0)
+    surprise = np.where(
+        (together > expected) & counts.constraints.allow(pairs), special.kl_div(together, expected), 0
+    )
     # Ties at the limit go out together, so the choice doesn't depend on how items are numbered.
     chosen: Array = pairs[surprise > (np.sort(surprise)[-_PAIRS] if len(pairs) > _PAIRS else 0)]
     return chosen
@@ -87,8 +85,8 @@ def _close_pairs(counts: PatternCounts, start: int, end: int) -> Array:
 
 def _ranked(counts: PatternCounts, steps: Steps, periods: Periods) -> Changes:
     """The steps that pass their tests and still hold, those that move the largest share of baskets first."""
-    tests, times = StepTests(counts, steps, periods), counts.counter.times
-    at = tests.passing()
+    tests, times = StepTests(counts, steps, AtOnsets(counts, periods)), counts.counter.times
+    at = tests.passing(np.arange(len(steps.rows)))
     rows, onset = steps.rows[at], narrowed(counts, steps.take(at), periods)
 
     def count_from(start: Array) -> Array:

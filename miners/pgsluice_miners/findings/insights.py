@@ -1,11 +1,13 @@
-"""Insights: rules that beat chance and each simpler rule, by more than basket size and seasons explain.
+"""Insights: rules that beat chance and each simpler rule, by more than their circumstances explain.
+
+Those are basket size, seasons, segments and categories.
 
 Each test is four counts, and most rules fail their first. Only the best rule of each itemset is then counted
 by size and by period. A fuzzy rule is tested twice: as its items in any quantity, and for what its terms add.
 
 >>> from pgsluice_miners.api import lines_of, mine_lines
 >>> miner, results = mine_lines(lines_of([["tea", "milk"], ["jam", "bread"]] * 30))
->>> len(results.rules), len(find_insights(PatternCounts(results, miner.counter()), 1).rule)
+>>> len(results.rules), len(find_insights(miner.counted(results).counts, 1).rule)
 (4, 2)
 """
 
@@ -17,10 +19,10 @@ import numpy as np
 from pgsluice_miners.core import Array, Strings, distinct, sort_rows, stack_rows
 from pgsluice_miners.counts.counter import Strata
 from pgsluice_miners.counts.results import ALWAYS
-from pgsluice_miners.findings import comparisons
+from pgsluice_miners.findings import categories, comparisons
 from pgsluice_miners.findings.comparisons import QUANTITY_CLAIMS, Comparison
 from pgsluice_miners.findings.families import families_of
-from pgsluice_miners.findings.pattern_counts import POOLED, PatternCounts
+from pgsluice_miners.findings.pattern_counts import BY_SEGMENT, POOLED, PatternCounts
 from pgsluice_miners.findings.subsets import Evidence, first_of_each
 from pgsluice_miners.stats import correction
 from pgsluice_miners.stats.contrast import Contrast, log_chance, log_chance_by_size, season_edges
@@ -150,14 +152,31 @@ class _Claims:
         """The claims that pass every test. An itemset has one: the most confident, or the strongest terms."""
         counts, rules, evidence = self._counts, self._counts.results.rules, self._evidence
         at = evidence.sift(np.arange(len(self._rule)), self._shapes, self._comparisons, self._pooled)
+        if not self._by_terms:
+            at = evidence.note(at, categories.beyond_categories(counts, *self._plain(at)))
         rule, logs = self._rule[at], evidence.logs[at].round(6)
         doubt = rules.antecedent_count[rule] / counts.patterns.counts[rules.pattern[rule]]
         at = at[np.lexsort((doubt, logs) if self._by_terms else (logs, doubt))]
         at = at[first_of_each(counts.items(counts.patterns.rows[rules.pattern[self._rule[at]]]))]
-        at = evidence.best_first(
-            at, lambda batch: evidence.sift(batch, self._shapes, self._comparisons, self._stratified)
-        )
+        if not self._by_terms:
+            at = at[~categories.echoes(counts, *self._plain(at))]
+        at = evidence.best_first(at, self._passing_in_strata)
         return _Proven(self._rule[at], evidence.strength[at], self._claim[at] != _ITEMS)
+
+    def _plain(self, at: Array) -> tuple[Array, Array, Array]:
+        """The two sides' items in any quantity, and the start."""
+        left, right = (
+            self._counts.without_terms(self._counts.patterns.rows[side[at]]) for side in self._sides
+        )
+        return left, right, self._since[at]
+
+    def _passing_in_strata(self, at: Array) -> Array:
+        if np.count_nonzero(self._counts.counter.segment_counts) > 1:
+            at = self._evidence.sift(at, self._shapes, self._comparisons, self._in_segments)
+        return self._evidence.sift(at, self._shapes, self._comparisons, self._stratified)
+
+    def _in_segments(self, at: Array, comparison: Comparison) -> Array:
+        return log_chance(Contrast(*self._count(at, comparison, BY_SEGMENT)))
 
     def _unpacked(self, shape: int) -> list[int]:
         return list(map(int, np.unravel_index(shape, self._dimensions)))

@@ -16,16 +16,14 @@ The cost is two passes of `PairCounter`, and a Cholesky factorisation of 20 by 2
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from pgsluice_miners.core import Array, Ragged, Stride, kernel, offsets_of, workers
-from pgsluice_miners.counts.pairs import PairCounter, triangle
+from pgsluice_miners.core.arrays import added_up
+from pgsluice_miners.counts.pairs import EachCounter, PairCounter, nearest, triangle
 
 MOST_PARTNERS = 20
 # A weight is a whole number of these parts of 1, so that a sum of weights doesn't depend on their order.
 WEIGHT_UNIT = 1_000_000
-# A larger basket is cut into pieces for the choice and the weights, since its pairs would take too long.
-LARGEST_BASKET = 1000
 
 _RIDGE = 20.0
 _DAMPING = 50  # also in the score of the view `sluice.partners`
@@ -42,31 +40,27 @@ class Partners(NamedTuple):
     item_counts: Array
 
 
-def find_partners(baskets: Ragged, names: Array) -> Partners:
-    """The partners in baskets of items numbered as in `names`. No order or numbering affects them.
+def order_of(names: Array) -> Array:
+    """Each name's place in code-point order."""
+    return np.argsort(np.argsort(names, kind="stable"))
+
+
+def find_partners(each: EachCounter, order: Array) -> Partners:
+    """Of items whose names are in this `order`. How the baskets are split, ordered or numbered doesn't matter.
 
     Jam sells with tea only because both sell with scones:
 
     >>> names = np.array(["jam", "scones", "tea"], object)
     >>> baskets = [[0, 1, 2]] * 200 + [[0, 1]] * 200 + [[1, 2]] * 200 + [[1]] * 200 + [[0]] * 100
-    >>> found = find_partners(Ragged.of_lists(baskets), names)
+    >>> counter = PairCounter(Ragged.of_lists(baskets), order_of(names))
+    >>> found = find_partners(lambda method, *more: [method(counter, *more)], order_of(names))
     >>> names[found.items.row(0)].tolist(), found.counts[:2].tolist(), found.weights[:2] / WEIGHT_UNIT
     (['scones', 'tea'], [400, 200], array([0.497693, 0.023847]))
     """
-    order = np.empty(len(names), np.int64)
-    order[np.argsort(names, kind="stable")] = np.arange(len(names))
-    is_huge = baskets.lengths > LARGEST_BASKET
-    if is_huge.any():
-        huge = baskets.take(np.flatnonzero(is_huge))
-        pieces = _cut(huge, order)
-        baskets = Ragged.stacked([baskets.take(np.flatnonzero(~is_huge)), pieces])
-
-    pairs = PairCounter(baskets, len(names))
-    item_counts = pairs.item_counts
-    neighbours, counts = pairs.nearest(MOST_PARTNERS, 1 / np.sqrt(item_counts + _DAMPING), order)
-    weights = _weights(pairs, neighbours, counts)
-    if is_huge.any():
-        counts += _shared(huge, neighbours) - _shared(pieces, neighbours)
+    item_counts = added_up(each(PairCounter.item_counts))
+    neighbours, counts = nearest(each, MOST_PARTNERS, 1 / np.sqrt(item_counts + _DAMPING), order)
+    weights = _weights(each, item_counts, neighbours, counts)
+    counts += sum(each(PairCounter.cut_apart, neighbours))
 
     # A damped confidence, worth less than one step, tells apart the partners whose weights round alike.
     confidences = counts / (item_counts[:, None] + _RIDGE)
@@ -77,32 +71,12 @@ def find_partners(baskets: Ragged, names: Array) -> Partners:
     return Partners(items, counts[held], weights[held], item_counts)
 
 
-def _weights(pairs: PairCounter, neighbours: Array, counts: Array) -> Array:
+def _weights(each: EachCounter, item_counts: Array, neighbours: Array, counts: Array) -> Array:
     betas = np.zeros(neighbours.shape)
-    workers.run(_solve, neighbours.size, pairs.among(neighbours), counts, betas)
-    residuals = pairs.item_counts + _RIDGE - (betas * counts).sum(axis=1)
+    workers.run(_solve, neighbours.size, added_up(each(PairCounter.among, neighbours)), counts, betas)
+    residuals = item_counts + _RIDGE - (betas * counts).sum(axis=1)
     weights: Array = betas * residuals[neighbours] / residuals[:, None]
     return weights
-
-
-def _cut(baskets: Ragged, order: Array) -> Ragged:
-    """The baskets' items in order, in equal pieces of at most `LARGEST_BASKET`."""
-    items = baskets.values[np.lexsort((order[baskets.values], baskets.owners()))]
-    parts = -(-baskets.lengths // LARGEST_BASKET)
-    lengths = [
-        (size + part) // count
-        for size, count in zip(baskets.lengths, parts, strict=True)
-        for part in range(count)
-    ]
-    return Ragged(offsets_of(np.array(lengths)), items)
-
-
-def _shared(baskets: Ragged, neighbours: Array) -> Array:
-    """How many of these baskets each item shares with each neighbour, at a cost in step with the lines."""
-    # The padding, -1, picks the empty row at the end.
-    tids = baskets.transposed(len(neighbours) + 1)
-    holders = csr_array((np.ones(len(tids.values), np.int32), tids.values, tids.offsets))
-    return np.column_stack([(holders[:-1] * holders[column]).sum(axis=1) for column in neighbours.T])
 
 
 @kernel

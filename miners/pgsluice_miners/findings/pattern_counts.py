@@ -1,17 +1,19 @@
 """One mining's patterns, and counts of any itemset from any time on: in all baskets, by size or by period."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from pgsluice_miners.core import Array, Dictionary, Strings, sort_rows
+from pgsluice_miners.core import Array, Dictionary, Ragged, Strings, sort_rows
+from pgsluice_miners.counts.constraints import NO_LINKS, Constraints
 from pgsluice_miners.counts.counter import Counter, Strata
 from pgsluice_miners.counts.results import ALWAYS, Results
 
 # An itemset matrix that holds only the empty itemset.
 EMPTY = np.full((1, 1), -1, np.int32)
-POOLED = Strata()
+POOLED, BY_SEGMENT = Strata(), Strata(by_segment=True)
 # Sizes within 6% share a class, so each up to 18 has its own.
 _CLASSES_PER_DOUBLING = 12
 _PERIODS = 64
@@ -29,7 +31,15 @@ class Periods(NamedTuple):
 class PatternCounts:
     """Itemsets are rows of members. In the fuzzy kinds, a member is a term or an item in any quantity."""
 
-    def __init__(self, results: Results, counter: Counter) -> None:
+    def __init__(
+        self,
+        results: Results,
+        counter: Counter,
+        parents: Ragged = NO_LINKS,
+        constraints: Constraints = Constraints(),  # noqa: B008
+    ) -> None:
+        """`parents` has each item's categories, which are items here too."""
+        self._parents, self.constraints = parents, constraints
         self.results, self.patterns, self.counter = results, results.patterns, counter
         self.baskets, self.unit = int(counter.size_counts.sum()), counter.unit
         self.lengths: Array = (self.patterns.rows >= 0).sum(axis=1)
@@ -56,15 +66,26 @@ class PatternCounts:
         """Each member's item in any quantity, as a member."""
         return np.where(rows < 0, -1, self._items[rows] + self.counter.first_item).astype(np.int32)
 
+    def widened(self, rows: Array) -> Iterator[tuple[Array, Array, Array]]:
+        """For each column: the places of itemsets, those with a category for that member, and the category."""
+        for column in range(rows.shape[1] if len(self._parents.values) else 0):
+            at = np.flatnonzero(rows[:, column] >= self.counter.first_item)
+            parents = self._parents.take(self._items[rows[at, column]])
+            wider = rows[at := at[parents.owners()]]
+            wider[:, column] = parents.values + self.counter.first_item
+            yield at, wider, parents.values
+
     def find(self, rows: Array) -> Array:
         """These itemsets' places among the patterns; -1 for those that are none."""
         return self._known.find(Strings.of_rows(sort_rows(rows))).astype(np.int64)
 
-    def count(self, rows: Array, since: Array | int = ALWAYS, strata: Strata = POOLED) -> Array:
+    def count(
+        self, rows: Array, since: Array | int = ALWAYS, strata: Strata = POOLED, segments: Array | None = None
+    ) -> Array:
         """By itemset and stratum, the baskets that hold it. A term must fit to a half or more."""
         rows, since = sort_rows(rows) if rows.shape[1] else EMPTY.repeat(len(rows), 0), _each(since, rows)
-        if strata != POOLED or self.unit > 1 or len(self.patterns) == 0:
-            return self.counter.count(rows, since, strata)[:, 0]
+        if strata != POOLED or self.unit > 1 or len(self.patterns) == 0 or segments is not None:
+            return self.counter.count(rows, since, strata, segments)[:, 0]
         # A crisp pattern's count over its own lifetime is known.
         places = self._known.find(Strings.of_rows(rows))
         counts: Array = self.patterns.counts[places, None].astype(float)
@@ -72,9 +93,11 @@ class PatternCounts:
             counts[unknown] = self.counter.count(rows[unknown], since[unknown], strata)[:, 0]
         return counts
 
-    def degrees(self, rows: Array, since: Array | int = ALWAYS, strata: Strata = POOLED) -> Array:
+    def degrees(
+        self, rows: Array, since: Array | int = ALWAYS, strata: Strata = POOLED, segments: Array | None = None
+    ) -> Array:
         """By itemset and stratum, the count as it is published, times `unit`."""
-        return self.counter.count(rows, _each(since, rows), strata)[:, -1]
+        return self.counter.count(rows, _each(since, rows), strata, segments)[:, -1]
 
     @cached_property
     def baskets_from(self) -> Array:

@@ -4,6 +4,7 @@ Each test takes a few counts of the itemset and one of its parts, so an itemset 
 """
 
 from collections.abc import Iterator
+from typing import Protocol
 
 import numpy as np
 
@@ -29,14 +30,57 @@ _TERM = 0
 _Part = list[int] | None
 
 
+class Splits(Protocol):
+    """Ways to split the baskets in two, which go by their places. A rising step leads to the inside."""
+
+    count: int
+    strata: Strata  # none of which a split cuts
+    baskets: Array  # by stratum
+
+    def counts(self, rows: Array, places: Array, strata: Strata) -> tuple[Array, Array]:
+        """Each itemset's count inside its split, and in all baskets."""
+
+    def inside(self, places: Array) -> Array:
+        """By split and stratum."""
+
+    def usable(self, contrast: Contrast) -> Contrast:
+        """Without the strata in which unrelated items would seem to go together."""
+
+    def groups(self, places: Array) -> Array:
+        """Equal for the steps that may be one finding."""
+
+
+class AtOnsets:
+    """The `Splits` into before and after."""
+
+    def __init__(self, counts: PatternCounts, periods: Periods) -> None:
+        self._counts, self._periods = counts, periods
+        self.count, self.strata, self.baskets = len(periods.firsts) - 1, periods.strata, periods.baskets
+
+    def counts(self, rows: Array, places: Array, strata: Strata) -> tuple[Array, Array]:
+        since = np.append(
+            self._counts.counter.times[self._periods.firsts[places]], np.full(len(rows), ALWAYS)
+        )
+        after, always = np.split(self._counts.count(np.tile(rows, (2, 1)), since, strata), 2)
+        return after, always
+
+    def inside(self, places: Array) -> Array:
+        return np.arange(len(self.baskets)) >= places[:, None]
+
+    def usable(self, contrast: Contrast) -> Contrast:
+        return contrast.only(~(season_edges(contrast) & self._periods.divisible))
+
+    def groups(self, places: Array) -> Array:
+        return np.zeros_like(places)
+
+
 class StepTests:
     """Steps go by their places. Each test asks if they are there among the baskets that hold a part."""
 
-    def __init__(self, counts: PatternCounts, steps: Steps, periods: Periods) -> None:
-        self._counts, self._steps, self._periods = counts, steps, periods
-        self._onsets = counts.counter.times[periods.firsts[steps.period]]
+    def __init__(self, counts: PatternCounts, steps: Steps, splits: Splits) -> None:
+        self._counts, self._steps, self._splits = counts, steps, splits
         self._lengths = (steps.rows >= 0).sum(axis=1)
-        has_term, cuts = steps.rows[:, 0] < counts.counter.first_item, len(periods.firsts) - 1
+        has_term, cuts = steps.rows[:, 0] < counts.counter.first_item, max(splits.count, 1)
         self._shapes = np.where(has_term, _TERM, self._lengths)
         factors = correction.for_changes(counts.item_count, self._lengths, cuts)
         if counts.term_count:
@@ -45,23 +89,29 @@ class StepTests:
         self.evidence = Evidence(correction.LOG_ALPHA - factors)
         self._inseparable = self._find_inseparable()
 
-    def passing(self) -> Array:
+    def passing(self, at: Array) -> Array:
         evidence, shapes = self.evidence, self._shapes
-        at = evidence.sift(np.arange(len(shapes)), shapes, _parts, self._pooled)
+        at = evidence.sift(at, shapes, _parts, self._pooled)
         return evidence.best_first(at, self._passing_in_strata)
 
     def absorb(self, at: Array, worth: Array) -> tuple[Array, Array]:
-        """Two items that changed only together are one finding, not three. It takes over their worth."""
+        """Two items that changed only together are one finding, not three. It takes over their worth.
+
+        So is a category that changed only by one item.
+        """
         rows, kept, inherited = self._steps.rows[at], np.ones(len(at), np.bool_), worth.copy()
-        known, shapes = Dictionary(Strings.of_rows(rows)), self._shapes[at]
+        groups, shapes = self._splits.groups(self._steps.place[at]), self._shapes[at]
+        known = Dictionary(Strings.of_rows(np.column_stack([groups, rows])))
+        wider = [(wholes, parts) for wholes, parts, _ in self._counts.widened(rows)]
         for shape in np.unique(shapes).tolist():
             wholes = np.flatnonzero(shapes == shape)
-            for columns in (part for part in _parts(shape) if part != []):
-                part = known.find(Strings.of_rows(sort_rows(self._part(at[wholes], columns))))
-                whole, part = wholes[part >= 0], part[part >= 0]
-                absorbed = self._outside(at[part], rows[whole]) > LOG_CLEAR
-                kept[part[absorbed]] = False
-                np.maximum.at(inherited, whole[absorbed], inherited[part[absorbed]])
+            wider += [(wholes, self._part(at[wholes], columns)) for columns in _parts(shape) if columns != []]
+        for wholes, parts in wider:
+            part = known.find(Strings.of_rows(np.column_stack([groups[wholes], sort_rows(parts)])))
+            whole, part = wholes[part >= 0], part[part >= 0]
+            absorbed = self._outside(at[part], rows[whole]) > LOG_CLEAR
+            kept[part[absorbed]] = False
+            np.maximum.at(inherited, whole[absorbed], inherited[part[absorbed]])
         return kept, inherited
 
     def _passing_in_strata(self, at: Array) -> Array:
@@ -74,7 +124,8 @@ class StepTests:
         pairs = np.flatnonzero(self._shapes == 2)
         items = counts.items(self._steps.rows[pairs, :2])
         close = self._steps.total[pairs] >= _INSEPARABLE * counts.item_counts[items].max(axis=1)
-        inseparable[pairs[close]] = (np.bincount(items[close].ravel())[items[close]] == 1).all(axis=1)
+        bundles = np.bincount(np.unique(items[close], axis=0).ravel())
+        inseparable[pairs[close]] = (bundles[items[close]] == 1).all(axis=1)
         return inseparable
 
     def _part(self, at: Array, columns: _Part) -> Array:
@@ -83,9 +134,8 @@ class StepTests:
 
     def _sides(self, at: Array, rows: Array, strata: Strata = POOLED) -> tuple[Array, Array]:
         """Counts of `rows` on the high sides of the steps `at`, and over the whole history."""
-        since = np.append(self._onsets[at], np.full(len(at), ALWAYS))
-        after, always = np.split(self._counts.count(np.tile(rows, (2, 1)), since, strata), 2)
-        return after if self._steps.rising else always - after, always
+        inside, always = self._splits.counts(rows, self._steps.place[at], strata)
+        return inside if self._steps.rising else always - inside, always
 
     def _pooled(self, at: Array, columns: _Part) -> Array:
         group, total = self._sides(at, self._part(at, columns))
@@ -103,16 +153,14 @@ class StepTests:
     def _beyond_both_parts(self, at: Array, columns: list[int]) -> Array:
         """Two unrelated parts that both rise make the whole rise among the baskets of either.
 
-        So the whole must change by more than their product, period by period. Where that is clear but short
+        So the whole must change by more than their product, stratum by stratum. Where that is clear but short
         of the level, or the parts were too rare to tell, it will do that they go together on the high side.
         """
-        rows, periods = self._steps.rows[at, : self._lengths[at[0]]], self._periods
+        rows, splits = self._steps.rows[at, : self._lengths[at[0]]], self._splits
         itemsets = rows, rows[:, columns], np.delete(rows, columns, axis=1)
-        whole, one, other = (self._counts.count(each, strata=periods.strata) for each in itemsets)
-        contrast = Contrast(whole, one, other, np.tile(periods.baskets, (len(at), 1)))
-        contrast = contrast.only(~(season_edges(contrast) & periods.divisible))
-        later = np.arange(len(periods.firsts)) >= self._steps.period[at, None]
-        high = contrast.only(later == self._steps.rising)
+        whole, one, other = (self._counts.count(each, strata=splits.strata) for each in itemsets)
+        contrast = splits.usable(Contrast(whole, one, other, np.tile(splits.baskets, (len(at), 1))))
+        high = contrast.only(splits.inside(self._steps.place[at]) == self._steps.rising)
         count, total = high.group_hits.sum(axis=1), contrast.group_hits.sum(axis=1)
         share = high.expected().sum(axis=1) / np.maximum(contrast.expected().sum(axis=1), 1e-9)
         beyond = log_tail(count, total * share, total, total * share * (1 - share))

@@ -5,7 +5,7 @@ one time by a few more. Only counts are read, and those add up over sets of bask
 
 >>> from pgsluice_miners.api import lines_of, mine_lines
 >>> miner, results = mine_lines(lines_of([["tea"]] * 61 + [["jam"]] * 39), "up_to_date")
->>> counts, jam = PatternCounts(results, miner.counter()), np.array([[1]])
+>>> counts, jam = miner.counted(results).counts, np.array([[0]])
 >>> rises, falls = find_steps(counts, jam, counts.periods(4))
 >>> narrowed(counts, rises, counts.periods(4)).tolist(), len(falls.rows)
 ([61], 0)
@@ -16,14 +16,17 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from pgsluice_miners.core import Array
+from pgsluice_miners.core import Array, sort_rows, stack_rows
 from pgsluice_miners.findings.pattern_counts import EMPTY, PatternCounts, Periods
+from pgsluice_miners.findings.subsets import first_of_each
 from pgsluice_miners.stats.contrast import Contrast, log_chance
 
+# No smaller count can be significant.
+LEAST = 4
 # A change still holds while the newest baskets keep this much of it.
 KEPT = 1 / 3
 # A step of fewer standard deviations than this can't be significant.
-_LEAST_STEP = 3
+LEAST_STEP = 3
 # A spike is over within this share of the baskets.
 _SPIKE = 1 / 16
 # The level for a step's side conditions, which guard against one mistake and not against the search.
@@ -37,12 +40,23 @@ class Steps(NamedTuple):
 
     rising: bool
     rows: Array
-    period: Array  # the first after the step
+    place: Array  # the first period after the step, or the segment that it leads into
     high: Array  # baskets that hold the itemset on the high side
     total: Array  # and on both
 
     def take(self, at: Array) -> "Steps":
         return Steps(self.rising, *(column[at] for column in self[1:]))
+
+
+def candidates(counts: PatternCounts, patterns: Array, *pairs: Array) -> Array:
+    """Every item, and these patterns and pairs of items, in any quantity. And each term that is a pattern."""
+    items = np.flatnonzero(counts.item_counts >= LEAST)[:, None]
+    singles = patterns[(patterns >= 0).sum(axis=1) == 1]
+    plain = (each + counts.counter.first_item for each in (items, *pairs))
+    rows = sort_rows(stack_rows(*plain, counts.without_terms(patterns), singles))
+    # The order in which patterns came must not settle ties.
+    rows = rows[first_of_each(rows)]
+    return rows[np.lexsort(rows.T[::-1])]
 
 
 def find_steps(counts: PatternCounts, rows: Array, periods: Periods) -> tuple[Steps, Steps]:
@@ -72,8 +86,8 @@ def narrowed(counts: PatternCounts, steps: Steps, periods: Periods) -> Array:
     """Each step's onset, as a place among the distinct times: the likeliest in the periods on either side."""
     times = counts.counter.times
     bounds = np.append(np.maximum(periods.firsts, 1), len(times) - 1)
-    first, last = bounds[steps.period - 1], bounds[steps.period + 1]
-    best: Array = bounds[steps.period]
+    first, last = bounds[steps.place - 1], bounds[steps.place + 1]
+    best: Array = bounds[steps.place]
     at = np.arange(len(best))
     while len(at):
         gap = np.maximum(-((first[at] - last[at]) // (_PROBES - 1)), 1)
@@ -84,7 +98,7 @@ def narrowed(counts: PatternCounts, steps: Steps, periods: Periods) -> Array:
         )
         total, later = steps.total[at, None], counts.baskets_from[probes]
         shares = later / counts.baskets
-        fit = _log_ratio(after, total, shares) + _log_ratio(later - after, counts.baskets - total, shares)
+        fit = log_ratio(after, total, shares) + log_ratio(later - after, counts.baskets - total, shares)
         fit[(after > total * shares) != steps.rising] = 0
         best[at] = probes[np.arange(len(at)), fit.argmax(axis=1)]
         first[at], last[at] = np.maximum(best[at] - gap, first[at]), np.minimum(best[at] + gap, last[at])
@@ -99,7 +113,7 @@ def _from_each(by_period: Array) -> Array:
     return sums
 
 
-def _log_ratio(count: Array, total: Array, share: Array) -> Array:
+def log_ratio(count: Array, total: Array, share: Array) -> Array:
     """The log-likelihood ratio of `count` in `total`, against this share of it."""
     ratios: Array = special.rel_entr(count, total * share) + special.rel_entr(
         total - count, total * (1 - share)
@@ -111,11 +125,11 @@ def _best_cuts(high: Array, total: Array, shares: Array, baskets: int) -> tuple[
     """The itemsets that have a clear step, and the column of `high` with the best one."""
     # Pearson's statistic spares nearly all the logarithms.
     deviation = np.sqrt(total * (1 - total / baskets)) * np.sqrt(shares * (1 - shares))
-    clear = high > total * shares + _LEAST_STEP * deviation + 0.5
+    clear = high > total * shares + LEAST_STEP * deviation + 0.5
     at = np.flatnonzero(clear.any(axis=1))
     row, cut = np.nonzero(clear[at])
     ratios = np.zeros((len(at), len(shares)))
-    ratios[row, cut] = _log_ratio(high[at[row], cut], total[at[row], 0], shares[cut])
+    ratios[row, cut] = log_ratio(high[at[row], cut], total[at[row], 0], shares[cut])
     return at, ratios.argmax(axis=1)
 
 

@@ -4,7 +4,7 @@ It takes one count of each itemset.
 
 >>> from pgsluice_miners.api import lines_of, mine_lines
 >>> miner, results = mine_lines(lines_of([["tea"], ["tea", "jam"], ["tea"]]), "up_to_date")
->>> count_timelines(PatternCounts(results, miner.counter()), [], np.array([2]), miner.reader.names).counts
+>>> count_timelines(miner.counted(results).counts, [], np.array([2])).counts
 array([[2, 1],
        [1, 0]])
 """
@@ -28,14 +28,13 @@ class Timelines(NamedTuple):
     baskets: Array  # by period
 
 
-def count_timelines(counts: PatternCounts, found: Sequence[Array], starts: Array, names: Array) -> Timelines:
+def count_timelines(counts: PatternCounts, found: Sequence[Array], starts: Array) -> Timelines:
     """For the itemset matrices `found`. A new period begins at each of the times `starts`.
 
-    Of equally common items, those with the first `names` are taken.
+    Of equally common items, the first are taken.
     """
     sold = counts.item_counts
     items = np.flatnonzero(sold >= np.sort(sold)[-_ITEMS:].min(initial=counts.baskets).clip(1))
-    items = items[np.argsort(names[items], kind="stable")]
     items = items[np.argsort(-sold[items], kind="stable")[:_ITEMS]]
     rows, strata = stack_rows(items[:, None] + counts.counter.first_item, *found), Strata(tuple(starts))
     rows = rows[first_of_each(rows)]

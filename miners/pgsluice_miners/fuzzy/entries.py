@@ -2,55 +2,44 @@
 
 import numpy as np
 
-from pgsluice_miners.baskets.lines import Baskets
-from pgsluice_miners.core import Array, Ragged, lean_kernel, offsets_of, spans, with_room
+from pgsluice_miners.baskets.batch import Baskets
+from pgsluice_miners.core import Array, Ragged, lean_kernel, offsets_of, with_room
+from pgsluice_miners.core.shelf import Shelf
 
 
 class Entries:
-    """An entry is an item in a basket. They are only appended: one is in use while in its basket's range."""
+    """An entry is an item in a basket."""
 
     def __init__(self) -> None:
-        self.used = 0
-        # By entry. `_earlier` links the entries of one item.
-        self.basket, self.item, self.quantity, self._earlier = (np.zeros(0, np.int32) for _ in range(4))
-        # By basket id.
-        self._start, self.sizes = np.zeros(0, np.int64), np.zeros(0, np.int64)
+        # Each entry's item, quantity and basket, and the item's entry before it.
+        self.shelf = Shelf(*[np.int32] * 4)
         # By item.
-        self._newest = np.zeros(0, np.int32)
-        self.counts = np.zeros(0, np.int64)
+        self._newest, self.counts = np.zeros(0, np.int32), np.zeros(0, np.int64)
 
-    def reserve(self, ids: int, items: int) -> None:
-        self._start, self.sizes = with_room(self._start, ids), with_room(self.sizes, ids)
+    def reserve(self, items: int) -> None:
         self._newest, self.counts = with_room(self._newest, items, -1), with_room(self.counts, items)
 
-    def replace(self, ids: Array, baskets: Baskets) -> None:
-        """Drop the baskets `ids`, then add `baskets`."""
-        np.subtract.at(self.counts, self.item[self.of_baskets(ids)], 1)
-        items, sizes = baskets.items.values, baskets.items.lengths
+    def add(self, baskets: Baskets) -> None:
+        items, sizes, first = baskets.items.values, baskets.items.lengths, self.shelf.used
         np.add.at(self.counts, items, 1)
-        self.sizes[ids], new = 0, slice(self.used, self.used + len(items))
-        self._start[baskets.ids], self.sizes[baskets.ids] = self.used + baskets.items.offsets[:-1], sizes
-        columns = (with_room(old, new.stop) for old in (self.basket, self.item, self.quantity, self._earlier))
-        self.basket, self.item, self.quantity, self._earlier = columns
-        self.basket[new] = np.repeat(baskets.ids.astype(np.int32), sizes)
-        self.item[new], self.quantity[new] = items, baskets.quantities
-        _link(self.item, new.start, new.stop, self._newest, self._earlier)
-        self.used = new.stop
+        self.shelf.put(
+            baskets.ids, sizes, items, baskets.quantities, baskets.ids.astype(np.int32).repeat(sizes)
+        )
+        _link(self.shelf.columns[0], first, self.shelf.used, self._newest, self.shelf.columns[3])
 
-    def of_baskets(self, ids: Array) -> Array:
-        """The entries of these baskets, one basket after another."""
-        return spans(self._start[ids], self.sizes[ids])
+    def drop(self, ids: Array) -> None:
+        np.subtract.at(self.counts, self.shelf.columns[0][self.shelf.places(ids)], 1)
+        self.shelf.drop(ids)
 
-    def of_items(self, items: Array) -> Array:
-        """The entries of these distinct items."""
-        entries = np.empty(self.counts[items].sum(), np.int64)
-        _collect(self._newest[items], self._earlier, self.basket, self._start, self.sizes, entries)
-        return entries
+    def of_baskets(self, ids: Array) -> Baskets:
+        places, (items, quantities, *_) = self.shelf.places(ids), self.shelf.columns
+        return Baskets(ids, Ragged(offsets_of(self.shelf.sizes[ids]), items[places]), quantities[places])
 
-    def baskets(self, ids: Array) -> tuple[Ragged, Array]:
-        """The items of these baskets, and the quantities beside them."""
-        entries = self.of_baskets(ids)
-        return Ragged(offsets_of(self.sizes[ids]), self.item[entries]), self.quantity[entries]
+    def of_items(self, items: Array) -> tuple[Array, ...]:
+        """The item, the quantity and the basket of each entry of these distinct items."""
+        shelf, places = self.shelf, np.empty(self.counts[items].sum(), np.int64)
+        _collect(self._newest[items], shelf.columns[3], shelf.columns[2], shelf.starts, shelf.sizes, places)
+        return tuple(column[places] for column in shelf.columns[:3])
 
 
 @lean_kernel

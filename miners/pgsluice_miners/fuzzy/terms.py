@@ -1,11 +1,13 @@
 """Triangular terms: fitting them to an item's quantities, by one sort, and a quantity's degrees in them."""
 
 from decimal import Decimal
+from typing import NamedTuple
 
 import numpy as np
 
 from pgsluice_miners.baskets.quantities import exact
-from pgsluice_miners.core import Array, Strings, distinct
+from pgsluice_miners.core import Array, Strings, distinct, offsets_of
+from pgsluice_miners.options.ranges import number_text
 from pgsluice_miners.options.settings import Scale
 
 # Degrees are multiples of 1/55440, the least that 1 to 12 all divide. They fit 16 bits.
@@ -20,21 +22,39 @@ _NAMES = (
     ("Lowest", "Very low", "Low", "High", "Very high", "Highest"),
     ("Lowest", "Very low", "Low", "Middle", "High", "Very high", "Highest"),
 )
+# The scale of what has no quantity.
+LONE = Scale(_NAMES[0], (Decimal(1),))
 
 
-def fit(items: Array, quantities: Array, values: Array, term_count: int) -> tuple[Array, Array, list[Scale]]:
+class Cases(NamedTuple):
+    """How many baskets hold an item in a quantity. Those of several shards are simply put end to end."""
+
+    items: Array
+    quantities: Array  # places in `values`
+    baskets: Array
+    values: Array  # decimals
+
+
+def fit(parts: list[Cases], term_count: int) -> tuple[Array, Array, list[Scale]]:
     """Automatic terms: peaks at each item's discrete percentiles, evenly from 10% to 90%.
 
-    There is an entry of `items` and `quantities` (places in `values`) for each basket that holds the item.
     Returns the distinct items, each one's place in the list of scales, and that list.
     """
-    used, local = np.unique(quantities, return_inverse=True)
-    ordered, ranks = np.unique(values[used], return_inverse=True)
-    keys = np.sort(items.astype(np.int64) << 32 | ranks[local])
-    fitted, starts, counts = np.unique(keys >> 32, return_index=True, return_counts=True)
-    steps = term_count - 1
+    ordered, ranks = np.unique(np.concatenate([part.values for part in parts]), return_inverse=True)
+    firsts = offsets_of(np.array([len(part.values) for part in parts]))
+    keys = np.concatenate(
+        [
+            part.items << 32 | ranks[first + part.quantities]
+            for part, first in zip(parts, firsts, strict=False)
+        ]
+    )
+    order = np.argsort(keys)
+    keys, before = keys[order], offsets_of(np.concatenate([part.baskets for part in parts])[order])
+    fitted, starts = np.unique(keys >> 32, return_index=True)
+    counts, steps = np.diff(before[starts], append=before[-1]), term_count - 1
     tenths = steps + 8 * np.arange(term_count)
-    peaks = keys[starts[:, None] + (counts[:, None] * tenths - 1) // (10 * steps)] & 0xFFFFFFFF
+    wanted = before[starts, None] + (counts[:, None] * tenths - 1) // (10 * steps)
+    peaks = keys[np.searchsorted(before, wanted, "right") - 1] & 0xFFFFFFFF
     places, numbers = distinct(Strings.of_numbers(*peaks.T))
     merged = (tuple(ordered[np.unique(row)]) for row in peaks[places])
     return fitted, numbers, [Scale(_NAMES[len(row) - 1], row) for row in merged]
@@ -74,7 +94,6 @@ def quantity_text(scale: Scale, position: int) -> str:
     """
     if len(scale.terms) == 1:
         return ""
-    with exact():
-        peak = format(scale.peaks[position].normalize(), "f")
+    peak = number_text(scale.peaks[position])
     shown = f"≤{peak}" if position == 0 else f"{peak}+" if position == len(scale.terms) - 1 else f"~{peak}"
     return f"{scale.terms[position]} ({shown})"

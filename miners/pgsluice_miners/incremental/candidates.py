@@ -4,9 +4,7 @@ A whole mining keeps as *candidates* the itemsets within a margin of their minim
 itemsets of Hong, Wang and Tao (2001). Their counts then follow the changed baskets. Any other itemset can
 close the margin only by occurring often in the baskets added since, so mining those alone finds it.
 
-That serves *long* lifetimes, which have a large count. A *short* one lies within the newest baskets, the
-window, which is mined afresh each time. Frequent patterns are the case with no window. An update thus costs
-a count of each candidate in the changed baskets, and minings of the added baskets and the window.
+An update thus costs a count of each candidate in the changed baskets, and a mining of the added ones.
 
 >>> from pgsluice_miners.api import BasketMiner, Thresholds, TreeOptions, lines_of
 >>> miner, thresholds = BasketMiner(TreeOptions.of("frequent")), Thresholds.of("frequent", min_support=0.2)
@@ -22,13 +20,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgsluice_miners.baskets.index import History, Index
+from pgsluice_miners.baskets.index import NO_PATHS, Index, Paths
 from pgsluice_miners.core import Array, Dictionary, Strings, stack_rows
 from pgsluice_miners.counts.results import ALWAYS, Patterns
 from pgsluice_miners.errors import TooManyResults
-from pgsluice_miners.itemsets.counting import lifetimes
-from pgsluice_miners.itemsets.growth import Search
-from pgsluice_miners.options.min_count import MinCount
+from pgsluice_miners.incremental.history import History
+from pgsluice_miners.incremental.whole import mine_whole
+from pgsluice_miners.itemsets.counting import totals
+from pgsluice_miners.itemsets.occurrences import Starts
+from pgsluice_miners.itemsets.search import Search
 
 # Marks a last occurrence that was deleted. It is the latest time, so that max() with a new basket's keeps it.
 _STALE = np.iinfo(np.int64).max
@@ -39,7 +39,7 @@ class Margins(NamedTuple):
 
     long_times: int = 4  # a long lifetime needs this many times min_count,
     long_least: int = 40  # and at least this count
-    share: Fraction = Fraction(1, 5)  # the margin, as a share of that count
+    share: Fraction = Fraction(1, 5)  # the margin, as a share of the minimum count
     least: int = 4  # a smaller margin is exceeded too soon to be worth having
     limit_cost: bool = True  # stop once mining the added baskets costs about as much as mining all
 
@@ -48,49 +48,42 @@ class MarginExceeded(Exception):
     """The margin no longer covers the changes to the baskets or the thresholds: mine the whole history."""
 
 
-class _Counts(NamedTuple):
-    """One entry for each candidate, about its long lifetime."""
-
-    total: Array  # its count in the whole history (too low only while `gap` is 0)
-    recent: Array  # its count since `since`
-    since: Array  # ALWAYS if it has no lifetime short of the whole history
-    last: Array
-    gap: Array  # it must gain at least this before an earlier start can qualify; 0 or less: count it again
-
-
 class Candidates:
-    """The patterns of one tree under one search. Raises `MarginExceeded` if the tree must be mined whole."""
+    """The patterns of one history under one search. Raises `MarginExceeded` if it must be mined whole."""
 
     def __init__(self, history: History, search: Search, margins: Margins) -> None:
-        timed = search.timed
-        self._timed, self._margins, baskets = timed, margins, history.tree.baskets
-        self._made_for = search.minimum, search.max_length
-        minimum, unit = search.minimum, search.unit
-        least = max(margins.long_times * minimum.least, margins.long_least * unit) if timed else minimum.least
-        self._long = MinCount(minimum.rate, least)
-        # Among more baskets than this, the share alone asks for a long lifetime's count.
-        self._window = ceil(least / minimum.rate) if timed else 0
-        needed = (least if timed else minimum.of(baskets)) // unit
+        self._made_for, self._margins, unit = search, margins, search.unit
+        needed = search.minimum.of(0 if search.timed else len(history)) // unit
         # Chance moves a count by about its square root, so a wider margin would buy little for its cost.
-        self._margin = min(int(needed * margins.share), 3 * isqrt(needed), needed - 1) * unit
-        if self._margin < margins.least * unit or self._window >= baskets:
+        margin = min(int(needed * margins.share), 3 * isqrt(needed), needed - 1)
+        if margin < margins.least and needed < 3 * margins.least:
             raise MarginExceeded
+        self._margin = max(margin, margins.least) * unit
         try:
-            near = search._replace(minimum=self._long).run(history.base, baskets, self._margin)
+            near = mine_whole(history, search, self._margin)
         except TooManyResults:
             raise MarginExceeded from None
-        self._rows = near.rows
-        self._known = Dictionary(Strings.of_rows(near.rows))
-        self._counts = _Counts(near.counts, near.counts.copy(), near.since, near.last, np.zeros(len(near)))
+        self._rows, self._known = near.rows, Dictionary(Strings.of_rows(near.rows))
+        # A total may be too low, but only while its gap is 0, which has the candidate counted again.
+        self._counts = Starts(near.counts, near.counts.copy(), near.since, near.last, np.zeros(len(near)))
+        self._added, self._removed = NO_PATHS, 0
+        # The clashes that may have kept itemsets out. With targets, the candidates don't tell which those are.
+        pairs, items = search.constraints.clashing_pairs(), search.items[near.rows[:, 0]]
+        if search.constraints.targets is not None:
+            items = search.items[np.flatnonzero(history.lengths >= needed - self._margin // unit)]
+        self._pruned = pairs[np.isin(pairs >> 32, items) & np.isin(pairs & 0xFFFFFFFF, items)]
 
-    def apply(self, removed: Index, added: Index) -> None:
+    def apply(self, removed: Index, added: Index, added_paths: Paths) -> None:
         """Follow one change: the baskets as they were, and as they now are."""
         counts = self._counts
-        counts.gap[:] -= float(self._long.rate) * len(removed)
+        self._added, self._removed = Paths.joined([self._added, added_paths]), self._removed + len(removed)
+        counts.gap[:] -= float(self._made_for.minimum.rate) * len(removed)
         for index, sign in ((removed, -1), (added, 1)):
-            seen = lifetimes(index, self._rows, np.zeros(len(index), np.int64))
-            hit = np.flatnonzero(seen.total)
-            amount, first, last = seen.total[hit], index.times[seen.start[hit]], index.times[seen.last[hit]]
+            if len(index) == 0:
+                continue
+            seen = totals(index, self._rows)
+            hit = np.flatnonzero(seen[0])
+            amount, first, last = (column[hit] for column in seen)
             counts.total[hit] += sign * amount
             counts.recent[hit] += sign * amount
             if sign > 0:
@@ -102,29 +95,40 @@ class Candidates:
             counts.gap[hit[first <= counts.since[hit]]] = 0
 
     def patterns(self, history: History, search: Search) -> Patterns:
-        """Exactly what `search` would find in the whole tree."""
-        if self._made_for != (search.minimum, search.max_length):
+        """Exactly what `search` would find in the whole history."""
+        if not self._serves(search):
             raise MarginExceeded
         self._add_candidates(history, search)
-        counts, baskets = self._counts, history.tree.baskets
-        if self._timed:
-            self._recount(history, self._unsure(history.times))
-        whole = counts.total >= self._long.of(baskets)
+        counts = self._counts
+        if search.timed:
+            self._recount(history, self._unsure(history))
+        whole = counts.total >= search.minimum.of(len(history))
         # A whole-history pattern has no start to follow. A gap of 0 has it recounted once it needs one.
         counts.gap[whole], counts.since[whole] = 0, ALWAYS
-        is_long = whole | (self._timed & (counts.since != ALWAYS))
-        in_lifetime = np.where(whole, counts.total, counts.recent)
-        found = Patterns(self._rows, in_lifetime, counts.since, counts.last).take(is_long)
-        if self._timed:
-            # A short lifetime has a count below `_long.least`, so it fits the window. It can't start before
-            # a long one of the same itemset: an earlier start has a larger count, and would be long too.
-            times = history.times
-            first = np.searchsorted(times, times[-self._window]) if baskets > self._window else 0
-            short = search.run(Index.of(history.tree, history.ids[first:]), baskets)
-            found += short.take(~np.append(is_long, False)[self._known.find(Strings.of_rows(short.rows))])
+        found = Patterns(self._rows, np.where(whole, counts.total, counts.recent), counts.since, counts.last)
+        found = search.kept(
+            found.take(np.flatnonzero(whole | (counts.since != ALWAYS) if search.timed else whole))
+        )
         if len(found) > search.limit:
             raise TooManyResults(search.limit)
         return found
+
+    def _serves(self, search: Search) -> bool:
+        old, (then, now) = self._made_for, (self._made_for.constraints, search.constraints)
+        if (old.minimum, old.max_length, then.targets is None) != (
+            search.minimum,
+            search.max_length,
+            now.targets is None,
+        ):
+            return False
+        # A target that had no number yet was in no basket.
+        if not (
+            then.targets is None
+            or now.targets is None
+            or np.array_equal(then.targets, now.targets[: len(then.targets)])
+        ):
+            return False
+        return now.clashes is then.clashes or bool(np.isin(self._pruned, now.clashing_pairs()).all())
 
     def _add_candidates(self, history: History, search: Search) -> None:
         """Add the itemsets that may have closed the margin.
@@ -132,18 +136,19 @@ class Candidates:
         Any other itemset was short by more than the margin at every start. Each removed basket has lowered a
         minimum count by `rate` at most, so the added baskets must make up the rest, whatever their times.
         """
-        if len(history.changed) == 0:
-            return
-        added, rate = history.added, self._long.rate
-        rest = self._margin - ceil(rate * history.removed)
-        too_costly = self._margins.limit_cost and (2 * rest < self._margin or 2 * rate * len(added) > rest)
-        if rest < 0 or history.tree.baskets <= self._window or too_costly:
+        added, rate = len(self._added.times), search.minimum.rate
+        rest = self._margin - ceil(rate * self._removed)
+        too_costly = self._margins.limit_cost and (2 * rest < self._margin or 2 * rate * added > rest)
+        if rest < 0 or too_costly:
             raise MarginExceeded
-        within = search._replace(minimum=MinCount(Fraction(0), rest + 1), limit=max(len(self._rows), 1000))
+        if added * search.unit <= rest:
+            return
+        within = search._replace(limit=max(len(self._rows), 1000))
         try:
-            rows = within.run(added, len(added)).rows
+            rows = within.grow(Index.of(self._added), np.full(added, rest + 1)).rows()
         except TooManyResults:
             raise MarginExceeded from None
+        rows = stack_rows(rows, search.other_subsets(rows))
         rows = rows[self._known.find(Strings.of_rows(rows)) < 0]
         if len(rows) == 0:
             return
@@ -151,25 +156,25 @@ class Candidates:
             raise MarginExceeded
         self._known.add(Strings.of_rows(rows))
         self._rows = stack_rows(self._rows, rows)
-        self._counts = _Counts(*(np.pad(column, (0, len(rows))) for column in self._counts))
-        self._recount(history, np.arange(len(self._rows) - len(rows), len(self._rows)))
+        self._counts = Starts(*map(np.append, self._counts, self._counted(history, rows)))
 
-    def _unsure(self, times: Array) -> Array:
+    def _unsure(self, history: History) -> Array:
         """The candidates whose lifetimes or last occurrences may have moved."""
-        counts, whole_minimum = self._counts, self._long.of(len(times))
-        too_few = counts.recent < self._long.of_each(len(times) - np.searchsorted(times, counts.since))
+        counts, minimum = self._counts, self._made_for.minimum
+        whole_minimum, started = minimum.of(len(history)), np.flatnonzero(counts.since != ALWAYS)
         # The gap is a float, so it is trusted only well clear of its rounding.
-        moved = (counts.gap <= 1e-9 * whole_minimum) | (too_few & (counts.since != ALWAYS))
+        moved = counts.gap <= 1e-9 * whole_minimum
+        moved[started] |= counts.recent[started] < minimum.of_each(
+            history.baskets_from(counts.since[started])
+        )
         return np.flatnonzero((moved & (counts.total < whole_minimum)) | (counts.last == _STALE))
 
     def _recount(self, history: History, picks: Array) -> None:
-        if len(picks) == 0:
-            return
-        counts, rows = self._counts, self._rows[picks]
-        index = history.index(rows)
-        seen = lifetimes(index, rows, self._long.by_position(index.times), float(self._long.rate))
-        counts.total[picks], counts.recent[picks] = seen.total, seen.since_start
-        counts.since[picks] = np.where(seen.start >= 0, index.times[seen.start], ALWAYS)
-        counts.last[picks] = np.where(seen.last >= 0, index.times[seen.last], ALWAYS)
+        if len(picks):
+            for column, new in zip(self._counts, self._counted(history, self._rows[picks]), strict=True):
+                column[picks] = new
+
+    def _counted(self, history: History, rows: Array) -> Starts:
+        seen = history.starts(rows, self._made_for.minimum)
         # A start among baskets yet to come needs the least count from those alone.
-        counts.gap[picks] = np.minimum(seen.gap, self._long.least)
+        return seen._replace(gap=np.minimum(seen.gap, self._made_for.minimum.least))

@@ -1,137 +1,145 @@
-"""A store of baskets whose patterns and rules follow inserts, updates and deletes."""
+"""A store of baskets whose patterns and rules follow inserts, updates and deletes, also in each segment."""
 
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Mapping
 from fractions import Fraction
-from functools import partial
 
 import numpy as np
 
-from pgsluice_miners.baskets.index import History, Index
-from pgsluice_miners.core import Array, Ragged
+from pgsluice_miners.baskets.index import Paths
+from pgsluice_miners.core import stack_rows
 from pgsluice_miners.core.packing import Arrays, pack_json, unpack_json
-from pgsluice_miners.counts.counter import Counter
-from pgsluice_miners.counts.results import ALWAYS, Patterns, Results
-from pgsluice_miners.incremental.candidates import Candidates, MarginExceeded, Margins
-from pgsluice_miners.incremental.outsize import size_limit
-from pgsluice_miners.incremental.rule_counts import RuleCounts
+from pgsluice_miners.counts.results import ALWAYS, Results, Window
+from pgsluice_miners.errors import TooManyResults
+from pgsluice_miners.findings import Differences, find_differences
+from pgsluice_miners.findings.partners import Partners
+from pgsluice_miners.incremental import saving
+from pgsluice_miners.incremental.candidates import Margins
+from pgsluice_miners.incremental.counter import Counted, counted
+from pgsluice_miners.incremental.pairs import partners_in
+from pgsluice_miners.incremental.set_miner import SetMiner
+from pgsluice_miners.incremental.shards import Shards
 from pgsluice_miners.incremental.store import BasketStore
-from pgsluice_miners.itemsets.counter import TreeCounter
-from pgsluice_miners.itemsets.growth import Search, grow
-from pgsluice_miners.itemsets.rules import derive
 from pgsluice_miners.options.settings import Thresholds, TreeOptions
-from pgsluice_miners.options.tuning import SelfTuning
+
+# A segment's patterns need this many baskets, whatever the job's own do.
+LEAST_IN_SEGMENT = Fraction(5)
+# All segments that tune themselves share this many results, and so aim at a fifth as many patterns.
+_SEGMENT_RESULTS = 1_000_000
+# With more changed baskets than this, or than a quarter of all, mining whole is cheaper than following them.
+_MOST_FOLLOWED = 200_000
 
 
-class BasketMiner(BasketStore, SelfTuning[Results]):
+class BasketMiner(BasketStore):
     """Serves all four basket kinds. With `margins` None it takes no shortcuts, and mines whole each time."""
 
-    def __init__(self, options: TreeOptions, margins: Margins | None = Margins()) -> None:  # noqa: B008
-        self.kind, self._margins, self._has_mined = options.kind, margins, False
-        super().__init__(options)
+    def __init__(
+        self,
+        options: TreeOptions,
+        margins: Margins | None = Margins(),  # noqa: B008
+        shards: Shards | None = None,
+    ) -> None:
+        super().__init__(options, shards)
+        self._margins, self.whole = margins, SetMiner(self, margins)
+        self._segments: dict[str, SetMiner] = {}
 
-    def _clear(self) -> None:
-        super()._clear()
-        self._forget()
+    def mine(self, thresholds: Thresholds, window: Window | None = None) -> Results:
+        """Settle, and give the results for all baskets."""
+        size = self.options.max_basket_size
+        chooses = size is None and thresholds.min_support is None
+        if not chooses:
+            self.limits = self.limits._replace(size=size or None)
+        if window is None:
+            self.limits = self.limits._replace(start=ALWAYS)
+        self.settle(window, chooses)
+        return self.whole.mine(thresholds)
 
-    def _forget(self) -> None:
-        """Drop all that follows the changes, so that the next mining is a whole one."""
-        self._history: History | None = None
-        self._candidates: Candidates | None = None
-        self._rule_counts = RuleCounts(self.fuzzy)
+    def segments(self) -> dict[str, SetMiner]:
+        """The miner of each segment that has baskets."""
+        names = self.segment_names()
+        for gone in self._segments.keys() - names.keys():
+            self.release(gone)
+        known = self._segments
+        self._segments = {
+            name: known[name] if name in known else SetMiner(self, self._margins, name) for name in names
+        }
+        return self._segments
 
-    @property
-    def history(self) -> History:
-        if self._history is None:
-            self._history = History(self.tree)
-        return self._history
+    def segment_thresholds(self, given: Thresholds) -> Thresholds:
+        """What each segment is mined under."""
+        if given.min_support is None:
+            # By powers of two, so that one more segment seldom moves all the others.
+            shares = 1 << max(len(self.segment_names()) - 1, 0).bit_length()
+            given = given._replace(max_results=max(min(given.max_results, _SEGMENT_RESULTS) // shares, 1))
+        return given._replace(min_count=max(given.min_count, LEAST_IN_SEGMENT), least_count=LEAST_IN_SEGMENT)
 
-    def counter(self, results: Results | None = None, with_items: bool = False) -> Counter:
-        """Counts in the baskets as they now are. Given `results`, it is ready for their patterns.
+    def mine_segments(
+        self, given: Thresholds, whole: Results, fixed: Mapping[str, Thresholds] | None = None
+    ) -> dict[str, Results]:
+        """After `mine`, the results of each segment. `fixed` gives some their own thresholds."""
+        thresholds, fixed = self.segment_thresholds(given), fixed or {}
+        results, total = {}, len(whole.patterns) + len(whole.rules)
+        for name, miner in self.segments().items():
+            results[name] = miner.mine(fixed.get(name, thresholds))
+            total += len(results[name].patterns) + len(results[name].rules)
+            if total > given.max_results and given.min_support is not None and not fixed:
+                raise TooManyResults(given.max_results)
+        return results
 
-        `with_items` lets it count a fuzzy kind's items in any quantity, as findings need to.
-        """
-        sizes = self.sizes(self.history.ids)
-        # Each member of a pattern is a pattern itself, so it comes first in some row.
-        likely = np.unique(results.patterns.rows[:, 0]) if results else np.zeros(0, np.int32)
-        weights = self.tree.header.weight[: len(self.member_items)]
-        counts = np.pad(weights, (0, len(self.member_items) - len(weights)))
-        counter = TreeCounter(self.history, sizes, counts, self.unit, likely)
-        if with_items and self.fuzzy:
-            return counter.with_items(self.basket_items(self.history.ids), len(self.reader.items))
-        return counter
+    def counted(self, results: Results) -> Counted:
+        """What findings start from. It serves until the next change."""
+        self.whole.unchanged_history()
+        return counted(self, results)
+
+    def differences(self, view: Counted, segments: Mapping[str, Results]) -> Differences:
+        rows = [view.numbered(results.patterns.rows) for results in segments.values()]
+        return find_differences(view.counts, stack_rows(view.counts.patterns.rows, *rows))
+
+    def partners(self) -> Partners:
+        """By the number of each true item. What `counted` gave serves no longer."""
+        return partners_in(self)
 
     def save(self) -> Arrays:
-        arrays, notes = self._pack()
+        """The store with all its shards."""
+        arrays, notes = self.decisions()
+        for number, own in enumerate(self.shards.each(saving.save, self.members.strings())):
+            arrays |= {f"{number}/{name}": array for name, array in own.items()}
         return arrays | {"notes": pack_json(notes)}
 
     def restore(self, arrays: Arrays) -> None:
-        """Take up what `save` gave, in a miner with the same options."""
-        self._unpack(arrays, unpack_json(arrays["notes"]))
-        self._has_mined = True
+        """Stage what `save` gave, in an empty miner with the same options."""
+        for number in range(self.shards.count):
+            own = {
+                name.split("/")[1]: array for name, array in arrays.items() if name.startswith(f"{number}/")
+            }
+            # The released format has one tree, among the other arrays.
+            self.shards.map(saving.restore, {number: [own or arrays]})
+        self.take_up(arrays, unpack_json(arrays["notes"]))
 
-    def mine(self, thresholds: Thresholds) -> Results:
-        limit = self.options.max_basket_size
-        if limit is None and thresholds.min_support is None:
-            sizes = np.append(self.sizes(self.tree.ids()), self.outsize.entries.sizes[self.outsize.ids()])
-            limit = size_limit(np.bincount(sizes), self.max_basket_size)
-        self.limit_sizes(limit or None, refit=not self._has_mined)
-        self._has_mined = True
-        return super().mine(thresholds)
-
-    def search(self, thresholds: Thresholds) -> Search:
-        minimum = thresholds.minimum(self.unit)
-        limits = thresholds.max_length, thresholds.max_results
-        return Search(minimum, self.member_items, self.unit, *limits, self.options.kind.timed)
-
-    def count_patterns(self, thresholds: Thresholds, limit: int) -> int:
-        index, search = self._whole_index(), self.search(thresholds)
-        return len(grow(index, search.minima(index), search.items, search.unit, search.max_length, limit))
-
-    def _write(self, changed: Array, gone: Array, new: Array, times: Array, paths: Ragged) -> None:
-        margins = self._margins
-        if len(self) == 0 or margins is None or (margins.limit_cost and 4 * len(changed) > len(self)):
-            self._forget()
-        removed = Index.of(self.tree, gone) if self._history else None
-        super()._write(changed, gone, new, times, paths)
-        if self._history and removed is not None:
-            added, self._history = Index.of(self.tree, new), self._history.after(changed)
-            self._rule_counts.apply(removed, added)
-            if self._candidates:
-                self._candidates.apply(removed, added)
-
-    def _mine(self, thresholds: Thresholds) -> Results:
-        search, timed, followed = self.search(thresholds), self.options.kind.timed, None
-        with suppress(MarginExceeded):
-            followed = self._candidates.patterns(self.history, search) if self._candidates else None
-        found = self._mine_whole(search) if followed is None else followed
-        if timed:
-            baskets = len(self) - np.searchsorted(self.history.times, found.since)
-        else:
-            found, baskets = replace(found, last=np.full(len(found), ALWAYS)), np.full(len(found), len(self))
-        rules = derive(found, partial(self._rule_counts.count, self.history, found), thresholds)
-        self._rule_counts.end_run()
-        return Results(
-            found,
-            baskets,
-            rules,
-            search.items,
-            timed,
-            thresholds.min_support or Fraction(0),
-            followed is None,
+    def _most_followed(self) -> int:
+        if self._margins is None or len(self) == 0:
+            return 0
+        return (
+            min(len(self) // 4, _MOST_FOLLOWED) // self.shards.count
+            if self._margins.limit_cost
+            else _MOST_FOLLOWED
         )
 
-    def _whole_index(self) -> Index:
-        """An index of all baskets. Candidates belong to the one before, so they are dropped."""
-        self._candidates = None
-        if len(self.history.changed):
-            self._history = None
-        return self.history.base
+    def _follow(self, change: tuple[Paths, ...] | None) -> None:
+        if change is None:
+            for miner in (self.whole, *self._segments.values()):
+                miner.forget()
+        elif any(len(paths.times) for paths in change):
+            self.whole.apply(*change)
+            touched = np.unique(np.concatenate([paths.segments for paths in change]))
+            touched = touched[touched >= 0]
+            for number, name in zip(
+                touched, self.members.segments.strings().take(touched).texts(), strict=True
+            ):
+                if name in self._segments:
+                    self._segments[name].apply(
+                        *(paths.take(np.flatnonzero(paths.segments == number)) for paths in change)
+                    )
 
-    def _mine_whole(self, search: Search) -> Patterns:
-        index = self._whole_index()
-        if self._margins:
-            with suppress(MarginExceeded):
-                self._candidates = Candidates(self.history, search, self._margins)
-                return self._candidates.patterns(self.history, search)
-        return search.run(index, len(self))
+    def compact(self) -> None:
+        self._follow(None)
+        super().compact()

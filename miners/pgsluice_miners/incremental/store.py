@@ -1,219 +1,242 @@
-"""Baskets in a tree, with their keys, items and terms: changed by key, saved, and kept small.
-
-The tree is saved as its paths and its order of members, which is a fifth of the size of its nodes. Only what
-is in use is saved, so loading it again reclaims the rest, at a cost in step with the number of lines.
-"""
+"""A job's baskets on all its shards, and what is decided for all: numbers, terms, and which baskets count."""
 
 from collections.abc import Iterable, Mapping
-from itertools import chain
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from pgsluice_miners.baskets.lines import PARTS, Baskets, LineReader, Lines
-from pgsluice_miners.baskets.tree import Tree
-from pgsluice_miners.core import Array, Ragged, Strings, checksums, offsets_of, with_room
-from pgsluice_miners.core.arrays import renumbering
+from pgsluice_miners.baskets.index import Paths
+from pgsluice_miners.baskets.lines import Lines
+from pgsluice_miners.baskets.members import Members
+from pgsluice_miners.core import Array, Strings, checksums
+from pgsluice_miners.core.arrays import added_up
 from pgsluice_miners.core.packing import Arrays, pack_strings, unpack_strings
-from pgsluice_miners.fuzzy.fuzzifier import Fuzzifier
-from pgsluice_miners.incremental.outsize import OutsizeBaskets
-from pgsluice_miners.options.settings import Scale, TreeOptions
+from pgsluice_miners.counts.constraints import Constraints
+from pgsluice_miners.counts.results import ALWAYS, NEVER, Window
+from pgsluice_miners.errors import MiningError
+from pgsluice_miners.fuzzy.book import NO_SCALE, TermBook
+from pgsluice_miners.incremental import saving
+from pgsluice_miners.incremental.history import History
+from pgsluice_miners.incremental.outsize import size_limit
+from pgsluice_miners.incremental.shard import ALL, NO_TALLY, Limits, Shard, Tally, is_wasteful
+from pgsluice_miners.incremental.shards import Shards
+from pgsluice_miners.itemsets.search import Search
+from pgsluice_miners.options.settings import Scale, Thresholds, TreeOptions
 
-# A table is wasteful if its unused rows pass an eighth of those in use, plus one for every 200 stored lines.
-_WASTE, _LINES_A_SPARE_ROW = 8, 200
-# Waste is measured only after a 32nd of the lines has been dropped, which spreads the cost over the changes.
-_CHECKS = 32
+MOST_SEGMENTS = 1000
 
 
 class BasketStore:
-    def __init__(self, options: TreeOptions) -> None:
-        self.options = options
-        # Rises whenever keys, items and members get new numbers, and `reader`, `fuzzy` and `tree` are new.
+    """Lines are first staged on their shards. They count once the store has settled."""
+
+    tally: Tally
+
+    def __init__(self, options: TreeOptions, shards: Shards | None = None) -> None:
+        self.options, self.shards = options, shards or Shards(options)
+        self.limits, self.window_moves_at = Limits(options.max_basket_size or None), NEVER
+        # Rises whenever items and members get new numbers, and `members` and `book` are new.
         self.renumberings = 0
-        # The limit in force. `limit_sizes` moves it.
-        self.max_basket_size = options.max_basket_size or None
+        # The keys of the items whose terms were chosen since `decisions` was last asked.
+        self._refitted: set[str] = set()
         self._clear()
 
     def _clear(self) -> None:
-        self.reader, self.tree, self._dropped = LineReader(self.options), Tree(np.zeros(0)), 0
-        self.fuzzy = Fuzzifier(self.options, self.reader) if self.options.kind.fuzzy else None
-        self.outsize = OutsizeBaskets()
-        self.unit = self.fuzzy.unit if self.fuzzy else 1
+        self.members = Members(self.options)
+        self.book = TermBook(self.options) if self.options.kind.fuzzy else None
+        self.unit = self.book.unit if self.book else 1
+        self.tally = NO_TALLY
+        # Whether some shard lacks the book. And how many items were not in use when they were numbered.
+        self.has_new_shards, self._spare_items = True, -1
 
     def __len__(self) -> int:
-        return self.tree.baskets
+        return int(self.tally.segments.sum())
 
     @property
     def member_items(self) -> Array:
         """Each member's item."""
-        return self.fuzzy.member_items if self.fuzzy else np.arange(len(self.reader.items))
+        return self.book.member_items if self.book else np.arange(len(self.members))
 
     @property
-    def item_counts(self) -> Array:
-        """How many baskets hold each item. Items past its end are in none."""
-        return self.fuzzy.entries.counts if self.fuzzy else self.tree.header.baskets
+    def ignored_lines(self) -> int:
+        return int(self.tally.ignored.sum())
+
+    @property
+    def outsize_baskets(self) -> int:
+        return int(self.tally.left_out[0])
 
     def items_in_use(self) -> Array:
-        """The items of all baskets, outsize ones included."""
-        items = np.flatnonzero(self.item_counts)
-        return np.union1d(items, np.flatnonzero(self.outsize.entries.counts)) if self.outsize.count else items
+        """The items of all baskets, whether or not those count."""
+        return np.flatnonzero(self.tally.items + self.tally.aside)
 
-    def sizes(self, ids: Array) -> Array:
-        """The number of items in each of these baskets of the tree."""
-        sizes: Array = (self.fuzzy.entries.sizes if self.fuzzy else self.tree.depth)[ids]
-        return sizes
+    def segment_names(self) -> dict[str, int]:
+        """The segments that have baskets, in code-point order, with their numbers."""
+        used = np.flatnonzero(self.tally.segments[1:])
+        return dict(
+            sorted(zip(self.members.segments.strings().take(used).texts(), used.tolist(), strict=True))
+        )
+
+    def baskets_in(self, segment: str | None) -> int:
+        return len(self) if segment is None else int(self.tally.segments[self._number(segment) + 1])
+
+    def terms_in_force(self) -> dict[str, Scale]:
+        book, names = self.book, self.members.names
+        return (
+            {names[item]: book.scales[book.scale_of[item]] for item in np.flatnonzero(self.tally.items)}
+            if book
+            else {}
+        )
+
+    def search(self, thresholds: Thresholds) -> Search:
+        targets = None
+        if thresholds.targets:
+            targets = np.zeros(len(self.members) + 1, np.bool_)
+            targets[self.members.find(Strings.of(thresholds.targets))] = True
+        constraints = Constraints(self.members.clashes, None if targets is None else targets[:-1])
+        limits = thresholds.max_length, thresholds.max_results, self.options.kind.timed
+        return Search(thresholds.minimum(self.unit), self.member_items, self.unit, *limits, constraints)
+
+    def history(self, segment: str | None) -> History:
+        """Of a segment's baskets, or all, as they now are. It takes the place of the one before."""
+        self.shards.each(Shard.take_index, number := self._number(segment))
+        return History(partial(self.shards.each, Shard.on_index, number), self.options.kind.timed)
+
+    def release(self, segment: str) -> None:
+        self.shards.each(Shard.drop_index, self._number(segment))
+
+    def paths(self, segment: str | None, first: int) -> Paths:
+        return Paths.joined(self.shards.each(Shard.paths_from, self._number(segment), first))
 
     def checksums(self) -> Array:
-        """One for each basket, of its items, its time and, for the fuzzy kinds, its quantities."""
-        ids, parts = self.tree.ids(), []
-        items, quantities = map(checksums.hashes, (self.reader.names, self.reader.quantities.values))
-        batches = map(self._baskets, np.array_split(ids, len(ids) // 20_000 + 1))
-        for _, times, (offsets, held, _), amounts in chain(batches, [self.outsize.take(self.outsize.ids())]):
-            entries = checksums.mixed(items[held] + quantities[amounts]) if self.fuzzy else items[held]
-            parts.append(checksums.mixed(checksums.sums(offsets, entries)) + times)
-        return np.concatenate(parts)
+        """One for each basket, of its items, its time, its segment, and its quantities or values."""
+        self.settle()
+        keys, items = self.members.keys, checksums.hashes(self.members.keys)
+        if not self.book and (numbers := tuple(f"{column}=" for column in self.options.shape.numbers)):
+            # A rebuild cuts numbers into other ranges.
+            items[[key.startswith(numbers) for key in keys]] = 0
+        segments = checksums.hashes([*self.members.segments.strings().texts(), 0])
+        return np.concatenate(self.shards.each(Shard.checksums, self.members.strings(), items, segments))
 
     def replace(self, keys: Strings, lines: Iterable[Lines], fixed: Mapping[str, Scale] | None = None) -> int:
-        """Drop the baskets `keys`, then add those of `lines`, which must be new or among `keys`.
+        """For one shard: drop the baskets `keys`, then add those of `lines`, which must be new or among `keys`.
 
-        `fixed` gives items terms of their own. Returns how many baskets were written or dropped.
+        `fixed` gives items terms of their own. Returns how many baskets were read or dropped.
         """
-        ids = np.unique(self.reader.ids(keys)).astype(np.int64)
-        self.reader.forget(ids)
-        changed = self._place(ids, self.reader.read(lines), fixed or {})
-        if self._is_wasteful():
-            self.compact()
+        (changed,) = self.shards.each(Shard.stage, keys, lines)
+        self.fix_terms(fixed or {})
+        self.settle()
         return changed
 
-    def limit_sizes(self, limit: int | None, refit: bool = False) -> None:
-        """Move `max_basket_size`. With `refit`, automatic terms are fitted to the baskets that then count."""
-        if limit == self.max_basket_size:
-            return
-        is_higher = limit is None or limit > (self.max_basket_size or limit)
-        self.max_basket_size = limit
-        if refit and self.fuzzy:
-            baskets, self.fuzzy.fitted_at[:] = self._all_baskets(), 0
-        elif is_higher:
-            baskets = self.outsize.take(self.outsize.ids())
-        else:
-            ids = self.tree.ids()
-            baskets = self._baskets(ids[self.sizes(ids) > limit])
-        self._place(baskets.ids, baskets, self.fuzzy.fixed if self.fuzzy else {})
+    def fix_terms(self, fixed: Mapping[str, Scale]) -> None:
+        if self.book:
+            self.book.fix(fixed, self.members)
 
-    def _place(self, ids: Array, baskets: Baskets, fixed: Mapping[str, Scale]) -> int:
-        """Put these baskets, in the tree or aside, in place of those with the `ids`."""
-        fits = baskets.items.lengths <= (self.max_basket_size or np.inf)
-        aside = baskets.where(~fits) if not fits.all() else self.outsize.take(ids[:0])
-        self.outsize.replace(ids, aside, len(self.reader.keys), len(self.reader.items))
-        baskets = baskets.where(fits)
-        gone, new, times = self.tree.present(ids), baskets.ids, baskets.times
-        if self.fuzzy:
-            others = self.fuzzy.replace(gone, baskets, fixed)
-            gone, new = np.append(gone, others), np.append(new, others)
-            times, paths = np.append(times, self.tree.time[others]), self.fuzzy.paths(new)
-        else:
-            paths = baskets.items.crisp()
-        changed = np.union1d(gone, new) if len(gone) else new
-        self._dropped += len(ids) + int(self.tree.depth[gone].sum()) + len(aside.items.values)
-        self._write(changed, gone, new, times, paths)
-        return len(changed)
+    def settle(self, window: Window | None = None, chooses_size: bool = False) -> None:
+        """Take in what was staged, move the limits that are asked for, and bring the terms up to date."""
+        each, members, book = self.shards.each, self.members, self.book
+        numberings = [list(map(members.number, names)) for names in each(Shard.names)]
+        sizes = members.roles, (len(members.lineages), len(members.segments)), self._most_followed()
+        self.shards.map(Shard.adopt, {number: (own, *sizes) for number, own in enumerate(numberings)})
+        size, start = self.limits
+        if window:
+            newest, later = zip(*each(Shard.newest, window.now), strict=True)
+            start = ALWAYS if max(newest) == ALWAYS else window.start_for(max(newest))
+            self.window_moves_at = min(later)
+        if chooses_size:
+            size = size_limit(added_up(each(Shard.size_counts, start)), size)
+        self.limits = Limits(size, start)
+        counts, moved = added_up(each(Shard.admit, self.limits)), np.zeros(0, np.int64)
+        if book:
+            book.reserve(len(members))
+            fitted, moved = book.refit(counts, members, partial(each, Shard.cases))
+            self._refitted.update(members.keys[fitted])
+            if self.options.strongest_only:
+                moved = np.union1d(moved, book.choose_strongest(added_up(each(Shard.weigh, book, moved))))
+        news = book if len(moved) or self.has_new_shards else None
+        tallies, changes, wasteful = zip(*each(Shard.write, news, moved), strict=True)
+        self.tally, self.has_new_shards = Tally(*map(added_up, zip(*tallies, strict=True))), False
+        members.follow(self.tally.lineages.copy())
+        if (segments := np.count_nonzero(self.tally.segments[1:])) > MOST_SEGMENTS:
+            raise MiningError(
+                f"segment_column has {segments:,} values, and at most {MOST_SEGMENTS:,} are allowed"
+            )
+        self._follow(None if None in changes else tuple(map(Paths.joined, zip(*changes, strict=True))))
+        if self._is_wasteful() or any(wasteful):
+            self.compact()
 
-    def _write(self, changed: Array, gone: Array, new: Array, times: Array, paths: Ragged) -> None:
-        if len(self) == 0:
-            self.tree = Tree.build(new, times, paths)
-        else:
-            self.tree.delete(gone)
-            self.tree.insert(new, times, paths)
+    def settle_if_staged(self) -> None:
+        """Take in what a snapshot has given, if anything."""
+        if any(self.shards.each(Shard.is_staged)):
+            self.settle()
 
     def compact(self) -> None:
-        """Drop all that is not in use, and order the tree by today's counts."""
-        arrays, notes = self._pack()
-        arrays.pop("rank", None)
-        self._unpack(arrays, notes)
-
-    def _is_wasteful(self) -> bool:
-        reader, aside, lines = self.reader, self.outsize.entries, int(self.item_counts.sum())
-        if _CHECKS * self._dropped <= lines:
-            return False
-        self._dropped = 0
-        # Each table's rows, and how many of them are in use.
-        tables = [(self.tree.used - 1, self.tree.node_count()), (len(reader.items), len(self.items_in_use()))]
-        tables += [(len(reader.keys), len(self._keys_in_use()[0])), (aside.used, int(aside.counts.sum()))]
-        if fuzzy := self.fuzzy:
-            quantities, known = self._all_baskets().quantities, len(reader.quantities.texts)
-            tables += [(fuzzy.entries.used, lines), (known, len(renumbering(quantities, known)[0]))]
-            tables.append(
-                (len(fuzzy.scales), len(np.unique(fuzzy.scale_of[np.flatnonzero(self.item_counts)])))
-            )
-        return any(rows - used > used // _WASTE + lines // _LINES_A_SPARE_ROW for rows, used in tables)
-
-    def basket_items(self, ids: Array) -> Ragged:
-        """The items of these baskets, whatever their terms."""
-        return self._baskets(ids).items
-
-    def _baskets(self, ids: Array) -> Baskets:
-        """Baskets of the tree. Only the fuzzy kinds keep their quantities."""
-        contents = self.fuzzy.entries.baskets(ids) if self.fuzzy else (self.tree.paths(ids), ids[:0])
-        return Baskets(ids, self.tree.time[ids], *contents)
-
-    def _all_baskets(self) -> Baskets:
-        """Those in the tree, and then the outsize ones."""
-        ours, aside = self._baskets(self.tree.ids()), self.outsize.take(self.outsize.ids())
-        if not self.outsize.count:
-            return ours
-        quantities = np.append(ours.quantities, aside.quantities) if self.fuzzy else ours.quantities
-        items = Ragged.stacked([ours.items, aside.items])
-        return Baskets(np.append(ours.ids, aside.ids), np.append(ours.times, aside.times), items, quantities)
-
-    def _keys_in_use(self) -> tuple[Array, Array]:
-        ignored = np.flatnonzero(self.reader.ignored) // len(PARTS)
-        used = np.concatenate([[0], self.tree.ids(), self.outsize.ids(), ignored])
-        return renumbering(used, len(self.reader.keys))
-
-    def _pack(self) -> tuple[Arrays, dict[str, Any]]:
-        reader, (ids, times, contents, quantities) = self.reader, self._all_baskets()
-        (keys, new_id), notes = self._keys_in_use(), {"max_basket_size": self.max_basket_size}
-        items, new_item = renumbering(self.items_in_use(), len(reader.items))
-        arrays = {"ids": new_id[ids], "times": times, "held": new_item[contents.values]}
-        arrays |= {"sizes": contents.lengths.astype(np.int32), "ignored": with_room(reader.ignored, 1)[keys]}
-        arrays |= pack_strings("keys", reader.keys.strings().take(keys[1:]))
-        arrays |= pack_strings("items", reader.items.strings().take(items))
-        if not (fuzzy := self.fuzzy):
-            # An item that only outsize baskets hold may have no rank yet.
-            ranks = np.append(self.tree.header.rank, np.arange(self.tree.members, len(reader.items)))
-            return arrays | {"rank": ranks[items].argsort().argsort().astype(np.int32)}, notes
-        # Fuzzy paths follow from the quantities and the terms in force.
-        texts, new_quantity = renumbering(quantities, len(reader.quantities.texts))
-        held = self.item_counts[items] > 0
-        scale_of = np.full(len(items), -1)
-        scales, scale_of[held] = np.unique(fuzzy.scale_of[items[held]], return_inverse=True)
-        arrays |= pack_strings("quantity_texts", reader.quantities.texts.strings().take(texts))
-        arrays["quantities"] = new_quantity[quantities]
-        arrays["scales"], arrays["fitted"] = scale_of, fuzzy.fitted_at[items] * held
-        fixed = {item: scale.as_json() for item, scale in fuzzy.fixed.items()}
-        return arrays, notes | {"scales": [fuzzy.scales[scale].as_json() for scale in scales], "fixed": fixed}
-
-    def _unpack(self, arrays: Arrays, notes: dict[str, Any]) -> None:
+        """Drop all that is not in use, and order the trees by today's counts."""
+        decisions = self._decisions(np.flatnonzero(self.tally.items))
+        self.shards.each(saving.restage, self.members.strings())
         self._clear()
         self.renumberings += 1
-        reader, ids, times = self.reader, arrays["ids"].astype(np.int64), arrays["times"]
-        reader.keys.add(unpack_strings("keys", arrays))
-        reader.add_items(unpack_strings("items", arrays))
-        reader.ignored = arrays["ignored"]
-        if reader.ignored.ndim == 1:
-            # The released format has no causes.
-            reader.ignored = np.outer(reader.ignored, np.equal(PARTS, "item")).astype(np.int32)
-        reader.ignored_for = reader.ignored.sum(axis=0)
-        self.max_basket_size = notes.get("max_basket_size", self.max_basket_size)
-        contents = Ragged(offsets_of(arrays["sizes"]), arrays["held"])
-        baskets = Baskets(ids, times, contents, arrays.get("quantities", ids[:0]))
-        if not (fits := contents.lengths <= (self.max_basket_size or np.inf)).all():
-            self.outsize.replace(ids[:0], baskets.where(~fits), len(reader.keys), len(reader.items))
-            baskets = baskets.where(fits)
-        if fuzzy := self.fuzzy:
-            reader.quantities.add(unpack_strings("quantity_texts", arrays))
-            fuzzy.fixed = {item: Scale.of(*pair) for item, pair in notes["fixed"].items()}
+        self.take_up(*decisions)
+        self.settle()
+
+    def decisions(self, only_new: bool = False) -> tuple[Arrays, dict[str, Any]]:
+        """The limits and terms in force, as arrays and notes. With `only_new`, the terms chosen since last asked."""
+        items = (
+            self.members.find(Strings.of(sorted(self._refitted)))
+            if only_new
+            else np.flatnonzero(self.tally.items)
+        )
+        self._refitted = set()
+        return self._decisions(items[items >= 0])
+
+    def take_up(self, arrays: Arrays, notes: dict[str, Any]) -> None:
+        """Go by these `decisions`."""
+        self.limits = Limits(
+            notes.get("max_basket_size", self.limits.size), notes.get("window_start", ALWAYS)
+        )
+        if not self.book:
+            return
+        fixed = {item: Scale.of(*pair) for item, pair in notes["fixed"].items()}
+        if "scales" in notes:
+            items, self.book.fixed = self.members.add(unpack_strings("items", arrays)), fixed
             scales = [Scale.of(*pair) for pair in notes["scales"]]
-            fuzzy.restore(baskets, scales, arrays["scales"], arrays["fitted"])
-        paths = fuzzy.paths(baskets.ids) if fuzzy else baskets.items.crisp()
-        self.tree = Tree.build(baskets.ids, baskets.times, paths, arrays.get("rank"))
+            self.book.restore(items, scales, arrays["scales"], arrays["fitted"])
+        else:
+            # An entry of the released format's log has no automatic terms, so they are chosen again.
+            self.fix_terms(fixed)
+            self.settle()
+
+    def _decisions(self, items: Array) -> tuple[Arrays, dict[str, Any]]:
+        notes: dict[str, Any] = {"max_basket_size": self.limits.size, "window_start": self.limits.start}
+        if not (book := self.book):
+            return {}, notes
+        scale_of, is_fitted = np.full(len(items), NO_SCALE), book.fitted_at[items] > 0
+        scales, scale_of[is_fitted] = np.unique(book.scale_of[items[is_fitted]], return_inverse=True)
+        arrays = pack_strings("items", self.members.strings().items.take(items))
+        notes["fixed"] = {item: scale.as_json() for item, scale in book.fixed.items()}
+        notes["scales"] = [book.scales[scale].as_json() for scale in scales]
+        return arrays | {"scales": scale_of, "fitted": book.fitted_at[items]}, notes
+
+    def _number(self, segment: str | None) -> int:
+        return ALL if segment is None else int(self.members.segments.find(Strings.of([segment]))[0])
+
+    def _most_followed(self) -> int:
+        """Up to how many changed baskets a shard is to pass on."""
+        return 0
+
+    def _follow(self, change: tuple[Paths, ...] | None) -> None:
+        """Hear of the baskets as they were and as they now are; or with None, that they are too many."""
+
+    def _is_wasteful(self) -> bool:
+        members, tally, used = self.members, self.tally, len(self.items_in_use())
+        lines = int(tally.items.sum() + tally.aside.sum())
+        if self._spare_items < 0:
+            self._spare_items = len(members) - used
+        tables: list[tuple[int, Any]] = [
+            (len(members) - self._spare_items, used),
+            (len(tally.lineages), np.count_nonzero(tally.lineages)),
+        ]
+        if book := self.book:
+            in_force = np.bincount(book.scale_of[np.flatnonzero(tally.items)], minlength=1)
+            # Terms follow a growing shop without anything being dropped, which is no reason to renumber.
+            tables.append((len(book.scales), 2 * int(np.count_nonzero(in_force)) + 100))
+        return any(is_wasteful(rows, int(in_use), lines) for rows, in_use in tables)

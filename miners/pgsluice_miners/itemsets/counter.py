@@ -1,92 +1,103 @@
-"""The `Counter` of one tree's baskets. It serves until the tree next changes."""
+"""The `Counter` of one index."""
 
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from pgsluice_miners.baskets.index import History, Index
+from pgsluice_miners.baskets.index import Index
 from pgsluice_miners.core import Array, Ragged, Stride, Strings, distinct, kernel, workers
 from pgsluice_miners.counts.counter import Strata
 from pgsluice_miners.itemsets.counting import newest_first
 from pgsluice_miners.itemsets.lookup import Lookup, occurrences
 
 
-class TreeCounter:
+class IndexCounter:
     def __init__(
-        self, history: History, sizes: Array, weights: Array, unit: int, likely: Array, first_item: int = 0
+        self, index: Index, sizes: Array, segments: tuple[Array, int], unit: int, first_item: int = 0
     ) -> None:
-        """`sizes` is by position. The members `likely` to be asked for have their lists gathered at once."""
-        self._history, self._sizes, self._members = history, sizes, likely
-        self.unit, self.member_counts, self.size_counts = unit, weights, np.bincount(sizes)
-        firsts = np.flatnonzero(np.append(len(sizes) > 0, history.times[1:] != history.times[:-1]))
-        self.times, self.time_counts = history.times[firsts], np.diff(firsts, append=len(sizes))
-        self.first_item = first_item
-        self._lookup: Lookup | None = None
-        self._classes: dict[Strata, Array] = {}
+        """`sizes` is by position. So is the first of `segments`; the second is the number that stands for none."""
+        self._times, self._sizes, self._segments = index.times, sizes, segments[0]
+        self.unit, self.first_item, self.size_counts = unit, first_item, np.bincount(sizes)
+        self.segment_counts = np.bincount(segments[0], minlength=segments[1] + 1)
+        firsts = np.flatnonzero(np.append(len(sizes) > 0, index.times[1:] != index.times[:-1]))
+        self.times, self.time_counts = index.times[firsts], np.diff(firsts, append=len(sizes))
+        self._lookup, self._classes = Lookup.of(index.tids, len(sizes)), dict[Strata, Array]()
+        self.member_counts = index.tids.lengths
+        if unit > 1:
+            used = np.flatnonzero(self.member_counts)
+            self.member_counts[used] = _sums(index.tids, used)
 
-    def count(self, itemsets: Array, since: Array, strata: Strata) -> Array:
-        rows, firsts = np.ascontiguousarray(itemsets, np.int32), np.searchsorted(self._history.times, since)
-        out = np.empty((len(rows), 1 if self.unit == 1 else 2, np.prod(strata.shape)))
-        if strata == Strata() and (rows < 0).all():
+    def count(self, itemsets: Array, since: Array, strata: Strata, segments: Array | None = None) -> Array:
+        rows, firsts = np.ascontiguousarray(itemsets, np.int32), np.searchsorted(self._times, since)
+        width = int(np.prod(strata.shape)) * (len(self.segment_counts) if strata.by_segment else 1)
+        out = np.empty((len(rows), 1 if self.unit == 1 else 2, width))
+        if strata == Strata() and segments is None and (rows < 0).all():
             out[:, :, 0] = (len(self._sizes) - firsts[:, None]) * [1, self.unit][: out.shape[1]]
             return out
-        if strata not in self._classes:
-            dtype = np.uint16 if out.shape[2] <= 1 << 16 else np.uint32
-            by_size = np.searchsorted(strata.sizes, np.arange(len(self.size_counts)), "right").astype(dtype)
-            self._classes[strata] = by_size[self._sizes]
-            starts = np.searchsorted(self._history.times, np.array(strata.periods, np.int64))
-            offsets = np.arange(0, out.shape[2], strata.shape[1]).astype(dtype)
-            lengths = np.diff(starts, prepend=0, append=len(self._sizes))
-            self._classes[strata] += np.repeat(offsets, lengths)
-        groups = newest_first(distinct(Strings.of_rows(rows))[1], firsts)
-        lookup, classes = self._lookup_for(rows), self._classes[strata]
-        workers.run(_count, len(lookup.tids.values), lookup, (rows, firsts, groups), classes, self.unit, out)
+        within = np.full(len(rows), -1) if segments is None else segments.astype(np.int64)
+        groups = distinct(Strings.of_rows(rows))[1]
+        if segments is not None:
+            groups = distinct(Strings.of_numbers(groups, within))[1]
+        queries, classes = (
+            (rows, firsts, within, newest_first(groups, firsts)),
+            self._classes_of(strata, width),
+        )
+        lookup = self._lookup
+        workers.run(
+            _count, len(lookup.tids.values), lookup, queries, (classes, self._segments), self.unit, out
+        )
         return out
 
+    def _classes_of(self, strata: Strata, width: int) -> Array:
+        if strata not in self._classes:
+            dtype = np.uint16 if width <= 1 << 16 else np.uint32
+            by_size = np.searchsorted(strata.sizes, np.arange(len(self.size_counts)), "right").astype(dtype)
+            starts = np.searchsorted(self._times, np.array(strata.periods, np.int64))
+            offsets = np.arange(0, np.prod(strata.shape), strata.shape[1]).astype(dtype)
+            classes = by_size[self._sizes] + np.repeat(
+                offsets, np.diff(starts, prepend=0, append=len(self._sizes))
+            )
+            if strata.by_segment:
+                classes += (self._segments * np.prod(strata.shape)).astype(dtype)
+            self._classes[strata] = classes
+        return self._classes[strata]
+
     def pairs(self, first: int, last: int, largest: int) -> csr_array:
-        items, times = np.arange(self.first_item, len(self.member_counts)), self._history.times
-        tids = self._lookup_for(items).tids.between(self.first_item, len(self.member_counts))
+        tids, times = self._lookup.tids.between(self.first_item, len(self.member_counts)), self._times
         start, end = np.searchsorted(times, first), np.searchsorted(times, last, "right")
         tids = tids.where((tids.values >= int(start)) & (tids.values < int(end)))
         tids = tids.where(self._sizes[tids.values] <= largest)
         cells = np.ones(len(tids.values), np.int32), tids.values - start, tids.offsets
-        held = csr_array(cells, shape=(len(items), end - start))
+        held = csr_array(cells, shape=(tids.height, end - start))
         return held @ held.T
 
-    def _lookup_for(self, rows: Array) -> Lookup:
-        others = rows[np.isin(rows, np.append(self._members, -1), invert=True, kind="table")]
-        # With no change since its base, a history gives every member's list at once.
-        if self._lookup is None or (len(others) and len(self._history.changed)):
-            self._members = np.union1d(self._members, others)
-            tids = _resized(self._history.index(self._members).tids, len(self.member_counts))
-            self._lookup = Lookup.of(tids, len(self._sizes))
-        return self._lookup
 
-    def with_items(self, contents: Ragged, width: int) -> "TreeCounter":
-        """A counter in which each item is a member too, whatever its quantity. `contents` is by position.
+def with_members(index: Index, members: int, items: Ragged | None = None, unit: int = 1) -> Index:
+    """With a list for just so many members, and then perhaps those of `items`, each to the degree `unit`.
 
-        An item's terms can't stand in for it: `strongest_only` and `alpha_cut` leave some quantities in none.
-        """
-        history, first_item, unit = self._history, len(self.member_counts), self.unit
-        terms, items = _resized(history.index(self._members).tids, first_item), contents.transposed(width)
-        degrees = np.append(terms.degrees, np.full(len(items.values), unit, np.uint16))
-        index = Index(history.ids, history.times, Ragged.stacked([terms, items])._replace(degrees=degrees))
-        weights = np.append(self.member_counts, items.lengths * unit)
-        return TreeCounter(
-            History(history.tree, index), self._sizes, weights, unit, self._members, first_item
-        )
-
-
-def _resized(tids: Ragged, members: int) -> Ragged:
-    """With a row for each member. A tree may have spare rows, or none for members that came after it."""
-    return tids._replace(offsets=tids.offsets[np.minimum(np.arange(members + 1), tids.height)])
+    An item's terms can't stand in for it: `strongest_only` and `alpha_cut` leave some quantities in none.
+    """
+    tids = index.tids._replace(
+        offsets=index.tids.offsets[np.minimum(np.arange(members + 1), index.tids.height)]
+    )
+    if items is not None:
+        degrees = np.append(tids.degrees, np.full(len(items.values), unit, np.uint16))
+        tids = Ragged.stacked([tids, items])._replace(degrees=degrees)
+    return Index(index.times, tids)
 
 
 @kernel
-def _count(lookup: Lookup, queries: Any, classes: Array, unit: int, out: Array, stride: Stride) -> None:
+def _sums(tids: Ragged, members: Array) -> Array:
+    return np.array([np.int64(tids.degrees[tids.offsets[m] : tids.offsets[m + 1]].sum()) for m in members])
+
+
+@kernel
+def _count(
+    lookup: Lookup, queries: Any, baskets: tuple[Array, Array], unit: int, out: Array, stride: Stride
+) -> None:
     """Sweep each itemset's occurrences from the newest back, noting the counts at each start asked for."""
-    rows, firsts, (bounds, order, _) = queries
+    (rows, firsts, within, (bounds, order, _)), (classes, segments) = queries, baskets
     positions, degrees = np.empty(len(classes), np.int32), np.empty(len(classes), np.uint16)
     _, measures, width = out.shape
     counts = np.zeros((measures, width), np.int64)
@@ -98,6 +109,11 @@ def _count(lookup: Lookup, queries: Any, classes: Array, unit: int, out: Array, 
                 positions[position], degrees[position] = position, unit
         else:
             left = occurrences(lookup, rows[oldest], firsts[oldest], positions, degrees)
+        if within[oldest] >= 0:
+            found, left = left, 0
+            for i in range(found):
+                positions[left], degrees[left] = positions[i], degrees[i]
+                left += segments[np.uint32(positions[i])] == within[oldest]
         counts.fill(0)
         for query in order[bounds[group] : bounds[group + 1]]:
             first = firsts[query]

@@ -2,7 +2,7 @@
 
 An itemset costs about a binary search for each member and each basket of its shortest list.
 
->>> index = Index(np.arange(3), np.arange(3), Ragged.of_lists([[0, 1, 2], [0, 2]]).crisp())
+>>> index = Index(np.arange(3), Ragged.of_lists([[0, 1, 2], [0, 2]]).crisp())
 >>> lifetimes(index, np.array([[0, -1], [0, 1]], np.int32), np.array([3, 2, 1])).start.tolist()
 [0, 2]
 """
@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from pgsluice_miners.baskets.index import Index
+from pgsluice_miners.baskets.index import Index, Values
 from pgsluice_miners.core import Array, Ragged, Stride, kernel, lean_kernel, offsets_of, workers
+from pgsluice_miners.counts.results import ALWAYS
 
 
 class Lifetimes(NamedTuple):
@@ -23,15 +24,35 @@ class Lifetimes(NamedTuple):
     start: Array  # the earliest position from which it reaches its minimum count; -1 if there is none
     since_start: Array  # its count from there on
     last: Array  # the position where it last occurs; -1 if it never does
-    gap: Array  # a lower bound on what it lacks at any occurrence before `start`
 
 
-def lifetimes(index: Index, rows: Array, minima: Array, rate: float = 0.0) -> Lifetimes:
-    """Each itemset's longest lifetime, given each position's minimum count, at least `rate` a basket."""
-    integers = (np.empty(len(rows), np.int64) for _ in range(4))
-    out = Lifetimes(*integers, np.empty(len(rows)))  # type: ignore[call-arg]
-    workers.run(_lifetimes, len(index.tids.values), index.tids, np.ascontiguousarray(rows), minima, rate, out)
+def lifetimes(index: Index, rows: Array, minima: Array) -> Lifetimes:
+    """Each itemset's longest lifetime, given each position's minimum count."""
+    out = Lifetimes(*np.empty((4, len(rows)), np.int64))
+    workers.run(_lifetimes, len(index.tids.values), index.tids, np.ascontiguousarray(rows), minima, out)
     return out
+
+
+def totals(index: Index, rows: Array) -> tuple[Array, Array, Array]:
+    """Each itemset's count, and the times when it first and last occurs, or ALWAYS."""
+    seen = lifetimes(index, rows, np.zeros(len(index), np.int64))
+    if len(index) == 0:
+        return seen.total, np.full(len(rows), ALWAYS), np.full(len(rows), ALWAYS)
+    first, last = (np.where(at < 0, ALWAYS, index.times[at]) for at in (seen.start, seen.last))
+    return seen.total, first, last
+
+
+def values(index: Index, rows: Array, since: Array, describes: Array) -> csr_array:
+    """The value of each itemset's members, in the baskets at or after its time that hold it.
+
+    A member that `describes` its basket has all of its value, so it counts only where there is no other.
+    """
+    counted = np.where(np.append(describes, True)[rows], -1, rows)
+    counted[:, 0] = np.where((counted < 0).all(axis=1), rows[:, 0], counted[:, 0])
+    out, queries = np.zeros((len(rows), 2), np.int64), (np.ascontiguousarray(rows), counted)
+    firsts = np.searchsorted(index.times, since)
+    workers.run(_values, len(index.tids.values), index.tids, index.values, queries, firsts, out)
+    return csr_array(out)
 
 
 def rarest(lengths: Array, rows: Array) -> Array:
@@ -48,14 +69,14 @@ def newest_first(groups: Array, firsts: Array) -> Ragged:
     return Ragged(offsets_of(np.bincount(groups)), order)
 
 
-def histograms(index: Index, rows: Array, since: Array, unit: int, distinct_degrees: int) -> csr_array:
+def histograms(index: Index, rows: Array, since: Array, unit: int) -> csr_array:
     """For each itemset, how many baskets at or after its time hold it to each degree from 0 to `unit`.
 
     Equal itemsets that stand together share one pass.
     """
     rows, firsts = np.ascontiguousarray(rows), np.searchsorted(index.times, since)
     groups = newest_first(offsets_of((rows[1:] != rows[:-1]).any(axis=1))[: len(rows)], firsts)
-    offsets = offsets_of(np.minimum(rarest(index.tids.lengths, rows), distinct_degrees))
+    offsets = offsets_of(np.minimum(rarest(index.tids.lengths, rows), index.distinct_degrees))
     out = np.zeros(offsets[-1], np.int64), np.zeros(offsets[-1], np.int32), offsets
     workers.run(_histograms, len(index.tids.values), index.tids, len(index), rows, firsts, groups, unit, out)
     matrix = csr_array(out, shape=(len(rows), unit + 1))
@@ -108,24 +129,40 @@ def intersect(lists: Ragged, row: Array, first: int, positions: Array, degrees: 
 
 
 @kernel
-def _lifetimes(
-    lists: Ragged, rows: Array, minima: Array, rate: float, out: Lifetimes, stride: Stride
-) -> None:
+def _lifetimes(lists: Ragged, rows: Array, minima: Array, out: Lifetimes, stride: Stride) -> None:
     positions, degrees = np.empty(len(minima), np.int32), np.empty(len(minima), np.uint16)
+    offsets = lists.offsets
     for i in range(stride[0], len(rows), stride[1]):
-        found = intersect(lists, rows[i], np.int64(0), positions, degrees)  # type: ignore[arg-type]
-        total = np.int64(degrees[:found].sum())
-        start, rest, gap = -1, total, np.inf
+        # In a few changed baskets, most itemsets lack a member altogether.
+        is_possible = True
+        for column in range(rows.shape[1]):
+            member = rows[i, column]
+            is_possible &= member < 0 or (member < len(offsets) - 1 and offsets[member + 1] > offsets[member])
+        found = intersect(lists, rows[i], np.int64(0), positions, degrees) if is_possible else 0  # type: ignore[arg-type]
+        total = 0
         for j in range(found):
-            position = positions[j]
-            if rest >= minima[position]:
-                start = position
+            total += degrees[j]
+        start, rest = -1, total
+        for j in range(found):
+            if rest >= minima[positions[j]]:
+                start = positions[j]
                 break
-            # Two lower bounds on the unrounded minimum: the second is tight unless times are equal.
-            gap = min(gap, max(minima[position] - 1.0, rate * (len(minima) - position)) - rest)
             rest -= degrees[j]
-        out.total[i], out.start[i], out.since_start[i], out.gap[i] = total, start, rest, gap
+        out.total[i], out.start[i], out.since_start[i] = total, start, rest
         out.last[i] = positions[found - 1] if found else -1
+
+
+@kernel
+def _values(lists: Ragged, held: Values, queries: Any, firsts: Array, out: Array, stride: Stride) -> None:
+    rows, counted = queries
+    positions, degrees = np.empty(len(held.starts), np.int32), np.empty(len(held.starts), np.uint16)
+    for i in range(stride[0], len(rows), stride[1]):
+        for position in positions[: intersect(lists, rows[i], firsts[i], positions, degrees)]:
+            for entry in range(held.starts[position], held.starts[position] + held.sizes[position]):
+                for column in range(counted.shape[1]):
+                    if held.members[entry] == counted[i, column]:
+                        out[i, 0] += held.values[entry, 0]
+                        out[i, 1] += held.values[entry, 1]
 
 
 @kernel

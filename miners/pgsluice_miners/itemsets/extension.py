@@ -6,6 +6,7 @@ import numpy as np
 
 from pgsluice_miners.core import Array, inlined, lean_kernel
 from pgsluice_miners.core.bits import highest, lowest, ones
+from pgsluice_miners.counts.constraints import clash
 from pgsluice_miners.itemsets.projection import Ranked
 
 # Columns of the table of itemsets. Each is a member added to a parent, which is an earlier row, or -1 for
@@ -30,6 +31,8 @@ def extend(
     filled, chosen = cursors[0], cursors[1]
     size, width, depths, unit = len(positions), len(extensions), len(filled), ranked.unit
     words, fuzzy = (size + 63) // 64, unit > 1
+    clashes, items = ranked.clashes, ranked.items
+    may_clash = ranked.has_twins or len(clashes.values) > 0
     for j in range(width):
         stack[0, j, _COLUMN], stack[0, j, _BITS] = j, j * words
     member = ranked.members[head]
@@ -42,7 +45,11 @@ def extend(
         for other in range(pick + 1, stop):
             first, second = stack[source, pick if depth else other], stack[source, other]
             j = second[_COLUMN]
-            if depth and ranked.items[extensions[j]] == ranked.items[extensions[first[_COLUMN]]]:
+            if (
+                depth
+                and may_clash
+                and clash(clashes, items[extensions[j]], items[extensions[first[_COLUMN]]])
+            ):
                 continue
             if depth and not fuzzy and second[_ONES] == prefix_ones:
                 # The second occurs wherever the common prefix does, so the join occurs just where the first

@@ -9,22 +9,23 @@ commoner than it, then grow within that projection, on bitsets. Paths are re-sor
 because on a fuzzy path two members come in either order. Where the data is crisp and dense, each task takes
 its bitsets from those of the whole history instead. Projecting costs a step for each pair of frequent members
 in a basket, and each longer candidate a step for every 64 baskets of its rarest member.
+
+Constraints prune the search. Members that clash are never joined. Targets rank after all other members, so
+their tasks alone find every itemset that holds one.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from pgsluice_miners.baskets.index import Index
 from pgsluice_miners.core import Array, Ragged, kernel, sort_rows, stack_rows, workers
 from pgsluice_miners.core.arrays import commonest_first
-from pgsluice_miners.counts.results import ALWAYS, Patterns
+from pgsluice_miners.counts.constraints import NO_LINKS
 from pgsluice_miners.errors import TooManyResults
 from pgsluice_miners.itemsets.counting import lifetimes
 from pgsluice_miners.itemsets.extension import FULL, LAST, MEMBER, PARENT, START, TOO_LONG, extend
 from pgsluice_miners.itemsets.projection import Ranked, find_extensions, gather, join_bits, project, set_bits
-from pgsluice_miners.options.min_count import MinCount
 
 # Bitsets of the whole history serve where the frequent members are, on average, in this share of the baskets.
 _DENSE = 0.25
@@ -62,28 +63,39 @@ def _rows(table: Array) -> Array:
     return sort_rows(np.column_stack(columns))
 
 
-def grow(index: Index, minima: Array, items: Array, unit: int, max_length: int, limit: int) -> Growth:
+def grow(
+    index: Index,
+    minima: Array,
+    items: Array,
+    unit: int,
+    max_length: int,
+    limit: int,
+    clashes: Ragged = NO_LINKS,
+    wanted: Array | None = None,
+) -> Growth:
     """Mine an index. `minima` (by position, never rising, above 0) is the count that a lifetime needs.
 
-    `items` gives each member's item. Raises `TooManyResults` past `limit` itemsets.
+    `items` gives each member's item. With `wanted`, by member, an itemset must hold one of those. Raises
+    `TooManyResults` past `limit` itemsets.
 
-    >>> index = Index(np.arange(3), np.zeros(3), Ragged.of_lists([[0, 1], [0, 1], [2]]).crisp())
+    >>> index = Index(np.zeros(3), Ragged.of_lists([[0, 1], [0, 1], [2]]).crisp())
     >>> grow(index, np.full(3, 2), np.arange(3), unit=1, max_length=4, limit=10).rows().tolist()
     [[0, -1], [1, -1], [0, 1]]
     """
     lengths = index.tids.lengths
     members = np.flatnonzero(lengths * unit >= (minima[-1] if len(minima) else 1))
     members = members[commonest_first(lengths[members])]
+    is_wanted = np.ones(len(members), np.bool_) if wanted is None else wanted[members]
+    members, is_wanted = np.append(members[~is_wanted], members[is_wanted]), np.sort(is_wanted)
     singles = lifetimes(index, members.astype(np.int32)[:, None], minima)
-    alive = singles.start >= 0
-    members = members[alive]
-    heads = np.column_stack([np.full(len(members), -1), members, singles.start[alive], singles.last[alive]])
-    parts = [(heads.astype(np.int32), singles.since_start[alive])]
-    found, examined = len(members), int(np.count_nonzero(lengths))
+    heads = np.column_stack([np.full(len(members), -1), members, singles.start, singles.last])
+    is_head, members = is_wanted & (singles.start >= 0), members[singles.start >= 0]
+    parts = [(heads[is_head].astype(np.int32), singles.since_start[is_head])]
+    found, examined = int(is_head.sum()), int(np.count_nonzero(lengths))
     if found > limit:
         raise TooManyResults(limit)
-    if max_length > 1 and found > 1:
-        ranked = _rank(index, members, items, minima, unit)
+    if max_length > 1 and found and len(members) > 1:
+        ranked = _rank(index, members, items, minima, clashes, max(len(members) - found, 1), unit)
         tasks = min(workers.task_count(int(lengths[members].sum()), each=2), found)
         grown = workers.map(lambda task: _run(ranked, task, tasks, max_length, limit), range(tasks))
         parts += [(table, counts) for table, counts, _ in grown]
@@ -93,30 +105,9 @@ def grow(index: Index, minima: Array, items: Array, unit: int, max_length: int, 
     return Growth(parts, examined)
 
 
-class Search(NamedTuple):
-    """What to look for."""
-
-    minimum: MinCount
-    items: Array  # each member's item
-    unit: int
-    max_length: int
-    limit: int
-    timed: bool  # whether a lifetime may be shorter than the history
-
-    def minima(self, index: Index) -> Array:
-        return self.minimum.by_position(index.times if self.timed else np.zeros(len(index), np.int8))
-
-    def run(self, index: Index, baskets: int, margin: int = 0) -> Patterns:
-        """Mine the newest baskets, or all, of a history of `baskets`, with minima lowered by `margin`."""
-        minima = self.minima(index) - margin
-        growth = grow(index, minima, self.items, self.unit, self.max_length, self.limit)
-        counts, (since, last) = growth.counts(), (index.times[positions] for positions in growth.positions())
-        # A count that is enough for the whole history has a lifetime that starts at the first occurrence.
-        since[counts >= self.minimum.of(baskets)] = ALWAYS
-        return Patterns(growth.rows(), counts, since, last)
-
-
-def _rank(index: Index, members: Array, items: Array, minima: Array, unit: int) -> Ranked:
+def _rank(
+    index: Index, members: Array, items: Array, minima: Array, clashes: Ragged, first_head: int, unit: int
+) -> Ranked:
     entries = int(index.tids.lengths[members].sum())
     if unit == 1 and entries >= _DENSE * len(members) * len(index):
         paths = Ragged.empty(members[:0])
@@ -124,7 +115,9 @@ def _rank(index: Index, members: Array, items: Array, minima: Array, unit: int) 
         workers.run(set_bits, entries, index.tids, members, bitsets)
     else:
         paths, bitsets = index.tids.transposed(len(index), members), np.zeros((0, 0), np.uint64)
-    return Ranked(index.tids, members, items[members].astype(np.int32), paths, bitsets, minima, unit)
+    items = items[members].astype(np.int32)
+    has_twins = len(np.unique(items)) < len(items)
+    return Ranked(index.tids, members, items, paths, bitsets, minima, has_twins, clashes, first_head, unit)
 
 
 def _run(ranked: Ranked, task: int, tasks: int, max_length: int, limit: int) -> tuple[Array, Array, int]:
@@ -156,7 +149,7 @@ def _grow(
     room = len(ranked.paths.values)
     base = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.uint16)
     found = examined = int(np.int64(0))
-    for head in range(count - 1 - task, 0, -tasks):
+    for head in range(count - 1 - task, ranked.first_head - 1, -tasks):
         member = ranked.members[head]
         entries = slice(ranked.tids.offsets[member], ranked.tids.offsets[member + 1])
         positions, own = ranked.tids.values[entries], ranked.tids.degrees[entries]

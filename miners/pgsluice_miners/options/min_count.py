@@ -1,6 +1,7 @@
 """Thresholds as exact numbers: 7 of 100 meets 0.07, which floating point would deny."""
 
 from fractions import Fraction
+from functools import lru_cache
 from math import ceil
 from typing import NamedTuple
 
@@ -33,13 +34,18 @@ class MinCount(NamedTuple):
         >>> MinCount(Fraction("0.07"), 1).of_each(np.array([0, 100, 101])).tolist()
         [1, 7, 8]
         """
-        whole, part = divmod(_next_above(self.rate), 1)
+        whole, numerator, denominator, least = self.as_integers()
         baskets = baskets.astype(np.int64, copy=False)
-        counts: Array = (baskets * part.numerator + (part.denominator - 1)) // part.denominator
+        counts: Array = (baskets * numerator + (denominator - 1)) // denominator
         if whole:
             counts += baskets * whole
-        np.maximum(counts, self.of(0), out=counts)
+        np.maximum(counts, least, out=counts)
         return counts
+
+    def as_integers(self) -> tuple[int, int, int, int]:
+        """The rate as a whole part, a numerator and a denominator whose products fit 64 bits; and `least`."""
+        whole, part = divmod(_next_above(self.rate), 1)
+        return whole, part.numerator, part.denominator, self.of(0)
 
     def by_position(self, times: Array) -> Array:
         """The minimum count for a lifetime that starts at each of these rising times and runs to the last."""
@@ -55,6 +61,7 @@ def first_of_time(times: Array) -> Array:
     return np.maximum.accumulate(first)
 
 
+@lru_cache(maxsize=4096)
 def _next_above(rate: Fraction) -> Fraction:
     """The least fraction from `rate` up with a denominator of at most `_MOST_BASKETS`.
 
@@ -70,7 +77,7 @@ def _next_above(rate: Fraction) -> Fraction:
 
 
 def reaches(counts: Array, share: Fraction, totals: Array) -> Array:
-    """Where `counts` ≥ `share` × `totals`. Array settle the clear cases, and whole numbers the rest."""
+    """Where `counts` ≥ `share` × `totals`. Floats settle the clear cases, and whole numbers the rest."""
     needed = totals * float(share)
     result: Array = counts >= needed
     close = np.flatnonzero(np.abs(counts - needed) <= 1e-9 * needed)

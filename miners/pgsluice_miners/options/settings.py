@@ -12,6 +12,7 @@ from pgsluice_miners.errors import MiningError
 from pgsluice_miners.options.declared import MINING_OPTIONS, Option
 from pgsluice_miners.options.kinds import BASKET_KINDS, KINDS, Kind
 from pgsluice_miners.options.min_count import MinCount
+from pgsluice_miners.options.shape import ITEM, Shape, folded
 
 
 @dataclass(frozen=True)
@@ -49,13 +50,23 @@ class TreeOptions(NamedTuple):
     term_count: int
     strongest_only: bool
     alpha_cut: Decimal | None
+    fold_items: bool
+    shape: Shape
+
+    def key_of(self, name: str) -> str:
+        """What is equal for all spellings of a member."""
+        return folded(name) if self.fold_items and self.shape.role_of(name) == ITEM else name
+
+    @property
+    def keeps_lineages(self) -> bool:
+        return self.shape.has_items and (self.fold_items or bool(self.shape.categories))
 
     @classmethod
-    def of(cls, kind: str, /, **options: Any) -> "TreeOptions":
+    def of(cls, kind: str, shape: Shape = Shape(), /, **options: Any) -> "TreeOptions":  # noqa: B008
         values = _checked(kind, options, BASKET_KINDS)
         terms, peaks = values["terms"], values["peaks"]
         scale = None if terms is None and peaks is None else Scale.of(terms or (), peaks or ())
-        values["kind"], values["scale"] = KINDS[kind], scale
+        values["kind"], values["scale"], values["shape"] = KINDS[kind], scale, shape
         values["exclude_items"] = frozenset(map(str, values["exclude_items"] or ()))
         values["alpha_cut"] = values["alpha_cut"] and Decimal(str(options["alpha_cut"]))
         return cls(*map(values.__getitem__, cls._fields))
@@ -70,7 +81,9 @@ class Thresholds(NamedTuple):
     max_length: int
     max_consequent: int
     max_results: int
+    targets: tuple[str, ...] | None = None
     given: frozenset[str] = frozenset()  # the options that don't just have their defaults
+    least_count: Fraction = Fraction(0)  # self-tuning chooses no lower `min_count`
 
     def minimum(self, unit: int = 1) -> MinCount:
         return MinCount.at(self.min_support or Fraction(0), self.min_count, unit)
@@ -78,8 +91,9 @@ class Thresholds(NamedTuple):
     @classmethod
     def of(cls, kind: str, /, **options: Any) -> "Thresholds":
         values = _checked(kind, options, tuple(KINDS))
+        values["targets"] = tuple(sorted(map(str, values["targets"] or ()))) or None
         values["given"] = frozenset(name for name, value in options.items() if value is not None)
-        return cls(*map(values.__getitem__, cls._fields))
+        return cls(**{name: values[name] for name in cls._fields if name in values})
 
 
 def _checked(kind: str, given: Mapping[str, Any], kinds: tuple[str, ...]) -> dict[str, Any]:

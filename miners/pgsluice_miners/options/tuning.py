@@ -98,7 +98,10 @@ class _Tuner(Generic[R]):
         self._miner, self._baskets = miner, len(miner)
         self._limit = min(MOST_PATTERNS, given.max_results)
         self._target = max(min(TARGET, given.max_results // 5), 1)
-        own = {name: str(getattr(given, name)) for name in ("min_count", "max_length") if name in given.given}
+        own: dict[str, str] = {
+            name: str(getattr(given, name)) for name in ("min_count", "max_length") if name in given.given
+        }
+        own |= {"targets": str(given.targets)} if given.targets else {}
         self._given, self._confidence = (
             f"{miner.kind.name} {own}",
             f"{given.min_confidence} {given.max_consequent}",
@@ -106,6 +109,7 @@ class _Tuner(Generic[R]):
         self._moves_length = "max_length" not in own
         self._moves_count = miner.kind.timed and "min_count" not in own
         least = given.min_count if "min_count" in own else Fraction(2 if self._baskets < 100 else 5)
+        least = max(least, given.least_count)
         self._floor = given._replace(min_count=least, max_results=min(given.max_results, _MOST_RESULTS))
         self._ladders = Ladders(self._floor, self._baskets, given.min_count if self._moves_count else least)
         # What has been tried: each step's patterns and rules, and the last results.

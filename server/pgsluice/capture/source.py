@@ -13,6 +13,7 @@ from pgsluice.jobs import Column, Job
 from pgsluice_miners.core import Dictionary, Strings
 
 INTEGERS = ("int2", "int4", "int8")
+NUMBERS = (*INTEGERS, "float4", "float8", "numeric", "money")
 # The most bytes in an item, a label or a quantity, and in a key that is sent as it is. An index entry holds
 # about 2,700. This also bounds a batch of lines, which travels as one value for each column.
 LONGEST = 2000
@@ -98,6 +99,11 @@ class Source:
         parts = [column.sql for column in self._columns]
         return (parts[0] if len(parts) == 1 else f"ROW({', '.join(parts)})") + "::text"
 
+    @property
+    def has_key(self) -> str:
+        """SQL that is true for a row that belongs to a basket."""
+        return " AND ".join(map(is_usable, self._columns))
+
     def read(self, expressions: Sequence[str], rows: int = 200_000) -> Iterator[list[Strings]]:
         """Columns for about `rows` rows at a time: the key, then the expressions, in their binary forms.
 
@@ -160,7 +166,17 @@ class Source:
         where = f"{pages} AND ({self.job.options.filter_sql or 'true'})"
         rows = f"SELECT * FROM (SELECT {picked} FROM {relation} AS {alias} WHERE {where}) r"
         # Joined by OR, the conditions could use no index.
-        return f"({' UNION ALL '.join(f'{rows} WHERE {test}' for test in self._conditions)}) r"
+        rows = f"({' UNION ALL '.join(f'{rows} WHERE {test}' for test in self._conditions)}) r"
+        for item in self.job.columns("item"):
+            if item.element:
+                # Each element is a line. An empty array is one without an item.
+                elements = (
+                    f"CASE WHEN pg_catalog.cardinality({item.sql}) > 0 THEN {item.sql} ELSE '{{NULL}}' END"
+                )
+                columns = [sql.Identifier(name).as_string() for name in sorted(named - {item.name})]
+                columns.append(f"pg_catalog.unnest({elements}) AS {item.sql.removeprefix('r.')}")
+                return f"(SELECT {', '.join(columns)} FROM {rows}) r"
+        return rows
 
     def _by_pages(self, selected: Sequence[str], rows: int) -> Iterator[tuple[Any, ...]]:
         """Ranges of pages need no sort, so memory and temporary files stay small on both sides."""

@@ -25,7 +25,13 @@ app = typer.Typer(
 _PANELS: dict[str, list[Callable[..., None]]] = {
     "Getting started": [demo.demo, admin.migrate, load.load],
     "Running jobs": [run.run, serve.serve, admin.status, run.verify, admin.uninstall],
-    "Reading findings": [results.insights, results.trends, results.declines, report.report],
+    "Reading findings": [
+        results.insights,
+        results.trends,
+        results.declines,
+        results.differences,
+        report.report,
+    ],
     "Reading about items": [explain.explain, results.partners, results.recommend],
     "Reading all results": [results.rules, results.patterns, tree.tree],
 }

@@ -19,6 +19,7 @@ Item = Annotated[
         metavar="X", help="Only rows with this item or label; for graphs, this text.", show_default=False
     ),
 ]
+Segment = Annotated[str | None, typer.Option(metavar="S", help="Those of this segment.", show_default=False)]
 Output = Annotated[Format, typer.Option("--format", help="CSV and JSON have every column of the view.")]
 
 
@@ -51,13 +52,20 @@ class RuleOrder(StrEnum):
     baskets_count = "count"
     leverage = "leverage"
     conviction = "conviction"
+    money = "value"
     since = "since"
+
+
+class InsightOrder(StrEnum):
+    rank = "rank"
+    money = "value"
 
 
 class PatternOrder(StrEnum):
     support = "support"
     baskets_count = "count"
     length = "length"
+    money = "value"
     since = "since"
     last_seen = "last_seen"
 
@@ -67,6 +75,7 @@ def rules(
     limit: Limit = 20,
     item: Item = None,
     sort: Annotated[RuleOrder, typer.Option(help="The highest or latest comes first.")] = RuleOrder.lift,
+    segment: Segment = None,
     side: OnSide = None,
     min_lift: MinLift = None,
     min_confidence: MinConfidence = None,
@@ -76,7 +85,7 @@ def rules(
     """Print a job's top rules."""
     least = {"lift": min_lift, "confidence": min_confidence}
     with ready_connection(database) as connection:
-        print_view(connection, "rules", name, limit, item, sort, format, _side(side, item), least)
+        print_view(connection, "rules", name, limit, item, sort, format, _side(side, item), least, segment)
 
 
 def patterns(
@@ -86,18 +95,20 @@ def patterns(
     sort: Annotated[
         PatternOrder, typer.Option(help="The highest or latest comes first.")
     ] = PatternOrder.support,
+    segment: Segment = None,
     format: Output = Format.table,
     database: Database = None,
 ) -> None:
     """Print a job's top patterns."""
     with ready_connection(database) as connection:
-        print_view(connection, "patterns", name, limit, item, sort, format)
+        print_view(connection, "patterns", name, limit, item, sort, format, segment=segment)
 
 
 def insights(
     name: JobName,
     limit: Limit = 20,
     item: Item = None,
+    sort: Annotated[InsightOrder, typer.Option(help="The best or highest comes first.")] = InsightOrder.rank,
     side: OnSide = None,
     min_lift: MinLift = None,
     min_confidence: MinConfidence = None,
@@ -107,7 +118,21 @@ def insights(
     """Print the rules worth reading: beyond chance, and better than every simpler rule."""
     least = {"lift": min_lift, "confidence": min_confidence}
     with ready_connection(database) as connection:
-        print_view(connection, "insights", name, limit, item, None, format, _side(side, item), least)
+        order = None if sort is InsightOrder.rank else sort
+        print_view(connection, "insights", name, limit, item, order, format, _side(side, item), least)
+
+
+def differences(
+    name: JobName,
+    limit: Limit = 20,
+    item: Item = None,
+    segment: Segment = None,
+    format: Output = Format.table,
+    database: Database = None,
+) -> None:
+    """Print what is more or less common in a segment than in all other baskets."""
+    with ready_connection(database) as connection:
+        print_view(connection, "differences", name, limit, item, format=format, segment=segment)
 
 
 def _ranked(view: str, help: str) -> Callable[..., None]:

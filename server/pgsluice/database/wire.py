@@ -36,6 +36,17 @@ def unpack(sent: bytes | None) -> Strings:
     return elements
 
 
+def unpack_each(arrays: Strings) -> tuple[Array, Strings]:
+    """For unpacked values that are themselves sent arrays: how many elements each has, and all of those."""
+    filled, counts = np.flatnonzero(arrays.lengths >= _HEADER.size), np.zeros(len(arrays.starts), np.int64)
+    counts[filled] = (
+        Strings(arrays.data, arrays.starts[filled] + 12, np.full(len(filled), 4)).joined().view(">i4")
+    )
+    elements = Strings(arrays.data, np.empty(counts.sum(), np.int64), np.empty(counts.sum(), np.int64))
+    _locate_each(arrays.starts + _HEADER.size, offsets_of(counts), elements)
+    return counts, elements
+
+
 def column_of(fetched: Sequence[Any]) -> Strings:
     """A column of fetched rows, of type `int8` or `text`, as `unpack` would give it."""
     if not any(isinstance(value, int) for value in fetched):
@@ -110,3 +121,10 @@ def _locate(data: Array, at: int, starts: Array, lengths: Array) -> None:
         length = np.int32((data[at] << 24) | (data[at + 1] << 16) | (data[at + 2] << 8) | data[at + 3])
         starts[i], lengths[i] = at + 4, length
         at += 4 + max(lengths[i], 0)
+
+
+@kernel
+def _locate_each(firsts: Array, offsets: Array, elements: Strings) -> None:
+    for i in range(len(firsts)):
+        own = slice(offsets[i], offsets[i + 1])
+        _locate(elements.data, firsts[i], elements.starts[own], elements.lengths[own])

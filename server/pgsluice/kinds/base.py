@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from decimal import Context
 from typing import Any, ClassVar, Self
 
@@ -16,6 +17,10 @@ from pgsluice_miners.core import Array
 from pgsluice_miners.core.packing import Arrays
 from pgsluice_miners.options.settings import Thresholds
 from pgsluice_miners.options.tuning import Choice
+
+
+class Outgrown(Exception):
+    """A change doesn't fit what a model chose when it was built, so it must be built again."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,9 @@ class Summary:
     unit: int = 1  # a stored count is the true one times this
     max_basket_size: int | None = None  # in force
     left_out_baskets: int = 0
+    window_start: datetime | None = None
+    window_start_number: float | None = None
+    window_moves_at: datetime | None = None  # when the next basket stops being in the future
 
     def columns(self, job: Job) -> dict[str, Any]:
         """As the table `result_set` has it."""
@@ -80,7 +88,7 @@ class Model(ABC):
     def read(self, source: Source) -> int:
         """Take in the baskets `source.changed`, which may be no keys; or with None, the whole source.
 
-        Returns how many baskets changed.
+        Returns how many baskets changed. May raise `Outgrown`.
         """
 
     @abstractmethod

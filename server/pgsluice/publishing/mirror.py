@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from pgsluice import database
 from pgsluice.database import Connection, wire
 from pgsluice_miners.core import Array, Dictionary, Strings, with_room
+from pgsluice_miners.core.arrays import batches
 
 Columns = Mapping[str, Array]
 # The fixed columns of the rows at these places.
@@ -30,6 +32,7 @@ class Difference:
     """What must be written to make a table hold some rows. Places count those rows."""
 
     table: Table
+    set_id: int
     ids: Array  # of all the rows; one that was there before keeps its id
     values: Columns
     describe: Describe
@@ -40,41 +43,49 @@ class Difference:
         default_factory=lambda: np.zeros(0, np.int64)
     )  # places whose fixed columns changed
 
-    @property
+    @cached_property
     def updated(self) -> Array:
         return np.flatnonzero(np.any([np.zeros(len(self.ids), np.bool_), *self.changed.values()], axis=0))
 
-    def write(self, connection: Connection, set_id: int) -> None:
-        """Never by TRUNCATE: a reader with an older snapshot must still see its rows."""
-        table = f"sluice_internal.{self.table.name}"
-        if len(self.removed):
-            connection.execute(
-                f"DELETE FROM {table} WHERE id = ANY (%b)".encode(), [wire.pack(self.removed, "int8")]
-            )
-        moved = {name: type_ for name, type_ in self.table.values.items() if self.changed[name].any()}
-        for places, types in ((self.updated, moved), (self.redescribed, self.table.fixed)):
-            settings = ", ".join(f"{name} = u.{name}::{type_}" for name, type_ in types.items())
-            self._send(
-                connection, f"UPDATE {table} t SET {settings} FROM {{}} WHERE t.id = u.id", places, types
-            )
-        types = {**self.table.values, **self.table.fixed}
-        casts = ", ".join(f"{name}::{type_}" for name, type_ in types.items())
-        insert = (
-            f"INSERT INTO {table} (set_id, id, {', '.join(types)}) SELECT {set_id}, id, {casts} FROM {{}}"
-        )
-        self._send(connection, insert, self.added, types)
+    def columns(self, places: Array, types: Mapping[str, str]) -> Columns:
+        columns = {name: column[places] for name, column in self.values.items() if name in types}
+        columns |= self.describe(places) if types.keys() & self.table.fixed.keys() else {}
+        return columns | {"id": self.ids[places], "set_id": np.full(len(places), self.set_id)}
 
-    def _send(self, connection: Connection, statement: str, places: Array, types: Mapping[str, str]) -> None:
-        rows = ", ".join(f"pg_catalog.unnest(%b) AS {name}" for name in ("id", *types))
-        for first in range(0, len(places), _BATCH):
-            part = places[first : first + _BATCH]
-            columns = {name: column[part] for name, column in self.values.items()}
-            columns |= self.describe(part) if types.keys() & self.table.fixed.keys() else {}
+
+def write(connection: Connection, differences: Sequence[Difference]) -> None:
+    """Those of one table. Never by TRUNCATE: a reader with an older snapshot must still see its rows."""
+    table = differences[0].table
+    target = f"sluice_internal.{table.name}"
+
+    def send(statement: str, places: list[Array], types: Mapping[str, str]) -> None:
+        types = {"id": "int8", **types}
+        rows = ", ".join(f"pg_catalog.unnest(%b) AS {name}" for name in types)
+        pieces = [
+            (difference, own[first : first + _BATCH])
+            for difference, own in zip(differences, places, strict=True)
+            for first in range(0, len(own), _BATCH)
+        ]
+        for batch in batches(np.array([len(own) for _, own in pieces]), _BATCH) if pieces else ():
+            parts = [difference.columns(own, types) for difference, own in pieces[batch]]
             arrays = [
-                wire.pack(self.ids[part], "int8"),
-                *(wire.pack(columns[n], t) for n, t in types.items()),
+                wire.pack(np.concatenate([part[name] for part in parts]), types[name]) for name in types
             ]
             connection.execute(statement.format(f"(SELECT {rows}) u").encode(), arrays)
+
+    if len(removed := np.concatenate([each.removed for each in differences])):
+        connection.execute(f"DELETE FROM {target} WHERE id = ANY (%b)".encode(), [wire.pack(removed, "int8")])
+    moved = {
+        name: type_ for name, type_ in table.values.items() if any(d.changed[name].any() for d in differences)
+    }
+    for which, types in (("updated", moved), ("redescribed", table.fixed)):
+        settings = ", ".join(f"{name} = u.{name}::{type_}" for name, type_ in types.items())
+        places = [getattr(each, which) for each in differences]
+        send(f"UPDATE {target} t SET {settings} FROM {{}} WHERE t.id = u.id", places, types)
+    types = {"set_id": "int8", **table.values, **table.fixed}
+    casts = ", ".join(f"{name}::{type_}" for name, type_ in types.items())
+    insert = f"INSERT INTO {target} (id, {', '.join(types)}) SELECT id, {casts} FROM {{}}"
+    send(insert, [each.added for each in differences], types)
 
 
 class Mirror:
@@ -87,7 +98,7 @@ class Mirror:
         to_keys: Callable[..., Strings] = lambda keys: keys,
     ) -> None:
         """Read the stored rows. `to_keys` makes their keys from the columns `key_sql`; NULL matches none."""
-        self._table = table
+        self._table, self._set_id = table, set_id
         # An array travels, and is compared, as its text.
         types = {name: "text" if type_.endswith("[]") else type_ for name, type_ in table.values.items()}
         selected = ["id", *(f"{name}::{type_}" for name, type_ in types.items()), *key_sql]
@@ -141,4 +152,4 @@ class Mirror:
             # Forget the keys of rows that have gone.
             self._keys, self._ids = Dictionary(keys), ids.copy()
             self._values = {name: column[numbers] for name, column in self._values.items()}
-        return Difference(self._table, ids, values, describe, added, changed, removed)
+        return Difference(self._table, self._set_id, ids, values, describe, added, changed, removed)

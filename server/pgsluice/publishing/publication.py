@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from copy import copy
+from typing import Any, Self
 
 from pgsluice import database
 from pgsluice.database import Connection, wire
-from pgsluice.publishing.mirror import Columns, Describe, Difference, Mirror, Table
+from pgsluice.publishing.mirror import Columns, Describe, Difference, Mirror, Table, write
 from pgsluice_miners.core import Array, Strings
 
 MOST_EVENTS = 100_000
@@ -21,7 +22,26 @@ class Publication:
         self.memory = memory
         # Rows by (table, "added" or "updated" or "removed"). Whoever writes rows by itself counts them here.
         self.changes: Counter[tuple[str, str]] = Counter()
-        self._differences: dict[str, Difference] = {}
+        self._differences: dict[str, list[Difference]] = {}
+        self.prefix = ""  # of the names of the set's tables
+
+    def of_segment(self, set_id: int) -> Self:
+        """For a segment's result set. What is set there is written with the rest."""
+        other = copy(self)
+        other.set_id, other.prefix, other.memory = (
+            set_id,
+            "segment_",
+            self.memory.setdefault(f"set {set_id}", {}),
+        )
+        return other
+
+    def drop_segments(self, set_ids: list[int] | None = None) -> None:
+        """Remove the result sets of these segments, or of all."""
+        for (set_id,) in self.connection.execute(
+            database.queries("runs")["drop_segments"], [self.set_id, set_ids]
+        ):
+            self.memory.pop(f"set {set_id}", None)
+            self.changes["result_set", "removed"] += 1
 
     def mirror(
         self, table: Table, key_sql: Sequence[str], to_keys: Callable[..., Strings] = lambda keys: keys
@@ -35,19 +55,20 @@ class Publication:
     def set(self, mirror: Mirror, keys: Strings, values: Columns, describe: Describe) -> Difference:
         """Have a table hold these rows. Their ids are known at once; nothing is written before `write`."""
         difference = mirror.compare(self.connection, keys, values, describe)
-        self._differences[difference.table.name] = difference
+        self._differences.setdefault(difference.table.name, []).append(difference)
         return difference
 
     def write(self, run_id: int, events: int) -> int:
         """Write all that was set. Takes and returns the number of rule events ever logged for the set."""
-        rules, before = self._differences.get("rule"), events
+        rules, before = next(iter(self._differences.get("rule", [])), None), events
         if rules:
             events = self._log(run_id, "vanished", rules.removed, events)
-        for name, difference in self._differences.items():
-            difference.write(self.connection, self.set_id)
-            self.changes[name, "added"] += len(difference.added)
-            self.changes[name, "updated"] += len(difference.updated) + len(difference.redescribed)
-            self.changes[name, "removed"] += len(difference.removed)
+        for name, differences in self._differences.items():
+            write(self.connection, differences)
+            for difference in differences:
+                self.changes[name, "added"] += len(difference.added)
+                self.changes[name, "updated"] += len(difference.updated) + len(difference.redescribed)
+                self.changes[name, "removed"] += len(difference.removed)
         if rules:
             events = self._log(run_id, "appeared", rules.ids[rules.added], events)
         if events > max(before, MOST_EVENTS):
@@ -59,7 +80,7 @@ class Publication:
 
     def set_now(self, mirror: Mirror, keys: Strings, values: Columns, describe: Describe) -> None:
         """As `set`, but written at once: for findings, which come after `write`."""
-        mirror.compare(self.connection, keys, values, describe).write(self.connection, self.set_id)
+        write(self.connection, [mirror.compare(self.connection, keys, values, describe)])
 
     def replace(self, table: str, types: Mapping[str, str], columns: Columns) -> None:
         """Replace all the set's rows in a small table that has no ids."""

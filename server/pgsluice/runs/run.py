@@ -20,10 +20,12 @@ from pgsluice.capture.source import Report, Source
 from pgsluice.database import Connection
 from pgsluice.jobs import Job
 from pgsluice.kinds import model_class
+from pgsluice.kinds.base import Outgrown
 from pgsluice.publishing import Publication
 from pgsluice.runs import leases, schedules, snapshots
 from pgsluice.runs.held import Held, resume
 from pgsluice.runs.leases import Lease
+from pgsluice_miners.core import Array
 from pgsluice_miners.core.checksums import count_differences
 
 log = logging.getLogger(__name__)
@@ -105,17 +107,19 @@ class Run:
         due = state["findings_due_at"]
         findings = not request.scheduled or (due is not None and due <= state["now"])
         has_news = queued is not None or state["published_version"] != job.version or (due and findings)
+        has_news = has_news or state["window_moves"]
         if not (is_lost or reads_all or has_news or request.verify):
             return
         if is_lost:
             self.held = None
         else:
             self._update()
-        if self.held is None or reads_all:
-            self._rebuild()
+        expected = self._rebuild() if self.held is None or reads_all else None
         assert self.held
         if has_news or self._outcome.mode == "rebuild":
             self._publish(self.held, findings or self._outcome.mode == "rebuild")
+        if expected is not None:
+            self._note_drift(count_differences(expected, self.held.model.checksums()))
         if request.verify:
             self._verify(self.held)
 
@@ -149,11 +153,15 @@ class Run:
             action = "snapshot_unusable" if isinstance(error, snapshots.Unusable) else "key_unreadable"
             log.warning("%s: %s; rebuilding", job.name, error, extra={"action": action, "job": job.name})
             self.held = None
-        else:
+            return
+        try:
             self._outcome.changed_baskets = self.held.model.read(source)
+        except Outgrown as error:
+            log.info("%s: %s; rebuilding", job.name, error, extra={"action": "outgrown", "job": job.name})
+            self.held = None
 
-    def _rebuild(self) -> None:
-        """Read the whole source. If there is an updated model, the two must agree."""
+    def _rebuild(self) -> Array | None:
+        """Read the whole source. If there is an updated model, returns its checksums, which must stay."""
         if self._request.update_only:
             raise NeedsRebuild
         job, now = self._job, self._state["now"]
@@ -167,15 +175,18 @@ class Run:
         self._request.report("reading the source")
         self._connection.execute(_SQL["clear_queue"], [job.id])
         baskets = self.held.model.read(source)
-        if expected is not None and (drifted := count_differences(expected, self.held.model.checksums())):
-            self._outcome.drifted_baskets = drifted
-            self._settings |= {"drifted_baskets": drifted, "drifted_at": now}
-            message = "%s: the updated model had drifted from the source: %d differed, and are now right"
-            facts = {"action": "drift_found", "job": job.name, "drifted_baskets": drifted}
-            log.warning(message, job.name, drifted, extra=facts)
         self._outcome.mode, self._outcome.changed_baskets = "rebuild", baskets
         self._settings |= {"signature": signature(job), "rebuilt_at": now}
         self._settings["basket_query"] = self.held.model.basket_query(source)
+        return expected
+
+    def _note_drift(self, drifted: int) -> None:
+        if drifted:
+            self._outcome.drifted_baskets = drifted
+            self._settings |= {"drifted_baskets": drifted, "drifted_at": self._state["now"]}
+            message = "%s: the updated model had drifted from the source: %d differed, and are now right"
+            facts = {"action": "drift_found", "job": self._job.name, "drifted_baskets": drifted}
+            log.warning(message, self._job.name, drifted, extra=facts)
 
     def _publish(self, held: Held, findings: bool) -> None:
         connection, job, state = self._connection, self._job, self._state
@@ -183,6 +194,8 @@ class Run:
             held.memory.clear()
         held.publication = uuid4()
         publication = Publication(connection, state["set_id"], held.memory)
+        if self._outcome.mode == "rebuild" and not job.columns("segment"):
+            publication.drop_segments()
         self._request.report("mining")
         summary = held.model.publish(job, publication)
         self._request.report("publishing")

@@ -30,6 +30,7 @@ SET LOCAL idle_in_transaction_session_timeout = '{unguarded}s'; SET LOCAL cursor
 -- state: Lock a job's state. This takes the snapshot that the whole run reads in.
 SELECT s.*, r.set_id, r.baskets, r.ignored_lines, r.patterns, r.rules, r.unit, r.clock, r.events,
     r.left_out_baskets, r.min_support, r.min_count, r.max_length, r.max_basket_size,
+    r.window_moves_at <= pg_catalog.now() AS window_moves,
     pg_catalog.now() AS now, sluice_internal.last_skip() <> s.skips_seen AS overflowed,
     j.fingerprint = sluice_internal.fingerprint(j) AS plan_holds,
     sluice_internal.begin_work(j.id), pg_catalog.pg_backend_pid() AS pid,
@@ -71,3 +72,30 @@ FROM pg_catalog.generate_series(1, %s::integer)
 SELECT heap, first
 FROM pg_catalog.unnest(%s::text[]) heap, pg_catalog.generate_series(
     0, pg_catalog.pg_relation_size(heap::regclass) / pg_catalog.current_setting('block_size')::integer - 1, %s) first
+
+-- segments: The result sets of a job's segments.
+SELECT * FROM sluice_internal.result_set WHERE job_id = %s AND segment IS NOT NULL
+
+-- new_segments: Make some more.
+INSERT INTO sluice_internal.result_set (job_id, segment) SELECT %s, pg_catalog.unnest(%s::text[]) RETURNING *
+
+-- set_segment: Note what one has published.
+UPDATE sluice_internal.result_set
+SET baskets = %(baskets)s, patterns = %(patterns)s, rules = %(rules)s, min_support = %(min_support)s,
+    min_count = %(min_count)s, max_length = %(max_length)s, choice = %(choice)s, clock = %(clock)s, unit = %(unit)s
+WHERE id = %(id)s
+
+-- drop_segments: Remove these segments of the job with this result set, or with NULL all of them.
+WITH gone AS (
+    DELETE FROM sluice_internal.result_set
+    WHERE job_id = (SELECT job_id FROM sluice_internal.result_set WHERE id = %s) AND segment IS NOT NULL
+      AND coalesce(id = ANY (%s::integer[]), true) RETURNING id
+), patterns AS (
+    DELETE FROM sluice_internal.segment_pattern WHERE set_id = ANY (ARRAY(TABLE gone))
+), rules AS (
+    DELETE FROM sluice_internal.segment_rule WHERE set_id = ANY (ARRAY(TABLE gone))
+)
+TABLE gone
+
+-- set_spellings: Note the item that each other spelling is folded into.
+UPDATE sluice_internal.result_set SET spellings = %(spellings)s WHERE id = %(id)s AND spellings IS DISTINCT FROM %(spellings)s

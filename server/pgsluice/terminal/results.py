@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from pgsluice.database import Connection
+from pgsluice.database import Connection, value
+from pgsluice.errors import UsageError
 from pgsluice.terminal import tables
 from pgsluice.terminal.streams import say
 from pgsluice.terminal.tables import Format
@@ -18,7 +19,7 @@ class View(NamedTuple):
     items: tuple[str, ...]  # the arrays that hold its items
 
 
-_RULE = "antecedent, consequent, count, support, confidence, lift, since, since_number::numeric::text"
+_RULE = "antecedent, consequent, count, support, confidence, lift, value, since, since_number::numeric::text"
 _SIDES = ("antecedent_items", "consequent_items")
 _CHANGE = View(
     "rank, pattern, onset, onset_number::numeric::text, support_before, support_after, support_now",
@@ -31,7 +32,7 @@ _VIEWS = {
         _RULE, "confidence DESC, count DESC, antecedent, consequent", "antecedent || consequent", _SIDES
     ),
     "patterns": View(
-        "pattern, count, baskets, support, since, since_number::numeric::text",
+        "pattern, count, baskets, support, value, since, since_number::numeric::text",
         "pattern",
         "pattern",
         ("items",),
@@ -39,6 +40,9 @@ _VIEWS = {
     "insights": View(f"rank, {_RULE.replace(' support,', '')}", "rank", "antecedent || consequent", _SIDES),
     "trends": _CHANGE,
     "declines": _CHANGE,
+    "differences": View(
+        "rank, segment, pattern, count, baskets, support, rest_support", "rank", "pattern", ("items",)
+    ),
     "partners": View(
         "label, rank, partner_label, count, confidence, lift",
         "rank, count DESC, item",
@@ -58,11 +62,18 @@ def print_view(
     format: Format = Format.table,
     side: str | None = None,
     least: Mapping[str, float | None] | None = None,
+    segment: str | None = None,
 ) -> None:
     """Print the top rows with the `item`, on that `side` of a rule, and with measures of at `least` these."""
     kind, has_time = remark_on(connection, job)
     view = _VIEWS[name]
     order = view.order
+    if segment is not None or name == "differences":
+        _require_segment(connection, job, segment)
+    if sort == "value" and not value(
+        connection, "SELECT value_column FROM sluice.jobs WHERE job = %s", [job]
+    ):
+        raise UsageError(f"{job} has no values: give it some with `pgsluice job set {job} --value-column`")
     if sort in ("since", "last_seen"):
         order = f"v.{sort} DESC NULLS LAST, v.{sort}_number DESC NULLS LAST, {order}"
     elif sort:
@@ -72,6 +83,9 @@ def print_view(
         measure: value for measure, value in (least or {}).items() if value is not None
     }
     tests = ["job = %(job)s", *(f"{measure} >= %({measure})s" for measure in parameters)]
+    if segment is not None:
+        tests.append("segment = %(segment)s")
+        name, parameters["segment"] = name if name == "differences" else f"segment_{name}", segment
     if item is not None and kind.graph:
         tests.append(f"strpos({side or view.text}, %(item)s) > 0")
     elif item is not None:
@@ -91,6 +105,17 @@ def print_view(
         say(f"{name.capitalize()} are for the basket kinds, and {job} is of kind {kind.name}.")
     elif view is _CHANGE and not has_time:
         say(f"{name.capitalize()} need a time: give {job} one with `pgsluice job set {job} --time-column`.")
+
+
+def _require_segment(connection: Connection, job: str, segment: str | None) -> None:
+    if not value(connection, "SELECT segment_column FROM sluice.jobs WHERE job = %s", [job]):
+        raise UsageError(
+            f"{job} has no segments: give it some with `pgsluice job set {job} --segment-column`"
+        )
+    query = "SELECT ARRAY(SELECT segment FROM sluice.segments WHERE job = %s ORDER BY baskets DESC, segment)"
+    if segment is not None and segment not in (known := value(connection, query, [job])):
+        near = get_close_matches(segment, known, n=5) or known[:5]
+        say(f"{job} has no segment {segment}." + (f" Did you mean: {'; '.join(near)}?" if near else ""))
 
 
 def find_items(connection: Connection, job: str, given: str) -> list[str]:

@@ -1,12 +1,12 @@
 from pgsluice_miners.api import lines_of, mine_lines
-from pgsluice_miners.findings import PatternCounts, find_outsize_baskets
+from pgsluice_miners.findings import find_outsize_baskets
 
 USUAL = [[f"usual {n % 5}"] for n in range(100)]
 
 
 def found(baskets):
     miner, results = mine_lines(lines_of(baskets), min_support=0.02)
-    return find_outsize_baskets(PatternCounts(results, miner.counter(results)))
+    return find_outsize_baskets(miner.counted(results).counts)
 
 
 def test_outsize_baskets_are_found_if_they_make_most_patterns():

@@ -12,9 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pgsluice_miners.core import Ragged
+from pgsluice_miners.counts import pairs as pair_module
 from pgsluice_miners.counts.pairs import PairCounter
-from pgsluice_miners.findings import partners
-from pgsluice_miners.findings.partners import MOST_PARTNERS, WEIGHT_UNIT, find_partners
+from pgsluice_miners.findings.partners import MOST_PARTNERS, WEIGHT_UNIT, find_partners, order_of
 
 WIDTH = 30
 NAMES = np.array([f"item {number}" for number in range(WIDTH)], object)
@@ -25,9 +25,14 @@ def pair_counts(baskets):
     return Counter(pair for basket in baskets for pair in product(basket, repeat=2))
 
 
-def listed(baskets, names=NAMES):
+def partners_in(names, *parts):
+    counters = [PairCounter(part, order_of(names)) for part in parts]
+    return find_partners(lambda method, *more: [method(each, *more) for each in counters], order_of(names))
+
+
+def listed(baskets, names=NAMES, parts=1):
     """By item's name, its (partner's name, count, weight)."""
-    found = find_partners(Ragged.of_lists(baskets), names)
+    found = partners_in(names, *(Ragged.of_lists(baskets[first::parts]) for first in range(parts)))
     lists = {}
     for item, *row in zip(
         found.items.owners(), names[found.items.values], found.counts, found.weights, strict=True
@@ -38,7 +43,7 @@ def listed(baskets, names=NAMES):
 
 @given(some_baskets, st.integers(1, 6), st.permutations(range(WIDTH)))
 def test_pair_counts(baskets, most, order):
-    true, pairs = pair_counts(baskets), PairCounter(Ragged.of_lists(baskets), WIDTH)
+    true, pairs = pair_counts(baskets), PairCounter(Ragged.of_lists(baskets), np.arange(WIDTH))
     scale = 1.0 + np.arange(WIDTH) % 2
     neighbours, counts = pairs.nearest(most, scale, np.array(order))
     for item, among in enumerate(pairs.among(neighbours)):
@@ -55,7 +60,9 @@ def test_pair_counts(baskets, most, order):
 @given(some_baskets, st.randoms(use_true_random=False))
 def test_counts_are_true_and_nothing_depends_on_order_or_numbering(largest, baskets, rng):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(partners, "LARGEST_BASKET", largest)
+        patch.setattr(pair_module, "LARGEST_BASKET", largest)
+        patch.setattr(pair_module, "MOST_FETCHED", 100)
+        assert listed(baskets, parts=3) == listed(baskets)
         lists, true = listed(baskets), pair_counts([NAMES[basket] for basket in baskets])
         numbers = np.array(rng.sample(range(WIDTH), WIDTH))
         shuffled = [numbers[basket[::-1]] for basket in baskets[::-1]]
@@ -74,7 +81,7 @@ def test_with_few_items_the_weights_are_those_of_ease():
     held = rng.random((8000, width)) < 0.1
     held[:, 1:] |= held[:, :-1] & (rng.random((8000, width - 1)) < 0.4)
     inverse = np.linalg.inv(held.T.astype(float) @ held + 20 * np.eye(width))
-    found = find_partners(Ragged.of_pairs(*np.nonzero(held), len(held)), NAMES[:width])
+    found = partners_in(NAMES[:width], Ragged.of_pairs(*np.nonzero(held), len(held)))
     weights = (-inverse / inverse.diagonal())[found.items.owners(), found.items.values]
     assert len(weights) == width * MOST_PARTNERS and weights.max() > 0.3
     assert found.weights // (WEIGHT_UNIT // 100) == pytest.approx(100 * weights.clip(0), abs=0.5001)
@@ -87,7 +94,7 @@ def test_many_items_and_a_huge_basket_take_little_time_and_memory():
     listed([[0, 1]], names)  # compiles
     tracemalloc.start()
     start = time.process_time()
-    found = find_partners(baskets, names)
+    found = partners_in(names, baskets)
     seconds, (_, peak) = time.process_time() - start, tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert (found.items.lengths[:50_000] == MOST_PARTNERS).all()

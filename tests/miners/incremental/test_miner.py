@@ -4,7 +4,7 @@ import random
 from collections import Counter
 from decimal import Decimal
 from fractions import Fraction
-from math import isnan
+from math import ceil, isnan
 
 import numpy as np
 import pytest
@@ -12,14 +12,21 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pgsluice_miners.baskets.lines import Lines
+from pgsluice_miners.baskets.shaping import shaped
 from pgsluice_miners.core import Strings
-from pgsluice_miners.counts.results import ALWAYS
+from pgsluice_miners.counts.results import ALWAYS, NEVER, Window
 from pgsluice_miners.errors import TooManyResults
-from pgsluice_miners.incremental import rule_counts
+from pgsluice_miners.incremental import rule_counts, sums
+from pgsluice_miners.incremental import whole as whole_mining
 from pgsluice_miners.incremental.candidates import Margins
 from pgsluice_miners.incremental.miner import BasketMiner
+from pgsluice_miners.incremental.shard import Shard
+from pgsluice_miners.incremental.shards import Shards
+from pgsluice_miners.itemsets.subsets import closed_and_maximal
+from pgsluice_miners.options.declared import MINING_OPTIONS
 from pgsluice_miners.options.kinds import BASKET_KINDS, KINDS
 from pgsluice_miners.options.settings import Scale, Thresholds, TreeOptions
+from pgsluice_miners.options.shape import NO_ITEM, Shape
 from tests import reference, strategies
 
 # Small enough for a few dozen baskets to use the candidates, and to exceed their margin.
@@ -29,37 +36,76 @@ TIGHT = Margins(long_times=1, long_least=3, share=Fraction(2, 3), least=1, limit
 class Shop:
     """A miner, beside the lines that it should reflect."""
 
-    def __init__(self, options, margins):
-        self.options, self.margins, self.lines, self.fixed = options, margins, [], {}
-        self.miner = BasketMiner(self.settings[0], margins)
+    def __init__(self, options, margins, shards=1):
+        self.options, self.lines, self.fixed, self.shards = options, [], {}, shards
+        named = (tuple(reference.columns(options, role)) for role in ("category", "attribute"))
+        self.shape = Shape(reference.has_items(options), *named)
+        self.shape = self.shape._replace(
+            numbers=tuple({"age"} & set(self.shape.attributes)),
+            has_values=bool(options.get("value_column")),
+            has_segments=bool(options.get("segment_column")),
+        )
+        self.miner = self.new_miner(margins)
 
     @property
     def settings(self):
-        options = dict(self.options)
-        kind = options.pop("kind")
-        return TreeOptions.of(kind, **options), Thresholds.of(kind, **options)
+        kind, options = self.options["kind"], {k: v for k, v in self.options.items() if k in MINING_OPTIONS}
+        return TreeOptions.of(kind, self.shape, **options), Thresholds.of(kind, **options)
+
+    def new_miner(self, margins):
+        return BasketMiner(self.settings[0], margins, Shards(self.settings[0], self.shards))
+
+    def chunk(self, lines):
+        columns = [Strings.of(None if line[i] is None else str(line[i]) for line in lines) for i in range(3)]
+        if not self.shape.has_items:
+            columns[1:] = Strings.of([NO_ITEM] * len(lines)), None
+        rows = [{"quantity": line[2], **(*line, {})[4]} for line in lines]
+        *named, segments = (
+            {name: [row[name] for row in rows] for name in reference.columns(self.options, role)}
+            for role in ("category", "attribute", "value", "segment")
+        )
+        chunk = Lines(*columns, np.array([line[3] for line in lines], np.int64))
+        return shaped(chunk, self.settings[0].kind, self.shape.has_items, *named, segments.get("store"))[0]
 
     def replace(self, keys, lines):
         self.lines = [line for line in self.lines if line[0] not in keys] + lines
-        columns = [Strings.of(None if line[i] is None else str(line[i]) for line in lines) for i in range(3)]
-        chunk = Lines(*columns, np.array([line[3] for line in lines], np.int64))
-        return self.miner.replace(Strings.of(map(str, keys)), [chunk], self.fixed)
+        # The squares leave some shards empty, and fill the others unevenly.
+        staged = {
+            number: (
+                Strings.of(str(key) for key in keys if key**2 % self.shards == number),
+                [self.chunk([line for line in lines if line[0] ** 2 % self.shards == number])],
+            )
+            for number in range(self.shards)
+        }
+        changed = sum(self.miner.shards.map(Shard.stage, staged))
+        self.miner.fix_terms(self.fixed)
+        self.miner.settle(self.window)
+        return changed
+
+    @property
+    def window(self):
+        age = self.options.get("max_age")
+        return age and Window(NEVER, lambda newest: ceil(newest - Fraction(age)))
 
     def copy(self, margins):
-        miner = BasketMiner(self.settings[0], margins)
+        miner = self.new_miner(margins)
         miner.restore({name: array.copy() for name, array in self.miner.save().items()})
+        miner.settle()
         return miner
 
     def terms(self):
-        scales = self.miner.fuzzy.in_force() if self.miner.fuzzy else {}
+        scales = self.miner.terms_in_force()
         return {item: list(zip(s.terms, map(Fraction, s.peaks), strict=True)) for item, s in scales.items()}
 
     def results(self, miner=None):
         miner = miner or self.miner
-        self.last = results = miner.mine(self.settings[1])
-        items = miner.reader.names[miner.member_items]
+        self.last = miner.mine(self.settings[1], self.window)
+        return self.records(miner, self.last)[:2]
+
+    def records(self, miner, results):
+        items = miner.members.names[miner.member_items]
         members = list(
-            zip(items, miner.fuzzy.member_terms if miner.fuzzy else [None] * len(items), strict=True)
+            zip(items, miner.book.member_terms if miner.book else [None] * len(items), strict=True)
         )
         found, unit = results.patterns, miner.unit
         keys = [tuple(sorted(members[m] for m in row if m >= 0)) for row in found.rows]
@@ -78,28 +124,41 @@ class Shop:
                 (a * b if isnan(overlap) else overlap / unit) / n,
             )
         assert (len(set(keys)), len(rules)) == (len(found), len(results.rules))
-        return dict(zip(keys, values, strict=True)), rules
+        amounts = [None] * len(keys) if results.values is None else results.values
+        summaries = zip(amounts, *(flags.tolist() for flags in closed_and_maximal(results)), strict=True)
+        return dict(zip(keys, values, strict=True)), rules, dict(zip(keys, summaries, strict=True))
 
     def check(self):
-        expected = reference.mine(self.lines, self.options, self.terms())
-        for found, wanted in zip(self.results(), expected, strict=True):
-            reference.assert_same(found, wanted)
+        self.results()
+        mined = {reference.ALL: self.last} | self.miner.mine_segments(self.settings[1], self.last)
+        segments = {basket.segment for basket in reference.shaped_baskets(self.lines, self.options)}
+        assert mined.keys() == {reference.ALL, *segments} - {None}
+        for segment, results in mined.items():
+            expected = reference.mine(self.lines, self.options, self.terms(), segment)
+            expected += (reference.summaries(self.lines, self.options, expected[0], segment),)
+            for found, wanted in zip(self.records(self.miner, results), expected, strict=True):
+                reference.assert_same(found, wanted)
         ignored = sum(reference.is_ignored(line, self.options) for line in self.lines)
-        assert self.miner.reader.ignored_lines == ignored
+        assert self.miner.ignored_lines == ignored
 
 
-def changes(most):
-    line = st.tuples(strategies.items, strategies.quantities, st.integers(0, 12))
+PLAIN = st.tuples(strategies.items, strategies.quantities, st.integers(0, 12))
+SHAPED = st.tuples(strategies.spellings, strategies.small_quantities, st.integers(0, 12), strategies.others)
+
+
+def changes(line, most):
     return st.dictionaries(st.integers(0, 30), st.lists(line, max_size=5), max_size=most)
 
 
 @pytest.mark.parametrize("kind", BASKET_KINDS)
-@settings(max_examples=80)
+@pytest.mark.parametrize("is_shaped", [False, True])
+@settings(max_examples=60)
 @given(data=st.data())
-def test_any_changes_match_the_reference(kind, data):
-    shop = Shop(data.draw(strategies.options(kind)), TIGHT)
+def test_any_changes_match_the_reference(kind, is_shaped, data):
+    options = data.draw((strategies.shaping if is_shaped else strategies.options)(kind))
+    shop = Shop(options, TIGHT, shards=data.draw(st.sampled_from([1, 1, 2, 3, 7])))
     for step in range(data.draw(st.integers(1, 6))):
-        change = data.draw(changes(4 if step else 25))
+        change = data.draw(changes(SHAPED if is_shaped else PLAIN, 4 if step else 25))
         event = data.draw(
             st.sampled_from(["none", "none", "restart", "thresholds", "terms", "unseen", "compact"])
         )
@@ -125,7 +184,7 @@ def test_any_changes_match_the_reference(kind, data):
 
 @pytest.mark.parametrize("kind", BASKET_KINDS)
 @pytest.mark.parametrize("seed", range(6))
-def test_shortcuts_equal_whole_mining_on_a_long_stream(kind, seed):
+def test_shortcuts_equal_whole_mining_on_a_long_stream(kind, seed, monkeypatch):
     """Appends, backdating, edits and deletes, with drifting tastes, on histories of many bitset words."""
     rng = random.Random(seed)
     options = {"kind": kind, "min_support": rng.choice(["0.05", "0.1"]), "min_count": rng.choice([2, 5])}
@@ -134,14 +193,29 @@ def test_shortcuts_equal_whole_mining_on_a_long_stream(kind, seed):
             "strongest_only": seed % 3 == 2,
             **({"terms": ["L", "H"], "peaks": [1, 8]} if seed % 2 else {}),
         }
-    shop = Shop(
-        options, Margins(long_times=2, long_least=6, share=Fraction(1, 2), least=1, limit_cost=seed > 3)
-    )
+    options |= [
+        {},
+        {"segment_column": "store", "max_age": "70"},
+        {"category_column": "class", "max_length": 3},
+        {"targets": ["i3", "i7"]},
+        {} if KINDS[kind].fuzzy else {"value_column": "quantity"},
+        {"segment_column": "store", "category_column": "class", "targets": ["class=1"], "max_length": 3},
+    ][seed]
+    monkeypatch.setattr(whole_mining, "LEAST_ON_A_SHARD", 2)
+    monkeypatch.setattr(whole_mining, "MOST_FETCHED", 500)
+    margins = Margins(long_times=2, long_least=6, share=Fraction(1, 2), least=1, limit_cost=seed > 3)
+    shop = Shop(options, margins, shards=[1, 2, 1, 3, 7, 1][seed])
     tastes, made, whole = [rng.random() ** 3 for _ in range(12)], 0, Counter()
 
     def basket(key, time):
         picks = rng.choices(range(12), tastes, k=rng.randint(0, 5))
-        return [(key, f"i{item}", rng.choice([1, 2, 3, 9]), time // (1 + seed % 3 * 4)) for item in picks]
+        time, store = time // (1 + seed % 3 * 4), rng.choice("AAB")
+        # Now and then, a product stands in another class.
+        others = [{"store": store, "class": (item + (rng.random() < 0.003)) % 4} for item in picks]
+        return [
+            (key, f"i{item}", rng.choice([1, 2, 3, 9]), time, own)
+            for item, own in zip(picks, others, strict=True)
+        ]
 
     for step in range(60):
         tastes[rng.randrange(12)] = rng.random() ** 3
@@ -150,8 +224,12 @@ def test_shortcuts_equal_whole_mining_on_a_long_stream(kind, seed):
         lines = [line for key in new for line in basket(key, key)]
         lines += [line for key in old[::2] for line in basket(key, rng.choice([key, rng.randrange(made)]))]
         shop.replace([*new, *old], lines)
-        expected = shop.results(shop.copy(None))
-        for found, wanted in zip(shop.results(), expected, strict=True):
+        mined = []
+        for miner in (shop.copy(None), shop.miner):
+            shop.results(miner)
+            each = shop.last, *miner.mine_segments(shop.settings[1], shop.last).values()
+            mined.append([part for results in each for part in shop.records(miner, results)])
+        for wanted, found in zip(*mined, strict=True):
             reference.assert_same(found, wanted)
         whole[shop.last.mined_whole] += 1
     assert whole[False] > 5 and whole[True] > 1 and shop.miner.renumberings
@@ -172,7 +250,7 @@ def test_an_edit_changes_the_strongest_term_of_other_baskets():
     shop = Shop(options | {"strongest_only": True}, TIGHT)
     shop.replace([], [(1, "a", 1, 0), (2, "a", 2, 0), (3, "a", 5, 0), (4, "b", 1, 0)])
     assert (("a", "Low"),) in shop.results()[0]
-    assert shop.replace([1], [(1, "a", 5, 0)]) == 3
+    shop.replace([1], [(1, "a", 5, 0)])
     assert shop.results()[0][(("a", "High"),)][0] == 2.25
     shop.check()
 
@@ -182,7 +260,7 @@ def test_terms_are_fitted_again_when_an_items_baskets_double_or_halve():
     shop.replace([], [(key, "a", 1, 0) for key in range(4)] + [(key, "b", 1, 0) for key in range(100, 150)])
     assert shop.replace([4, 5, 6], [(key, "a", 9, 0) for key in (4, 5, 6)]) == 3
     assert shop.terms()["a"] == [("Any", 1)]
-    assert shop.replace([7], [(7, "a", 9, 0)]) == 8
+    assert shop.replace([7], [(7, "a", 9, 0)]) == 1
     assert shop.terms()["a"] == [("Low", 1), ("High", 9)]
     shop.replace([0, 1, 2, 3], [])
     assert shop.terms()["a"] == [("Any", 9)]
@@ -190,7 +268,8 @@ def test_terms_are_fitted_again_when_an_items_baskets_double_or_halve():
 
 
 def test_histograms_past_the_memory_budget_are_counted_in_batches(monkeypatch):
-    monkeypatch.setattr(rule_counts, "_BUDGET", 40)
+    monkeypatch.setattr(rule_counts, "BUDGET", 40)
+    monkeypatch.setattr(sums, "BUDGET", 40)
     rng = random.Random(0)
     shop = Shop({"kind": "fuzzy_up_to_date", "min_support": "0.1", "min_count": 1}, TIGHT)
     for keys in (range(30), range(28, 33)):

@@ -37,7 +37,7 @@ def test_one_rejected_line_leaves_its_whole_basket_out_until_it_is_mended(kind):
     good, mended = [(1, "a", 1, 0), (1, None, 1, 0)], [(2, "a", 1, 1), (2, "b", 1, 1)]
     chunks = [lines(*good, mended[0]), lines((2, None, None, 1), rejected=[True])]
     miner = holding(kind, *unpack_lines(pack_lines(chunks)))
-    assert (len(miner), miner.reader.ignored_lines) == (1, 1)
+    assert (len(miner), miner.ignored_lines) == (1, 1)
     assert differences(miner, holding(kind, lines(*good))) == 0
     miner.replace(Strings.of(["2"]), [lines(*mended, rejected=[False, False])])
     assert differences(miner, holding(kind, lines(*good, *mended))) == 0
@@ -62,12 +62,12 @@ def test_compacting_keeps_terms_and_support_that_a_rebuild_would_change():
         "fuzzy", lines(*((key, item, 1, 0) for key in range(100) for item in ("a", f"own {key}")))
     )
     miner.mine(Thresholds.of("fuzzy"))
-    new, choice = range(100, 190), miner.choice
+    new, choice = range(100, 190), miner.whole.choice
     miner.replace(Strings.of(map(str, range(10))), [lines(*((key, "a", 9, 0) for key in new))])
-    before = miner.fuzzy.in_force(), miner.renumberings + 1
+    before = miner.terms_in_force(), miner.renumberings + 1
     miner.compact()
-    assert (miner.fuzzy.in_force(), miner.renumberings) == before and before[0]["a"].terms == ("Any",)
-    assert len(miner.reader.items) == 91 and miner.choice == choice
+    assert (miner.terms_in_force(), miner.renumberings) == before and before[0]["a"].terms == ("Any",)
+    assert len(miner.members) == 91 and miner.whole.choice == choice
 
 
 def test_adding_baskets_never_renumbers():

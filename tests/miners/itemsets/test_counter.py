@@ -8,11 +8,14 @@ from pgsluice_miners.api import lines_of, mine_lines
 from pgsluice_miners.core import Strings, sort_rows
 from pgsluice_miners.counts.counter import Strata
 from pgsluice_miners.counts.results import ALWAYS
-from pgsluice_miners.findings import PatternCounts, find_changes, find_insights
+from pgsluice_miners.findings import find_changes, find_insights
 from pgsluice_miners.incremental.miner import BasketMiner
+from pgsluice_miners.incremental.shard import Shard
+from pgsluice_miners.incremental.shards import Shards
 from pgsluice_miners.itemsets import lookup
-from pgsluice_miners.options.kinds import BASKET_KINDS, KINDS
+from pgsluice_miners.options.kinds import BASKET_KINDS
 from pgsluice_miners.options.settings import Thresholds, TreeOptions
+from pgsluice_miners.options.shape import Shape
 
 TIMED = ["up_to_date", "fuzzy_up_to_date"]
 
@@ -25,13 +28,13 @@ def shop_lines():
     return shop, lines._replace(times=lines.times // 7)
 
 
-def degrees_of(miner, rows):
-    """By itemset and position."""
-    paths = miner.tree.paths(miner.history.ids)
-    dense = np.zeros((len(miner), max(miner.tree.members, rows.max() + 1) + 1), np.int64)
-    dense[paths.owners(), paths.values] = paths.degrees
-    dense[:, -1] = miner.unit
-    return dense[:, rows].min(axis=2).T
+def holdings(miner, counted):
+    """The times of the baskets, and by basket the degree of each member as findings number it."""
+    paths = miner.paths(None, ALWAYS)
+    dense = np.zeros((len(miner), len(miner.member_items) + len(miner.members)), np.int64)
+    dense[paths.members.owners(), paths.members.values] = paths.members.degrees
+    terms = counted.members[: counted.counts.counter.first_item or -1]
+    return paths.times, np.column_stack([dense[:, terms], np.full(len(miner), miner.unit)])
 
 
 def measures(held, unit):
@@ -42,9 +45,10 @@ def mined(kind):
     """Counts, each pattern's degree by position, and the baskets' times and sizes."""
     shop, lines = shop_lines()
     miner, results = mine_lines(lines, kind, min_support=0.02)
-    counts, sizes = PatternCounts(results, miner.counter(results)), shop.held.sum(axis=1)
+    counted, sizes = miner.counted(results), shop.held.sum(axis=1)
+    counts, (times, dense) = counted.counts, holdings(miner, counted)
     assert counts.counter.size_counts.tolist() == np.bincount(sizes[sizes > 0]).tolist()
-    return counts, degrees_of(miner, results.patterns.rows), miner.history.times, sizes[sizes > 0]
+    return counts, dense[:, counts.patterns.rows].min(axis=2).T, times, sizes[sizes > 0]
 
 
 @pytest.mark.parametrize("budget", [0, 5000, 10**6])
@@ -67,8 +71,8 @@ def test_pattern_counts_equal_a_direct_count(kind, budget, monkeypatch):
 def test_items_are_counted_in_any_quantity_whatever_their_terms(options):
     shop, lines = shop_lines()
     miner, results = mine_lines(lines, "fuzzy", min_support=0.3, **options)
-    counter = miner.counter(results, with_items=True)
-    held = shop.held[:, miner.reader.names.astype(int)].astype(int)
+    counted = miner.counted(results)
+    counter, held = counted.counts.counter, shop.held[:, counted.names.astype(int)].astype(int)
     pairs = np.column_stack(np.triu_indices(held.shape[1], 1))
     counts = counter.count(pairs + counter.first_item, np.full(len(pairs), ALWAYS), Strata())[:, :, 0]
     assert np.array_equal(counts[:, 0], (held.T @ held)[*pairs.T])
@@ -78,9 +82,9 @@ def test_items_are_counted_in_any_quantity_whatever_their_terms(options):
 
 
 def random_queries(members):
-    """Itemsets of up to three members, most of them no pattern, and some with a member that no basket has."""
+    """Itemsets of up to three members, most of them no pattern."""
     random = np.random.default_rng(3)
-    rows = np.array([random.choice(members + 2, 3, replace=False) for _ in range(300)])
+    rows = np.array([random.choice(members, 3, replace=False) for _ in range(300)])
     rows = sort_rows(np.where(random.random(rows.shape) < 0.4, -1, rows))
     return rows, np.where(np.arange(300) % 2, random.integers(220, size=300), ALWAYS)
 
@@ -95,40 +99,42 @@ def test_any_itemset_is_counted_by_period_and_size_after_a_change(kind):
     miner.replace(Strings.of([]), [lines])
     results = miner.mine(Thresholds.of(kind, min_support=0.3, min_count=200))
     miner.replace(Strings.of_numbers(np.arange(10)), [])
-    counter, (rows, since) = miner.counter(results), random_queries(len(miner.member_items))
-    assert len(miner.history.changed) and len(results.patterns) < 5
-    counter.count(results.patterns.rows, results.patterns.since, Strata())
-    times, sizes = miner.history.times, shop.held[10:].sum(axis=1)
+    counted = miner.counted(results)
+    (times, dense), sizes = holdings(miner, counted), shop.held[10:].sum(axis=1)
+    counter, (rows, since) = counted.counts.counter, random_queries(dense.shape[1] - 1)
     classes = np.digitize(times, STRATA.periods) * 3 + np.digitize(sizes[sizes > 0], STRATA.sizes)
-    held = measures(degrees_of(miner, rows) * (times >= since[:, None]), miner.unit)
+    held = measures(dense[:, rows].min(axis=2).T * (times >= since[:, None]), miner.unit)
     assert np.array_equal(counter.count(rows, since, STRATA), held @ (classes[:, None] == np.arange(12)))
 
 
 @pytest.mark.parametrize("kind", BASKET_KINDS)
-def test_the_counts_of_two_halves_add_up_to_the_whole(kind, monkeypatch):
-    options = {"terms": ["Low", "High"], "peaks": [1, 6]} if KINDS[kind].fuzzy else {}
-    counters, numbers = [], np.arange(1500)
-    # Each reads all baskets and is not compacted, so that all number their members alike.
-    for dropped in (numbers[:0], numbers[::2], numbers[1::2]):
-        miner, _ = mine_lines(shop_lines()[1], kind, min_support=0.5, **options)
-        monkeypatch.setattr(miner, "compact", lambda: None)
-        miner.replace(Strings.of_numbers(dropped), [])
-        counters.append(miner.counter())
-    whole, *halves = counters
-    rows, since = random_queries(len(whole.member_counts))
-    for strata in (Strata(), STRATA):
-        counts = [counter.count(rows, since, strata) for counter in counters]
-        assert counts[1].any() and counts[2].any() and np.array_equal(counts[0], counts[1] + counts[2])
-    assert np.array_equal(whole.member_counts, sum(half.member_counts for half in halves))
-    sizes = [np.pad(half.size_counts, (0, len(whole.size_counts) - len(half.size_counts))) for half in halves]
-    assert np.array_equal(whole.size_counts, sum(sizes))
-    assert np.array_equal(whole.times, np.union1d(*(half.times for half in halves)))
-    times = np.concatenate([half.times.repeat(half.time_counts) for half in halves])
-    assert np.array_equal(whole.time_counts, np.unique(times, return_counts=True)[1])
+def test_counts_and_findings_are_the_same_on_any_number_of_shards(kind):
+    shop = planted.planted(1, baskets=3000, items=60, each=3)
+    planted.add_segments(shop, np.random.default_rng(0), segments=3, differences=3)
+    lines, shape, found = shop.lines(), Shape(has_segments=True), []
+    options, given = TreeOptions.of(kind, shape), Thresholds.of(kind, min_support=0.01)
+    for count in (1, 3):
+        miner = BasketMiner(options, shards=Shards(options, count))
+        parts = (lines.take(np.flatnonzero(lines.times % count == number)[::-1]) for number in range(count))
+        miner.shards.map(Shard.stage, {number: (None, [part]) for number, part in enumerate(parts)})
+        segments = miner.mine_segments(given, results := miner.mine(given))
+        counted = miner.counted(results)
+        counter, (rows, since) = counted.counts.counter, random_queries(len(counted.members) - 1)
+        facts = counter.member_counts, counter.size_counts, counter.times, counter.time_counts
+        trends, declines = find_changes(counted.counts)
+        findings = (
+            *trends,
+            *declines,
+            *find_insights(counted.counts, 1),
+            *miner.differences(counted, segments),
+        )
+        assert all(map(len, findings))
+        found.append([counter.count(rows, since, STRATA._replace(by_segment=True)), *facts, *findings])
+    assert all(map(np.array_equal, *found))
 
 
 def test_no_baskets_give_no_findings():
     miner, results = mine_lines(lines_of([]), "up_to_date")
-    counts = PatternCounts(results, miner.counter(results))
+    counts = miner.counted(results).counts
     assert len(find_insights(counts, 1).rule) == len(find_changes(counts)[0].rows) == counts.baskets == 0
-    assert not counts.counter.count(np.array([[0], [-1]]), np.full(2, ALWAYS), STRATA).any()
+    assert not counts.counter.count(np.array([[-1], [-1]]), np.full(2, ALWAYS), STRATA).any()

@@ -26,8 +26,11 @@ def test_growth_equals_a_level_wise_search(monkeypatch, dense, small, baskets_a_
     held = np.column_stack([held, held[:, 9] | held[:, 3], held[:, 12], np.ones(700, bool)])
     members = np.nonzero(held)[1].astype(np.int32)
     paths = Ragged(offsets_of(held.sum(axis=1)), members, rng.integers(1, unit + 1, len(members), np.uint16))
-    tree = Tree.build(np.arange(700), np.arange(700) // baskets_a_time, paths)
-    index, minimum = Index.of(tree, tree.ids()), MinCount(Fraction(unit, 25), 4 * unit)
+    tree = Tree.build(np.arange(700), paths)
+    index, minimum = (
+        Index(np.arange(700) // baskets_a_time, tree.paths(np.arange(700)).transposed(17)),
+        MinCount(Fraction(unit, 25), 4 * unit),
+    )
     grown = growth.grow(index, minimum.by_position(index.times), np.arange(17), unit, 6, 10**6)
     found, expected = (
         sorted((row[row >= 0].tolist(), count) for row, count in zip(rows, counts, strict=True))

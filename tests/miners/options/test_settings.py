@@ -26,7 +26,7 @@ def test_the_declarations_import_without_numpy():
     ],
 )
 def test_each_kind_has_its_defaults(kind, min_count, max_length):
-    assert Thresholds.of(kind) == (None, min_count, Fraction(1, 10), max_length, 1, 2_000_000, set())
+    assert Thresholds.of(kind) == (None, min_count, Fraction(1, 10), max_length, 1, 2_000_000, None, set(), 0)
 
 
 def test_only_a_graph_pattern_may_have_length_zero():

@@ -40,11 +40,11 @@ def test_it_stays_near_its_target_and_moves_in_small_steps(kind):
         now = stream.add(data[first : first + 200])
         assert 1 / 1.5 < len(now.rules) / len(last.rules) < 1.5
         assert 1 / 1.5 < now.min_support / last.min_support < 1.5
-        last, choice = now, stream.miner.choice
+        last, choice = now, stream.miner.whole.choice
         assert len(stream.miner.mine(stream.given).rules) == len(now.rules)
-        assert stream.miner.choice == choice
+        assert stream.miner.whole.choice == choice
     assert 7000 < len(last.patterns) < 14000
-    assert stream.miner.max_basket_size is None
+    assert stream.miner.limits.size is None
 
 
 @pytest.mark.parametrize("kind", BASKET_KINDS)
@@ -53,7 +53,7 @@ def test_thirty_identical_orders_do_not_wipe_out_the_rest(kind, size, usual):
     stream = Stream(kind)
     before = stream.add(baskets(4000, usual))
     after = stream.add([{f"bulk {n}": 1 for n in range(size)}] * 30)
-    names = np.append(stream.miner.reader.names[after.member_items], "")
+    names = np.append(stream.miner.members.names[after.member_items], "")
     others = ~np.char.startswith(names[after.patterns.rows].astype(str), "bulk").any(axis=1)
     assert len(after.patterns) <= 30_000
     # Orders of 35 items are not outsize here. Only a count above 30 keeps their patterns out.

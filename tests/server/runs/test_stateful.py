@@ -111,3 +111,66 @@ def test_every_run_matches_the_reference(shop, kind, monkeypatch):
             self.check()
 
     run_state_machine_as_test(Machine, settings=QUICK)
+
+
+@pytest.mark.parametrize("kind", BASKET_KINDS)
+def test_any_mixture_of_options_matches_the_reference(shop, kind, monkeypatch):
+    monkeypatch.setattr(BasketModel, "margins", Margins(1, 2, Fraction(2, 3), 1, limit_cost=False))
+    monkeypatch.setattr(snapshots, "MOST_ENTRIES", 4)
+    db = shop.db
+    shop.wide_table()
+    keys = st.integers(0, 20)
+    wide_lines = st.tuples(keys, strategies.spellings, strategies.small_quantities, times, strategies.others)
+
+    class Machine(RuleBasedStateMachine):
+        @initialize(options=strategies.shaping(kind), rows=st.lists(wide_lines, min_size=25, max_size=40))
+        def start(self, options, rows):
+            db.execute("SELECT sluice.drop_job(job) FROM sluice.jobs; DELETE FROM lines")
+            shop.insert(rows)
+            shop.create(**options)
+            self.other = Runner(shop.pool)
+            self.check("rebuild")
+
+        def check(self, mode="update"):
+            shop.check(query="TABLE lines", mode=mode)
+            # `sluice.baskets` counts in plain SQL what the tree holds.
+            for row in [] if kind.startswith("fuzzy") else shop.rows("patterns", order="length DESC")[:2]:
+                query = "SELECT count(*) FROM sluice.baskets('shop', %s) WHERE (time_number < %s) IS NOT TRUE"
+                assert shop.value(query, row.items, row.since_number) == row.count
+
+        @rule(rows=st.lists(wide_lines, min_size=1, max_size=6))
+        def insert(self, rows):
+            shop.insert(rows)
+            self.check()
+
+        @rule(key=keys)
+        def delete(self, key):
+            db.execute("DELETE FROM lines WHERE basket = %s", [key])
+            self.check()
+
+        @rule(key=keys, line=wide_lines, name=st.sampled_from(["class", "store", "price", "age", "tags"]))
+        def update(self, key, line, name):
+            chosen = ("item", line[1]) if name == "class" else ("basket", key)
+            db.execute(f"UPDATE lines SET {name} = %s WHERE {chosen[0]} = %s", [line[4][name], chosen[1]])
+            self.check()
+
+        @rule()
+        def restart(self):
+            shop.restart()
+            shop.run(verify=True)
+
+        @rule()
+        def rebuild(self):
+            assert shop.run(rebuild=True).drifted_baskets == 0
+            self.check()
+
+        @rule()
+        def switch_server(self):
+            shop.runner, self.other = self.other, shop.runner
+
+        @rule(max_age=st.sampled_from(["1", "4"]), wanted=st.sampled_from(["a", "gift"]))
+        def alter(self, max_age, wanted):
+            shop.alter(**{"targets": [wanted]} if shop.options["shop"]["targets"] else {"max_age": max_age})
+            self.check()
+
+    run_state_machine_as_test(Machine, settings=settings(QUICK, max_examples=20, stateful_step_count=8))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pgsluice.database import Connection, wire
-from pgsluice.kinds.baskets.lines import TimeColumn
+from pgsluice.kinds.times import TimeColumn
 from pgsluice_miners.core import Array
 
 MOST_PERIODS = 60

@@ -1,16 +1,16 @@
-"""A basket job's insights, trends, declines and timelines as rows of their tables."""
+"""A basket job's insights, trends, declines, timelines and differences as rows of their tables."""
 
 import numpy as np
 
 from pgsluice.database import wire
 from pgsluice.jobs import Job
 from pgsluice.kinds.baskets.calendar import calendar_of
-from pgsluice.kinds.baskets.lines import TimeColumn
 from pgsluice.kinds.baskets.tables import BasketTables
+from pgsluice.kinds.times import TimeColumn
 from pgsluice.publishing import Publication, Table
 from pgsluice_miners.core import Array, Strings
-from pgsluice_miners.findings import Changes, PatternCounts, count_timelines, find_changes, find_insights
-from pgsluice_miners.incremental.miner import BasketMiner
+from pgsluice_miners.findings import Changes, Differences, count_timelines, find_changes, find_insights
+from pgsluice_miners.incremental.counter import Counted
 from pgsluice_miners.options.settings import Thresholds
 
 _ITEMSET = {"pattern": "text", "items": "text[]", "terms": "text[]"}
@@ -24,6 +24,8 @@ _INSIGHT = {
 _CHANGE = {"rank": "int8", "pattern_id": "int8", "onset": "timestamptz", **_ITEMSET} | dict.fromkeys(
     ("onset_number", "support_before", "support_after", "support_now", "p_value"), "float8"
 )
+_DIFFERENCE = {"rank": "int8", "segment": "text", "baskets": "int8", "rest_baskets": "int8", **_ITEMSET}
+_DIFFERENCE |= dict.fromkeys(("count", "rest_count", "p_value"), "float8")
 _PERIOD = {"position": "int8", "start": "timestamptz", "start_number": "float8", "baskets": "int8"}
 _TIMELINE = Table(
     "timeline",
@@ -33,22 +35,19 @@ _TIMELINE = Table(
 
 
 def publish(
-    job: Job,
-    publication: Publication,
-    miner: BasketMiner,
-    tables: BasketTables,
-    counts: PatternCounts,
-    thresholds: Thresholds,
+    job: Job, publication: Publication, tables: BasketTables, counted: Counted, thresholds: Thresholds
 ) -> None:
     """Write the findings for the results in `tables`."""
-    results, time_column = tables.results, TimeColumn(job)
-    # These ask for every item, so they come first, and the counter gathers its lists once.
+    counts, results, time_column = counted.counts, counted.counts.results, TimeColumn(job)
     trends, declines = find_changes(counts)
     for table, changes in (("trend", trends), ("decline", declines)):
-        publication.replace(table, _CHANGE, _change_columns(changes, tables, counts, time_column))
+        publication.replace(table, _CHANGE, _change_columns(changes, tables, counted, time_column))
 
     insights = find_insights(counts, thresholds.max_consequent)
-    ranks, rule_ids = np.arange(len(insights.rule)) + 1, tables.rule_ids[insights.rule]
+    ranks, rule_ids = (
+        np.arange(len(insights.rule)) + 1,
+        tables.published.rule_ids[counted.rules[insights.rule]],
+    )
     publication.replace("insight", _INSIGHT, insights._asdict() | {"rank": ranks, "rule_id": rule_ids})
 
     if time_column.type is None or counts.baskets == 0:
@@ -57,13 +56,13 @@ def publish(
         return
     calendar = calendar_of(publication.connection, time_column, counts.counter.times)
     found = results.patterns.rows[results.rules.pattern[insights.rule]], trends.rows, declines.rows
-    timelines = count_timelines(counts, found, calendar.firsts[1:], miner.reader.names)
+    timelines = count_timelines(counts, found, calendar.firsts[1:])
     periods = {"position": np.arange(len(calendar.firsts)) + 1, "baskets": timelines.baskets}
     publication.replace("period", _PERIOD, calendar._asdict() | periods)
-    spelled = dict(tables.wording.spell(timelines.rows))
+    spelled = dict(tables.wording.spell(counted.members[timelines.rows]))
     spelled["key"] = spelled["items"] + np.where(spelled["terms"].astype(bool), spelled["terms"], "")
     # An item's own timeline must outlast its pattern, which comes and goes with the support.
-    pattern_ids = np.where(spelled["length"] > 1, _pattern_ids(timelines.rows, tables, counts), wire.NULL)
+    pattern_ids = np.where(spelled["length"] > 1, _pattern_ids(timelines.rows, tables, counted), wire.NULL)
     publication.set_now(
         publication.mirror(_TIMELINE, ["key"]),
         Strings.of(spelled["key"]),
@@ -76,18 +75,33 @@ def publish(
     )
 
 
+def publish_differences(
+    publication: Publication, tables: BasketTables, counted: Counted, found: Differences
+) -> None:
+    columns = {**found._asdict(), **tables.wording.spell(counted.members[found.rows])}
+    columns |= {
+        "count": found.counts,
+        "rest_count": found.rest_counts,
+        "rank": np.arange(len(found.rows)) + 1,
+    }
+    columns["segment"] = np.array(counted.segments, object)[found.segment]
+    publication.replace("difference", _DIFFERENCE, columns)
+
+
 def _change_columns(
-    changes: Changes, tables: BasketTables, counts: PatternCounts, time_column: TimeColumn
+    changes: Changes, tables: BasketTables, counted: Counted, time_column: TimeColumn
 ) -> dict[str, Array]:
-    columns = {**changes._asdict(), **tables.wording.spell(changes.rows)}
+    columns = {**changes._asdict(), **tables.wording.spell(counted.members[changes.rows])}
     columns["rank"] = np.arange(len(changes.rows)) + 1
-    columns["pattern_id"] = _pattern_ids(changes.rows, tables, counts)
+    columns["pattern_id"] = _pattern_ids(changes.rows, tables, counted)
     columns["onset"], columns["onset_number"] = time_column.published(changes.onset)
     return columns
 
 
-def _pattern_ids(rows: Array, tables: BasketTables, counts: PatternCounts) -> Array:
-    ids: Array = np.append(tables.pattern_ids, wire.NULL)[counts.find(rows)]
+def _pattern_ids(rows: Array, tables: BasketTables, counted: Counted) -> Array:
+    ids: Array = np.append(tables.published.pattern_ids[counted.patterns], wire.NULL)[
+        counted.counts.find(rows)
+    ]
     return ids
 
 

@@ -7,11 +7,14 @@ import numpy as np
 
 from pgsluice.capture.source import Source
 from pgsluice.database import Connection
+from pgsluice.errors import shown
 from pgsluice.jobs import Job
 from pgsluice_miners.baskets.lines import PARTS
+from pgsluice_miners.core import Strings
 from pgsluice_miners.findings import PatternCounts, find_outsize_baskets
 from pgsluice_miners.incremental.miner import BasketMiner
 from pgsluice_miners.options.settings import Thresholds
+from pgsluice_miners.options.shape import ITEM, folded
 
 # A history shorter than this, or a pattern in fewer baskets than that, is mostly chance.
 _FEW_BASKETS = 30
@@ -24,29 +27,64 @@ def notice(
     """None for a healthy job."""
     if counts.baskets == 0:
         return _no_baskets(Source(connection, job), miner)
-    if len(counts.patterns) == 0:
-        sentences: list[str | None] = [_no_patterns(counts, thresholds)]
+    if thresholds.targets and not len(counts.results.rules) and thresholds.max_consequent:
+        sentences: list[str | None] = [
+            "There are no rules for the targets: nothing comes with them often or surely enough. "
+            "Lower min_support, min_count or min_confidence."
+        ]
+    elif len(counts.patterns) == 0:
+        sentences = [_no_patterns(counts, thresholds)]
     else:
         # A job that may choose its own limit has dealt with its huge baskets.
         chooses = job.options.min_support is None and job.options.max_basket_size is None
-        sentences = [_no_rules(counts, thresholds), (None if chooses else _crowded(counts)) or _thin(counts)]
-    return " ".join(filter(None, [*sentences, _left_out(job, miner)])) or None
+        sentences = [
+            _no_rules(job, counts, thresholds),
+            (None if chooses else _crowded(counts)) or _thin(counts),
+        ]
+    sentences = [_unknown_targets(miner, thresholds), *sentences, _left_out(job, miner), _twins(miner)]
+    return " ".join(filter(None, sentences)) or None
+
+
+def _unknown_targets(miner: BasketMiner, thresholds: Thresholds) -> str | None:
+    targets = thresholds.targets or ()
+    counts = np.append(miner.tally.items, 0)[miner.members.find(Strings.of(targets))]
+    if not (
+        unknown := [shown(target, 60) for target, count in zip(targets, counts, strict=True) if not count]
+    ):
+        return None
+    return f"No basket holds the target {' or '.join(unknown[:3])}: sluice.items has the names that targets takes."
+
+
+def _twins(miner: BasketMiner) -> str | None:
+    if miner.options.fold_items:
+        return None
+    counts, spellings = miner.tally.items, dict[str, list[tuple[int, str]]]()
+    items = np.flatnonzero(counts * (miner.members.roles == ITEM))
+    for name, count in zip(miner.members.names[items], counts[items].tolist(), strict=True):
+        spellings.setdefault(folded(name), []).append((-count, name))
+    if not (twins := [sorted(names) for names in spellings.values() if len(names) > 1]):
+        return None
+    example = " and ".join(shown(name, 60) for _, name in min(twins, key=lambda names: names[1])[:2])
+    return (
+        f"{_many(len(twins), 'item')} {'is' if len(twins) == 1 else 'are'} spelled in several ways, such as "
+        f"{example}. Set fold_items to count them as one."
+    )
 
 
 def _left_out(job: Job, miner: BasketMiner) -> str | None:
-    if job.options.max_basket_size is not None or not (baskets := miner.outsize.count):
+    if job.options.max_basket_size is not None or not (baskets := miner.outsize_baskets):
         return None
     return (
         f"{_many(baskets, 'outsize basket')} of {baskets + len(miner):,}, with more than "
-        f"{miner.max_basket_size:,} "
+        f"{miner.limits.size:,} "
         f"items, {'is' if baskets == 1 else 'are'} left out so as not to drown the rest. "
         "Set max_basket_size to 0 to keep all."
     )
 
 
 def _no_baskets(source: Source, miner: BasketMiner) -> str:
-    job, options, ignored = source.job, source.job.options, miner.reader.ignored_lines
-    if miner.outsize.count:
+    job, options, ignored = source.job, source.job.options, miner.ignored_lines
+    if miner.outsize_baskets:
         limit = _many(options.max_basket_size, "item")
         return f"There are no baskets: each one has more than {limit} (raise max_basket_size)."
     # The model keeps no trace of a basket whose quantities cancel, so only the source can tell of one.
@@ -67,6 +105,8 @@ def _no_baskets(source: Source, miner: BasketMiner) -> str:
             f"There are no baskets: every line ({ignored:,} in all) is ignored, for a NULL or non-finite "
             f"value or a {excluded} item. Check {', '.join(named)}."
         )
+    if not job.columns("item"):
+        return "There are no baskets: every attribute is blank, false or excluded. Check attribute_column."
     return (
         "There are no baskets: each one is left out, because it has no item whose quantities add up to more "
         "than 0 (check quantity_column)."
@@ -88,7 +128,7 @@ def _no_patterns(counts: PatternCounts, thresholds: Thresholds) -> str:
     return f"There are no patterns: {text} Lower {' and '.join(changes)}, or add baskets."
 
 
-def _no_rules(counts: PatternCounts, thresholds: Thresholds) -> str | None:
+def _no_rules(job: Job, counts: PatternCounts, thresholds: Thresholds) -> str | None:
     results = counts.results
     # Either option says that no rules are wanted.
     if len(results.rules) or thresholds.max_consequent == 0 or thresholds.max_length == 1:
@@ -104,7 +144,7 @@ def _no_rules(counts: PatternCounts, thresholds: Thresholds) -> str | None:
             f"{text} none reaches min_confidence {float(thresholds.min_confidence):.10g}. "
             f"Lower min_confidence to {_rounded(reached)}."
         )
-    if len(counts.counter.size_counts) == 2:
+    if len(counts.counter.size_counts) == 2 and not job.columns("attribute"):
         return f"{text} every basket has just one item. Check that basket_column names what its lines share."
     needed = results.min_support * counts.baskets
     changes = []

@@ -1,9 +1,11 @@
 """A basket job's tree, as `pgsluice tree` shows it."""
 
+from operator import attrgetter
+
 import numpy as np
 
 from pgsluice.kinds.base import Outline
-from pgsluice.kinds.baskets.tables import Wording
+from pgsluice.kinds.baskets.wording import Wording
 from pgsluice_miners.baskets.tree import ROOT
 from pgsluice_miners.incremental.miner import BasketMiner
 
@@ -12,11 +14,12 @@ def outline(
     miner: BasketMiner, wording: Wording, lifetimes: dict[str, str], depth: int, width: int
 ) -> Outline:
     """`lifetimes` says, by a member's text, since when it is a pattern."""
-    tree, unit = miner.tree, miner.unit
+    (tree,), unit = miner.shards.map(attrgetter("tree"), {0: ()}), miner.unit
+    which = f"shard 1 of {miner.shards.count}: " if miner.shards.count > 1 else ""
     header, nodes = tree.header, tree.nodes
     members = np.flatnonzero(header.baskets)
     result = Outline(
-        f"{tree.baskets:,} baskets, {tree.node_count():,} nodes, {len(members):,} header entries",
+        f"{which}{tree.baskets:,} baskets, {tree.node_count():,} nodes, {len(members):,} header entries",
         ["item", "count", "lifetime", "nodes"],
     )
     members = members[np.argsort(-header.weight[members], kind="stable")[: 4 * width]]
@@ -35,7 +38,7 @@ def outline(
             children = below[nodes.parent[below] == parent]
             shown = children[:width]
             for node, text in zip(shown.tolist(), wording.of(nodes.member[shown]), strict=True):
-                degree = f", degree {nodes.degree[node] / unit:.3g}" if miner.fuzzy else ""
+                degree = f", degree {nodes.degree[node] / unit:.3g}" if miner.book else ""
                 result.nodes[node] = f"{text} ({nodes.baskets[node]:,}{degree})"
                 result.edges.append((parent, node))
                 level.append(node)

@@ -6,11 +6,10 @@ A row has its item's id, and arrays that name the partners by theirs. It is writ
 import numpy as np
 
 from pgsluice.database import wire
-from pgsluice.kinds.baskets.tables import BasketTables
 from pgsluice.publishing import Publication
 from pgsluice_miners.core import Array, Strings, checksums, spans
 from pgsluice_miners.core.arrays import batches
-from pgsluice_miners.findings.partners import Partners, find_partners
+from pgsluice_miners.findings.partners import Partners
 from pgsluice_miners.incremental.miner import BasketMiner
 
 _BATCH = 100_000  # partners in one statement
@@ -33,12 +32,12 @@ _SET_TOTAL = """
 """
 
 
-def publish(publication: Publication, miner: BasketMiner, tables: BasketTables) -> None:
+def publish(publication: Publication, miner: BasketMiner) -> None:
     """Write the partners that have moved. The items must have been written."""
-    found = find_partners(miner.basket_items(miner.tree.ids()), miner.reader.names)
+    found = miner.partners()
     item_ids, names = _stored(publication, "item", "item")
     ids = np.zeros(found.items.height, np.int64)
-    ids[miner.reader.items.find(names)] = item_ids
+    ids[miner.members.find(names)] = item_ids
 
     items, digests = np.flatnonzero(found.items.lengths), _digests(found, ids)
     stored_ids, stored_digests = _stored(publication, "partner", "digest")

@@ -1,32 +1,63 @@
 """A job's baskets in plain SQL, which `sluice.baskets` and `sluice.history` run as their caller."""
 
-from pgsluice.capture.source import Source, is_usable
-from pgsluice.kinds.baskets.lines import LineSql, TimeColumn
+from pgsluice.capture.source import Source
+from pgsluice.kinds.attributes import Attributes
+from pgsluice.kinds.baskets.lines import LineSql
+from pgsluice.kinds.times import TimeColumn
+
+# A bit for each of the members `$1`: whether it is among these.
+_AMONG = """(
+    SELECT string_agg(((m = ANY ({members}) AND m <> ALL ({excluded})) IS TRUE)::integer::text, '' ORDER BY n)::varbit
+    FROM unnest($1) WITH ORDINALITY u(m, n))"""
 
 
-def basket_query(source: Source) -> str:
-    """A row for each basket: its key, time and size, and whether it holds the distinct items `$1`."""
-    job, line, time_column = source.job, LineSql(source), TimeColumn(source.job)
-    columns = job.columns("basket")
+def basket_query(source: Source, attributes: Attributes) -> str:
+    """A row for each basket: its key, time and size, and whether it holds the distinct members `$1`.
+
+    `$2` has the item that each other spelling is folded into.
+    """
+    job, line, time_column = source.job, LineSql(source, attributes), TimeColumn(source.job)
+    columns, item, wanted = job.columns("basket"), line.item, line.is_wanted
+    if job.options.fold_items:
+        item = f"coalesce($2 ->> ({item}), {item})"
+        folded = 'lower(btrim({}) COLLATE "default")'
+        wanted += (
+            f" AND {folded.format(item)} NOT IN (SELECT {folded.format('e')} FROM unnest({line.excluded}) e)"
+        )
     keys = ", ".join(f"key_{n}" for n in range(len(columns)))
     selected = [
         *(f"{column.sql} AS key_{n}" for n, column in enumerate(columns)),
         f'{source.key_text} COLLATE "C" AS key',
-        f"{line.item} AS item",
-        f"({line.quantity or 1})::numeric AS quantity",
-        f"{line.time or 'NULL::float8'} AS time",
+        f"{item} AS item",
+        f"({line.others.get('quantities', 1)})::numeric AS quantity",
+        f"{line.others.get('times', 'NULL::float8')} AS time",
     ]
+    # An entry is an item in a basket. Its categories count if it is held, and its lines' attributes anyway.
+    found = ["count(*) FILTER (WHERE is_held AND item = ANY ($1))"] if job.columns("item") else []
+    members = {"categories": f"ARRAY[{', '.join(line.categories)}]::text[]"} if line.categories else {}
+    members |= {"attributes": line.attributes} if attributes.columns else {}
+    for name, array in members.items():
+        selected.append(f"{_AMONG.format(members=array, excluded=line.excluded)} AS {name}")
+        found.append(
+            f"coalesce(bit_count(bit_or({name}) FILTER (WHERE is_held OR {name == 'attributes'})), 0)"
+        )
+    gathered = "".join(f", bit_or({name}) AS {name}" for name in members)
+    size = "count(*) FILTER (WHERE is_held)" if job.columns("item") else "0"
+    is_basket = "bool_or(is_held)" if job.columns("item") else "bool_or(has_members)"
+    if not job.columns("item"):
+        selected.append(
+            f"EXISTS (SELECT FROM unnest({line.attributes}) m WHERE m <> ALL ({line.excluded}) AND m IS NOT NULL) AS has_members"
+        )
+        gathered += ", bool_or(has_members) AS has_members"
     stamp, number = ("min(time)", "NULL") if time_column.type == "timestamptz" else ("NULL", "min(time)")
     # An empty item stands for a line that gets its basket rejected.
     return f"""
-        SELECT min(key) AS basket, {stamp}::timestamptz AS time,
-            count(*) FILTER (WHERE is_held)::integer AS size, {number}::float8 AS time_number,
-            count(*) FILTER (WHERE is_held AND item = ANY ($1)) = cardinality($1) AS holds
+        SELECT min(key) AS basket, {stamp}::timestamptz AS time, {size}::integer AS size,
+            {number}::float8 AS time_number, {" + ".join(found)} = cardinality($1) AS holds
         FROM (
-            SELECT {keys}, item, min(key) AS key, min(time) AS time, sum(quantity) > 0 AS is_held
-            FROM (SELECT {", ".join(selected)} FROM {source.rows()}
-                  WHERE {" AND ".join(map(is_usable, columns))} AND {line.is_wanted}) lines
+            SELECT {keys}, item, min(key) AS key, min(time) AS time, sum(quantity) > 0 AS is_held{gathered}
+            FROM (SELECT {", ".join(selected)} FROM {source.rows()} WHERE {source.has_key} AND {wanted}) lines
             WHERE item IS NOT NULL GROUP BY {keys}, item
         ) entries
-        GROUP BY {keys} HAVING bool_or(is_held) AND bool_and(item <> '')
+        GROUP BY {keys} HAVING {is_basket} AND bool_and(item <> '')
     """

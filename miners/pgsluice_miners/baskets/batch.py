@@ -1,0 +1,68 @@
+"""Baskets on their way into a shard, from lines or from a snapshot."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pgsluice_miners.baskets.members import Names, Numbering
+from pgsluice_miners.baskets.values import VALUE
+from pgsluice_miners.core import Array, Ragged, Strings, offsets_of
+
+NONE = np.zeros(0, np.int32)
+
+
+class Baskets(NamedTuple):
+    """Baskets, each with at least one member."""
+
+    ids: Array
+    items: Ragged
+    quantities: Array  # beside the items; empty unless the kind is fuzzy
+
+    def where(self, keep: Array) -> "Baskets":
+        if keep.all():
+            return self
+        lengths = self.items.lengths
+        entries = np.repeat(keep, lengths)
+        items = Ragged(offsets_of(lengths[keep]), self.items.values[entries])
+        return Baskets(self.ids[keep], items, self.quantities[entries[: len(self.quantities)]])
+
+    def joined(self, other: "Baskets") -> "Baskets":
+        if len(self.ids) == 0 or len(other.ids) == 0:
+            return self if len(self.ids) else other
+        items = Ragged.stacked([self.items, other.items])
+        return Baskets(np.append(self.ids, other.ids), items, np.append(self.quantities, other.quantities))
+
+
+NO_BASKETS = Baskets(np.zeros(0, np.int64), Ragged.of_lists([]), NONE)
+
+
+class Batch(NamedTuple):
+    """Until it is `renumbered`, its items, lineages and segments go by their places in `names`."""
+
+    dropped: Array  # the ids of the baskets that it replaces or removes
+    names: Names
+    baskets: Baskets
+    times: Array  # by basket
+    segments: Array = NONE  # by basket, with -1 for none
+    values: Array = np.zeros(0, VALUE)  # beside the baskets' items
+    # Each line's basket id, rising, and its lineage. A line is here even if its basket has no item left.
+    line_ids: Array = NONE
+    lineages: Array = NONE
+
+    def used_names(self) -> Names:
+        columns = self.baskets.items.values, self.lineages, self.segments[self.segments >= 0]
+        return Names(*map(_only, self.names, columns))
+
+    def renumbered(self, numbering: Numbering) -> "Batch":
+        items = self.baskets.items._replace(values=numbering.items[self.baskets.items.values])
+        return self._replace(
+            baskets=self.baskets._replace(items=items),
+            segments=np.append(numbering.segments, np.int32(-1))[self.segments],
+            lineages=numbering.lineages[self.lineages],
+        )
+
+
+def _only(names: Strings, used: Array) -> Strings:
+    lengths = np.full(len(names.lengths), -1)
+    lengths[used] = 0
+    return names._replace(lengths=np.where(lengths < 0, -1, names.lengths))

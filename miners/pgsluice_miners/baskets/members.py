@@ -1,0 +1,161 @@
+"""The numbers of items, categories and attributes, and what the lines tell about them.
+
+A *lineage* is the text of a line: its item as it is spelled there, and its categories. How many lines have
+each lineage says which spelling is the commonest, and which members stand on one and the same line.
+"""
+
+from collections.abc import Iterable
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from pgsluice_miners.core import Array, Dictionary, Ragged, Strings, distinct
+from pgsluice_miners.options.settings import TreeOptions
+from pgsluice_miners.options.shape import CATEGORY, ITEM, JOINT
+
+
+class Names(NamedTuple):
+    """What the numbers in some baskets stand for. NULL is for a number that is not in use."""
+
+    items: Strings
+    lineages: Strings
+    segments: Strings
+
+
+class Numbering(NamedTuple):
+    """For each of some `Names`, its number among the job's."""
+
+    items: Array
+    lineages: Array
+    segments: Array
+
+
+class Members:
+    """An *item* here is any of the three. Its key is its name, folded if the job folds items.
+
+    >>> members = Members(TreeOptions.of("frequent", fold_items=True))
+    >>> members.add_lineages(Strings.of(["Tea", "tea ", "jam"])).tolist()
+    [0, 1, 2]
+    >>> members.follow(np.array([1, 5, 2]))
+    >>> members.names.tolist(), members.spellings
+    (['tea ', 'jam'], {'Tea': 'tea '})
+    """
+
+    def __init__(self, options: TreeOptions) -> None:
+        self._options, self._excluded = options, set(map(options.key_of, options.exclude_items))
+        self._items, self.lineages, self.segments = Dictionary(), Dictionary(), Dictionary()
+        # By item. `names` is what results show.
+        self.keys, self.names, self.roles = np.zeros(0, object), np.zeros(0, object), np.zeros(0, np.int8)
+        # By lineage: its item, and then its categories. -1 is for one that is blank or excluded.
+        self.of_lineage = np.zeros((0, 1 + len(options.shape.categories)), np.int32)
+        self._spelled = np.zeros(0, object)
+        self._lines = np.zeros(0, np.int64)
+        self.spellings: dict[str, str] = {}  # the name that each rarer spelling is folded into
+        self.respellings, self._named = 0, 0  # rises when one of the first `_named` items gets another name
+        self.clashes = Ragged.of_lists([])  # by item: those that stand on a line with it
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def add(self, keys: Strings) -> Array:
+        """The numbers of the items with these keys."""
+        numbers = self._items.add(keys)
+        if len(new := self._items.strings(len(self.keys)).texts()):
+            shape = self._options.shape
+            roles = map(shape.role_of, new) if shape.categories or shape.attributes else [ITEM] * len(new)
+            self.keys, self.names = np.append(self.keys, new), np.append(self.names, new)
+            self.roles = np.append(self.roles, np.fromiter(roles, np.int8))
+        return numbers
+
+    def add_wanted(self, names: Iterable[str]) -> Array:
+        """The numbers of the items with these names; -1 for those that are blank or excluded."""
+        keys = map(self._options.key_of, names)
+        return self.add(
+            Strings.of(key if key.strip(" ") and key not in self._excluded else None for key in keys)
+        )
+
+    def add_lineages(self, texts: Strings) -> Array:
+        """The lineages' numbers; -1 for NULL."""
+        numbers = self.lineages.add(texts)
+        if len(new := self.lineages.strings(len(self.of_lineage)).texts()):
+            width = self.of_lineage.shape[1]
+            parts = [part for text in new for part in text.rsplit(JOINT, width - 1)]
+            self.of_lineage = np.vstack([self.of_lineage, self.add_wanted(parts).reshape(-1, width)])
+            self._spelled = np.append(self._spelled, np.array(parts[::width], object))
+        return numbers
+
+    def number(self, names: Names) -> Numbering:
+        return Numbering(
+            self.add(names.items), self.add_lineages(names.lineages), self.segments.add(names.segments)
+        )
+
+    def strings(self) -> Names:
+        return Names(self._items.strings(), self.lineages.strings(), self.segments.strings())
+
+    def find(self, names: Strings) -> Array:
+        """The numbers of the items with these names, in any spelling that is folded; else -1."""
+        if not self._options.fold_items:
+            return self._items.find(names)
+        numbers = (seen := Dictionary()).add(names)
+        keys = Strings.of(map(self._options.key_of, seen.strings().texts()))
+        found: Array = np.append(self._items.find(keys), np.int32(-1))[numbers]
+        return found
+
+    def find_as_shown(self, names: Strings) -> Array:
+        """As `find`, but only in the spelling that results show."""
+        found = self.find(names)
+        return (
+            np.where(np.append(self.names, [""])[found] == names.texts(), found, -1)
+            if self._options.fold_items
+            else found
+        )
+
+    def follow(self, lines: Array) -> None:
+        """Take in how many lines now have each lineage."""
+        used, before, self._lines = np.flatnonzero(lines), np.flatnonzero(self._lines), lines
+        if self._options.fold_items:
+            self._respell(used)
+        if self.of_lineage.shape[1] > 1 and not np.array_equal(used, before):
+            ones, others, _ = self._pairs()
+            self.clashes = Ragged.of_pairs(np.append(ones, others), np.append(others, ones), len(self))
+
+    def parents(self) -> Ragged:
+        """By item or category: the wider categories that stand on most of its lines."""
+        ones, others, lines = self._pairs()
+        cells = self.of_lineage[: len(self._lines)]
+        totals = np.bincount(cells.ravel() + 1, self._lines.repeat(cells.shape[1]), len(self) + 1)[1:]
+        # Of two with the same lines, the one from the later column is the wider.
+        swap = totals[ones] > totals[others]
+        children, parents = np.where(swap, others, ones), np.where(swap, ones, others)
+        places, numbers = distinct(Strings.of_numbers(children, parents))
+        children, parents = children[places], parents[places]
+        keep = (2 * np.bincount(numbers, lines) > totals[children]) & (self.roles[parents] == CATEGORY)
+        return Ragged.of_pairs(children[keep], parents[keep], len(self))
+
+    def _pairs(self) -> tuple[Array, ...]:
+        """Each two members of each lineage in use, and its lines."""
+        used = np.flatnonzero(self._lines)
+        sides = np.array(list(combinations(range(self.of_lineage.shape[1]), 2)), np.int64).reshape(-1, 2).T
+        ones, others = (self.of_lineage[used][:, side].ravel() for side in sides)
+        real = (ones >= 0) & (others >= 0)
+        return ones[real], others[real], self._lines[used].repeat(sides.shape[1])[real]
+
+    def _respell(self, used: Array) -> None:
+        """Name each item by the spelling with the most lines; of equals, the first."""
+        items, spelled = self.of_lineage[used, 0], self._spelled[used]
+        before, self.names = self.names[: self._named], self.names.copy()
+        self.names[items] = spelled
+        rivalled = np.isin(items, items[self.names[items] != spelled])
+        lines: dict[tuple[int, str], int] = {}
+        for item, spelling, count in zip(
+            items[rivalled], spelled[rivalled], self._lines[used[rivalled]], strict=True
+        ):
+            lines[item, spelling] = lines.get((item, spelling), 0) + count
+        for item, spelling in sorted(sorted(lines, reverse=True), key=lines.__getitem__):
+            self.names[item] = spelling
+        self.respellings += bool((before != self.names[: self._named]).any())
+        self._named = len(self)
+        self.spellings = {
+            spelling: self.names[item] for item, spelling in lines if spelling != self.names[item]
+        }

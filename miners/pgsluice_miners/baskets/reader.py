@@ -1,0 +1,255 @@
+"""From lines to baskets: which lines count, and which members each basket then holds."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from pgsluice_miners.baskets.batch import NONE, Baskets, Batch
+from pgsluice_miners.baskets.lines import PARTS, Lines
+from pgsluice_miners.baskets.members import Members
+from pgsluice_miners.baskets.quantities import Quantities
+from pgsluice_miners.baskets.values import VALUE, sum_by, values_of
+from pgsluice_miners.core import Array, Dictionary, Ragged, Strings, kernel, offsets_of, with_room
+from pgsluice_miners.options.settings import TreeOptions
+from pgsluice_miners.options.shape import ITEM, MEASURE
+
+_DTYPES: dict[str, DTypeLike] = {"times": np.int64, "values": VALUE}
+
+
+class _Entries(NamedTuple):
+    """Members in baskets, perhaps several times each. Quantities and values may be empty."""
+
+    baskets: Array
+    members: Array
+    quantities: Array
+    values: Array
+
+    def where(self, keep: Array) -> "_Entries":
+        return _Entries(*(column[keep[: len(column)]] for column in self))
+
+
+class LineReader:
+    """Numbers keys and quantities, and counts the lines that are ignored."""
+
+    # Lines without a key are counted under basket id 0. Its key is neither text nor a number.
+    _NO_KEY = Strings.packed(np.array([0xFF], np.uint8), np.array([1]))
+
+    def __init__(self, options: TreeOptions) -> None:
+        self._options = options
+        self.keys, self.quantities = Dictionary(self._NO_KEY), Quantities()
+        self.ignored = np.zeros((0, len(PARTS)), np.int32)  # lines, by basket id and cause
+        self.ignored_for = np.zeros(len(PARTS), np.int64)  # lines, by cause
+
+    def read(self, keys: Strings | None, chunks: Iterable[Lines]) -> Batch:
+        """What takes the place of the baskets `keys`, or with None of all. A basket's lines must all be there."""
+        dropped = np.arange(len(self.keys)) if keys is None else np.unique(self._ids(keys)).astype(np.int64)
+        self.ignored = with_room(self.ignored, len(self.keys))
+        self.ignored_for -= self.ignored[dropped].sum(axis=0)
+        self.ignored[dropped] = 0
+        members, attributes = Members(self._options), Dictionary()
+        lines, described = self._counted(chunks, members, attributes)
+        batch = self._gathered(dropped, lines, members, (*described, attributes.strings().texts()))
+        if not self._options.kind.fuzzy:
+            # Crisp kinds needed the quantities only to see which sums are above 0.
+            self.quantities = Quantities()
+        return batch
+
+    def _ids(self, keys: Strings) -> Array:
+        return np.maximum(self.keys.add(keys), 0)
+
+    def _counted(
+        self, chunks: Iterable[Lines], members: Members, attributes: Dictionary
+    ) -> tuple[dict[str, Array], tuple[Array, Array]]:
+        """The columns of the lines that count, as numbers. And pairs of a basket id and an attribute."""
+        # Byte arrays grow in place, where a list of chunks and their concatenation would take twice the room.
+        columns: dict[str, bytearray] = defaultdict(bytearray)
+        pairs, rejected = bytearray(), [NONE]
+        for chunk in chunks:
+            ids = self._ids(chunk.keys)
+            if self._options.shape.has_items:
+                lineages = members.add_lineages(chunk.items)
+                counts = (ids > 0) & np.append(members.of_lineage[:, 0] >= 0, False)[lineages]
+            else:
+                lineages, counts = ids, (ids > 0) & (chunk.items.lengths > 0)
+            ignored = ~counts
+            if chunk.rejected is not None:
+                rejected.append(ids[chunk.rejected])
+                counts, ignored = counts & ~chunk.rejected, ignored & ~chunk.rejected
+            self.ignored = with_room(self.ignored, len(self.keys))
+            causes = np.where(ids[ignored] > 0, 1 if chunk.lacks is None else chunk.lacks[ignored], 0)
+            np.add.at(self.ignored, (ids[ignored], causes), 1)
+            self.ignored_for += np.bincount(causes, minlength=len(PARTS))
+            columns["ids"] += ids[counts].data
+            columns["lineages"] += lineages[counts].data
+            if chunk.times is not None:
+                columns["times"] += chunk.times[counts].data
+            readers = {
+                "quantities": self.quantities.add,
+                "values": values_of,
+                "segments": members.segments.add,
+            }
+            for name, read in readers.items():
+                if (texts := getattr(chunk, name)) is not None:
+                    columns[name] += read(texts.take(counts)).tobytes()
+            if chunk.attributes is not None and chunk.attribute_counts is not None:
+                numbers = attributes.add(chunk.attributes)
+                owners = np.where(counts, ids, 0).astype(np.int64).repeat(chunk.attribute_counts)
+                pairs += np.unique((owners << 32 | numbers)[(owners > 0) & (numbers >= 0)]).data
+        names = ("ids", "lineages", "quantities", "times", "values", "segments")
+        lines = {name: np.frombuffer(columns[name], _DTYPES.get(name, np.int32)) for name in names}
+        described = np.frombuffer(pairs, np.int64)
+        if len(left_out := np.concatenate(rejected)):
+            keep = np.isin(lines["ids"], left_out, invert=True)
+            lines = {name: column[keep[: len(column)]] for name, column in lines.items()}
+            described = described[np.isin(described >> 32, left_out, invert=True)]
+        return lines, (described >> 32, described & 0xFFFFFFFF)
+
+    def _gathered(
+        self, dropped: Array, lines: dict[str, Array], members: Members, described: tuple[Array, ...]
+    ) -> Batch:
+        options, ids = self._options, lines["ids"]
+        if len(ids) > len(self.keys):
+            # With more lines than keys, a table of all keys is cheaper than a sort.
+            known, local = np.arange(len(self.keys)), ids
+        else:
+            known, local = np.unique(ids, return_inverse=True)
+        local, count = local.astype(np.int32, copy=False), len(known)
+        earliest = np.full(count, np.iinfo(np.int64).max if len(lines["times"]) else 0)
+        np.minimum.at(earliest, local[: len(lines["times"])], lines["times"])
+
+        quantities = lines["quantities"]
+        if options.kind.fuzzy and len(quantities) < len(ids):
+            quantities = self.quantities.add(Strings.of(["1"])).repeat(len(ids))
+        elif not options.kind.fuzzy and self.quantities.positive[: len(self.quantities.texts)].all():
+            quantities = NONE
+        parts = self._sold(_Entries(local, lines["lineages"], quantities, lines["values"]), members, count)
+        owners = np.searchsorted(known, described[0]).astype(np.int32)
+        if len(owners):
+            numbers, amounts = self._attributes(described[2], members)
+            values = np.zeros(len(owners) * options.shape.has_values, VALUE)
+            amounts = amounts[described[1]] if len(quantities) else NONE
+            parts.append(
+                _Entries(owners, numbers[described[1]], amounts, values).where(numbers[described[1]] >= 0)
+            )
+        entries = parts[0] if len(parts) == 1 else _Entries(*map(np.concatenate, zip(*parts, strict=True)))
+        items, sums, values, _ = self._merged(entries, members, count)
+        if len(values) and len(owners):
+            # An attribute stands on the whole basket.
+            whole = members.roles[items.values] >= MEASURE
+            values[whole] = sum_by(local, lines["values"], count)[items.owners()[whole]]
+
+        some = sizes_of(items, members.roles, options) > 0 if options.shape.has_items else items.lengths > 0
+        baskets = Baskets(known.astype(np.int64), items, sums if options.kind.fuzzy else NONE).where(some)
+        batch = Batch(dropped, members.strings(), baskets, earliest[some])
+        if options.shape.has_values:
+            batch = batch._replace(values=values[some.repeat(items.lengths)])
+        if options.shape.has_segments:
+            batch = batch._replace(segments=_least_segments(local, lines["segments"], members, count)[some])
+        if options.keeps_lineages:
+            order = np.argsort(ids, kind="stable")
+            batch = batch._replace(line_ids=ids[order], lineages=lines["lineages"][order])
+        return batch
+
+    def _sold(self, lines: _Entries, members: Members, count: int) -> list[_Entries]:
+        """The entries of the lines' items, and those of each column of categories."""
+        if not self._options.shape.has_items:
+            return [lines.where(np.zeros(len(lines.baskets), np.bool_))]
+        items, *categories = (
+            lines._replace(members=column[lines.members]) for column in members.of_lineage.T
+        )
+        # An item whose quantities cancel is not in the basket, and so puts no category there.
+        stays = self._merged(items, members, count)[3] if categories and len(lines.quantities) else True
+        return [items, *(part.where((part.members >= 0) & stays) for part in categories)]
+
+    def _attributes(self, texts: Array, members: Members) -> tuple[Array, Array]:
+        """The member that each text stands for, and its quantity."""
+        measures = self._options.shape.numbers if self._options.kind.fuzzy else ()
+        parts = (text.rpartition("=") for text in texts)
+        pairs = [
+            (name, number) if name in measures else (name + sign + number, "1")
+            for name, sign, number in parts
+        ]
+        names, amounts = zip(*pairs, strict=True)
+        return members.add_wanted(names), self.quantities.add(Strings.of(amounts))
+
+    def _merged(self, entries: _Entries, members: Members, count: int) -> tuple[Ragged, Array, Array, Array]:
+        """Each basket's members, with their quantities and values. And whether each entry's member is there."""
+        offsets, held = np.zeros(count + 1, np.int64), np.empty(len(entries.baskets), np.int32)
+        merged = np.empty(max(len(entries.quantities), len(entries.values)), np.int64)
+        held = held[: _group(entries.baskets, entries.members, len(members), offsets, held, merged)]
+        values = sum_by(merged, entries.values, len(held)) if len(entries.values) else entries.values
+        if len(entries.quantities) == 0:
+            return Ragged(offsets, held), NONE, values, NONE
+        describes = members.roles[held] >= MEASURE
+        sums = self._net(entries.quantities, merged, describes)
+        keep = self.quantities.positive[sums] | describes
+        items = Ragged(offsets_of(keep)[offsets], held[keep])
+        return items, sums[keep], values[keep[: len(values)]], keep[merged]
+
+    def _net(self, quantities: Array, merged: Array, describes: Array) -> Array:
+        """Each member's quantity in its basket: the sum of its lines', but for an attribute the least."""
+        sums = np.empty(len(describes), np.int32)
+        sums[merged] = quantities
+        # Decimals are slow, so they are used only where a member has several lines in a basket.
+        shared = np.flatnonzero((np.bincount(merged) > 1)[merged])
+        for operation, chosen in (
+            (np.add, ~describes[merged[shared]]),
+            (np.minimum, describes[merged[shared]]),
+        ):
+            if len(lines := shared[chosen]):
+                lines = lines[np.argsort(merged[lines])]
+                repeated, starts = np.unique(merged[lines], return_index=True)
+                sums[repeated] = self.quantities.reduced(operation, quantities[lines], starts)
+        return sums
+
+
+def sizes_of(baskets: Ragged, roles: Array, options: TreeOptions) -> Array:
+    """How many true items each basket has."""
+    if not (options.shape.categories or options.shape.attributes):
+        return baskets.lengths
+    return np.diff(offsets_of((roles == ITEM)[baskets.values])[baskets.offsets])
+
+
+def _least_segments(baskets: Array, segments: Array, members: Members, count: int) -> Array:
+    """For each basket, the first of its lines' segments in code-point order; -1 if they have none."""
+    order = np.append(np.argsort(members.segments.strings().texts()), -1).astype(np.int32)
+    places = np.empty(len(order), np.int32)
+    places[order] = np.arange(len(order))
+    least = np.full(count, len(order) - 1, np.int32)
+    np.minimum.at(least, baskets, places[segments])
+    first: Array = order[least]
+    return first
+
+
+@kernel
+def _group(
+    baskets: Array, items: Array, item_count: int, offsets: Array, held: Array, entry_of_line: Array
+) -> int:
+    """Make an entry of each distinct (basket, item), basket by basket. Returns how many there are.
+
+    Fills the baskets' `offsets`, the entries' items in `held`, and `entry_of_line` unless it is empty.
+    """
+    for basket in baskets:
+        offsets[basket + 1] += 1
+    free = np.zeros(len(offsets), np.int64)
+    for basket in range(len(offsets) - 1):
+        free[basket + 1] = free[basket] + offsets[basket + 1]
+    order = np.empty(len(baskets), np.uint32)
+    for line in range(len(baskets)):
+        order[free[baskets[line]]] = line
+        free[baskets[line]] += 1
+    newest = np.full(item_count, -1, np.int64)
+    entries = first = 0
+    for basket in range(len(offsets) - 1):
+        for line in order[first : free[basket]]:
+            item = items[line]
+            if newest[item] < offsets[basket]:
+                newest[item], held[entries] = entries, item
+                entries += 1
+            if len(entry_of_line):
+                entry_of_line[line] = newest[item]
+        first, offsets[basket + 1] = free[basket], entries
+    return entries

@@ -1,0 +1,53 @@
+"""Rows of unequal length by id, which are replaced one at a time."""
+
+from typing import Any
+
+import numpy as np
+
+from pgsluice_miners.core.arrays import Array, offsets_of, spans, with_room
+
+
+class Shelf:
+    """Entries are only appended. One is in use while it lies in its row's range.
+
+    >>> shelf = Shelf(np.int32)
+    >>> shelf.put(np.array([4, 1]), np.array([1, 2]), np.array([7, 8, 9]))
+    >>> shelf.drop(np.array([4]))
+    >>> shelf.ids().tolist(), shelf.take(np.array([1]))[1].tolist(), shelf.used
+    ([1], [8, 9], 3)
+    """
+
+    def __init__(self, *dtypes: Any) -> None:
+        self.columns = [np.zeros(0, dtype) for dtype in dtypes]
+        self.starts, self.sizes, self.used = np.zeros(0, np.int64), np.zeros(0, np.int32), 0
+
+    def ids(self) -> Array:
+        """Those of the rows that have entries."""
+        return np.flatnonzero(self.sizes)
+
+    def put(self, ids: Array, lengths: Array, *columns: Array) -> None:
+        """Set these rows. Columns that aren't given are left for the caller to fill."""
+        self._reserve(ids)
+        offsets = self.used + offsets_of(lengths)
+        self.starts[ids], self.sizes[ids] = offsets[:-1], lengths
+        self.columns = [with_room(column, offsets[-1]) for column in self.columns]
+        for column, new in zip(self.columns, columns, strict=False):
+            column[self.used : offsets[-1]] = new
+        self.used = int(offsets[-1])
+
+    def drop(self, ids: Array) -> None:
+        self.sizes[ids[ids < len(self.sizes)]] = 0
+
+    def places(self, ids: Array) -> Array:
+        """The entries of these rows, one row after another."""
+        self._reserve(ids)
+        return spans(self.starts[ids], self.sizes[ids])
+
+    def take(self, ids: Array) -> tuple[Array, ...]:
+        """The offsets of these rows, and then each column."""
+        places = self.places(ids)
+        return offsets_of(self.sizes[ids]), *(column[places] for column in self.columns)
+
+    def _reserve(self, ids: Array) -> None:
+        count = int(ids.max(initial=-1)) + 1
+        self.starts, self.sizes = with_room(self.starts, count), with_room(self.sizes, count)

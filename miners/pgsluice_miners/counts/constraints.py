@@ -1,0 +1,53 @@
+"""Which itemsets a job looks for."""
+
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from pgsluice_miners.core import Array, Ragged, inlined
+
+NO_LINKS = Ragged.of_lists([])
+
+
+class Constraints(NamedTuple):
+    """Methods take matrices of items, padded with -1.
+
+    >>> constraints = Constraints(Ragged.of_lists([[2], [], [0]]), np.array([False, True, False]))
+    >>> items = np.array([[0, 2], [0, 1], [2, -1]])
+    >>> constraints.allow(items).tolist(), constraints.are_targets(items).any(axis=1).tolist()
+    ([False, True, True], [False, True, False])
+    """
+
+    clashes: Ragged = NO_LINKS  # by item: those that no pattern holds with it, rising
+    targets: Array | None = None  # by item: whether it is one
+
+    def clashing_pairs(self) -> Array:
+        """Each pair, both ways round, as one rising number."""
+        return self.clashes.owners().astype(np.int64) << 32 | self.clashes.values
+
+    def allow(self, items: Array) -> Array:
+        allowed = np.ones(len(items), np.bool_)
+        pairs = self.clashing_pairs()
+        for one, other in combinations(items.T if len(pairs) else (), 2):
+            asked = one.astype(np.int64) << 32 | other
+            allowed &= pairs.take(np.searchsorted(pairs, asked), mode="clip") != asked
+        return allowed
+
+    def are_targets(self, items: Array) -> Array:
+        """Without targets, every item is one."""
+        return items >= 0 if self.targets is None else np.append(self.targets, False)[items]
+
+
+@inlined
+def clash(clashes: Ragged, one: int, other: int) -> bool:
+    """Whether two items never join: they are the same, or stand on one line."""
+    offsets, values = clashes.offsets, clashes.values
+    found = one == other
+    if max(one, other) < len(offsets) - 1:
+        # An item has few categories, where a category has many items.
+        is_shorter = offsets[one + 1] - offsets[one] < offsets[other + 1] - offsets[other]
+        row, wanted = (one, other) if is_shorter else (other, one)
+        for at in range(offsets[row], offsets[row + 1]):
+            found |= values[at] == wanted
+    return found

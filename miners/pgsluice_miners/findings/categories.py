@@ -1,0 +1,68 @@
+"""Rules and the rules that they would be with a category in an item's place. Only one of the two is news.
+
+If wine goes with cheese, each wine goes with each cheese: the item must tell more than its category. If just
+one wine does, wine still goes with cheese a little: the category must tell more than that item.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from pgsluice_miners.core import Array, Dictionary, Strings, sort_rows, stack_rows
+from pgsluice_miners.findings.pattern_counts import EMPTY, PatternCounts
+from pgsluice_miners.findings.steps import LOG_CLEAR
+from pgsluice_miners.stats.contrast import Contrast, log_chance
+
+# A category explains nothing unless this share of its baskets is there for its other items.
+_OTHERS = 0.15
+
+
+def beyond_categories(counts: PatternCounts, left: Array, right: Array, since: Array) -> Array:
+    """The log p-value of each rule's weakest test among the baskets that hold a member's category instead."""
+    logs = np.full(len(left), -np.inf)
+    for at, side, wider, other, is_shared in _widenings(counts, left, right):
+        itemsets = np.hstack([side, other]), side, np.hstack([wider, other]), wider
+        both, group, hits, total = _counted(counts, itemsets, since[at])
+        rest = total - group - is_shared[:, None] * (hits - both)
+        tested = np.where(
+            rest[:, 0] >= _OTHERS * total[:, 0], log_chance(Contrast(both, group, hits, total)), -np.inf
+        )
+        np.maximum.at(logs, at, tested)
+    return logs
+
+
+def echoes(counts: PatternCounts, left: Array, right: Array, since: Array) -> Array:
+    """Which of these rules hold only through a narrower one among them."""
+    known, found = Dictionary(), np.zeros(len(left), np.bool_)
+    numbers = known.add(Strings.of_rows(sort_rows(np.hstack([left, right]))))
+    for at, side, wider, other, _ in _widenings(counts, left, right):
+        echo = known.find(Strings.of_rows(sort_rows(np.hstack([wider, other]))))
+        at, side, wider, other, echo = (each[echo >= 0] for each in (at, side, wider, other, echo))
+        itemsets = (
+            np.hstack([wider, other]),
+            wider,
+            other,
+            EMPTY.repeat(len(at), 0),
+            np.hstack([side, other]),
+            side,
+        )
+        both, group, hits, total, narrow_both, narrow = _counted(counts, itemsets, since[at])
+        outside = Contrast(both - narrow_both, group - narrow, hits - narrow_both, total - narrow)
+        found[echo[log_chance(outside) > LOG_CLEAR]] = True
+    return found[numbers]
+
+
+def _widenings(counts: PatternCounts, left: Array, right: Array) -> Iterator[tuple[Array, ...]]:
+    """Places of rules, one side, that side with a category for a member, and the other side.
+
+    Last, whether the other side has an item of that category too.
+    """
+    for side, other in ((left, right), (right, left)):
+        theirs = [at.astype(np.int64) << 32 | parent for at, _, parent in counts.widened(other)]
+        for at, wider, parent in counts.widened(side):
+            is_shared = np.isin(at.astype(np.int64) << 32 | parent, np.concatenate([at[:0], *theirs]))
+            yield at, side[at], wider, other[at], is_shared
+
+
+def _counted(counts: PatternCounts, itemsets: tuple[Array, ...], since: Array) -> list[Array]:
+    return np.split(counts.count(stack_rows(*itemsets), np.tile(since, len(itemsets))), len(itemsets))

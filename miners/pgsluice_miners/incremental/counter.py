@@ -1,0 +1,135 @@
+"""A job's baskets as findings count them: over all shards, and with everything numbered by its name.
+
+Findings settle ties by number. So they come out the same however the baskets were split, or came to be.
+"""
+
+from functools import reduce
+from operator import add
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from pgsluice_miners.core import Array, Ragged, sort_rows
+from pgsluice_miners.core.arrays import added_up
+from pgsluice_miners.counts.constraints import Constraints
+from pgsluice_miners.counts.counter import Strata
+from pgsluice_miners.counts.results import Patterns, Results, Rules
+from pgsluice_miners.findings import PatternCounts
+from pgsluice_miners.incremental.shard import ALL, Shard
+from pgsluice_miners.incremental.store import BasketStore
+from pgsluice_miners.itemsets.counter import IndexCounter, with_members
+
+
+class Counted(NamedTuple):
+    """A mining's results for findings to test. The arrays lead back from their numbers to the miner's."""
+
+    counts: PatternCounts
+    names: Array  # of its items
+    segments: list[str]
+    members: Array  # the miner's own, after which come its items in any quantity; and last, -1 for padding
+    patterns: Array
+    rules: Array
+
+    def numbered(self, rows: Array) -> Array:
+        """Itemsets of the miner's members, as they are numbered here."""
+        return sort_rows(_places(self.members[:-1], rows.max(initial=0) + 1)[rows])
+
+
+def counted(store: BasketStore, results: Results) -> Counted:
+    """The shards must have an index of all their baskets as they now are."""
+    items = np.flatnonzero(store.tally.items)
+    items = items[np.argsort(store.members.names[items], kind="stable")]
+    item_places, members = _places(items, len(store.members)), items
+    terms = items[:0]
+    if book := store.book:
+        table = book.table(items)
+        terms, members = table.member, np.append(table.member, len(book.member_items) + items)
+    segments = store.segment_names()
+    counter = StoreCounter(store, members, len(terms), np.array(list(segments.values()), np.int64))
+
+    rows = sort_rows(_places(members, len(store.member_items))[results.patterns.rows])
+    order, old = np.lexsort(rows.T[::-1]), results.patterns
+    places, rules = _places(order, len(order)), results.rules
+    sides = [places[side] for side in (rules.pattern, rules.antecedent, rules.consequent)]
+    by_rule = np.lexsort((sides[2], sides[0]))
+    measures = rules.antecedent_count, rules.consequent_count, rules.overlap
+    ordered = Results(
+        Patterns(rows[order], old.counts[order], old.since[order], old.last[order]),
+        results.baskets[order],
+        Rules(*(column[by_rule] for column in (*sides, *measures))),
+        item_places[store.member_items[terms if book else items]],
+        results.timed,
+        results.min_support,
+        results.mined_whole,
+    )
+
+    def relinked(links: Ragged) -> Ragged:
+        ones, others = item_places[links.owners()], item_places[links.values]
+        real = (ones >= 0) & (others >= 0)
+        return Ragged.of_pairs(ones[real], others[real], len(items))
+
+    relations = relinked(store.members.parents()), Constraints(relinked(store.members.clashes))
+    counts = PatternCounts(ordered, counter, *relations)
+    return Counted(counts, store.members.names[items], list(segments), np.append(members, -1), order, by_rule)
+
+
+def _places(numbers: Array, count: int) -> Array:
+    """For each number below `count`, and for -1: its place among these, or -1."""
+    places = np.full(max(count, numbers.max(initial=0) + 1) + 1, -1, np.int32)
+    places[numbers] = np.arange(len(numbers))
+    return places
+
+
+class StoreCounter:
+    """The `Counter` whose members and segments are these of the store's. It serves until the store next settles."""
+
+    def __init__(self, store: BasketStore, members: Array, first_item: int, segments: Array) -> None:
+        self._each, self._members = store.shards.each, np.append(members, -1)
+        self.unit, self.first_item = store.unit, first_item
+        self._items = members[first_item:] - (len(store.member_items) if store.book else 0)
+        classes = np.full(len(store.members.segments) + 1, len(segments), np.int32)
+        classes[segments] = np.arange(len(segments))
+        sizes = len(store.member_items), len(store.members), self.unit
+        *sums, times, time_counts = zip(*self._each(_prepare, *sizes, classes, len(segments)), strict=True)
+        member_counts, self.size_counts, self.segment_counts = map(added_up, sums)
+        self.member_counts, self.times, self.time_counts = member_counts[members], times[0], time_counts[0]
+        if len(times) > 1:
+            order = np.argsort(every := np.concatenate(times), kind="stable")
+            firsts = np.flatnonzero(np.append(len(order) > 0, every[order[1:]] != every[order[:-1]]))
+            self.times = every[order[firsts]]
+            self.time_counts = np.add.reduceat(np.concatenate(time_counts)[order], firsts)
+
+    def count(self, itemsets: Array, since: Array, strata: Strata, segments: Array | None = None) -> Array:
+        return added_up(
+            self._each(_ask, IndexCounter.count, self._members[itemsets], since, strata, segments)
+        )
+
+    def pairs(self, first: int, last: int, largest: int) -> csr_array:
+        matrix: csr_array = reduce(add, self._each(_ask, IndexCounter.pairs, first, last, largest))
+        return matrix[self._items][:, self._items]
+
+
+def _prepare(
+    shard: Shard, members: int, items: int, unit: int, classes: Array, segments: int
+) -> tuple[Array, ...]:
+    ids, index = shard.indexes[ALL]
+    index = with_members(
+        index, members, shard.contents(ids).items.transposed(items) if shard.grader else None, unit
+    )
+    # Baskets of attributes alone are all of one size.
+    sizes, first_item = np.maximum(shard.sizes[ids], 1), members if shard.grader else 0
+    counter = shard.counters["itemsets"] = IndexCounter(
+        index, sizes, (classes[shard.segments[ids]], segments), unit, first_item
+    )
+    return (
+        counter.member_counts,
+        counter.size_counts,
+        counter.segment_counts,
+        counter.times,
+        counter.time_counts,
+    )
+
+
+def _ask(shard: Shard, method: Any, *arguments: object) -> Any:
+    return method(shard.counters["itemsets"], *arguments)

@@ -1,0 +1,31 @@
+"""Pairs of true items, as `find_partners` counts them on each shard."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from pgsluice_miners.core import Array
+from pgsluice_miners.counts.pairs import PairCounter
+from pgsluice_miners.findings.partners import Partners, find_partners, order_of
+from pgsluice_miners.incremental.shard import Shard
+from pgsluice_miners.incremental.store import BasketStore
+from pgsluice_miners.options.shape import ITEM
+
+
+def partners_in(store: BasketStore) -> Partners:
+    order = order_of(store.members.names)
+    store.shards.each(_prepare, store.members.roles == ITEM, order)
+    found = find_partners(partial(store.shards.each, _ask), order)
+    store.shards.each(Shard.drop_counters)
+    return found
+
+
+def _prepare(shard: Shard, is_item: Array, order: Array) -> None:
+    baskets = shard.contents(shard.ids()).items
+    shard.counters["pairs"] = PairCounter(
+        baskets if is_item.all() else baskets.where(is_item[baskets.values]), order
+    )
+
+
+def _ask(shard: Shard, method: Callable[..., Any], *arguments: object) -> Any:
+    return method(shard.counters["pairs"], *arguments)

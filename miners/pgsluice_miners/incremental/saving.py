@@ -1,0 +1,62 @@
+"""A shard as named arrays.
+
+Its tree is saved as its baskets, which is a fifth of the size of its nodes. Only what is in use is saved, so
+loading it again reclaims the rest, at a cost in step with the number of lines.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from pgsluice_miners.baskets.batch import NONE, Baskets, Batch
+from pgsluice_miners.baskets.lines import PARTS
+from pgsluice_miners.baskets.members import Names
+from pgsluice_miners.core import Ragged, Strings, offsets_of, with_room
+from pgsluice_miners.core.arrays import renumbering
+from pgsluice_miners.core.packing import Arrays, pack_strings, unpack_strings
+from pgsluice_miners.incremental.shard import Shard
+
+_NAMES = ("items", "lineage_texts", "segment_texts")
+
+
+def save(shard: Shard, names: Names) -> Arrays:
+    reader, batch = shard.reader, shard.as_batch(names)
+    (ids, contents, quantities), (keys, new_id) = batch.baskets, shard.keys_in_use()
+    arrays = {"ids": new_id[ids], "times": batch.times, "sizes": contents.lengths.astype(np.int32)}
+    arrays |= {"ignored": with_room(reader.ignored, 1)[keys]} | pack_strings(
+        "keys", reader.keys.strings().take(keys[1:])
+    )
+    columns = {"held": contents.values, "lineages": batch.lineages, "segments": batch.segments}
+    for texts, name, (column, numbers) in zip(names, _NAMES, columns.items(), strict=True):
+        used, new = renumbering(numbers[numbers >= 0] if column == "segments" else numbers, len(texts.starts))
+        arrays |= pack_strings(name, texts.take(used)) | {column: np.append(new, np.int32(-1))[numbers]}
+    used, new = renumbering(quantities, len(reader.quantities.texts))
+    arrays |= pack_strings("quantity_texts", reader.quantities.texts.strings().take(used))
+    return arrays | {
+        "quantities": new[quantities],
+        "values": batch.values,
+        "line_ids": new_id[batch.line_ids],
+    }
+
+
+def restore(shard: Shard, arrays: Arrays) -> None:
+    """Empty the shard, and stage what `save` gave."""
+    Shard.__init__(shard, shard.options)
+    reader = shard.reader
+    reader.keys.add(unpack_strings("keys", arrays))
+    reader.ignored = arrays["ignored"]
+    if reader.ignored.ndim == 1:
+        # The released format has no causes.
+        reader.ignored = np.outer(reader.ignored, np.equal(PARTS, "item")).astype(np.int32)
+    reader.ignored_for = reader.ignored.sum(axis=0, dtype=np.int64)
+    if shard.grader:
+        reader.quantities.add(unpack_strings("quantity_texts", arrays))
+    names = Names(*(unpack_strings(name, arrays) if name in arrays else Strings.of([]) for name in _NAMES))
+    ids, contents = arrays["ids"].astype(np.int64), Ragged(offsets_of(arrays["sizes"]), arrays["held"])
+    batch = Batch(ids[:0], names, Baskets(ids, contents, arrays.get("quantities", NONE)), arrays["times"])
+    others: dict[str, Any] = {name: arrays[name] for name in Batch._field_defaults if name in arrays}
+    shard.batches.append(batch._replace(**others))
+
+
+def restage(shard: Shard, names: Names) -> None:
+    restore(shard, save(shard, names))

@@ -1,0 +1,374 @@
+"""One tree of baskets, with their keys. A job has one or more shards, which number their members alike.
+
+A change takes three steps, between which the job may decide on what all shards report. `adopt` takes in
+what was read, `admit` says which baskets count, and `write` puts those in the tree. The others are kept
+aside, so that the limits can move without another look at the source.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pgsluice_miners.baskets.batch import NO_BASKETS, NONE, Baskets, Batch
+from pgsluice_miners.baskets.index import Index, Paths, Values
+from pgsluice_miners.baskets.lines import PARTS, Lines
+from pgsluice_miners.baskets.members import Names, Numbering
+from pgsluice_miners.baskets.reader import LineReader, sizes_of
+from pgsluice_miners.baskets.tree import Tree
+from pgsluice_miners.baskets.values import VALUE, sum_by
+from pgsluice_miners.core import Array, Ragged, Strings, checksums, with_room
+from pgsluice_miners.core.arrays import renumbering, resized
+from pgsluice_miners.core.shelf import Shelf
+from pgsluice_miners.counts.results import ALWAYS, NEVER
+from pgsluice_miners.fuzzy.book import TermBook
+from pgsluice_miners.fuzzy.grader import Grader
+from pgsluice_miners.fuzzy.terms import Cases
+from pgsluice_miners.options.settings import TreeOptions
+
+# In place of a segment's number: the baskets of all segments and of none.
+ALL = -2
+# Where a basket is.
+_NOWHERE, _TREE, _ASIDE, _COMING = range(4)
+# A table is wasteful if its unused rows pass an eighth of those in use, plus one for every 200 stored lines.
+_WASTE, _LINES_A_SPARE_ROW = 8, 200
+# Waste is measured only after a 32nd of the lines has been dropped, which spreads the cost over the changes.
+_CHECKS = 32
+
+
+class Limits(NamedTuple):
+    """Which baskets count."""
+
+    size: int | None = None  # the most items
+    start: int = ALWAYS  # the earliest time
+
+
+class Tally(NamedTuple):
+    """What a shard holds. Those of several add up."""
+
+    items: Array  # by item: the baskets that count and hold it
+    aside: Array  # and the other baskets that do
+    values: Array  # by item, in the baskets that count
+    lineages: Array  # lines, by lineage
+    segments: Array  # baskets that count: those without a segment, and then by segment
+    ignored: Array  # lines, by cause
+    left_out: Array  # two numbers: the baskets that are outsize, and those that are too old
+
+
+_NO_COUNTS = np.zeros(0, np.int64)
+NO_TALLY = Tally(
+    _NO_COUNTS,
+    _NO_COUNTS,
+    np.zeros(0, VALUE),
+    _NO_COUNTS,
+    *(np.zeros(size, np.int64) for size in (1, len(PARTS), 2)),
+)
+
+
+class Written(NamedTuple):
+    tally: Tally
+    change: tuple[Paths, Paths] | None  # the baskets as they were, and as they are; None if they are many
+    is_wasteful: bool
+
+
+def is_wasteful(rows: int, used: int, lines: int) -> bool:
+    return rows - used > used // _WASTE + lines // _LINES_A_SPARE_ROW
+
+
+class Shard:
+    def __init__(self, options: TreeOptions) -> None:
+        self.options, self.reader, self.tree = options, LineReader(options), Tree(np.zeros(0))
+        self.grader = Grader(options, self.reader.quantities) if options.kind.fuzzy else None
+        self.batches: list[Batch] = []
+        # By basket id.
+        self._place, self.times = np.zeros(0, np.uint8), np.zeros(0, np.int64)
+        self.sizes, self.segments = np.zeros(0, np.int32), np.zeros(0, np.int32)
+        self._aside, self._values, self._lineages = (
+            Shelf(np.int32, np.int32),
+            Shelf(np.int32, VALUE),
+            Shelf(np.int32),
+        )
+        self.tally = NO_TALLY
+        self._limits, self._coming, self._has_aside_news, self._dropped = Limits(), NO_BASKETS, False, 0
+        # What has left the tree since the last `write`, while it is no more than `_room` baskets.
+        self._removed: list[Paths] | None = []
+        self._room = 0
+        # By segment: the ids by position, and the index, as they were at some moment.
+        self.indexes: dict[int, tuple[Array, Index]] = {}
+        self.counters: dict[str, Any] = {}
+
+    def stage(self, keys: Strings | None, chunks: Iterable[Lines]) -> int:
+        """Read what replaces the baskets `keys`, or with None all. Returns how many baskets that touches."""
+        batch = self.reader.read(keys, chunks)
+        self.batches.append(batch)
+        there = batch.dropped[batch.dropped < len(self._place)]
+        return len(np.setdiff1d(there[self._place[there] > 0], batch.baskets.ids, assume_unique=True)) + len(
+            batch.times
+        )
+
+    def is_staged(self) -> bool:
+        return bool(self.batches)
+
+    def names(self) -> list[Names]:
+        return [batch.used_names() for batch in self.batches]
+
+    def adopt(self, numberings: list[Numbering], roles: Array, counts: tuple[int, int], room: int) -> None:
+        """Take in the batches. `counts` says how many lineages and segments have numbers."""
+        keys, items, tally = len(self.reader.keys), len(roles), self.tally
+        self._room, self.counters = room, {}
+        self._place, self.times, self.sizes = (
+            with_room(each, keys) for each in (self._place, self.times, self.sizes)
+        )
+        self.segments = with_room(self.segments, keys, -1)
+        sizes = items, items, items * self.options.shape.has_values, counts[0], counts[1] + 1, len(PARTS), 2
+        self.tally = Tally(*map(resized, tally, sizes))
+        if self.grader:
+            self.grader.entries.reserve(items)
+        for numbering in numberings:
+            self._replace(self.batches.pop(0).renumbered(numbering), roles)
+
+    def newest(self, now: int) -> tuple[int, int]:
+        """The latest time of a basket that is not after `now`, and the earliest that is."""
+        there = self._place > 0
+        latest = int(self.times.max(where=there, initial=ALWAYS))
+        if latest <= now:
+            return latest, NEVER
+        past = self.times <= now
+        return int(self.times.max(where=there & past, initial=ALWAYS)), int(self.times[there & ~past].min())
+
+    def size_counts(self, start: int) -> Array:
+        """How many baskets from that time on have each size, whether or not they count."""
+        return np.bincount(self.sizes[(self._place > 0) & (self.times >= start)])
+
+    def admit(self, limits: Limits) -> Array:
+        """Move baskets in and out. Returns, for the fuzzy kinds, how many of those that count hold each item."""
+        coming, self._coming = self._coming.where(self._place[self._coming.ids] == _COMING), NO_BASKETS
+        self._set_aside(coming.where(~(fits := self._fit(coming.ids, limits))))
+        coming = coming.where(fits)
+        if limits != self._limits or self._has_aside_news:
+            fits = self._fit(slice(None), limits)
+            leaving = np.flatnonzero(~fits & (self._place == _TREE))
+            contents = self.contents(leaving)
+            self._leave(leaving)
+            self._set_aside(contents)
+            coming = coming.joined(self._take_from_aside(np.flatnonzero(fits & (self._place == _ASIDE))))
+        self._limits, self._has_aside_news, self._coming = limits, False, coming
+        self._place[coming.ids] = _COMING
+        if self.grader is None:
+            return NONE
+        self.grader.entries.add(coming)
+        return self.grader.entries.counts[: len(self.tally.items)]
+
+    def cases(self, items: Array) -> Cases:
+        assert self.grader
+        return self.grader.cases(items)
+
+    def weigh(self, book: TermBook, refitted: Array) -> Array:
+        assert self.grader
+        self.grader.book = book
+        return self.grader.weigh(self._coming, refitted, len(self.tally.items))
+
+    def write(self, book: TermBook | None, moved: Array) -> Written:
+        """Put the admitted baskets in the tree. If the terms have changed, `moved` says for which items."""
+        (ids, contents, _), grader = self._coming, self.grader
+        self._count(ids, 1)
+        if grader:
+            grader.book, others = book or grader.book, ids[:0]
+            if self.tree.baskets and len(moved):
+                others = np.unique(grader.entries.of_items(moved)[2]).astype(np.int64)
+                others = others[self._place[others] == _TREE]
+            self._unlink(others)
+            paths = grader.paths(self._coming.joined(grader.entries.of_baskets(others)))
+            ids = np.append(ids, others)
+        else:
+            paths = contents.crisp()
+        self._coming, self._place[ids] = NO_BASKETS, _TREE
+        if self.tree.baskets == 0:
+            self.tree = Tree.build(ids, paths)
+        else:
+            self.tree.insert(ids, paths)
+        is_small = self._removed is not None and len(ids) <= self._room
+        change = (Paths.joined(self._removed or []), self.paths(ids)) if is_small else None
+        self._removed, items = [], len(self.tally.items)
+        counts = resized(grader.entries.counts if grader else self.tree.header.baskets, items)
+        self.tally = self.tally._replace(
+            items=counts, ignored=self.reader.ignored_for, left_out=self._left_out()
+        )
+        return Written(self.tally, change, self._is_wasteful())
+
+    def ids(self, segment: int = ALL, first: int = ALWAYS) -> Array:
+        """Those of the baskets that count in a segment, from a time on."""
+        chosen = self._place == _TREE
+        if segment != ALL:
+            chosen &= self.segments[: len(chosen)] == segment
+        return np.flatnonzero(chosen if first == ALWAYS else chosen & (self.times >= first))
+
+    def paths(self, ids: Array) -> Paths:
+        if not self.options.shape.has_values:
+            return Paths(self.times[ids], self.segments[ids], self.tree.paths(ids), np.zeros(0, VALUE))
+        offsets, members, values = self._values.take(ids)
+        return Paths(self.times[ids], self.segments[ids], Ragged(offsets, members).crisp(), values)
+
+    def paths_from(self, segment: int, first: int) -> Paths:
+        return self.paths(self.ids(segment, first))
+
+    def take_index(self, segment: int) -> None:
+        self.indexes.pop(segment, None)
+        ids = self.ids(segment)
+        ids = ids[np.argsort(self.times[ids], kind="stable")]
+        shelf, values = self._values, None
+        if self.options.shape.has_values:
+            values = Values(shelf.starts[ids], shelf.sizes[ids], *shelf.columns)
+        self.indexes[segment] = (
+            ids,
+            Index(self.times[ids], self.tree.paths(ids).transposed(self.tree.members), values),
+        )
+
+    def drop_index(self, segment: int) -> None:
+        self.indexes.pop(segment, None)
+
+    def drop_counters(self) -> None:
+        self.counters = {}
+
+    def on_index(self, segment: int, function: Callable[..., Any], *arguments: object) -> Any:
+        return function(self.indexes[segment][1], *arguments)
+
+    def contents(self, ids: Array) -> Baskets:
+        """The items of baskets that count, whatever their terms."""
+        return (
+            self.grader.entries.of_baskets(ids) if self.grader else Baskets(ids, self.tree.paths(ids), NONE)
+        )
+
+    def as_batch(self, names: Names, among: Array | None = None) -> Batch:
+        """All the baskets, or those `among` some ids. Nothing may be on its way in."""
+        ids = np.flatnonzero(self._place) if among is None else among[self._place[among] > 0]
+        is_aside, shape = self._place[ids] == _ASIDE, self.options.shape
+        baskets = self.contents(ids[~is_aside]).joined(self._aside_contents(ids[is_aside]))
+        batch = Batch(ids[:0], names, baskets, self.times[baskets.ids])
+        if shape.has_segments:
+            batch = batch._replace(segments=self.segments[baskets.ids])
+        if shape.has_values:
+            offsets, members, values = self._values.take(baskets.ids)
+            batch = batch._replace(baskets=baskets._replace(items=Ragged(offsets, members)), values=values)
+        if self.options.keeps_lineages and among is None:
+            offsets, lineages = self._lineages.take(ids := self._lineages.ids())
+            batch = batch._replace(line_ids=ids.astype(np.int32).repeat(np.diff(offsets)), lineages=lineages)
+        return batch
+
+    def keys_in_use(self) -> tuple[Array, Array]:
+        ignored = np.flatnonzero(self.reader.ignored) // len(PARTS)
+        used = np.concatenate([[0], np.flatnonzero(self._place), self._lineages.ids(), ignored])
+        return renumbering(used, len(self.reader.keys))
+
+    def checksums(self, names: Names, items: Array, segments: Array) -> Array:
+        """One for each basket, given those of the items and the segments. An item with 0 is passed over."""
+        parts, amounts = [], checksums.hashes(self.reader.quantities.values)
+        for ids in np.array_split(np.arange(len(self.reader.keys)), len(self.reader.keys) // 20_000 + 1):
+            batch = self.as_batch(names, ids)
+            (offsets, held, _), quantities = batch.baskets.items, batch.baskets.quantities
+            entries = items[held] + (amounts[quantities] if self.grader else 0)
+            if len(batch.values):
+                entries += checksums.mixed(batch.values[:, 0] * 1_000_000 + batch.values[:, 1])
+            sums = checksums.sums(offsets, checksums.mixed(entries) * (items[held] != 0))
+            parts.append(checksums.mixed(sums + segments[self.segments[batch.baskets.ids]]) + batch.times)
+        return np.concatenate(parts)
+
+    def _replace(self, batch: Batch, roles: Array) -> None:
+        dropped, baskets, ids = batch.dropped, batch.baskets, batch.baskets.ids
+        self._leave(dropped[self._place[dropped] == _TREE])
+        self._take_from_aside(dropped[self._place[dropped] == _ASIDE])
+        self._place[dropped] = _NOWHERE
+        self._dropped += len(dropped)
+        self.times[ids], self.sizes[ids] = batch.times, sizes_of(baskets.items, roles, self.options)
+        if self.options.shape.has_segments:
+            self.segments[ids] = batch.segments
+        if self.options.shape.has_values:
+            self._values.drop(dropped)
+            self._values.put(ids, baskets.items.lengths, baskets.items.values, batch.values)
+        if self.options.keeps_lineages:
+            np.subtract.at(self.tally.lineages, self._lineages.take(dropped)[1], 1)
+            np.add.at(self.tally.lineages, batch.lineages, 1)
+            self._lineages.drop(dropped)
+            firsts = np.flatnonzero(np.diff(batch.line_ids, prepend=-1))
+            self._lineages.put(
+                batch.line_ids[firsts], np.diff(firsts, append=len(batch.line_ids)), batch.lineages
+            )
+        if len(self._coming.ids) == 0:
+            self._coming, self._place[ids] = baskets, _COMING
+        else:
+            # Joining each of a log's entries to its base would copy the base again and again.
+            self._set_aside(baskets)
+            self._has_aside_news = True
+
+    def _fit(self, ids: Array | slice, limits: Limits) -> Array:
+        fits: Array = (self.times[ids] >= limits.start) & (self.sizes[ids] <= (limits.size or 2**31 - 1))
+        return fits
+
+    def _leave(self, ids: Array) -> None:
+        """Stop counting baskets of the tree."""
+        self._unlink(ids)
+        self._count(ids, -1)
+        if self.grader:
+            self.grader.drop(ids)
+
+    def _unlink(self, ids: Array) -> None:
+        if len(ids):
+            self._room -= len(ids)
+            self._removed = (
+                None if self._removed is None or self._room < 0 else [*self._removed, self.paths(ids)]
+            )
+            self._dropped += int(self.tree.depth[ids].sum())
+            self.tree.delete(ids)
+
+    def _count(self, ids: Array, sign: int) -> None:
+        np.add.at(self.tally.segments, self.segments[ids] + 1, sign)
+        if self.options.shape.has_values:
+            _, members, values = self._values.take(ids)
+            self.tally.values[:] += sign * sum_by(members, values, len(self.tally.values))
+
+    def _set_aside(self, baskets: Baskets) -> None:
+        ids, items, quantities = baskets
+        self._aside.put(ids, items.lengths, items.values, *([quantities] if self.grader else []))
+        np.add.at(self.tally.aside, items.values, 1)
+        self._place[ids] = _ASIDE
+
+    def _aside_contents(self, ids: Array) -> Baskets:
+        offsets, items, quantities = self._aside.take(ids)
+        return Baskets(ids, Ragged(offsets, items), quantities if self.grader else NONE)
+
+    def _take_from_aside(self, ids: Array) -> Baskets:
+        baskets = self._aside_contents(ids)
+        np.subtract.at(self.tally.aside, baskets.items.values, 1)
+        self._aside.drop(ids)
+        self._dropped += len(baskets.items.values)
+        return baskets
+
+    def _left_out(self) -> Array:
+        if not self._aside.used:
+            return np.zeros(2, np.int64)
+        is_aside = self._place == _ASIDE
+        old = (
+            np.count_nonzero(is_aside & (self.times < self._limits.start))
+            if self._limits.start != ALWAYS
+            else 0
+        )
+        return np.array([np.count_nonzero(is_aside) - old, old])
+
+    def _is_wasteful(self) -> bool:
+        counted = int(self.tally.items.sum())
+        lines = counted + int(self.tally.aside.sum())
+        if _CHECKS * self._dropped <= lines:
+            return False
+        self._dropped, shelves = 0, [self._aside, self._values, self._lineages]
+        # Each table's rows, and how many of them are in use.
+        tables = [
+            (self.tree.used - 1, self.tree.node_count()),
+            (len(self.reader.keys), len(self.keys_in_use()[0])),
+        ]
+        if self.grader:
+            shelves.append(self.grader.entries.shelf)
+            quantities = [shelf.take(shelf.ids())[2] for shelf in (self._aside, self.grader.entries.shelf)]
+            known = len(self.reader.quantities.texts)
+            tables.append((known, len(renumbering(np.concatenate(quantities), known)[0])))
+        tables += [(shelf.used, int(shelf.sizes.sum())) for shelf in shelves]
+        return any(is_wasteful(rows, used, lines) for rows, used in tables)

@@ -1,0 +1,63 @@
+"""What to look for in some baskets."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pgsluice_miners.baskets.index import Index
+from pgsluice_miners.core import Array, Strings, distinct, sort_rows
+from pgsluice_miners.counts.constraints import Constraints
+from pgsluice_miners.counts.results import Patterns
+from pgsluice_miners.itemsets.growth import Growth, grow
+from pgsluice_miners.itemsets.subsets import subsets_of
+from pgsluice_miners.options.min_count import MinCount
+
+
+class Search(NamedTuple):
+    minimum: MinCount
+    items: Array  # each member's item
+    unit: int
+    max_length: int
+    limit: int
+    timed: bool  # whether a lifetime may be shorter than the history
+    constraints: Constraints = Constraints()
+
+    def minima(self, index: Index) -> Array:
+        """By position, where the index holds all baskets."""
+        return self.minimum.by_position(index.times if self.timed else np.zeros(len(index), np.int8))
+
+    def grow(self, index: Index, minima: Array, wanted: Array | None = None) -> Growth:
+        """The itemsets that hold a `wanted` member: by default a target, if there are any."""
+        if wanted is None and self.constraints.targets is not None:
+            wanted = self.constraints.targets[self.items]
+        clashes = self.constraints.clashes
+        return grow(index, minima, self.items, self.unit, self.max_length, self.limit, clashes, wanted)
+
+    def run(self, index: Index, minima: Array, wanted: Array | None = None) -> Patterns:
+        """The same, with their lifetimes. One over the whole history starts at the first occurrence."""
+        growth = self.grow(index, minima, wanted)
+        since, last = (index.times[positions] for positions in growth.positions())
+        return Patterns(growth.rows(), growth.counts(), since, last)
+
+    def items_of(self, rows: Array) -> Array:
+        items: Array = np.append(self.items, -1)[rows]
+        return items
+
+    def other_subsets(self, rows: Array) -> Array:
+        """Given all the itemsets that hold a target, their subsets that hold none."""
+        if self.constraints.targets is None:
+            return rows[:0]
+        rest = sort_rows(np.where(self.constraints.are_targets(self.items_of(rows)), -1, rows))
+        rest = rest[rest[:, 0] >= 0]
+        subsets: Array = rest[distinct(Strings.of_rows(rest))[0]]
+        return subsets
+
+    def kept(self, found: Patterns) -> Patterns:
+        """Of patterns that include all their subsets, those that the constraints allow."""
+        if len(self.constraints.clashes.values):
+            found = found.take(self.constraints.allow(self.items_of(found.rows)))
+        if self.constraints.targets is None:
+            return found
+        keep = np.append(self.constraints.are_targets(self.items_of(found.rows)).any(axis=1), False)
+        keep[subsets_of(found.rows)[keep[:-1]]] = True
+        return found.take(keep[:-1])
