@@ -1,3 +1,5 @@
+import re
+
 from tests.support import pgsluice
 
 
@@ -5,6 +7,7 @@ def test_the_demo_runs_twice_on_the_embedded_database(home):
     for _ in range(2):
         told = pgsluice("demo", env={"PGSLUICE_HOME": str(home)}).stdout
         assert "new rule: oat milk ⇒ granola" in told
+        assert re.search(r"Old Town +green tea", told)
         assert "beer: High (12+)" in told
         assert "->(place)->" in told
         assert "oat milk" in told.partition("what has taken off")[2].partition("what to offer")[0]

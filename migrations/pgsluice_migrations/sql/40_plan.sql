@@ -118,6 +118,7 @@ DECLARE
     filter record;
     relations oid[];
     tree text;
+    passes_rows boolean;
     whole_rows boolean;
     reason text;
     wanted sluice_internal.subscription[] := '{}';
@@ -146,7 +147,8 @@ BEGIN
     END LOOP;
 
     named := sluice_internal.names_in(columns) || filter.reads;
-    whole_rows := btrim(j.attribute_column) IS NOT DISTINCT FROM '*' OR tree ~ sluice_internal.pattern_for('whole row');
+    passes_rows := tree ~ sluice_internal.pattern_for('whole row');
+    whole_rows := passes_rows OR btrim(j.attribute_column) IS NOT DISTINCT FROM '*';
     IF reason IS NULL THEN
         WITH checked AS MATERIALIZED (
             SELECT * FROM sluice_internal.checked_watch(j, columns -> 'basket')
@@ -177,7 +179,7 @@ BEGIN
         'heaps', (SELECT CASE WHEN bool_and(b.kind IN ('r', 'p') AND has_table_privilege(b.relation, 'SELECT'))
                                AND NOT bool_or(c.relrowsecurity OR NOT has_schema_privilege(c.relnamespace, 'USAGE'))
                                AND sluice_internal.other_storage(relations) IS NULL
-                               AND tree !~ sluice_internal.pattern_for('whole row')
+                               AND NOT passes_rows
                               THEN array_agg(b.relation::text) FILTER (WHERE b.kind = 'r') END
                   FROM sluice_internal.relations_behind(source) b JOIN pg_class c ON c.oid = b.relation),
         'relations', relations::text,

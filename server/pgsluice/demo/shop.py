@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from decimal import Decimal
 
 DAYS, QUIET_DAYS, ORDERS_A_DAY = 70, 60, 50
 _RHUBARB_DAYS = 45
@@ -38,12 +39,28 @@ _HABITS = (
     (NEWCOMER, PARTNER, 0.60),
 )
 
-Line = tuple[int, str, int, datetime]
+# By department, the price of each product in cents.
+_PRICES = {
+    "Dairy": {"milk": 115, "eggs": 260, "cheddar": 340, "butter": 230, NEWCOMER: 190},
+    "Produce": {"bananas": 95, "apples": 180, "rhubarb": 220},
+    "Bakery": {"bread": 210},
+    "Pantry": {"spaghetti": 130, "rice": 175, "tomato sauce": 160, PARTNER: 380, "paper filters": 150},
+    "Drinks": {"coffee": 590, "beer": 125, "green tea": 280},
+    "Snacks": {"tortilla chips": 195, "salsa": 215, "dark chocolate": 170},
+}
+_SHELVES = {
+    product: (department, Decimal(cents).scaleb(-2))
+    for department, prices in _PRICES.items()
+    for product, cents in prices.items()
+}
+_STORES = ("Harbour", "Station", "Old Town")
+
+Line = tuple[int, str, int, datetime, str, str, Decimal]
 
 
 def days() -> Iterator[list[Line]]:
-    """Each day's lines, up to yesterday: order, product, quantity and time. The orders never vary."""
-    rng, season = random.Random(7), random.Random(8)
+    """Each day's lines, up to yesterday, as the demo's table has them. The orders never vary."""
+    rng, season, places = random.Random(7), random.Random(8), random.Random(9)
     opening = datetime.now(UTC).replace(hour=8, minute=0, second=0, microsecond=0) - timedelta(days=DAYS)
     for day in range(DAYS):
         lines = []
@@ -52,7 +69,9 @@ def days() -> Iterator[list[Line]]:
             if order and day < _RHUBARB_DAYS and season.random() < 0.08:
                 order["rhubarb"] = 1
             moment = opening + timedelta(days=day, minutes=12 * n)
-            lines += [(day * ORDERS_A_DAY + n + 1, *bought, moment) for bought in order.items()]
+            (store,) = places.choices(_STORES, (1, 1, 8 if "green tea" in order else 1))
+            for product, quantity in order.items():
+                lines.append((day * ORDERS_A_DAY + n + 1, product, quantity, moment, store, *_SHELVES[product]))
         yield lines
 
 

@@ -41,6 +41,10 @@ def tell(url: str, embedded: bool) -> None:
             for left, right, since in connection.execute(_SQL["news"], [shop.NEWCOMER]):
                 print(f"        new rule: {left} ⇒ {right}, frequent since {since:%d %B}", flush=True)
 
+        _heading("The job demo_stores knows stores, departments and prices. One store differs:")
+        run("demo_stores")
+        print_view(connection, "differences", "demo_stores", 1)
+
         _heading("The job demo_quantities asks how much people buy.")
         run("demo_quantities")
         print_view(connection, "insights", "demo_quantities", 3, item="beer")

@@ -3,22 +3,28 @@ SELECT 'the schema sluice_demo' FROM pg_namespace
 WHERE nspname = 'sluice_demo' AND obj_description(oid, 'pg_namespace') IS DISTINCT FROM 'Made by pgsluice demo.'
 UNION ALL
 SELECT 'the job ' || job FROM sluice.jobs
-WHERE job IN ('demo', 'demo_quantities', 'demo_headlines') AND NOT starts_with(source, 'sluice_demo.')
+WHERE job IN ('demo', 'demo_stores', 'demo_quantities', 'demo_headlines') AND NOT starts_with(source, 'sluice_demo.')
 
 -- tables: Start anew. The tables are emptied, not dropped, as the user may have built on them.
-SELECT sluice.drop_job(job) FROM sluice.jobs WHERE job IN ('demo', 'demo_quantities', 'demo_headlines');
+SELECT sluice.drop_job(job) FROM sluice.jobs WHERE job IN ('demo', 'demo_stores', 'demo_quantities', 'demo_headlines');
 CREATE SCHEMA IF NOT EXISTS sluice_demo;
 COMMENT ON SCHEMA sluice_demo IS 'Made by pgsluice demo.';
 CREATE TABLE IF NOT EXISTS sluice_demo.order_lines (
     order_id integer, product text, quantity integer, ordered_at timestamptz, PRIMARY KEY (order_id, product));
+ALTER TABLE sluice_demo.order_lines
+    ADD IF NOT EXISTS store text, ADD IF NOT EXISTS department text, ADD IF NOT EXISTS price numeric;
 CREATE TABLE IF NOT EXISTS sluice_demo.headlines (id integer PRIMARY KEY, text text, graph text);
 CREATE TABLE IF NOT EXISTS sluice_demo.types (child text, parent text);
 TRUNCATE sluice_demo.order_lines, sluice_demo.headlines, sluice_demo.types
 
--- jobs: One job for recent patterns, one for quantities and one for graphs.
+-- jobs: One job for recent patterns, one for stores, one for quantities and one for graphs.
 SELECT sluice.create_job('demo', kind => 'up_to_date', source => 'sluice_demo.order_lines',
     basket_column => 'order_id', item_column => 'product', time_column => 'ordered_at',
     min_support => 0.04, min_confidence => 0.35);
+SELECT sluice.create_job('demo_stores', kind => 'frequent', source => 'sluice_demo.order_lines',
+    basket_column => 'order_id', item_column => 'product', time_column => 'ordered_at',
+    segment_column => 'store', category_column => 'department', value_column => 'quantity, price',
+    min_support => 0.01);
 SELECT sluice.create_job('demo_quantities', kind => 'fuzzy', source => 'sluice_demo.order_lines',
     basket_column => 'order_id', item_column => 'product', quantity_column => 'quantity', min_support => 0.01);
 SELECT sluice.create_job('demo_headlines', kind => 'graph', source => 'sluice_demo.headlines',
