@@ -80,7 +80,7 @@ class Members:
         numbers = self.lineages.add(texts)
         if len(new := self.lineages.strings(len(self.of_lineage)).texts()):
             width = self.of_lineage.shape[1]
-            parts = [part for text in new for part in text.rsplit(JOINT, width - 1)]
+            parts = [part for text in new for part in (text or JOINT * (width - 1)).rsplit(JOINT, width - 1)]
             self.of_lineage = np.vstack([self.of_lineage, self.add_wanted(parts).reshape(-1, width)])
             self._spelled = np.append(self._spelled, np.array(parts[::width], object))
         return numbers

@@ -61,7 +61,7 @@ class Strings(NamedTuple):
 
     def texts(self) -> Array:
         """An object array of `str`, with None for NULL."""
-        ends = (self.starts + self.lengths).tolist()
+        ends = (self.starts + np.maximum(self.lengths, 0)).tolist()
         pieces = map(self.data.data.__getitem__, map(slice, self.starts.tolist(), ends))
         texts = np.fromiter(map(bytes.decode, map(bytes, pieces)), object)
         texts[self.lengths < 0] = None
