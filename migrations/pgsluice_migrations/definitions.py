@@ -16,7 +16,8 @@ _CONSTANTS = {
     "most_queued": "1000000",  # keys in the inbox, and in a job's queue
     "most_deaths": "3",  # runs in a row that may kill their process
 }
-# A file named `*_each.sql` runs twice: for each job's result set of all baskets, and for those of its segments.
+# A file named `*_each.sql` runs twice: for each job's result set of all baskets, and for those of its
+# segments.
 _SETS = ({"prefix": "", "segment": ""}, {"prefix": "segment_", "segment": "j.segment,"})
 
 

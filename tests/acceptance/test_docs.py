@@ -18,7 +18,7 @@ DOCS = CHECKOUT / "docs"
 PAGES = [CHECKOUT / "README.md", *sorted(DOCS.glob("*.md"))]
 BLOCK = re.compile(r"(<!-- not run: .*?-->\n)?```(\w*)\n(.*?)```", re.DOTALL)
 AFTER_THE_DEMO = ["report", "bi", "operations", "tuning", "explaining", "recommending", "cookbook"]
-ON_PUBLIC_DATA = ["graphs", "findings"]
+ON_PUBLIC_DATA = ["graphs", "findings", "questions"]
 # What each of the other pages says that its commands print.
 EXPECTED = {
     "quickstart": r"(?s)1\s+honey\s+tea.*update of 30 baskets.*cocoa",
@@ -92,6 +92,8 @@ def test_pages_on_public_data(follow, url, db, tmp_path, shared):
     pgsluice("load", shared / "data/graphs/movies-2010s.json", "--table", "films", url=url)
     assert "[VERB]->(obl)->[NOUN]" in follow("graphs")
     assert "29,223 rules" in follow("findings")
+    segment, pattern = re.search(r"\| 1 \| (.*?) \| (.*?) \|", (DOCS / "questions.md").read_text()).groups()
+    assert re.search(rf" 1 +{segment} +{pattern}", follow("questions"))
     top = db.execute("SELECT pattern FROM sluice.trends WHERE job = 'shop' AND rank = 1").fetchone()
     assert f"| 1 | {top[0]} |" in (DOCS / "findings.md").read_text()
 

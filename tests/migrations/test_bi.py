@@ -45,7 +45,8 @@ def test_pandas_reads_every_view(shop, engine):
         for item in basket
     )
     shop.create("recent", kind="up_to_date")
-    shop.create("fuzzy", kind="fuzzy", min_support="0.05")
+    shop.db.execute("ALTER TABLE lines ADD late boolean GENERATED ALWAYS AS (basket >= 200) STORED")
+    shop.create("fuzzy", kind="fuzzy", min_support="0.05", segment_column="late")
     shop.db.execute("CREATE TABLE graphs (id serial, graph text)")
     add = "INSERT INTO graphs (graph) VALUES (%(graph)s), (%(graph)s)"
     shop.db.execute(add, {"graph": '{"a": 1}'})

@@ -125,6 +125,11 @@ def test_after_an_upgrade_rules_stand_in_until_the_next_run(shop):
         shop.run(kind)
     true = shop.rows("partners", "frequent", "item, rank")
     shop.db.execute("DROP TABLE sluice_internal.partner, sluice_internal.partner_total CASCADE")
+    # At that revision, a rule has a count of its own.
+    shop.db.execute("ALTER TABLE sluice_internal.rule ADD count bigint")
+    shop.db.execute(
+        "UPDATE sluice_internal.rule r SET count = p.count FROM sluice_internal.pattern p WHERE p.id = pattern_id"
+    )
     with shop.pool.engine.connect() as connection, Operations.context(MigrationContext.configure(connection)):
         ScriptDirectory(str(FOLDER)).get_revision("0006").module.upgrade()
     shop.db.execute(next(script for script in scripts() if "VIEW sluice.partners" in script))

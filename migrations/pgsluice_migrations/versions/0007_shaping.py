@@ -47,7 +47,8 @@ def upgrade() -> None:
             FROM sluice_internal.pattern, generate_series(1, length) n WHERE items IS NOT NULL
         ), found AS (
             SELECT p.id, count(part.set_id) = 0 AS is_maximal,
-                bool_or(part.count = p.count AND part.baskets_before = p.baskets_before) IS NOT TRUE AS is_closed
+                bool_or(part.count = p.count AND part.baskets_before = p.baskets_before)
+                    IS NOT TRUE AS is_closed
             FROM sluice_internal.pattern p LEFT JOIN part
                 ON (part.set_id, part.items, part.terms) = (p.set_id, p.items, coalesce(p.terms, '{}'))
             WHERE p.items IS NOT NULL GROUP BY p.id

@@ -44,7 +44,10 @@ class LineReader:
         self.ignored_for = np.zeros(len(PARTS), np.int64)  # lines, by cause
 
     def read(self, keys: Strings | None, chunks: Iterable[Lines]) -> Batch:
-        """What takes the place of the baskets `keys`, or with None of all. A basket's lines must all be there."""
+        """What takes the place of the baskets `keys`, or with None of all.
+
+        A basket's lines must all be there.
+        """
         dropped = np.arange(len(self.keys)) if keys is None else np.unique(self._ids(keys)).astype(np.int64)
         self.ignored = with_room(self.ignored, len(self.keys))
         self.ignored_for -= self.ignored[dropped].sum(axis=0)
@@ -176,7 +179,10 @@ class LineReader:
         return members.add_wanted(names), self.quantities.add(Strings.of(amounts))
 
     def _merged(self, entries: _Entries, members: Members, count: int) -> tuple[Ragged, Array, Array, Array]:
-        """Each basket's members, with their quantities and values. And whether each entry's member is there."""
+        """Each basket's members, with their quantities and values.
+
+        And whether each entry's member is there.
+        """
         offsets, held = np.zeros(count + 1, np.int64), np.empty(len(entries.baskets), np.int32)
         merged = np.empty(max(len(entries.quantities), len(entries.values)), np.int64)
         held = held[: _group(entries.baskets, entries.members, len(members), offsets, held, merged)]

@@ -21,7 +21,7 @@ def _stamp(function: F) -> F:
     Numba notices a change to a kernel's own file alone, so after an upgrade it would run stale code.
     """
     used = [
-        value.__qualname__ if isinstance(value, Dispatcher) else getattr(value, "_fields", value)
+        vars(value)["__qualname__"] if isinstance(value, Dispatcher) else getattr(value, "_fields", value)
         for value in function.__globals__.values()
         if isinstance(value, Dispatcher | int | float)
         or (isinstance(value, type) and issubclass(value, tuple))

@@ -24,7 +24,8 @@ class Constraints(NamedTuple):
 
     def clashing_pairs(self) -> Array:
         """Each pair, both ways round, as one rising number."""
-        return self.clashes.owners().astype(np.int64) << 32 | self.clashes.values
+        pairs: Array = self.clashes.owners().astype(np.int64) << 32 | self.clashes.values
+        return pairs
 
     def allow(self, items: Array) -> Array:
         allowed = np.ones(len(items), np.bool_)

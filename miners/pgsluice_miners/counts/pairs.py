@@ -23,12 +23,16 @@ LARGEST_BASKET = 1000
 # Pair counts that are fetched from one counter at a time.
 MOST_FETCHED = 2_000_000
 
-# Calls `method(counter, *arguments)` for the `PairCounter` of each part of the baskets, and gives the results.
+# Calls `method(counter, *arguments)` for the `PairCounter` of each part of the baskets, and gives the
+# results.
 EachCounter = Callable[..., list[Any]]
 
 
 def nearest(each: EachCounter, most: int, scale: Array, order: Array) -> tuple[Array, Array]:
-    """`PairCounter.nearest` for all parts. Rows add up where their best entries don't, so they are fetched."""
+    """`PairCounter.nearest` for all parts.
+
+    Rows add up where their best entries don't, so they are fetched.
+    """
     sizes = each(PairCounter.row_sizes)
     if len(sizes) == 1:
         return each(PairCounter.nearest, most, scale, order)[0]  # type: ignore[no-any-return]

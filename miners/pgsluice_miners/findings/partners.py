@@ -46,7 +46,9 @@ def order_of(names: Array) -> Array:
 
 
 def find_partners(each: EachCounter, order: Array) -> Partners:
-    """Of items whose names are in this `order`. How the baskets are split, ordered or numbered doesn't matter.
+    """Of items whose names are in this `order`.
+
+    How the baskets are split, ordered or numbered doesn't matter.
 
     Jam sells with tea only because both sell with scones:
 

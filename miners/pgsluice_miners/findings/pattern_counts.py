@@ -67,7 +67,7 @@ class PatternCounts:
         return np.where(rows < 0, -1, self._items[rows] + self.counter.first_item).astype(np.int32)
 
     def widened(self, rows: Array) -> Iterator[tuple[Array, Array, Array]]:
-        """For each column: the places of itemsets, those with a category for that member, and the category."""
+        """By column: places of itemsets, those with a category for that member, and the category."""
         for column in range(rows.shape[1] if len(self._parents.values) else 0):
             at = np.flatnonzero(rows[:, column] >= self.counter.first_item)
             parents = self._parents.take(self._items[rows[at, column]])

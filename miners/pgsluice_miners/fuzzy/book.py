@@ -91,7 +91,10 @@ class TermBook:
     def refit(
         self, counts: Array, members: Members, cases: Callable[[Array], list[terms.Cases]]
     ) -> tuple[Array, Array]:
-        """Choose terms for the items whose baskets have doubled or halved. Returns those, and whose changed."""
+        """Choose terms for the items whose baskets have doubled or halved.
+
+        Returns those, and whose changed.
+        """
         before = self.fitted_at[: len(counts)]
         fitted = np.flatnonzero(((counts >= 2 * before) | (2 * counts <= before)) & (counts != before))
         self.fitted_at[fitted] = counts[fitted]

@@ -67,7 +67,8 @@ class Candidates:
         # A total may be too low, but only while its gap is 0, which has the candidate counted again.
         self._counts = Starts(near.counts, near.counts.copy(), near.since, near.last, np.zeros(len(near)))
         self._added, self._removed = NO_PATHS, 0
-        # The clashes that may have kept itemsets out. With targets, the candidates don't tell which those are.
+        # The clashes that may have kept itemsets out. With targets, the candidates don't tell which those
+        # are.
         pairs, items = search.constraints.clashing_pairs(), search.items[near.rows[:, 0]]
         if search.constraints.targets is not None:
             items = search.items[np.flatnonzero(history.lengths >= needed - self._margin // unit)]

@@ -82,7 +82,10 @@ def _places(numbers: Array, count: int) -> Array:
 
 
 class StoreCounter:
-    """The `Counter` whose members and segments are these of the store's. It serves until the store next settles."""
+    """The `Counter` whose members and segments are these of the store's.
+
+    It serves until the store next settles.
+    """
 
     def __init__(self, store: BasketStore, members: Array, first_item: int, segments: Array) -> None:
         self._each, self._members = store.shards.each, np.append(members, -1)

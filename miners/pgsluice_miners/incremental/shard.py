@@ -68,6 +68,7 @@ NO_TALLY = Tally(
 class Written(NamedTuple):
     tally: Tally
     change: tuple[Paths, Paths] | None  # the baskets as they were, and as they are; None if they are many
+    regraded: int  # baskets that only got other terms
     is_wasteful: bool
 
 
@@ -141,7 +142,10 @@ class Shard:
         return np.bincount(self.sizes[(self._place > 0) & (self.times >= start)])
 
     def admit(self, limits: Limits) -> Array:
-        """Move baskets in and out. Returns, for the fuzzy kinds, how many of those that count hold each item."""
+        """Move baskets in and out.
+
+        Returns, for the fuzzy kinds, how many of those that count hold each item.
+        """
         coming, self._coming = self._coming.where(self._place[self._coming.ids] == _COMING), NO_BASKETS
         self._set_aside(coming.where(~(fits := self._fit(coming.ids, limits))))
         coming = coming.where(fits)
@@ -172,8 +176,9 @@ class Shard:
         """Put the admitted baskets in the tree. If the terms have changed, `moved` says for which items."""
         (ids, contents, _), grader = self._coming, self.grader
         self._count(ids, 1)
+        others = ids[:0]
         if grader:
-            grader.book, others = book or grader.book, ids[:0]
+            grader.book = book or grader.book
             if self.tree.baskets and len(moved):
                 others = np.unique(grader.entries.of_items(moved)[2]).astype(np.int64)
                 others = others[self._place[others] == _TREE]
@@ -194,7 +199,7 @@ class Shard:
         self.tally = self.tally._replace(
             items=counts, ignored=self.reader.ignored_for, left_out=self._left_out()
         )
-        return Written(self.tally, change, self._is_wasteful())
+        return Written(self.tally, change, len(others), self._is_wasteful())
 
     def ids(self, segment: int = ALL, first: int = ALWAYS) -> Array:
         """Those of the baskets that count in a segment, from a time on."""

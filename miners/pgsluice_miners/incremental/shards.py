@@ -10,7 +10,10 @@ T = TypeVar("T")
 
 
 class Shards:
-    """Shards elsewhere override `map`. So a function must be one that can be pickled, as must its arguments."""
+    """Shards elsewhere override `map`.
+
+    So a function must be one that can be pickled, as must its arguments.
+    """
 
     def __init__(self, options: TreeOptions, count: int = 1) -> None:
         self.count, self._shards = count, [Shard(options) for _ in range(count)]

@@ -37,6 +37,7 @@ class BasketStore:
         self.limits, self.window_moves_at = Limits(options.max_basket_size or None), NEVER
         # Rises whenever items and members get new numbers, and `members` and `book` are new.
         self.renumberings = 0
+        self.regraded = 0  # how often a basket that stayed has got other terms
         # The keys of the items whose terms were chosen since `decisions` was last asked.
         self._refitted: set[str] = set()
         self._clear()
@@ -118,7 +119,7 @@ class BasketStore:
         return np.concatenate(self.shards.each(Shard.checksums, self.members.strings(), items, segments))
 
     def replace(self, keys: Strings, lines: Iterable[Lines], fixed: Mapping[str, Scale] | None = None) -> int:
-        """For one shard: drop the baskets `keys`, then add those of `lines`, which must be new or among `keys`.
+        """For one shard: drop the baskets `keys`, and add those of `lines`, which are new or among those.
 
         `fixed` gives items terms of their own. Returns how many baskets were read or dropped.
         """
@@ -153,7 +154,8 @@ class BasketStore:
             if self.options.strongest_only:
                 moved = np.union1d(moved, book.choose_strongest(added_up(each(Shard.weigh, book, moved))))
         news = book if len(moved) or self.has_new_shards else None
-        tallies, changes, wasteful = zip(*each(Shard.write, news, moved), strict=True)
+        tallies, changes, regraded, wasteful = zip(*each(Shard.write, news, moved), strict=True)
+        self.regraded += sum(regraded)
         self.tally, self.has_new_shards = Tally(*map(added_up, zip(*tallies, strict=True))), False
         members.follow(self.tally.lineages.copy())
         if (segments := np.count_nonzero(self.tally.segments[1:])) > MOST_SEGMENTS:
@@ -179,7 +181,10 @@ class BasketStore:
         self.settle()
 
     def decisions(self, only_new: bool = False) -> tuple[Arrays, dict[str, Any]]:
-        """The limits and terms in force, as arrays and notes. With `only_new`, the terms chosen since last asked."""
+        """The limits and terms in force, as arrays and notes.
+
+        With `only_new`, the terms chosen since last asked.
+        """
         items = (
             self.members.find(Strings.of(sorted(self._refitted)))
             if only_new

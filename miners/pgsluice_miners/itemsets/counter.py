@@ -16,7 +16,10 @@ class IndexCounter:
     def __init__(
         self, index: Index, sizes: Array, segments: tuple[Array, int], unit: int, first_item: int = 0
     ) -> None:
-        """`sizes` is by position. So is the first of `segments`; the second is the number that stands for none."""
+        """`sizes` is by position.
+
+        So is the first of `segments`; the second is the number that stands for none.
+        """
         self._times, self._sizes, self._segments = index.times, sizes, segments[0]
         self.unit, self.first_item, self.size_counts = unit, first_item, np.bincount(sizes)
         self.segment_counts = np.bincount(segments[0], minlength=segments[1] + 1)

@@ -115,7 +115,10 @@ def _baskets_from(timeline: Timeline, time: int) -> int:
 def _starts(
     seen: Occurrences, timeline: Timeline, minimum: tuple[int, ...], margin: int, out: Starts
 ) -> None:
-    """A look-up in the timeline is slow. So leap over occurrences that all lack at least half as much as one."""
+    """A look-up in the timeline is slow.
+
+    So leap over occurrences that all lack at least half as much as one.
+    """
     (offsets, times, counts), (whole, numerator, denominator, least) = seen, minimum
     rate = whole + numerator / denominator
     for row in range(len(offsets) - 1):

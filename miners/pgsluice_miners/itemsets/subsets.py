@@ -1,4 +1,7 @@
-"""Each pattern's subsets that are one member shorter. Rules, closed and maximal patterns all follow from them."""
+"""Each pattern's subsets that are one member shorter.
+
+Rules, closed and maximal patterns all follow from them.
+"""
 
 import numpy as np
 

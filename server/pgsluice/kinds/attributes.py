@@ -1,4 +1,4 @@
-"""The members that a row's attributes give, as SQL. Numbers are cut into ranges, which stay until a rebuild."""
+"""The members that a row's attributes give, as SQL. Numbers get ranges, which stay until a rebuild."""
 
 from collections.abc import Iterator
 from decimal import Decimal
@@ -23,7 +23,8 @@ _PATHS = """
             SELECT path, e.value FROM pg_catalog.jsonb_array_elements(
                 CASE pg_catalog.jsonb_typeof(value) WHEN 'array' THEN value END) e) child)
     SELECT path || '=' || (value #>> '{{}}') FROM node
-    WHERE pg_catalog.jsonb_typeof(value) NOT IN ('object', 'array') AND pg_catalog.btrim(value #>> '{{}}') <> '')
+    WHERE pg_catalog.jsonb_typeof(value) NOT IN ('object', 'array')
+      AND pg_catalog.btrim(value #>> '{{}}') <> '')
 """
 
 
@@ -74,7 +75,10 @@ class Attributes:
                 self.fitted[column.name] = {"cuts": list(map(number_text, cuts))}
 
     def members(self, with_numbers: bool = True) -> str:
-        """SQL for a `text[]`, which may hold NULL. In the fuzzy kinds, a number can be left off its column."""
+        """SQL for a `text[]`, which may hold NULL.
+
+        In the fuzzy kinds, a number can be left off its column.
+        """
         singles = (self._single(column, with_numbers) for column in self.columns if not _is_many(column))
         return " || ".join(
             [f"ARRAY[{', '.join(singles)}]::text[]", *map(_many, filter(_is_many, self.columns))]
@@ -88,7 +92,8 @@ class Attributes:
                 test = f"pg_catalog.strpos({text}, {literal(chr(92) + 'u0000')}) > 0"
                 yield Fault(test, "attribute_column", text, "has a character that text can't hold")
             if _is_many(column):
-                longest = f"SELECT pg_catalog.max(pg_catalog.octet_length(m)) FROM pg_catalog.unnest({_many(column)}) m"
+                members = f"pg_catalog.unnest({_many(column)}) m"
+                longest = f"SELECT pg_catalog.max(pg_catalog.octet_length(m)) FROM {members}"
                 test = f"pg_catalog.octet_length({text}) > {LONGEST // 2} AND ({longest}) > {LONGEST}"
                 yield Fault(test, "attribute_column", text, f"has a part longer than {LONGEST:,} bytes")
             elif not column.is_short:

@@ -79,6 +79,8 @@ class Model(ABC):
     built_for: ClassVar[tuple[str, ...]]
     # Set by `publish` when replaying the log would have become slower than loading a new base.
     needs_base = False
+    # Set by `publish`: how many baskets changed with those that were read, such as by getting other terms.
+    also_changed = 0
 
     @abstractmethod
     def __init__(self, job: Job) -> None:

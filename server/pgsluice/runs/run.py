@@ -198,6 +198,7 @@ class Run:
             publication.drop_segments()
         self._request.report("mining")
         summary = held.model.publish(job, publication)
+        self._outcome.changed_baskets += held.model.also_changed
         self._request.report("publishing")
         events = publication.write(self._run_ids[-1], state["events"])
         held.store(connection, job, state["snapshot_head"])

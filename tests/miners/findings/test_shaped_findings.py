@@ -45,7 +45,10 @@ def test_two_items_that_one_store_stocks_make_no_insight():
 
 
 def test_a_finding_stands_once_at_the_level_where_it_is_true():
-    """Each class has five items. Classes 4 and 5 go together, as do items 10 and 31, and item 36 takes off."""
+    """Each class has five items.
+
+    Classes 4 and 5 go together, as do items 10 and 31, and item 36 takes off.
+    """
     shop, random = planted.independent(6, baskets=20_000, items=40), np.random.default_rng(6)
     party = np.flatnonzero(random.random(len(shop.held)) < 0.2)
     for first in (20, 25):

@@ -57,7 +57,8 @@ def test_measurements_of_any_sign_become_terms(shop):
 
 @pytest.mark.parametrize("type_", ["timestamptz", "timestamp", "date"])
 def test_the_window_ends_at_the_newest_basket_that_is_not_in_the_future(shop, type_):
-    rows = "VALUES (1, 'a', '2020-03-01Z'), (2, 'b', '2020-03-02Z'), (3, 'c', '2020-04-01Z'), (4, 'd', '2999-01-01Z')"
+    rows = "VALUES (1, 'a', '2020-03-01Z'), (2, 'b', '2020-03-02Z'), (3, 'c', '2020-04-01Z')"
+    rows += ", (4, 'd', '2999-01-01Z')"
     options = {"item_column": "item", "time_column": "at", "max_age": "30 days"}
     job(
         shop,
@@ -136,8 +137,10 @@ def test_a_senseless_combination_is_refused_by_name(shop, options, message):
 def stores(shop, **options):
     """Tea is in most baskets of the north, and in few elsewhere."""
     rows = """
-        SELECT n, item, store, 2.5 FROM generate_series(1, 900) n, LATERAL (SELECT ('{north,south,west}'::text[])[n % 3 + 1]) s(store),
-        unnest(ARRAY['bread', CASE WHEN n / 3 % 10 < CASE store WHEN 'north' THEN 8 ELSE 1 END THEN 'tea' ELSE 'x' || n / 3 % 50 END]) item
+        SELECT n, item, store, 2.5 FROM generate_series(1, 900) n,
+        LATERAL (SELECT ('{north,south,west}'::text[])[n % 3 + 1]) s(store),
+        unnest(ARRAY['bread', CASE WHEN n / 3 % 10 < CASE store WHEN 'north' THEN 8 ELSE 1 END
+                                   THEN 'tea' ELSE 'x' || n / 3 % 50 END]) item
     """
     job(
         shop,

@@ -86,7 +86,8 @@ class LineSql:
         """With `if_faulty`, any fault of the line counts."""
         usable = " AND ".join(is_usable(column) for role in roles for column in self._job.columns(role))
         marked = if_faulty and f"CASE WHEN {self.is_wanted} THEN {if_faulty} END"
-        return f"CASE WHEN {usable} THEN {self._sound(value, None if marked else roles[0], marked or 'NULL')} END"
+        sound = self._sound(value, None, marked) if marked else self._sound(value, roles[0])
+        return f"CASE WHEN {usable} THEN {sound} END"
 
     def _sound(self, value: str, role: str | None, otherwise: str = "NULL") -> str:
         faults = (fault for fault in self.faults if role is None or fault.option == f"{role}_column")

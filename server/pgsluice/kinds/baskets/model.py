@@ -76,7 +76,9 @@ class BasketModel(Model):
     def publish(self, job: Job, publication: Publication) -> Summary:
         miner, given = self.miner, Thresholds.of(job.kind.name, **job.mining_options)
         time_column, miner.whole.choice = TimeColumn(job), job.choice and Choice(*job.choice)
+        miner.regraded = 0
         results = miner.mine(given, time_column.window(publication.connection))
+        self.also_changed = miner.regraded
         self._rejected.require_few(len(miner) + int(miner.tally.left_out.sum()), job.kind.noun)
         self._thresholds, numbering = (
             miner.whole.in_force(given),

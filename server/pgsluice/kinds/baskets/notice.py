@@ -52,7 +52,7 @@ def _unknown_targets(miner: BasketMiner, thresholds: Thresholds) -> str | None:
         unknown := [shown(target, 60) for target, count in zip(targets, counts, strict=True) if not count]
     ):
         return None
-    return f"No basket holds the target {' or '.join(unknown[:3])}: sluice.items has the names that targets takes."
+    return f"No basket holds the target {' or '.join(unknown[:3])}. Name it as sluice.items does."
 
 
 def _twins(miner: BasketMiner) -> str | None:

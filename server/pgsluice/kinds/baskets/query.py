@@ -7,8 +7,9 @@ from pgsluice.kinds.times import TimeColumn
 
 # A bit for each of the members `$1`: whether it is among these.
 _AMONG = """(
-    SELECT string_agg(((m = ANY ({members}) AND m <> ALL ({excluded})) IS TRUE)::integer::text, '' ORDER BY n)::varbit
-    FROM unnest($1) WITH ORDINALITY u(m, n))"""
+    SELECT string_agg((is_there IS TRUE)::integer::text, '' ORDER BY n)::varbit
+    FROM unnest($1) WITH ORDINALITY u(m, n),
+        LATERAL (SELECT m = ANY ({members}) AND m <> ALL ({excluded})) t(is_there))"""
 
 
 def basket_query(source: Source, attributes: Attributes) -> str:
@@ -45,9 +46,7 @@ def basket_query(source: Source, attributes: Attributes) -> str:
     size = "count(*) FILTER (WHERE is_held)" if job.columns("item") else "0"
     is_basket = "bool_or(is_held)" if job.columns("item") else "bool_or(has_members)"
     if not job.columns("item"):
-        selected.append(
-            f"EXISTS (SELECT FROM unnest({line.attributes}) m WHERE m <> ALL ({line.excluded}) AND m IS NOT NULL) AS has_members"
-        )
+        selected.append(f"(array_remove({line.attributes}, NULL) <@ {line.excluded}) IS FALSE AS has_members")
         gathered += ", bool_or(has_members) AS has_members"
     stamp, number = ("min(time)", "NULL") if time_column.type == "timestamptz" else ("NULL", "min(time)")
     # An empty item stands for a line that gets its basket rejected.
