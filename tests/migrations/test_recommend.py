@@ -128,7 +128,8 @@ def test_after_an_upgrade_rules_stand_in_until_the_next_run(shop):
     # At that revision, a rule has a count of its own.
     shop.db.execute("ALTER TABLE sluice_internal.rule ADD count bigint")
     shop.db.execute(
-        "UPDATE sluice_internal.rule r SET count = p.count FROM sluice_internal.pattern p WHERE p.id = pattern_id"
+        "UPDATE sluice_internal.rule r SET count = p.count FROM sluice_internal.pattern p "
+        "WHERE p.id = pattern_id"
     )
     with shop.pool.engine.connect() as connection, Operations.context(MigrationContext.configure(connection)):
         ScriptDirectory(str(FOLDER)).get_revision("0006").module.upgrade()
