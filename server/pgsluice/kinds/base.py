@@ -77,6 +77,8 @@ class Model(ABC):
 
     # The options that a model is built for. A change to one, or to the source, makes a new model.
     built_for: ClassVar[tuple[str, ...]]
+    # More of those, which released snapshots don't know. While they are unset, such a snapshot still serves.
+    also_built_for: ClassVar[tuple[str, ...]] = ()
     # Set by `publish` when replaying the log would have become slower than loading a new base.
     needs_base = False
     # Set by `publish`: how many baskets changed with those that were read, such as by getting other terms.

@@ -74,8 +74,10 @@ class Outcome:
 
 def signature(job: Job) -> str:
     """A digest of all that a model depends on. While it stays, the model can be updated."""
-    names = ["generation", "timezone", *model_class(job).built_for]
-    return hashlib.sha256(repr([getattr(job.options, name) for name in names]).encode()).hexdigest()
+    model, options = model_class(job), vars(job.options)
+    values = [options[name] for name in ("generation", "timezone", *model.built_for)]
+    values += [(name, options[name]) for name in model.also_built_for if options[name]]
+    return hashlib.sha256(repr(values).encode()).hexdigest()
 
 
 class Run:

@@ -33,7 +33,8 @@ from pgsluice_miners.options.tuning import Choice
 
 
 class BasketModel(Model):
-    built_for = tuple(name for name in MINING_OPTIONS if name not in Thresholds._fields)
+    also_built_for = ("fold_items",)
+    built_for = tuple(name for name in MINING_OPTIONS if name not in (*Thresholds._fields, "fold_items"))
     margins: Margins | None = Margins()
 
     def __init__(self, job: Job) -> None:
