@@ -9,6 +9,8 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from statistics import median
+from typing import NoReturn
 
 from pgsluice import database
 from pgsluice.database import Connection, schema
@@ -52,8 +54,10 @@ def fimi(data: Path, name: str) -> list[list[int]]:
 
 
 @contextmanager
-def server(url: str) -> Iterator[subprocess.Popen[bytes]]:
-    with subprocess.Popen([*COMMAND, "serve"], env=environment(url), stderr=subprocess.DEVNULL) as process:
+def server(url: str, *arguments: str) -> Iterator[subprocess.Popen[bytes]]:
+    with subprocess.Popen(
+        [*COMMAND, "serve", *arguments], env=environment(url), stderr=subprocess.DEVNULL
+    ) as process:
         try:
             yield process
         finally:
@@ -85,6 +89,29 @@ def seconds(work: Callable[[], object]) -> float:
     start = time.perf_counter()
     work()
     return time.perf_counter() - start
+
+
+# What was measured, the ratio, "at least" or "at most", and the target.
+Target = tuple[str, float, str, float]
+
+
+def judge(targets: Sequence[Target]) -> NoReturn:
+    """Print the ratios, and exit with 1 if a target is missed."""
+    met = [ratio >= target if sense == "at least" else ratio <= target for _, ratio, sense, target in targets]
+    rows = [
+        [what, f"{ratio:.3g}×", f"{sense} {target}×" + " (missed)" * (not ok)]
+        for (what, ratio, sense, target), ok in zip(targets, met, strict=True)
+    ]
+    print_table(["Measure", "Ratio", "Target"], rows)
+    sys.exit(not all(met))
+
+
+def yardstick(url: str, support: str, rounds: int = 3) -> tuple[float, float]:
+    """The median seconds and peak MB of mining the table `lines` again with pyfim."""
+    command = [sys.executable, "-m", "benchmarks.yardstick", support]
+    runs = [map(float, subprocess.check_output(command, env=environment(url)).split()) for _ in range(rounds)]
+    took, peak = map(median, zip(*runs, strict=True))
+    return took, peak
 
 
 def print_table(names: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

@@ -9,7 +9,7 @@ import pgsluice.kinds.baskets.model
 import pgsluice.kinds.graphs.model
 import pgsluice.service.scheduler
 from pgsluice import cli, database
-from pgsluice.runs import leases
+from pgsluice.runs import leases, snapshots
 from pgsluice_miners import mine
 from pgsluice_miners.options.kinds import BASKET_KINDS
 
@@ -22,22 +22,26 @@ _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload([__name__])
 
 
-def _serve(url: str, silence: float, log: Connection) -> None:
+def _serve(url: str, silence: float, most_entries: int, arguments: tuple[str, ...], log: Connection) -> None:
+    snapshots.MOST_ENTRIES = most_entries
     os.dup2(log.fileno(), sys.stderr.fileno())
     os.environ["PGSLUICE_DATABASE_URL"], leases.SILENCE = url, silence
-    sys.argv = [pgsluice.__name__, "serve", "--log-format", "json"]
+    sys.argv = [pgsluice.__name__, "serve", "--log-format", "json", *arguments]
     cli.main()
 
 
 class Server:
     """`pgsluice serve`. Its sessions have `name` as their application's, and `log` gives its lines."""
 
-    def __init__(self, url: str, name: str, silence: float) -> None:
+    def __init__(
+        self, url: str, name: str, silence: float, most_entries: int, arguments: tuple[str, ...]
+    ) -> None:
         self.name, self.frozen_at = name, 0.0
         reading, writing = multiprocessing.Pipe(duplex=False)
         with reading, writing:
             self._process = _CONTEXT.Process(
-                target=_serve, args=(f"{url}?application_name={name}", silence, writing)
+                target=_serve,
+                args=(f"{url}?application_name={name}", silence, most_entries, arguments, writing),
             )
             self._process.start()
             self.log = os.fdopen(os.dup(reading.fileno()))

@@ -1,6 +1,5 @@
 """Refreshes and rebuilds by a warm server, beside the yardstick on the same table."""
 
-import subprocess
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +10,7 @@ from benchmarks.workload import Workload
 from pgsluice import database
 from pgsluice.database import Connection
 from tests.shop import call
-from tests.support import environment, pgsluice
+from tests.support import pgsluice
 
 _DIFFERENT = """
     WITH ours AS (SELECT consequent_items[1], antecedent_items, count::int, antecedent_count::int
@@ -79,10 +78,6 @@ def _measure_job(
 
 
 def _measure_yardstick(url: str, db: Connection, measured: Measured) -> None:
-    command = [sys.executable, "-m", "benchmarks.yardstick", workload.SUPPORT]
-    runs = [
-        list(map(float, subprocess.check_output(command, env=environment(url)).split())) for _ in range(3)
-    ]
-    measured.yardstick, measured.yardstick_memory = map(median, zip(*runs, strict=True))
+    measured.yardstick, measured.yardstick_memory = common.yardstick(url, workload.SUPPORT)
     if different := database.value(db, _DIFFERENT):
         sys.exit(f"{different} rules differ between pgsluice and the yardstick")

@@ -13,9 +13,12 @@ import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from datetime import UTC, datetime
 from functools import partial
+from typing import ClassVar, NoReturn
 
 import psycopg
 
@@ -25,7 +28,7 @@ from pgsluice import database, jobs
 from pgsluice.database import Connection
 from pgsluice.embedded import Cluster
 from pgsluice.errors import Unreachable
-from pgsluice.runs import Request, Runner, leases
+from pgsluice.runs import Request, Runner, leases, snapshots
 from pgsluice.runs.runner import KEPT_GIVING_WAY
 from tests.shop import ALL_COLUMNS, call
 
@@ -70,6 +73,8 @@ _LOCKS = (
 
 
 class Soak:
+    options: ClassVar[dict[str, int]] = {}  # more, for the basket jobs
+
     def __init__(self, cluster: Cluster, url: str, seed: int, silence: float = leases.SILENCE) -> None:
         self._cluster, self._url, self._seed, self._silence = cluster, url, seed, silence
         self._over, self._numbers = threading.Event(), itertools.count()
@@ -81,39 +86,53 @@ class Soak:
 
     def run(self, kills: int, restarts: int, freezes: int) -> None:
         rng = random.Random(self._seed)
+        with self._under_load(rng) as servers:
+            servers += self._start_server(), self._start_server()
+            frozen = None
+            for kill in range(1, kills + 1):
+                self._await_work(servers[0], rng)
+                if self.counts["freezes"] * kills < freezes * (kill - 1) and not frozen:
+                    frozen = self._freeze(servers.pop(0))
+                    servers += self._start_server(), frozen
+                    self._await_work(servers[0], rng)
+                self._kill(servers.pop(0))
+                servers.insert(1, self._start_server())
+                if frozen and (kill == kills or time.monotonic() > frozen.frozen_at + self._silence + 5):
+                    self._thaw(frozen, rng)
+                    servers.remove(frozen)
+                    frozen = None
+                if self.counts["database crashes"] * kills < restarts * (kill - 1) and not frozen:
+                    self._crashes += 1
+                    self._cluster.restart(immediate=True)
+                    self._crashes += 1
+                    self.counts["database crashes"] += 1
+                if kill % 10 == 0 and not frozen:
+                    self._verify()
+
+    def report(self) -> NoReturn:
+        counts = [f"{n:,}" for n in self.counts.values()]
+        common.print_table([*self.counts, "faults"], [[*counts, len(self.faults)]])
+        sys.exit("\n".join(dict.fromkeys(self.faults)) or None)
+
+    @contextmanager
+    def _under_load(self, rng: random.Random) -> Iterator[list[Server]]:
+        """The clients work meanwhile.
+
+        Afterwards the servers in the list are killed, and the jobs verified.
+        """
         self._set_up(rng)
-        servers = [self._start_server(), self._start_server()]
         clients = [
             partial(self._write, n, style, random.Random(rng.random())) for n, style in enumerate(WRITERS)
         ]
         clients += [self._read, partial(self._alter, random.Random(rng.random()))]
-        frozen: list[Server] = []
+        servers: list[Server] = []
         with ThreadPoolExecutor(len(clients)) as threads:
             running = [threads.submit(self._keep_at, step) for step in clients]
             try:
-                for kill in range(1, kills + 1):
-                    self._await_work(servers[0], rng)
-                    if self.counts["freezes"] * kills < freezes * (kill - 1) and not frozen:
-                        frozen.append(self._freeze(servers.pop(0)))
-                        servers.append(self._start_server())
-                        self._await_work(servers[0], rng)
-                    self._kill(servers.pop(0))
-                    servers.append(self._start_server())
-                    if frozen and (
-                        kill == kills or time.monotonic() > frozen[0].frozen_at + self._silence + 5
-                    ):
-                        self._thaw(frozen[0], rng)
-                        frozen.clear()
-                    if self.counts["database crashes"] * kills < restarts * (kill - 1) and not frozen:
-                        self._crashes += 1
-                        self._cluster.restart(immediate=True)
-                        self._crashes += 1
-                        self.counts["database crashes"] += 1
-                    if kill % 10 == 0 and not frozen:
-                        self._verify()
+                yield servers
             finally:
                 self._over.set()
-                for server in servers + frozen:
+                for server in servers:
                     server.kill()
             for client in running:
                 client.result()
@@ -126,7 +145,7 @@ class Soak:
                 self._insert(db, rng, key)
             common_options = {"min_support": "0.03", "schedule": "50 milliseconds"}
             for kind in BASKET_KINDS:
-                call(db, "create_job", kind, kind=kind, **ALL_COLUMNS, **common_options)
+                call(db, "create_job", kind, kind=kind, **ALL_COLUMNS, **common_options, **self.options)
             graphs = {
                 "source": "documents",
                 "basket_column": "id",
@@ -206,15 +225,18 @@ class Soak:
                     self.faults.append(f"a client failed: {error}")
                 self._over.wait(0.2)
 
-    def _start_server(self) -> Server:
-        return Server(self._url, f"server{next(self._numbers)}", self._silence)
+    def _start_server(self, *arguments: str, most_entries: int = snapshots.MOST_ENTRIES) -> Server:
+        return Server(self._url, f"server{next(self._numbers)}", self._silence, most_entries, arguments)
 
-    def _await_work(self, server: Server, rng: random.Random) -> None:
-        """Return at a random moment once a server is at work."""
+    def _await_work(self, server: Server, rng: random.Random, jobs: Collection[str] = ()) -> None:
+        """Return at a random moment once a server is at work, on any job or one of these."""
+        since = datetime.now(UTC).isoformat()
         for line in server.log:
             self._note(line)
             if '"run_finished"' in line:
-                break
+                record = json.loads(line)
+                if not jobs or (record["job"] in jobs and record["time"] > since):
+                    break
         time.sleep(rng.uniform(0, 0.4))
 
     def _note(self, line: str) -> None:
@@ -280,10 +302,7 @@ def main() -> None:
     with common.own_cluster() as (cluster, url):
         soak = Soak(cluster, url, options.seed)
         soak.run(options.kills, options.restarts, options.freezes)
-    common.print_table(
-        [*soak.counts, "faults"], [[*(f"{n:,}" for n in soak.counts.values()), len(soak.faults)]]
-    )
-    sys.exit("\n".join(dict.fromkeys(soak.faults)) or None)
+    soak.report()
 
 
 if __name__ == "__main__":

@@ -20,10 +20,18 @@ JOBS = {
     kind: {"kind": kind, "schedule": "1 day", **_COLUMNS, **(_FUZZY if kind.startswith("fuzzy") else {})}
     for kind in ("frequent", "up_to_date", "fuzzy", "fuzzy_up_to_date")
 }
+_WIDE = {
+    "store": "integer GENERATED ALWAYS AS (basket % 50)",
+    "class": "integer GENERATED ALWAYS AS (item::integer % 500)",
+    "department": "integer GENERATED ALWAYS AS (item::integer % 25)",
+    "price": "numeric GENERATED ALWAYS AS (item::integer % 700 * 0.01)",
+    "weekday": "integer GENERATED ALWAYS AS (basket / 1000 % 7)",
+}
 
 
 class Workload:
-    def __init__(self, db: Connection, data: Path, copies: int) -> None:
+    def __init__(self, db: Connection, data: Path, copies: int, is_wide: bool = False) -> None:
+        """A wide table also has 50 stores, 500 classes in 25 departments, and prices."""
         baskets = fimi(data, "retail")
         self._db, self._rng, self._made = db, np.random.default_rng(copies), 0
         self._sizes = np.array(list(map(len, baskets)))
@@ -31,10 +39,17 @@ class Workload:
         db.execute(
             "DROP TABLE IF EXISTS lines; CREATE TABLE lines (basket integer, item text, quantity integer)"
         )
+        if is_wide:
+            added = (f"ADD {name} {how} STORED" for name, how in _WIDE.items())
+            db.execute(f"ALTER TABLE lines {', '.join(added)}")
         self.lines = sum(self._append(np.arange(len(baskets))) for _ in range(copies))
         db.execute("CREATE INDEX ON lines (basket)")
         db.execute("VACUUM ANALYZE lines")
         db.execute("CHECKPOINT")
+
+    @property
+    def baskets(self) -> int:
+        return self._made
 
     def change(self) -> None:
         """100 new baskets, 10 deleted and 10 edited."""

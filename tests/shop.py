@@ -73,7 +73,7 @@ class Shop:
 
     def run(self, name="shop", **request):
         outcome = self.attempt(name, **request)
-        assert outcome.error is None
+        assert outcome.error is None, outcome.error
         assert not outcome.differences
         return outcome
 

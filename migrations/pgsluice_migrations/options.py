@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from pgsluice_miners.options.declared import MINING_OPTIONS, Option
+from pgsluice_miners.options.declared import MINING_OPTIONS, Option, Range
 from pgsluice_miners.options.kinds import BASKET_KINDS, CRISP_KINDS, GRAPH_KINDS, KINDS
 
 GRAPH_FORMATS = ("json", "penman", "conllu", "cgif", "document", "text")
@@ -57,6 +57,14 @@ OPTIONS = (
         "text[]",
         "Fields of documents to pass over; * stands for any text.",
         kinds=GRAPH_KINDS,
+    ),
+    Option(
+        "shards",
+        "integer",
+        "Split the baskets over this many trees, which --dask keeps on a cluster.",
+        range=Range(1, 256),
+        kinds=BASKET_KINDS,
+        unset="1, in the server",
     ),
 )
 

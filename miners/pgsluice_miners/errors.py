@@ -4,6 +4,14 @@
 class MiningError(ValueError):
     """Input that can't be mined. The message names the cause."""
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """For the way back from another process. A subclass's arguments are not its message."""
+        return _remade, (type(self), str(self))
+
+
+def _remade(kind: type[MiningError], message: str) -> MiningError:
+    return kind.__new__(kind, message)
+
 
 class TooManyResults(MiningError):
     """Mining stopped because its results would pass the limit."""

@@ -75,6 +75,10 @@ class Job:
         return stored["choice"] if stored and stored["subject"] == self.subject else None
 
     @property
+    def shards(self) -> int:
+        return self.options.shards or 1
+
+    @property
     def rereads(self) -> bool:
         return self.plan["reread"] is not None
 

@@ -11,7 +11,7 @@
 -- The first half of our advisory locks' keys. The second is a job's id, or 0.
 CREATE OR REPLACE FUNCTION sluice_internal.lock_space(purpose text)
 RETURNS integer LANGUAGE sql IMMUTABLE
-RETURN {{lock_base}} + array_position('{run,skip,deliver,work}', purpose);
+RETURN {{lock_base}} + array_position('{run,skip,deliver,work,help}', purpose);
 
 -- The sessions in this database that hold such a lock.
 CREATE OR REPLACE FUNCTION sluice_internal.lock_holders(purpose text, job integer)

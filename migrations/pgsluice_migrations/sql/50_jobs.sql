@@ -122,6 +122,7 @@ BEGIN
         EXECUTE format('DELETE FROM %s WHERE set_id = ANY ($1)', results) USING sets;
     END LOOP;
     DELETE FROM sluice_internal.snapshot WHERE job_id = job;
+    DELETE FROM sluice_internal.snapshot_part WHERE job_id = job;
     DELETE FROM sluice_internal.pulse WHERE job_id = job;
     DELETE FROM sluice_internal.change WHERE job_id = job;
     PERFORM sluice_internal.with_patience('subscribe', j) FROM sluice_internal.job j WHERE j.id = job;

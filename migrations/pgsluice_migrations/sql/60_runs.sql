@@ -65,6 +65,9 @@ BEGIN
     UPDATE sluice_internal.job_state SET deaths = s.deaths, seen_version = job_version
     WHERE job_id = job AND (deaths, seen_version) <> (s.deaths, job_version);
     PERFORM sluice_internal.settle_skips(job);
+    -- Workers store these for a run, which may then never commit.
+    PERFORM sluice_internal.end_help(job);
+    DELETE FROM sluice_internal.snapshot_part WHERE job_id = job AND name <> ALL (s.snapshot_parts);
 
     IF run_ids IS NULL THEN
         INSERT INTO sluice_internal.run (job_id, mode, status, started_at)
@@ -104,9 +107,28 @@ BEGIN
     END;
 END $$;
 
+-- Called first in the transaction of a worker that helps a run. It must not outlast that run.
+CREATE OR REPLACE FUNCTION sluice_internal.begin_help(job integer)
+RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM pg_advisory_xact_lock_shared(sluice_internal.lock_space('help'), job);
+    IF NOT EXISTS (SELECT FROM sluice_internal.lock_holders('work', job)) THEN
+        RAISE 'the run has ended';
+    END IF;
+END $$;
+
+CREATE OR REPLACE FUNCTION sluice_internal.end_help(job integer)
+RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF EXISTS (SELECT FROM sluice_internal.job j WHERE id = job AND shards IS NOT NULL) THEN
+        PERFORM pg_terminate_backend(pid) FROM sluice_internal.lock_holders('help', job) pid;
+    END IF;
+END $$;
+
 -- Watch over a run's transaction until it ends. This runs in the database, so it works while the run's process is
 -- busy or frozen. Returns true if it ended the transaction because someone waited for one of its table locks,
 -- as writers queue behind such a waiter. If the process gives no pulse for `silence`, it ends both sessions.
+-- Those of the run's workers end with it.
 CREATE OR REPLACE FUNCTION sluice_internal.guard(job integer, worker integer, silence interval)
 RETURNS boolean LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '250ms' AS $$
 DECLARE
@@ -118,7 +140,9 @@ BEGIN
             PERFORM pg_advisory_xact_lock_shared(sluice_internal.lock_space('work'), job);
             RAISE SQLSTATE 'SLUIC';  -- gives the lock back
         EXCEPTION
-            WHEN SQLSTATE 'SLUIC' THEN RETURN false;
+            WHEN SQLSTATE 'SLUIC' THEN
+                PERFORM sluice_internal.end_help(job);
+                RETURN false;
             WHEN lock_not_available THEN NULL;
         END;
         remaining := greatest(started, (SELECT at FROM sluice_internal.pulse WHERE job_id = job))
@@ -128,7 +152,8 @@ BEGIN
                            greatest(1000 * extract(epoch FROM remaining), 1)::integer::text, true);
         IF remaining < '0' OR EXISTS (SELECT FROM pg_locks WHERE NOT granted AND locktype = 'relation'
                                       AND worker = ANY (pg_blocking_pids(pid))) THEN
-            PERFORM pg_terminate_backend(pid) FROM sluice_internal.lock_holders('work', job) pid WHERE pid = worker;
+            PERFORM pg_terminate_backend(pid, 200) FROM sluice_internal.lock_holders('work', job) pid WHERE pid = worker;
+            PERFORM sluice_internal.end_help(job);
             PERFORM pg_terminate_backend(pg_backend_pid()) WHERE remaining < '0';
             RETURN true;
         END IF;

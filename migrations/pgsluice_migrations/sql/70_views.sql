@@ -65,10 +65,18 @@ SELECT j.name AS job,
     )), '') AS notice,
     p.left_out_baskets, p.ignored_for, j.min_support IS NULL AS self_tuning,
     j.category_column, j.attribute_column, j.fold_items, j.targets, j.value_column, j.max_age, j.segment_column,
-    j.language, j.content_words, j.ignore_fields, p.window_start, p.window_start_number
+    j.language, j.content_words, j.ignore_fields, p.window_start, p.window_start_number,
+    CASE WHEN j.kind <> 'graph' THEN coalesce(j.shards, 1) END AS shards
 FROM sluice_internal.job_in_force j JOIN sluice_internal.job_state s ON s.job_id = j.id
 JOIN sluice_internal.published p USING (job_id)
 LEFT JOIN LATERAL (SELECT p.min_count, p.max_length, p.max_basket_size WHERE j.min_support IS NULL) chosen ON true;
+
+-- Where the shards of each job that has the option were at its last change. Memory is that of the whole process.
+CREATE OR REPLACE VIEW sluice_internal.shard AS
+SELECT j.name AS job, f.shard, f.worker, f.baskets, f.memory
+FROM sluice_internal.job j JOIN sluice_internal.job_state s ON s.job_id = j.id,
+ROWS FROM (jsonb_to_recordset(s.shard_facts) AS (worker text, baskets bigint, memory bigint))
+    WITH ORDINALITY f(worker, baskets, memory, shard);
 
 CREATE OR REPLACE VIEW sluice.runs AS
 SELECT j.name AS job, r.id AS run_id, r.mode, r.status, r.started_at, r.finished_at, r.changed_baskets, r.error

@@ -63,6 +63,8 @@ sa.Table(
     required("published_version", sa.BigInteger, "0"),
     sa.Column("signature", sa.Text),
     sa.Column("snapshot_head", sa.LargeBinary),
+    required("snapshot_parts", pg.ARRAY(sa.LargeBinary), "'{}'"),  # their names
+    sa.Column("shard_facts", pg.JSONB),  # see the view `shard`
     sa.Column("publication", pg.UUID),
     required("skips_seen", sa.BigInteger, "0"),
     sa.Column("basket_query", sa.Text),  # for `sluice.baskets` and `sluice.history`
@@ -149,6 +151,16 @@ sa.Table(
     key("part", sa.Integer),
     required("format", sa.Integer),
     required("checksum", sa.LargeBinary),
+    required("data", sa.LargeBinary),
+)
+
+# What each shard adds to a base, by its SHA-256. A large part has several pieces.
+sa.Table(
+    "snapshot_part",
+    metadata,
+    of_job(primary_key=True),
+    key("name", sa.LargeBinary),
+    key("piece", sa.Integer),
     required("data", sa.LargeBinary),
 )
 

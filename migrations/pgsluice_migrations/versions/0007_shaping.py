@@ -1,4 +1,4 @@
-"""Options that shape the question, segments, values, and rules' counts as offsets."""
+"""Options that shape the question, segments, values, shards, and rules' counts as offsets."""
 
 from alembic import op
 
@@ -12,7 +12,14 @@ def upgrade() -> None:
         ALTER TABLE sluice_internal.job
             ADD category_column text, ADD attribute_column text, ADD fold_items boolean, ADD targets text[],
             ADD value_column text, ADD max_age text, ADD segment_column text,
-            ADD language text, ADD content_words boolean, ADD ignore_fields text[];
+            ADD language text, ADD content_words boolean, ADD ignore_fields text[], ADD shards integer;
+        ALTER TABLE sluice_internal.job_state
+            ADD snapshot_parts bytea[] NOT NULL DEFAULT '{}', ADD shard_facts jsonb;
+        CREATE TABLE sluice_internal.snapshot_part (
+            job_id integer REFERENCES sluice_internal.job ON DELETE CASCADE, name bytea, piece integer,
+            data bytea NOT NULL, PRIMARY KEY (job_id, name, piece)
+        ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1);
+        ALTER TABLE sluice_internal.snapshot_part ALTER data SET STORAGE EXTERNAL;
         ALTER TABLE sluice_internal.result_set
             ADD window_start timestamptz, ADD window_start_number float8, ADD window_moves_at timestamptz,
             ADD spellings jsonb;

@@ -26,7 +26,7 @@ class Lines(NamedTuple):
     attributes: Strings | None = None  # members, or NULL; for a measure, `column=number`
 
     def take(self, picks: Array) -> "Lines":
-        """The lines at these places."""
+        """The lines at these places. They share the texts of all."""
         columns: list[Any] = [None if column is None else column.take(picks) for column in self[:-1]]
         if self.attributes is None or (counts := self.attribute_counts) is None:
             return Lines(*columns)

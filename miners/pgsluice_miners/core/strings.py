@@ -1,7 +1,7 @@
 """Byte strings in bulk, and a hash table that numbers them: keys, items and itemsets."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -48,6 +48,10 @@ class Strings(NamedTuple):
 
     def take(self, picks: Array | slice) -> "Strings":
         return Strings(self.data, self.starts[picks], self.lengths[picks])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process gets just these strings, of all that `data` may hold."""
+        return Strings.packed, (self.joined(), self.lengths)
 
     def joined(self) -> Array:
         """The bytes of all strings, end to end."""

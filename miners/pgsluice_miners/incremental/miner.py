@@ -7,12 +7,10 @@ import numpy as np
 
 from pgsluice_miners.baskets.index import Paths
 from pgsluice_miners.core import stack_rows
-from pgsluice_miners.core.packing import Arrays, pack_json, unpack_json
 from pgsluice_miners.counts.results import ALWAYS, Results, Window
 from pgsluice_miners.errors import TooManyResults
 from pgsluice_miners.findings import Differences, find_differences
 from pgsluice_miners.findings.partners import Partners
-from pgsluice_miners.incremental import saving
 from pgsluice_miners.incremental.candidates import Margins
 from pgsluice_miners.incremental.counter import Counted, counted
 from pgsluice_miners.incremental.pairs import partners_in
@@ -97,23 +95,6 @@ class BasketMiner(BasketStore):
     def partners(self) -> Partners:
         """By the number of each true item. What `counted` gave serves no longer."""
         return partners_in(self)
-
-    def save(self) -> Arrays:
-        """The store with all its shards."""
-        arrays, notes = self.decisions()
-        for number, own in enumerate(self.shards.each(saving.save, self.members.strings())):
-            arrays |= {f"{number}/{name}": array for name, array in own.items()}
-        return arrays | {"notes": pack_json(notes)}
-
-    def restore(self, arrays: Arrays) -> None:
-        """Stage what `save` gave, in an empty miner with the same options."""
-        for number in range(self.shards.count):
-            own = {
-                name.split("/")[1]: array for name, array in arrays.items() if name.startswith(f"{number}/")
-            }
-            # The released format has one tree, among the other arrays.
-            self.shards.map(saving.restore, {number: [own or arrays]})
-        self.take_up(arrays, unpack_json(arrays["notes"]))
 
     def _most_followed(self) -> int:
         if self._margins is None or len(self) == 0:

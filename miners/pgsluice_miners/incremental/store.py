@@ -156,6 +156,7 @@ class BasketStore:
         news = book if len(moved) or self.has_new_shards else None
         tallies, changes, regraded, wasteful = zip(*each(Shard.write, news, moved), strict=True)
         self.regraded += sum(regraded)
+        self.shard_sizes = [int(tally.segments.sum()) for tally in tallies]
         self.tally, self.has_new_shards = Tally(*map(added_up, zip(*tallies, strict=True))), False
         members.follow(self.tally.lineages.copy())
         if (segments := np.count_nonzero(self.tally.segments[1:])) > MOST_SEGMENTS:
@@ -165,6 +166,11 @@ class BasketStore:
         self._follow(None if None in changes else tuple(map(Paths.joined, zip(*changes, strict=True))))
         if self._is_wasteful() or any(wasteful):
             self.compact()
+
+    def lose_shards(self) -> None:
+        """Some shards are new, and are being staged again from a snapshot."""
+        self.has_new_shards = True
+        self._follow(None)
 
     def settle_if_staged(self) -> None:
         """Take in what a snapshot has given, if anything."""

@@ -48,17 +48,24 @@ class Report(Protocol):
 
 
 class Source:
-    """In expressions given to it, the source's row is `r`."""
+    """In expressions given to it, the source's row is `r`. With a `shard`, it has only that one's rows."""
 
     def __init__(
-        self, connection: Connection, job: Job, report: Report = lambda step, done=None: None
+        self,
+        connection: Connection,
+        job: Job,
+        report: Report = lambda step, done=None: None,
+        shard: int | None = None,
     ) -> None:
         self.connection, self.job, self._report = connection, job, report
         self._columns = job.columns("basket")
         # The keys to read again, as `read` gives them; None while the whole source is to be read.
         self.changed: Strings | None = None
+        self.owners = np.zeros(0, np.uint8)  # beside those: their shards
         self._wanted: Dictionary | None = None
-        self._conditions = ["true"]  # no row meets two of them
+        self._conditions, self.shard = ["true"], shard or 0  # no row meets two of them
+        if shard is not None and job.shards > 1:
+            self._conditions = [f"{self._owner([c.sql for c in self._columns])} = {shard}"]
         self._parameters: list[wire.Packed] = []
 
     def take_changes(self) -> None:
@@ -71,14 +78,15 @@ class Source:
             f"SELECT {', '.join(f'keys[i][{n}]::{types[n - 1]}::{c.type} AS key_{n}' for n, c in columns)}"
             for types in self.job.plan["key_types"] or [[c.type for c in self._columns]]
         )
+        selected = [self._key(names), self._owner(names), *(f"{name}::text" for name in names)]
         row = self._execute(
             f"WITH taken AS (DELETE FROM sluice_internal.change WHERE job_id = {self.job.id}) "
-            f"SELECT {wire.gathered([self._key(names), *(f'{name}::text' for name in names)])} "
+            f"SELECT {wire.gathered(selected)} "
             f"FROM (SELECT DISTINCT k.* FROM sluice_internal.queued({self.job.id}), "
             f"pg_catalog.generate_subscripts(keys, 1) i, LATERAL ({readings}) k) k"
         ).fetchall()[0]
-        keys, *parts = map(wire.unpack, row)
-        usable = keys.lengths >= 0
+        keys, owners, *parts = map(wire.unpack, row)
+        usable, self.owners = keys.lengths >= 0, wire.values(owners, "int8").astype(np.uint8)
         self._parameters = [wire.pack(part.take(usable).texts(), "text") for part in parts]
         # The column's cast only strips a domain, so an index serves, also inside a grouped view.
         tests = [f"{c.sql}::{c.type} {c.equals} ANY (${n}::{c.type}[])" for n, c in columns]
@@ -90,6 +98,7 @@ class Source:
             keyless += [f"{c.sql} IN ({_NOT_FINITE[c.base]})" for c in self._columns if c.base in _NOT_FINITE]
             self._conditions.append(" OR ".join(keyless))
             keys = Strings(keys.data, np.append(keys.starts[usable], 0), np.append(keys.lengths[usable], -1))
+            self.owners = np.append(self.owners[usable], np.uint8(0))
         self.changed = keys
         self._wanted = Dictionary(keys) if len(columns) > 1 else None
 
@@ -158,6 +167,19 @@ class Source:
             # Such a source is read whole every time, so a rank will do.
             key = f"pg_catalog.dense_rank() OVER (ORDER BY {', '.join(values)})"
         return f"CASE WHEN {' AND '.join(is_usable(column, value) for column, value in pairs)} THEN {key} END"
+
+    def _owner(self, values: Sequence[str]) -> str:
+        """SQL for the shard of a key. Rows without one belong to the first."""
+        if self.job.shards == 1:
+            return "0::int8"
+        if len(values) == 1 and self._columns[0].base in INTEGERS:
+            hashed = f"pg_catalog.hashint8({self._key(values)})"
+        elif all(column.canonical for column in self._columns):
+            hashed = f'pg_catalog.hashtext(({self._key(values)}) COLLATE "C")'
+        else:
+            usable = " AND ".join(map(is_usable, self._columns, values))
+            hashed = f"CASE WHEN {usable} THEN pg_catalog.hash_record(ROW({', '.join(values)})) END"
+        return f"coalesce(pg_catalog.mod({hashed} & 2147483647, {self.job.shards}), 0)::int8"
 
     def _rows(self, relation: str, pages: str = "true") -> str:
         alias = sql.Identifier(self.job.plan["alias"]).as_string()

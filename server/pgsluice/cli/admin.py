@@ -27,7 +27,7 @@ def status(
     ] = None,
     database: Database = None,
 ) -> None:
-    """Show each job's freshness, and the live servers."""
+    """Show each job's freshness, its shards, and the live servers."""
     with ready_connection(database) as connection:
         try:
             found = connection.execute(queries("servers")["status"], [max_age])
@@ -36,6 +36,13 @@ def status(
         jobs = found.fetchall()
         tables.show(tables.names_of(found)[:-1], [job[:-1] for job in jobs])
         print()
+        if shards := connection.execute(queries("servers")["shards"]).fetchall():
+            rows = [
+                (job, n, at or "none", size, f"{(used or 0) / 2**20:,.0f} MB")
+                for job, n, at, size, used in shards
+            ]
+            tables.show(["job", "shard", "worker", "baskets", "memory of its process"], rows)
+            print()
         if servers := connection.execute(queries("servers")["live"]).fetchall():
             tables.show(
                 ["server", "started_at", "seen_at"],

@@ -1,11 +1,16 @@
 """What the commands share: the database that they work on."""
 
 import os
-from typing import Annotated
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from pgsluice import database
+
+if TYPE_CHECKING:
+    from pgsluice.shards.cluster import Cluster
 
 URL_VARIABLE = "PGSLUICE_DATABASE_URL"
 
@@ -15,6 +20,16 @@ Database = Annotated[
         "--database",
         metavar="URL",
         help=f"PostgreSQL URL. Default: ${URL_VARIABLE}, else the embedded PostgreSQL.",
+        show_default=False,
+    ),
+]
+Dask = Annotated[
+    str | None,
+    typer.Option(
+        "--dask",
+        metavar="ADDRESS",
+        envvar="PGSLUICE_DASK",
+        help="Keep jobs' shards on the Dask cluster with this scheduler. `local` starts one here.",
         show_default=False,
     ),
 ]
@@ -46,6 +61,17 @@ def ready_url(option: str | None) -> str:
         elif not schema.is_current(connection):
             schema.migrate(url)
     return url
+
+
+@contextmanager
+def cluster(address: str | None, url: str) -> Iterator["Cluster | None"]:
+    if not address:
+        yield None
+        return
+    from pgsluice.shards.site import cluster_at
+
+    with closing(cluster_at(address, url)) as reached:
+        yield reached
 
 
 def ready_connection(option: str | None) -> database.Connection:

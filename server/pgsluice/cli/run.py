@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from pgsluice import jobs
-from pgsluice.cli.common import Database, JobName, ready_url
+from pgsluice.cli.common import Dask, Database, JobName, cluster, ready_url
 from pgsluice.database import Pool, value
 from pgsluice.errors import PgsluiceError
 from pgsluice.terminal.progress import run_showing_progress
@@ -17,12 +17,13 @@ def run(
     names: Annotated[list[str] | None, typer.Argument(metavar="[NAME...]", help="Default: all jobs.")] = None,
     rebuild: Annotated[bool, typer.Option("--rebuild", help="Read the whole source again.")] = False,
     database: Database = None,
+    dask: Dask = None,
 ) -> None:
     """Bring jobs up to date once, with no server. Paused jobs are left as they are."""
     from pgsluice.runs import Runner
 
     failed = False
-    with Pool(ready_url(database)) as pool:
+    with Pool(url := ready_url(database)) as pool, cluster(dask, url) as workers:
         with pool.connection() as connection:
             names = names or value(connection, "SELECT ARRAY(SELECT job FROM sluice.jobs ORDER BY job)")
             chosen = [jobs.named(connection, name) for name in names]
@@ -33,7 +34,7 @@ def run(
                 say(f"{job.name}: paused; `pgsluice job resume` lets it run.")
                 continue
             started = time.monotonic()
-            outcome = run_showing_progress(Runner(pool), job, rebuild)
+            outcome = run_showing_progress(Runner(pool, workers), job, rebuild)
             if outcome.error:
                 failed = True
                 say(f"Error: {job.name}: {outcome.error}")
@@ -55,14 +56,14 @@ def run(
         raise typer.Exit(1)
 
 
-def verify(name: JobName, database: Database = None) -> None:
+def verify(name: JobName, database: Database = None, dask: Dask = None) -> None:
     """Apply pending changes, mine the source afresh in the same snapshot, and compare."""
     from pgsluice.runs import Runner
 
-    with Pool(ready_url(database)) as pool:
+    with Pool(url := ready_url(database)) as pool, cluster(dask, url) as workers:
         with pool.connection() as connection:
             job = jobs.named(connection, name)
-        outcome = run_showing_progress(Runner(pool), job, verify=True)
+        outcome = run_showing_progress(Runner(pool, workers), job, verify=True)
     if outcome.error:
         raise PgsluiceError(f"{name}: {outcome.error}")
     if not outcome.differences:

@@ -4,13 +4,14 @@ import ctypes
 import logging
 import platform
 import signal
+from contextlib import ExitStack
 from enum import StrEnum
 from typing import Annotated
 
 import typer
 
 from pgsluice import logs
-from pgsluice.cli.common import Database, ready_url
+from pgsluice.cli.common import Dask, Database, cluster, ready_url
 from pgsluice.terminal.streams import say
 
 
@@ -44,6 +45,7 @@ def serve(
         str, typer.Option(metavar="HOST", help="The address for that. There is no password.")
     ] = "127.0.0.1",
     database: Database = None,
+    dask: Dask = None,
 ) -> None:
     """Keep every job up to date until SIGTERM or Ctrl-C. Several servers may share a database."""
     plain = logging.Formatter("%(asctime)s %(levelname)s %(message)s")
@@ -52,13 +54,12 @@ def serve(
     from pgsluice.service.scheduler import Server
 
     _give_memory_back()
-    server = Server(url, workers)
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: server.stop())
-    if metrics_port is None:
-        server.serve()
-        return
-    from pgsluice.service import metrics
+    with ExitStack() as stack:
+        server = Server(url, workers, stack.enter_context(cluster(dask, url)))
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda *_: server.stop())
+        if metrics_port is not None:
+            from pgsluice.service import metrics
 
-    with metrics.exposed(server, url, metrics_host, metrics_port):
+            stack.enter_context(metrics.exposed(server, url, metrics_host, metrics_port))
         server.serve()

@@ -31,6 +31,7 @@ def tree(
     """Show a job's stored tree: its header table and top levels, or its hierarchy of clusters."""
     from pgsluice.runs.held import resume
     from pgsluice.runs.run import signature
+    from pgsluice.shards.site import Site
 
     with ready_connection(database) as connection, connection.transaction():
         connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SET LOCAL TimeZone = 'UTC'")
@@ -39,7 +40,7 @@ def tree(
         built_for, head = connection.execute(state, [job.id]).fetchall()[0]
         if built_for != signature(job):
             raise PgsluiceError(f"{name} has no tree for its present options yet: use `pgsluice run` first")
-        outline = resume(connection, job, None, head).model.outline(connection, job, depth, width)
+        outline = resume(Site(connection, job), None, head).model.outline(connection, job, depth, width)
     (_print_dot if format is Format.dot else _print_text)(outline)
 
 

@@ -13,6 +13,7 @@ from pgsluice.capture.source import Source
 from pgsluice.database import Connection
 from pgsluice.jobs import Job
 from pgsluice.publishing import Publication
+from pgsluice.shards.site import Site
 from pgsluice_miners.core import Array
 from pgsluice_miners.core.packing import Arrays
 from pgsluice_miners.options.settings import Thresholds
@@ -87,6 +88,18 @@ class Model(ABC):
     @abstractmethod
     def __init__(self, job: Job) -> None:
         """An empty model."""
+
+    def attach(self, site: Site) -> list[int]:
+        """Called first in each run. Returns the shards that were lost since the last, for `reload`."""
+        return []
+
+    def reload(self, shards: list[int], arrays: Arrays, is_base: bool) -> None:
+        """Give just these shards an entry of the snapshot that the rest of the model already has."""
+        raise NotImplementedError
+
+    def shard_facts(self) -> list[dict[str, Any]] | None:
+        """After `publish`, for `status` to show: each shard's baskets, worker and memory."""
+        return None
 
     @abstractmethod
     def read(self, source: Source) -> int:

@@ -1,5 +1,6 @@
 """A job's model in this process's memory, kept in step with its snapshot in the database."""
 
+import gc
 from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
@@ -10,6 +11,7 @@ from pgsluice.jobs import Job
 from pgsluice.kinds import model_class
 from pgsluice.kinds.base import Model
 from pgsluice.runs import snapshots
+from pgsluice.shards.site import Site
 
 
 @dataclass
@@ -21,6 +23,14 @@ class Held:
     memory: dict[str, Any] = field(default_factory=dict)
     findings_took: timedelta = timedelta()
 
+    @classmethod
+    def empty(cls, site: Site) -> "Held":
+        # The model before has cycles, and must not keep its trees while this one grows its own.
+        gc.collect()
+        model = model_class(site.job)(site.job)
+        model.attach(site)
+        return cls(model)
+
     def store(self, connection: Connection, job: Job, stored: bytes | None) -> None:
         """Add the model's last change to the snapshot, or write a new base."""
         if self.head == snapshots.NOTHING or self.head.is_full or self.model.needs_base:
@@ -31,13 +41,19 @@ class Held:
             self.head = snapshots.write(connection, job.id, self.head, self.model.last_change())
 
 
-def resume(connection: Connection, job: Job, held: Held | None, stored: bytes | None) -> Held:
+def resume(site: Site, held: Held | None, stored: bytes | None) -> Held:
     """The model at checksum `stored`. One in memory needs only what other processes have logged since."""
-    if held and held.head.checksum == stored:
-        return held
-    if held is None or not snapshots.continues(connection, job.id, held.head):
-        held = Held(model_class(job)(job))
-    for head, arrays in snapshots.read(connection, job.id, held.head, stored):
-        (held.model.replay if head.entry else held.model.restore)(arrays)
-        held.head = head
+    connection, job_id = site.connection, site.job.id
+    if held is None or not (
+        held.head.checksum == stored or snapshots.continues(connection, job_id, held.head)
+    ):
+        held = Held.empty(site)
+    elif lost := held.model.attach(site):
+        for head, arrays in snapshots.read(connection, job_id, snapshots.NOTHING, stored):
+            if head.entry <= held.head.entry:
+                held.model.reload(lost, arrays, is_base=head.entry == 0)
+    if held.head.checksum != stored:
+        for head, arrays in snapshots.read(connection, job_id, held.head, stored):
+            (held.model.replay if head.entry else held.model.restore)(arrays)
+            held.head = head
     return held

@@ -8,16 +8,18 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from types import SimpleNamespace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 import psycopg
 from psycopg import errors
 from psycopg.rows import dict_row
+from psycopg.types.json import Jsonb
 
 from pgsluice import database, jobs
 from pgsluice.capture.source import Report, Source
 from pgsluice.database import Connection
+from pgsluice.database.packed import Unusable
 from pgsluice.jobs import Job
 from pgsluice.kinds import model_class
 from pgsluice.kinds.base import Outgrown
@@ -25,8 +27,12 @@ from pgsluice.publishing import Publication
 from pgsluice.runs import leases, schedules, snapshots
 from pgsluice.runs.held import Held, resume
 from pgsluice.runs.leases import Lease
+from pgsluice.shards.site import Site
 from pgsluice_miners.core import Array
 from pgsluice_miners.core.checksums import count_differences
+
+if TYPE_CHECKING:
+    from pgsluice.shards.cluster import Cluster
 
 log = logging.getLogger(__name__)
 _SQL = database.queries("runs")
@@ -51,6 +57,7 @@ class Request:
     update_only: bool = False  # if it needs a rebuild, queue a request for one and stop
     verify: bool = False
     report: Report = lambda step, done=None: None
+    cluster: "Cluster | None" = None  # for the jobs that have shards
 
 
 @dataclass
@@ -112,6 +119,10 @@ class Run:
         has_news = has_news or state["window_moves"]
         if not (is_lost or reads_all or has_news or request.verify):
             return
+        self._site = Site(self._connection, job, request.report)
+        if request.cluster and job.options.shards:
+            snapshot = database.value(self._connection, "SELECT pg_catalog.pg_export_snapshot()")
+            self._site = replace(self._site, cluster=request.cluster, snapshot=snapshot)
         if is_lost:
             self.held = None
         else:
@@ -147,12 +158,12 @@ class Run:
         source = Source(connection, job)
         self._request.report("applying changes")
         try:
-            self.held = resume(connection, job, self.held, self._state["snapshot_head"])
+            self.held = resume(self._site, self.held, self._state["snapshot_head"])
             with connection.transaction():
                 source.take_changes()
-        except (snapshots.Unusable, psycopg.DataError) as error:
+        except (Unusable, psycopg.DataError) as error:
             # A watched column may hold a value that the view's key type can't.
-            action = "snapshot_unusable" if isinstance(error, snapshots.Unusable) else "key_unreadable"
+            action = "snapshot_unusable" if isinstance(error, Unusable) else "key_unreadable"
             log.warning("%s: %s; rebuilding", job.name, error, extra={"action": action, "job": job.name})
             self.held = None
             return
@@ -173,7 +184,8 @@ class Run:
             self.held.head = snapshots.NOTHING
         else:
             expected = self.held.model.checksums() if self.held else None
-            self.held = Held(model_class(job)(job))
+            self.held = None
+            self.held = Held.empty(self._site)
         self._request.report("reading the source")
         self._connection.execute(_SQL["clear_queue"], [job.id])
         baskets = self.held.model.read(source)
@@ -207,6 +219,7 @@ class Run:
         self._totals = summary.columns(job) | {"events": events}
         self._assign("result_set", f"id = {state['set_id']}", self._totals)
         self._settings |= {
+            "shard_facts": Jsonb(facts) if (facts := held.model.shard_facts()) else None,
             "publication": held.publication,
             "published_version": job.version,
             "snapshot_head": held.head.checksum,

@@ -5,6 +5,7 @@ import time
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import psycopg
 from psycopg import errors, sql
@@ -16,7 +17,11 @@ from pgsluice.runs import leases
 from pgsluice.runs.held import Held
 from pgsluice.runs.leases import GaveWay, Lease
 from pgsluice.runs.run import NeedsRebuild, Outcome, Request, Run, StalePlan
+from pgsluice.shards.site import ShardLost
 from pgsluice_miners import MiningError
+
+if TYPE_CHECKING:
+    from pgsluice.shards.cluster import Cluster
 
 log = logging.getLogger(__name__)
 _SQL = database.queries("runs")
@@ -31,8 +36,8 @@ _ANALYZE_AFTER = 5000
 class Runner:
     """Runs jobs, from any thread, and keeps their models in memory between runs."""
 
-    def __init__(self, pool: Pool) -> None:
-        self._pool = pool
+    def __init__(self, pool: Pool, cluster: "Cluster | None" = None) -> None:
+        self._pool, self._cluster = pool, cluster
         self._held: dict[int, Held] = {}
         self._working: set[Connection] = set()
         self._stopping = False
@@ -67,7 +72,7 @@ class Runner:
                 ((rebuild, run_ids, refusal),) = database.alone(connection, start)
             if refusal:
                 return Outcome(error=refusal)
-            return self._recorded(lease, run_ids, replace(request, rebuild=rebuild))
+            return self._recorded(lease, run_ids, replace(request, rebuild=rebuild, cluster=self._cluster))
 
     def _recorded(self, lease: Lease, run_ids: list[int], request: Request) -> Outcome | None:
         def report(step: str, done: float | None = None) -> None:
@@ -103,6 +108,12 @@ class Runner:
                     raise PgsluiceError("another transaction keeps the source locked") from None
                 request.report("waiting for a lock on the source")
                 time.sleep(0.1)
+            except ShardLost as error:
+                if (conflicts := conflicts + 1) > 5:
+                    raise
+                log.warning("%s; trying again", error, extra={"action": "shards_lost"})
+                # The scheduler may not know yet.
+                time.sleep(0.2 * conflicts)
             except (GaveWay, StalePlan, errors.SerializationFailure, errors.DeadlockDetected) as error:
                 if (conflicts := conflicts + 1) > 5:
                     changing = "the source or the job kept changing under this run"

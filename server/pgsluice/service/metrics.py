@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import Any
 from wsgiref.simple_server import WSGIRequestHandler
 from wsgiref.types import StartResponse, WSGIEnvironment
 
@@ -33,6 +34,8 @@ _GAUGES = {
     "baskets": "Baskets or graphs at the last good run.",
     "patterns": "Published patterns.",
     "rules": "Published rules.",
+    "shards": "The trees that its baskets are split over.",
+    "workers": "Dask workers that held its shards at its last change.",
     "pending_changes": "Queued keys that no run has read yet.",
     "checked_timestamp_seconds": "When the last good run read the source.",
     "refreshed_timestamp_seconds": "When the last run that changed anything did so.",
@@ -60,9 +63,10 @@ class _Jobs(Collector):
             ):
                 cursor = connection.cursor(row_factory=dict_row)
                 jobs = cursor.execute(database.queries("servers")["metrics"]).fetchall()
+                shards = connection.execute(database.queries("servers")["shards"]).fetchall()
             up.add_metric([], 1)
         except (psycopg.Error, PgsluiceError):
-            jobs = []
+            jobs, shards = [], []
             up.add_metric([], 0)
         states = GaugeMetricFamily("pgsluice_job_state", "1 for the job's state.", labels=[_LABEL, "state"])
         gauges = {
@@ -75,7 +79,19 @@ class _Jobs(Collector):
             for name, gauge in gauges.items():
                 if job[name] is not None:
                     gauge.add_metric([job["job"]], job[name])
-        return [up, states, *gauges.values()]
+        return [up, states, *gauges.values(), *_shard_gauges(shards)]
+
+
+def _shard_gauges(shards: list[tuple[Any, ...]]) -> list[Metric]:
+    labels = [_LABEL, "shard", "worker"]
+    sizes = GaugeMetricFamily("pgsluice_shard_baskets", "Baskets in a shard.", labels=labels)
+    memory = GaugeMetricFamily(
+        "pgsluice_shard_process_memory_bytes", "Memory of the process that holds a shard.", labels=labels
+    )
+    for job, shard, worker, baskets, used in shards:
+        for gauge, number in ((sizes, baskets), (memory, used)):
+            gauge.add_metric([job, str(shard), worker or ""], number or 0)
+    return [sizes, memory]
 
 
 def is_healthy(server: Server) -> bool:

@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from uuid import uuid4
 
 import psycopg
@@ -25,6 +25,9 @@ from pgsluice import database
 from pgsluice.database import Connection, Pool, schema
 from pgsluice.errors import PgsluiceError, Unreachable
 from pgsluice.runs import Outcome, Request, Runner
+
+if TYPE_CHECKING:
+    from pgsluice.shards.cluster import Cluster
 
 log = logging.getLogger(__name__)
 _SQL = database.queries("servers")
@@ -49,14 +52,14 @@ class Due(NamedTuple):
 
 
 class Server:
-    def __init__(self, url: str, workers: int = 4) -> None:
+    def __init__(self, url: str, workers: int = 4, cluster: "Cluster | None" = None) -> None:
         self._url, self._id = url, uuid4()
         # Each is called after a run with the job's name, the outcome and the seconds taken.
         self.observers: list[Callable[[str, Outcome, float], None]] = [_log_run]
         # When the database last answered, by `time.monotonic`; None before it has.
         self.heard_at: float | None = None
         self._pool = Pool(url)
-        self._runner = Runner(self._pool)
+        self._runner = Runner(self._pool, cluster)
         # One worker is kept for updates, so that they never wait behind rebuilds.
         self._most_long = max(workers - 1, 1)
         self._scheduler = BackgroundScheduler(

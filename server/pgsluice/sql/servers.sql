@@ -24,8 +24,12 @@ SELECT j.job, j.kind, j.state, j.checked_at, j.refreshed_at, j.pending_changes, 
         AND coalesce(j.checked_at, o.created_at) < pg_catalog.now() - %s::interval AS is_stale
 FROM sluice.jobs j JOIN sluice_internal.job o ON o.name = j.job ORDER BY j.job
 
+-- shards: Where they were at each job's last change.
+SELECT job, shard, worker, baskets, memory FROM sluice_internal.shard ORDER BY job, shard
+
 -- metrics: Each job's state and gauges.
-SELECT job, state, baskets, patterns, rules, pending_changes,
+SELECT job, state, baskets, patterns, rules, pending_changes, shards,
+    (SELECT count(DISTINCT worker) FROM sluice_internal.shard s WHERE s.job = jobs.job) AS workers,
     extract(epoch FROM checked_at)::float8 AS checked_timestamp_seconds,
     extract(epoch FROM refreshed_at)::float8 AS refreshed_timestamp_seconds
 FROM sluice.jobs

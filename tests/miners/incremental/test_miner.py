@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from copy import deepcopy
 from decimal import Decimal
 from fractions import Fraction
 from math import ceil, isnan
@@ -16,7 +17,7 @@ from pgsluice_miners.baskets.shaping import shaped
 from pgsluice_miners.core import Strings
 from pgsluice_miners.counts.results import ALWAYS, NEVER, Window
 from pgsluice_miners.errors import TooManyResults
-from pgsluice_miners.incremental import rule_counts, sums
+from pgsluice_miners.incremental import rule_counts, saving, sums
 from pgsluice_miners.incremental import whole as whole_mining
 from pgsluice_miners.incremental.candidates import Margins
 from pgsluice_miners.incremental.miner import BasketMiner
@@ -31,6 +32,10 @@ from tests import reference, strategies
 
 # Small enough for a few dozen baskets to use the candidates, and to exceed their margin.
 TIGHT = Margins(long_times=1, long_least=3, share=Fraction(2, 3), least=1, limit_cost=False)
+
+
+def saved(miner):
+    return miner.shards.each(saving.save, miner.members.strings()), miner.decisions()
 
 
 class Shop:
@@ -89,7 +94,9 @@ class Shop:
 
     def copy(self, margins):
         miner = self.new_miner(margins)
-        miner.restore({name: array.copy() for name, array in self.miner.save().items()})
+        parts, decisions = deepcopy(saved(self.miner))
+        miner.shards.map(saving.restore, {number: [part] for number, part in enumerate(parts)})
+        miner.take_up(*decisions)
         miner.settle()
         return miner
 

@@ -11,6 +11,7 @@ from pgsluice_miners.baskets.lines import Lines, pack_lines, unpack_lines
 from pgsluice_miners.core import Strings, checksums
 from pgsluice_miners.graphs.miner import GraphMiner
 from pgsluice_miners.graphs.model import Graph
+from pgsluice_miners.incremental import saving
 from pgsluice_miners.incremental.miner import BasketMiner
 from pgsluice_miners.options.kinds import BASKET_KINDS, KINDS
 from pgsluice_miners.options.settings import Thresholds, TreeOptions
@@ -126,7 +127,11 @@ def test_a_miner_stays_small_while_its_content_is_replaced_ten_times(kind):
 
     def sizes(miner):
         miner.mine(thresholds)
-        return memory(miner, set()), sum(array.nbytes for array in miner.save().values())
+        if isinstance(miner, GraphMiner):
+            stored = [miner.save()]
+        else:
+            stored = [*miner.shards.each(saving.save, miner.members.strings()), miner.decisions()[0]]
+        return memory(miner, set()), sum(array.nbytes for arrays in stored for array in arrays.values())
 
     old, fresh = (GraphMiner() if KINDS[kind].graph else BasketMiner(TreeOptions.of(kind)) for _ in range(2))
     write(old, [], range(SIZE))

@@ -45,6 +45,8 @@ def test_a_connection_lost_at_any_step_counts_the_change_once(ready, moment):
         "DELETE FROM sluice_internal.snapshot WHERE entry = 1",
         "DELETE FROM sluice_internal.snapshot WHERE entry = 2",
         "DELETE FROM sluice_internal.snapshot",
+        "DELETE FROM sluice_internal.snapshot_part",
+        "UPDATE sluice_internal.snapshot_part SET data = data || 'x'::bytea",
     ],
 )
 def test_a_damaged_snapshot_is_logged_and_rebuilt(ready, damage, caplog):

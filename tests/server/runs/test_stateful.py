@@ -123,8 +123,13 @@ def test_any_mixture_of_options_matches_the_reference(shop, kind, monkeypatch):
     wide_lines = st.tuples(keys, strategies.spellings, strategies.small_quantities, times, strategies.others)
 
     class Machine(RuleBasedStateMachine):
-        @initialize(options=strategies.shaping(kind), rows=st.lists(wide_lines, min_size=25, max_size=40))
-        def start(self, options, rows):
+        @initialize(
+            options=strategies.shaping(kind),
+            rows=st.lists(wide_lines, min_size=25, max_size=40),
+            shards=st.sampled_from([None, 2, 3, 7]),
+        )
+        def start(self, options, rows, shards):
+            options["shards"] = shards
             db.execute("SELECT sluice.drop_job(job) FROM sluice.jobs; DELETE FROM lines")
             shop.insert(rows)
             shop.create(**options)

@@ -1,6 +1,5 @@
 """The four basket kinds."""
 
-from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
@@ -16,24 +15,28 @@ from pgsluice.kinds.baskets import findings, notice, outline, partners, segments
 from pgsluice.kinds.baskets.labels import Labels
 from pgsluice.kinds.baskets.lines import read_lines, shape_of
 from pgsluice.kinds.baskets.query import basket_query
+from pgsluice.kinds.baskets.staging import Change, read_whole
 from pgsluice.kinds.baskets.tables import BasketTables
 from pgsluice.kinds.baskets.wording import Wording
 from pgsluice.kinds.rejections import Rejection, Rejections, identities
 from pgsluice.kinds.times import TimeColumn
 from pgsluice.publishing import Publication
-from pgsluice_miners.baskets.lines import PARTS, Lines, pack_lines, unpack_lines
-from pgsluice_miners.core import Array, Strings
-from pgsluice_miners.core.packing import Arrays, pack_json, pack_strings, unpack_json, unpack_strings
+from pgsluice.shards import parts
+from pgsluice.shards.site import JobShards, Site
+from pgsluice_miners.baskets.lines import PARTS
+from pgsluice_miners.core import Array
+from pgsluice_miners.core.packing import Arrays, pack_json, unpack_json
+from pgsluice_miners.incremental import saving
 from pgsluice_miners.incremental.candidates import Margins
 from pgsluice_miners.incremental.miner import BasketMiner
-from pgsluice_miners.incremental.shard import Limits, Shard
+from pgsluice_miners.incremental.shard import Limits
 from pgsluice_miners.options.declared import MINING_OPTIONS
 from pgsluice_miners.options.settings import Scale, Thresholds, TreeOptions
 from pgsluice_miners.options.tuning import Choice
 
 
 class BasketModel(Model):
-    also_built_for = ("fold_items",)
+    also_built_for = ("fold_items", "shards")
     built_for = tuple(name for name in MINING_OPTIONS if name not in (*Thresholds._fields, "fold_items"))
     margins: Margins | None = Margins()
 
@@ -47,29 +50,62 @@ class BasketModel(Model):
         # A model that checks another chooses nothing anew.
         self._chooses = True
         # The last change, for the snapshot's log.
-        self._change: Arrays = {}
+        self._change: Change | None = None
         self._notes: dict[str, Any] = {}
+
+    @property
+    def _shards(self) -> JobShards:
+        assert isinstance(self.miner.shards, JobShards)
+        return self.miner.shards
+
+    def attach(self, site: Site) -> list[int]:
+        if not isinstance(self.miner.shards, JobShards):
+            self.miner.shards = site.new_shards(self.miner.options)
+            return []
+        self._shards.site = site
+        if lost := self._shards.revive():
+            self.miner.lose_shards()
+        return lost
+
+    def reload(self, shards: list[int], arrays: Arrays, is_base: bool) -> None:
+        if is_base:
+            self._shards.visit(parts.load, arrays["parts"], only=shards)
+        else:
+            Change.unpacked(arrays).stage(self._shards, shards)
+
+    def shard_facts(self) -> list[dict[str, Any]] | None:
+        if self._shards.site.job.options.shards is None:
+            return None
+        pairs = zip(self._shards.holders(), self.miner.shard_sizes, strict=True)
+        return [holder | {"baskets": baskets} for holder, baskets in pairs]
 
     def read(self, source: Source) -> int:
         self._attributes.fit(source)
-        rejected: dict[str, Rejection] = {}
-        labels = self._labels.read_new(source, self.miner)
+        labels, rejected = self._labels.read_new(source, self.miner), dict[str, Rejection]()
         self._notes = {"labels": labels, "rejected": rejected, "ranges": self._attributes.fitted}
-        lines: Iterable[Lines] = read_lines(source, self._attributes, rejected)
-        if source.changed is not None:
-            self._change = pack_strings("changed", source.changed) | pack_lines(lines := list(lines))
-        changed = self._stage(source.changed, lines)
+        if source.changed is None:
+            self._labels.add(labels)
+            changed = self._read_whole()
+        else:
+            lines = list(read_lines(source, self._attributes, rejected))
+            self._change = Change(source.changed, source.owners, lines)
+            changed = self._stage(self._change)
         fixed = source.job.options.fixed_terms or {}
         self.miner.fix_terms({item: Scale.of(*pair) for item, pair in fixed.items()})
         return changed
 
-    def _stage(self, keys: Strings | None, lines: Iterable[Lines]) -> int:
-        (changed,) = self.miner.shards.each(Shard.stage, keys, lines)
+    def _read_whole(self) -> int:
+        found = self._shards.visit(read_whole, self._attributes)
+        self._rejected = Rejections(pair for _, rejected in found for pair in rejected.items())
+        return sum(baskets for baskets, _ in found)
+
+    def _stage(self, change: Change) -> int:
         self._labels.add(self._notes["labels"])
         self._attributes.fitted = self._notes.get("ranges", {})
-        gone = list(self._rejected) if keys is None or not self._rejected else identities(keys)
-        self._rejected.replace(gone, self._notes.get("rejected", {}))
-        return changed
+        self._rejected.replace(
+            identities(change.keys) if self._rejected else [], self._notes.get("rejected", {})
+        )
+        return change.stage(self._shards)
 
     def checksums(self) -> Array:
         return np.append(self.miner.checksums(), self._rejected.checksums(self.miner.ignored_lines))
@@ -131,28 +167,39 @@ class BasketModel(Model):
 
     def save(self) -> Arrays:
         own = {"labels": pack_json(self._labels.by_item), "ranges": pack_json(self._attributes.fitted)}
-        return self.miner.save() | own | self._rejected.save()
+        names, sizes = zip(*self._shards.visit(parts.store, self.miner.members.strings()), strict=True)
+        own |= {"parts": np.array(list(map(list, names)), np.uint8), "parts_size": np.array(sum(sizes))}
+        arrays, notes = self.miner.decisions()
+        return arrays | {"notes": pack_json(notes)} | own | self._rejected.save()
 
     def restore(self, arrays: Arrays) -> None:
-        self.miner.restore(arrays)
+        if "parts" in arrays:
+            self._shards.visit(parts.load, arrays["parts"])
+        else:
+            # The released format has its one tree among the other arrays.
+            self._shards.each(saving.restore, arrays)
+        self.miner.take_up(arrays, unpack_json(arrays["notes"]))
         self._labels.add(unpack_json(arrays["labels"]))
         self._attributes.fitted = unpack_json(arrays["ranges"]) if "ranges" in arrays else {}
         self._rejected.restore(arrays)
 
     def last_change(self) -> Arrays:
         arrays, notes = self.miner.decisions(only_new=True)
-        return self._change | arrays | {"notes": pack_json(self._notes | notes)}
+        assert self._change
+        return self._change.packed() | arrays | {"notes": pack_json(self._notes | notes)}
 
     def replay(self, arrays: Arrays) -> None:
         self._notes = unpack_json(arrays["notes"])
-        self._stage(unpack_strings("changed", arrays), unpack_lines(arrays))
+        self._stage(Change.unpacked(arrays))
         self.miner.take_up(arrays, self._notes)
 
     def afresh(self, source: Source) -> Self:
         fresh = type(self)(source.job)
         fresh.miner, fresh._chooses = BasketMiner(fresh.miner.options, margins=None), False
-        fresh._notes = {"labels": self._labels.by_item, "rejected": {}, "ranges": self._attributes.fitted}
-        fresh._stage(None, read_lines(source, self._attributes, fresh._notes["rejected"]))
+        fresh._labels.add(self._labels.by_item)
+        fresh._attributes = self._attributes
+        fresh.attach(self._shards.site)
+        fresh._read_whole()
         self.miner.settle()
         fresh.miner.fix_terms(self.miner.terms_in_force())
         return fresh
