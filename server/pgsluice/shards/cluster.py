@@ -123,7 +123,6 @@ class Cluster:
             dashboard_address=None,
             scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
             worker_dashboard_address="127.0.0.1:0",
-            dashboard=False,
             n_workers=os.cpu_count(),
             threads_per_worker=1,
             memory_limit=0,
