@@ -44,10 +44,10 @@ def read(data: Path) -> Lines:
 
 def papers_nodes(tree: Tree, minimum: int) -> int:
     """The paper's tree has the frequent terms alone, and shares a node whatever the degrees."""
-    paths, nodes = tree.paths(tree.ids()), {}
+    paths, weights, nodes = tree.paths(np.arange(1, tree.baskets + 1)), tree.header().weight, {}
     for start, end in pairwise(paths.offsets.tolist()):
         members, node = paths.values[start:end], 0
-        for member in members[tree.header.weight[members] >= minimum].tolist():
+        for member in members[weights[members] >= minimum].tolist():
             node = nodes.setdefault((node, member), len(nodes) + 1)
     return len(nodes)
 

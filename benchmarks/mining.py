@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from pgsluice_miners.options.min_count import MinCount
 
 SPARSE = {"retail": "0.0002", "T10I4D100K": "0.0005", "BMS-WebView-2": "0.0003"}
 DENSE = {"mushroom": "0.1", "chess": "0.6", "connect": "0.85"}
+T = TypeVar("T")
 _ROUNDS, _LIMIT = 15, 2_000_000
 
 
@@ -27,9 +29,12 @@ class Measured:
     seconds: dict[str, float]
 
 
-def _index(offsets: Array, items: Array, times: Array) -> Index:
+def _with_tree(offsets: Array, items: Array, times: Array, work: Callable[[Index], T]) -> T:
+    """Build the tree, and work on its index. It returns only once the tree is whole."""
     tree = Tree.build(ids := np.arange(len(times)), Ragged(offsets, items.copy()).crisp())
-    return Index(times, tree.paths(ids).transposed(tree.members))
+    result = work(Index(times, tree.tids(ids)))
+    tree.finish()
+    return result
 
 
 def _grow(index: Index, minimum: MinCount, max_length: int = 100) -> Growth:
@@ -68,10 +73,11 @@ def frequent(data: Path, name: str, support: str) -> Measured:
         np.zeros(len(baskets), np.int64),
         minimum.of(len(baskets)),
     )
-    index, matrix = _index(offsets, items, times), csr_matrix((np.ones(len(items), np.bool_), items, offsets))
+    index = _with_tree(offsets, items, times, lambda index: index)
+    matrix = csr_matrix((np.ones(len(items), np.bool_), items, offsets))
 
     def ours() -> Growth:
-        return _grow(_index(offsets, items, times), minimum)
+        return _with_tree(offsets, items, times, lambda index: _grow(index, minimum))
 
     def pyfim() -> int:
         # It leaves out the itemsets of items that are in every basket.
@@ -96,18 +102,16 @@ def frequent(data: Path, name: str, support: str) -> Measured:
 def up_to_date(data: Path, name: str, support: str) -> list[object]:
     """A table row for UDP-growth and the level-wise miner, with the basket's number as its time."""
     baskets, minimum = common.fimi(data, name), MinCount(Fraction(support), 20)
-    build = partial(_index, *_arrays(baskets), np.arange(len(baskets)))
-    growth, (rows, counts, examined) = _grow(build(), minimum, 4), levelwise.mine(build(), minimum, 4)
+    build = partial(_with_tree, *_arrays(baskets), np.arange(len(baskets)))
+    ours, index = partial(build, lambda index: _grow(index, minimum, 4)), build(lambda index: index)
+    growth, (rows, counts, examined) = ours(), levelwise.mine(index, minimum, 4)
     found = [
         {(tuple(row[row >= 0]), count) for row, count in zip(*result, strict=True)}
         for result in ((growth.rows(), growth.counts()), (rows, counts))
     ]
     if found[0] != found[1]:
         sys.exit(f"UDP-growth and the level-wise miner disagree on {name}")
-    index = build()
     # The level-wise miner gets its lists of baskets for nothing, while ours pays for its tree.
-    best = _best(
-        {"ours": lambda: _grow(build(), minimum, 4), "theirs": lambda: levelwise.mine(index, minimum, 4)}, 3
-    )
+    best = _best({"ours": ours, "theirs": lambda: levelwise.mine(index, minimum, 4)}, 3)
     times = f"{best['ours']:.3f} s", f"{best['theirs']:.2f} s", f"{best['theirs'] / best['ours']:.0f}×"
     return [f"{name} {support}", f"{len(growth):,}", *times, f"{growth.examined:,}", f"{examined:,}"]

@@ -1,7 +1,11 @@
-"""Refreshes and rebuilds by a warm server, beside the yardstick on the same table."""
+"""Refreshes and rebuilds by a warm server, beside the yardstick and the last release on the same table."""
 
+import subprocess
 import sys
+import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -9,8 +13,9 @@ from benchmarks import common, workload
 from benchmarks.workload import Workload
 from pgsluice import database
 from pgsluice.database import Connection
+from tests.installing import install_released
 from tests.shop import call
-from tests.support import pgsluice
+from tests.support import COMMAND, environment
 
 _DIFFERENT = """
     WITH ours AS (SELECT consequent_items[1], antecedent_items, count::int, antecedent_count::int
@@ -20,64 +25,100 @@ _DIFFERENT = """
 
 
 @dataclass
+class Costs:
+    """Of one job. Times are in seconds, memory in MB, and what is written to the WAL in bytes."""
+
+    refreshes: list[float] = field(default_factory=list)
+    rebuild: float = 0
+    memory: float = 0
+    idle: float = 0
+    cold: float = 0
+    refresh_wal: float = 0
+    rebuild_wal: float = 0
+
+
+@dataclass
 class Measured:
-    """For one size of history. Times are in seconds, and memory in MB."""
+    """For one size of history, by kind."""
 
     lines: int
     yardstick: float = 0
     yardstick_memory: float = 0
-    refreshes: dict[str, list[float]] = field(default_factory=dict)
-    rebuild: dict[str, float] = field(default_factory=dict)
-    memory: dict[str, float] = field(default_factory=dict)
-    idle: dict[str, float] = field(default_factory=dict)
-    cold: dict[str, float] = field(default_factory=dict)
+    ours: dict[str, Costs] = field(default_factory=dict)
+    released: dict[str, Costs] = field(default_factory=dict)
+    memory_with_weights: float = 0  # of the kind `fuzzy`
 
 
-def measure(url: str, data: Path, copies: int, refreshes: int, kinds: list[str]) -> Measured:
-    with database.connect(url) as db:
+def measure(
+    url: str, data: Path, copies: int, refreshes: int, kinds: list[str], with_release: bool
+) -> Measured:
+    with database.connect(url) as db, tempfile.TemporaryDirectory() as folder:
         load = Workload(db, data, copies)
         measured = Measured(load.lines)
         for kind in kinds:
-            call(db, "create_job", kind, **workload.JOBS[kind])
-            _measure_job(url, db, load, kind, refreshes, measured)
+            measured.ours[kind] = _costs(url, db, load, kind, refreshes)
+            _run(url, COMMAND, "verify", kind)
             if kind == "frequent":
-                _measure_yardstick(url, db, measured)
-            call(db, "drop_job", kind)
-            db.execute("VACUUM")
+                measured.yardstick, measured.yardstick_memory = common.yardstick(url, workload.SUPPORT)
+                if different := database.value(db, _DIFFERENT):
+                    sys.exit(f"{different} rules differ between pgsluice and the yardstick")
+        if with_release:
+            released = [str(install_released(Path(folder)))]
+            _replace(url, COMMAND, released)
+            measured.released = {kind: _costs(url, db, load, kind, 20, released) for kind in kinds}
+            _replace(url, released, COMMAND)
+        if "fuzzy" in kinds:
+            db.execute("SELECT sluice.drop_job(job) FROM sluice.jobs")
+            load.weigh()
+            measured.memory_with_weights = _costs(url, db, load, "fuzzy", 1).memory
+        db.execute("SELECT sluice.drop_job(job) FROM sluice.jobs")
     return measured
 
 
-def _measure_job(
-    url: str, db: Connection, load: Workload, kind: str, refreshes: int, measured: Measured
-) -> None:
+def _run(url: str, command: Sequence[str], *arguments: str) -> None:
+    subprocess.run([*command, *arguments], env=environment(url), check=True, capture_output=True)
+
+
+def _replace(url: str, old: Sequence[str], new: Sequence[str]) -> None:
+    _run(url, old, "uninstall", "--yes")
+    _run(url, new, "migrate")
+
+
+def _costs(
+    url: str, db: Connection, load: Workload, kind: str, refreshes: int, command: Sequence[str] = COMMAND
+) -> Costs:
+    def run(**how: bool | float) -> tuple[float, float]:
+        """Its seconds, and its bytes of WAL."""
+        before = database.value(db, "SELECT pg_current_wal_insert_lsn()")
+        taken, mode = common.refresh(db, kind, **how)
+        if mode != "update" and "rebuild" not in how:
+            sys.exit(f"a refresh of {kind} was a {mode}")
+        return taken, float(database.value(db, "SELECT pg_current_wal_insert_lsn() - %s::pg_lsn", [before]))
+
+    def cold() -> float:
+        load.change()
+        return common.seconds(partial(_run, url, command, "run"))
+
     # Compiling takes memory and time that only the first use on a machine needs.
-    pgsluice("run", url=url)
-    with common.server(url) as server:
-        rebuilds = [common.refresh(db, kind, rebuild=True)[0] for _ in range(4 if kind == "frequent" else 2)]
-        measured.rebuild[kind], measured.memory[kind] = (
-            median(rebuilds[1:]),
-            common.peak_megabytes(server.pid),
-        )
-        measured.refreshes[kind] = []
-        for _ in range(refreshes):
-            load.change()
-            taken, mode = common.refresh(db, kind)
-            if mode != "update":
-                sys.exit(f"a refresh of {kind} was a {mode}")
-            measured.refreshes[kind].append(taken)
+    db.execute("SELECT sluice.drop_job(job) FROM sluice.jobs")
+    call(db, "create_job", kind, **workload.JOBS[kind] | {"filter": "basket < 90000"})
+    cold(), cold()
+    call(db, "alter_job", kind, reset=["filter"])
+    db.execute("VACUUM")
+    costs = Costs()
+    with common.server(url, command=command) as server:
+        rebuilds = [run(rebuild=True) for _ in range(4 if kind == "frequent" else 2)]
+        costs.rebuild, costs.rebuild_wal = map(median, zip(*rebuilds[1:], strict=True))
+        costs.memory = common.peak_megabytes(server.pid)
+        # The first two load the kernels that only an update needs.
+        times, written = zip(*[load.change() or run() for _ in range(refreshes + 2)][2:], strict=True)
+        costs.refreshes, costs.refresh_wal = list(times), median(written)
         refreshed_at = database.value(db, "SELECT refreshed_at FROM sluice.jobs")
         # This locks the source's index. Any query of the source would wait for it, and the benchmark with it.
         with database.connect(url) as blocker, blocker.transaction(force_rollback=True):
             blocker.execute("ALTER INDEX lines_basket_idx SET TABLESPACE pg_default")
-            measured.idle[kind] = median(common.refresh(db, kind, poll=0.002)[0] for _ in range(9))
+            costs.idle = median(run(poll=0.002)[0] for _ in range(9))
         if database.value(db, "SELECT refreshed_at FROM sluice.jobs") != refreshed_at:
             sys.exit(f"an idle run of {kind} rewrote results")
-    pgsluice("verify", kind, url=url)
-    load.change()
-    measured.cold[kind] = common.seconds(lambda: pgsluice("run", url=url))
-
-
-def _measure_yardstick(url: str, db: Connection, measured: Measured) -> None:
-    measured.yardstick, measured.yardstick_memory = common.yardstick(url, workload.SUPPORT)
-    if different := database.value(db, _DIFFERENT):
-        sys.exit(f"{different} rules differ between pgsluice and the yardstick")
+    costs.cold = cold()
+    return costs

@@ -3,92 +3,61 @@
 Run as `uv run --group bench python -m benchmarks.speed`. Exits with 1 if a target is missed.
 """
 
-import sys
+from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
-from statistics import geometric_mean, mean, median
+from statistics import geometric_mean, median
 
 from benchmarks import common, mining, refresh, replay, workload
-
-# What was measured, the ratio, and the target that it must reach (or, with "at most", stay under).
-Target = tuple[str, float, str, float]
+from benchmarks.common import Target
 
 
 def refreshing(data: Path, count: int, kinds: list[str]) -> list[Target]:
     with common.own_cluster() as (_, url):
-        small, large = (refresh.measure(url, data, copies, count, kinds) for copies in (1, 10))
-    rows = [
-        [
-            f"`{kind}`",
-            f"{size.lines / 1e6:.1f} M",
-            *(f"{1000 * summary(size.refreshes[kind]):,.0f} ms" for summary in (median, mean, max)),
-            f"{1000 * size.idle[kind]:.0f} ms",
-            f"{size.cold[kind]:.1f} s",
-            f"{size.rebuild[kind]:.1f} s",
-            f"{size.memory[kind]:,.0f} MB",
-        ]
-        for kind in kinds
-        for size in (small, large)
-    ]
+        small, large = (refresh.measure(url, data, copies, count, kinds, copies > 1) for copies in (1, 10))
+    rows = []
+    for kind, size in product(kinds, (small, large)):
+        costs = size.ours[kind]
+        times = (
+            f"{1000 * each:,.0f} ms" for each in (median(costs.refreshes), max(costs.refreshes), costs.idle)
+        )
+        longer = f"{costs.cold:.1f} s", f"{costs.rebuild:.1f} s", f"{costs.memory:,.0f} MB"
+        rows.append([f"`{kind}`", f"{size.lines / 1e6:.1f} M", *times, *longer])
     for size in (small, large):
-        rows.append(
-            [
-                "yardstick",
-                f"{size.lines / 1e6:.1f} M",
-                *[""] * 5,
-                f"{size.yardstick:.1f} s",
-                f"{size.yardstick_memory:,.0f} MB",
-            ]
-        )
-    names = [
-        "Kind",
-        "Lines",
-        "Median refresh",
-        "Mean",
-        f"Slowest of {count}",
-        "Idle run",
-        "Cold `run`",
-        "Rebuild",
-        "Peak memory",
-    ]
-    common.print_table(names, rows)
-    targets: list[Target] = []
-    for kind in kinds:
-        typical = median(large.refreshes[kind])
-        least = 40 if kind == "frequent" else 15
-        targets.append(
-            (
-                f"Median `{kind}` refresh, times faster than the yardstick",
-                large.yardstick / typical,
-                "at least",
-                least,
-            )
-        )
-        targets.append(
-            (
-                f"The same refresh at ten times the history, `{kind}`",
-                typical / median(small.refreshes[kind]),
-                "at most",
-                3,
-            )
-        )
-    if "frequent" in kinds:
-        targets.append(
-            (
-                "Rebuild of `frequent`, times faster",
-                large.yardstick / large.rebuild["frequent"],
-                "at least",
-                1.2,
-            )
-        )
-        targets.append(
-            (
-                "Its peak memory against the yardstick's",
-                large.memory["frequent"] / large.yardstick_memory,
-                "at most",
-                1,
-            )
-        )
-    return targets
+        took = f"{size.yardstick:.1f} s", f"{size.yardstick_memory:,.0f} MB"
+        rows.append(["yardstick", f"{size.lines / 1e6:.1f} M", *[""] * 4, *took])
+    names = ["Median refresh", f"Slowest of {count}", "Idle run", "Cold `run`", "Rebuild", "Peak memory"]
+    common.print_table(["Kind", "Lines", *names], rows)
+    return [target for kind in kinds for target in _targets(kind, small, large)]
+
+
+def _targets(kind: str, small: refresh.Measured, large: refresh.Measured) -> Iterator[Target]:
+    ours, released = large.ours[kind], large.released[kind]
+    typical, least = median(ours.refreshes), 250 if kind == "frequent" else 150
+    yield (
+        f"`{kind}`: median refresh, times faster than the yardstick",
+        large.yardstick / typical,
+        "at least",
+        least,
+    )
+    yield "The same at ten times the history", typical / median(small.ours[kind].refreshes), "at most", 1.2
+    yield "The slowest against the median", max(ours.refreshes) / typical, "at most", 5
+    yield "A cold run against the last release's", ours.cold / released.cold, "at most", 0.5
+    yield "A refresh's WAL against that release's", ours.refresh_wal / released.refresh_wal, "at most", 0.5
+    yield (
+        "The same for a rebuild that changes nothing",
+        ours.rebuild_wal / released.rebuild_wal,
+        "at most",
+        0.5,
+    )
+    if kind == "frequent":
+        yield "Rebuild, times faster than the yardstick", large.yardstick / ours.rebuild, "at least", 2.5
+    most = 0.8 if kind.startswith("fuzzy") else 1
+    yield "Peak memory against the yardstick's", ours.memory / large.yardstick_memory, "at most", most
+    if kind == "fuzzy":
+        weighed = large.memory_with_weights
+        yield "Its memory with weights, against whole quantities", weighed / ours.memory, "at most", 1.5
+        yield "And against a tenth of the lines", weighed / small.memory_with_weights, "at most", 10
 
 
 def mining_alone(data: Path) -> list[Target]:
@@ -123,13 +92,14 @@ def mining_alone(data: Path) -> list[Target]:
     growth, whole = map(geometric_mean, zip(*threads, strict=True))
     return [
         (
-            "Mining alone, times faster than the faster peer (geometric mean)",
+            "Mining alone, times faster than the faster peer: geometric mean",
             geometric_mean(leads),
             "at least",
-            1.5,
+            2.2,
         ),
+        ("The same on the worst set", min(leads), "at least", 1.1),
         ("Two threads against one on the sparse sets, growth", growth, "at least", 1.6),
-        ("The same, with building the tree", whole, "at least", 1.6),
+        ("The same, with building the tree", whole, "at least", 1.7),
     ]
 
 
@@ -139,7 +109,7 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--kinds", nargs="+", choices=list(workload.JOBS), default=list(workload.JOBS))
     parser.add_argument(
-        "--refreshes", type=int, default=210, help="enough by default to include a compaction"
+        "--refreshes", type=int, default=200, help="enough by default to include a new base for the snapshot"
     )
     options = parser.parse_args()
     targets = refreshing(options.data, options.refreshes, options.kinds) if "refresh" in options.parts else []
@@ -150,15 +120,7 @@ def main() -> None:
                 ["Job and support", "Days", "Median", "Mean", "Slowest", "Most rules"],
                 replay.measure(url, options.data),
             )
-    met = [ratio >= target if sense == "at least" else ratio <= target for _, ratio, sense, target in targets]
-    common.print_table(
-        ["Measure", "Ratio", "Target"],
-        [
-            [what, f"{ratio:.3g}×", f"{sense} {target}×" + " (missed)" * (not ok)]
-            for (what, ratio, sense, target), ok in zip(targets, met, strict=True)
-        ],
-    )
-    sys.exit(not all(met))
+    common.judge(targets)
 
 
 if __name__ == "__main__":

@@ -47,6 +47,12 @@ class Workload:
         db.execute("VACUUM ANALYZE lines")
         db.execute("CHECKPOINT")
 
+    def weigh(self) -> None:
+        """Give the quantities three decimals, as weights have."""
+        self._db.execute(
+            "ALTER TABLE lines ALTER quantity TYPE numeric USING round((quantity + random() - 0.5)::numeric, 3)"
+        )
+
     @property
     def baskets(self) -> int:
         return self._made

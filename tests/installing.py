@@ -7,6 +7,10 @@ import sys
 
 import pytest
 
+from tests.support import CHECKOUT
+
+RELEASED = "466f8b2"
+
 UV = os.environ.get("UV") or shutil.which("uv")
 needs_uv = pytest.mark.skipif(not UV, reason="uv is not installed")
 
@@ -26,3 +30,10 @@ def install(folder, requirement):
     run(folder, UV, "venv", "--clear", "--python", sys.executable, "venv")
     run(folder, UV, "pip", "install", "--python", "venv", requirement)
     return folder / "venv" / "bin"
+
+
+def install_released(folder):
+    """The command of the last release."""
+    archive = subprocess.run(["git", "-C", CHECKOUT, "archive", RELEASED], check=True, stdout=subprocess.PIPE)
+    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+    return install(folder, ".") / "pgsluice"

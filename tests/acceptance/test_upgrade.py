@@ -3,7 +3,6 @@
 import json
 import random
 import secrets
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
@@ -11,11 +10,10 @@ import pytest
 
 from pgsluice import database
 from pgsluice.database import schema
-from tests.installing import install, needs_uv, run
+from tests.installing import install_released, needs_uv, run
 from tests.shop import ALL_COLUMNS, Shop, call
-from tests.support import CHECKOUT, disposable_database, pgsluice, restore_dump, wait_for, with_database
+from tests.support import disposable_database, pgsluice, restore_dump, wait_for, with_database
 
-RELEASED = "466f8b2"
 DOCUMENTS = {"source": "notes", "basket_column": "id", "graph_column": "body", "graph_format": "document"}
 JOBS = {
     "frequent": {
@@ -70,9 +68,7 @@ def url_of(role, server_url, name):
 def template(server_url, roles, tmp_path_factory):
     """The name of a database that the released version has worked in, as a role that is no superuser."""
     folder = tmp_path_factory.mktemp("released")
-    archive = subprocess.run(["git", "-C", CHECKOUT, "archive", RELEASED], check=True, stdout=subprocess.PIPE)
-    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
-    command = install(folder, ".") / "pgsluice"
+    command = install_released(folder)
     with disposable_database(server_url, options=f"OWNER {roles['owner']}") as name:
         url = url_of(roles["owner"], server_url, name)
 

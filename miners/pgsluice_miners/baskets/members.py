@@ -6,7 +6,7 @@ each lineage says which spelling is the commonest, and which members stand on on
 
 from collections.abc import Iterable
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -70,7 +70,7 @@ class Members:
 
     def add_wanted(self, names: Iterable[str]) -> Array:
         """The numbers of the items with these names; -1 for those that are blank or excluded."""
-        keys = map(self._options.key_of, names)
+        keys = map(self._options.key_of, names) if self._options.fold_items else names
         return self.add(
             Strings.of(key if key.strip(" ") and key not in self._excluded else None for key in keys)
         )
@@ -80,7 +80,11 @@ class Members:
         numbers = self.lineages.add(texts)
         if len(new := self.lineages.strings(len(self.of_lineage)).texts()):
             width = self.of_lineage.shape[1]
-            parts = [part for text in new for part in (text or JOINT * (width - 1)).rsplit(JOINT, width - 1)]
+            parts: Any = new
+            if width > 1:
+                parts = [
+                    part for text in new for part in (text or JOINT * (width - 1)).rsplit(JOINT, width - 1)
+                ]
             self.of_lineage = np.vstack([self.of_lineage, self.add_wanted(parts).reshape(-1, width)])
             self._spelled = np.append(self._spelled, np.array(parts[::width], object))
         return numbers

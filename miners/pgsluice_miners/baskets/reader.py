@@ -178,13 +178,15 @@ class LineReader:
         names, amounts = zip(*pairs, strict=True)
         return members.add_wanted(names), self.quantities.add(Strings.of(amounts))
 
-    def _merged(self, entries: _Entries, members: Members, count: int) -> tuple[Ragged, Array, Array, Array]:
+    def _merged(
+        self, entries: _Entries, members: Members, count: int
+    ) -> tuple[Ragged, Array, Array, Array | np.bool_]:
         """Each basket's members, with their quantities and values.
 
         And whether each entry's member is there.
         """
         offsets, held = np.zeros(count + 1, np.int64), np.empty(len(entries.baskets), np.int32)
-        merged = np.empty(max(len(entries.quantities), len(entries.values)), np.int64)
+        merged = np.empty(max(len(entries.quantities), len(entries.values)), np.int32)
         held = held[: _group(entries.baskets, entries.members, len(members), offsets, held, merged)]
         values = sum_by(merged, entries.values, len(held)) if len(entries.values) else entries.values
         if len(entries.quantities) == 0:
@@ -192,6 +194,8 @@ class LineReader:
         describes = members.roles[held] >= MEASURE
         sums = self._net(entries.quantities, merged, describes)
         keep = self.quantities.positive[sums] | describes
+        if keep.all():
+            return Ragged(offsets, held), sums, values, np.True_
         items = Ragged(offsets_of(keep)[offsets], held[keep])
         return items, sums[keep], values[keep[: len(values)]], keep[merged]
 
@@ -200,7 +204,7 @@ class LineReader:
         sums = np.empty(len(describes), np.int32)
         sums[merged] = quantities
         # Decimals are slow, so they are used only where a member has several lines in a basket.
-        shared = np.flatnonzero((np.bincount(merged) > 1)[merged])
+        shared = np.flatnonzero(_repeated(merged, len(sums))[merged])
         for operation, chosen in (
             (np.add, ~describes[merged[shared]]),
             (np.minimum, describes[merged[shared]]),
@@ -228,6 +232,15 @@ def _least_segments(baskets: Array, segments: Array, members: Members, count: in
     np.minimum.at(least, baskets, places[segments])
     first: Array = order[least]
     return first
+
+
+@kernel
+def _repeated(numbers: Array, count: int) -> Array:
+    """For each number below `count`, whether it occurs more than once."""
+    seen, again = np.zeros(count, np.bool_), np.zeros(count, np.bool_)
+    for number in numbers:
+        again[number], seen[number] = seen[number], True
+    return again
 
 
 @kernel

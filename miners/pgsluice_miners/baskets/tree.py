@@ -4,146 +4,201 @@ FP-tree of Lin, Hong and Lu (2010).
 A *member* is an item, or an item with one of its terms. A basket's path lists its members in falling order
 of degree, ties in an order fixed when the tree was built. Every member is kept, however rare. A path thus
 depends on its own basket alone: an insert or a delete costs its length, and a delete needs only the id.
+
+Most nodes have one child. So, as in a Patricia trie, a chain of nodes up to the next fork is one *branch*,
+which points into a path that runs through it. A basket adds two branches at most.
 """
 
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from pgsluice_miners.core import Array, Ragged, inlined, kernel, lean_kernel, with_room, workers
+from pgsluice_miners.core import Array, Ragged, inlined, kernel, lean_kernel, spans, with_room, workers
 from pgsluice_miners.core.arrays import commonest_first
 from pgsluice_miners.core.bits import lowest
 
-ROOT = 0
+# Columns of the table of branches: where a path through it starts, the depth of its last node, the branch
+# above, how many baskets pass through, and its first node. One with no baskets stays, for a later path.
+_PATH, _DEPTH, _PARENT, _BASKETS, _MEMBER, _DEGREE = range(6)
+# Up to this length, a path is sorted without branching.
+_SHORT = 32
 
 
-class Nodes(NamedTuple):
-    """One entry for each node. As the root is no one's child or link, 0 there means none."""
+class Node(NamedTuple):
+    """The root is the default."""
 
-    member: Array
-    degree: Array
-    parent: Array
-    baskets: Array  # how many baskets pass through; a node at 0 stays, for a later path to use
-    link: Array  # the next node of the same member
-    child: Array  # the first child; the tree's hash table finds the others
+    branch: int = 0
+    depth: int = 0
+    member: int = -1
+    degree: int = 0
+    baskets: int = 0  # that pass through
 
 
 class Header(NamedTuple):
     """One entry for each member."""
 
-    rank: Array  # its place in the fixed order
-    baskets: Array  # how many baskets hold it
     weight: Array  # the sum of its degrees over all baskets: its count
-    link: Array  # its newest node
+    nodes: Array
 
 
 class Tree:
     """Baskets are known by ids, which are small whole numbers.
 
-    >>> paths = Ragged.of_lists([[1, 0], [0]]).crisp()
-    >>> tree = Tree.build(np.array([0, 1]), paths)
-    >>> tree.baskets, tree.node_count(), tree.header.weight.tolist()
+    >>> tree = Tree.build(np.array([0, 1]), Ragged.of_lists([[1, 0], [0]]).crisp())
+    >>> tree.baskets, tree.node_count(), tree.holders.tolist()
     (2, 2, [2, 1])
     >>> tree.delete(np.array([0]))
-    >>> tree.baskets, tree.node_count(), tree.header.weight.tolist()
+    >>> tree.baskets, tree.node_count(), tree.holders.tolist()
     (1, 1, [1, 0])
     """
 
     def __init__(self, rank: Array) -> None:
-        self.header = Header(rank.astype(np.int32), *(np.zeros(len(rank), np.int64) for _ in range(3)))
-        types = (np.uint16 if name == "degree" else np.int32 for name in Nodes._fields)
-        self.nodes = Nodes(*(np.zeros(1, type) for type in types))
-        self.used = 1
-        # By basket id: the node where its path ends (-1 if absent), and the path's length.
-        self.end, self.depth = np.zeros(0, np.int32), np.zeros(0, np.int32)
-        self._table = np.zeros(2, np.int32)
-        self._hashed = 0
+        # By member: its place in the fixed order, and how many baskets hold it.
+        self.rank, self.holders = rank.astype(np.int32), np.zeros(len(rank), np.int64)
+        # Paths are only appended, each as a row.
+        self._paths, self._rows = Ragged.empty(np.zeros(0, np.int64)), 0
+        self._branches, self._used, self._table = np.zeros((1, 6), np.int32), 1, np.zeros(2, np.int32)
+        self.baskets = 0
+        self._linking: Callable[[], None] | None = None
+        # By basket id: the row of its path, and the branch where that ends (-1 if absent).
+        self._row, self._end = np.zeros(0, np.int32), np.zeros(0, np.int32)
 
     @classmethod
-    def build(cls, ids: Array, paths: Ragged, rank: Array | None = None) -> "Tree":
-        """A tree of these baskets. Without a `rank`, the commonest members go nearest the root."""
-        if rank is None:
-            counts = paths.value_counts(int(paths.values.max(initial=-1)) + 1, np.arange(len(ids)))
-            rank = np.argsort(commonest_first(np.sum(counts, axis=0)))
-        tree = cls(rank)
-        tree.insert(ids, paths)
+    def build(cls, ids: Array, paths: Ragged) -> "Tree":
+        """A tree that takes these paths as its own. The commonest members go nearest the root."""
+        counts = np.sum(
+            paths.value_counts(int(paths.values.max(initial=-1)) + 1, np.arange(len(ids))), axis=0
+        )
+        tree = cls(np.argsort(commonest_first(counts)))
+        tree._paths, tree.holders = paths, counts
+        tree._link(ids)
         return tree
 
-    @property
-    def baskets(self) -> int:
-        return int(self.nodes.baskets[ROOT])
+    def finish(self) -> None:
+        """Wait until the newest paths have their branches. Reading paths need not, so mining can go ahead."""
+        if self._linking:
+            self._linking()
+            self._linking = None
+
+    def __getstate__(self) -> dict[str, object]:
+        self.finish()
+        return vars(self)
 
     @property
     def members(self) -> int:
-        return len(self.header.rank)
+        return len(self.rank)
 
-    def node_count(self) -> int:
-        return int(np.count_nonzero(self.nodes.baskets[1 : self.used]))
-
-    def ids(self) -> Array:
-        """The ids of all baskets."""
-        return np.flatnonzero(self.end >= 0)
-
-    def nodes_of(self, member: int) -> Array:
-        """The nodes in use that the header table links for a member."""
-        return _follow(self.nodes, int(self.header.link[member]))
+    @property
+    def entries(self) -> int:
+        """Of all paths, also those that have gone."""
+        return int(self._paths.offsets[self._rows])
 
     def insert(self, ids: Array, paths: Ragged) -> None:
-        """Add baskets that are not in the tree. `paths` is sorted in place."""
-        if len(ids) == 0:
-            return
-        self._reserve(int(ids.max()) + 1, int(paths.values.max(initial=-1)) + 1, len(ids), len(paths.values))
-        ends, header = np.empty(len(ids), np.int32), self.header
-
-        def sort(part: tuple[int, int]) -> tuple[int, int]:
-            _sort(paths, header.rank, *part)
-            return part
-
-        # Only one thread can insert, so it does while another sorts the paths to come.
-        for part in workers.ahead(sort, workers.split(len(ids), len(paths.values), each=6)):
-            self.used, hashed = _insert(self.nodes, header, self._table, self.used, paths, *part, ends)
-            self._hashed += hashed
-        self.end[ids], self.depth[ids] = ends, paths.lengths
+        """Add baskets that are not in the tree."""
+        self.finish()
+        first, last, known = self.entries, self.entries + len(paths.values), self.members
+        self.rank = with_room(self.rank, int(paths.values.max(initial=-1)) + 1)
+        self.rank[known:], self.holders = (
+            np.arange(known, self.members),
+            with_room(self.holders, self.members),
+        )
+        np.add.at(self.holders, paths.values, 1)
+        sizes = self._rows + len(ids) + 1, last, last
+        offsets, members, degrees = self._paths = Ragged(*map(with_room, self._paths, sizes))
+        offsets[self._rows : sizes[0]] = first + paths.offsets
+        members[first:last], degrees[first:last] = paths.values, paths.degrees
+        self._link(ids)
 
     def delete(self, ids: Array) -> None:
         """Remove baskets that are in the tree."""
-        _delete(self.nodes, self.header, self.end[ids])
-        self.end[ids] = -1
+        self.finish()
+        self.baskets -= len(ids)
+        _delete(self._branches, self._paths, self._row[ids], self._end[ids], self.holders)
+        self._end[ids] = -1
 
     def paths(self, ids: Array) -> Ragged:
         """The baskets' members and degrees, from the root down."""
-        paths, ends = Ragged.empty(self.depth[ids]), self.end[ids]
-        parts = workers.split(len(ids), len(paths.values))
-        workers.map(lambda part: _unfold(self.nodes, ends, paths, *part), parts)
-        return paths
+        return self._paths.copied(self._row[ids])
 
-    def _reserve(self, ids: int, members: int, baskets: int, entries: int) -> None:
-        self.end = with_room(self.end, ids, -1)
-        self.depth = with_room(self.depth, ids)
-        self.nodes = Nodes(*(with_room(column, self.used + entries) for column in self.nodes))
-        if (known := self.members) < members:
-            self.header = Header(*(with_room(column, members) for column in self.header))
-            self.header.rank[known:] = np.arange(known, self.members)
-        # A new path branches off at one node at most, and only that one is hashed.
-        if 2 * (self._hashed + baskets) > len(self._table):
-            hashed = self._table[self._table > 0]
-            self._table = np.zeros(2 << (self._hashed + baskets).bit_length(), np.int32)
-            _rehash(self.nodes, self._table, hashed)
+    def tids(self, ids: Array) -> Ragged:
+        """By member: the places in `ids` of the baskets that hold it, and its degrees there."""
+        return self._paths.transposed(self.members, self._row[ids])
+
+    def node_count(self) -> int:
+        return int(self._chains()[1].sum())
+
+    def header(self) -> Header:
+        starts, lengths, baskets = self._chains()
+        nodes = spans(starts, lengths)
+        members, weights = self._paths.values[nodes], baskets.repeat(lengths) * self._paths.degrees[nodes]
+        return Header(
+            np.bincount(members, weights, self.members), np.bincount(members, minlength=self.members)
+        )
+
+    def children(self, node: Node) -> Iterator[Node]:
+        """Those that the most baskets pass through come first."""
+        self.finish()
+        branches, below = self._branches[: self._used], np.array([node.branch])
+        if node.depth == branches[node.branch, _DEPTH]:
+            below = 1 + np.flatnonzero((branches[1:, _PARENT] == node.branch) & (branches[1:, _BASKETS] > 0))
+        for branch in below[np.argsort(-branches[below, _BASKETS], kind="stable")].tolist():
+            at, baskets = branches[branch, _PATH] + node.depth, int(branches[branch, _BASKETS])
+            yield Node(
+                branch, node.depth + 1, int(self._paths.values[at]), int(self._paths.degrees[at]), baskets
+            )
+
+    def _chains(self) -> tuple[Array, Array, Array]:
+        """By branch in use: where its nodes start among the paths, how many they are, and its baskets."""
+        self.finish()
+        used = self._branches[1 + np.flatnonzero(self._branches[1 : self._used, _BASKETS])].astype(np.int64)
+        above = self._branches[used[:, _PARENT], _DEPTH]
+        return used[:, _PATH] + above, used[:, _DEPTH] - above, used[:, _BASKETS]
+
+    def _link(self, ids: Array) -> None:
+        """Sort the paths of these baskets, which are the newest, and lead them down from the root."""
+        first, before, room = self._rows, self.entries, int(ids.max(initial=-1)) + 1
+        self._rows, self.baskets, paths = first + len(ids), self.baskets + len(ids), self._paths
+        self._row, self._end = with_room(self._row, room), with_room(self._end, room, -1)
+        self._row[ids], size = np.arange(first, self._rows), self.entries - before
+        parts = workers.split(len(ids), size, each=2)
+        workers.map(lambda part: _sort(paths, self.rank, first + part[0], first + part[1]), parts)
+
+        def link() -> None:
+            most, ends = self._used + 2 * len(ids), np.empty(len(ids), np.int32)
+            self._branches = with_room(self._branches, most)
+            if 4 * most > 3 * len(self._table):
+                self._table = np.zeros(1 << (3 * most // 2).bit_length(), np.int32)
+                _rehash(self._branches[: self._used], self._table)
+            self._used = _insert(self._branches, self._table, self._used, paths, first, ends)
+            self._end[ids] = ends
+
+        # Only one thread can do this, so the others go on meanwhile.
+        self._linking = workers.meanwhile(link, size)
 
 
 @inlined
-def _place(parent: int, member: int, degree: int, size: int) -> int:
+def _place(branches: Array, table: Array, parent: int, member: int, degree: int) -> int:
+    """Where the hash table has the branch that starts so below `parent`, or else would have it."""
     code = ((np.int64(parent) << 32) + (np.int64(degree) << 20) + member) * 0x2545F4914F6CDD1D
-    return ((code ^ (code >> 29)) * 0x2545F4914F6CDD1D >> 32) & (size - 1)  # type: ignore[return-value]
+    place = ((code ^ (code >> 29)) * 0x2545F4914F6CDD1D >> 32) & (len(table) - 1)
+    while True:
+        at = np.uint32(table[np.uint64(place)])
+        if at == 0 or (
+            branches[at, _PARENT] == parent
+            and branches[at, _MEMBER] == member
+            and branches[at, _DEGREE] == degree
+        ):
+            return place  # type: ignore[return-value]
+        place = (place + 1) & (len(table) - 1)
 
 
 @lean_kernel
-def _rehash(nodes: Nodes, table: Array, hashed: Array) -> None:
-    for node in hashed:
-        place = _place(nodes.parent[node], nodes.member[node], nodes.degree[node], len(table))
-        while table[place]:
-            place = (place + 1) & (len(table) - 1)
-        table[place] = node
+def _rehash(branches: Array, table: Array) -> None:
+    for at in range(1, len(branches)):
+        table[
+            _place(branches, table, branches[at, _PARENT], branches[at, _MEMBER], branches[at, _DEGREE])
+        ] = at
 
 
 @kernel
@@ -154,110 +209,108 @@ def _sort(paths: Ragged, rank: Array, first: int, last: int) -> None:
     for member in range(len(rank)):
         member_at[rank[member]] = member
     keys, seen = np.empty(len(rank), np.int64), np.zeros((len(rank) + 63) // 64, np.uint64)
+    ranks = np.empty(_SHORT, np.int32)
     for path in range(first, last):
-        start, length = offsets[path], offsets[path + 1] - offsets[path]
-        alike = len(seen) <= length
+        own, graded = members[offsets[path] : offsets[path + 1]], degrees[offsets[path] : offsets[path + 1]]
+        length, differ = len(own), 0
         for i in range(length):
-            keys[i] = rank[members[start + i]] - (np.int64(degrees[start + i]) << 32)
-            alike &= degrees[start + i] == degrees[start]
-        if alike:
-            # With few members in all and equal degrees, setting a bit for each is quicker than sorting.
+            differ |= graded[i] ^ graded[0]
+        if not differ and 0 < len(seen) <= length:
+            # With few members in all, setting a bit for each is quicker than sorting.
+            word, bits, at = 0, np.uint64(0), 0
             for i in range(length):
-                seen[(keys[i] & 0xFFFFFFFF) >> 6] |= np.uint64(1) << np.uint64(keys[i] & 63)
+                place = rank[np.uint32(own[i])]
+                bits |= np.uint64(place < 64) << np.uint64(place & 63)
+                if place >= 64:
+                    seen[np.uint32(place >> 6)] |= np.uint64(1) << np.uint64(place & 63)
+            seen[0] = bits
             for word in range(len(seen)):
                 rest, seen[word] = seen[word], 0
                 while rest:
-                    members[start] = member_at[64 * word + lowest(rest)]
-                    rest &= rest - np.uint64(1)
-                    start += 1
-            continue
-        # Shell's sort: plain insertion for the usual short basket, yet not quadratic for a huge one.
-        gap = 1
-        while gap < length // 24:
-            gap = 3 * gap + 1
-        while gap:
-            for i in range(gap, length):
-                key, j = keys[i], i
-                while j >= gap and keys[np.uint64(j - gap)] > key:
-                    keys[np.uint64(j)] = keys[np.uint64(j - gap)]
-                    j -= gap
-                keys[np.uint64(j)] = key
-            gap //= 3
-        for i in range(length):
-            members[start + i], degrees[start + i] = member_at[keys[i] & 0xFFFFFFFF], -(keys[i] >> 32)
+                    own[np.uint64(at)] = member_at[np.uint64(64 * word + lowest(rest))]
+                    rest, at = rest & (rest - np.uint64(1)), at + 1
+        elif not differ and length <= _SHORT:
+            # Counting the lower ranks takes a few vector instructions, and no guess that could be wrong.
+            for i in range(_SHORT):
+                ranks[i] = len(rank)
+            for i in range(length):
+                ranks[i] = rank[np.uint32(own[i])]
+            for i in range(length):
+                lower, place = np.int32(0), ranks[i]
+                for j in range(_SHORT):
+                    lower = np.int32(lower + (ranks[j] < place))
+                own[np.uint32(lower)] = member_at[np.uint32(place)]
+        else:
+            for i in range(length):
+                keys[i] = rank[own[i]] - (np.int64(graded[i]) << 32)
+            _shell_sort(keys, length)
+            for i in range(length):
+                own[i], graded[i] = member_at[keys[i] & 0xFFFFFFFF], -(keys[i] >> 32)
+
+
+@inlined
+def _shell_sort(keys: Array, length: int) -> None:
+    """Plain insertion for the usual short basket, yet not quadratic for a huge one."""
+    gap = 1
+    while gap < length // 24:
+        gap = 3 * gap + 1
+    while gap:
+        for i in range(gap, length):
+            key, j = keys[i], i
+            while j >= gap and keys[np.uint64(j - gap)] > key:
+                keys[np.uint64(j)] = keys[np.uint64(j - gap)]
+                j -= gap
+            keys[np.uint64(j)] = key
+        gap //= 3
+
+
+@inlined
+def _fill(branch: Array, path: int, depth: int, parent: int, baskets: int, member: int, degree: int) -> None:
+    branch[_PATH], branch[_DEPTH], branch[_PARENT] = path, depth, parent
+    branch[_BASKETS], branch[_MEMBER], branch[_DEGREE] = baskets, member, degree
 
 
 @lean_kernel
-def _insert(
-    nodes: Nodes, header: Header, table: Array, used: int, paths: Ragged, first: int, last: int, ends: Array
-) -> tuple[int, int]:
-    """Add sorted paths and note where they end. Returns the nodes in use, and how many were hashed."""
-    members, degrees, parents, baskets, links, children = nodes
-    _, holders, weights, heads = header
-    offsets, path_members, path_degrees = paths
-    hashed = 0
-    for path in range(first, last):
-        parent = np.uint32(ROOT)
-        baskets[ROOT] += 1
-        for entry in range(np.uint64(offsets[path]), np.uint64(offsets[path + 1])):
-            member, degree = np.uint32(path_members[entry]), path_degrees[entry]
-            node = np.uint32(children[parent])
-            if node == 0:
-                children[parent] = used
-            elif members[node] != member or degrees[node] != degree:
-                place = _place(parent, member, degree, len(table))  # type: ignore[arg-type]
-                node = np.uint32(table[place])
-                while node and (
-                    parents[node] != parent or members[node] != member or degrees[node] != degree
-                ):
-                    place = (place + 1) & (len(table) - 1)
-                    node = np.uint32(table[place])
-                if node == 0:
-                    table[place] = used
-                    hashed += 1
-            if node == 0:
-                node = np.uint32(used)
-                used += 1
-                members[node], degrees[node], parents[node] = member, degree, parent
-                links[node] = heads[member]
-                heads[member] = node
-            baskets[node] += 1
-            holders[member] += 1
-            weights[member] += degree
-            parent = node
-        ends[path] = parent
-    return used, hashed
+def _insert(branches: Array, table: Array, used: int, paths: Ragged, first: int, ends: Array) -> int:
+    """Add the sorted paths from row `first` on, and note where they end. Returns the branches in use."""
+    offsets, members, degrees = paths
+    for i in range(len(ends)):
+        start, length = offsets[first + i], offsets[first + i + 1] - offsets[first + i]
+        parent = depth = 0
+        while depth < length:
+            member, degree = members[np.uint64(start + depth)], degrees[np.uint64(start + depth)]
+            place = _place(branches, table, parent, member, degree)
+            at = table[place]
+            if at == 0:
+                _fill(branches[used], start, length, parent, 1, member, degree)
+                table[place], parent, used = used, used, used + 1
+                break
+            branch = branches[np.uint32(at)]
+            other, stop, depth = branch[_PATH], min(branch[_DEPTH], length), depth + 1
+            while depth < stop:
+                ours, theirs = np.uint64(start + depth), np.uint64(other + depth)
+                if members[ours] != members[theirs] or degrees[ours] != degrees[theirs]:
+                    break
+                depth += 1
+            if depth < branch[_DEPTH]:
+                # The path leaves the branch halfway. Its upper half becomes a branch of its own.
+                _fill(branches[used], other, depth, parent, branch[_BASKETS], member, degree)
+                table[place], member, degree = used, members[other + depth], degrees[other + depth]
+                table[_place(branches, table, used, member, degree)] = at
+                branch[_PARENT], branch[_MEMBER], branch[_DEGREE] = used, member, degree
+                at, used = used, used + 1
+            branches[np.uint32(at), _BASKETS] += 1
+            parent = at
+        ends[i] = parent
+    return used
 
 
 @lean_kernel
-def _delete(nodes: Nodes, header: Header, ends: Array) -> None:
-    for end in ends:
-        node = end
-        nodes.baskets[ROOT] -= 1
-        while node != ROOT:
-            nodes.baskets[node] -= 1
-            header.baskets[nodes.member[node]] -= 1
-            header.weight[nodes.member[node]] -= nodes.degree[node]
-            node = nodes.parent[node]
-
-
-@lean_kernel
-def _unfold(nodes: Nodes, ends: Array, paths: Ragged, first: int, last: int) -> None:
-    members, degrees, parents = nodes.member, nodes.degree, nodes.parent
-    offsets, path_members, path_degrees = paths
-    for path in range(first, last):
-        node, entry = np.uint32(ends[path]), np.uint64(offsets[path + 1])
-        while node != ROOT:
-            entry -= np.uint64(1)
-            path_members[entry], path_degrees[entry] = members[node], degrees[node]
-            node = np.uint32(parents[node])
-
-
-@kernel
-def _follow(nodes: Nodes, node: int) -> Array:
-    found = []
-    while node:
-        if nodes.baskets[node]:
-            found.append(node)
-        node = nodes.link[node]
-    return np.array(found)
+def _delete(branches: Array, paths: Ragged, rows: Array, ends: Array, holders: Array) -> None:
+    for i in range(len(rows)):
+        for entry in range(paths.offsets[rows[i]], paths.offsets[rows[i] + 1]):
+            holders[paths.values[entry]] -= 1
+        branch = ends[i]
+        while branch:
+            branches[branch, _BASKETS] -= 1
+            branch = branches[branch, _PARENT]

@@ -76,6 +76,12 @@ class Ragged(NamedTuple):
         lengths = self.offsets[rows + 1] - self.offsets[rows]
         return Ragged(offsets_of(lengths), self.values[spans(self.offsets[rows], lengths)])
 
+    def copied(self, rows: Array) -> "Ragged":
+        """As `take`, but with the degrees, for 32-bit values."""
+        copy = Ragged.empty(self.offsets[rows + 1] - self.offsets[rows])
+        workers.map(lambda part: _copy(self, rows, copy, *part), workers.split(len(rows), len(copy.values)))
+        return copy
+
     def between(self, first: int, end: int) -> "Ragged":
         offsets = self.offsets[first : end + 1]
         return Ragged(offsets - offsets[0], self.values[offsets[0] : offsets[-1]])
@@ -92,23 +98,35 @@ class Ragged(NamedTuple):
 
     def value_counts(self, width: int, picks: Array) -> list[Array]:
         """How often each value below `width` occurs, in each task's share of the rows `picks`."""
-        parts = workers.split(len(picks), len(self.values))
+        parts = self._parts(picks)
         return workers.map(lambda part: _count_values(self, picks[slice(*part)], width), parts)
 
     def transposed(self, width: int, picks: Array | None = None) -> "Ragged":
         """For each value below `width`, the places in `picks` (default: all rows) that hold it, rising."""
         picks = np.arange(self.height) if picks is None else picks.astype(np.int64)
-        counts, parts = self.value_counts(width, picks), workers.split(len(picks), len(self.values))
+        counts, parts = self.value_counts(width, picks), self._parts(picks)
         result = Ragged.empty(reduce(np.add, counts))
         # Each task writes its values behind those of the tasks before it.
         free = list(accumulate(counts[:-1], initial=result.offsets[:-1].copy()))
         workers.map(lambda i: _scatter(self, picks, *parts[i], result, free[i]), range(len(parts)))
         return result if len(self.degrees) else Ragged(result.offsets, result.values)
 
+    def _parts(self, picks: Array) -> list[tuple[int, int]]:
+        return workers.split(len(picks), len(self.values) * len(picks) // max(self.height, 1))
+
     def reduced(self, operation: np.ufunc, measure: Array) -> Array:
         """Combine `measure[value]` over each row. No row may be empty."""
         result: Array = operation.reduceat(measure[self.values], self.offsets[:-1])
         return result
+
+
+@lean_kernel
+def _copy(rows: Ragged, picks: Array, copy: Ragged, first: int, last: int) -> None:
+    for place in range(first, last):
+        source, target = np.uint64(rows.offsets[picks[place]]), np.uint64(copy.offsets[place])
+        for i in range(np.uint64(copy.offsets[place + 1] - copy.offsets[place])):
+            copy.values[target + np.uint64(i)] = rows.values[source + np.uint64(i)]
+            copy.degrees[target + np.uint64(i)] = rows.degrees[source + np.uint64(i)]
 
 
 @kernel

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from pgsluice_miners.core.arrays import Array, offsets_of, spans, with_room
+from pgsluice_miners.core.arrays import Array, offsets_of, with_room
+from pgsluice_miners.core.compiling import lean_kernel
 
 
 class Shelf:
@@ -38,16 +39,23 @@ class Shelf:
     def drop(self, ids: Array) -> None:
         self.sizes[ids[ids < len(self.sizes)]] = 0
 
-    def places(self, ids: Array) -> Array:
-        """The entries of these rows, one row after another."""
+    def take(self, ids: Array, width: int | None = None) -> tuple[Array, ...]:
+        """The offsets of these rows, and then their entries in each column, or in the first so many."""
         self._reserve(ids)
-        return spans(self.starts[ids], self.sizes[ids])
-
-    def take(self, ids: Array) -> tuple[Array, ...]:
-        """The offsets of these rows, and then each column."""
-        places = self.places(ids)
-        return offsets_of(self.sizes[ids]), *(column[places] for column in self.columns)
+        starts, offsets = self.starts[ids], offsets_of(self.sizes[ids])
+        taken = [np.empty((offsets[-1], *column.shape[1:]), column.dtype) for column in self.columns[:width]]
+        for column, copy in zip(self.columns, taken, strict=False):
+            words = column.strides[0] // 4 if len(column) else 0
+            _gather(column.view(np.int32).ravel(), starts, offsets, words, copy.view(np.int32).ravel())
+        return offsets, *taken
 
     def _reserve(self, ids: Array) -> None:
         count = int(ids.max(initial=-1)) + 1
         self.starts, self.sizes = with_room(self.starts, count), with_room(self.sizes, count)
+
+
+@lean_kernel
+def _gather(column: Array, starts: Array, offsets: Array, words: int, copy: Array) -> None:
+    for row in range(len(starts)):
+        for word in range(words * (offsets[row + 1] - offsets[row])):
+            copy[np.uint64(words * offsets[row] + word)] = column[np.uint64(words * starts[row] + word)]

@@ -1,6 +1,7 @@
 """Byte strings in bulk, and a hash table that numbers them: keys, items and itemsets."""
 
 from collections.abc import Iterable
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -67,7 +68,7 @@ class Strings(NamedTuple):
         """An object array of `str`, with None for NULL."""
         ends = (self.starts + np.maximum(self.lengths, 0)).tolist()
         pieces = map(self.data.data.__getitem__, map(slice, self.starts.tolist(), ends))
-        texts = np.fromiter(map(bytes.decode, map(bytes, pieces)), object)
+        texts = np.fromiter(map(str, pieces, repeat("utf-8")), object)
         texts[self.lengths < 0] = None
         return texts
 

@@ -1,7 +1,7 @@
 """Running tasks on all cores. Tasks write into shared arrays, so they must stay within one process."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import TypeVar
@@ -54,14 +54,13 @@ class Workers:
         tasks = self.task_count(size, each)
         self.map(lambda first: task(*arguments, (first, tasks)), range(tasks))
 
-    def ahead(self, task: Callable[[T], R], arguments: Sequence[T]) -> Iterator[R]:
-        """The tasks' results, in order. Each is worked out while the caller deals with the one before."""
-        result = task(arguments[0])
-        for argument in arguments[1:]:
-            coming = _pool(os.getpid()).submit(task, argument)
-            yield result
-            result = task(argument) if coming.cancel() else coming.result()
-        yield result
+    def meanwhile(self, task: Callable[[], None], size: int) -> Callable[[], None] | None:
+        """Start a task on `size` entries. Unless it is done at once, returns what waits for it."""
+        if self.task_count(size) == 1:
+            task()
+            return None
+        future = _pool(os.getpid()).submit(task)
+        return lambda: task() if future.cancel() else future.result()
 
 
 # Which pieces of the work a task takes: the first, and the step to the next.

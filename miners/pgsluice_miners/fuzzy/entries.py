@@ -3,7 +3,7 @@
 import numpy as np
 
 from pgsluice_miners.baskets.batch import Baskets
-from pgsluice_miners.core import Array, Ragged, lean_kernel, offsets_of, with_room
+from pgsluice_miners.core import Array, Ragged, lean_kernel, with_room
 from pgsluice_miners.core.shelf import Shelf
 
 
@@ -28,12 +28,12 @@ class Entries:
         _link(self.shelf.columns[0], first, self.shelf.used, self._newest, self.shelf.columns[3])
 
     def drop(self, ids: Array) -> None:
-        np.subtract.at(self.counts, self.shelf.columns[0][self.shelf.places(ids)], 1)
+        np.subtract.at(self.counts, self.shelf.take(ids, 1)[1], 1)
         self.shelf.drop(ids)
 
     def of_baskets(self, ids: Array) -> Baskets:
-        places, (items, quantities, *_) = self.shelf.places(ids), self.shelf.columns
-        return Baskets(ids, Ragged(offsets_of(self.shelf.sizes[ids]), items[places]), quantities[places])
+        offsets, items, quantities = self.shelf.take(ids, 2)
+        return Baskets(ids, Ragged(offsets, items), quantities)
 
     def of_items(self, items: Array) -> tuple[Array, ...]:
         """The item, the quantity and the basket of each entry of these distinct items."""

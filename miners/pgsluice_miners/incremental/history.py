@@ -15,14 +15,21 @@ from pgsluice_miners.core import Array
 from pgsluice_miners.core.arrays import added_up, batches
 from pgsluice_miners.counts.results import ALWAYS
 from pgsluice_miners.itemsets.counting import rarest, totals
-from pgsluice_miners.itemsets.occurrences import Occurrences, Starts, Timeline, occurrences, starts
+from pgsluice_miners.itemsets.occurrences import (
+    KnownOccurrences,
+    Occurrences,
+    Starts,
+    Timeline,
+    occurrences,
+    starts,
+)
 from pgsluice_miners.options.min_count import MinCount
 
 T = TypeVar("T")
 # Calls `function(index, *arguments)` for each index, and gives the results.
 EachIndex = Callable[..., list[Any]]
 
-# Occurrences that may be gathered at once.
+# Occurrences that may be gathered at once, and that are kept.
 _BUDGET = 4_000_000
 
 
@@ -33,7 +40,7 @@ class History:
         self.parts, self._size, self.distinct_degrees = len(sizes), sum(sizes), sum(degrees) + 1
         self._times = times[0] if self.parts == 1 else np.sort(np.concatenate(times), kind="stable")
         self.lengths = added_up(lengths)  # of the members' lists, when the indexes were taken
-        self._added, self._removed = NO_PATHS, NO_PATHS
+        self._added, self._removed, self._known = NO_PATHS, NO_PATHS, KnownOccurrences(_BUDGET)
 
     @classmethod
     def of(cls, paths: Paths, timed: bool) -> "History":
@@ -82,11 +89,19 @@ class History:
             return Starts(counts, counts, none, none, np.zeros(len(rows)))
         found = []
         for part in batches(rarest(self.lengths, rows), _BUDGET):
-            seen = reduce(Occurrences.plus, self.each(occurrences, rows[part]))
-            for index, sign in self._changed:
-                seen = seen.plus(occurrences(index, rows[part]), sign)
+            if self._changed:
+                change = Occurrences.empty(len(rows[part]), 0)
+                for index, sign in self._changed:
+                    change = change.plus(occurrences(index, rows[part]), sign)
+                seen = self._known.plus(rows[part], self._occurrences, change)
+            else:
+                seen = self._occurrences(rows[part])
             found.append(starts(seen, self.timeline, minimum, margin))
         return Starts(*map(np.concatenate, zip(*found, strict=True)))
+
+    def _occurrences(self, rows: Array) -> Occurrences:
+        parts: list[Occurrences] = self.each(occurrences, rows)
+        return reduce(Occurrences.plus, parts)
 
     @cached_property
     def _changed(self) -> list[tuple[Index, int]]:

@@ -21,6 +21,7 @@ def partners_in(store: BasketStore) -> Partners:
 
 
 def _prepare(shard: Shard, is_item: Array, order: Array) -> None:
+    shard.drop_counters()
     baskets = shard.contents(shard.ids()).items
     shard.counters["pairs"] = PairCounter(
         baskets if is_item.all() else baskets.where(is_item[baskets.values]), order

@@ -195,7 +195,7 @@ class Shard:
         is_small = self._removed is not None and len(ids) <= self._room
         change = (Paths.joined(self._removed or []), self.paths(ids)) if is_small else None
         self._removed, items = [], len(self.tally.items)
-        counts = resized(grader.entries.counts if grader else self.tree.header.baskets, items)
+        counts = resized(grader.entries.counts if grader else self.tree.holders, items)
         self.tally = self.tally._replace(
             items=counts, ignored=self.reader.ignored_for, left_out=self._left_out()
         )
@@ -226,7 +226,7 @@ class Shard:
             values = Values(shelf.starts[ids], shelf.sizes[ids], *shelf.columns)
         self.indexes[segment] = (
             ids,
-            Index(self.times[ids], self.tree.paths(ids).transposed(self.tree.members), values),
+            Index(self.times[ids], self.tree.tids(ids), values),
         )
 
     def drop_index(self, segment: int) -> None:
@@ -322,7 +322,7 @@ class Shard:
             self._removed = (
                 None if self._removed is None or self._room < 0 else [*self._removed, self.paths(ids)]
             )
-            self._dropped += int(self.tree.depth[ids].sum())
+            self._dropped += int(self.sizes[ids].sum()) + len(ids)
             self.tree.delete(ids)
 
     def _count(self, ids: Array, sign: int) -> None:
@@ -367,12 +367,12 @@ class Shard:
         self._dropped, shelves = 0, [self._aside, self._values, self._lineages]
         # Each table's rows, and how many of them are in use.
         tables = [
-            (self.tree.used - 1, self.tree.node_count()),
+            (self.tree.entries, int(self.tree.holders.sum())),
             (len(self.reader.keys), len(self.keys_in_use()[0])),
         ]
         if self.grader:
             shelves.append(self.grader.entries.shelf)
-            quantities = [shelf.take(shelf.ids())[2] for shelf in (self._aside, self.grader.entries.shelf)]
+            quantities = [shelf.take(shelf.ids(), 2)[2] for shelf in (self._aside, self.grader.entries.shelf)]
             known = len(self.reader.quantities.texts)
             tables.append((known, len(renumbering(np.concatenate(quantities), known)[0])))
         tables += [(shelf.used, int(shelf.sizes.sum())) for shelf in shelves]

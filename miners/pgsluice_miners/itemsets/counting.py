@@ -13,7 +13,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from pgsluice_miners.baskets.index import Index, Values
-from pgsluice_miners.core import Array, Ragged, Stride, kernel, lean_kernel, offsets_of, workers
+from pgsluice_miners.core import Array, Ragged, Stride, inlined, kernel, lean_kernel, offsets_of, workers
 from pgsluice_miners.counts.results import ALWAYS
 
 
@@ -42,16 +42,16 @@ def totals(index: Index, rows: Array) -> tuple[Array, Array, Array]:
     return seen.total, first, last
 
 
-def values(index: Index, rows: Array, since: Array, describes: Array) -> csr_array:
-    """The value of each itemset's members, in the baskets at or after its time that hold it.
+def values(index: Index, rows: Array, spans: Array, describes: Array) -> csr_array:
+    """The value of each itemset's members, in the baskets that hold it from one time up to another.
 
     A member that `describes` its basket has all of its value, so it counts only where there is no other.
     """
     counted = np.where(np.append(describes, True)[rows], -1, rows)
     counted[:, 0] = np.where((counted < 0).all(axis=1), rows[:, 0], counted[:, 0])
     out, queries = np.zeros((len(rows), 2), np.int64), (np.ascontiguousarray(rows), counted)
-    firsts = np.searchsorted(index.times, since)
-    workers.run(_values, len(index.tids.values), index.tids, index.values, queries, firsts, out)
+    bounds = np.searchsorted(index.times, spans)
+    workers.run(_values, len(index.tids.values), index.tids, index.values, queries, bounds, out)
     return csr_array(out)
 
 
@@ -69,16 +69,17 @@ def newest_first(groups: Array, firsts: Array) -> Ragged:
     return Ragged(offsets_of(np.bincount(groups)), order)
 
 
-def histograms(index: Index, rows: Array, since: Array, unit: int) -> csr_array:
-    """For each itemset, how many baskets at or after its time hold it to each degree from 0 to `unit`.
+def histograms(index: Index, rows: Array, spans: Array, unit: int) -> csr_array:
+    """For each itemset, how many baskets from one time up to another hold it to each degree from 0 to `unit`.
 
-    Equal itemsets that stand together share one pass.
+    Equal itemsets with one end that stand together share one pass.
     """
-    rows, firsts = np.ascontiguousarray(rows), np.searchsorted(index.times, since)
-    groups = newest_first(offsets_of((rows[1:] != rows[:-1]).any(axis=1))[: len(rows)], firsts)
+    rows, bounds = np.ascontiguousarray(rows), np.searchsorted(index.times, spans)
+    is_new = (rows[1:] != rows[:-1]).any(axis=1) | (bounds[1:, 1] != bounds[:-1, 1])
+    groups = newest_first(offsets_of(is_new)[: len(rows)], bounds[:, 0])
     offsets = offsets_of(np.minimum(rarest(index.tids.lengths, rows), index.distinct_degrees))
     out = np.zeros(offsets[-1], np.int64), np.zeros(offsets[-1], np.int32), offsets
-    workers.run(_histograms, len(index.tids.values), index.tids, len(index), rows, firsts, groups, unit, out)
+    workers.run(_histograms, len(index.tids.values), index.tids, len(index), rows, bounds, groups, unit, out)
     matrix = csr_array(out, shape=(len(rows), unit + 1))
     matrix.eliminate_zeros()
     matrix.sort_indices()
@@ -86,8 +87,22 @@ def histograms(index: Index, rows: Array, since: Array, unit: int) -> csr_array:
 
 
 @lean_kernel
+def _first_from(values: Array, low: int, high: int, position: int) -> int:
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if values[np.uint64(middle)] < position else (low, middle)
+    return low
+
+
+@inlined
 def intersect(lists: Ragged, row: Array, first: int, positions: Array, degrees: Array) -> int:
     """Write where an itemset occurs from position `first` on, with its degrees. Returns how many."""
+    return _between(lists, row, np.int64(first), np.int64(-1), positions, degrees)  # type: ignore[arg-type]
+
+
+@lean_kernel
+def _between(lists: Ragged, row: Array, first: int, end: int, positions: Array, degrees: Array) -> int:
+    """The same up to position `end`, unless that is -1."""
     offsets, values, weights = lists
     lead = row[0]
     for member in row:
@@ -96,20 +111,18 @@ def intersect(lists: Ragged, row: Array, first: int, positions: Array, degrees: 
         if member >= 0 and offsets[member + 1] - offsets[member] < offsets[lead + 1] - offsets[lead]:
             lead = member
     low, stop = offsets[lead], offsets[lead + 1]
-    high = stop if first else low
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if values[middle] < first else (low, middle)
-    found = stop - low
+    low = _first_from(values, low, stop, first) if first else low
+    found = (_first_from(values, low, stop, end) if end >= 0 else stop) - low
     for i in range(found):
         positions[i], degrees[i] = values[np.uint64(low + i)], weights[np.uint64(low + i)]
     for member in row:
         if member < 0 or member == lead or found == 0:
             continue
         at, stop, kept = offsets[member], offsets[member + 1], 0
+        at = _first_from(values, at, stop, first) if first else at
         # Leaps of the two lists' ratio, then halving without branches: good for like and unlike lengths.
         leap = 1
-        while 2 * leap * (offsets[lead + 1] - offsets[lead]) <= stop - at:
+        while 2 * leap * (offsets[lead + 1] - offsets[lead]) <= stop - offsets[member]:
             leap *= 2
         for i in range(found):
             position = positions[i]
@@ -153,11 +166,11 @@ def _lifetimes(lists: Ragged, rows: Array, minima: Array, out: Lifetimes, stride
 
 
 @kernel
-def _values(lists: Ragged, held: Values, queries: Any, firsts: Array, out: Array, stride: Stride) -> None:
+def _values(lists: Ragged, held: Values, queries: Any, bounds: Array, out: Array, stride: Stride) -> None:
     rows, counted = queries
     positions, degrees = np.empty(len(held.starts), np.int32), np.empty(len(held.starts), np.uint16)
     for i in range(stride[0], len(rows), stride[1]):
-        for position in positions[: intersect(lists, rows[i], firsts[i], positions, degrees)]:
+        for position in positions[: _between(lists, rows[i], bounds[i, 0], bounds[i, 1], positions, degrees)]:
             for entry in range(held.starts[position], held.starts[position] + held.sizes[position]):
                 for column in range(counted.shape[1]):
                     if held.members[entry] == counted[i, column]:
@@ -167,7 +180,7 @@ def _values(lists: Ragged, held: Values, queries: Any, firsts: Array, out: Array
 
 @kernel
 def _histograms(
-    lists: Ragged, size: int, rows: Array, firsts: Array, groups: Ragged, unit: int, out: Any, stride: Stride
+    lists: Ragged, size: int, rows: Array, spans: Array, groups: Ragged, unit: int, out: Any, stride: Stride
 ) -> None:
     """Sweep each itemset's occurrences from the newest back, noting the counts at each start asked for."""
     (bounds, order, _), (out_counts, out_degrees, offsets) = groups, out
@@ -175,9 +188,9 @@ def _histograms(
     counts, seen = np.zeros(unit + 1, np.int64), np.empty(unit + 1, np.int32)
     for group in range(stride[0], len(bounds) - 1, stride[1]):
         oldest = order[bounds[group + 1] - 1]
-        left, met = intersect(lists, rows[oldest], firsts[oldest], positions, degrees), 0
+        left, met = _between(lists, rows[oldest], spans[oldest, 0], spans[oldest, 1], positions, degrees), 0
         for query in order[bounds[group] : bounds[group + 1]]:
-            first = firsts[query]
+            first = spans[query, 0]
             while left and positions[np.uint64(left - 1)] >= first:
                 left -= 1
                 degree = degrees[np.uint64(left)]

@@ -8,12 +8,23 @@
 [2]
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from pgsluice_miners.baskets.index import Index
-from pgsluice_miners.core import Array, inlined, kernel, lean_kernel
+from pgsluice_miners.core import (
+    Array,
+    Dictionary,
+    Stride,
+    Strings,
+    inlined,
+    kernel,
+    lean_kernel,
+    with_room,
+    workers,
+)
 from pgsluice_miners.counts.results import ALWAYS
 from pgsluice_miners.itemsets.counting import intersect, rarest
 from pgsluice_miners.options.min_count import MinCount
@@ -36,12 +47,38 @@ class Occurrences(NamedTuple):
     def trimmed(self) -> "Occurrences":
         return self._replace(times=self.times[: self.offsets[-1]], counts=self.counts[: self.offsets[-1]])
 
-    def plus(self, other: "Occurrences", sign: int = 1) -> "Occurrences":
-        if len(other.times) == 0:
-            return self
-        out = Occurrences.empty(len(self.offsets) - 1, len(self.times) + len(other.times))
-        _merge(self, other, sign, out)
+    def plus(self, other: "Occurrences", sign: int = 1, rows: Array | None = None) -> "Occurrences":
+        """These rows, or all, each with the next row of `other`."""
+        rows = np.arange(len(self.offsets) - 1) if rows is None else rows.astype(np.int64)
+        out = Occurrences.empty(
+            len(rows), (self.offsets[rows + 1] - self.offsets[rows]).sum() + len(other.times)
+        )
+        _merge(self, rows, other, sign, out)
         return out.trimmed()
+
+
+class KnownOccurrences:
+    """Those of each itemset that was asked for, in baskets that don't change.
+
+    The same few are, again and again.
+    """
+
+    def __init__(self, most: int) -> None:
+        self._most, self._rows, self._all = most, Dictionary(), Occurrences.empty(0, 0)
+
+    def plus(self, rows: Array, find: Callable[[Array], Occurrences], other: Occurrences) -> Occurrences:
+        """Those of these distinct itemsets, with `other`. `find` gives the ones that aren't known."""
+        if self._all.offsets[len(self._rows)] > self._most:
+            self._rows = Dictionary()
+        known = len(self._rows)
+        numbers = self._rows.add(Strings.of_rows(rows))
+        if len(self._rows) > known:
+            new, used = find(rows[numbers >= known]), self._all.offsets[known]
+            sizes = len(self._rows) + 1, used + len(new.times), used + len(new.times)
+            self._all = Occurrences(*map(with_room, self._all, sizes))
+            self._all.offsets[known : sizes[0]] = used + new.offsets
+            self._all.times[used : sizes[1]], self._all.counts[used : sizes[1]] = new.times, new.counts
+        return self._all.plus(other, rows=numbers)
 
 
 class Starts(NamedTuple):
@@ -66,7 +103,7 @@ def starts(seen: Occurrences, timeline: Timeline, minimum: MinCount, margin: int
     """Each itemset's longest lifetime, with the minimum counts lowered by `margin`."""
     count = len(seen.offsets) - 1
     out = Starts._make([*np.empty((4, count), np.int64), np.empty(count)])
-    _starts(seen, timeline, minimum.as_integers(), margin, out)
+    workers.run(_starts, len(seen.times), seen, timeline, minimum.as_integers(), margin, out, each=1)
     return out
 
 
@@ -86,10 +123,10 @@ def _occurrences(
 
 
 @lean_kernel
-def _merge(one: Occurrences, other: Occurrences, sign: int, out: Occurrences) -> None:
+def _merge(one: Occurrences, rows: Array, other: Occurrences, sign: int, out: Occurrences) -> None:
     used = 0
     for row in range(len(out.offsets) - 1):
-        i, stop = one.offsets[row], one.offsets[row + 1]
+        i, stop = one.offsets[rows[row]], one.offsets[rows[row] + 1]
         for j in range(other.offsets[row], other.offsets[row + 1] + 1):
             is_over = j == other.offsets[row + 1]
             while i < stop and (is_over or one.times[i] < other.times[j]):
@@ -113,7 +150,7 @@ def _baskets_from(timeline: Timeline, time: int) -> int:
 
 @kernel
 def _starts(
-    seen: Occurrences, timeline: Timeline, minimum: tuple[int, ...], margin: int, out: Starts
+    seen: Occurrences, timeline: Timeline, minimum: tuple[int, ...], margin: int, out: Starts, stride: Stride
 ) -> None:
     """A look-up in the timeline is slow.
 
@@ -121,7 +158,7 @@ def _starts(
     """
     (offsets, times, counts), (whole, numerator, denominator, least) = seen, minimum
     rate = whole + numerator / denominator
-    for row in range(len(offsets) - 1):
+    for row in range(stride[0], len(offsets) - 1, stride[1]):
         at, stop = offsets[row], offsets[row + 1]
         rest = out.total[row] = counts[at:stop].sum()
         out.since[row], out.gap[row], leap = ALWAYS, np.inf, 1

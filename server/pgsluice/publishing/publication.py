@@ -1,7 +1,8 @@
 """One run's writes to the result tables."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from copy import copy
 from typing import Any, Self
 
@@ -60,6 +61,18 @@ class Publication:
 
     def write(self, run_id: int, events: int) -> int:
         """Write all that was set. Takes and returns the number of rule events ever logged for the set."""
+        with self._by_index():
+            return self._write(run_id, events)
+
+    @contextmanager
+    def _by_index(self) -> Iterator[None]:
+        """The planner would rather scan a table than look up a twentieth of its rows, but that is slower."""
+        settings = ("enable_seqscan", "enable_hashjoin", "enable_mergejoin")
+        self.connection.execute("; ".join(f"SET LOCAL {name} = off" for name in settings))
+        yield
+        self.connection.execute("; ".join(f"SET LOCAL {name} = DEFAULT" for name in settings))
+
+    def _write(self, run_id: int, events: int) -> int:
         rules, before = next(iter(self._differences.get("rule", [])), None), events
         if rules:
             events = self._log(run_id, "vanished", rules.removed, events)

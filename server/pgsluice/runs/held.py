@@ -17,6 +17,7 @@ from pgsluice.shards.site import Site
 @dataclass
 class Held:
     model: Model
+    job: Job  # as it was when the model was made. Another plan would need another model
     head: snapshots.Head = snapshots.NOTHING
     # The last publication that this process made, and what it knows of the rows from that.
     publication: UUID | None = None
@@ -29,7 +30,7 @@ class Held:
         gc.collect()
         model = model_class(site.job)(site.job)
         model.attach(site)
-        return cls(model)
+        return cls(model, site.job)
 
     def store(self, connection: Connection, job: Job, stored: bytes | None) -> None:
         """Add the model's last change to the snapshot, or write a new base."""

@@ -130,9 +130,9 @@ class Runner:
 
     def _attempt(self, lease: Lease, run_ids: list[int], request: Request) -> Outcome:
         with self._pool.connection() as connection:
-            job = jobs.load(connection, lease.job_id)
             # The model is out of the cache until the commit is certain.
-            run = Run(connection, run_ids, request, self._held.pop(job.id, None))
+            run = Run(connection, run_ids, request, self._held.pop(lease.job_id, None))
+            job = run.held.job if run.held else jobs.load(connection, lease.job_id)
             self._working.add(connection)
             try:
                 outcome = run.execute(job, lease)

@@ -28,7 +28,7 @@ def test_growth_equals_a_level_wise_search(monkeypatch, dense, small, baskets_a_
     paths = Ragged(offsets_of(held.sum(axis=1)), members, rng.integers(1, unit + 1, len(members), np.uint16))
     tree = Tree.build(np.arange(700), paths)
     index, minimum = (
-        Index(np.arange(700) // baskets_a_time, tree.paths(np.arange(700)).transposed(17)),
+        Index(np.arange(700) // baskets_a_time, tree.tids(np.arange(700))),
         MinCount(Fraction(unit, 25), 4 * unit),
     )
     grown = growth.grow(index, minimum.by_position(index.times), np.arange(17), unit, 6, 10**6)

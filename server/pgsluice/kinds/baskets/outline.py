@@ -6,7 +6,7 @@ import numpy as np
 
 from pgsluice.kinds.base import Outline
 from pgsluice.kinds.baskets.wording import Wording
-from pgsluice_miners.baskets.tree import ROOT
+from pgsluice_miners.baskets.tree import Node
 from pgsluice_miners.incremental.miner import BasketMiner
 
 
@@ -16,8 +16,7 @@ def outline(
     """`lifetimes` says, by a member's text, since when it is a pattern."""
     (tree,), unit = miner.shards.map(attrgetter("tree"), {0: ()}), miner.unit
     which = f"shard 1 of {miner.shards.count}: " if miner.shards.count > 1 else ""
-    header, nodes = tree.header, tree.nodes
-    members = np.flatnonzero(header.baskets)
+    header, members = tree.header(), np.flatnonzero(tree.holders)
     result = Outline(
         f"{which}{tree.baskets:,} baskets, {tree.node_count():,} nodes, {len(members):,} header entries",
         ["item", "count", "lifetime", "nodes"],
@@ -25,24 +24,22 @@ def outline(
     members = members[np.argsort(-header.weight[members], kind="stable")[: 4 * width]]
     for member, text in zip(members.tolist(), wording.of(members), strict=True):
         count = f"{header.weight[member] / unit:,.2f}".removesuffix(".00")
-        result.rows.append([text, count, lifetimes.get(text, "none"), f"{len(tree.nodes_of(member)):,}"])
+        result.rows.append([text, count, lifetimes.get(text, "none"), f"{header.nodes[member]:,}"])
 
-    result.nodes[ROOT], level = "root", [ROOT]
+    def add(parent: int, text: str) -> int:
+        result.nodes[number := len(result.nodes)] = text
+        result.edges.append((parent, number))
+        return number
+
+    result.nodes[0], level = "root", {0: Node()}
     for _ in range(depth):
-        below = 1 + np.flatnonzero(
-            np.isin(nodes.parent[1 : tree.used], level) & (nodes.baskets[1 : tree.used] > 0)
-        )
-        below = below[np.argsort(-nodes.baskets[below], kind="stable")]
-        parents, level = level, []
-        for parent in parents:
-            children = below[nodes.parent[below] == parent]
-            shown = children[:width]
-            for node, text in zip(shown.tolist(), wording.of(nodes.member[shown]), strict=True):
-                degree = f", degree {nodes.degree[node] / unit:.3g}" if miner.book else ""
-                result.nodes[node] = f"{text} ({nodes.baskets[node]:,}{degree})"
-                result.edges.append((parent, node))
-                level.append(node)
+        parents, level = level, {}
+        for parent, node in parents.items():
+            children = list(tree.children(node))
+            for child in children[:width]:
+                degree = f", degree {child.degree / unit:.3g}" if miner.book else ""
+                (text,) = wording.of(np.array([child.member]))
+                level[add(parent, f"{text} ({child.baskets:,}{degree})")] = child
             if len(children) > width:
-                result.nodes[-1 - parent] = f"… {len(children) - width:,} more"
-                result.edges.append((parent, -1 - parent))
+                add(parent, f"… {len(children) - width:,} more")
     return result

@@ -1,0 +1,51 @@
+"""The tree against the set of its paths' prefixes."""
+
+from collections import Counter
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pgsluice_miners.baskets.tree import Node, Tree
+from pgsluice_miners.core import Ragged
+
+members = st.integers(0, 4) | st.integers(0, 300)
+baskets = st.one_of(
+    st.dictionaries(members, degrees, max_size=size)
+    for degrees in (st.just(1), st.integers(1, 2))
+    for size in (4, 60)
+)
+
+
+def ragged(rows):
+    degrees = np.array([degree for row in rows for degree in row.values()], np.uint16)
+    return Ragged.of_lists([list(row) for row in rows])._replace(degrees=degrees)
+
+
+def walked(tree, node, path):
+    for child in tree.children(node):
+        yield (longer := (*path, (child.member, child.degree))), child.baskets
+        yield from walked(tree, child, longer)
+
+
+@given(st.lists(st.dictionaries(st.integers(0, 20), baskets | st.none()), min_size=1, max_size=4))
+def test_it_has_a_node_for_each_prefix(changes):
+    tree, held = None, {}
+    for change in changes:
+        new = {key: basket for key, basket in change.items() if basket is not None}
+        added = np.array(list(new), np.int64), ragged(new.values())
+        if tree is None:
+            tree = Tree.build(*added)
+        else:
+            tree.delete(np.array([key for key in change if held.pop(key, None) is not None], np.int64))
+            tree.insert(*added)
+        held |= new
+        paths = [
+            sorted(own.items(), key=lambda pair: (-pair[1], tree.rank[pair[0]])) for own in held.values()
+        ]
+        prefixes = Counter(tuple(path[: end + 1]) for path in paths for end in range(len(path)))
+        assert dict(walked(tree, Node(), ())) == prefixes
+        assert (tree.baskets, tree.node_count()) == (len(held), len(prefixes))
+        assert tree.paths(np.array(list(held), np.int64)).tolist() == [[m for m, _ in path] for path in paths]
+        weights = sum(map(Counter, held.values()), Counter())
+        assert {member: weight for member, weight in enumerate(tree.header().weight) if weight} == weights
