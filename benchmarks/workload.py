@@ -50,7 +50,8 @@ class Workload:
     def weigh(self) -> None:
         """Give the quantities three decimals, as weights have."""
         self._db.execute(
-            "ALTER TABLE lines ALTER quantity TYPE numeric USING round((quantity + random() - 0.5)::numeric, 3)"
+            "ALTER TABLE lines ALTER quantity TYPE numeric "
+            "USING round((quantity + random() - 0.5)::numeric, 3)"
         )
 
     @property

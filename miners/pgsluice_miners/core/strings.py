@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pgsluice_miners.core.arrays import Array, offsets_of, with_room
-from pgsluice_miners.core.compiling import lean_kernel
+from pgsluice_miners.core.compiling import kernel, lean_kernel
 
 _BATCH = 1 << 17
 
@@ -45,7 +45,7 @@ class Strings(NamedTuple):
         """One string for each row of an itemset matrix, whatever its padding."""
         rows = np.ascontiguousarray(rows, np.int32)
         starts = np.arange(len(rows)) * (4 * rows.shape[1])
-        return cls(rows.reshape(-1).view(np.uint8), starts, 4 * (rows >= 0).sum(axis=1))
+        return cls(rows.reshape(-1).view(np.uint8), starts, _sizes(rows))
 
     def take(self, picks: Array | slice) -> "Strings":
         return Strings(self.data, self.starts[picks], self.lengths[picks])
@@ -133,6 +133,16 @@ def distinct(strings: Strings) -> tuple[Array, Array]:
     places = np.empty(len(dictionary), np.int64)
     places[numbers] = np.arange(len(numbers))
     return places, numbers
+
+
+@kernel
+def _sizes(rows: Array) -> Array:
+    """In bytes. NumPy is slow to sum many short rows."""
+    sizes = np.zeros(len(rows), np.int64)
+    for i in range(len(rows)):
+        for column in range(rows.shape[1]):
+            sizes[i] += 4 * (rows[i, column] >= 0)
+    return sizes
 
 
 @lean_kernel

@@ -15,14 +15,34 @@ def subsets_of(rows: Array) -> Array:
     >>> subsets_of(np.array([[4, -1], [7, -1], [4, 7]], np.int32)).tolist()
     [[-1, -1], [-1, -1], [1, 0]]
     """
-    whole, subsets = Strings.of_rows(rows), np.full(rows.shape, -1, np.int32)
-    known = Dictionary(whole)
-    for column in range(rows.shape[1] if rows.shape[1] > 1 else 0):
-        at = np.flatnonzero(rows[:, max(column, 1)] >= 0)
-        parts = np.delete(rows.take(at, axis=0), column, axis=1)
-        starts = np.arange(len(at)) * (4 * parts.shape[1])
-        subsets[at, column] = known.find(Strings(parts.ravel().view(np.uint8), starts, whole.lengths[at] - 4))
+    subsets, lengths = np.full(rows.shape, -1, np.int32), np.zeros(len(rows), np.int8)
+    for column in rows.T:
+        lengths += column >= 0
+    shorter = np.flatnonzero(lengths == 1)
+    alone = np.full(rows.max(initial=0) + 1, -1, np.int32)
+    alone[rows[shorter, 0]] = shorter
+    for length in range(2, rows.shape[1] + 1):
+        at = np.flatnonzero(lengths == length)
+        own = rows.take(at, axis=0)[:, :length]
+        if length == 2:
+            subsets[at, :2] = alone[own[:, ::-1]]
+        elif len(at):
+            known = Dictionary(_strings(rows.take(shorter, axis=0)[:, : length - 1]))
+            others = [[each for each in range(length) if each != column] for column in range(length)]
+            found = known.find(_strings(own[:, others].reshape(-1, length - 1)))
+            subsets[at, :length] = np.append(shorter, -1)[found].reshape(-1, length)
+        shorter = at
     return subsets
+
+
+def _strings(rows: Array) -> Strings:
+    """Of rows without padding."""
+    size = 4 * rows.shape[1]
+    return Strings(
+        np.ascontiguousarray(rows).ravel().view(np.uint8),
+        size * np.arange(len(rows)),
+        np.full(len(rows), size),
+    )
 
 
 def closed_and_maximal(results: Results) -> tuple[Array, Array]:

@@ -6,9 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from pgsluice import database
 from pgsluice.database import Connection, wire
-from pgsluice_miners.core import Array, Dictionary, Strings, with_room
+from pgsluice_miners.core import Array, Dictionary, Strings
 from pgsluice_miners.core.arrays import batches
 
 Columns = Mapping[str, Array]
@@ -107,49 +106,46 @@ class Mirror:
         stored = wire.values(ids, "int8")
         self._keys = Dictionary()
         numbers = self._keys.add(to_keys(*columns[len(table.values) :]))
-        known = np.flatnonzero(numbers >= 0)
-        rows = np.empty(len(self._keys), np.int64)
-        rows[numbers[known]] = known
-        # By key number. Id 0 means that the row is not published.
-        self._ids = stored[rows]
-        self._values = {
-            name: wire.values(column, type_)[rows]
+        # By key number, and last for an unknown key: the place of its row, or -1 if it is not published.
+        self._places = np.full(len(self._keys) + 1, -1)
+        self._places[numbers[numbers >= 0]] = np.flatnonzero(numbers >= 0)
+        self._ids = stored
+        self._values: Columns = {
+            name: wire.values(column, type_)
             for (name, type_), column in zip(table.values.items(), columns, strict=False)
         }
-        self._strays = np.delete(stored, rows)
 
     def stored(self, keys: Strings, name: str) -> tuple[Array, Array]:
         """The places of those `keys` that are published, and their stored values in one column."""
-        numbers = self._keys.find(keys)
-        places = np.flatnonzero(np.append(self._ids, 0)[numbers])
-        return places, self._values[name][numbers[places]]
+        rows = self._places[self._keys.find(keys)]
+        return np.flatnonzero(rows >= 0), self._values[name][rows[rows >= 0]]
 
     def compare(
-        self, connection: Connection, keys: Strings, values: Columns, describe: Describe
+        self, new_ids: Callable[[int], Array], keys: Strings, values: Columns, describe: Describe
     ) -> Difference:
         """The difference to rows with these distinct keys, which the mirror holds from now on."""
         numbers = self._keys.add(keys)
-        before = with_room(self._ids, len(self._keys))
-        ids = before[numbers]
-        stays, added = ids > 0, np.flatnonzero(ids == 0)
-        if len(added):
-            reserved = connection.execute(database.queries("runs")["new_ids"], [len(added)], binary=True)
-            ids[added] = wire.values(wire.unpack(reserved.fetchall()[0][0]), "int8")
-        self._ids = np.zeros_like(before)
-        self._ids[numbers] = ids
-        removed = np.concatenate([self._strays, before[(before > 0) & (self._ids == 0)]])
-        self._strays = self._strays[:0]
-        changed = {}
-        for name in self._table.values:
-            self._values[name] = with_room(self._values[name], len(self._keys))
-            old, new = self._values[name][numbers], values[name]
-            differs = old != new
-            changed[name] = stays & (
-                differs & ~(np.isnan(old) & np.isnan(new)) if old.dtype.kind == "f" else differs
-            )
-            self._values[name][numbers] = new
+        rows = self._places.take(numbers, mode="clip")
+        added, ids = np.flatnonzero(rows < 0), np.append(self._ids, 0)[rows]
+        ids[added], is_gone = new_ids(len(added)), np.ones(len(self._ids) + 1, np.bool_)
+        is_gone[rows] = False
+        changed = {name: _differ(self._values[name], rows, values[name]) for name in self._table.values}
+        for flags in changed.values():
+            flags[added] = False
+        removed = self._ids[is_gone[:-1]]
         if len(self._keys) > len(ids) * 5 // 4 + 100:
             # Forget the keys of rows that have gone.
-            self._keys, self._ids = Dictionary(keys), ids.copy()
-            self._values = {name: column[numbers] for name, column in self._values.items()}
+            self._keys, numbers = Dictionary(keys), np.arange(len(ids))
+        self._places = np.full(len(self._keys) + 1, -1)
+        self._places[numbers] = np.arange(len(ids))
+        self._ids, self._values = ids, {name: values[name].copy() for name in self._table.values}
         return Difference(self._table, self._set_id, ids, values, describe, added, changed, removed)
+
+
+def _differ(old: Array, rows: Array, new: Array) -> Array:
+    if len(old) == 0:
+        return np.zeros(len(new), np.bool_)
+    old = old.take(rows)
+    differs: Array = old != new
+    # NaN stands for NULL.
+    return differs & ((old == old) | (new == new)) if old.dtype.kind == "f" else differs

@@ -120,9 +120,11 @@ class BasketTables:
         key_sql = [f"{column}[{place}]" for place in range(1, width + 1) for column in ("items", "terms")]
         mirror, keys = publication.mirror(table, key_sql, self._stored_keys), Strings.of_rows(patterns.rows)
         # Any clock gives the right lifetimes. The one that most stored rows agree with rewrites the fewest.
-        places, before = mirror.stored(keys, "baskets_before")
-        clocks, votes = np.unique(baskets[places] + before, return_counts=True)
-        clock = int(clocks[votes.argmax()]) if len(clocks) else total
+        clock = total
+        if results.timed:
+            places, before = mirror.stored(keys, "baskets_before")
+            clocks, votes = np.unique(baskets[places] + before, return_counts=True)
+            clock = int(clocks[votes.argmax()]) if len(clocks) else total
         values = {"count": patterns.counts, "baskets_before": clock - baskets}
         values["value"] = np.full(len(patterns), np.nan) if results.values is None else results.values
         values["is_closed"], values["is_maximal"] = closed_and_maximal(results)
