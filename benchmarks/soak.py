@@ -133,7 +133,8 @@ class Soak:
             finally:
                 self._over.set()
                 for server in servers:
-                    server.kill()
+                    for line in server.kill():
+                        self._note(line)
             for client in running:
                 client.result()
         self._verify()
@@ -240,7 +241,7 @@ class Soak:
         time.sleep(rng.uniform(0, 0.4))
 
     def _note(self, line: str) -> None:
-        if any(word in line for word in ("internal", "snapshot_unusable", "drift_found")):
+        if any(word in line for word in ("internal", "snapshot_unusable", "key_unreadable", "drift_found")):
             self.faults.append(line)
         self.counts["runs that gave way"] += "run_gave_way" in line
 

@@ -20,7 +20,7 @@ COPY pyproject.toml README.md ./
 COPY migrations migrations
 COPY miners miners
 COPY server server
-RUN python -m venv /opt/pgsluice && pip install --no-cache-dir .
+RUN python -m venv /opt/pgsluice && pip install --no-cache-dir '.[dask]'
 COPY deploy/compile-kernels.sh ./
 USER 10001
 RUN sh compile-kernels.sh
