@@ -159,19 +159,21 @@ class Run:
         self._request.report("applying changes")
         try:
             self.held = resume(self._site, self.held, self._state["snapshot_head"])
-            with connection.transaction():
-                source.take_changes()
-        except (Unusable, psycopg.DataError) as error:
-            # A watched column may hold a value that the view's key type can't.
-            action = "snapshot_unusable" if isinstance(error, Unusable) else "key_unreadable"
-            log.warning("%s: %s; rebuilding", job.name, error, extra={"action": action, "job": job.name})
-            self.held = None
-            return
-        try:
+            try:
+                with connection.transaction():
+                    source.take_changes()
+            except psycopg.DataError as error:
+                # A watched column may hold a value that the view's key type can't.
+                return self._drop_model(error, "key_unreadable")
             self._outcome.changed_baskets = self.held.model.read(source)
+        except Unusable as error:
+            self._drop_model(error, "snapshot_unusable")
         except Outgrown as error:
-            log.info("%s: %s; rebuilding", job.name, error, extra={"action": "outgrown", "job": job.name})
-            self.held = None
+            self._drop_model(error, "outgrown", logging.INFO)
+
+    def _drop_model(self, cause: Exception, action: str, level: int = logging.WARNING) -> None:
+        name, self.held = self._job.name, None
+        log.log(level, "%s: %s; rebuilding", name, cause, extra={"action": action, "job": name})
 
     def _rebuild(self) -> Array | None:
         """Read the whole source. If there is an updated model, returns its checksums, which must stay."""
