@@ -3,13 +3,12 @@
 import os
 import re
 import shutil
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from platformdirs import site_cache_path, user_cache_path
 
-from pgsluice.embedded import account
+from pgsluice.embedded import account, conda_forge
 from pgsluice.errors import PgsluiceError
 
 BIN_VARIABLE = "PGSLUICE_POSTGRES_BIN"
@@ -41,54 +40,10 @@ def find(major: int | None) -> Path:
 
 def fetch(major: int) -> Path:
     """The programs of conda-forge's build, which is downloaded once."""
-    from filelock import FileLock
-
     # Root's own cache is closed to the account that runs the server.
     cache = site_cache_path("pgsluice") if account.stand_in() else user_cache_path("pgsluice")
-    prefix = cache / f"postgresql-{major}"
-    # The programs have their folder built in, so it can't be filled elsewhere and renamed when whole.
-    complete = prefix / ".complete"
-    if not complete.exists():
-        account.make_passable(cache)
-        with FileLock(cache / "fetch.lock"):
-            if not complete.exists():
-                print(
-                    f"Fetching PostgreSQL {major} from conda-forge into {prefix} (once)...", file=sys.stderr
-                )
-                shutil.rmtree(prefix, ignore_errors=True)
-                _install(major, prefix)
-                complete.touch()
-    return prefix / "bin"
-
-
-def _install(major: int, prefix: Path) -> None:
-    import asyncio
-    from tempfile import TemporaryDirectory
-
-    import rattler
-
-    async def install(downloads: Path) -> None:
-        records = await rattler.solve(
-            ["conda-forge"],
-            [f"postgresql {major}.*"],
-            gateway=rattler.Gateway(cache_dir=downloads / "index"),
-            virtual_packages=rattler.VirtualPackage.detect(),
-        )
-        await rattler.install(records, prefix, cache_dir=downloads / "packages", show_progress=False)
-
-    # Under a strict umask, the server's account could not run what root fetched.
-    umask = os.umask(0o022)
-    try:
-        with TemporaryDirectory(dir=prefix.parent) as downloads:
-            asyncio.run(install(Path(downloads)))
-    except Exception as error:  # Rattler's errors share no base class.
-        reason = str(error).strip().partition("\n")[0]
-        raise PgsluiceError(
-            f"can't fetch PostgreSQL {major} from conda-forge ({reason}): "
-            "install PostgreSQL, or name a database with --database"
-        ) from None
-    finally:
-        os.umask(umask)
+    folder, remedy = cache / f"postgresql-{major}", "install PostgreSQL, or name a database with --database"
+    return conda_forge.fetch(f"PostgreSQL {major}", f"postgresql {major}.*", folder, remedy) / "bin"
 
 
 def _checked(folder: Path, major: int | None) -> Path:
