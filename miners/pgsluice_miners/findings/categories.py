@@ -9,7 +9,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from pgsluice_miners.core import Array, Dictionary, Strings, sort_rows, stack_rows
-from pgsluice_miners.findings.pattern_counts import EMPTY, PatternCounts
+from pgsluice_miners.findings.counts import EMPTY
+from pgsluice_miners.findings.pattern_counts import PatternCounts
 from pgsluice_miners.findings.steps import LOG_CLEAR
 from pgsluice_miners.stats.contrast import Contrast, log_chance
 

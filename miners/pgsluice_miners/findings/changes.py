@@ -12,13 +12,15 @@ term is named only where an item's quantities have shifted.
 (['jam'], [60], [0.0])
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy import special
 
 from pgsluice_miners.core import Array, Dictionary, Strings
-from pgsluice_miners.findings.pattern_counts import PatternCounts, Periods
+from pgsluice_miners.findings.counts import Counts, Periods
+from pgsluice_miners.findings.parts import ItemsetParts, Parts
+from pgsluice_miners.findings.pattern_counts import PatternCounts
 from pgsluice_miners.findings.step_tests import AtOnsets, StepTests
 from pgsluice_miners.findings.steps import KEPT, LEAST, Steps, candidates, find_steps, narrowed
 from pgsluice_miners.findings.subsets import first_of_each
@@ -46,22 +48,52 @@ class Changes(NamedTuple):
         return Changes(*(column[at] for column in self))
 
 
+class Search(Protocol):
+    """What is looked at for changes: itemsets, or graph patterns."""
+
+    def candidates(self) -> Array: ...
+
+    def parts(self, steps: Steps) -> Parts: ...
+
+    def order(self, rows: Array, worth: Array) -> Array:
+        """The places of those to show, the best first."""
+
+
+class _Itemsets(NamedTuple):
+    counts: PatternCounts
+
+    def candidates(self) -> Array:
+        counts = self.counts
+        times, stretch = counts.counter.times, min(counts.baskets // 10, _PAIR_BASKETS)
+        oldest, newest = counts.start_of_newest(np.array([counts.baskets - stretch, stretch]))
+        pairs = (_close_pairs(counts, *span) for span in ((0, oldest), (newest, len(times))))
+        return candidates(counts, counts.patterns.rows, *pairs)
+
+    def parts(self, steps: Steps) -> Parts:
+        return ItemsetParts(self.counts, steps)
+
+    def order(self, rows: Array, worth: Array) -> Array:
+        """An item has one row: in any quantity if that has changed, else with the term that changed most."""
+        items = self.counts.items(rows)
+        order = np.lexsort((-worth, rows[:, 0] < self.counts.counter.first_item))
+        order = order[first_of_each(items[order])]
+        return order[diverse_order(items[order], worth[order])]
+
+
 def find_changes(counts: PatternCounts) -> tuple[Changes, Changes]:
+    """The trends and the declines among itemsets."""
+    return search_changes(counts, _Itemsets(counts))
+
+
+def search_changes(counts: Counts, search: Search) -> tuple[Changes, Changes]:
     """The trends and the declines. There are none unless the baskets differ in time."""
     if len(counts.counter.times) < 2 or len((periods := counts.periods(LEAST)).firsts) < 2:
         none = Changes(np.zeros((0, 1), np.int32), np.zeros(0, np.int64), *np.zeros((4, 0)))
         return none, none
     trends, declines = (
-        _ranked(counts, steps, periods) for steps in find_steps(counts, _candidates(counts), periods)
+        _ranked(counts, search, steps, periods) for steps in find_steps(counts, search.candidates(), periods)
     )
     return _not_undone(trends, declines), _not_undone(declines, trends)
-
-
-def _candidates(counts: PatternCounts) -> Array:
-    times, stretch = counts.counter.times, min(counts.baskets // 10, _PAIR_BASKETS)
-    oldest, newest = counts.start_of_newest(np.array([counts.baskets - stretch, stretch]))
-    pairs = (_close_pairs(counts, *span) for span in ((0, oldest), (newest, len(times))))
-    return candidates(counts, counts.patterns.rows, *pairs)
 
 
 def _close_pairs(counts: PatternCounts, start: int, end: int) -> Array:
@@ -83,9 +115,10 @@ def _close_pairs(counts: PatternCounts, start: int, end: int) -> Array:
     return chosen
 
 
-def _ranked(counts: PatternCounts, steps: Steps, periods: Periods) -> Changes:
+def _ranked(counts: Counts, search: Search, steps: Steps, periods: Periods) -> Changes:
     """The steps that pass their tests and still hold, those that move the largest share of baskets first."""
-    tests, times = StepTests(counts, steps, AtOnsets(counts, periods)), counts.counter.times
+    tests = StepTests(counts, steps, AtOnsets(counts, periods), search.parts(steps))
+    times = counts.counter.times
     at = tests.passing(np.arange(len(steps.rows)))
     rows, onset = steps.rows[at], narrowed(counts, steps.take(at), periods)
 
@@ -115,10 +148,7 @@ def _ranked(counts: PatternCounts, steps: Steps, periods: Periods) -> Changes:
         worth *= np.sqrt(1 - later / counts.baskets)
     kept, worth = tests.absorb(at[held], worth[held])
     found, worth = found.take(held[kept]), worth[kept]
-    # An item has one row: in any quantity if that has changed, else with the term that has changed most.
-    order = np.lexsort((-worth, found.rows[:, 0] < counts.counter.first_item))
-    order = order[first_of_each(counts.items(found.rows[order]))]
-    return found.take(order[diverse_order(counts.items(found.rows[order]), worth[order])])
+    return found.take(search.order(found.rows, worth))
 
 
 def _not_undone(changes: Changes, opposite: Changes) -> Changes:

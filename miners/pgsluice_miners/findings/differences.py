@@ -11,7 +11,9 @@ import numpy as np
 from pgsluice_miners.core import Array, Strings, distinct
 from pgsluice_miners.counts.counter import Strata
 from pgsluice_miners.counts.results import ALWAYS
-from pgsluice_miners.findings.pattern_counts import BY_SEGMENT, PatternCounts
+from pgsluice_miners.findings.counts import BY_SEGMENT
+from pgsluice_miners.findings.parts import ItemsetParts
+from pgsluice_miners.findings.pattern_counts import PatternCounts
 from pgsluice_miners.findings.step_tests import StepTests
 from pgsluice_miners.findings.steps import LEAST_STEP, Steps, candidates, log_ratio
 from pgsluice_miners.stats import correction
@@ -67,7 +69,7 @@ def find_differences(counts: PatternCounts, patterns: Array) -> Differences:
     )
     for rising in (True, False):
         steps = Steps(rising, *(column[more == rising] for column in columns))
-        tests = StepTests(counts, steps, splits)
+        tests = StepTests(counts, steps, splits, ItemsetParts(counts, steps))
         at = tests.passing(tests.evidence.note(np.arange(len(steps.rows)), logs[more == rising]))
         kept, worth = tests.absorb(at, tests.evidence.strength[at])
         # What sells more in one segment sells less in another, and the first says it better.

@@ -21,6 +21,13 @@ _SMALL = 12
 _ROUNDS = 10
 
 
+def numbered(families: Array) -> Array:
+    """From 1, in the order in which they first come."""
+    _, firsts, places = np.unique(families, return_index=True, return_inverse=True)
+    numbers: Array = firsts.argsort().argsort()[places] + 1
+    return numbers
+
+
 def families_of(items: Array, closeness: Array) -> Array:
     """A number for each row of `items`, which is padded with -1. A row goes with its first item."""
     if len(items) == 0:

@@ -11,29 +11,24 @@ by size and by period. A fuzzy rule is tested twice: as its items in any quantit
 (4, 2)
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from pgsluice_miners.core import Array, Strings, distinct, sort_rows, stack_rows
-from pgsluice_miners.counts.counter import Strata
+from pgsluice_miners.core import Array, Strings, distinct, sort_rows
 from pgsluice_miners.counts.results import ALWAYS
 from pgsluice_miners.findings import categories, comparisons
 from pgsluice_miners.findings.comparisons import QUANTITY_CLAIMS, Comparison
-from pgsluice_miners.findings.families import families_of
-from pgsluice_miners.findings.pattern_counts import BY_SEGMENT, POOLED, PatternCounts
+from pgsluice_miners.findings.counts import BY_SEGMENT
+from pgsluice_miners.findings.families import families_of, numbered
+from pgsluice_miners.findings.pattern_counts import PatternCounts
+from pgsluice_miners.findings.rule_tests import RuleTests, Tables
 from pgsluice_miners.findings.subsets import Evidence, first_of_each
 from pgsluice_miners.stats import correction
-from pgsluice_miners.stats.contrast import Contrast, log_chance, log_chance_by_size, season_edges
 from pgsluice_miners.stats.ranking import MOST_SHOWN, diverse_order
 from pgsluice_miners.stats.tails import p_values
 
-# Shorter periods would cost the tests much of their power.
-_LEAST_IN_PERIOD = 50
-# Rules whose periods explain a lift of more than this may be counted by period and size at once: so many at
-# a time, with so many size classes to a doubling.
-_SEASONAL, _JOINT_BATCH, _COARSE_SIZES = 1.1, 256, 4
 # A rule whose terms tell more than its items must itself beat chance at this level.
 _LOG_PLAUSIBLE = float(np.log(0.001))
 # In place of one of the `QUANTITY_CLAIMS`: that the items go together in any quantity.
@@ -78,9 +73,8 @@ def find_insights(counts: PatternCounts, max_consequent: int) -> Insights:
     order = np.concatenate([at[diverse_order(items[at], worth[at], families[at])] for at in parts])[
         :MOST_SHOWN
     ]
-    _, firsts, family = np.unique(families[order], return_index=True, return_inverse=True)
     p_value = p_values(correction.LOG_ALPHA - strength[order])
-    return Insights(rule[order], p_value, firsts.argsort().argsort()[family] + 1, matters[order])
+    return Insights(rule[order], p_value, numbered(families[order]), matters[order])
 
 
 class _Proven(NamedTuple):
@@ -133,7 +127,7 @@ class _Claims:
         if counts.results.timed:
             factors += correction.for_starts(len(counts.counter.times), since == ALWAYS)
         self._evidence = Evidence(correction.LOG_ALPHA - factors)
-        self._periods = counts.periods(_LEAST_IN_PERIOD)
+        self._tests = RuleTests(counts)
 
     @property
     def _by_terms(self) -> bool:
@@ -176,7 +170,7 @@ class _Claims:
         return self._evidence.sift(at, self._shapes, self._comparisons, self._stratified)
 
     def _in_segments(self, at: Array, comparison: Comparison) -> Array:
-        return log_chance(Contrast(*self._count(at, comparison, BY_SEGMENT)))
+        return self._tests.plain(self._tables(at, comparison), BY_SEGMENT)
 
     def _unpacked(self, shape: int) -> list[int]:
         return list(map(int, np.unravel_index(shape, self._dimensions)))
@@ -187,40 +181,17 @@ class _Claims:
             return comparisons.with_simpler_rules(left, right)
         return comparisons.with_items_alone(left, right, claim)
 
-    def _count(self, at: Array, itemsets: Sequence[list[int]], strata: Strata) -> list[Array]:
-        """Counts of the itemsets that stand in these columns of the rules."""
+    def _tables(self, at: Array, comparison: Comparison) -> Tables:
         counts, lengths = self._counts, self._unpacked(self._shapes[at[0]])
         sides = zip(self._sides, lengths, strict=False)
         members = np.hstack([counts.patterns.rows[side[at], :length] for side, length in sides])
         plain = counts.without_terms(members)
         members = np.hstack([members, plain]) if self._by_terms else plain
-        # In one call, an itemset that several rules share is counted once.
-        rows = stack_rows(*(members[:, columns] for columns in itemsets))
-        return np.split(counts.count(rows, np.tile(self._since[at], len(itemsets)), strata), len(itemsets))
+        sizes = np.repeat([[len(columns)] for columns in comparison[1:]], len(at), axis=1)
+        return Tables([members[:, columns] for columns in comparison], self._since[at], sizes)
 
     def _pooled(self, at: Array, comparison: Comparison) -> Array:
-        return log_chance(Contrast(*self._count(at, comparison, POOLED)))
+        return self._tests.plain(self._tables(at, comparison))
 
     def _stratified(self, at: Array, comparison: Comparison) -> Array:
-        """Within periods, and within sizes with what the periods explain conceded: both may be at work."""
-        counts, periods, log_alphas = self._counts, self._periods, self._evidence.log_alphas[at]
-        # The tests by size need only the total of the group's hits.
-        by_period = Contrast(*self._count(at, comparison, periods.strata))
-        by_size = Contrast(by_period.group_hits, *self._count(at, comparison[1:], counts.by_size))
-        items = len(comparison.group), len(comparison.hits), len(comparison.total)
-        if len(periods.firsts) == 1:
-            return log_chance_by_size(by_size, counts.mean_sizes, items)
-        edges = season_edges(by_period) & periods.divisible
-        in_periods = log_chance(by_period.only(~edges))
-        explained = np.where(edges, by_period.group_hits, by_period.expected()).sum(axis=1)
-        excess = np.maximum(explained / by_period.pooled().expected()[:, 0], 1)
-        in_sizes = log_chance_by_size(by_size, counts.mean_sizes, items, excess) + np.log(2)
-        # That concedes too much where a season itself makes baskets bigger. Strata of both tell, at a cost.
-        doubtful = np.flatnonzero((in_periods <= log_alphas) & (in_sizes > log_alphas) & (excess > _SEASONAL))
-        both = periods.strata._replace(sizes=counts.size_classes(_COARSE_SIZES)[0].sizes)
-        for first in range(0, len(doubtful), _JOINT_BATCH):
-            part = doubtful[first : first + _JOINT_BATCH]
-            joint = Contrast(*self._count(at[part], comparison, both))
-            in_sizes[part] = log_chance(joint.only(~edges[part].repeat(both.shape[1], axis=1))) + np.log(2)
-        weakest: Array = np.maximum(in_periods, in_sizes)
-        return weakest
+        return self._tests.stratified(self._tables(at, comparison), self._evidence.log_alphas[at])

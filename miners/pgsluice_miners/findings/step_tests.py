@@ -3,7 +3,6 @@
 Each test takes a few counts of the itemset and one of its parts, so an itemset of n items costs up to 2ⁿ.
 """
 
-from collections.abc import Iterator
 from typing import Protocol
 
 import numpy as np
@@ -11,23 +10,16 @@ import numpy as np
 from pgsluice_miners.core import Array, Dictionary, Strings, sort_rows
 from pgsluice_miners.counts.counter import Strata
 from pgsluice_miners.counts.results import ALWAYS
-from pgsluice_miners.findings.pattern_counts import POOLED, PatternCounts, Periods
+from pgsluice_miners.findings.counts import POOLED, Counts, Periods
+from pgsluice_miners.findings.parts import Part, Parts
 from pgsluice_miners.findings.steps import LOG_CLEAR, Steps
-from pgsluice_miners.findings.subsets import Evidence, proper_subsets
+from pgsluice_miners.findings.subsets import Evidence
 from pgsluice_miners.stats import correction
 from pgsluice_miners.stats.contrast import Contrast, log_chance, log_chance_by_size, season_edges
 from pgsluice_miners.stats.tails import log_tail
 
-# Two items are one product if this share of the baskets of each holds both.
-_INSEPARABLE = 0.9
 # With fewer baskets than this to be expected on the low side, their absence proves little.
 _FEW = 10
-# As the columns of a part: the itemset's items in any quantity.
-_ANY_QUANTITY = None
-# As a shape, in place of a length: one item with a term.
-_TERM = 0
-
-_Part = list[int] | None
 
 
 class Splits(Protocol):
@@ -53,7 +45,7 @@ class Splits(Protocol):
 class AtOnsets:
     """The `Splits` into before and after."""
 
-    def __init__(self, counts: PatternCounts, periods: Periods) -> None:
+    def __init__(self, counts: Counts, periods: Periods) -> None:
         self._counts, self._periods = counts, periods
         self.count, self.strata, self.baskets = len(periods.firsts) - 1, periods.strata, periods.baskets
 
@@ -77,21 +69,13 @@ class AtOnsets:
 class StepTests:
     """Steps go by their places. Each test asks if they are there among the baskets that hold a part."""
 
-    def __init__(self, counts: PatternCounts, steps: Steps, splits: Splits) -> None:
-        self._counts, self._steps, self._splits = counts, steps, splits
-        self._lengths = (steps.rows >= 0).sum(axis=1)
-        has_term, cuts = steps.rows[:, 0] < counts.counter.first_item, max(splits.count, 1)
-        self._shapes = np.where(has_term, _TERM, self._lengths)
-        factors = correction.for_changes(counts.item_count, self._lengths, cuts)
-        if counts.term_count:
-            # Terms get a tenth of the level.
-            factors = np.where(has_term, np.log(10 * 2 * cuts * counts.term_count), factors + np.log(10 / 9))
-        self.evidence = Evidence(correction.LOG_ALPHA - factors)
-        self._inseparable = self._find_inseparable()
+    def __init__(self, counts: Counts, steps: Steps, splits: Splits, parts: Parts) -> None:
+        self._counts, self._steps, self._splits, self._parts = counts, steps, splits, parts
+        self.evidence = Evidence(correction.LOG_ALPHA - parts.log_factors(max(splits.count, 1)))
 
     def passing(self, at: Array) -> Array:
-        evidence, shapes = self.evidence, self._shapes
-        at = evidence.sift(at, shapes, _parts, self._pooled)
+        evidence, parts = self.evidence, self._parts
+        at = evidence.sift(at, parts.shapes, parts.of_shape, self._pooled)
         return evidence.best_first(at, self._passing_in_strata)
 
     def absorb(self, at: Array, worth: Array) -> tuple[Array, Array]:
@@ -100,12 +84,13 @@ class StepTests:
         So is a category that changed only by one item.
         """
         rows, kept, inherited = self._steps.rows[at], np.ones(len(at), np.bool_), worth.copy()
-        groups, shapes = self._splits.groups(self._steps.place[at]), self._shapes[at]
+        groups, shapes = self._splits.groups(self._steps.place[at]), self._parts.shapes[at]
         known = Dictionary(Strings.of_rows(np.column_stack([groups, rows])))
-        wider = [(wholes, parts) for wholes, parts, _ in self._counts.widened(rows)]
+        wider = self._parts.widened(at)
         for shape in np.unique(shapes).tolist():
             wholes = np.flatnonzero(shapes == shape)
-            wider += [(wholes, self._part(at[wholes], columns)) for columns in _parts(shape) if columns != []]
+            others = (columns for columns in self._parts.of_shape(shape) if columns != [])
+            wider += [(wholes, self._parts.rows(at[wholes], columns)) for columns in others]
         for wholes, parts in wider:
             part = known.find(Strings.of_rows(np.column_stack([groups[wholes], sort_rows(parts)])))
             whole, part = wholes[part >= 0], part[part >= 0]
@@ -115,49 +100,37 @@ class StepTests:
         return kept, inherited
 
     def _passing_in_strata(self, at: Array) -> Array:
-        at = self.evidence.sift(at, self._shapes, _halves, self._beyond_both_parts)
-        return self.evidence.sift(at, self._shapes, _parts, self._by_size)
-
-    def _find_inseparable(self) -> Array:
-        """Pairs whose items hardly sell apart, and belong to no larger bundle. Neither explains the pair."""
-        counts, inseparable = self._counts, np.zeros(len(self._shapes), np.bool_)
-        pairs = np.flatnonzero(self._shapes == 2)
-        items = counts.items(self._steps.rows[pairs, :2])
-        close = self._steps.total[pairs] >= _INSEPARABLE * counts.item_counts[items].max(axis=1)
-        bundles = np.bincount(np.unique(items[close], axis=0).ravel())
-        inseparable[pairs[close]] = (bundles[items[close]] == 1).all(axis=1)
-        return inseparable
-
-    def _part(self, at: Array, columns: _Part) -> Array:
-        rows = self._steps.rows[at]
-        return self._counts.without_terms(rows[:, :1]) if columns is _ANY_QUANTITY else rows[:, columns]
+        parts = self._parts
+        at = self.evidence.sift(at, parts.shapes, parts.halves, self._beyond_both_parts)
+        return self.evidence.sift(at, parts.shapes, parts.of_shape, self._by_size)
 
     def _sides(self, at: Array, rows: Array, strata: Strata = POOLED) -> tuple[Array, Array]:
         """Counts of `rows` on the high sides of the steps `at`, and over the whole history."""
         inside, always = self._splits.counts(rows, self._steps.place[at], strata)
         return inside if self._steps.rising else always - inside, always
 
-    def _pooled(self, at: Array, columns: _Part) -> Array:
-        group, total = self._sides(at, self._part(at, columns))
+    def _pooled(self, at: Array, columns: Part) -> Array:
+        group, total = self._sides(at, self._parts.rows(at, columns))
         logs = log_chance(Contrast(self._steps.high[at, None], group, self._steps.total[at, None], total))
-        return np.where(self._inseparable[at] & bool(columns), -np.inf, logs)
+        return np.where(self._parts.is_inseparable(at, columns), -np.inf, logs)
 
-    def _by_size(self, at: Array, columns: _Part) -> Array:
-        counts, part = self._counts, self._part(at, columns)
+    def _by_size(self, at: Array, columns: Part) -> Array:
+        counts, part = self._counts, self._parts.rows(at, columns)
         high, hits = self._sides(at, self._steps.rows[at], counts.by_size)
         group, total = self._sides(at, part, counts.by_size)
-        items = part.shape[1], int(self._lengths[at[0]]), part.shape[1]
+        size = self._parts.sizes(part)
+        items = size, self._parts.sizes(self._steps.rows[at]), size
         logs = log_chance_by_size(Contrast(high, group, hits, total), counts.mean_sizes, items, scaled=True)
-        return np.where(self._inseparable[at] & bool(columns), -np.inf, logs)
+        return np.where(self._parts.is_inseparable(at, columns), -np.inf, logs)
 
-    def _beyond_both_parts(self, at: Array, columns: list[int]) -> Array:
+    def _beyond_both_parts(self, at: Array, halves: tuple[Part, Part]) -> Array:
         """Two unrelated parts that both rise make the whole rise among the baskets of either.
 
         So the whole must change by more than their product, stratum by stratum. Where that is clear but short
         of the level, or the parts were too rare to tell, it will do that they go together on the high side.
         """
-        rows, splits = self._steps.rows[at, : self._lengths[at[0]]], self._splits
-        itemsets = rows, rows[:, columns], np.delete(rows, columns, axis=1)
+        parts, splits = self._parts, self._splits
+        itemsets = self._steps.rows[at], *(parts.rows(at, half) for half in halves)
         whole, one, other = (self._counts.count(each, strata=splits.strata) for each in itemsets)
         contrast = splits.usable(Contrast(whole, one, other, np.tile(splits.baskets, (len(at), 1))))
         high = contrast.only(splits.inside(self._steps.place[at]) == self._steps.rising)
@@ -166,19 +139,11 @@ class StepTests:
         beyond = log_tail(count, total * share, total, total * share * (1 - share))
         too_rare = (count * (1 - share) < _FEW * share) & (count > total * share)
         logs = np.minimum(beyond, log_chance(high)) + np.log(2)
-        return np.where(self._inseparable[at], -np.inf, np.where((beyond <= LOG_CLEAR) | too_rare, logs, 0.0))
+        is_one = parts.is_inseparable(at, halves[0]) | parts.is_inseparable(at, halves[1])
+        return np.where(is_one, -np.inf, np.where((beyond <= LOG_CLEAR) | too_rare, logs, 0.0))
 
     def _outside(self, at: Array, wholes: Array) -> Array:
         """Whether the steps `at` are there apart from the baskets that hold these larger itemsets."""
         (inside_high, inside), (group, total) = self._sides(at, wholes), self._sides(at, wholes[:, :0])
         high, hits = self._steps.high[at, None] - inside_high, self._steps.total[at, None] - inside
         return log_chance(Contrast(high, group, hits, total))
-
-
-def _parts(shape: int) -> Iterator[_Part]:
-    yield from [[], _ANY_QUANTITY] if shape == _TERM else proper_subsets(range(shape))
-
-
-def _halves(shape: int) -> Iterator[list[int]]:
-    """One of the two parts of each split."""
-    return (part for part in proper_subsets(range(shape)) if 0 in part)

@@ -17,7 +17,8 @@ import numpy as np
 from scipy import special
 
 from pgsluice_miners.core import Array, sort_rows, stack_rows
-from pgsluice_miners.findings.pattern_counts import EMPTY, PatternCounts, Periods
+from pgsluice_miners.findings.counts import EMPTY, Counts, Periods
+from pgsluice_miners.findings.pattern_counts import PatternCounts
 from pgsluice_miners.findings.subsets import first_of_each
 from pgsluice_miners.stats.contrast import Contrast, log_chance
 
@@ -59,7 +60,7 @@ def candidates(counts: PatternCounts, patterns: Array, *pairs: Array) -> Array:
     return rows[np.lexsort(rows.T[::-1])]
 
 
-def find_steps(counts: PatternCounts, rows: Array, periods: Periods) -> tuple[Steps, Steps]:
+def find_steps(counts: Counts, rows: Array, periods: Periods) -> tuple[Steps, Steps]:
     """The best step up of each of these itemsets and its best step down, if they are clear and lasting."""
     by_size = counts.count(EMPTY, strata=counts.by_size._replace(periods=periods.strata.periods))
     lines = by_size.reshape(len(periods.firsts), -1) @ counts.mean_sizes
@@ -82,7 +83,7 @@ def find_steps(counts: PatternCounts, rows: Array, periods: Periods) -> tuple[St
     return rises, falls
 
 
-def narrowed(counts: PatternCounts, steps: Steps, periods: Periods) -> Array:
+def narrowed(counts: Counts, steps: Steps, periods: Periods) -> Array:
     """Each step's onset, as a place among the distinct times: the likeliest in the periods on either side."""
     times = counts.counter.times
     bounds = np.append(np.maximum(periods.firsts, 1), len(times) - 1)

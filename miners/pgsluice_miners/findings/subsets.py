@@ -48,9 +48,9 @@ class Evidence:
                     break
         return self.note(at, self.logs[at])
 
-    def best_first(self, at: Array, passing: Callable[[Array], Array]) -> Array:
+    def best_first(self, at: Array, passing: Callable[[Array], Array], factors: Array | int = 1) -> Array:
         """Those that `passing` keeps, batch by batch from the strongest, until more than can be shown."""
-        ordered, kept = at[np.argsort(-self.strength[at], kind="stable")], at[:0]
+        ordered, kept = at[np.argsort(-(self.strength * factors)[at], kind="stable")], at[:0]
         for first in range(0, len(ordered), _BATCH):
             kept = np.append(kept, passing(ordered[first : first + _BATCH]))
             if len(kept) >= _ENOUGH:

@@ -16,10 +16,11 @@ import numpy as np
 
 from pgsluice_miners.core import Array, stack_rows
 from pgsluice_miners.counts.counter import Strata
-from pgsluice_miners.findings.pattern_counts import EMPTY, PatternCounts
+from pgsluice_miners.findings.counts import EMPTY, Counts
+from pgsluice_miners.findings.pattern_counts import PatternCounts
 from pgsluice_miners.findings.subsets import first_of_each
 
-_ITEMS = 1000
+TIMELINE_ITEMS = 1000
 
 
 class Timelines(NamedTuple):
@@ -34,9 +35,13 @@ def count_timelines(counts: PatternCounts, found: Sequence[Array], starts: Array
     Of equally common items, the first are taken.
     """
     sold = counts.item_counts
-    items = np.flatnonzero(sold >= np.sort(sold)[-_ITEMS:].min(initial=counts.baskets).clip(1))
-    items = items[np.argsort(-sold[items], kind="stable")[:_ITEMS]]
-    rows, strata = stack_rows(items[:, None] + counts.counter.first_item, *found), Strata(tuple(starts))
+    items = np.flatnonzero(sold >= np.sort(sold)[-TIMELINE_ITEMS:].min(initial=counts.baskets).clip(1))
+    items = items[np.argsort(-sold[items], kind="stable")[:TIMELINE_ITEMS]]
+    return timelines_of(counts, [items[:, None] + counts.counter.first_item, *found], starts)
+
+
+def timelines_of(counts: Counts, itemsets: Sequence[Array], starts: Array) -> Timelines:
+    rows, strata = stack_rows(*itemsets), Strata(tuple(starts))
     rows = rows[first_of_each(rows)]
     by_period, baskets = counts.degrees(rows, strata=strata), counts.count(EMPTY, strata=strata)[0]
     return Timelines(rows, by_period.astype(np.int64), baskets.astype(np.int64))

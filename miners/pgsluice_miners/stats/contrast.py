@@ -9,6 +9,7 @@ subset Z, the group is the baskets with Z from the onset on, and the hits are th
 [0.001]
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -58,7 +59,7 @@ def log_chance(contrast: Contrast, excess: Array | float = 1.0) -> Array:
 def log_chance_by_size(
     contrast: Contrast,
     sizes: Array,
-    items: tuple[int, int, int],
+    items: Sequence[Array | int] | Array,
     excess: Array | float = 1.0,
     scaled: bool = False,
 ) -> Array:
@@ -73,8 +74,8 @@ def log_chance_by_size(
     by more than that, so it gains even at equal size, and the first test concedes this.
     """
     group_items, hit_items, total_items = items
-    if hit_items == total_items:
-        # A hit is a matter of quantity. It takes no room, so the first test is not blind.
+    # A hit that is a matter of quantity, or a graph's attribute, takes no room. So the first test sees it.
+    if np.all(takes_no_room := hit_items == total_items):
         return log_chance(contrast, excess)
     count, group, hits, total = (counts.sum(axis=1) for counts in contrast)
     lines, all_lines = (np.einsum("qk,k->q", counts, sizes) for counts in (contrast.group, contrast.total))
@@ -88,8 +89,7 @@ def log_chance_by_size(
     least, most = np.maximum(group + hits - total, 0), np.minimum(group, hits)
     variance = mean * (total - group) * (total - hits) / np.maximum(total * (total - 1), 1)
     by_room = log_tail(count - least, mean - least, most - least, variance)
-    logs: Array = np.minimum(np.minimum(by_class, by_room) + np.log(2), 0)
-    return logs
+    return np.where(takes_no_room, by_class, np.minimum(np.minimum(by_class, by_room) + np.log(2), 0))
 
 
 def season_edges(contrast: Contrast) -> Array:

@@ -26,6 +26,22 @@ def for_rules(members: int, lengths: Array, max_consequent: int) -> Array:
     return factors
 
 
+def for_pairs(by_length: Array) -> Array:
+    """For rules between two graph patterns, by the relations on both sides. `by_length` counts patterns.
+
+    Only those patterns count that were searched: whether one is frequent says nothing of what it goes with.
+
+    >>> np.exp(for_pairs(np.array([10, 5]))).round().tolist()
+    [200.0, 600.0, 300.0]
+    """
+    return _layered(np.convolve(by_length, by_length))
+
+
+def for_graph_changes(by_length: Array, onsets: int) -> Array:
+    """For graph patterns, by their relations. Each may rise or fall at any of so many onsets."""
+    return _layered(by_length * 2.0 * onsets)
+
+
 def for_starts(time_count: int, whole_history: Array) -> Array:
     """For the choice of a lifetime: half goes to the whole history, and all later starts share the rest."""
     return np.log(np.where(whole_history, 2, 2 * time_count))
@@ -34,6 +50,12 @@ def for_starts(time_count: int, whole_history: Array) -> Array:
 def for_changes(members: int, lengths: Array, onsets: int) -> Array:
     """For itemsets of these lengths, each of which may rise or fall at any of so many onsets."""
     factors: Array = _log_itemsets(members, lengths) + np.log(lengths * (lengths + 1.0) * 2 * onsets)
+    return factors
+
+
+def _layered(tests: Array) -> Array:
+    layers = np.arange(len(tests)) + 1.0
+    factors: Array = np.log(np.maximum(tests, 1) * layers * (layers + 1))
     return factors
 
 
