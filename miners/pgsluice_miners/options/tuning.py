@@ -191,6 +191,9 @@ class _Tuner(Generic[R]):
                 floor._replace(max_length=length, min_count=floor.min_count * times)
             )
             ladder = [loosest, *self._ladders.higher_supports(loosest)]
+            if excess(ladder[-1]) == inf:
+                # What all baskets share is too much by itself, as a document's constant fields can be.
+                continue
             # The patterns may fit, and their rules still be too many.
             steps = ladder[ladder.index(closest(ladder, excess)) :: 4]
             step = next((step for step in steps if excess(step) < inf and self._size(step)[0] < inf), None)
