@@ -2,7 +2,7 @@
 
 import random
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
 from functools import cache
 from itertools import combinations, permutations, product
@@ -22,8 +22,8 @@ class Answer(NamedTuple):
     # A cluster is named by its graphs' keys. It has a description and a cohesion.
     clusters: dict[frozenset[str], tuple[frozenset[Shape], float]]
     links: set[tuple[frozenset[str], frozenset[str]]]
-    # The left side, what the right side adds, and the two sides' clusters.
-    rules: set[tuple[frozenset[Shape], frozenset[Shape], frozenset[str], frozenset[str]]]
+    # What the two sides show, their clusters, the right side's count, and whether the rule has a lift.
+    rules: set[tuple[frozenset[Shape], frozenset[Shape], frozenset[str], frozenset[str], int, bool]]
 
 
 def random_graph(rng: random.Random, concepts: int = 4, relations: int = 5, types: str = "aabcp") -> Graph:
@@ -61,17 +61,31 @@ def _connected(relations: Iterable[tuple[int, str, int]]) -> bool:
     return all(pair <= reached for pair in ends)
 
 
+def _connected_parts(
+    graph: Shape, length: int
+) -> Iterator[tuple[list[int], tuple[tuple[int, str, int], ...]]]:
+    """The concepts and the relations of each part with so many relations."""
+    for chosen in filter(_connected, combinations(sorted(set(graph[1])), length)):
+        used = sorted({end for a, _, b in chosen for end in (a, b)})
+        yield used, tuple((used.index(a), label, used.index(b)) for a, label, b in chosen)
+
+
+def _parts(pattern: Shape, length: int) -> set[Shape]:
+    return {
+        _shape(tuple(pattern[0][c] for c in used), chosen)
+        for used, chosen in _connected_parts(pattern, length)
+    }
+
+
 @cache
 def covering(graph: Shape, hierarchy: Pairs, max_length: int) -> frozenset[Shape]:
     """Every pattern that covers a graph: each connected part of it, generalised in every way."""
-    concepts, relations = graph
+    concepts, _ = graph
     parts: list[tuple[list[int], tuple[tuple[int, str, int], ...]]] = [
         ([c], ()) for c in range(len(concepts))
     ]
     for length in range(1, max_length + 1):
-        for chosen in filter(_connected, combinations(sorted(set(relations)), length)):
-            used = sorted({end for a, _, b in chosen for end in (a, b)})
-            parts.append((used, tuple((used.index(a), label, used.index(b)) for a, label, b in chosen)))
+        parts += _connected_parts(graph, length)
     wider = [list(product(_ancestors(type, hierarchy), {"", referent})) for type, referent in concepts]
     return frozenset(
         _shape(labels, chosen) for used, chosen in parts for labels in product(*(wider[c] for c in used))
@@ -86,12 +100,23 @@ def _similarity(one: frozenset[Shape], other: frozenset[Shape]) -> Fraction:
     return dice(0) * (1 + dice(1)) / 2
 
 
+def covered(graphs: Mapping[str, Graph], hierarchy: Pairs, *patterns: Shape) -> frozenset[str]:
+    """The keys of the graphs that all these patterns cover."""
+    length = max(len(relations) for _, relations in patterns)
+    return frozenset(
+        key for key, graph in graphs.items() if set(patterns) <= covering(_plain(graph), hierarchy, length)
+    )
+
+
+def _plain(graph: Graph) -> Shape:
+    concepts = [(type, referent or "") for type, referent in graph.concepts]
+    return (*concepts, *((attribute, "") for attribute in graph.attributes)), tuple(graph.relations)
+
+
 def mine(
     graphs: Mapping[str, Graph], hierarchy: Pairs, max_length: int, need: int, min_confidence: Fraction
 ) -> Answer:
-    plain = {
-        key: (tuple((t, r or "") for t, r in g.concepts), tuple(g.relations)) for key, g in graphs.items()
-    }
+    plain = {key: _plain(graph) for key, graph in graphs.items()}
     shapes = {key: covering(graph, hierarchy, max_length) for key, graph in plain.items()}
     small = {key: covering(graph, hierarchy, 1) for key, graph in plain.items()}
     covers = {p: frozenset(key for key in shapes if p in shapes[key]) for p in set().union(*shapes.values())}
@@ -106,14 +131,31 @@ def mine(
         clusters[keys] = (common.difference(*(wider[pattern] for pattern in common)), float(cohesion))
     nested = {(a, b) for a, b in permutations(clusters, 2) if a > b}
     links = {(a, b) for a, b in nested if not any(a > between > b for between in clusters)}
-    rules = {
-        (clusters[a][0], clusters[b][0] - clusters[a][0], a, b)
-        for a, b in nested
-        if len(b) >= min_confidence * len(a)
-    }
+    sides = [(clusters[a][0], a, b) for a, b in nested if len(b) >= min_confidence * len(a)]
     for pattern, keys in covers.items():
         if all(covers[other] != keys for other in wider[pattern]) and clusters[keys][0] != {pattern}:
-            rules.add((frozenset([pattern]), clusters[keys][0] - {pattern}, keys, keys))
+            sides.append((frozenset([pattern]), keys, keys))
+    shared = {pattern for pattern, keys in covers.items() if len(keys) == len(graphs)}
+
+    def parts(pattern: Shape) -> set[Shape]:
+        """A pattern with a relation that all graphs share gives way to its parts, if they cover the same."""
+        shorter = _parts(pattern, len(pattern[1]) - 1) if len(pattern[1]) > 1 else set()
+        is_split = shorter and _parts(pattern, 1) & shared
+        if is_split and frozenset.intersection(*map(covers.get, shorter)) == covers[pattern]:
+            return set().union(*map(parts, shorter))
+        return {pattern}
+
+    def telling(side: frozenset[Shape]) -> frozenset[Shape]:
+        found = set().union(*map(parts, side))
+        return frozenset(found.difference(shared, *(wider[pattern] for pattern in found)))
+
+    rules = set()
+    for given, a, b in sides:
+        left = telling(given)
+        right = telling(clusters[b][0]).difference(left, *(wider[pattern] for pattern in left))
+        has_lift = not left <= right.union(*(wider[pattern] for pattern in right))
+        count = len(frozenset(graphs).intersection(*map(covers.get, right)))
+        rules.add((given if a == b and not left else left, right, a, b, count, has_lift))
     return Answer({pattern: len(keys) for pattern, keys in covers.items()}, clusters, links, rules)
 
 
@@ -142,6 +184,22 @@ def parse_all(description: str) -> frozenset[Shape]:
     parts = description.split("; ")
     assert parts == sorted(set(parts))
     return frozenset(map(parse, parts))
+
+
+def rule_of(left: str, right: str, above, below, count: int, has_lift: bool, shared: set[Shape]):
+    """In the form of `Answer`. A side with nothing to show has one pattern that covers all graphs."""
+    sides = [parse_all(left), parse_all(right)]
+    assert all(len(side) == 1 for side in sides if side & shared)
+    return sides[0] if above == below else sides[0] - shared, sides[1] - shared, above, below, count, has_lift
+
+
+def in_words(graph: Graph) -> list[str]:
+    """A graph's relations, and the concepts that have none."""
+    names = [type if referent is None else f"{type}:{referent}" for type, referent in graph.concepts]
+    alone = set(range(len(names))) - {end for a, _, b in graph.relations for end in (a, b)}
+    return sorted(
+        [f"{names[a]} {label} {names[b]}" for a, label, b in graph.relations] + [names[c] for c in alone]
+    )
 
 
 def without_variables(text: str) -> str:

@@ -63,7 +63,8 @@ class Job:
     def subject(self) -> str:
         """What it mines. A choice of thresholds says nothing about another subject."""
         always = attrgetter("source", "basket_column", "item_column", "graph_column", "filter")(self.options)
-        return repr((*always, *filter(None, (self.options.category_column, self.options.attribute_column))))
+        if_set = attrgetter("category_column", "attribute_column", "content_words", "ignore_fields")
+        return repr((*always, *filter(None, if_set(self.options))))
 
     @property
     def choice(self) -> Any:

@@ -147,6 +147,20 @@ def test_results_ids_events_and_views_stay(old, url, db):
     )
     assert old.db.execute(definitions).fetchall() == db.execute(definitions).fetchall()
 
+    # A graph job gains items and lift, and its rules are worded anew. Its ids and counts stay.
+    graph_rules = (
+        "SELECT rule_id, pattern_id, count, antecedent_count FROM my_rules WHERE job = 'graph' ORDER BY 1"
+    )
+    counts = old.db.execute(graph_rules).fetchall()
+    assert set(old.run("graph", verify=True).changes) == {
+        ("item", "added"),
+        ("pattern", "updated"),
+        ("rule", "updated"),
+    }
+    assert old.db.execute(graph_rules).fetchall() == counts
+    assert all(row.items for row in old.rows("patterns", "graph"))
+    before = everything(old.db)
+
     for job in JOBS.keys() - {"paused", "automatic"}:
         outcome = old.run(job, verify=True)
         assert not {table for table, _ in outcome.changes} & {"item", "term", "pattern", "rule", "cluster"}, (

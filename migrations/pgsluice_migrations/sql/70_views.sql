@@ -113,7 +113,8 @@ SELECT i.job, r.id AS rule_id,
     CASE WHEN i.item = ANY (y.items) THEN 'consequent' ELSE 'antecedent' END AS side, i.item, i.label, i.term
 FROM sluice_internal.rule r
 JOIN sluice.pattern_items i USING (pattern_id)
-LEFT JOIN sluice_internal.pattern y ON y.id = r.consequent_id;
+LEFT JOIN sluice_internal.pattern y ON y.id = r.consequent_id
+WHERE r.antecedent_cluster IS NULL;
 
 CREATE OR REPLACE VIEW sluice.clusters AS
 SELECT j.job, c.id AS cluster_id, c.description, c.size, c.cohesion, c.cohesion_exact

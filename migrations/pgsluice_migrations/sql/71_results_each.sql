@@ -5,7 +5,7 @@ SELECT j.job, {{segment}} p.id AS pattern_id, p.pattern, p.items, p.terms, p.len
     j.clock - p.baskets_before AS baskets,
     p.count / (j.unit * (j.clock - p.baskets_before)) AS support,
     p.since IS NULL AND p.since_number IS NULL AS whole_history,
-    p.since, p.last_seen, p.since_number, p.last_seen_number, p.value, p.is_closed, p.is_maximal
+    p.since, p.last_seen, p.since_number, p.last_seen_number, p.value, p.is_closed, p.is_maximal, p.cluster_id
 FROM sluice_internal.{{prefix}}pattern p JOIN sluice_internal.{{prefix}}published j USING (set_id);
 
 -- The sides' set_id is implied. Without it, a filter on one item looks as dear as reading the job's rules.
@@ -26,9 +26,9 @@ JOIN sluice_internal.{{prefix}}published j USING (set_id)
 LEFT JOIN sluice_internal.{{prefix}}pattern p ON p.id = r.pattern_id
 LEFT JOIN sluice_internal.{{prefix}}pattern x ON x.id = r.antecedent_id AND x.set_id = r.set_id
 LEFT JOIN sluice_internal.{{prefix}}pattern y ON y.id = r.consequent_id AND y.set_id = r.set_id,
-LATERAL (SELECT r.count_offset + CASE WHEN r.consequent_id IS NULL THEN 0 ELSE p.count END AS count,
-                r.antecedent_offset + CASE WHEN r.consequent_id IS NULL THEN 0 ELSE x.count END AS a) stored,
+LATERAL (SELECT r.count_offset + CASE WHEN r.antecedent_cluster IS NOT NULL THEN 0 ELSE p.count END AS count,
+                r.antecedent_offset + CASE WHEN r.antecedent_cluster IS NOT NULL THEN 0 ELSE x.count END AS a) stored,
 LATERAL (SELECT stored.count / j.unit AS count, stored.a / j.unit AS a,
                 (coalesce(y.count, 0) + r.consequent_offset) / j.unit AS b,
                 j.clock - coalesce(p.baskets_before, 0) AS n) m,
-LATERAL (SELECT CASE WHEN r.antecedent_cluster IS NULL THEN coalesce(r.overlap, m.a * m.b) / m.n END AS e) e;
+LATERAL (SELECT CASE WHEN r.antecedent_cluster IS NULL OR r.has_lift THEN coalesce(r.overlap, m.a * m.b) / m.n END AS e) e;

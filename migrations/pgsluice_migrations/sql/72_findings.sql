@@ -7,7 +7,19 @@ SELECT r.job, r.rule_id, r.pattern_id, r.antecedent, r.consequent, r.antecedent_
     r.consequent_items, r.consequent_terms, r.antecedent_length, r.count, r.antecedent_count, r.consequent_count,
     r.baskets, r.expected_count, r.support, r.confidence, r.lift, r.leverage, r.conviction, r.since, r.since_number,
     r.antecedent_cluster, r.consequent_cluster, i.p_value, i.rank, i.family, i.quantity_matters, r.value
-FROM sluice_internal.insight i JOIN sluice.rules r USING (rule_id);
+FROM sluice_internal.insight i JOIN sluice.rules r USING (rule_id)
+UNION ALL
+SELECT j.job, r.id, r.pattern_id, i.antecedent, i.consequent, x.items, x.terms,
+    y.items, y.terms, x.length, i.count, i.antecedent_count, i.consequent_count,
+    i.baskets, e, i.count / i.baskets, i.count / i.antecedent_count, i.count / e, (i.count - e) / i.baskets,
+    (i.antecedent_count - e) / nullif(i.antecedent_count - i.count, 0), NULL, NULL,
+    x.cluster_id, coalesce(r.consequent_cluster, y.cluster_id), i.p_value, i.rank, i.family, false, NULL
+FROM sluice_internal.graph_insight i
+JOIN sluice_internal.published j USING (set_id)
+JOIN sluice_internal.pattern x ON x.id = i.antecedent_id
+JOIN sluice_internal.pattern y ON y.id = i.consequent_id
+LEFT JOIN sluice_internal.rule r ON r.id = i.rule_id,
+LATERAL (SELECT i.antecedent_count * i.consequent_count / i.baskets AS e) e;
 
 -- The trends and declines whose itemsets are still there. OFFSET keeps each test a look-up by index.
 CREATE OR REPLACE VIEW sluice_internal.step AS

@@ -16,6 +16,20 @@ sa.Table(
     sa.Column("quantity_matters", sa.Boolean),
 )
 
+# Few of these are published rules, so they have counts of their own.
+sa.Table(
+    "graph_insight",
+    metadata,
+    key("set_id", sa.Integer),
+    key("rank", sa.Integer),
+    sa.Column("rule_id", sa.BigInteger),
+    *(required(f"{side}_id", sa.BigInteger) for side in ("antecedent", "consequent")),
+    *(required(side, sa.Text) for side in ("antecedent", "consequent")),
+    *(required(name, sa.Double) for name in ("count", "antecedent_count", "consequent_count", "p_value")),
+    required("baskets", sa.BigInteger),
+    required("family", sa.Integer),
+)
+
 # These name their itemsets themselves, as not all are published patterns.
 for name in ("trend", "decline"):
     sa.Table(

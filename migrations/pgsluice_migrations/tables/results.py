@@ -26,6 +26,7 @@ sa.Table(
     sa.Column("window_start_number", sa.Double),
     sa.Column("window_moves_at", TIME),  # when the next basket stops being in the future
     sa.Column("spellings", pg.JSONB),  # the item that each other spelling is folded into
+    sa.Column("leading_rules", pg.ARRAY(sa.BigInteger)),  # of a graph job: the ids of those to show first
     required("unit", sa.Integer, "1"),
     required("clock", sa.BigInteger, "0"),
     required("events", sa.BigInteger, "0"),
@@ -64,13 +65,14 @@ def _pattern() -> list[sa.Column[Any]]:
         required("pattern", sa.Text),
         *(sa.Column(name, TEXTS) for name in ("items", "terms")),
         *(sa.Column(name, sa.Boolean) for name in ("is_closed", "is_maximal")),
+        sa.Column("cluster_id", sa.BigInteger),  # for a graph pattern, the cluster that it covers exactly
     ]
 
 
 def _rule() -> list[sa.Column[Any]]:
     """A basket rule's sides are patterns, and its counts are offsets from theirs, which few changes move.
 
-    A graph rule's sides are texts and clusters, and its offsets are from 0.
+    A graph rule's sides are texts and clusters. Its offsets are from 0, but for a right side of one pattern.
     """
     return [
         *(sa.Column(f"{part}_id", sa.BigInteger) for part in ("pattern", "antecedent", "consequent")),
@@ -79,6 +81,7 @@ def _rule() -> list[sa.Column[Any]]:
         *(sa.Column(f"{side}_cluster", sa.BigInteger) for side in ("antecedent", "consequent")),
         *(sa.Column(side, sa.Text) for side in ("antecedent", "consequent")),
         sa.Column("antecedent_length", sa.Integer),
+        sa.Column("has_lift", sa.Boolean),  # for a graph rule
     ]
 
 
@@ -108,6 +111,16 @@ results(
 results("cluster_link", required("parent_id", sa.BigInteger), required("child_id", sa.BigInteger))
 
 sa.Table("cluster_member", metadata, key("cluster_id", sa.BigInteger), key("graph", sa.Text))
+
+# The graph of each raw text, as JSON. The digest is of the text, the model and our mapping's version.
+sa.Table(
+    "parse",
+    metadata,
+    key("digest", sa.LargeBinary),
+    key("set_id", sa.Integer),
+    required("graph", sa.Text),
+    sa.Index("parse_set", "set_id"),
+)
 
 sa.Table(
     "rule_event",

@@ -1,4 +1,4 @@
-"""PatternSet, clusters and rules over conceptual graphs. Start at `miner.GraphMiner`.
+"""Patterns, clusters and rules over conceptual graphs. Start at `miner.GraphMiner`.
 
 Nothing is imported here, so that a reader can use `model` without loading Numba.
 """

@@ -10,7 +10,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from pgsluice_miners.core import Array, Ragged, offsets_of
+from pgsluice_miners.core import Array, Ragged, offsets_of, spans
 from pgsluice_miners.core.arrays import renumbering
 from pgsluice_miners.errors import MiningError
 from pgsluice_miners.graphs.hierarchy import Hierarchy
@@ -121,10 +121,11 @@ class Symbols:
     def encode(self, graphs: Sequence[Graph]) -> Graphs:
         labels, names = self.labels, self.names
         own, triples = array("i"), array("i")
-        concept_counts = np.fromiter((len(graph.concepts) for graph in graphs), np.int64)
+        concept_counts = np.fromiter((len(g.concepts) + len(g.attributes) for g in graphs), np.int64)
         relation_counts = array("q")
         for graph in graphs:
             own.extend(map(labels.__getitem__, graph.concepts))
+            own.extend(labels[attribute, None] for attribute in graph.attributes)
             distinct = dict.fromkeys(graph.relations)
             relation_counts.append(len(distinct))
             for source, name, target in distinct:
@@ -177,3 +178,23 @@ class Symbols:
             wider = self.hierarchy.generalisations(listed[done + len(rows)])
             rows.append([self.labels[concept] for concept in wider])
         self.covering = Ragged.stacked([self.covering, Ragged.of_lists(rows)])
+
+
+class Contents(NamedTuple):
+    """A miner's graphs. All but `slots` is by slot, also for the graphs that have gone."""
+
+    symbols: Symbols
+    graphs: Graphs
+    slots: Array  # of the graphs that are there
+    times: Array
+    sizes: Array  # the concepts that are no attributes. They come first
+
+    def label_counts(self) -> Array:
+        """By label: how many graphs it covers."""
+        return np.bincount(self.graphs.labels.take(self.slots).values, minlength=len(self.symbols.labels))
+
+    def attributes(self) -> Array:
+        """The labels that cover an attribute."""
+        concepts, sizes = self.graphs.concepts, self.sizes[self.slots]
+        places = spans(concepts.offsets[self.slots] + sizes, concepts.lengths[self.slots] - sizes)
+        return np.unique(self.symbols.covering.take(np.unique(concepts.values[places])).values)

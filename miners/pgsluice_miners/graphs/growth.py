@@ -53,6 +53,33 @@ class PatternSet:
         keys = [key for codes in self.by_length[1:] for key in _keys(codes)]
         return dict(zip(keys, range(self.firsts[1], self.firsts[-1]), strict=True))
 
+    def edges_of(self, length: int) -> Array:
+        """For the patterns of this length, the number of each relation as a pattern of its own."""
+        numbers: Array = (self.by_length[length] >> 8) + self.firsts[1]
+        return numbers
+
+    @cached_property
+    def concepts(self) -> Ragged:
+        """For each pattern, its distinct labels."""
+        ends = self.vocabulary.edges[:, ::2]
+        rows, labels = [np.arange(self.firsts[1])], [np.arange(self.firsts[1])]
+        for length, codes in enumerate(self.by_length[1:], 1):
+            rows.append(np.arange(*self.firsts[length : length + 2]).repeat(2 * length))
+            labels.append(ends[codes >> 8].ravel())
+        owners, values = np.concatenate(rows), np.concatenate(labels)
+        return Ragged.of_pairs(owners[values != LOOP], values[values != LOOP], self.firsts[-1])
+
+    @cached_property
+    def leaves(self) -> Ragged:
+        """For each pattern, its relations to a concept from which none leads on, as patterns of their own."""
+        masks = [
+            (codes[:, :, None] & 15 != codes[:, None, :] >> 4 & 15).all(axis=2) for codes in self.by_length
+        ]
+        values = [self.edges_of(length)[mask] for length, mask in enumerate(masks)]
+        return Ragged(
+            offsets_of(np.concatenate([mask.sum(axis=1) for mask in masks])), np.concatenate(values)
+        )
+
     def look_in(self, graphs: Graphs, minimum: int) -> tuple[Ragged, bool]:
         """Which of these graphs each pattern covers (none, if fewer than `minimum`).
 

@@ -15,13 +15,13 @@ from pgsluice_miners.graphs.encoding import LOOP
 from pgsluice_miners.graphs.growth import PatternSet
 from pgsluice_miners.graphs.model import Concept
 
-_UNCLEAR = r'^$|^["?\s]|\s$|[\x00-\x1f\x7f-\x9f]'
-_UNCLEAR_TYPE = re.compile(_UNCLEAR + r"|[][]|:( |$)| \*")
-_UNCLEAR_REFERENT = re.compile(_UNCLEAR + r"|[][]| \*")
-_UNCLEAR_NAME = re.compile(_UNCLEAR + r"|[()]")
+UNCLEAR = r'^$|^["?\s]|\s$|[\x00-\x1f\x7f-\x9f]'
+_UNCLEAR_TYPE = re.compile(UNCLEAR + r"|[][]|:( |$)| \*")
+_UNCLEAR_REFERENT = re.compile(UNCLEAR + r"|[][]| \*")
+_UNCLEAR_NAME = re.compile(UNCLEAR + r"|[()]")
 
 
-def _quoted(name: str, unclear: re.Pattern[str]) -> str:
+def quoted(name: str, unclear: re.Pattern[str]) -> str:
     return json.dumps(name, ensure_ascii=False) if unclear.search(name) else name
 
 
@@ -32,12 +32,14 @@ def concept_text(concept: Concept) -> str:
     ('film: Up', '"Alien: Covenant"')
     """
     type, referent = concept
-    text = _quoted(type, _UNCLEAR_TYPE)
-    return text if referent is None else f"{text}: {_quoted(referent, _UNCLEAR_REFERENT)}"
+    text = quoted(type, _UNCLEAR_TYPE)
+    return text if referent is None else f"{text}: {quoted(referent, _UNCLEAR_REFERENT)}"
 
 
 class LinearForms(dict[int, str]):
     """The text of each pattern, by its number. It is written when it is first asked for."""
+
+    separator = "; "  # between several patterns
 
     def __init__(self, patterns: PatternSet) -> None:
         self.patterns = patterns
@@ -47,7 +49,7 @@ class LinearForms(dict[int, str]):
             type[0].lower() if type[:1].isascii() and type[:1].isalpha() else "x"
             for type, _ in vocabulary.concepts
         ]
-        self._names = [_quoted(name, _UNCLEAR_NAME) for name in vocabulary.names]
+        self._names = [quoted(name, _UNCLEAR_NAME) for name in vocabulary.names]
 
     @cached_property
     def _edges(self) -> list[list[int]]:

@@ -11,16 +11,29 @@ import numpy as np
 
 from pgsluice_miners.core import Array, Ragged, checksums
 from pgsluice_miners.core.packing import Arrays, pack_json, unpack_json
+from pgsluice_miners.counts.results import ALWAYS
 from pgsluice_miners.errors import MiningError, TooLarge, TooManyResults
+from pgsluice_miners.findings.timelines import TIMELINE_ITEMS
 from pgsluice_miners.graphs.canonical import MAX_LENGTH
 from pgsluice_miners.graphs.cohesion import FarthestPairs, cohesions
-from pgsluice_miners.graphs.encoding import Graphs, Numbering, Symbols, check_edges, relation_ends
+from pgsluice_miners.graphs.encoding import (
+    MAX_EDGES,
+    Contents,
+    Graphs,
+    Numbering,
+    Symbols,
+    check_edges,
+    relation_ends,
+)
+from pgsluice_miners.graphs.fields import FieldForms
 from pgsluice_miners.graphs.growth import PatternSet, grow
 from pgsluice_miners.graphs.hierarchy import Hierarchy
 from pgsluice_miners.graphs.lattice import arrange
 from pgsluice_miners.graphs.linear import LinearForms
+from pgsluice_miners.graphs.members import Members
 from pgsluice_miners.graphs.model import Graph
 from pgsluice_miners.graphs.results import GraphResults, describe, rule_generators
+from pgsluice_miners.graphs.sides import Sides
 from pgsluice_miners.graphs.vocabulary import Vocabulary, frequent
 from pgsluice_miners.options.kinds import KINDS
 from pgsluice_miners.options.settings import Thresholds
@@ -42,10 +55,15 @@ class _Candidates:
     floor: int
     base: int
     counted: int
+    first: int = 0  # the slots before this one were outside the window
 
     @cached_property
     def forms(self) -> LinearForms:
         return LinearForms(self.patterns)
+
+    @cached_property
+    def fields(self) -> FieldForms:
+        return FieldForms(self.patterns)
 
 
 class GraphMiner(SelfTuning[GraphResults]):
@@ -65,6 +83,8 @@ class GraphMiner(SelfTuning[GraphResults]):
     """
 
     kind = KINDS["graph"]
+    # Whether the graphs are JSON documents, so that readable text can speak of fields.
+    has_documents = False
 
     def __init__(self, hierarchy: Iterable[tuple[str, str]] = (), margin: Fraction = Fraction(1, 5)) -> None:
         self.margin = margin
@@ -73,37 +93,81 @@ class GraphMiner(SelfTuning[GraphResults]):
         # The key in each slot, even if its graph has gone. Slots move only within `mine`.
         self.keys: list[str] = []
         self.slots: dict[str, int] = {}
-        self._alive = np.zeros(0, np.bool_)
+        # Whether a slot's graph counts. One that doesn't has gone, or lies before the window's `start`.
+        self._alive, self.start = np.zeros(0, np.bool_), ALWAYS
+        # By slot: the graph's time, and how many of its concepts are no attributes.
+        self._facts = np.zeros((0, 2), np.int64)
         self._candidates: _Candidates | None = None
         # The graphs that the last `apply` took out, and a pattern for each cluster that `mine` last found.
         self._departed: tuple[list[str], Graphs] = [], self._graphs
         self._examples: Array = np.zeros(0, np.int64)
+        self._applied_from = 0  # the first slot that the last `apply` filled
         self.whole_minings = 0
 
     def __len__(self) -> int:
-        return len(self.slots)
+        return int(np.count_nonzero(self._alive))
+
+    @property
+    def _held(self) -> Array:
+        """The slots of the graphs that have not gone, in the window or not."""
+        return np.sort(np.fromiter(self.slots.values(), np.int64))
+
+    @property
+    def times(self) -> Array:
+        """Of those graphs."""
+        times: Array = self._facts[self._held, 0]
+        return times
 
     @property
     def hierarchy(self) -> list[tuple[str, str]]:
         return self._symbols.hierarchy.pairs
 
-    def checksums(self) -> Array:
-        """One for each graph, of its key, its concepts and its relations."""
+    def checksums(self, passed_over: tuple[str, ...] = ()) -> Array:
+        """One for each graph, of its key, time, relations and concepts, but for types that start so."""
         concepts, relations = self._graphs.concepts, self._graphs.relations
-        labels = checksums.hashes(self._symbols.labels.listed)[concepts.values]
+        listed = self._symbols.labels.listed
+        labels = checksums.hashes(0 if each[0].startswith(passed_over) else each for each in listed)[
+            concepts.values
+        ]
         names = checksums.hashes(self._symbols.names.listed)[relations.values[:, 1]]
         source, target = relation_ends(concepts, relations)
         arcs = checksums.mixed(checksums.mixed(labels[source] + names) + labels[target])
         contents = checksums.sums(concepts.offsets, labels) + checksums.sums(relations.offsets, arcs)
-        return checksums.mixed(contents + checksums.hashes(self.keys))[self._alive]
+        contents = checksums.mixed(contents) + self._facts[:, 0]
+        return checksums.mixed(contents + checksums.hashes(self.keys))[self._held]
+
+    @property
+    def readable(self) -> LinearForms:
+        """After `mine`: the patterns' readable text."""
+        assert self._candidates
+        return self._candidates.fields if self.has_documents else self._candidates.forms
+
+    def members(self, found: GraphResults, rare_from: int | None = None) -> Members:
+        """After `mine`: its patterns for findings, with each concept and relation in `rare_from` graphs."""
+        assert self._candidates
+        contents, sets = self.contents(), [self.readable]
+        if rare_from:
+            graphs, length = self._graphs.take(contents.slots), min(self._candidates.max_length, 1)
+            # Timelines are for the commonest concepts, however rare those are.
+            least = np.sort(contents.label_counts())[-TIMELINE_ITEMS:].min(initial=rare_from).clip(1)
+            rare = grow(self._symbols, graphs, int(least), length, MAX_EDGES)
+            rare.covers = rare.covers._replace(values=contents.slots[rare.covers.values])
+            sets.append(type(self.readable)(rare))
+        return Members(contents, sets, np.array([pattern.number for pattern in found.patterns], np.int64))
+
+    def contents(self) -> Contents:
+        """The graphs that are there now."""
+        return Contents(self._symbols, self._graphs, np.flatnonzero(self._alive), *self._facts.T)
 
     def apply(self, changes: Iterable[tuple[str, Graph | None]]) -> None:
         """Set each key's graph. None, or a graph with no concept, removes it. An error changes nothing."""
         parts, moves, changes = [self._graphs], [], iter(changes)
-        edges = len(self._graphs.edges.values)
+        edges, facts = len(self._graphs.edges.values), [self._facts]
         while batch := list(islice(changes, _BATCH)):
             moves += [(key, bool(graph and graph.concepts)) for key, graph in batch]
-            parts.append(self._symbols.encode([graph for _, graph in batch if graph and graph.concepts]))
+            graphs = [graph for _, graph in batch if graph and graph.concepts]
+            parts.append(self._symbols.encode(graphs))
+            facts.append(np.array([(g.time, len(g.concepts)) for g in graphs], np.int64).reshape(-1, 2))
             edges += len(parts[-1].edges.values)
             check_edges(edges)
         gone = []
@@ -114,11 +178,31 @@ class GraphMiner(SelfTuning[GraphResults]):
                 self.slots[key] = len(self.keys)
                 self.keys.append(key)
         if len(self.keys) > self._graphs.height:
-            self._graphs = Graphs.stacked(parts)
+            self._graphs, self._facts = Graphs.stacked(parts), np.concatenate(facts)
             self._alive = np.append(self._alive, np.ones(len(self.keys) - len(self._alive), np.bool_))
         self._alive[gone] = False
-        gone = [slot for slot in gone if slot < parts[0].height]
+        self._applied_from = parts[0].height
+        gone = [slot for slot in gone if slot < self._applied_from]
         self._departed = [self.keys[slot] for slot in gone], self._graphs.take(np.array(gone, np.int64))
+
+    def keep_from(self, start: int) -> list[str]:
+        """After `apply`: let only the graphs from this time on count. Returns the keys that came or went."""
+        times = self._facts[:, 0]
+        leaving = np.flatnonzero(self._alive & (times < start))
+        held = self._held if start < self.start else leaving[:0]
+        entering, self.start = held[~self._alive[held] & (times[held] >= start)], start
+        left, entered = ([self.keys[slot] for slot in slots.tolist()] for slots in (leaving, entering))
+        self._alive[leaving] = False
+        (keys, departed), were_in = self._departed, leaving[leaving < self._applied_from]
+        self._departed = keys + left[: len(were_in)], Graphs.stacked([departed, self._graphs.take(were_in)])
+        if entered:
+            # Candidates follow only new slots.
+            self.slots.update((key, slot) for slot, key in enumerate(entered, len(self.keys)))
+            self.keys += entered
+            self._graphs = Graphs.stacked([self._graphs, self._graphs.take(entering)])
+            self._facts = np.concatenate([self._facts, self._facts[entering]])
+            self._alive = np.append(self._alive, np.ones(len(entered), np.bool_))
+        return left + entered
 
     def departures(self) -> tuple[list[str], Ragged]:
         """After `mine`: the keys whose graphs the last `apply` took out, and where they may have been.
@@ -152,9 +236,9 @@ class GraphMiner(SelfTuning[GraphResults]):
         generators = lattice.generators[:0] if confidence is None else rule_generators(lattice, limit)
         self._examples = lattice.examples
         cohesion = cohesions(lattice, self._graphs, self._alive, candidates.farthest)
-        return describe(
-            thresholds.min_support or Fraction(0), lattice, generators, cohesion, candidates.forms
-        )
+        support = thresholds.min_support or Fraction(0)
+        sides = Sides(self.readable, len(self), len(self.keys))
+        return describe(support, lattice, generators, cohesion, candidates.forms, sides)
 
     def _catch_up(self, candidates: _Candidates, minimum: int) -> bool:
         """Bring the candidates' graphs up to date, unless another pattern may have become frequent.
@@ -164,7 +248,11 @@ class GraphMiner(SelfTuning[GraphResults]):
         """
         patterns, base, alive = candidates.patterns, candidates.base, self._alive
         # Past a quarter of the base, the search and the empty slots cost as much as starting again.
-        if minimum < candidates.floor or len(alive) - min(base, len(self)) > base // 4 + 100:
+        mined = base - candidates.first
+        if (
+            minimum < candidates.floor
+            or len(alive) - candidates.first - min(mined, len(self)) > mined // 4 + 100
+        ):
             return False
         newer = base + np.flatnonzero(alive[base:])
         lack = minimum - candidates.floor + 1
@@ -186,24 +274,29 @@ class GraphMiner(SelfTuning[GraphResults]):
         self.whole_minings += 1
         if not self._alive.all():
             self._compact()
-        floor = max(1, minimum - int(minimum * self.margin))
+        floor, slots = max(1, minimum - int(minimum * self.margin)), len(self.keys)
+        first = slots - len(self)
+        graphs = self._graphs.take(np.arange(first, slots)) if first else self._graphs
         try:
             most = limit if floor == minimum else min(limit, _MOST_CANDIDATES)
-            patterns = grow(self._symbols, self._graphs, floor, max_length, most)
+            patterns = grow(self._symbols, graphs, floor, max_length, most)
         except (TooManyResults, TooLarge):
             if floor == minimum:
                 raise
             floor = minimum
-            patterns = grow(self._symbols, self._graphs, minimum, max_length, limit)
+            patterns = grow(self._symbols, graphs, minimum, max_length, limit)
+        patterns.covers.values[:] += first
         farthest = FarthestPairs.blank(patterns.covers.height)
-        self._candidates = _Candidates(patterns, farthest, max_length, floor, len(self), len(self))
+        self._candidates = _Candidates(patterns, farthest, max_length, floor, slots, slots, first)
         return self._candidates
 
     def _compact(self) -> None:
         """Drop the empty slots, and the symbols that neither the graphs nor `departures` need."""
-        kept, (keys, departed) = np.flatnonzero(self._alive), self._departed
+        held, (keys, departed) = self._held, self._departed
+        kept = held[np.argsort(self._alive[held], kind="stable")]
         both = self._symbols.compact(Graphs.stacked([self._graphs.take(kept), departed]))
         self._graphs, self._alive = both.take(np.arange(len(kept))), self._alive[kept]
+        self._facts = self._facts[kept]
         self._departed = keys, both.take(np.arange(len(kept), both.height))
         self.keys = [self.keys[slot] for slot in kept.tolist()]
         self.slots = {key: slot for slot, key in enumerate(self.keys)}
@@ -215,11 +308,17 @@ class GraphMiner(SelfTuning[GraphResults]):
             "hierarchy": self.hierarchy,
             "margin": str(self.margin),
             "keys": self.keys,
+            "start": self.start,
             "types": [type for type, _ in symbols.labels.listed],
             "referents": [referent for _, referent in symbols.labels.listed],
             "names": symbols.names.listed,
         }
-        arrays = {"words": pack_json(words), "alive": self._alive.copy()}
+        arrays = {
+            "words": pack_json(words),
+            "alive": self._alive.copy(),
+            "facts": self._facts,
+            "held": self._held,
+        }
         arrays["heads"] = np.array(symbols.heads.listed, np.int64)
         rows = {**self._graphs._asdict(), "covering": symbols.covering}
         if candidates:
@@ -228,7 +327,7 @@ class GraphMiner(SelfTuning[GraphResults]):
             arrays |= {f"level_{length}": codes for length, codes in enumerate(patterns.by_length)}
             arrays |= {name: column.copy() for name, column in candidates.farthest._asdict().items()}
             bounds = candidates.max_length, candidates.floor, candidates.base, candidates.counted
-            arrays["watch"] = np.array(bounds, np.int64)
+            arrays["watch"] = np.array([*bounds, candidates.first], np.int64)
             arrays["watched_labels"] = patterns.vocabulary.labels
             arrays["watched_edges"] = patterns.vocabulary.keys
         for name, (starts, values, _) in rows.items():
@@ -251,7 +350,10 @@ class GraphMiner(SelfTuning[GraphResults]):
         symbols.covering = rows("covering")
         miner._graphs = Graphs(*map(rows, Graphs._fields))
         miner.keys, miner._alive = words["keys"], arrays["alive"].copy()
-        miner.slots = {miner.keys[slot]: slot for slot in np.flatnonzero(miner._alive).tolist()}
+        held, miner.start = arrays.get("held", np.flatnonzero(miner._alive)), words.get("start", ALWAYS)
+        miner.slots = {miner.keys[slot]: slot for slot in held.tolist()}
+        sizes = miner._graphs.concepts.lengths
+        miner._facts = arrays.get("facts", np.column_stack([0 * sizes, sizes]))
         if "watch" in arrays:
             vocabulary = Vocabulary(symbols, arrays["watched_labels"], arrays["watched_edges"])
             by_length = [arrays[name] for n in range(MAX_LENGTH + 1) if (name := f"level_{n}") in arrays]

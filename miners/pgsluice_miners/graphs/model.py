@@ -9,8 +9,14 @@ Concept = tuple[str, str | None]
 Relation = tuple[int, str, int]
 
 
+# The type of the concept that stands for a whole JSON document.
+DOCUMENT = "document"
+
+
 class Graph(NamedTuple):
     """Concepts, and directed relations between them. A repeated relation counts once."""
 
     concepts: Sequence[Concept]
     relations: Sequence[Relation]
+    attributes: Sequence[str] = ()  # each is the type of one more concept, which has no relation
+    time: int = 0

@@ -57,7 +57,7 @@ class Source:
         report: Report = lambda step, done=None: None,
         shard: int | None = None,
     ) -> None:
-        self.connection, self.job, self._report = connection, job, report
+        self.connection, self.job, self.report = connection, job, report
         self._columns = job.columns("basket")
         # The keys to read again, as `read` gives them; None while the whole source is to be read.
         self.changed: Strings | None = None
@@ -207,7 +207,7 @@ class Source:
             database.queries("runs")["page_ranges"], [self.job.plan["heaps"], step]
         )
         for done, (heap, first) in enumerate(ranges):
-            self._report("reading the source", done / ranges.rowcount)
+            self.report("reading the source", done / ranges.rowcount)
             part = self._rows(f"ONLY {heap}", f"ctid >= '({first},0)' AND ctid < '({first + step},0)'")
             yield from self._execute(f"SELECT {wire.gathered(selected)} FROM {part}")
 

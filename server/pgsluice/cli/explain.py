@@ -1,15 +1,20 @@
 """`pgsluice explain`."""
 
-from typing import Annotated
+from math import prod
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from pgsluice import jobs
 from pgsluice.cli.common import Database, JobName, ready_connection
 from pgsluice.database import Connection, queries
-from pgsluice.errors import PgsluiceError
+from pgsluice.errors import UsageError
 from pgsluice.terminal import tables
 from pgsluice.terminal.results import find_items, remark_on
 from pgsluice.terminal.streams import printable
+
+if TYPE_CHECKING:
+    from pgsluice.kinds.graphs.examples import Examples
 
 _SQL = queries("explain")
 _BAR = 30
@@ -17,7 +22,10 @@ _BAR = 30
 
 def explain(
     name: JobName,
-    items: Annotated[list[str], typer.Argument(metavar="ITEM...", help="Items, or their labels.")],
+    items: Annotated[
+        list[str],
+        typer.Argument(metavar="ITEM...", help="Items, or their labels; for graphs, concepts or patterns."),
+    ],
     period: Annotated[
         str | None,
         typer.Option(
@@ -26,11 +34,16 @@ def explain(
     ] = None,
     database: Database = None,
 ) -> None:
-    """Show one itemset: its counts, its share over time, its partners, and some baskets that hold it."""
+    """Show one itemset or graph pattern: its counts, its share over time, its partners, and some examples."""
     with ready_connection(database) as connection:
         kind, has_time = remark_on(connection, name)
         if kind.graph:
-            raise PgsluiceError(f"explain is for the basket kinds, and {name} is of kind {kind.name}")
+            if period:
+                raise UsageError(
+                    "--period is for the basket kinds: a graph job's periods are those of its timelines"
+                )
+            _explain_patterns(database, name, items, has_time)
+            return
         found = [find_items(connection, name, given)[:1] for given in items]
         if not all(found):
             raise typer.Exit(1)
@@ -40,7 +53,8 @@ def explain(
             newest = connection.execute(_SQL["newest"], asked).fetchall()
             _print_counts(connection, asked, newest[0][0] if newest else 0)
             if has_time and newest:
-                _print_history(connection, asked | {"period": period or newest[0][1]})
+                history = connection.execute(_SQL["history"], asked | {"period": period or newest[0][1]})
+                _print_history(history.fetchall(), kind.noun)
             partners = connection.execute(_SQL["partners" if len(found) == 1 else "suggestions"], asked)
             print("\nWhat goes with it\n")
             tables.show(tables.names_of(partners), partners)
@@ -48,23 +62,53 @@ def explain(
             tables.show(["basket", "time", "time", "size"], [row[2:] for row in newest])
 
 
+def _explain_patterns(database: str | None, name: str, names: list[str], has_time: bool) -> None:
+    from pgsluice.kinds.graphs.examples import Examples
+    from pgsluice.runs.stored import stored_model
+
+    # Only a connection that is opened after those imports can send arrays.
+    with ready_connection(database) as connection, connection.transaction():
+        connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SET LOCAL DateStyle = ISO")
+        connection.execute(_SQL["settings"], {"job": name})
+        job = jobs.named(connection, name)
+        _print_examples(Examples(connection, job, stored_model(connection, job), names), has_time)
+
+
+def _print_examples(found: "Examples", has_time: bool) -> None:
+    members = found.members
+    counts = members.counts[found.asked].tolist()
+    rows = [
+        (members.text(each), count, count / members.graphs)
+        for each, count in zip(found.asked, counts, strict=True)
+    ]
+    print(printable(members.text(*found.asked)))
+    _print_share(len(found.holders), members.graphs, "graph", [support for *_, support in rows])
+    tables.show(["pattern", "count", "support"], rows)
+    if len(found.holders):
+        if has_time:
+            _print_history(found.history(), "graph")
+        print("\nWhat goes with it\n")
+        tables.show(["pattern", "count", "confidence", "lift"], found.partners())
+        print("\nThe newest examples\n" if has_time else "\nSome examples\n")
+        tables.show(["graph", "time", "text"], found.examples())
+
+
 def _print_counts(connection: Connection, asked: dict[str, object], count: int) -> None:
     rows = connection.execute(_SQL["items"], asked).fetchall()
-    baskets = rows[0][-1]
     print(printable(", ".join(label for _, label, *_ in rows)))
-    sentence = f"In {count:,} of {baskets:,} baskets ({100 * count / baskets:.3g}%)"
-    if len(rows) > 1:
-        expected = float(baskets)
-        for _, _, _, support, _ in rows:
-            expected *= support
-        sentence += f": {count / expected:,.1f} times as often as if the items were unrelated"
-    print(f"{sentence}.\n")
+    _print_share(count, rows[0][-1], "basket", [support for *_, support, _ in rows])
     tables.show(["item", "label", "count", "support"], [row[:-1] for row in rows])
 
 
-def _print_history(connection: Connection, asked: dict[str, object]) -> None:
-    rows = connection.execute(_SQL["history"], asked).fetchall()
+def _print_share(count: int, total: int, noun: str, supports: list[float]) -> None:
+    sentence = f"In {count:,} of {total:,} {noun}s ({100 * count / total:.3g}%)"
+    if len(supports) > 1:
+        sentence += f": {count / (total * prod(supports)):,.1f} times as often as if the items were unrelated"
+    print(f"{sentence}.\n")
+
+
+def _print_history(rows: list[tuple[Any, ...]], noun: str) -> None:
     highest = max(support for *_, support in rows) or 1
     print("\nIts share over time\n")
     shown = [(*row[:-1], f"{row[-1]:.1%}".rjust(6), "█" * round(_BAR * row[-1] / highest)) for row in rows]
-    tables.show(["from", "count", "baskets", "share", ""], shown)
+    tables.show(["from", "count", f"{noun}s", "share", ""], shown)

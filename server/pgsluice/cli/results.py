@@ -74,7 +74,12 @@ def rules(
     name: JobName,
     limit: Limit = 20,
     item: Item = None,
-    sort: Annotated[RuleOrder, typer.Option(help="The highest or latest comes first.")] = RuleOrder.lift,
+    sort: Annotated[
+        RuleOrder | None,
+        typer.Option(
+            help="The highest or latest comes first. Default: lift; for graphs, the most informative."
+        ),
+    ] = None,
     segment: Segment = None,
     side: OnSide = None,
     min_lift: MinLift = None,

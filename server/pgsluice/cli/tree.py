@@ -8,7 +8,6 @@ import typer
 
 from pgsluice import jobs
 from pgsluice.cli.common import Database, JobName, ready_connection
-from pgsluice.errors import PgsluiceError
 from pgsluice.terminal import tables
 from pgsluice.terminal.streams import printable
 
@@ -29,18 +28,12 @@ def tree(
     database: Database = None,
 ) -> None:
     """Show a job's stored tree: its header table and top levels, or its hierarchy of clusters."""
-    from pgsluice.runs.held import resume
-    from pgsluice.runs.run import signature
-    from pgsluice.shards.site import Site
+    from pgsluice.runs.stored import stored_model
 
     with ready_connection(database) as connection, connection.transaction():
         connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SET LOCAL TimeZone = 'UTC'")
         job = jobs.named(connection, name)
-        state = "SELECT signature, snapshot_head FROM sluice_internal.job_state WHERE job_id = %s"
-        built_for, head = connection.execute(state, [job.id]).fetchall()[0]
-        if built_for != signature(job):
-            raise PgsluiceError(f"{name} has no tree for its present options yet: use `pgsluice run` first")
-        outline = resume(Site(connection, job), None, head).model.outline(connection, job, depth, width)
+        outline = stored_model(connection, job).outline(connection, job, depth, width)
     (_print_dot if format is Format.dot else _print_text)(outline)
 
 

@@ -47,6 +47,11 @@ def unpack_each(arrays: Strings) -> tuple[Array, Strings]:
     return counts, elements
 
 
+def element(text: str) -> str:
+    """As it stands in the text of an array."""
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
 def column_of(fetched: Sequence[Any]) -> Strings:
     """A column of fetched rows, of type `int8` or `text`, as `unpack` would give it."""
     if not any(isinstance(value, int) for value in fetched):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from importlib import import_module
+from typing import Any
 
 from pgsluice.formats.limits import GraphError, check_length, check_size
 from pgsluice_miners.graphs.model import Graph
@@ -12,12 +13,15 @@ __all__ = ["GraphError", "read_graph"]
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
-def read_graph(format: str, text: str) -> Graph:
-    """Read one graph, or raise a `GraphError` that says what is wrong and where."""
+def read_graph(format: str, text: str, **options: Any) -> Graph:
+    """Read one graph, or raise a `GraphError` that says what is wrong and where.
+
+    The options are the format's own. Raw text is read many at a time, by `text.read_all`.
+    """
     check_length(len(text))
     # Imported on first use, so that no command pays for a parser that it doesn't need.
-    read: Callable[[str], Graph] = import_module(f"{__name__}.{format}").read
-    graph = read(text)
+    read: Callable[..., Graph] = import_module(f"{__name__}.{format}").read
+    graph = read(text, **options)
     check_size(len(graph.concepts), len(graph.relations))
     # The text came out of PostgreSQL, so only an escape can spell a character that it can't hold.
     if "\\u" in text:

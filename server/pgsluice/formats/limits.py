@@ -3,6 +3,8 @@
 from pgsluice.errors import PgsluiceError
 
 MAX_CHARACTERS = 5_000_000
+# Of raw text, which takes about three seconds to parse.
+MAX_TEXT = 100_000
 MAX_CONCEPTS = 50_000
 MAX_RELATIONS = 100_000
 # Readers recurse, up to three calls a level, and Python allows a thousand.

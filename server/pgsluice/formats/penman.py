@@ -19,6 +19,18 @@ logging.getLogger("penman").setLevel(logging.ERROR)
 
 _ESCAPE = re.compile(r'\\(["\\])')
 
+# AMR's own concepts for questions, names, degrees and the like; constants; and pronouns and pointing words.
+_GRAMMAR = re.compile(
+    r"[^a-zA-Z]*|.*-(9\d|entity|quantity|interval)|amr-.*|name|and|or|person|thing|imperative|expressive"
+    r"|multi-sentence|(cause|contrast|possible|say|obligate|resemble|have|do)-0\d|more|most|less|least|equal|too"
+    r"|so|very|all|any|other|ever|only|also|then|this|that|here|there|i|you|he|she|it|we|they"
+    r"|away|back|far|again|once|up|down|out|off|before|after|now|multiple|(sum|product|quotient)-of"
+)
+
+
+def says_little(concept: Concept) -> bool:
+    return bool(_GRAMMAR.fullmatch(concept[0]))
+
 
 def read(text: str) -> Graph:
     top = _parse(text)

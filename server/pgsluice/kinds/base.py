@@ -85,6 +85,11 @@ class Model(ABC):
     # Set by `publish`: how many baskets changed with those that were read, such as by getting other terms.
     also_changed = 0
 
+    @classmethod
+    def tools(cls, job: Job) -> list[str]:
+        """What else a model is made with, such as a language model. Another version makes a new model."""
+        return []
+
     @abstractmethod
     def __init__(self, job: Job) -> None:
         """An empty model."""

@@ -59,6 +59,12 @@ class TimeColumn:
         numbers[known] = _reordered(times[known]).view(np.float64) if self.type == "float8" else times[known]
         return stamps, numbers
 
+    def shown(self, stamps: Array, numbers: Array) -> list[datetime] | list[str]:
+        """What `published` gives, for printing."""
+        if self.type == "timestamptz":
+            return [_EPOCH + stamp * _TICK for stamp in stamps.tolist()]
+        return [np.format_float_positional(number, trim="-") for number in numbers]
+
     def faults(self) -> Iterator[Fault]:
         for place, column in enumerate(self._columns):
             for test, why in _time_faults(column, place > 0):

@@ -84,7 +84,7 @@ def signature(job: Job) -> str:
     model, options = model_class(job), vars(job.options)
     values = [options[name] for name in ("generation", "timezone", *model.built_for)]
     values += [(name, options[name]) for name in model.also_built_for if options[name]]
-    return hashlib.sha256(repr(values).encode()).hexdigest()
+    return hashlib.sha256(repr(values + model.tools(job)).encode()).hexdigest()
 
 
 class Run:
@@ -155,7 +155,7 @@ class Run:
     def _update(self) -> None:
         """Apply the queued changes to the stored model. If that can't be done, drop the model."""
         connection, job = self._connection, self._job
-        source = Source(connection, job)
+        source = Source(connection, job, self._request.report)
         self._request.report("applying changes")
         try:
             self.held = resume(self._site, self.held, self._state["snapshot_head"])

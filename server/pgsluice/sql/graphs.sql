@@ -18,6 +18,33 @@ WHERE m.cluster_id = gone.cluster_id AND m.graph = gone.graph
 -- remove_clusters: All the members of some clusters.
 DELETE FROM sluice_internal.cluster_member WHERE cluster_id = ANY (%b)
 
+-- parses: The graphs of the texts with these digests, from any job, and whether each is this result set's own.
+SELECT digest, set_id = %s, graph FROM sluice_internal.parse WHERE digest = ANY (%b::bytea[])
+
+-- add_parses: Digests and their graphs.
+INSERT INTO sluice_internal.parse (set_id, digest, graph)
+SELECT %s, pg_catalog.unnest(%b::bytea[]), pg_catalog.unnest(%b::text[])
+
+-- digests: Those of all of a result set's parses.
+SELECT digest FROM sluice_internal.parse WHERE set_id = %s
+
+-- remove_parses: Some of them.
+DELETE FROM sluice_internal.parse WHERE set_id = %s AND digest = ANY (%b::bytea[])
+
+-- set_leading: Note the rules to show first.
+UPDATE sluice_internal.result_set SET leading_rules = %b WHERE id = %s
+
+-- leading: Those of a job.
+SELECT coalesce(s.leading_rules, '{}') FROM sluice_internal.published p
+JOIN sluice_internal.result_set s ON s.id = p.set_id WHERE p.job = %s
+
+-- in_force: The graphs and the thresholds of a job's last run.
+SELECT p.baskets, p.min_support, p.min_count, p.max_length, j.max_results
+FROM sluice_internal.published p JOIN sluice_internal.job_in_force j ON j.id = p.job_id WHERE j.id = %s
+
+-- result_set: The id of a job's results.
+SELECT set_id FROM sluice_internal.published WHERE job_id = %s
+
 -- totals: How many clusters and links a job has.
 SELECT (SELECT pg_catalog.count(*) FROM sluice.clusters WHERE job = %(job)s),
     (SELECT pg_catalog.count(*) FROM sluice.cluster_links WHERE job = %(job)s)

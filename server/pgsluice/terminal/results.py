@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from pgsluice.database import Connection, value
+from pgsluice.database import Connection, queries, value
 from pgsluice.errors import UsageError
 from pgsluice.terminal import tables
 from pgsluice.terminal.streams import say
@@ -74,15 +74,21 @@ def print_view(
         connection, "SELECT value_column FROM sluice.jobs WHERE job = %s", [job]
     ):
         raise UsageError(f"{job} has no values: give it some with `pgsluice job set {job} --value-column`")
-    if sort in ("since", "last_seen"):
-        order = f"v.{sort} DESC NULLS LAST, v.{sort}_number DESC NULLS LAST, {order}"
-    elif sort:
-        # A rule without conviction is never wrong, which is the most that there is.
-        order = f"{sort} DESC NULLS {'FIRST' if sort == 'conviction' else 'LAST'}, {order}"
     parameters: dict[str, object] = {
         measure: value for measure, value in (least or {}).items() if value is not None
     }
     tests = ["job = %(job)s", *(f"{measure} >= %({measure})s" for measure in parameters)]
+    if name == "rules" and sort is None and kind.graph:
+        # The highest lifts are those of a few graphs that happen to share much.
+        order = f"array_position(%(leading)s::bigint[], rule_id), leverage DESC NULLS LAST, {order}"
+        parameters["leading"] = value(connection, queries("graphs")["leading"], [job])
+    elif name == "rules" and sort is None:
+        order = f"lift DESC NULLS LAST, {order}"
+    elif sort in ("since", "last_seen"):
+        order = f"v.{sort} DESC NULLS LAST, v.{sort}_number DESC NULLS LAST, {order}"
+    elif sort:
+        # A rule without conviction is never wrong, which is the most that there is.
+        order = f"{sort} DESC NULLS {'FIRST' if sort == 'conviction' else 'LAST'}, {order}"
     if segment is not None:
         tests.append("segment = %(segment)s")
         name, parameters["segment"] = name if name == "differences" else f"segment_{name}", segment
@@ -101,7 +107,7 @@ def print_view(
         cursor.itersize = 5000
         cursor.execute(query, parameters | {"job": job, "item": item, "limit": limit or None})
         tables.show(tables.names_of(cursor), cursor, format)
-    if kind.graph and name not in ("rules", "patterns"):
+    if kind.graph and name == "partners":
         say(f"{name.capitalize()} are for the basket kinds, and {job} is of kind {kind.name}.")
     elif view is _CHANGE and not has_time:
         say(f"{name.capitalize()} need a time: give {job} one with `pgsluice job set {job} --time-column`.")

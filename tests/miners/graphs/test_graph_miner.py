@@ -11,13 +11,13 @@ import pytest
 
 from pgsluice_miners.core import checksums
 from pgsluice_miners.errors import MiningError, TooManyResults
-from pgsluice_miners.graphs import cohesion, growth, results
+from pgsluice_miners.graphs import cohesion, growth, results, sides
 from pgsluice_miners.graphs.miner import GraphMiner
 from pgsluice_miners.graphs.model import Graph
 from pgsluice_miners.graphs.results import GraphResults
 from pgsluice_miners.options.settings import Thresholds
 from tests import graph_reference as reference
-from tests.graph_reference import HIERARCHY, Answer, parse, parse_all, random_graph
+from tests.graph_reference import HIERARCHY, Answer, parse, parse_all, random_graph, rule_of
 
 TENTH = Fraction(1, 10)
 
@@ -25,13 +25,15 @@ TENTH = Fraction(1, 10)
 def answer(miner: GraphMiner, found: GraphResults) -> Answer:
     keys = [frozenset(miner.keys[slot] for slot in row) for row in found.members.tolist()]
     assert [cluster.size for cluster in found.clusters] == [len(row) for row in keys]
+    patterns = {parse(pattern.text): len(keys[pattern.cluster]) for pattern in found.patterns}
+    shared = {pattern for pattern, count in patterns.items() if count == len(miner)}
     result = Answer(
-        {parse(pattern.text): len(keys[pattern.cluster]) for pattern in found.patterns},
+        patterns,
         {row: (parse_all(c.description), c.cohesion) for row, c in zip(keys, found.clusters, strict=True)},
         {(keys[parent], keys[child]) for child, row in enumerate(found.parents.tolist()) for parent in row},
         {
-            (parse_all(left), parse_all(right), keys[above], keys[below])
-            for left, right, above, below, *_ in found.rules
+            rule_of(left, right, keys[above], keys[below], count, has_lift, shared)
+            for left, right, above, below, *_, count, has_lift in found.rules
         },
     )
     assert [len(part) for part in result] == [
@@ -73,7 +75,8 @@ def test_mining_matches_brute_force(seed: int) -> None:
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_long_symmetric_patterns_match_brute_force(seed: int) -> None:
+def test_long_symmetric_patterns_match_brute_force(seed: int, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr(sides, "LONGEST_SHOWN", 10**6)
     rng = random.Random(seed)
     graphs = {}
     for key in "abc":
@@ -109,6 +112,28 @@ def test_upkeep_matches_brute_force(seed: int) -> None:
             afresh = holding(dict(reversed(graphs.items())), hierarchy).mine(at(need, max_length))
             assert {rule[:2] for rule in found.rules} == {rule[:2] for rule in afresh.rules}
     assert shortcuts >= 5
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_moving_window_matches_brute_force(seed: int) -> None:
+    rng = random.Random(seed)
+    miner, graphs, start = GraphMiner(margin=Fraction(1, 2)), {}, 0
+    for step in range(15):
+        changes = {
+            str(rng.randrange(50)): random_graph(rng, 3, 3, "aab")._replace(time=rng.randrange(30))
+            for _ in range(rng.choice([0, 1, 3]) if step else 60)
+        }
+        before = {key for key, graph in graphs.items() if graph.time >= start}
+        graphs, start = graphs | changes, min(max(start + rng.randint(-2, 3), 0), 20)
+        inside = {key: graph for key, graph in graphs.items() if graph.time >= start}
+        miner.apply(changes.items())
+        assert set(miner.keep_from(start)) - changes.keys() == (before ^ inside.keys()) - changes.keys()
+        need = len(inside) // 4 + 1
+        assert answer(miner, miner.mine(at(need))) == reference.mine(inside, (), 3, need, TENTH)
+        departed = miner.departures()[0]
+        assert len(set(departed)) == len(departed) and set(departed) >= before - inside.keys()
+        miner = reloaded(miner) if rng.random() < 0.3 else miner
+    assert checksums.count_differences(miner.checksums(), holding(graphs).checksums()) == 0
 
 
 def test_a_pattern_of_known_relations_can_become_frequent() -> None:
@@ -188,6 +213,19 @@ def test_too_much_text_is_refused_before_it_is_written() -> None:
     miner = holding(dict.fromkeys("ab", star([(str(n) * 100_000, None) for n in range(30)])))
     with pytest.raises(MiningError, match="over 1,000,000,000 characters: raise min_support"):
         miner.mine(at(2))
+
+
+def test_a_long_side_shows_its_rarest_patterns_and_counts_those() -> None:
+    many = [(f"concept {n}", None) for n in range(200)]
+    graphs = {
+        "a": Graph([("x", None), ("y", None), *many], []),
+        "b": Graph([("x", None)], []),
+        "c": Graph(many, []),
+    }
+    rules = holding(graphs).mine(at(1, 0)).rules
+    assert max(len(side) for rule in rules for side in rule[:2]) in range(980, 1001)
+    (rule,) = [rule for rule in rules if rule.antecedent == "[x]"]
+    assert rule.consequent.endswith("; [y]; …") and rule.consequent_count == 1
 
 
 def test_the_limit_counts_patterns_and_rules() -> None:

@@ -13,14 +13,11 @@ from pgsluice.errors import PgsluiceError
 from pgsluice.formats import GraphError, files, read_graph
 from pgsluice.formats.files import split_graphs
 from pgsluice_migrations.options import GRAPH_FORMATS
+from tests.graph_reference import in_words
 
 
-def described(format: str, text: str) -> list[str]:
-    """A graph's relations, and the concepts that have none, in words."""
-    concepts, relations = read_graph(format, text)
-    names = [type if referent is None else f"{type}:{referent}" for type, referent in concepts]
-    alone = set(range(len(names))) - {end for a, _, b in relations for end in (a, b)}
-    return sorted([f"{names[a]} {label} {names[b]}" for a, label, b in relations] + [names[c] for c in alone])
+def described(format: str, text: str, **options: object) -> list[str]:
+    return in_words(read_graph(format, text, **options))
 
 
 def words(*rows: str) -> str:
@@ -56,6 +53,12 @@ CGIF = "[Go *x] [Person: 'O''Neil. ]' *y] /* a. b */ (Agnt ?x ?y) ~[(Dest ?x [Ci
         ("document", "null", []),
         ("conllu", SENTENCE, ["AUX:do advmod PART:not", "AUX:do nsubj NOUN:cat"]),
         ("conllu", words("1 ! PUNCT 0 root"), []),
+        (
+            "conllu",
+            words("1 Go VERB 0 root") + "\n\n" + words("1 a X 0 root", "2 b X 1 r"),
+            ["VERB:go", "X:a r X:b"],
+        ),
+        ("conllu", words("1 _ NOUN 0 root", "2 b X 1 _", "3 c _ _ _"), ["NOUN", "X:b", "X:c"]),
         ("penman", AMR, ["boy ARG1 want-01", 'boy name A "b" )', "want-01 ARG0 boy", "want-01 polarity -"]),
         ("penman", '(a / army :consist-of (m / man) :wiki "m")', ["army consist-of man", "army wiki m"]),
         ("penman", "# nothing", []),
@@ -90,7 +93,7 @@ def test_graphs_are_read(format: str, text: str, expected: list[str]) -> None:
         ("document", r'{"a": "\u0000"}', "can't store"),
         ("document", r'{"\ud800": 1}', "can't store"),
         ("conllu", SENTENCE + "\nword", "line 8: expected 10 columns"),
-        ("conllu", f"{SENTENCE}\n\n{SENTENCE}", "line 10: expected word 5"),
+        ("conllu", f"{SENTENCE}\n{SENTENCE}", "line 9: expected word 5"),
         ("conllu", words("1 a X 7 dep"), "line 1: the head '7'"),
         ("penman", "\n(a / b :c (d / e)", r"line 2, column 1: this '\(' is never closed"),
         ("penman", "(a / b) (c / d)", "column 9: there is text after"),
@@ -199,6 +202,46 @@ def test_the_2001_dialect_is_read(shared: Path) -> None:
     assert all(graph.relations for graph in graphs)
 
 
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        (
+            "my PRON 2 nmod:poss|card NOUN 5 nsubj|have AUX 5 aux|not PART 5 advmod|arrive VERB 0 root",
+            ["not arrive agent card"],
+        ),
+        (
+            "card NOUN 3 nsubj:pass|be AUX 3 aux:pass|keep VERB 0 root|by ADP 5 case|bank NOUN 3 obl",
+            ["keep agent bank", "keep object card"],
+        ),
+        (
+            "top VERB 0 root|card NOUN 1 obj|up ADP 1 compound:prt|with ADP 5 case|cash NOUN 1 obl",
+            ["top up object card", "top up with cash"],
+        ),
+        ("fee NOUN 3 nsubj|be AUX 3 cop|high ADJ 0 root", ["fee attr high"]),
+        ("Ada PROPN 3 nsubj|Byron PROPN 1 flat|write VERB 0 root", ["write agent NAME:Ada Byron"]),
+        ("it PRON 0 root", []),
+    ],
+)
+def test_conllu_gives_its_content_words(rows: str, expected: list[str]) -> None:
+    sentence = words(*(f"{number} {row}" for number, row in enumerate(rows.split("|"), 1)))
+    assert described("conllu", sentence, content_words=True) == expected
+
+
+@pytest.mark.parametrize(
+    ("ignored", "left"),
+    [
+        (("thumb*", "_id"), "a[0] user id"),
+        (("id",), "thumb thumb_width _id a[0] user _id"),
+        (("user.*", "a[0]"), "thumb thumb_width _id user"),
+    ],
+)
+def test_fields_are_ignored_by_name_or_path_at_any_depth(ignored: tuple[str, ...], left: str) -> None:
+    text = '{"thumb": 1, "thumb_width": 2, "_id": 3, "a[0]": 4, "user": [{"id": 5, "_id": 6}]}'
+    assert [
+        label for _, label, _ in read_graph("document", text, ignore_fields=ignored).relations
+    ] == left.split()
+
+
 SAMPLES = {"json": LISTS, "penman": AMR, "conllu": SENTENCE, "cgif": CGIF, "document": DOCUMENT}
 MARKS = [*"[](){}<>\"'\\/:;,.*?~#@|-_01a \t\n\r\u2028", "null", "/*", "*/", "-of", "\\u0000", "9" * 5000]
 
@@ -213,15 +256,16 @@ def damaged(draw: st.DrawFn, text: str) -> str:
     return text
 
 
-@pytest.mark.parametrize("format", GRAPH_FORMATS)
+@pytest.mark.parametrize("format", [format for format in GRAPH_FORMATS if format != "text"])
 @settings(max_examples=300)
 @given(data=st.data())
 def test_damaged_text_gives_a_sound_graph_or_a_clear_error(format: str, data: st.DataObject) -> None:
     text = data.draw(damaged(SAMPLES[format]))
     with suppress(PgsluiceError):
         assert all(graph in text for graph, _ in cut("json" if format == "document" else format, text))
+    options = {"content_words": data.draw(st.booleans())} if format == "conllu" else {}
     try:
-        concepts, relations = read_graph(format, text)
+        concepts, relations, *_ = read_graph(format, text, **options)
     except GraphError as error:
         assert str(error).isprintable()
         assert 10 < len(str(error)) < 600

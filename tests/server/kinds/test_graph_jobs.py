@@ -12,9 +12,10 @@ from pgsluice import jobs
 from pgsluice.demo.headlines import HEADLINES, HIERARCHY
 from pgsluice.kinds.graphs import members as graph_members
 from pgsluice.kinds.graphs import model as graph
+from pgsluice.kinds.graphs import rows as graph_rows
 from pgsluice_miners.graphs.model import Graph
 from tests import graph_reference as reference
-from tests.graph_reference import Answer, parse, parse_all, random_graph, without_variables
+from tests.graph_reference import Answer, parse, parse_all, random_graph, rule_of, without_variables
 from tests.shop import call
 from tests.support import pgsluice
 
@@ -58,18 +59,27 @@ def published(shop) -> Answer:
         left, right = len(keys[rule.antecedent_cluster]), len(keys[rule.consequent_cluster])
         assert (rule[10], rule.antecedent_count, rule.confidence) == (right, left, right / left)
         assert (rule.support, counts[rule.pattern_id]) == (right / job.baskets, right)
-        assert (rule.lift, rule.leverage, rule.conviction, rule.expected_count) == (None,) * 4
+        if rule.lift is None:
+            assert (rule.leverage, rule.conviction, rule.expected_count) == (None,) * 3
+        else:
+            assert rule.lift == pytest.approx(right * job.baskets / (left * rule.consequent_count))
         assert rule.antecedent_length == rule.antecedent.count(")->")
+    assert all(p.items == sorted({type for type, _ in parse(p.pattern)[0]}) for p in patterns)
+    assert all(len(keys[p.cluster_id]) == p[6] for p in patterns)
+    shared = {parse(pattern.pattern) for pattern in patterns if pattern[6] == job.baskets}
     answer = Answer(
         {parse(pattern.pattern): pattern[6] for pattern in patterns},
         {keys[c.cluster_id]: (parse_all(c.description), c.cohesion) for c in clusters},
         {(keys[link.parent_id], keys[link.child_id]) for link in links},
         {
-            (
-                parse_all(r.antecedent),
-                parse_all(r.consequent),
+            rule_of(
+                r.antecedent,
+                r.consequent,
                 keys[r.antecedent_cluster],
                 keys[r.consequent_cluster],
+                r.consequent_count,
+                r.lift is not None,
+                shared,
             )
             for r in rules
         },
@@ -82,10 +92,14 @@ def published(shop) -> Answer:
 
 
 def ids(shop):
+    sides, rules = {row.cluster_id: row.description for row in shop.rows("clusters")}, shop.rows("rules")
+    between = [rule for rule in rules if rule.antecedent_cluster != rule.consequent_cluster]
+    within = [rule for rule in rules if rule.antecedent_cluster == rule.consequent_cluster]
     return (
         {("pattern", row.pattern): row.pattern_id for row in shop.rows("patterns")}
         | {("cluster", row.description): row.cluster_id for row in shop.rows("clusters")}
-        | {(row.antecedent, row.consequent): row.rule_id for row in shop.rows("rules")}
+        | {(sides[r.antecedent_cluster], sides[r.consequent_cluster]): r.rule_id for r in between}
+        | {(r.antecedent, sides[r.consequent_cluster]): r.rule_id for r in within}
     )
 
 
@@ -177,8 +191,10 @@ def test_any_history_matches_brute_force_and_keeps_ids(shop, seed, monkeypatch):
 def test_an_update_parses_and_writes_only_what_changed(shop, monkeypatch):
     create(shop, [(key, PET) for key in range(30)], min_support=0.5)
     shop.run()
-    parsed, read = [], graph.read_graph
-    monkeypatch.setattr(graph, "read_graph", lambda format, text: parsed.append(text) or read(format, text))
+    parsed, read = [], graph_rows.read_graph
+    monkeypatch.setattr(
+        graph_rows, "read_graph", lambda format, text: parsed.append(text) or read(format, text)
+    )
     for key in (30, 31, 32):
         shop.insert([(key, PET)], "graphs")
         shop.restart()
@@ -301,23 +317,25 @@ def test_an_array_of_equal_values_gives_few_patterns(shop):
 
 
 def test_a_job_can_change_its_kind(shop):
-    create(shop, [(1, PET), (2, PET)], min_support=1)
+    create(shop, [(1, "[cat]"), (2, "[cat]")], graph_format="cgif", min_support=1)
     shop.run()
     first = published(shop)
+    shop.db.execute("ALTER TABLE graphs ADD name text DEFAULT 'cat'")
     call(
         shop.db,
         "alter_job",
         "shop",
         kind="frequent",
-        item_column="graph",
+        item_column="name",
         reset=["graph_column", "graph_format"],
     )
     shop.run()
-    assert (shop.counts(), members(shop)) == ({PET: 2}, {})
-    graph_options = {"graph_column": "graph", "graph_format": "document"}
+    assert (shop.counts(), members(shop)) == ({"cat": 2}, {})
+    assert [(row.pattern, row.length, row.cluster_id) for row in shop.rows("patterns")] == [("cat", 1, None)]
+    graph_options = {"graph_column": "graph", "graph_format": "cgif"}
     call(shop.db, "alter_job", "shop", kind="graph", reset=["item_column"], **graph_options)
     shop.run(verify=True)
-    assert (published(shop), shop.rows("items")) == (first, [])
+    assert (published(shop), [row.item for row in shop.rows("items", order="item")]) == (first, ["cat"])
 
 
 def test_empty_results_have_a_notice(shop):

@@ -8,6 +8,7 @@ import numpy as np
 from pgsluice import database
 from pgsluice.database import wire
 from pgsluice.kinds.baskets.wording import Wording
+from pgsluice.kinds.items import ITEM
 from pgsluice.kinds.times import TimeColumn
 from pgsluice.publishing import Difference, Publication, Table
 from pgsluice_miners.baskets.values import as_floats
@@ -16,7 +17,6 @@ from pgsluice_miners.counts.results import Results
 from pgsluice_miners.incremental.miner import BasketMiner
 from pgsluice_miners.itemsets.subsets import closed_and_maximal
 
-ITEM = Table("item", {"count": "int8", "label": "text", "value": "float8"}, {"item": "text"})
 TERM = Table("term", {"position": "int8", "peak": "float8", "text": "text"}, {"item": "text", "term": "text"})
 PATTERN = Table(
     "pattern",
@@ -61,7 +61,8 @@ class BasketTables:
         self._publication, self._miner, self._time_column = publication, miner, time_column
         self.wording = Wording(miner, labels)
         if ITEM.name not in publication.memory:
-            publication.clear("cluster_member", "cluster_link", "cluster", *([] if miner.book else ["term"]))
+            publication.clear("cluster_member", "cluster_link", "cluster", "graph_insight", "parse")
+            publication.clear(*([] if miner.book else ["term"]))
         # By member: whether it now reads otherwise.
         self.reworded = np.append(self._set_items()[miner.member_items] | self._set_terms(), False)
         self.published = self.set_results(publication, results, len(miner))
@@ -118,6 +119,8 @@ class BasketTables:
             longest = f"SELECT pg_catalog.max(length) FROM sluice_internal.{table.name} WHERE set_id = %s"
             width = database.value(publication.connection, longest, [publication.set_id]) or 1
         key_sql = [f"{column}[{place}]" for place in range(1, width + 1) for column in ("items", "terms")]
+        # Patterns from the time when the job was of the kind graph match none.
+        key_sql[0] = "CASE WHEN cluster_id IS NULL THEN items[1] ELSE '' END"
         mirror, keys = publication.mirror(table, key_sql, self._stored_keys), Strings.of_rows(patterns.rows)
         # Any clock gives the right lifetimes. The one that most stored rows agree with rewrites the fewest.
         clock = total

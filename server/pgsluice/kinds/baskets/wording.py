@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from pgsluice.database import wire
 from pgsluice.publishing.mirror import Columns
 from pgsluice_miners.core import Array, sort_rows
 from pgsluice_miners.incremental.miner import BasketMiner
@@ -59,6 +60,6 @@ def _joined(words: Array, rows: Array, separator: str) -> Array:
 
 
 def _array_literals(words: Array, rows: Array) -> Array:
-    quoted = np.array(['"' + word.replace("\\", "\\\\").replace('"', '\\"') + '"' for word in words], object)
+    quoted = np.array(list(map(wire.element, words)), object)
     literals: Array = "{" + _joined(quoted, rows, ",") + "}"
     return literals

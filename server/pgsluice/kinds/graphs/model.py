@@ -1,105 +1,96 @@
 """The kind `graph`."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
-from pgsluice.capture.source import LONGEST, Source
+from pgsluice.capture.source import Source
 from pgsluice.database import Connection
-from pgsluice.formats import GraphError, read_graph
-from pgsluice.formats.limits import MAX_CHARACTERS
+from pgsluice.formats import content_words
 from pgsluice.jobs import Job
+from pgsluice.kinds.attributes import Attributes
 from pgsluice.kinds.base import Model, Outline, Summary
-from pgsluice.kinds.graphs import outline
+from pgsluice.kinds.findings import clear_timelines
+from pgsluice.kinds.graphs import findings, outline
+from pgsluice.kinds.graphs.dialects import dialect_of
+from pgsluice.kinds.graphs.notice import notice
+from pgsluice.kinds.graphs.parses import as_graph, parser_of
+from pgsluice.kinds.graphs.rows import Row, read_hierarchy, read_rows
 from pgsluice.kinds.graphs.tables import set_tables
-from pgsluice.kinds.rejections import (
-    NO_KEY,
-    Rejection,
-    Rejections,
-    first_fault,
-    identities,
-    no_text,
-    too_long,
-)
+from pgsluice.kinds.rejections import NO_KEY, Rejection, Rejections, identities
+from pgsluice.kinds.times import TimeColumn
 from pgsluice.publishing import Publication
 from pgsluice_miners.core import Array
 from pgsluice_miners.core.packing import Arrays, pack_json, unpack_json
+from pgsluice_miners.counts.results import ALWAYS, NEVER, Window
+from pgsluice_miners.findings.steps import LEAST
+from pgsluice_miners.graphs.members import Members
 from pgsluice_miners.graphs.miner import GraphMiner
 from pgsluice_miners.graphs.model import Graph
+from pgsluice_miners.graphs.noise import noisy_fields
 from pgsluice_miners.options.settings import Thresholds
 from pgsluice_miners.options.tuning import Choice
 
-_FEW_GRAPHS = 5
 _REPEATED = "the key is repeated: a graph job needs one row for each value of basket_column"
-
-
-class Row(NamedTuple):
-    identity: str
-    key: str  # as text
-    graph: Graph | None  # None if the row is ignored or rejected
-    error: str | None = None  # why it is rejected
-
-
-def _read_rows(source: Source) -> Iterator[Row]:
-    job, key = source.job, source.key_text
-    # One character past the limit is enough to refuse a graph.
-    graph = f"pg_catalog.left({job.columns('graph')[0].sql}::text, {MAX_CHARACTERS + 1})"
-    unreadable = no_text(source, "graph_column", graph)
-    selected = [
-        f"sluice_internal.excerpt({key}, {LONGEST})",
-        f"CASE WHEN {unreadable.test} THEN '?' ELSE {graph} END",
-        first_fault([too_long("basket_column", key), no_text(source, "basket_column", key), unreadable]),
-    ]
-    for keys, *columns in source.read_wide(selected, MAX_CHARACTERS):
-        for identity, name, text, error in zip(identities(keys), *(c.texts() for c in columns), strict=True):
-            if identity == NO_KEY or text is None or not text.strip():
-                yield Row(identity, "", None)
-                continue
-            try:
-                read = None if error else read_graph(job.options.graph_format, text)
-            except GraphError as problem:
-                read, error = None, f"the graph can't be read: {problem}"
-            yield Row(identity, name, read if read and read.concepts else None, error)
-
-
-def _read_hierarchy(source: Source) -> list[tuple[str, str]]:
-    if (table := source.job.options.hierarchy) is None:
-        return []
-    query = f"SELECT child::text, parent::text FROM {table} WHERE child IS NOT NULL AND parent IS NOT NULL"
-    return source.connection.execute(query).fetchall()
 
 
 class GraphModel(Model):
     built_for = ("graph_format",)
+    also_built_for = ("content_words", "ignore_fields")
+
+    @classmethod
+    def tools(cls, job: Job) -> list[str]:
+        if job.options.graph_format == "text":
+            return [parser_of(job)]
+        return [str(content_words.VERSION)] if job.options.content_words else []
 
     def __init__(self, job: Job) -> None:
+        self._attributes, self._has_documents = Attributes(job), job.options.graph_format == "document"
         self._miner = GraphMiner()
-        # By identity: the key of each graph, and how many rows are ignored.
+        # By identity: the key of each graph, and how many rows are ignored; and of those, for their time.
         self._keys: dict[str, str] = {}
         self._ignored: dict[str, int] = {}
+        self._timeless: Counter[str] = Counter()
         self._rejected = Rejections()
         # The last change, and the keys that it touched; None after the whole source was read.
         self._change: tuple[list[str], list[Row]] = ([], [])
         self._touched: list[str] | None = None
         # Each `apply` copies the miner's arrays, so replayed changes wait to go in together.
         self._replayed: list[tuple[str, Graph | None]] = []
-        self._logged = 0
+        self._logged, self._replayed_start = 0, ALWAYS
 
     def read(self, source: Source) -> int:
+        self._attributes.fit(source)
         if source.changed is None:
-            self._miner = GraphMiner(_read_hierarchy(source))
-            self._keys, self._ignored, self._rejected, self._touched = {}, {}, Rejections(), None
-            self._miner.apply(self._note([], _read_rows(source)))
-            return len(self._miner)
-        self._change = identities(source.changed), list(_read_rows(source))
+            return self._read_all(source)
+        self._change = identities(source.changed), list(read_rows(source, self._attributes))
         changes = list(self._note(*self._change))
         self._touched = sorted({key for key, _ in changes})
-        self._miner.apply(self._replayed)
-        self._replayed = []
+        self._settle()
         self._miner.apply(changes)
         return sum(identity != NO_KEY for identity in self._change[0])
+
+    def _settle(self) -> None:
+        """Bring the miner to where the last run left it."""
+        self._miner.apply(self._replayed)
+        self._miner.keep_from(self._replayed_start)
+        self._replayed = []
+
+    def members(self, thresholds: Thresholds) -> tuple[Members, list[str]]:
+        """The patterns of the last run, and every concept and relation. Also the key in each slot."""
+        self._settle()
+        self._miner.has_documents = self._has_documents
+        return self._miner.members(self._miner.mine(thresholds), rare_from=1), self._miner.keys
+
+    def _read_all(self, source: Source) -> int:
+        self._miner = GraphMiner(read_hierarchy(source))
+        self._keys, self._ignored, self._timeless, self._rejected = {}, {}, Counter(), Rejections()
+        self._touched = None
+        self._miner.apply(self._note([], read_rows(source, self._attributes)))
+        return len(self._miner)
 
     def _note(self, changed: list[str], rows: Iterable[Row]) -> Iterator[tuple[str, Graph | None]]:
         """Put these rows in place of all with the identities `changed`. Yields what the miner must do."""
@@ -107,11 +98,13 @@ class GraphModel(Model):
         self._rejected.replace(changed, {})
         for identity in changed:
             self._ignored.pop(identity, None)
+            self._timeless.pop(identity, None)
             if identity in self._keys:
                 yield self._keys.pop(identity), None
-        for identity, key, graph, error in rows:
+        for identity, key, graph, error, lacks in rows:
             if graph is None and error is None:
                 self._ignored[identity] = self._ignored.get(identity, 0) + 1
+                self._timeless.update([identity] if lacks == "time" else [])
             elif identity in self._keys:
                 first = self._keys.pop(identity)
                 self._rejected[identity] = Rejection(min(key, first), _REPEATED)
@@ -125,66 +118,89 @@ class GraphModel(Model):
                 yield key, graph
 
     def checksums(self) -> Array:
-        return np.append(self._miner.checksums(), self._rejected.checksums(sum(self._ignored.values())))
+        # A rebuild may cut numbers into other ranges.
+        numbers = tuple(f"{column.name}=" for column in self._attributes.numbers)
+        return np.append(
+            self._miner.checksums(numbers), self._rejected.checksums(sum(self._ignored.values()))
+        )
 
     def publish(self, job: Job, publication: Publication) -> Summary:
         miner, minings = self._miner, self._miner.whole_minings
-        self._rejected.require_few(len(miner), job.kind.noun)
+        self._rejected.require_few(len(self._keys), job.kind.noun)
+        time_column, miner.has_documents = TimeColumn(job), self._has_documents
+        moves_at = self._keep_window(time_column.window(publication.connection))
         self._rejected.publish(publication)
         given, miner.choice = (
             Thresholds.of(job.kind.name, **job.mining_options),
             job.choice and Choice(*job.choice),
         )
-        found = miner.mine(given)
+        found = self._found = miner.mine(given)
         # A log gives back graphs but not patterns. Every process that loads it would mine them again.
         self.needs_base = miner.whole_minings > minings or self._logged > 1000 + len(miner) // 20
-        set_tables(publication, found, miner, self._touched)
-        self._largest = found.clusters[0].size if found.clusters else 0
-        keyless = self._ignored.get(NO_KEY, 0)
-        ignored = {"basket": keyless, "graph": sum(self._ignored.values()) - keyless}
+        self._ids = set_tables(publication, found, miner, self._touched)
+        ignored = {"basket": self._ignored.get(NO_KEY, 0), "time": self._timeless.total()}
+        ignored["graph"] = sum(self._ignored.values()) - sum(ignored.values())
         sizes = len(miner), ignored, len(found.patterns), len(found.rules)
-        self._summary = Summary(*sizes, miner.in_force(given), miner.choice, clock=len(miner))
+        window = time_column.window_columns(miner.start, moves_at)
+        self._summary = Summary(*sizes, miner.in_force(given), miner.choice, clock=len(miner), **window)
         return self._summary
 
+    def _keep_window(self, window: Window | None) -> int:
+        """Returns the first time that is still in the future."""
+        start, moves_at = ALWAYS, NEVER
+        if window:
+            times = self._miner.times
+            past, moves_at = times[times <= window.now], int(times[times > window.now].min(initial=NEVER))
+            start = window.start_for(int(past.max())) if len(past) else ALWAYS
+        moved, self._replayed_start = self._miner.keep_from(start), start
+        if self._touched is not None:
+            self._touched = sorted({*self._touched, *moved})
+        return moves_at
+
     def publish_findings(self, job: Job, publication: Publication) -> str | None:
-        """Graph rules have no expected count, so there is nothing to test."""
-        summary = self._summary
-        if not summary.baskets:
-            rows = sum(summary.ignored.values())
-            return f"The source has no graphs{f' ({rows:,} rows have no key or no concept)' if rows else ''}."
-        if not summary.patterns:
-            return (
-                "No concept is in enough graphs: lower min_support or min_count, or add a hierarchy of types."
+        miner, found, time_column = self._miner, self._found, TimeColumn(job)
+        noise = noisy_fields(miner.contents()) if miner.has_documents else {}
+        if len(miner):
+            members = miner.members(found, LEAST if time_column.type else None)
+            dialect = dialect_of(job, noise)
+            findings.publish(
+                publication, time_column, members, found, self._ids, self._summary.thresholds, dialect
             )
-        if not summary.rules and job.options.max_consequent:
-            return "The patterns give no rule: lower min_support or min_confidence."
-        if self._largest < _FEW_GRAPHS:
-            return f"Every pattern rests on fewer than {_FEW_GRAPHS} graphs."
-        return None
+        else:
+            publication.clear("graph_insight", "trend", "decline")
+            clear_timelines(publication)
+        return notice(job, self._summary, found.clusters[0].size if found.clusters else 0, noise)
 
     def save(self) -> Arrays:
         self._logged = 0
-        return self._miner.save() | {"rows": pack_json([self._keys, self._ignored])} | self._rejected.save()
+        rows = [self._keys, self._ignored, self._timeless, self._attributes.fitted]
+        return self._miner.save() | {"rows": pack_json(rows)} | self._rejected.save()
 
     def restore(self, arrays: Arrays) -> None:
         self._miner = GraphMiner.load(arrays)
-        self._keys, self._ignored = unpack_json(arrays["rows"])
+        self._keys, self._ignored, *newer = unpack_json(arrays["rows"])
+        if newer:
+            self._timeless, self._attributes.fitted = Counter(newer[0]), newer[1]
+        self._replayed_start = self._miner.start
         self._rejected.restore(arrays)
 
     def last_change(self) -> Arrays:
-        return {"change": pack_json(self._change)}
+        return {
+            "change": pack_json(self._change),
+            "notes": pack_json([self._miner.start, self._attributes.fitted]),
+        }
 
     def replay(self, arrays: Arrays) -> None:
         changed, rows, *_ = unpack_json(arrays["change"])
-        typed = (
-            Row(identity, key, graph and Graph(*([tuple(part) for part in parts] for parts in graph)), *error)
-            for identity, key, graph, *error in rows
-        )
+        if "notes" in arrays:
+            self._replayed_start, self._attributes.fitted = unpack_json(arrays["notes"])
+        typed = (Row(identity, key, graph and as_graph(graph), *rest) for identity, key, graph, *rest in rows)
         self._replayed += self._note(changed, typed)
 
     def afresh(self, source: Source) -> Self:
         fresh = type(self)(source.job)
-        fresh.read(source)
+        fresh._attributes = self._attributes
+        fresh._read_all(source)
         fresh._miner.margin = Fraction(0)
         return fresh
 

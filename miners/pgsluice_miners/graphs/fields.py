@@ -1,0 +1,63 @@
+"""Patterns over JSON documents as readable text: `genres=Horror, user.country=FR`.
+
+>>> from pgsluice_miners.graphs.miner import Graph, GraphMiner, Thresholds
+>>> concepts = [(name, None) for name in ("document", "user", "FR", "7")]
+>>> miner = GraphMiner()
+>>> miner.apply([("a", Graph(concepts, [(0, "user", 1), (1, "country", 2), (1, "age", 3)]))])
+>>> _ = miner.mine(Thresholds.of("graph", min_support=1, min_count=1))
+>>> forms = FieldForms(miner.readable.patterns)
+>>> [forms[number] for number in np.flatnonzero(forms.are_fields())]
+['user', 'user.age=7', 'user.country=FR', 'user={age=7, country=FR}']
+"""
+
+import re
+
+import numpy as np
+
+from pgsluice_miners.core import Array
+from pgsluice_miners.graphs.linear import UNCLEAR, LinearForms, quoted
+from pgsluice_miners.graphs.model import DOCUMENT
+
+_UNCLEAR_FIELD, _UNCLEAR_VALUE = re.compile(UNCLEAR + "|[=,{}]"), re.compile(UNCLEAR + "|, |[{}]")
+
+
+class FieldForms(LinearForms):
+    """A lone concept names no field, so it keeps its linear form."""
+
+    separator = ", "
+
+    def are_fields(self) -> Array:
+        """By pattern: whether it starts at the document. Of a path that is too long, only its end counts."""
+        patterns, vocabulary = self.patterns, self.patterns.vocabulary
+        is_top = np.array([concept == (DOCUMENT, None) for concept in vocabulary.concepts], np.bool_)
+        rooted = [is_top[vocabulary.edges[codes >> 8, 0]].any(axis=1) for codes in patterns.by_length]
+        is_deep = (patterns.lengths == len(rooted) - 1) & (patterns.leaves.lengths == 1)
+        found = np.concatenate(rooted)
+        for number in np.flatnonzero(is_deep).tolist():
+            _, name, label = self._edges[patterns.leaves.row(number)[0] - patterns.firsts[1]]
+            found[number] = vocabulary.names[name] != vocabulary.concepts[label][0]
+        return found
+
+    def _relations(self, code: list[int]) -> str:
+        vocabulary = self.patterns.vocabulary
+        relations = [(number >> 4 & 15, number & 15, *self._edges[number >> 8]) for number in code]
+
+        def fields_of(concept: int) -> list[str]:
+            texts = []
+            for source, target, _, name, label in relations:
+                if source == concept:
+                    field, value = vocabulary.names[name], vocabulary.concepts[label][0]
+                    # An object's type is the name of its field.
+                    is_object = value == field
+                    rest = within(target) or ("" if is_object else f"={quoted(value, _UNCLEAR_VALUE)}")
+                    texts.append(quoted(field, _UNCLEAR_FIELD) + rest)
+            return sorted(texts)
+
+        def within(concept: int) -> str:
+            texts = fields_of(concept)
+            return f"={{{', '.join(texts)}}}" if len(texts) > 1 else "".join(f".{text}" for text in texts)
+
+        inner = {target for _, target, *_ in relations}
+        top, label = next((source, label) for source, _, label, *_ in relations if source not in inner)
+        type = vocabulary.concepts[label][0]
+        return ", ".join(fields_of(top)) if type == DOCUMENT else quoted(type, _UNCLEAR_FIELD) + within(top)

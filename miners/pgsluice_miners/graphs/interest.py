@@ -1,0 +1,84 @@
+"""How much a finding on graphs is likely to tell a reader. This orders findings, and tests none.
+
+The strongest associations in any language are its grammar and its set phrases, and in documents those
+between measurements. They are true, so they stay, but behind what speaks of the subject.
+"""
+
+import re
+from collections.abc import Callable, Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from pgsluice_miners.core import Array
+from pgsluice_miners.graphs.members import Members
+from pgsluice_miners.graphs.model import Concept
+
+# Factors on a finding's strength: for a side that says little; for a set phrase; for a word that only repeats
+# the name of an attribute; and for a side that relates two telling concepts.
+_LITTLE, _PHRASE, _ECHO, _STATEMENT = 0.001, 0.02, 0.2, 2.0
+# Words that start with the same letters, so many of them, are taken for forms of one.
+_STEM = 4
+
+
+class Dialect(NamedTuple):
+    """What a format knows of its graphs."""
+
+    says_little: Callable[[Concept], bool] = lambda concept: False
+    modifiers: Collection[str] = ()  # the relations that join the words of a phrase
+    noise: Collection[str] = ()  # fields of documents
+
+
+def tiers(factors: Array) -> Array:
+    """0 for the findings that come first, 1 for set phrases, and 2 for those with a side that says little."""
+    return np.digitize(-factors, [-_PHRASE * _STATEMENT**2, -_LITTLE * _STATEMENT])
+
+
+def of_members(members: Members, dialect: Dialect, chosen: Array) -> Array:
+    """The factor for each of the `chosen` members."""
+    subjects = members.subjects.take(chosen)
+    used, places = np.unique(subjects.values, return_inverse=True)
+
+    def tells(subject: int) -> bool:
+        if members.lengths[subject]:
+            return members.relation(subject) not in dialect.noise
+        return members.is_attribute[subject] or not dialect.says_little(members.concept(subject))
+
+    telling = subjects.where(np.array(list(map(tells, used.tolist())), np.bool_)[places]).lengths
+    if members.has_fields:
+        return np.where(telling < subjects.lengths, _LITTLE, 1.0)
+    return np.select([telling == 0, telling == 1], [_LITTLE, 1.0], _STATEMENT)
+
+
+def of_rules(members: Members, dialect: Dialect, sides: Array, counts: Array) -> Array:
+    """The factor for each row of `sides`. `counts` has the graphs with both."""
+    factors: Array = of_members(members, dialect, sides.ravel()).reshape(-1, 2).prod(axis=1)
+    for rule in np.flatnonzero(members.is_attribute[sides].sum(axis=1) == 1).tolist():
+        words, attribute = sorted(sides[rule].tolist(), key=members.is_attribute.__getitem__)
+        if not members.has_fields and _stems(members, words) <= _stems(members, attribute):
+            factors[rule] *= _ECHO
+    edges = members.frequent[members.lengths[members.frequent] == 1].tolist()
+    joining: dict[frozenset[int], list[int]] = {}
+    for edge in edges:
+        if members.relation(edge) in dialect.modifiers:
+            joining.setdefault(frozenset(members.concepts.row(edge).tolist()), []).append(edge)
+    # Two sides are one phrase if a modifier joins them in most of their graphs.
+    lefts, rights = (members.concepts.take(side).tolist() for side in sides.T)
+    joined = [
+        (rule, edge)
+        for rule, (left, right) in enumerate(zip(lefts, rights, strict=True))
+        for pair in {frozenset((one, other)) for one in left for other in right}
+        for edge in joining.get(pair, ())
+    ]
+    if joined:
+        rule, edge = np.array(joined).T
+        with_it = members.counted.count(np.column_stack([sides[rule], edge]))[:, 0]
+        factors[np.unique(rule[2 * with_it > counts[rule]])] *= _PHRASE
+    return factors
+
+
+def _stems(members: Members, member: int) -> set[str]:
+    names = (
+        referent or type for type, referent in map(members.concept, members.concepts.row(member).tolist())
+    )
+    return {word[:_STEM] for name in names for word in re.findall(r"[^\W_]+", name.lower())}

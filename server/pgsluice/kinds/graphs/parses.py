@@ -1,0 +1,59 @@
+"""Raw texts as graphs. Parsing is most of a rebuild's cost, so each text's graph is kept in the database."""
+
+import json
+from collections.abc import Sequence
+from functools import partial
+from hashlib import sha256
+
+from pgsluice import database
+from pgsluice.capture.source import Source
+from pgsluice.formats import content_words, language_models, text
+from pgsluice.jobs import Job
+from pgsluice_miners.graphs.model import Graph
+
+_SQL = database.queries("graphs")
+
+
+def parser_of(job: Job) -> str:
+    """All that a text's graph depends on, besides the text."""
+    return f"{language_models.find(job.options.language).name} {content_words.VERSION}"
+
+
+def as_graph(parts: Sequence[object]) -> Graph:
+    """A graph that has been through JSON."""
+    concepts, relations, *rest = parts
+    return Graph(list(map(tuple, concepts)), list(map(tuple, relations)), *rest)  # type: ignore[call-overload,arg-type]
+
+
+class Parses:
+    def __init__(self, source: Source) -> None:
+        self._source, self._connection = source, source.connection
+        self._set_id = database.value(self._connection, _SQL["result_set"], [source.job.id])
+        self._seen: list[bytes] = []
+
+    def graphs_of(self, texts: Sequence[str]) -> list[Graph]:
+        job = self._source.job
+        parser = parser_of(job)
+        digests = [sha256(f"{parser}\n{each}".encode()).digest()[:16] for each in texts]
+        self._seen += digests
+        by_digest = dict(zip(digests, texts, strict=True))
+        rows = self._connection.execute(
+            _SQL["parses"], [self._set_id, list(by_digest)], binary=True
+        ).fetchall()
+        own = {digest: graph for digest, is_own, graph in rows if is_own}
+        stored = {digest: graph for digest, _, graph in rows} | own
+        if missing := [digest for digest in by_digest if digest not in stored]:
+            model = language_models.find(job.options.language)
+            report = partial(self._source.report, "parsing the texts")
+            graphs = text.read_all([by_digest[digest] for digest in missing], model, report)
+            stored.update(zip(missing, (json.dumps(graph[:2]) for graph in graphs), strict=True))
+        if new := [digest for digest in by_digest if digest not in own]:
+            self._connection.execute(_SQL["add_parses"], [self._set_id, new, [stored[each] for each in new]])
+        return [as_graph(json.loads(stored[digest])) for digest in digests]
+
+    def forget_others(self) -> None:
+        """After the whole source is read: drop the graphs of texts that it no longer has."""
+        kept = set(self._seen)
+        stored = self._connection.execute(_SQL["digests"], [self._set_id], binary=True)
+        if others := [digest for (digest,) in stored if digest not in kept]:
+            self._connection.execute(_SQL["remove_parses"], [self._set_id, others])

@@ -1,0 +1,5 @@
+"""The table of items, which every kind of job fills."""
+
+from pgsluice.publishing import Table
+
+ITEM = Table("item", {"count": "int8", "label": "text", "value": "float8"}, {"item": "text"})

@@ -1,0 +1,87 @@
+"""Raw text, through spaCy and its real English model."""
+
+import random
+
+import pytest
+
+from pgsluice.errors import PgsluiceError
+from pgsluice.formats import language_models, text
+from pgsluice.formats.limits import MAX_TEXT
+from pgsluice_miners.core import workers
+from tests.graph_reference import in_words
+
+pytestmark = pytest.mark.xdist_group("text")
+
+
+def read(*texts: str) -> list[list[str]]:
+    return list(map(in_words, text.read_all(texts, language_models.find("en"), lambda done: None)))
+
+
+@pytest.mark.parametrize(
+    ("wordings", "expected"),
+    [
+        (
+            ["My card hasn't arrived", "the card did not arrive", "The card never arrived."],
+            ["not arrive agent card"],
+        ),
+        (
+            ["<p>MY CARD HASN&#39;T <b>ARRIVED</b></p> 😡", "My card hasn’t arrived"],
+            ["not arrive agent card"],
+        ),
+        (
+            ["The shop declined my payment", "My payment was declined by the shop"],
+            ["decline agent shop", "decline object payment"],
+        ),
+        (["I topped up my account", "I topped my account up"], ["top up object account"]),
+        (
+            ["I can't see my top up", "I can not see my top-up", "I don't see the top-ups"],
+            ["not see object top up"],
+        ),
+        (["The fee is wrong", "a wrong fee"], ["fee attr wrong"]),
+        (["The app doesn't work", "The app no longer works"], ["not work agent app"]),
+        (["I can't pay", "I am unable to pay", "I was not able to pay"], ["not pay"]),
+        (["I lost my card and my phone."], ["lose object card", "lose object phone"]),
+        (["Ada Lovelace paid in Paris."], ["pay agent PERSON:Ada Lovelace", "pay in GPE:Paris"]),
+        (["I lost my card. Please send a letter."], ["lose object card", "send object letter"]),
+        (["", " ", "Why is it so?", "👍👍", "<br/>", "https://example.com/a?b=1", "12345"], []),
+    ],
+)
+def test_wordings_of_one_thing_give_one_graph(wordings: list[str], expected: list[str]) -> None:
+    assert read(*wordings) == [expected] * len(wordings)
+
+
+def test_hard_texts_are_read() -> None:
+    rng = random.Random(0)
+    runs = ["a", "<", "<a ", "<script>", "!?", "-", "a@", "a.", "&#", "😀", "\u200d", "的"]
+    noise = "".join(rng.choices("ab <>&;'-.\n\t\x01é的😀", k=5000))
+    others = ["Meine Karte ist nicht angekommen.", "我的卡还没到", "بطاقتي لم تصل", noise]
+    graphs = read(
+        *(run * (MAX_TEXT // len(run)) for run in runs[:8]), *(run * 3000 for run in runs[8:]), *others
+    )
+    assert all(len(part) < 200 for graph in graphs for part in graph)
+
+
+def test_helper_processes_give_the_same_graphs_in_order(monkeypatch: pytest.MonkeyPatch) -> None:
+    texts = [f"I lost my {thing}." for thing in ("card", "phone", "wallet", "key")] * 10
+    alone = read(*texts)
+    monkeypatch.setattr(text, "_BATCH", 30)
+    monkeypatch.setattr(workers, "count", 2)
+    assert read(*texts) == alone
+
+
+@pytest.mark.parametrize(
+    ("language", "message"),
+    [
+        ("fi", "run `python -m spacy download fi_core_news_sm`"),
+        ("English", "a code such as en or de, not 'English'"),
+    ],
+)
+def test_a_missing_model_is_named(language: str, message: str) -> None:
+    with pytest.raises(PgsluiceError, match=message):
+        language_models.find(language)
+
+
+def test_without_spacy_the_error_gives_the_command(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr(language_models, "find_spec", lambda name: None)
+    with pytest.raises(PgsluiceError, match=r"pip install 'pgsluice\[text\]'"):
+        language_models.find("de")
