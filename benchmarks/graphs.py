@@ -56,8 +56,10 @@ def _upkeep(cluster: Cluster, url: str, folder: Path, name: str, size: int, auto
                     copy.write_row((next(keys), text))
 
         def run(mode: str, runner: Runner, verify: bool = False) -> Timing:
+            # As a server runs it, so the findings may lag.
+            db.execute("SELECT sluice.refresh('graphs')")
             wall, cpu = time.perf_counter(), _cpu_seconds(cluster)
-            outcome = runner.run(job, Request(rebuild=mode == "rebuild", verify=verify))
+            outcome = runner.run(job, Request(rebuild=mode == "rebuild", scheduled=True, verify=verify))
             if outcome is None or outcome.error or outcome.differences or outcome.mode != mode:
                 raise SystemExit(f"{name}: {outcome}")
             return Timing(time.perf_counter() - wall, _cpu_seconds(cluster) - cpu)

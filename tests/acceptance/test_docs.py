@@ -18,7 +18,7 @@ DOCS = CHECKOUT / "docs"
 PAGES = [CHECKOUT / "README.md", *sorted(DOCS.glob("*.md"))]
 BLOCK = re.compile(r"(<!-- not run: .*?-->\n)?```(\w*)\n(.*?)```", re.DOTALL)
 AFTER_THE_DEMO = ["report", "bi", "operations", "tuning", "explaining", "recommending", "cookbook"]
-ON_PUBLIC_DATA = ["graphs", "findings", "questions"]
+ON_PUBLIC_DATA = ["graphs", "text", "findings", "questions"]
 # What each of the other pages says that its commands print.
 EXPECTED = {
     "quickstart": r"(?s)1\s+honey\s+tea.*update of 30 baskets.*cocoa",
@@ -90,12 +90,24 @@ def test_pages_on_public_data(follow, url, db, tmp_path, shared):
     for path in (shared / "data/online-retail", shared / "data/graphs/en_ewt-ud-dev.conllu"):
         (tmp_path / path.name).symlink_to(path)
     pgsluice("load", shared / "data/graphs/movies-2010s.json", "--table", "films", url=url)
-    assert "[VERB]->(obl)->[NOUN]" in follow("graphs")
+    follow("graphs")
+    assert db.execute(
+        "SELECT size FROM sluice.clusters WHERE description = '[NOUN]->(det)->[DET: the]'"
+    ).fetchall() == [(559,)]
     assert "29,223 rules" in follow("findings")
     segment, pattern = re.search(r"\| 1 \| (.*?) \| (.*?) \|", (DOCS / "questions.md").read_text()).groups()
     assert re.search(rf" 1 +{segment} +{pattern}", follow("questions"))
     top = db.execute("SELECT pattern FROM sluice.trends WHERE job = 'shop' AND rank = 1").fetchone()
     assert f"| 1 | {top[0]} |" in (DOCS / "findings.md").read_text()
+
+
+def test_the_page_on_text(follow, db, tmp_path, shared):
+    (tmp_path / "banking77-train.csv.gz").symlink_to(shared / "data/graphs/banking77-train.csv.gz")
+    printed = follow("text")
+    promised = re.findall(r"^(?: +\d +\[|In \d).*", (DOCS / "text.md").read_text(), re.MULTILINE)
+    assert len(promised) == 5 and all(line in printed for line in promised)
+    queries = [code for _, code in blocks(DOCS / "text.md") if code.startswith("SELECT")]
+    assert all(db.execute(query).fetchall() for query in queries)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

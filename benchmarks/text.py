@@ -1,0 +1,183 @@
+"""Jobs on raw text, with the 10,003 support queries of BANKING77: speed, memory, trends and steadiness.
+
+Run as `uv run --extra text python -m benchmarks.text [speed] [memory] [trends] [steady]`.
+"""
+
+import csv
+import gzip
+import random
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from itertools import pairwise
+
+import psutil
+
+from benchmarks import common
+from benchmarks.graph_peers import Timing, cpu_seconds
+from pgsluice import database
+from pgsluice.formats import language_models
+from tests.shop import Shop, call
+from tests.support import COMMAND, environment
+
+Queries = list[tuple[str, str]]
+
+JOB = {
+    "kind": "graph",
+    "source": "queries",
+    "basket_column": "id",
+    "graph_column": "text",
+    "graph_format": "text",
+}
+HELD_BACK, SHUFFLES, STEPS = 10, 20, 100
+
+
+def start(shop: Shop, queries: Queries, **options: object) -> None:
+    shop.db.execute("CREATE TABLE queries (id integer PRIMARY KEY, text text, category text)")
+    add(shop, queries, 0)
+    call(shop.db, "create_job", "shop", **JOB, **options)
+
+
+def add(shop: Shop, queries: Queries, first: int) -> None:
+    shop.insert([(key, *query) for key, query in enumerate(queries, first)], "queries")
+
+
+def timed(work: Callable[[], object]) -> Timing:
+    wall, cpu = time.perf_counter(), cpu_seconds()
+    work()
+    return Timing(time.perf_counter() - wall, cpu_seconds() - cpu)
+
+
+def command(url: str, *arguments: str) -> float:
+    """Run pgsluice. Returns the most megabytes that it and its helpers had at once."""
+    peak = 0
+    with psutil.Popen([*COMMAND, *arguments], env=environment(url), stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children())))
+            time.sleep(0.1)
+    assert process.returncode == 0
+    return peak / 2**20
+
+
+def speed(shop: Shop, url: str, queries: Queries) -> None:
+    import spacy
+
+    # A small job first, so that no figure includes compiling.
+    start(shop, queries[:300], attribute_column="category")
+    shop.run()
+    add(shop, queries[300:310], 300)
+    shop.run()
+    shop.db.execute("SELECT sluice.drop_job('shop'); DROP TABLE queries")
+    start(shop, queries, attribute_column="category")
+    nlp = spacy.load(language_models.find("en").place)
+    alone = timed(lambda: sum(1 for _ in nlp.pipe(text for text, _ in queries)))
+    timings = {"spaCy alone, already loaded": alone}
+    timings["`pgsluice run`, from text to findings"] = timed(lambda: command(url, "run"))
+    timings["Rebuild in a server"] = timed(lambda: shop.run(rebuild=True))
+    updates = []
+    for first in range(0, 500, 100):
+        add(
+            shop,
+            [(f"Hello. {text}", own) for text, own in queries[first : first + 100]],
+            len(queries) + first,
+        )
+        call(shop.db, "refresh", "shop")
+        updates.append(timed(lambda: shop.run(scheduled=True)))
+    timings["100 new texts in a server"] = Timing(*map(statistics.median, zip(*updates, strict=True)))
+    rows = [
+        [name, f"{wall:.2f}", f"{wall / alone.wall:.3f}", f"{cpu:.2f}", f"{cpu / alone.cpu:.3f}"]
+        for name, (wall, cpu) in timings.items()
+    ]
+    common.print_table(["", "Seconds", "Against spaCy", "CPU seconds", "Against spaCy"], rows)
+
+
+def memory(shop: Shop, url: str, queries: Queries) -> None:
+    """Each copy of a query gets a reference of its own, so that all are parsed and the vocabulary grows."""
+    rows = []
+    start(shop, [], attribute_column="category")
+    for times in (0, 1, 10):
+        shop.db.execute("TRUNCATE queries, sluice_internal.parse")
+        add(shop, [(f"{text} Case x{n}.", own) for n, (text, own) in enumerate(queries * times)], 0)
+        rows.append([f"{len(queries) * times:,}", f"{command(url, 'run', '--rebuild'):,.0f} MB"])
+    common.print_table(["Texts", "Peak memory, with helpers"], rows)
+
+
+def trends(shop: Shop, url: str, queries: Queries) -> None:
+    rng = random.Random(0)
+    held = rng.sample(sorted({own for _, own in queries}), HELD_BACK)
+    usual, new = ([query for query in queries if (query[1] in held) == is_new] for is_new in (False, True))
+    cut = len(queries) * 4 // 5
+    replay = usual[:cut] + rng.sample(usual[cut:] + new, len(queries) - cut)
+    start(shop, [], time_column="id")
+    call(shop.db, "create_job", "labelled", **JOB, time_column="id", attribute_column="category")
+    for first in range(0, len(replay), 1001):
+        add(shop, replay[first : first + 1001], first)
+        shop.run()
+        shop.run("labelled")
+    # By its words, a category shows up if it has most of the texts behind a trend.
+    by_words = shop.db.execute(
+        """SELECT DISTINCT category FROM (
+            SELECT category, count(*) / sum(count(*)) OVER (PARTITION BY t.rank) AS share
+            FROM sluice.trends t JOIN sluice.patterns p USING (pattern_id)
+            JOIN sluice.cluster_members m USING (cluster_id) JOIN queries q ON q.id::text = m.graph
+            WHERE t.job = 'shop' AND q.id >= t.onset_number GROUP BY t.rank, category) s WHERE share > 0.5"""
+    ).fetchall()
+    named = {row.pattern for row in shop.rows("trends", "labelled")}
+    rows: list[Sequence[object]] = [
+        [
+            f"Of {HELD_BACK} categories held back, trends as an attribute",
+            sum(f"[category={own}]" in named for own in held),
+        ],
+        ["The same, by their words alone", len({own for (own,) in by_words} & set(held))],
+    ]
+    changes = insights = 0
+    for _ in range(SHUFFLES):
+        shop.db.execute("TRUNCATE queries")
+        add(shop, rng.sample(queries, len(queries)), 0)
+        shop.run("labelled")
+        changes += bool(shop.rows("trends", "labelled") or shop.rows("declines", "labelled"))
+        shop.db.execute("TRUNCATE queries")
+        categories = rng.sample([own for _, own in replay], len(replay))
+        add(shop, [(text, own) for (text, _), own in zip(replay, categories, strict=True)], 0)
+        shop.run("labelled")
+        insights += any(
+            "category=" in row.antecedent + row.consequent for row in shop.rows("insights", "labelled")
+        )
+    rows.append([f"Of {SHUFFLES} runs with shuffled times, those with a trend or decline", changes])
+    rows.append([f"Of {SHUFFLES} runs with shuffled attributes, those with an insight on one", insights])
+    common.print_table(["", "Number"], rows)
+
+
+def steady(shop: Shop, url: str, queries: Queries) -> None:
+    start(shop, [], attribute_column="category")
+    seen, size = [], len(queries) // STEPS + 1
+    for step in range(STEPS):
+        add(shop, queries[step * size :][:size], step * size)
+        call(shop.db, "refresh", "shop")
+        shop.run(scheduled=True, rebuild=step % 5 == 4, verify=step % 25 == 23)
+        seen.append(shop.job())
+    swing = max(max(a.rules, b.rules) / min(a.rules, b.rules) for a, b in pairwise(seen) if b.baskets > 3000)
+    common.print_table(
+        ["Largest step in rules", "Patterns at the end"], [[f"{swing:.2f}×", seen[-1].patterns]]
+    )
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (speed, memory, trends, steady)}
+    parser = common.parser(__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help="default: all")
+    options = parser.parse_args()
+    with gzip.open(options.data / "graphs/banking77-train.csv.gz", "rt", newline="") as file:
+        queries = [(row["text"], row["category"]) for row in csv.DictReader(file)]
+    # The file is in order of category.
+    random.Random(0).shuffle(queries)
+    for name in options.parts or parts:
+        with common.own_cluster() as (_, url), database.connect(url) as db, database.Pool(url) as pool:
+            parts[name](Shop(db, pool), url, queries)
+
+
+if __name__ == "__main__":
+    main()
