@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 from pgsluice_miners.core import Array, Ragged
 from pgsluice_miners.errors import TooLarge
 from pgsluice_miners.findings.counts import Counts
-from pgsluice_miners.graphs.counter import cover_counts
+from pgsluice_miners.graphs.counter import CoverCounts
 from pgsluice_miners.graphs.fields import FieldForms
 from pgsluice_miners.graphs.linear import LinearForms
 from pgsluice_miners.graphs.model import DOCUMENT
@@ -142,7 +142,7 @@ class Sides:
 
     @cached_property
     def _counted(self) -> Counts:
-        return cover_counts(self._patterns.covers, *np.ones((2, self._slots), np.int64))
+        return CoverCounts(self._patterns.covers, *np.ones((2, self._slots), np.int64))
 
     @cached_property
     def _document(self) -> int:

@@ -2,11 +2,14 @@
 
 import random
 from collections.abc import Iterable
+from itertools import product
 
+import numpy as np
 import pytest
 
 from pgsluice.formats import read_graph
 from pgsluice_miners.findings.steps import LEAST
+from pgsluice_miners.graphs import counter
 from pgsluice_miners.graphs.changes import find_changes
 from pgsluice_miners.graphs.insights import find_insights
 from pgsluice_miners.graphs.interest import Dialect
@@ -45,6 +48,16 @@ def insights(graphs: Iterable[Graph], dialect: Dialect | None = None, **options)
 def changes(graphs: Iterable[Graph], **options) -> list[list[str]]:
     members, _ = mined(graphs, **options)
     return [list(map(members.text, found.rows[:, 0])) for found in find_changes(members)]
+
+
+def test_pairs_are_counted_alike_in_the_table_and_outside_it(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr(counter, "_PAIRED", 10)
+    rng = random.Random(0)
+    members, _ = mined(said(*chatter(rng)) for _ in range(200))
+    holders = [*map(set, members.covers.tolist()), set(range(200))]
+    pairs = list(product(range(-1, 40), repeat=2))
+    expected = [len(holders[one] & holders[other]) for one, other in pairs]
+    assert members.counted.count(np.array(pairs))[:, 0].tolist() == expected
 
 
 def test_one_exception_does_not_hide_a_rule() -> None:
