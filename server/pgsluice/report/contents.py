@@ -1,59 +1,86 @@
-"""What a report shows, read from the public views in one snapshot."""
+"""What a report holds, read from the public views in one snapshot."""
 
-import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from psycopg.rows import dict_row
 
 from pgsluice import database
 from pgsluice.database import Connection, schema
 from pgsluice.errors import PgsluiceError
+from pgsluice.report import packing
+from pgsluice.report.packing import Table
+from pgsluice_miners.options.kinds import KINDS
 
 Row = dict[str, Any]
 _SQL = database.queries("report")
 
-# These keep the page's size the same, however large the job.
-ALL_RULES = 5000  # up to this many, every rule is in the page
-LIMITS = {
-    "top": 1000,  # else this many rules by each measure
-    "rows": 2000,  # patterns, clusters, and items with terms
-    "bars": 20,  # on a time line
-    "width": 1000,  # characters of a text
-}
+MOST_BYTES = 19_000_000  # of packed data, so that a page stays under 20 MB
+WIDTH = 1000  # characters of a text
+
+
+class Limits(NamedTuple):
+    """The most rows of each sort. All shrink together if long names would take the page past its size."""
+
+    items: int = 100_000
+    partnered: int = 20_000  # items whose partners are held
+    patterns: int = 100_000
+    rules: int = 200_000
+    clusters: int = 30_000
+    findings: int = 1000  # of each list
+    timelines: int = 5000
+    segment_items: int = 100_000
+    segment_rules: int = 10_000
 
 
 @dataclass(frozen=True)
 class Contents:
     job: Row
-    rules: list[Row]  # the insights first, by rank
-    patterns: list[Row]
-    trends: list[Row]
-    lifetimes: list[Row]
-    terms: list[Row]
-    clusters: list[Row]
+    tables: dict[str, Table]
+    packed: str  # all of it, as the page's code reads it
 
 
 def read(connection: Connection, name: str) -> Contents:
-    def rows(query: str, **parameters: object) -> list[Row]:
-        cursor = connection.cursor(row_factory=dict_row)
-        return cursor.execute(_SQL[query], {"job": name, **LIMITS, **parameters}).fetchall()
-
     if database.value(connection, "SELECT to_regclass('sluice.jobs')") is None:
         schema.require_current(connection)
+    asked = {"job": name, "width": WIDTH}
     with connection.transaction():
         connection.execute(_SQL["settings"])
-        if not (found := rows("job")):
+        connection.execute(_SQL["zone"], asked)
+        rows = connection.cursor(row_factory=dict_row)
+        if not (found := rows.execute(_SQL["job"], asked).fetchall()):
             raise PgsluiceError(f"there is no job {name!r}")
-        job = found[0]
-        choice = rows("choice" if (job["rules"] or 0) > ALL_RULES else "all_rules")
-        plotted = {row["rule_id"]: row["plotted"] for row in choice}
-        ranks = {row["rule_id"]: row["rank"] for row in rows("ranks")}
-        rules = rows("rules", ids=list(plotted))
-        for rule in rules:
-            rule_id = rule.pop("rule_id")
-            rule |= {"rank": ranks.get(rule_id), "plotted": plotted[rule_id]}
-        rules.sort(key=lambda rule: rule["rank"] or math.inf)
-        return Contents(
-            job, rules, *(rows(part) for part in ("patterns", "trends", "lifetimes", "terms", "clusters"))
-        )
+        kind = KINDS[found[0]["kind"]]
+        job = found[0] | {"graph": kind.graph, "fuzzy": kind.fuzzy}
+        totals = rows.execute(_SQL["totals"], asked).fetchall()[0]
+        limits = Limits()
+        while True:
+            tables = _tables(connection, asked | limits._asdict(), totals["rules"] > limits.rules)
+            about = {"job": job, "totals": totals, "limits": limits._asdict()}
+            packed = packing.pack(about, tables, kind.graph)
+            if len(packed) <= MOST_BYTES:
+                return Contents(job, tables, packed)
+            if not any(limits):
+                raise PgsluiceError(f"the options and segments of {name} alone are too long for a report")
+            # A limit far above the job's rows must come down to them before it removes anything.
+            held = (min(most, totals.get(sort, most)) for sort, most in limits._asdict().items())
+            limits = Limits(*(int(0.8 * most * MOST_BYTES / len(packed)) for most in held))
+
+
+def _tables(connection: Connection, asked: Row, too_many_rules: bool) -> dict[str, Table]:
+    def table(query: str, **more: object) -> Table:
+        return packing.table_of(connection.execute(_SQL[query], asked | more, binary=True))
+
+    # Subjects are numbered as they come, so with the patterns first the commonest get the shortest numbers.
+    tables = {
+        "patterns": table("patterns"),
+        "rules": table("rules", chosen=table("best_rules")["rule_id"] if too_many_rules else None),
+        "trends": table("changes", rising=True),
+        "declines": table("changes", rising=False),
+    }
+    for name in (
+        *("insights", "partners", "periods", "timelines", "clusters"),
+        *("segments", "differences", "segment_items", "segment_rules"),
+    ):
+        tables[name] = table(name)
+    return tables | {"items": table("items", mentioned=list(packing.mentioned_items(tables)))}

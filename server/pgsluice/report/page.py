@@ -4,55 +4,32 @@ import hashlib
 import secrets
 import shutil
 from base64 import b64encode
-from importlib.resources import files
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from pgsluice.errors import PgsluiceError, UsageError
-from pgsluice.report import network
-from pgsluice.report.contents import LIMITS, Contents
-from pgsluice_miners.options.kinds import KINDS
+from pgsluice.report import script
+from pgsluice.report.contents import Contents
 
-_SCRIPTS = ("text.js", "table.js", "clusters.js", "charts.js")
+_FOLDER = Path(__file__).with_name("page")
 
 
 def render(contents: Contents) -> str:
     environment = Environment(
-        loader=PackageLoader("pgsluice.report", "page"),
+        loader=FileSystemLoader(_FOLDER),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"number": _number, "percent": _percent, "moment": _moment}
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
-    scripts = [(files("pgsluice.report") / "page" / name).read_text("utf-8") for name in _SCRIPTS]
-    if contents.patterns or contents.terms:
-        scripts.insert(0, (files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8"))
-    data = vars(contents) | {"network": network.lay_out(contents.rules)}
+    code = script.joined(_FOLDER)
     return environment.get_template("report.html").render(
-        data,
-        data=data,
-        kind=KINDS[contents.job["kind"]],
-        limits=LIMITS,
-        scripts=scripts,
-        # The browser runs these scripts and no other, whatever the users' text holds.
-        digests=[b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts],
+        vars(contents),
+        code=code,
+        # The browser runs this script and no other, whatever the users' text holds.
+        digest=b64encode(hashlib.sha256(code.encode()).digest()).decode(),
     )
-
-
-def _number(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
-
-
-def _percent(share: float) -> str:
-    return f"{share:.0%}" if share >= 0.1 else f"{100 * share:.2g}%"
-
-
-def _moment(value: str | float) -> str:
-    """A time as PostgreSQL's JSON has it, to the minute; or a number in the baskets' order."""
-    return value[:16].replace("T", " ") if isinstance(value, str) else str(value)
 
 
 def save(page: str, path: Path) -> None:

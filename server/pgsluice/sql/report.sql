@@ -1,84 +1,146 @@
--- settings: One snapshot, in which times come as UTC. Compiling these queries takes longer than they do.
+-- settings: One snapshot. Compiling these queries takes longer than they do.
 SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY;
-SET LOCAL TimeZone = 'UTC';
 SET LOCAL jit = off;
 SET LOCAL work_mem = '64MB'
 
+-- zone: A moment is a number in the baskets' order, or a time on the job's wall clock in seconds since 1970.
+SELECT set_config('TimeZone', timezone, true) FROM sluice.jobs WHERE job = %(job)s
+
 -- job: The job's state, and the options that explain its results.
-SELECT job, kind, state, source, baskets, patterns, rules, min_support, min_count, min_confidence, max_length,
-    to_jsonb(checked_at) AS checked_at, error, notice,
-    (SELECT count(*) FROM sluice.clusters WHERE job = %(job)s) AS clusters,
-    (SELECT count(*) FROM sluice.insights WHERE job = %(job)s) AS insights,
-    (SELECT count(*) FROM sluice.trends WHERE job = %(job)s) AS trends,
-    (SELECT count(DISTINCT item) FROM sluice.terms WHERE job = %(job)s AND position = 2) AS items_with_terms
+SELECT job, kind, state, source, baskets, min_support, min_count, min_confidence, max_length, max_basket_size,
+    self_tuning, basket_column, item_column, graph_column, graph_format, content_words, time_column, value_column,
+    segment_column, filter, exclude_items, targets, timezone, ignored_lines, ignored_for, left_out_baskets,
+    left(error, %(width)s) AS error, notice,
+    extract(epoch FROM checked_at::timestamp)::float8 AS checked_at,
+    coalesce(extract(epoch FROM window_start::timestamp)::float8, window_start_number) AS window_start,
+    window_start IS NOT NULL
+        OR EXISTS (SELECT FROM sluice.timelines WHERE job = %(job)s AND period_start IS NOT NULL)
+        OR EXISTS (SELECT FROM sluice.patterns WHERE job = %(job)s AND last_seen IS NOT NULL) AS dated
 FROM sluice.jobs WHERE job = %(job)s
 
--- choice: In one pass, the top rules by each measure, and the strongest in each cell of a grid of support and confidence.
+-- totals: How many rows the job has for each of the page's tables.
+SELECT coalesce(patterns, 0) AS patterns, coalesce(rules, 0) AS rules,
+    (SELECT count(*) FROM sluice.items WHERE job = %(job)s) AS items,
+    (SELECT count(*) FROM sluice.insights WHERE job = %(job)s) AS insights,
+    (SELECT count(*) FROM sluice.trends WHERE job = %(job)s) AS trends,
+    (SELECT count(*) FROM sluice.declines WHERE job = %(job)s) AS declines,
+    (SELECT count(*) FROM sluice.differences WHERE job = %(job)s) AS differences,
+    (SELECT count(*) FROM sluice.clusters WHERE job = %(job)s) AS clusters,
+    (SELECT count(*) FROM sluice.segment_patterns WHERE job = %(job)s AND length = 1) AS segment_items,
+    (SELECT coalesce(sum(rules), 0)::bigint FROM sluice.segments WHERE job = %(job)s) AS segment_rules
+FROM sluice.jobs WHERE job = %(job)s
+
+-- items: The commonest items, and any other that the page mentions.
+SELECT i.item AS code, nullif(left(i.label, %(width)s), left(i.item, %(width)s)) AS label, i.count, i.value, t.terms, t.peaks
+FROM (
+    SELECT *, row_number() OVER (ORDER BY count DESC, item COLLATE "C") AS place FROM sluice.items WHERE job = %(job)s
+) i LEFT JOIN (
+    SELECT item, array_agg(term ORDER BY position) AS terms, array_agg(peak ORDER BY position) AS peaks
+    FROM sluice.terms WHERE job = %(job)s GROUP BY item
+) t USING (item)
+LEFT JOIN unnest(%(mentioned)s::text[]) m (item) USING (item)
+WHERE i.place <= %(items)s OR m.item IS NOT NULL ORDER BY i.place
+
+-- partners: Those of the commonest items. OFFSET keeps the view from working out any other's.
+SELECT i.item, p.partner, p.count, round(p.count / p.confidence) AS antecedent_count, p.lift
+FROM (
+    SELECT item, count FROM sluice.items WHERE job = %(job)s ORDER BY count DESC, item COLLATE "C" LIMIT %(partnered)s
+) i, LATERAL (SELECT * FROM sluice.partners p WHERE p.job = %(job)s AND p.item = i.item OFFSET 0) p
+ORDER BY i.count DESC, i.item COLLATE "C", p.rank
+
+-- patterns: The commonest patterns. Columns x, x_items and x_terms make one subject.
+SELECT left(pattern, %(width)s) AS subject, items AS subject_items, terms AS subject_terms, count, baskets, value,
+    coalesce(extract(epoch FROM since::timestamp)::float8, since_number) AS since
+FROM sluice.patterns WHERE job = %(job)s ORDER BY count DESC, pattern_id LIMIT %(patterns)s
+
+-- best_rules: The insights, the strongest in each cell of a grid of support and confidence, and the top by each measure.
 WITH measured AS MATERIALIZED (
     SELECT rule_id, count, support, confidence, lift, leverage FROM sluice.rules WHERE job = %(job)s
-)
-SELECT rule_id, bool_or(plotted) AS plotted
-FROM (
-    SELECT (max(ARRAY[coalesce(lift, count), rule_id]))[2]::bigint, true
+), first AS (
+    SELECT (max(ARRAY[coalesce(lift, count), rule_id]))[2]::bigint AS rule_id
     FROM measured, (SELECT ln(min(support)) AS low, ln(max(support)) + 1e-9 AS high FROM measured) span
     GROUP BY width_bucket(ln(support), low, high, 60), floor(40 * confidence)
-    UNION ALL (SELECT rule_id, false FROM measured ORDER BY count DESC, confidence DESC, rule_id LIMIT %(top)s)
-    UNION ALL (SELECT rule_id, false FROM measured ORDER BY confidence DESC, count DESC, rule_id LIMIT %(top)s)
-    UNION ALL (SELECT rule_id, false FROM measured ORDER BY lift DESC, count DESC, rule_id LIMIT %(top)s)
-    UNION ALL (SELECT rule_id, false FROM measured ORDER BY leverage DESC, count DESC, rule_id LIMIT %(top)s)
-    UNION ALL SELECT rule_id, false FROM sluice.insights WHERE job = %(job)s
-) chosen (rule_id, plotted)
-GROUP BY rule_id
+    UNION SELECT rule_id FROM sluice.insights WHERE job = %(job)s
+)
+SELECT rule_id FROM measured LEFT JOIN first USING (rule_id)
+ORDER BY first.rule_id IS NULL, least(
+    row_number() OVER (ORDER BY count DESC, rule_id),
+    row_number() OVER (ORDER BY confidence DESC, count DESC, rule_id),
+    row_number() OVER (ORDER BY lift DESC NULLS LAST, rule_id),
+    row_number() OVER (ORDER BY leverage DESC NULLS LAST, rule_id)), rule_id
+LIMIT %(rules)s
 
--- all_rules: For a job whose rules all fit.
-SELECT rule_id, true AS plotted FROM sluice.rules WHERE job = %(job)s
+-- rules: All, or those chosen. Side by side, the rules of one pattern take little room once compressed.
+SELECT left(antecedent, %(width)s) AS antecedent, antecedent_items, antecedent_terms,
+    left(consequent, %(width)s) AS consequent, consequent_items, consequent_terms,
+    count, antecedent_count, baskets, lift, value, antecedent_cluster, consequent_cluster,
+    coalesce(extract(epoch FROM since::timestamp)::float8, since_number) AS since
+FROM sluice.rules WHERE job = %(job)s AND (%(chosen)s::bigint[] IS NULL OR rule_id = ANY (%(chosen)s::bigint[]))
+ORDER BY count DESC, pattern_id, rule_id
 
--- ranks: The insights' order.
-SELECT rule_id, rank FROM sluice.insights WHERE job = %(job)s
+-- insights: Each with its pattern, which has the timeline.
+SELECT i.rank, i.family, left(i.antecedent, %(width)s) AS antecedent, i.antecedent_items, i.antecedent_terms,
+    left(i.consequent, %(width)s) AS consequent, i.consequent_items, i.consequent_terms,
+    left(p.pattern, %(width)s) AS subject, p.items AS subject_items, p.terms AS subject_terms,
+    i.count, i.antecedent_count, i.baskets, i.lift, i.value, i.quantity_matters,
+    i.antecedent_cluster, i.consequent_cluster,
+    coalesce(extract(epoch FROM i.since::timestamp)::float8, i.since_number) AS since
+FROM sluice.insights i LEFT JOIN LATERAL (SELECT * FROM sluice.patterns p WHERE p.pattern_id = i.pattern_id OFFSET 0) p ON true
+WHERE i.job = %(job)s ORDER BY i.rank LIMIT %(findings)s
 
--- rules: The chosen rules, those that add most to chance first. A moment is a text for a time, or a number.
-SELECT rule_id, left(antecedent, %(width)s) AS antecedent, left(consequent, %(width)s) AS consequent,
-    antecedent_length, count, support, confidence, lift,
-    coalesce(to_jsonb(since), to_jsonb(since_number)) AS since
-FROM sluice.rules WHERE rule_id = ANY (%(ids)s::bigint[])
-ORDER BY leverage DESC, count * confidence DESC, antecedent, consequent
+-- changes: The trends, or the declines. The value is that of the whole history.
+SELECT c.rank, left(c.pattern, %(width)s) AS subject, c.items AS subject_items, c.terms AS subject_terms,
+    coalesce(extract(epoch FROM c.onset::timestamp)::float8, c.onset_number) AS onset,
+    c.support_before, c.support_after, c.support_now,
+    coalesce((SELECT i.value FROM sluice.items i WHERE i.job = c.job AND i.item = c.items[1] AND cardinality(c.items) = 1),
+             (SELECT p.value FROM sluice.patterns p WHERE p.pattern_id = c.pattern_id AND p.whole_history)) AS value
+FROM (SELECT * FROM sluice.trends WHERE %(rising)s UNION ALL SELECT * FROM sluice.declines WHERE NOT %(rising)s) c
+WHERE c.job = %(job)s ORDER BY c.rank LIMIT %(findings)s
 
--- patterns: The commonest patterns.
-SELECT left(pattern, %(width)s) AS pattern, length, count, support,
-    coalesce(to_jsonb(since), to_jsonb(since_number)) AS since
-FROM sluice.patterns WHERE job = %(job)s ORDER BY count DESC, pattern_id LIMIT %(rows)s
+-- periods: Those that have baskets.
+SELECT coalesce(extract(epoch FROM period_start::timestamp)::float8, period_start_number) AS start, max(baskets) AS baskets
+FROM sluice.timelines WHERE job = %(job)s
+GROUP BY period_start, period_start_number ORDER BY period_start, period_start_number
 
--- lifetimes: The strongest of the patterns that are frequent only of late.
-SELECT left(pattern, %(width)s) AS pattern, count, baskets, support,
-    coalesce(to_jsonb(since), to_jsonb(since_number)) AS start,
-    coalesce(to_jsonb(last_seen), to_jsonb(last_seen_number)) AS last_seen
-FROM sluice.patterns WHERE job = %(job)s AND NOT whole_history
-ORDER BY support DESC, count DESC, pattern_id LIMIT %(bars)s
+-- timelines: A count for each period.
+SELECT left(pattern, %(width)s) AS subject, items AS subject_items, terms AS subject_terms,
+    array_agg(count ORDER BY period_start, period_start_number) AS counts
+FROM sluice.timelines WHERE job = %(job)s GROUP BY pattern, items, terms ORDER BY sum(count) DESC, pattern LIMIT %(timelines)s
 
--- trends: The first trends. Each still holds, so one that is no up-to-date pattern runs to the newest period.
-SELECT left(t.pattern, %(width)s) AS pattern, t.support_before, t.support_after,
-    coalesce(to_jsonb(t.onset), to_jsonb(t.onset_number)) AS start,
-    coalesce(to_jsonb(coalesce(p.last_seen, greatest(t.onset, newest.start))),
-             to_jsonb(coalesce(p.last_seen_number, greatest(t.onset_number, newest.number)))) AS last_seen
-FROM sluice.trends t LEFT JOIN sluice.patterns p USING (pattern_id),
-    (SELECT max(period_start), max(period_start_number) FROM sluice.timelines WHERE job = %(job)s) newest (start, number)
-WHERE t.job = %(job)s ORDER BY t.rank LIMIT %(bars)s
+-- segments: The largest first.
+SELECT segment AS name, baskets, rules FROM sluice.segments WHERE job = %(job)s ORDER BY baskets DESC, segment COLLATE "C"
 
--- terms: The commonest items that have several terms.
-SELECT left(i.label, %(width)s) AS label, t.terms, t.peaks
+-- differences: With the value in the segment, where a pattern of its whole history tells it.
+SELECT d.rank, d.segment, left(d.pattern, %(width)s) AS subject, d.items AS subject_items, d.terms AS subject_terms,
+    d.count, d.baskets, d.rest_count, d.rest_baskets, p.value
+FROM sluice.differences d LEFT JOIN (
+    SELECT segment, items, value FROM sluice.segment_patterns WHERE job = %(job)s AND whole_history AND value IS NOT NULL
+) p USING (segment, items)
+WHERE d.job = %(job)s ORDER BY d.rank LIMIT %(findings)s
+
+-- segment_items: Each item in the segments where it is frequent.
+SELECT segment, left(pattern, %(width)s) AS subject, items AS subject_items, terms AS subject_terms, count, baskets, value,
+    coalesce(extract(epoch FROM since::timestamp)::float8, since_number) AS since
+FROM sluice.segment_patterns WHERE job = %(job)s AND length = 1
+ORDER BY count DESC, pattern_id LIMIT %(segment_items)s
+
+-- segment_rules: As many for each segment: those that add most to chance.
+SELECT segment, left(antecedent, %(width)s) AS antecedent, antecedent_items, antecedent_terms,
+    left(consequent, %(width)s) AS consequent, consequent_items, consequent_terms,
+    count, antecedent_count, baskets, lift, value,
+    coalesce(extract(epoch FROM since::timestamp)::float8, since_number) AS since
 FROM (
-    SELECT item, array_agg(term ORDER BY position) AS terms, array_agg(peak ORDER BY position) AS peaks
-    FROM sluice.terms WHERE job = %(job)s GROUP BY item HAVING count(*) > 1
-) t JOIN sluice.items i ON i.job = %(job)s AND i.item = t.item
-ORDER BY i.count DESC, i.item LIMIT %(rows)s
+    SELECT *, row_number() OVER (PARTITION BY segment ORDER BY leverage DESC, rule_id) AS place
+    FROM sluice.segment_rules WHERE job = %(job)s ORDER BY place, rule_id LIMIT %(segment_rules)s
+) r ORDER BY segment, place
 
 -- clusters: The largest clusters. Parents are larger than their children, so none is missing.
 WITH largest AS MATERIALIZED (
-    SELECT cluster_id, left(description, %(width)s) AS description, size, cohesion, cohesion_exact
-    FROM sluice.clusters WHERE job = %(job)s ORDER BY size DESC, cluster_id LIMIT %(rows)s
+    SELECT * FROM sluice.clusters WHERE job = %(job)s ORDER BY size DESC, cluster_id LIMIT %(clusters)s
 ), above AS (
     SELECT l.child_id AS cluster_id, array_agg(l.parent_id ORDER BY l.parent_id) AS parents
     FROM sluice.cluster_links l WHERE l.job = %(job)s GROUP BY l.child_id
 )
-SELECT c.*, coalesce(a.parents, '{}') AS parents
-FROM largest c LEFT JOIN above a USING (cluster_id) ORDER BY size DESC, cluster_id
+SELECT cluster_id AS id, left(description, %(width)s) AS subject, NULL::text[] AS subject_items,
+    NULL::text[] AS subject_terms, size, cohesion, cohesion_exact, coalesce(parents, '{}') AS parents
+FROM largest LEFT JOIN above USING (cluster_id) ORDER BY size DESC, cluster_id

@@ -1,0 +1,54 @@
+// What things are called, and the links from every mention of an item to its page.
+import { linkTo } from "./address.js";
+import { itemCalled, job, membersOf, remembering } from "./data.js";
+import { html, separated, userText } from "./dom.js";
+import { graphsIn } from "./linear.js";
+import { plural } from "./numbers.js";
+import { phrasesIn } from "./phrases.js";
+
+const GRAPH_NOUNS = { text: "text", conllu: "sentence", penman: "sentence", document: "document" };
+
+export const BASKET = job.graph
+  ? (GRAPH_NOUNS[job.graph_format] ?? "graph")
+  : job.item_column
+    ? "basket"
+    : "record";
+export const BASKETS = plural(BASKET);
+export const ITEM = job.graph ? "concept" : "item";
+
+export const labelOf = (item) => (item.label ?? item.code).trim();
+
+export const itemLink = (item) => linkTo("item", item.code, userText(labelOf(item)));
+
+export const segmentLink = (name) => linkTo("segment", name, userText(name.trim() || "(blank)"));
+
+// As the views write it.
+export const textOf = (subject) =>
+  subject.text ??
+  membersOf(subject)
+    .map(({ item, quantity }) => labelOf(item) + (quantity ? `: ${quantity}` : ""))
+    .join(", ");
+
+export const itemsOf = remembering((subject) => {
+  const concepts = (job.graph && graphsIn(subject.text)?.flatMap((graph) => graph.concepts)) || [];
+  const items = [
+    ...membersOf(subject).map(({ item }) => item),
+    ...concepts.map(({ type }) => itemCalled(type)),
+  ];
+  return [...new Set(items.filter(Boolean))];
+});
+
+export const mentions = (row, item) =>
+  [row.subject, row.antecedent, row.consequent].some((subject) => subject && itemsOf(subject).includes(item));
+
+// A subject's parts, to be joined as the place needs.
+export function namesIn(subject) {
+  if (job.graph) return phrasesIn(subject.text).map((phrase) => html("q", {}, userText(phrase)));
+  if (subject.text !== null) return [userText(subject.text)];
+  return membersOf(subject).map(({ item, quantity }) => [
+    itemLink(item),
+    quantity ? [" ", html("span.quantity", {}, userText(quantity))] : null,
+  ]);
+}
+
+export const inWords = (subject) => separated(namesIn(subject), " and ");

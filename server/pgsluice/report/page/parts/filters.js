@@ -1,0 +1,52 @@
+// A table's filters. Each keeps its value in the address, and can say in words what it lets through.
+import { changeSetting, setting } from "../address.js";
+import { html } from "../dom.js";
+import { matching } from "../search.js";
+
+function filter(key, title, control, changed, meaning) {
+  control.value = setting(key);
+  control.autocomplete = "off";
+  control.oninput = () => {
+    changeSetting(key, control.value);
+    changed();
+  };
+  return {
+    control: html("label", {}, html("span", {}, title), control),
+    inForce: () => (control.value.trim() ? meaning(control.value) : null),
+  };
+}
+
+export function filtersOf(id, rows, columns, changed) {
+  const words = html("input", { type: "search", placeholder: "Name or code" });
+  const filters = [
+    filter(`${id}.words`, "Filter", words, changed, (text) => ({
+      test: matching(text),
+      said: `matching “${text}”`,
+    })),
+  ];
+  for (const { title, key, value, least, choice } of columns) {
+    if (least) {
+      const unit = least === "%" ? "%" : "";
+      const input = html("input", { type: "number", step: "any" });
+      const meaning = (text) => ({
+        // Compared as typed: 0.07 × 100 is more than 7.
+        test: (row) => value(row) !== null && value(row) >= Number(unit ? `${text}e-2` : text),
+        said: `${title.toLowerCase()} at least ${text}${unit}`,
+      });
+      filters.push(
+        filter(`${id}.${key}`, `Least ${title.toLowerCase()}${unit && ", %"}`, input, changed, meaning),
+      );
+    } else if (choice) {
+      const options = [...new Set(rows.map(value))]
+        .sort()
+        .map((name) => html("option", { value: name }, name));
+      const select = html("select", {}, html("option", { value: "" }, "All"), options);
+      const meaning = (name) => ({
+        test: (row) => value(row) === name,
+        said: `${title.toLowerCase()} “${name}”`,
+      });
+      filters.push(filter(`${id}.${key}`, title, select, changed, meaning));
+    }
+  }
+  return filters;
+}

@@ -1,0 +1,46 @@
+// Graph patterns in words. A phrase is for reading at a glance; the drawing beside it is exact.
+import { job } from "./data.js";
+import { graphsIn, rootsOf } from "./linear.js";
+
+// Relations of content words, AMR and Universal Dependencies that English shows by word order, in that order.
+const BEFORE =
+  "agent ARG0 nsubj mark aux cop case det nmod:poss poss polarity advmod attr amod mod compound".split(" ");
+const AFTER = "object theme ARG1 obj obl nmod xcomp ccomp op1".split(" ");
+
+const hasPrepositions = job.graph_format === "text" || job.content_words;
+
+function wordFor({ type, referent }) {
+  if (job.graph_format !== "penman") return referent ?? type;
+  return type === "-" ? "not" : type.replace(/-\d\d$/, "");
+}
+
+// `unsaid` holds the relations that are still to be put into words.
+function clause(concept, unsaid) {
+  const own = [...unsaid].filter(({ from }) => from === concept);
+  for (const relation of own) unsaid.delete(relation);
+  const said = (labels) =>
+    labels.flatMap((label) => own.filter((each) => each.label === label).map(({ to }) => clause(to, unsaid)));
+  const others = own
+    .filter(({ label }) => !BEFORE.includes(label) && !AFTER.includes(label))
+    .map(({ label, to }) =>
+      hasPrepositions ? `${label} ${clause(to, unsaid)}` : `(${label}: ${clause(to, unsaid)})`,
+    );
+  return [...said(BEFORE), wordFor(concept), ...said(AFTER), ...others].join(" ");
+}
+
+function fields(concept, relations, path) {
+  const own = relations.filter(({ from }) => from === concept);
+  if (!own.length) return [path.length ? `${path.join(".")}=${concept.type}` : concept.type];
+  return own.flatMap(({ label, to }) => fields(to, relations, [...path, label]));
+}
+
+function phrasesOf(graph) {
+  const roots = rootsOf(graph);
+  if (job.graph_format === "document") return roots.flatMap((root) => fields(root, graph.relations, []));
+  const unsaid = new Set(graph.relations);
+  const clauses = roots.map((root) => clause(root, unsaid));
+  while (unsaid.size) clauses.push(clause([...unsaid][0].from, unsaid));
+  return clauses;
+}
+
+export const phrasesIn = (text) => [...new Set(graphsIn(text)?.flatMap(phrasesOf) ?? [text])];

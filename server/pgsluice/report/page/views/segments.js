@@ -1,0 +1,51 @@
+// The segments, and the page of one.
+import { linkTo } from "../address.js";
+import { groupedBy, job, restSupportOf, rowsOf, supportOf } from "../data.js";
+import { figures, note, userText } from "../dom.js";
+import { BASKETS } from "../names.js";
+import { number, percent } from "../numbers.js";
+import { COLUMNS, segmentColumn } from "../parts/columns.js";
+import { tableSection } from "../parts/sections.js";
+
+export function segmentsView() {
+  const differences = groupedBy(rowsOf("differences"), ({ segment }) => segment);
+  const segments = rowsOf("segments").map((row) => ({
+    ...row,
+    differences: differences.get(row.name)?.length ?? 0,
+  }));
+  return {
+    title: ["Segments, by ", userText(job.segment_column)],
+    parts: [
+      tableSection(
+        "differences",
+        "How they differ",
+        rowsOf("differences"),
+        [segmentColumn, ...COLUMNS.differences],
+        `What is clearly more or less common in a segment than in all other ${BASKETS}.`,
+      ),
+      tableSection("segments", "Every segment", segments, COLUMNS.segments),
+    ],
+  };
+}
+
+export function segmentView(name) {
+  const segment = rowsOf("segments").find((row) => row.name === name);
+  if (!segment) return null;
+  const own = (table) => rowsOf(table).filter((row) => row.segment === name);
+  const differences = groupedBy(own("differences"), (row) => supportOf(row) > restSupportOf(row));
+  const rules = own("segment_rules");
+  const cut =
+    rules.length < segment.rules && `The strongest ${number(rules.length)} of its ${number(segment.rules)}.`;
+  return {
+    above: linkTo("segments", undefined, "Segments"),
+    title: userText(name.trim() || "(blank)"),
+    parts: [
+      figures([number(segment.baskets), BASKETS], [percent(segment.baskets / job.baskets), "of all"]),
+      !differences.size && note("Nothing is clearly more or less common here than elsewhere."),
+      tableSection("more", "More common here", differences.get(true) ?? [], COLUMNS.differences),
+      tableSection("less", "Less common here", differences.get(false) ?? [], COLUMNS.differences),
+      tableSection("items", "Its commonest items", own("segment_items"), COLUMNS.segmentItems),
+      tableSection("rules", "Its rules, for specialists", rules, COLUMNS.rules, cut),
+    ],
+  };
+}
