@@ -79,8 +79,9 @@ def _tables(connection: Connection, asked: Row, too_many_rules: bool) -> dict[st
         "declines": table("changes", rising=False),
     }
     for name in (
-        *("insights", "partners", "periods", "timelines", "clusters"),
+        *("insights", "partners", "timelines", "clusters"),
         *("segments", "differences", "segment_items", "segment_rules"),
     ):
         tables[name] = table(name)
+    tables["periods"] = table("periods", timeline=next(iter(tables["timelines"]["subject"]), None))
     return tables | {"items": table("items", mentioned=list(packing.mentioned_items(tables)))}

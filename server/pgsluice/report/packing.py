@@ -61,7 +61,9 @@ class _Numbering:
         numbered: Table = {}
         for name, column in table.items():
             if f"{name}_items" in table:
-                numbered[name] = list(map(self._subject, column, table[f"{name}_items"], table[f"{name}_terms"]))
+                numbered[name] = list(
+                    map(self._subject, column, table[f"{name}_items"], table[f"{name}_terms"])
+                )
             elif name in _ITEM_COLUMNS:
                 numbered[name] = [self._members[item, None] for item in column]
             elif not name.endswith(("_items", "_terms")):
@@ -75,7 +77,9 @@ class _Numbering:
         if (number := self._subjects.get(key)) is None:
             number = self._subjects[key] = len(self._subjects)
             # A finding that lags may name an item that has gone.
-            held = [pair for pair in zip(items or (), terms or repeat(None), strict=False) if self._has(pair[0])]
+            held = [
+                pair for pair in zip(items or (), terms or repeat(None), strict=False) if self._has(pair[0])
+            ]
             self.subjects["members"].append([self._member(item, term) for item, term in held])
             self.subjects["text"].append(text if self._graph or len(held) < len(items or ()) else None)
             if terms and len(terms) == len(held) == 1:

@@ -1,3 +1,6 @@
+-- The planner expects about one row of each view for a job, and would join two of them by a nested loop. So a
+-- query here reads one view, and looks others up by an id's index, in a jsonb object or in a hashed IN.
+
 -- settings: One snapshot. Compiling these queries takes longer than they do.
 SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY;
 SET LOCAL jit = off;
@@ -13,9 +16,8 @@ SELECT job, kind, state, source, baskets, min_support, min_count, min_confidence
     left(error, %(width)s) AS error, notice,
     extract(epoch FROM checked_at::timestamp)::float8 AS checked_at,
     coalesce(extract(epoch FROM window_start::timestamp)::float8, window_start_number) AS window_start,
-    window_start IS NOT NULL
-        OR EXISTS (SELECT FROM sluice.timelines WHERE job = %(job)s AND period_start IS NOT NULL)
-        OR EXISTS (SELECT FROM sluice.patterns WHERE job = %(job)s AND last_seen IS NOT NULL) AS dated
+    coalesce((SELECT period_start IS NOT NULL FROM sluice.timelines WHERE job = %(job)s LIMIT 1),
+             window_start IS NOT NULL) AS dated
 FROM sluice.jobs WHERE job = %(job)s
 
 -- totals: How many rows the job has for each of the page's tables.
@@ -31,15 +33,15 @@ SELECT coalesce(patterns, 0) AS patterns, coalesce(rules, 0) AS rules,
 FROM sluice.jobs WHERE job = %(job)s
 
 -- items: The commonest items, and any other that the page mentions.
-SELECT i.item AS code, nullif(left(i.label, %(width)s), left(i.item, %(width)s)) AS label, i.count, i.value, t.terms, t.peaks
+SELECT item AS code, nullif(left(label, %(width)s), left(item, %(width)s)) AS label, count, value,
+    (SELECT jsonb_object_agg(item, terms) FROM (
+        SELECT item, jsonb_agg(jsonb_build_array(term, peak) ORDER BY position) AS terms
+        FROM sluice.terms WHERE job = %(job)s GROUP BY item
+    ) t) -> item AS terms
 FROM (
     SELECT *, row_number() OVER (ORDER BY count DESC, item COLLATE "C") AS place FROM sluice.items WHERE job = %(job)s
-) i LEFT JOIN (
-    SELECT item, array_agg(term ORDER BY position) AS terms, array_agg(peak ORDER BY position) AS peaks
-    FROM sluice.terms WHERE job = %(job)s GROUP BY item
-) t USING (item)
-LEFT JOIN unnest(%(mentioned)s::text[]) m (item) USING (item)
-WHERE i.place <= %(items)s OR m.item IS NOT NULL ORDER BY i.place
+) i
+WHERE place <= %(items)s OR item IN (SELECT unnest(%(mentioned)s::text[])) ORDER BY place
 
 -- partners: Those of the commonest items. OFFSET keeps the view from working out any other's.
 SELECT i.item, p.partner, p.count, round(p.count / p.confidence) AS antecedent_count, p.lift
@@ -62,8 +64,8 @@ WITH measured AS MATERIALIZED (
     GROUP BY width_bucket(ln(support), low, high, 60), floor(40 * confidence)
     UNION SELECT rule_id FROM sluice.insights WHERE job = %(job)s
 )
-SELECT rule_id FROM measured LEFT JOIN first USING (rule_id)
-ORDER BY first.rule_id IS NULL, least(
+SELECT rule_id FROM measured
+ORDER BY rule_id IN (SELECT rule_id FROM first) DESC, least(
     row_number() OVER (ORDER BY count DESC, rule_id),
     row_number() OVER (ORDER BY confidence DESC, count DESC, rule_id),
     row_number() OVER (ORDER BY lift DESC NULLS LAST, rule_id),
@@ -97,9 +99,9 @@ SELECT c.rank, left(c.pattern, %(width)s) AS subject, c.items AS subject_items, 
 FROM (SELECT * FROM sluice.trends WHERE %(rising)s UNION ALL SELECT * FROM sluice.declines WHERE NOT %(rising)s) c
 WHERE c.job = %(job)s ORDER BY c.rank LIMIT %(findings)s
 
--- periods: Those that have baskets.
+-- periods: Those that have baskets. Any one timeline has them all.
 SELECT coalesce(extract(epoch FROM period_start::timestamp)::float8, period_start_number) AS start, max(baskets) AS baskets
-FROM sluice.timelines WHERE job = %(job)s
+FROM sluice.timelines WHERE job = %(job)s AND left(pattern, %(width)s) = %(timeline)s
 GROUP BY period_start, period_start_number ORDER BY period_start, period_start_number
 
 -- timelines: A count for each period.
@@ -112,11 +114,10 @@ SELECT segment AS name, baskets, rules FROM sluice.segments WHERE job = %(job)s 
 
 -- differences: With the value in the segment, where a pattern of its whole history tells it.
 SELECT d.rank, d.segment, left(d.pattern, %(width)s) AS subject, d.items AS subject_items, d.terms AS subject_terms,
-    d.count, d.baskets, d.rest_count, d.rest_baskets, p.value
-FROM sluice.differences d LEFT JOIN (
-    SELECT segment, items, value FROM sluice.segment_patterns WHERE job = %(job)s AND whole_history AND value IS NOT NULL
-) p USING (segment, items)
-WHERE d.job = %(job)s ORDER BY d.rank LIMIT %(findings)s
+    d.count, d.baskets, d.rest_count, d.rest_baskets,
+    ((SELECT jsonb_object_agg((segment, items)::text, value) FROM sluice.segment_patterns
+      WHERE job = %(job)s AND whole_history AND value IS NOT NULL) ->> (d.segment, d.items)::text)::float8 AS value
+FROM sluice.differences d WHERE d.job = %(job)s ORDER BY d.rank LIMIT %(findings)s
 
 -- segment_items: Each item in the segments where it is frequent.
 SELECT segment, left(pattern, %(width)s) AS subject, items AS subject_items, terms AS subject_terms, count, baskets, value,
@@ -138,9 +139,10 @@ FROM (
 WITH largest AS MATERIALIZED (
     SELECT * FROM sluice.clusters WHERE job = %(job)s ORDER BY size DESC, cluster_id LIMIT %(clusters)s
 ), above AS (
-    SELECT l.child_id AS cluster_id, array_agg(l.parent_id ORDER BY l.parent_id) AS parents
-    FROM sluice.cluster_links l WHERE l.job = %(job)s GROUP BY l.child_id
+    SELECT child_id, array_agg(parent_id ORDER BY parent_id) AS parents FROM sluice.cluster_links
+    WHERE job = %(job)s AND (child_id IN (SELECT cluster_id FROM largest)) IS TRUE GROUP BY child_id
 )
 SELECT cluster_id AS id, left(description, %(width)s) AS subject, NULL::text[] AS subject_items,
-    NULL::text[] AS subject_terms, size, cohesion, cohesion_exact, coalesce(parents, '{}') AS parents
-FROM largest LEFT JOIN above USING (cluster_id) ORDER BY size DESC, cluster_id
+    NULL::text[] AS subject_terms, size, cohesion, cohesion_exact,
+    coalesce((SELECT jsonb_object_agg(child_id, parents) FROM above) -> cluster_id::text, '[]') AS parents
+FROM largest ORDER BY size DESC, cluster_id

@@ -52,3 +52,7 @@ export function namesIn(subject) {
 }
 
 export const inWords = (subject) => separated(namesIn(subject), " and ");
+
+// Each part on a line of its own.
+export const stacked = (...subjects) =>
+  subjects.flatMap(namesIn).map((name) => html("span.member", {}, name, " "));

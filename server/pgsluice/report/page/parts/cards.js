@@ -1,8 +1,8 @@
 // Findings as cards: a name, a sentence and a small picture.
 import { linkTo } from "../address.js";
 import { job, restSupportOf, supportOf } from "../data.js";
-import { html, note, separated } from "../dom.js";
-import { BASKETS, ITEM, inWords, itemLink, itemsOf, namesIn, segmentLink } from "../names.js";
+import { html, note } from "../dom.js";
+import { BASKETS, ITEM, inWords, itemLink, itemsOf, segmentLink, stacked } from "../names.js";
 import { counted, number, percent } from "../numbers.js";
 import { basketCount, changeSentence, ruleSentence, worth } from "../sentences.js";
 import { drawing, ruleDrawing } from "./drawing.js";
@@ -15,16 +15,20 @@ export const cards = (list) => html("ul.cards", {}, list);
 const timelineLink = (view, row) =>
   hasTimeline(row.subject) && html("div.picture", {}, linkTo(view, row.rank, smallTimeline(row)));
 
-const plus = (...subjects) => separated(subjects.flatMap(namesIn), " + ");
-
 function relatives(family) {
   const [lead] = family.insights;
   const named = [lead.antecedent, lead.consequent].flatMap(itemsOf);
   const others = family.items.filter((item) => !named.includes(item));
-  const rest = others.length - OTHERS_NAMED;
-  const listed = separated(others.slice(0, OTHERS_NAMED).map(itemLink), " · ");
+  const listed = others.slice(0, OTHERS_NAMED).map((item) => html("li", {}, itemLink(item)));
+  const rest = others.length - listed.length;
   return (
-    others.length > 0 && html("p.relatives", {}, "Also: ", listed, rest > 0 && ` and ${number(rest)} more`)
+    others.length > 0 &&
+    html(
+      "div.relatives",
+      {},
+      "In the same family",
+      html("ul", {}, listed, rest > 0 && html("li", {}, `and ${number(rest)} more`)),
+    )
   );
 }
 
@@ -39,7 +43,7 @@ export function familyCard(family) {
   return html(
     "li.card",
     {},
-    html("h3", {}, plus(lead.antecedent, lead.consequent)),
+    html("h3", {}, stacked(lead.antecedent, lead.consequent)),
     html("p", {}, sentence),
     job.graph ? ruleDrawing(lead) : relatives(family),
     html(
@@ -62,7 +66,7 @@ export const changeRow = (view, change) =>
     html(
       "div",
       {},
-      html("h3", {}, plus(change.subject)),
+      html("h3", {}, stacked(change.subject)),
       html("p", {}, changeSentence(change), " ", worth(change.value)),
     ),
     timelineLink(view, change),
@@ -90,7 +94,7 @@ export const segmentCard = (name, differences) =>
         html(
           "div.difference",
           {},
-          html("p", {}, plus(each.subject)),
+          html("p", {}, stacked(each.subject)),
           differenceBars(each),
           each.value !== null && note(worth(each.value, "Value there")),
         ),

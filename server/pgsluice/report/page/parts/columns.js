@@ -6,7 +6,7 @@ import { linkTo } from "../address.js";
 import { confidenceOf, job, membersOf, restSupportOf, rowsOf, supportOf } from "../data.js";
 import { html, userText } from "../dom.js";
 import { sortableMoment, when } from "../moments.js";
-import { BASKETS, ITEM, itemLink, labelOf, namesIn, segmentLink, textOf } from "../names.js";
+import { BASKETS, ITEM, itemLink, labelOf, segmentLink, stacked, textOf } from "../names.js";
 import { capital, money, number, percent, ratio } from "../numbers.js";
 import { drawing } from "./drawing.js";
 import { hasTimeline, smallTimeline } from "./timeline.js";
@@ -43,8 +43,7 @@ const hasLabels = rowsOf("items").some((item) => item.label !== null);
 
 function subjectColumn(key, title, field = "subject") {
   const value = (row) => textOf(row[field]);
-  const show = (row) =>
-    job.graph ? drawing(row[field]) : namesIn(row[field]).map((name) => html("div.member", {}, name));
+  const show = (row) => (job.graph ? drawing(row[field]) : stacked(row[field]));
   const codes = (row) =>
     membersOf(row[field])
       .map(({ item }) => item.code)
@@ -63,7 +62,7 @@ function itemColumns(itemOf) {
       (row) => labelOf(itemOf(row)),
       (row) => itemLink(itemOf(row)),
     ),
-    nameColumn("item", "Code", code, (row) => userText(code(row))),
+    nameColumn("item", "Code", code, (row) => userText(code(row)), { kind: "code" }),
   ];
 }
 

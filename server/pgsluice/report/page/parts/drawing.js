@@ -4,6 +4,9 @@ import { itemCalled } from "../data.js";
 import { html, userText } from "../dom.js";
 import { graphsIn, rootsOf } from "../linear.js";
 
+// The letters that fit across a phone, or a column of a table.
+const ROOM = 42;
+
 function box({ type, referent }, again) {
   const name = itemCalled(type) ? linkTo("item", type, userText(type)) : userText(type);
   return html(
@@ -15,26 +18,48 @@ function box({ type, referent }, again) {
   );
 }
 
-// A concept that has been drawn already comes again with a dashed border.
-function branch(concept, undrawn, drawn) {
-  const again = drawn.has(concept);
-  drawn.add(concept);
-  const own = [...undrawn].filter(({ from, to }) => from === concept || to === concept);
-  for (const relation of own) undrawn.delete(relation);
-  const arcs = own.map(({ from, label, to }) => {
-    const outward = from === concept;
+// Any connected graph as a tree. A concept that is in the tree already comes `again`, with a dashed border.
+function treeOf(concept, unused, seen) {
+  const again = seen.has(concept);
+  seen.add(concept);
+  const own = [...unused].filter(({ from, to }) => from === concept || to === concept);
+  for (const relation of own) unused.delete(relation);
+  const arcs = own.map(({ from, label, to }) => ({
+    label,
+    outward: from === concept,
+    tree: treeOf(from === concept ? to : from, unused, seen),
+  }));
+  return { concept, again, arcs };
+}
+
+// In letters, if it is drawn from left to right.
+const widthOf = ({ concept, arcs }) =>
+  `${concept.type}${concept.referent ?? ""}`.length +
+  3 +
+  Math.max(0, ...arcs.map(({ label, tree }) => label.length + 3 + widthOf(tree)));
+
+// Where there is no room beside a concept, its relations hang under it.
+function branch(tree, room) {
+  const arcs = tree.arcs.map(({ label, outward, tree: next }) => {
     const words = [userText(label), html("span.unseen", {}, outward ? " to " : " from ")];
     const arrow = html(outward ? "span.relation" : "span.relation.inward", {}, words);
-    return html("li", {}, arrow, branch(outward ? to : from, undrawn, drawn));
+    return html("li", {}, arrow, branch(next, room - label.length - 5));
   });
-  return html("div.branch", {}, box(concept, again), arcs.length > 0 && html("ul", {}, arcs));
+  const way = widthOf(tree) <= room ? "div.branch.across" : "div.branch.down";
+  return html(way, {}, box(tree.concept, tree.again), arcs.length > 0 && html("ul", {}, arcs));
 }
 
 export function drawing({ text }) {
-  const drawn = graphsIn(text)?.map((graph) =>
-    branch(rootsOf(graph)[0], new Set(graph.relations), new Set()),
+  const trees = graphsIn(text)?.map((graph) =>
+    treeOf(rootsOf(graph)[0], new Set(graph.relations), new Set()),
   );
-  return drawn ? html("div.drawing", {}, drawn) : userText(text);
+  return trees
+    ? html(
+        "div.drawing",
+        {},
+        trees.map((tree) => branch(tree, ROOM)),
+      )
+    : userText(text);
 }
 
 export const ruleDrawing = (rule) =>

@@ -27,15 +27,13 @@ export function filtersOf(id, rows, columns, changed) {
   for (const { title, key, value, least, choice } of columns) {
     if (least) {
       const unit = least === "%" ? "%" : "";
-      const input = html("input", { type: "number", step: "any" });
+      const input = html("input", { type: "number", step: "any", placeholder: `at least ${unit}` });
       const meaning = (text) => ({
         // Compared as typed: 0.07 × 100 is more than 7.
         test: (row) => value(row) !== null && value(row) >= Number(unit ? `${text}e-2` : text),
         said: `${title.toLowerCase()} at least ${text}${unit}`,
       });
-      filters.push(
-        filter(`${id}.${key}`, `Least ${title.toLowerCase()}${unit && ", %"}`, input, changed, meaning),
-      );
+      filters.push(filter(`${id}.${key}`, title, input, changed, meaning));
     } else if (choice) {
       const options = [...new Set(rows.map(value))]
         .sort()

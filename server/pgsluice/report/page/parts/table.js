@@ -14,7 +14,7 @@ function sorted(rows, columns, order) {
   const column = columns.find(({ key }) => key === order.replace(/^-/, ""));
   if (!column) return rows;
   const sign = order.startsWith("-") ? -1 : 1;
-  const compare = column.kind === "name" ? alphabetical : (a, b) => a - b;
+  const compare = column.kind === "figure" ? (a, b) => a - b : alphabetical;
   return rows
     .map((row) => [column.value(row), row])
     .sort(([a], [b]) => (a === null) - (b === null) || (a === null ? 0 : sign * compare(a, b)))
@@ -23,7 +23,7 @@ function sorted(rows, columns, order) {
 
 function heading({ title, key, kind, rising }, sort) {
   const button =
-    key && html("button", { type: "button", click: () => sort(key, rising ?? kind === "name") }, title);
+    key && html("button", { type: "button", click: () => sort(key, rising ?? kind !== "figure") }, title);
   return html(`th.${kind}`, { scope: "col", "data-key": key }, button ?? title);
 }
 
@@ -39,7 +39,7 @@ const tableRow = (row, columns) =>
 // Columns are as columns.js makes them. Those that are empty in every row are left out.
 export function table(id, rows, allColumns, firstRows = 25) {
   const columns = allColumns.filter((column) => column && rows.some((row) => column.value(row) !== null));
-  const [body, status] = [html("tbody"), html("p.note", { role: "status" })];
+  const [body, status] = [html("tbody"), html("p.note.status", { role: "status" })];
   const shownRows = () => Number(setting(`${id}.rows`)) || firstRows;
   let found;
 
@@ -83,7 +83,7 @@ export function table(id, rows, allColumns, firstRows = 25) {
     downloadCsv(`${job.job}-${id}`, [fields.map(([name]) => name), ...lines]);
   }
 
-  const filters = rows.length > 5 ? filtersOf(id, rows, columns, refresh) : [];
+  const filters = rows.length > 10 ? filtersOf(id, rows, columns, refresh) : [];
   const headings = columns.map((column) => heading(column, sort));
   const more = html(
     "button",
@@ -100,7 +100,8 @@ export function table(id, rows, allColumns, firstRows = 25) {
         {},
         filters.map(({ control }) => control),
       ),
+    status,
     html("table", {}, html("thead", {}, html("tr", {}, headings)), body),
-    html("div.foot", {}, status, more, html("button", { type: "button", click: download }, "Download CSV")),
+    html("div.foot", {}, more, html("button", { type: "button", click: download }, "Download CSV")),
   );
 }

@@ -3,7 +3,8 @@ import { html, note, userText } from "../dom.js";
 import { exact } from "../numbers.js";
 import { plot, scale, stroke } from "./plot.js";
 
-export function termsChart({ terms, peaks }) {
+export function termsChart(item) {
+  const [terms, peaks] = [item.terms.map(([name]) => name), item.terms.map(([, peak]) => peak)];
   if (terms.length === 1) return note("Its quantities are so alike that they all count as one.");
   const room = (peaks.at(-1) - peaks[0]) / 6;
   const places = peaks.map(scale(peaks[0] - room, peaks.at(-1) + room));

@@ -1,10 +1,10 @@
 // The lists of insights, trends and declines, and the page of each finding and family.
 import { changeSetting, linkTo, setting } from "../address.js";
 import { clusterCalled, job, rowsOf } from "../data.js";
-import { figures, fill, html, note, section, separated } from "../dom.js";
+import { figures, fill, html, note, section } from "../dom.js";
 import { families } from "../families.js";
 import { when } from "../moments.js";
-import { BASKETS, ITEM, inWords, itemsOf, namesIn } from "../names.js";
+import { BASKETS, ITEM, inWords, itemsOf, stacked } from "../names.js";
 import { capital, counted, money, number, percent, plural, ratio } from "../numbers.js";
 import { cards, familyCard } from "../parts/cards.js";
 import { COLUMNS } from "../parts/columns.js";
@@ -89,7 +89,7 @@ export function insightView(key) {
       " · ",
       linkTo("family", insight.family, "Its family"),
     ],
-    title: separated(sides.flatMap(namesIn), " + "),
+    title: stacked(...sides),
     parts: [
       html("p.lead", {}, ruleSentence(insight)),
       figures(
@@ -112,7 +112,7 @@ export function changeView(view, key) {
   if (!change) return null;
   return {
     above: linkTo(`${view}s`, undefined, CHANGE_TITLES[view]),
-    title: separated(namesIn(change.subject), " + "),
+    title: stacked(change.subject),
     parts: [
       html("p.lead", {}, changeSentence(change)),
       figures(

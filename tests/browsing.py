@@ -1,0 +1,111 @@
+"""A report in a real Chromium, as its reader has it."""
+
+import csv
+from pathlib import Path
+
+from pgsluice import report
+from tests.support import CHECKOUT
+
+AXE = CHECKOUT / "node_modules" / "axe-core" / "axe.min.js"
+# An A4 sheet, less the page's margins.
+WIDTHS = {"laptop": 1280, "phone": 390, "paper": 688}
+
+_LAYOUT_FAULTS = r"""() => {
+    const faults = [], boxes = [], range = new Range();
+    const width = document.documentElement.clientWidth;
+    if (document.documentElement.scrollWidth > width) faults.push("the page scrolls sideways");
+    const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+    while (walker.nextNode()) {
+        const text = walker.currentNode, parent = text.parentElement;
+        if (!text.data.trim() || !parent.checkVisibility() || parent.closest(".unseen")) continue;
+        const frame = parent.closest(".card, section, body").getBoundingClientRect();
+        range.selectNode(text);
+        for (const box of range.getClientRects()) {
+            if (box.left < frame.left - 1 || box.right > frame.right + 1) faults.push(`cut off: ${text.data}`);
+            const across = (other) => Math.min(box.right, other.right) - Math.max(box.left, other.left) > 1
+                && Math.min(box.bottom, other.bottom) - Math.max(box.top, other.top) > 4;
+            const [, under] = boxes.find(([other]) => across(other)) ?? [];
+            if (under) faults.push(`${text.data} lies across ${under}`);
+            boxes.push([box, text.data]);
+        }
+        for (const word of parent.closest(".long") ? [] : text.data.matchAll(/[\p{L}\d]+/gu)) {
+            range.setStart(text, word.index);
+            range.setEnd(text, word.index + word[0].length);
+            if (new Set([...range.getClientRects()].map((box) => box.top)).size > 1) faults.push(`broken: ${word}`);
+        }
+    }
+    return faults;
+}"""
+
+
+def write(db, file, name="shop", **options):
+    report.save(report.render(report.read(db, name, **options)), file)
+    return file
+
+
+class Reader:
+    """One tab. Any request, script error or breach of the page's policy goes into `problems`."""
+
+    def __init__(self, browser):
+        # West of Greenwich, where a date that went through local time would be a day early.
+        self.page = browser.new_page(offline=True, timezone_id="America/Los_Angeles")
+        self.problems = []
+        self.page.on("request", lambda sent: sent.url.startswith("file:") or self.problems.append(sent.url))
+        self.page.on("pageerror", lambda error: self.problems.append(error))
+        self.page.on("console", lambda message: message.type != "error" or self.problems.append(message.text))
+        self.use("laptop")
+
+    def use(self, medium):
+        self.page.set_viewport_size({"width": WIDTHS[medium], "height": 800})
+        self.page.emulate_media(media="print" if medium == "paper" else "screen")
+
+    def open(self, file, address=""):
+        self.page.goto("about:blank")
+        self.page.goto(f"{file.as_uri()}#/{address}")
+        self.page.wait_for_selector("nav", state="attached")
+        return self.page
+
+    def go(self, address):
+        self.page.evaluate("address => { location.hash = address }", f"#/{address}")
+
+    def texts(self, selector):
+        return [" ".join(text.split()) for text in self.page.locator(selector).all_inner_texts()]
+
+    def text(self, selector="main"):
+        (found,) = self.texts(selector)
+        return found
+
+    def sections(self):
+        return self.page.eval_on_selector_all("section", "all => all.map(section => section.id)")
+
+    def column(self, table, title):
+        return self.texts(f"[data-table={table}] td[data-title='{title}']")
+
+    def download(self, table):
+        """The rows of a table's CSV file."""
+        with self.page.expect_download() as started:
+            self.page.click(f"[data-table={table}] >> text=Download CSV")
+        with Path(started.value.path()).open(encoding="utf-8-sig", newline="") as file:
+            return list(csv.DictReader(file))
+
+    def layout_faults(self):
+        """Text that is cut off, lies across other text or breaks inside a word."""
+        return self.page.evaluate(_LAYOUT_FAULTS)
+
+    def axe_faults(self):
+        """All that axe-core finds, serious or not."""
+        if not self.page.evaluate("'axe' in window"):
+            assert AXE.exists(), "axe-core is not installed: run `npm install`"
+            self.page.evaluate(AXE.read_text())
+        found = self.page.evaluate("axe.run({resultTypes: ['violations']}).then(all => all.violations)")
+        return [(fault["id"], fault["nodes"][0]["html"]) for fault in found]
+
+    def check(self, *addresses):
+        """Each view is sound on a laptop, on a phone and on paper."""
+        for address in addresses:
+            self.go(address)
+            assert self.text("h1") != "Not in this report", address
+            for medium in ("paper", "phone", "laptop"):
+                self.use(medium)
+                assert not self.layout_faults(), (address, medium, self.layout_faults())
+                assert medium == "paper" or not self.axe_faults(), (address, medium, self.axe_faults())
