@@ -1,24 +1,36 @@
-"""Open the dashboard that try.sh serves in Chromium, fail unless every chart renders, and save a picture.
+"""Open the dashboard that try.sh serves in Chromium, save a picture, and fail unless it works.
 
 uv run python deploy/superset/check.py FOLDER JOB PICTURE [PORT]
 
-JOB needs insights, trends and rule events, as the demo's has.
+Every chart must render, and the filters for item and segment must narrow their charts. So JOB needs insights,
+trends, declines, differences and rule events.
 """
 
 import shutil
 import sys
 from pathlib import Path
 
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Locator, Page, expect, sync_playwright
+
+
+def choose(page: Page, name: str, value: str) -> None:
+    page.get_by_role("combobox", name=name, exact=True).fill(value)
+    page.locator(".ant-select-item-option:visible", has_text=value).first.click()
+    page.keyboard.press("Escape")
+    page.get_by_role("button", name="Apply").click()
+
+
+def column(charts: Locator, title: str, number: int) -> Locator:
+    return charts.filter(has=charts.page.get_by_text(title, exact=True)).locator(f"td:nth-child({number})")
 
 
 def main(folder: str, job: str, picture: str, port: str = "8088") -> None:
-    expect.set_options(timeout=60_000)
+    expect.set_options(timeout=120_000)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         # Tall, since Superset draws only the charts that are in view.
-        page = browser.new_page(viewport={"width": 1500, "height": 1700})
-        page.set_default_timeout(60_000)
+        page = browser.new_page(viewport={"width": 1500, "height": 2800})
+        page.set_default_timeout(120_000)
         page.goto(f"http://127.0.0.1:{port}/login/")
         page.fill("#username", "admin")
         page.fill("#password", Path(folder, "password").read_text().strip())
@@ -28,17 +40,23 @@ def main(folder: str, job: str, picture: str, port: str = "8088") -> None:
         charts = page.locator(".dashboard-component-chart-holder")
         shown_job = charts.first.locator("tbody td").first
         if shown_job.text_content() != job:
-            page.get_by_role("combobox", name="Job").fill(job)
-            page.keyboard.press("Enter")
-            page.keyboard.press("Escape")
-            page.get_by_role("button", name="Apply").click()
+            choose(page, "Job", job)
         expect(shown_job).to_have_text(job)
         for chart in charts.all():
             expect(chart.locator("tbody tr, canvas").first).to_be_visible()
-        # For the bars to finish growing.
+        # For the lines and bars to finish growing.
         page.wait_for_timeout(2000)
-        page.screenshot(path=picture, clip={"x": 0, "y": 0, "width": 1500, "height": 1200})
-        print(f"{charts.count()} charts rendered.")
+        page.screenshot(path=picture, clip={"x": 0, "y": 0, "width": 1500, "height": 1840})
+
+        for name, cells in [
+            ("Segment", column(charts, "How segments differ", 2)),
+            ("Item", column(charts, "Partners", 1)),
+        ]:
+            value = cells.first.inner_text().strip()
+            choose(page, name, value)
+            expect(cells.filter(has_not_text=value)).to_have_count(0)
+            expect(cells.first).to_have_text(value)
+        print(f"{charts.count()} charts rendered, and both filters work.")
 
 
 if __name__ == "__main__":

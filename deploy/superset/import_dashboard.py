@@ -22,6 +22,39 @@ def key(*names: str) -> str:
     return str(uuid5(NAMESPACE_OID, "/".join(["pgsluice", *names])))
 
 
+def chart_key(chart: Config) -> str:
+    return key("chart", chart["name"], chart["dataset"])
+
+
+def by_item(query: str) -> str:
+    """The query's rows, once for each of their items, with that item's label."""
+    label = "SELECT i.label FROM sluice.items i WHERE i.job = q.job AND i.item = u.item"
+    return f"SELECT q.*, ({label}) AS label FROM ({query}) q LEFT JOIN unnest(q.items) u (item) ON true"
+
+
+def native_filters(filters: list[Config]) -> list[Config]:
+    """The first is the job: it always has one value, and the others offer only what that job has."""
+    first = f"NATIVE_FILTER-{filters[0]['column']}"
+    return [
+        {
+            "id": f"NATIVE_FILTER-{each['column']}",
+            "type": "NATIVE_FILTER",
+            "name": each["name"],
+            "filterType": "filter_select",
+            "targets": [{"datasetUuid": key("view", each["dataset"]), "column": {"name": each["column"]}}],
+            # Without searchAllOptions, only the first 1,000 items could be chosen.
+            "controlValues": {"multiSelect": True, "searchAllOptions": True}
+            if place
+            else {"multiSelect": False, "enableEmptyFilter": True, "defaultToFirstItem": True},
+            "requiredFirst": not place,
+            "defaultDataMask": {"extraFormData": {}, "filterState": {}, "ownState": {}},
+            "cascadeParentIds": [first] if place else [],
+            "scope": {"rootPath": ["ROOT_ID"], "excluded": []},
+        }
+        for place, each in enumerate(filters)
+    ]
+
+
 def layout(rows: list[Config]) -> Config:
     row_ids = [f"ROW-{number}" for number in range(len(rows))]
     position: Config = {
@@ -31,12 +64,12 @@ def layout(rows: list[Config]) -> Config:
     }
     for row_id, row in zip(row_ids, rows, strict=True):
         above = ["ROOT_ID", "GRID_ID"]
-        charts = {f"CHART-{key('chart', chart['name'])}": chart for chart in row["charts"]}
+        charts = {f"CHART-{chart_key(chart)}": chart for chart in row["charts"]}
         meta: Config = {"background": "BACKGROUND_TRANSPARENT"}
         position[row_id] = {"id": row_id, "type": "ROW", "children": list(charts), "parents": above}
         position[row_id]["meta"] = meta
         for name, chart in charts.items():
-            meta = {"uuid": key("chart", chart["name"]), "width": chart["width"], "height": row["height"]}
+            meta = {"uuid": chart_key(chart), "width": chart["width"], "height": row["height"]}
             position[name] = {"id": name, "type": "CHART", "children": [], "parents": [*above, row_id]}
             # The import replaces this number with the chart's real one.
             position[name]["meta"] = meta | {"chartId": len(position)}
@@ -46,18 +79,6 @@ def layout(rows: list[Config]) -> Config:
 def bundle(design: Config, url: str) -> dict[str, Config]:
     """The files of a Superset export, by name."""
     charts = [chart for row in design["rows"] for chart in row["charts"]]
-    job_filter = {
-        "id": "NATIVE_FILTER-job",
-        "type": "NATIVE_FILTER",
-        "name": "Job",
-        "filterType": "filter_select",
-        "targets": [{"datasetUuid": key("view", "jobs"), "column": {"name": "job"}}],
-        "controlValues": {"multiSelect": False, "enableEmptyFilter": True, "defaultToFirstItem": True},
-        "requiredFirst": True,
-        "defaultDataMask": {"extraFormData": {}, "filterState": {}, "ownState": {}},
-        "cascadeParentIds": [],
-        "scope": {"rootPath": ["ROOT_ID"], "excluded": []},
-    }
     files: dict[str, Config] = {
         "metadata.yaml": {"type": "Dashboard", "timestamp": datetime.now(UTC).isoformat()},
         "databases/pgsluice.yaml": {
@@ -73,20 +94,25 @@ def bundle(design: Config, url: str) -> dict[str, Config]:
             "slug": "pgsluice",
             "published": True,
             "position": layout(design["rows"]),
-            "metadata": {"native_filter_configuration": [job_filter], "filter_bar_orientation": "HORIZONTAL"},
+            "metadata": {
+                "native_filter_configuration": native_filters(design["filters"]),
+                "filter_bar_orientation": "HORIZONTAL",
+            },
         },
     }
-    for chart in charts:
-        view, params = chart["view"], chart["params"]
-        files[f"datasets/{view}.yaml"] = {
-            "uuid": key("view", view),
+    for name in {user["dataset"] for user in (*charts, *design["filters"])}:
+        files[f"datasets/{name}.yaml"] = {
+            "uuid": key("view", name),
             "database_uuid": key("database"),
             "schema": "sluice",
-            "table_name": view,
+            "table_name": name,
+            "sql": by_item(design["datasets"][name]) if name in design["datasets"] else None,
         }
+    for chart in charts:
+        params = chart["params"]
         files[f"charts/{chart['name']}.yaml"] = {
-            "uuid": key("chart", chart["name"]),
-            "dataset_uuid": key("view", view),
+            "uuid": chart_key(chart),
+            "dataset_uuid": key("view", chart["dataset"]),
             "slice_name": chart["name"],
             "viz_type": params["viz_type"],
             "params": (design["tables"] if params["viz_type"] == "table" else {}) | params,

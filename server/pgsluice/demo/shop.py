@@ -71,7 +71,9 @@ def days() -> Iterator[list[Line]]:
             moment = opening + timedelta(days=day, minutes=12 * n)
             (store,) = places.choices(_STORES, (1, 1, 8 if "green tea" in order else 1))
             for product, quantity in order.items():
-                lines.append((day * ORDERS_A_DAY + n + 1, product, quantity, moment, store, *_SHELVES[product]))
+                lines.append(
+                    (day * ORDERS_A_DAY + n + 1, product, quantity, moment, store, *_SHELVES[product])
+                )
         yield lines
 
 

@@ -28,7 +28,7 @@ def test_a_job_without_a_time_has_no_time_lines(shop, reader, opened):
     shop.run()
     page = opened()
     assert reader.sections() == ["families", "omissions"]
-    assert "100% of the baskets with the first also have the second, against 25% of all." in reader.text()
+    assert re.search("100% of the baskets with [ab] also have [ab], against 25% of all", reader.text())
     assert reader.texts("nav a") == ["Overview", "Together", "Items", "For specialists"]
     reader.go("item/a")
     assert reader.sections() == ["partners", "insights", "rules"]

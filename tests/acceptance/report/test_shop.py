@@ -34,12 +34,12 @@ def test_the_overview_needs_no_knowledge_of_mining(store, reader):
     (cups,) = [card for card in reader.texts("#families .card") if "CAKESTAND" in card]
     assert all(f"{CUP} {colour}" in cups for colour in ("GREEN", "ROSES", "PINK"))
     worth = values(store)
-    assert f"4 items: {sum(worth[item] for item in ('101', '102', '103', '22423')):,.0f}." in cups
+    assert f"Family’s value {sum(worth[item] for item in ('101', '102', '103', '22423')):,.0f}" in cups
 
     rise, fall = one(store, "trends", "301"), one(store, "declines", "302")
     assert (
         f"HEDGEHOG NIGHT LIGHT Up from {rise.support_before:.1%} of baskets to {rise.support_after:.0%} "
-        f"since {day(rise.onset)}. Value: {worth['301']:,.0f}."
+        f"since {day(rise.onset)}. Value {worth['301']:,.0f}"
     ) in reader.text("#trends")
     assert f"GARDEN FLAGS Down from {fall.support_before:.0%} of baskets" in reader.text("#declines")
     assert reader.page.locator("#trends .spark .onset, #declines .spark .onset").count() == 2
@@ -47,13 +47,15 @@ def test_the_overview_needs_no_knowledge_of_mining(store, reader):
     france = next(row for row in store.rows("differences") if (row.segment, row.items) == ("France", ["401"]))
     (card,) = [card for card in reader.texts("#differences .card") if card.startswith("France")]
     there = store.value("SELECT sum(quantity * price) FROM lines WHERE item = '401' AND country = 'France'")
-    assert f"BUTTER DISH There {france.support:.0%} Elsewhere {france.rest_support:.1%}" in card
-    assert f"Value there: {there:,.0f}." in card
+    assert (
+        f"BUTTER DISH Value {there:,.0f} There {france.support:.0%} Elsewhere {france.rest_support:.1%}"
+        in card
+    )
 
 
 def test_637_of_638_is_not_all(store, reader):
     reader.open(store.file)
-    assert "99.8% of the baskets with the first also have the second" in reader.text("#families")
+    assert "99.8% of the baskets with CRÈME BRÛLÉE TORCH also have GAS REFILL" in reader.text("#families")
     reader.go("item/201")
     assert reader.column("partners", "How often")[0] == "99.8%"
     assert "100%" not in reader.text("#partners") + reader.text("#insights")

@@ -13,7 +13,7 @@ export const number = (value) => {
   return (size >= 100 ? whole : size >= 1 ? upToTenths : twoDigits)(value);
 };
 
-export const money = (value) => (Math.abs(value) >= 100 ? whole : hundredths)(value);
+export const money = (value) => (Math.abs(value) >= 10 ? whole : hundredths)(value);
 
 export const ratio = (value) => `${(value >= 10 ? whole : value >= 0.1 ? tenths : twoDigits)(value)}×`;
 

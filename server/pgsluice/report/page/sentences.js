@@ -10,7 +10,8 @@ const strong = (text) => html("b", {}, text);
 // A fuzzy count is a sum of degrees.
 export const basketCount = (count) => counted(job.fuzzy ? Math.round(count) : count, BASKET);
 
-export const worth = (value, what = "Value") => value !== null && `${what}: ${money(value)}.`;
+export const worth = (value, what = "Value") =>
+  value !== null && html("span.worth", {}, `${what} `, strong(money(value)));
 
 export function ruleSentence(rule, left = inWords(rule.antecedent), right = inWords(rule.consequent)) {
   const confidence = confidenceOf(rule);

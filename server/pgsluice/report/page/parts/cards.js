@@ -2,7 +2,7 @@
 import { linkTo } from "../address.js";
 import { job, restSupportOf, supportOf } from "../data.js";
 import { html, note } from "../dom.js";
-import { BASKETS, ITEM, inWords, itemLink, itemsOf, segmentLink, stacked } from "../names.js";
+import { BASKETS, inWords, itemLink, itemsOf, segmentLink, stacked, textOf } from "../names.js";
 import { counted, number, percent } from "../numbers.js";
 import { basketCount, changeSentence, ruleSentence, worth } from "../sentences.js";
 import { drawing, ruleDrawing } from "./drawing.js";
@@ -34,27 +34,33 @@ function relatives(family) {
 
 export function familyCard(family) {
   const [lead] = family.insights;
-  const isPair = lead.antecedent.members.length === 1 && lead.consequent.members.length === 1;
-  const sentence = job.graph || !isPair ? ruleSentence(lead) : ruleSentence(lead, "the first", "the second");
+  const sides = [lead.antecedent, lead.consequent];
+  // The heading has just given the names. Long ones would crowd out the figures.
+  const isLongPair =
+    !job.graph &&
+    sides.every(({ members }) => members.length === 1) &&
+    sides.map(textOf).join("").length > 32;
   const more =
     family.insights.length > 1
-      ? ["family", family.id, `This family’s ${counted(family.insights.length, "finding")}`]
-      : ["insight", lead.rank, "More on this"];
+      ? linkTo("family", family.id, `The family’s ${counted(family.insights.length, "finding")}`)
+      : linkTo("insight", lead.rank, "More on this");
   return html(
     "li.card",
     {},
-    html("h3", {}, stacked(lead.antecedent, lead.consequent)),
-    html("p", {}, sentence),
+    html("h3", {}, stacked(...sides)),
+    html("p", {}, isLongPair ? ruleSentence(lead, "the first", "the second") : ruleSentence(lead)),
     job.graph ? ruleDrawing(lead) : relatives(family),
     html(
       "div.end",
       {},
       timelineLink("insight", lead),
-      note(
-        `Together in ${basketCount(lead.count)}. `,
-        worth(family.value, `Value of the family’s ${counted(family.items.length, ITEM)}`),
+      html(
+        "p.note.apart",
+        {},
+        `Together in ${basketCount(lead.count)} `,
+        worth(family.value, "Family’s value"),
       ),
-      html("p.more", {}, linkTo(...more)),
+      html("p.more", {}, more),
     ),
   );
 }
@@ -72,34 +78,34 @@ export const changeRow = (view, change) =>
     timelineLink(view, change),
   );
 
-export function differenceBars(difference) {
-  const shares = [supportOf(difference), restSupportOf(difference)];
-  const bar = (kind, name, share) => [
-    html("span", {}, name),
-    html(`span.bar.${kind}`, { style: `width:${(100 * share) / Math.max(...shares)}%` }),
+export function segmentCard({ name, baskets }, differences) {
+  const shown = differences.slice(0, 3);
+  const top = Math.max(...shown.flatMap((difference) => [supportOf(difference), restSupportOf(difference)]));
+  const bar = (kind, title, share) => [
+    html("span", {}, title),
+    html(`span.bar.${kind}`, { style: `width:${(100 * share) / top}%` }),
     html("b", {}, percent(share)),
   ];
-  return html("div.bars", {}, bar("here", "There", shares[0]), bar("rest", "Elsewhere", shares[1]));
-}
-
-export const segmentCard = (name, differences) =>
-  html(
+  return html(
     "li.card",
     {},
-    html("h3", {}, segmentLink(name)),
-    note(`${basketCount(differences[0].baskets)}, ${counted(differences.length, "difference")}`),
-    differences
-      .slice(0, 3)
-      .map((each) =>
+    html("div.apart", {}, html("h3", {}, segmentLink(name)), note(basketCount(baskets))),
+    shown.map((each) =>
+      html(
+        "div.difference",
+        {},
+        html("div.apart", {}, html("p", {}, stacked(each.subject)), worth(each.value)),
         html(
-          "div.difference",
+          "div.bars",
           {},
-          html("p", {}, stacked(each.subject)),
-          differenceBars(each),
-          each.value !== null && note(worth(each.value, "Value there")),
+          bar("here", "There", supportOf(each)),
+          bar("rest", "Elsewhere", restSupportOf(each)),
         ),
       ),
+    ),
+    html("p.more.end", {}, linkTo("segment", name, `Its ${counted(differences.length, "difference")}`)),
   );
+}
 
 export const clusterCard = ({ id, subject, size }) =>
   html(

@@ -24,9 +24,11 @@ const toneOf = (row) =>
 
 function curve(row, points) {
   const x = markOf(row) !== null && acrossWithin(markOf(row));
+  // A point is in the middle of its period, and the line runs on to the ends of the first and the last.
+  const line = [[0, points[0][1]], ...points, [100, points.at(-1)[1]]];
   return [
-    stroke("area", [[points[0][0], 0], ...points, [points.at(-1)[0], 0]]),
-    stroke("line", points),
+    stroke("area", [[0, 0], ...line, [100, 0]]),
+    stroke("line", line),
     x !== false &&
       stroke("onset", [
         [x, 0],

@@ -25,7 +25,7 @@ function byTheJob() {
       `All before ${when(job.window_start)}: the job looks only at recent ${BASKETS}.`,
     job.targets && ["Rules that lead to anything but ", userText(job.targets.join(", ")), "."],
     totals.patterns > 0 &&
-      "Combinations that are rare, that may be chance, or that only repeat a simpler finding.",
+      "Combinations too rare to judge, and those that chance or a simpler finding explains.",
   ];
 }
 

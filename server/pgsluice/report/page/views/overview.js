@@ -71,7 +71,10 @@ function together() {
   return section(
     "families",
     "What goes together",
-    note(`Families of things that are in the same ${BASKETS} more often than chance explains.`),
+    note(
+      `Families of things that are in the same ${BASKETS} more often than chance explains.`,
+      periods.length > 1 && " Each line shows how often, over time.",
+    ),
     cards(all.slice(0, SHOWN).map(familyCard)),
     seeAll("insights", all.length > SHOWN ? `All ${counted(all.length, "family")}` : "As a table"),
   );
@@ -84,7 +87,7 @@ function changes(view, title) {
     title,
     note(
       all.length
-        ? `Its share of ${BASKETS} over time. The dashed line is where the change began.`
+        ? `Share of ${BASKETS} over time. The dashes mark when the change began.`
         : `Nothing is clearly ${title.toLowerCase()}.`,
     ),
     html(
@@ -101,7 +104,8 @@ function changes(view, title) {
 }
 
 function segments() {
-  const differing = [...groupedBy(rowsOf("differences"), (difference) => difference.segment)];
+  const differences = groupedBy(rowsOf("differences"), ({ segment }) => segment);
+  const differing = rowsOf("segments").filter(({ name }) => differences.has(name));
   return section(
     "differences",
     ["How segments differ, by ", userText(job.segment_column)],
@@ -110,7 +114,7 @@ function segments() {
         ? `A thing’s share of the ${BASKETS} there, against all others.`
         : "No segment clearly differs from the rest.",
     ),
-    cards(differing.slice(0, SHOWN).map((group) => segmentCard(...group))),
+    cards(differing.slice(0, SHOWN).map((segment) => segmentCard(segment, differences.get(segment.name)))),
     seeAll("segments", `All ${counted(held("segments"), "segment")}`),
   );
 }
