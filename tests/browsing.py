@@ -21,7 +21,8 @@ _LAYOUT_FAULTS = r"""() => {
         const frame = parent.closest(".card, section, body").getBoundingClientRect();
         range.selectNode(text);
         for (const box of range.getClientRects()) {
-            if (box.left < frame.left - 1 || box.right > frame.right + 1) faults.push(`cut off: ${text.data}`);
+            const outside = box.left < frame.left - 1 || box.right > frame.right + 1;
+            if (outside) faults.push(`cut off: ${text.data}`);
             const across = (other) => Math.min(box.right, other.right) - Math.max(box.left, other.left) > 1
                 && Math.min(box.bottom, other.bottom) - Math.max(box.top, other.top) > 4;
             const [, under] = boxes.find(([other]) => across(other)) ?? [];
@@ -31,7 +32,8 @@ _LAYOUT_FAULTS = r"""() => {
         for (const word of parent.closest(".long") ? [] : text.data.matchAll(/[\p{L}\d]+/gu)) {
             range.setStart(text, word.index);
             range.setEnd(text, word.index + word[0].length);
-            if (new Set([...range.getClientRects()].map((box) => box.top)).size > 1) faults.push(`broken: ${word}`);
+            const lines = new Set([...range.getClientRects()].map((box) => box.top));
+            if (lines.size > 1) faults.push(`broken: ${word}`);
         }
     }
     return faults;

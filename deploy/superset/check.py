@@ -14,7 +14,8 @@ from playwright.sync_api import Locator, Page, expect, sync_playwright
 
 
 def choose(page: Page, name: str, value: str) -> None:
-    page.get_by_role("combobox", name=name, exact=True).fill(value)
+    page.locator(".ant-select", has=page.get_by_role("combobox", name=name)).click()
+    page.keyboard.type(value)
     page.locator(".ant-select-item-option:visible", has_text=value).first.click()
     page.keyboard.press("Escape")
     page.get_by_role("button", name="Apply").click()
@@ -46,7 +47,7 @@ def main(folder: str, job: str, picture: str, port: str = "8088") -> None:
             expect(chart.locator("tbody tr, canvas").first).to_be_visible()
         # For the lines and bars to finish growing.
         page.wait_for_timeout(2000)
-        page.screenshot(path=picture, clip={"x": 0, "y": 0, "width": 1500, "height": 1840})
+        page.screenshot(path=picture, clip={"x": 0, "y": 0, "width": 1500, "height": 1440})
 
         for name, cells in [
             ("Segment", column(charts, "How segments differ", 2)),

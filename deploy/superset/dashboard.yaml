@@ -9,7 +9,7 @@ filters:
   - {name: Segment, dataset: segments, column: segment}
 
 rows:
-  - height: 22
+  - height: 18
     charts:
       - name: Job
         width: 12
@@ -29,7 +29,7 @@ rows:
           x_axis: period_start
           groupby: [pattern]
           metrics: [&share {expressionType: SQL, sqlExpression: max(support), label: share of baskets}]
-          limit: 5
+          limit: 4
           timeseries_limit_metric: &rank {expressionType: SQL, sqlExpression: min(rank), label: rank}
           order_desc: false
           row_limit: 1000
@@ -103,7 +103,7 @@ rows:
           x_axis_sort_asc: true
           order_desc: true
           row_limit: 12
-          y_axis_format: .0%
+          y_axis_format: .1~%
           show_legend: false
       - name: Top rules by lift, of all items
         width: 8
@@ -112,7 +112,7 @@ rows:
           viz_type: table
           query_mode: raw
           all_columns: [antecedent, consequent, count, support, confidence, lift, since]
-          order_by_cols: ['["lift", false]', '["count", false]']
+          order_by_cols: ['["lift", false]', '["support", false]']
   - height: 44
     charts:
       - name: Top rules within segments, of all items
@@ -122,7 +122,7 @@ rows:
           viz_type: table
           query_mode: raw
           all_columns: [segment, antecedent, consequent, count, confidence, lift]
-          order_by_cols: ['["count", false]', '["confidence", false]']
+          order_by_cols: ['["leverage", false]']
       - name: Rules that came and went, of all items
         width: 6
         dataset: rule_events
@@ -137,8 +137,9 @@ tables:
   # A finding has a row for each of its items, and grouping makes it one again.
   query_mode: aggregate
   order_desc: false
-  row_limit: 1000
-  page_length: 50
+  # Superset warns of a result that reaches its limit, as a full list of findings would at 1,000.
+  row_limit: 1001
+  page_length: 0
   include_search: true
   show_cell_bars: false
   # Superset would show an item such as <a href=...> as a link.
@@ -162,6 +163,7 @@ tables:
 
 # Superset can't filter on an array. So each of these is repeated for each of its `items`, with that item's label.
 # Ranks are looked up in an object, since the planner expects one row of a job and would join by a nested loop.
+# Superset rewrites the operator ->> wrongly, so its function stands here.
 datasets:
   item_insights: SELECT *, antecedent_items || consequent_items AS items FROM sluice.insights
   item_trends: SELECT * FROM sluice.trends
@@ -170,13 +172,15 @@ datasets:
   item_timelines: SELECT * FROM sluice.timelines WHERE cardinality(items) = 1 AND terms IS NULL
   trend_timelines: |
     SELECT * FROM (
-        SELECT *, ((SELECT jsonb_object_agg((job, pattern)::text, rank) FROM sluice.trends)
-                   ->> (job, pattern)::text)::integer AS rank
+        SELECT *, jsonb_object_field_text(
+            (SELECT jsonb_object_agg((job, pattern)::text, rank) FROM sluice.trends), (job, pattern)::text
+        )::integer AS rank
         FROM sluice.timelines
     ) t WHERE rank IS NOT NULL
   decline_timelines: |
     SELECT * FROM (
-        SELECT *, ((SELECT jsonb_object_agg((job, pattern)::text, rank) FROM sluice.declines)
-                   ->> (job, pattern)::text)::integer AS rank
+        SELECT *, jsonb_object_field_text(
+            (SELECT jsonb_object_agg((job, pattern)::text, rank) FROM sluice.declines), (job, pattern)::text
+        )::integer AS rank
         FROM sluice.timelines
     ) t WHERE rank IS NOT NULL

@@ -34,10 +34,10 @@ def by_item(query: str) -> str:
 
 def native_filters(filters: list[Config]) -> list[Config]:
     """The first is the job: it always has one value, and the others offer only what that job has."""
-    first = f"NATIVE_FILTER-{filters[0]['column']}"
+    first = f"NATIVE_FILTER-{filters[0]['name'].lower()}"
     return [
         {
-            "id": f"NATIVE_FILTER-{each['column']}",
+            "id": f"NATIVE_FILTER-{each['name'].lower()}",
             "type": "NATIVE_FILTER",
             "name": each["name"],
             "filterType": "filter_select",

@@ -8,7 +8,7 @@ _IMPORT = re.compile(r'^import \{[^}]*\} from "([^"]+)";\n', re.MULTILINE)
 
 
 def joined(folder: Path) -> str:
-    """Each module comes after those that it imports. They then share one scope, so their names must differ."""
+    """Each module comes after those that it imports. They share one scope, so their names must differ."""
     sources = {path.resolve(): path.read_text("utf-8") for path in sorted(folder.rglob("*.js"))}
     imports = {
         path: [(path.parent / name).resolve() for name in _IMPORT.findall(source)]

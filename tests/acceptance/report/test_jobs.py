@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 pytestmark = pytest.mark.xdist_group("report")
 
 MARKUP = ["<script>", "</script><!--", '<a href="#x">a</a>', "<img src=x>", "&lt;b&gt;", "{{ 7*7 }}", "$&"]
-FORMULAS = ["=1+1", "+1", "-2", "@SUM(A1)", " =1", "\t=2", "a;=3", "b\n=4", '"=5"', "＝6"]
+FORMULAS = ["=1+1", "+1", "-2", "@SUM(A1)", " =1", "\t=2", "a;=3", "b\n=4", '"=5"', "\uff1d6"]
 
 
 def fill(shop, moment=lambda key: key, at="integer"):
@@ -108,7 +108,7 @@ def test_users_text_stays_text(shop, reader, opened):
     assert len(cells) == len(shop.rows("items", name))
     # However a spreadsheet splits them.
     parts = [part.strip(' "') for cell in cells for part in re.split("[;\t\n]", cell)]
-    assert not [part for part in parts if part.startswith(tuple("=+-@＝"))]
+    assert not [part for part in parts if part.startswith(tuple("=+-@\uff1d"))]
 
 
 def test_what_was_left_out_is_said_once(shop, reader, opened):
