@@ -153,7 +153,10 @@ def test_results_ids_events_and_views_stay(old, url, db):
 
     for job in JOBS.keys() - {"paused", "automatic"}:
         outcome = old.run(job, verify=True)
-        assert not {table for table, _ in outcome.changes} & {"item", "term", "pattern", "rule", "cluster"}, (job, outcome.changes)
+        assert not {table for table, _ in outcome.changes} & {"item", "term", "pattern", "rule", "cluster"}, (
+            job,
+            outcome.changes,
+        )
     after = everything(old.db)
     assert set(before.pop("my_runs")) < set(after.pop("my_runs"))
     # Findings are worked out anew, by today's tests.

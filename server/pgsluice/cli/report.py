@@ -14,12 +14,19 @@ def report(
     name: JobName,
     out: Annotated[Path, typer.Option(metavar="FILE", help="The page to write.", show_default=False)],
     database: Database = None,
+    examples: Annotated[
+        bool,
+        typer.Option("--examples", help="For a graph job: quote some rows of its source, with your rights."),
+    ] = False,
+    example_column: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Quote this column of those rows, and not the graph.")
+    ] = None,
 ) -> None:
-    """Write a job's findings, charts and top results as one HTML page that opens offline."""
+    """Write a job's findings, with a page for each item, as one HTML file that opens offline."""
     from pgsluice.report import read, render, save
 
     # The check of the schemas' version is not for a role that may only read the views.
     with connect(given_url(database) or ready_url(None)) as connection:
-        contents = read(connection, name)
+        contents = read(connection, name, examples, example_column)
     save(render(contents), out)
     say(f"Wrote {out}.")

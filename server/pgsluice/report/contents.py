@@ -7,8 +7,9 @@ from psycopg.rows import dict_row
 
 from pgsluice import database
 from pgsluice.database import Connection, schema
-from pgsluice.errors import PgsluiceError
+from pgsluice.errors import PgsluiceError, UsageError
 from pgsluice.report import packing
+from pgsluice.report.examples import add_examples
 from pgsluice.report.packing import Table
 from pgsluice_miners.options.kinds import KINDS
 
@@ -40,7 +41,11 @@ class Contents:
     packed: str  # all of it, as the page's code reads it
 
 
-def read(connection: Connection, name: str) -> Contents:
+def read(
+    connection: Connection, name: str, examples: bool = False, example_column: str | None = None
+) -> Contents:
+    """Only with `examples`, or a column to take them from, is anything read from the job's source."""
+    examples = examples or example_column is not None
     if database.value(connection, "SELECT to_regclass('sluice.jobs')") is None:
         schema.require_current(connection)
     asked = {"job": name, "width": WIDTH}
@@ -52,10 +57,16 @@ def read(connection: Connection, name: str) -> Contents:
             raise PgsluiceError(f"there is no job {name!r}")
         kind = KINDS[found[0]["kind"]]
         job = found[0] | {"graph": kind.graph, "fuzzy": kind.fuzzy}
+        if examples and not kind.graph:
+            raise UsageError(f"examples are for graph jobs, and {name} is of kind {kind.name}")
+        job["examples"] = examples
+        asked["separator"] = ", " if job["graph_format"] == "document" else "; "
         totals = rows.execute(_SQL["totals"], asked).fetchall()[0]
         limits = Limits()
         while True:
             tables = _tables(connection, asked | limits._asdict(), totals["rules"] > limits.rules)
+            if examples:
+                add_examples(connection, job, tables, example_column)
             about = {"job": job, "totals": totals, "limits": limits._asdict()}
             packed = packing.pack(about, tables, kind.graph)
             if len(packed) <= MOST_BYTES:

@@ -1,8 +1,12 @@
 -- The planner expects about one row of each view for a job, and would join two of them by a nested loop. So a
 -- query here reads one view, and looks others up by an id's index, in a jsonb object or in a hashed IN.
 
--- settings: One snapshot. Compiling these queries takes longer than they do.
+-- settings: One snapshot, in which keys are written as a run writes them. Compiling would outlast these queries.
 SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY;
+SET LOCAL DateStyle = ISO;
+SET LOCAL IntervalStyle = postgres;
+SET LOCAL extra_float_digits = 3;
+SET LOCAL bytea_output = hex;
 SET LOCAL jit = off;
 SET LOCAL work_mem = '64MB'
 
@@ -80,10 +84,12 @@ SELECT left(antecedent, %(width)s) AS antecedent, antecedent_items, antecedent_t
 FROM sluice.rules WHERE job = %(job)s AND (%(chosen)s::bigint[] IS NULL OR rule_id = ANY (%(chosen)s::bigint[]))
 ORDER BY count DESC, pattern_id, rule_id
 
--- insights: Each with its pattern, which has the timeline.
+-- insights: Each with the subject of its timeline: its pattern, or for graphs its two sides as a set.
 SELECT i.rank, i.family, left(i.antecedent, %(width)s) AS antecedent, i.antecedent_items, i.antecedent_terms,
     left(i.consequent, %(width)s) AS consequent, i.consequent_items, i.consequent_terms,
-    left(p.pattern, %(width)s) AS subject, p.items AS subject_items, p.terms AS subject_terms,
+    left(CASE WHEN i.antecedent_cluster IS NULL THEN p.pattern ELSE
+        least(i.antecedent COLLATE "C", i.consequent) || %(separator)s || greatest(i.antecedent COLLATE "C", i.consequent)
+    END, %(width)s) AS subject, p.items AS subject_items, p.terms AS subject_terms,
     i.count, i.antecedent_count, i.baskets, i.lift, i.value, i.quantity_matters,
     i.antecedent_cluster, i.consequent_cluster,
     coalesce(extract(epoch FROM i.since::timestamp)::float8, i.since_number) AS since
@@ -146,3 +152,21 @@ SELECT cluster_id AS id, left(description, %(width)s) AS subject, NULL::text[] A
     NULL::text[] AS subject_terms, size, cohesion, cohesion_exact,
     coalesce((SELECT jsonb_object_agg(child_id, parents) FROM above) -> cluster_id::text, '[]') AS parents
 FROM largest ORDER BY size DESC, cluster_id
+
+-- members: For each pair of clusters, the last keys of the graphs that are in both. A longer number is a later one.
+SELECT ARRAY(
+    SELECT graph FROM (
+        SELECT graph FROM sluice.cluster_members WHERE job = %(job)s AND cluster_id = pair.one
+        INTERSECT SELECT graph FROM sluice.cluster_members WHERE job = %(job)s AND cluster_id = pair.other
+    ) m ORDER BY length(graph) DESC, graph COLLATE "C" DESC LIMIT %(each)s)
+FROM unnest(%(ones)s::bigint[], %(others)s::bigint[]) WITH ORDINALITY pair (one, other, place) ORDER BY place
+
+-- source: The name by which a filter knows the source, and its columns.
+SELECT relname::text,
+    ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum)
+FROM pg_class c WHERE oid = %(source)s::regclass
+
+-- examples: Some rows of the source. A filter may end in a comment.
+SELECT {key}::text, left({text}::text, 100000) FROM {source} AS {alias}
+WHERE ({filter}
+) AND {key}::text = ANY ($1::text[]) ORDER BY 1

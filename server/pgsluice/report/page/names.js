@@ -2,7 +2,7 @@
 import { linkTo } from "./address.js";
 import { itemCalled, job, membersOf, remembering } from "./data.js";
 import { html, separated, userText } from "./dom.js";
-import { graphsIn } from "./linear.js";
+import { graphsIn } from "./forms.js";
 import { plural } from "./numbers.js";
 import { phrasesIn } from "./phrases.js";
 

@@ -1,6 +1,6 @@
 // Graph patterns in words. A phrase is for reading at a glance; the drawing beside it is exact.
 import { job } from "./data.js";
-import { graphsIn, rootsOf } from "./linear.js";
+import { graphsIn, rootsOf } from "./forms.js";
 
 // Relations of content words, AMR and Universal Dependencies that English shows by word order, in that order.
 const BEFORE =
@@ -30,6 +30,8 @@ function clause(concept, unsaid) {
 
 function fields(concept, relations, path) {
   const own = relations.filter(({ from }) => from === concept);
+  // An object's type is the name of its field.
+  if (!own.length && path.at(-1) === concept.type) return [path.join(".")];
   if (!own.length) return [path.length ? `${path.join(".")}=${concept.type}` : concept.type];
   return own.flatMap(({ label, to }) => fields(to, relations, [...path, label]));
 }

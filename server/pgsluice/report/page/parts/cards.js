@@ -5,7 +5,7 @@ import { html, note } from "../dom.js";
 import { BASKETS, inWords, itemLink, itemsOf, segmentLink, stacked, textOf } from "../names.js";
 import { counted, number, percent } from "../numbers.js";
 import { basketCount, changeSentence, ruleSentence, worth } from "../sentences.js";
-import { drawing, ruleDrawing } from "./drawing.js";
+import { drawing, isDrawn, ruleDrawing } from "./drawing.js";
 import { hasTimeline, smallTimeline } from "./timeline.js";
 
 const OTHERS_NAMED = 3;
@@ -49,7 +49,7 @@ export function familyCard(family) {
     {},
     html("h3", {}, stacked(...sides)),
     html("p", {}, isLongPair ? ruleSentence(lead, "the first", "the second") : ruleSentence(lead)),
-    job.graph ? ruleDrawing(lead) : relatives(family),
+    isDrawn ? ruleDrawing(lead) : relatives(family),
     html(
       "div.end",
       {},
@@ -112,7 +112,7 @@ export const clusterCard = ({ id, subject, size }) =>
     "li.card",
     {},
     html("h3", {}, inWords(subject)),
-    drawing(subject),
+    isDrawn && drawing(subject),
     html(
       "div.end",
       {},

@@ -8,7 +8,7 @@ import { html, userText } from "../dom.js";
 import { sortableMoment, when } from "../moments.js";
 import { BASKETS, ITEM, itemLink, labelOf, segmentLink, stacked, textOf } from "../names.js";
 import { capital, money, number, percent, ratio } from "../numbers.js";
-import { drawing } from "./drawing.js";
+import { drawing, isDrawn } from "./drawing.js";
 import { hasTimeline, smallTimeline } from "./timeline.js";
 
 function figureColumn(key, title, write, more = {}) {
@@ -43,7 +43,7 @@ const hasLabels = rowsOf("items").some((item) => item.label !== null);
 
 function subjectColumn(key, title, field = "subject") {
   const value = (row) => textOf(row[field]);
-  const show = (row) => (job.graph ? drawing(row[field]) : stacked(row[field]));
+  const show = (row) => (isDrawn ? drawing(row[field]) : stacked(row[field]));
   const codes = (row) =>
     membersOf(row[field])
       .map(({ item }) => item.code)

@@ -1,11 +1,14 @@
 // Graph patterns as boxes and arrows. They are nested lists, so no name is cut or lies across an arrow.
 import { linkTo } from "../address.js";
-import { itemCalled } from "../data.js";
+import { itemCalled, job } from "../data.js";
 import { html, userText } from "../dom.js";
-import { graphsIn, rootsOf } from "../linear.js";
+import { graphsIn, rootsOf } from "../forms.js";
 
 // The letters that fit across a phone, or a column of a table.
 const ROOM = 42;
+
+// Whether lists draw their patterns. A document's fields say as much in less room, so only its own page draws one.
+export const isDrawn = job.graph && job.graph_format !== "document";
 
 function box({ type, referent }, again) {
   const name = itemCalled(type) ? linkTo("item", type, userText(type)) : userText(type);

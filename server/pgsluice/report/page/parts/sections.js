@@ -1,5 +1,5 @@
 // Sections that several views have. One with nothing to show is left out.
-import { countsOf, held, job, rowsOf } from "../data.js";
+import { countsOf, job, rowsOf } from "../data.js";
 import { html, note, section, userText } from "../dom.js";
 import { periods, periodUnit } from "../moments.js";
 import { BASKETS } from "../names.js";
@@ -55,7 +55,7 @@ export function timelineSection(row, ...remarks) {
 // `examples` are places in the table of that name.
 export function examplesSection({ examples }) {
   if (!job.graph) return null;
-  if (!held("examples"))
+  if (!job.examples)
     return note("Examples come from the source, so only a report made with --examples has them.");
   const quoted = (examples ?? []).map((place) => rowsOf("examples")[place]);
   return (

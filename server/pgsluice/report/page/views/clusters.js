@@ -2,7 +2,7 @@
 import { linkTo } from "../address.js";
 import { clusterCalled, job, rowsOf } from "../data.js";
 import { figures, html, note, section } from "../dom.js";
-import { graphsIn } from "../linear.js";
+import { graphsIn } from "../forms.js";
 import { BASKETS, inWords } from "../names.js";
 import { number, percent } from "../numbers.js";
 import { COLUMNS } from "../parts/columns.js";

@@ -2,7 +2,7 @@
 import { linkTo } from "../address.js";
 import { held, itemCalled, job, limits, membersOf, partnersOf, rowsOf } from "../data.js";
 import { figures, html, note, section, userText } from "../dom.js";
-import { graphsIn } from "../linear.js";
+import { graphsIn } from "../forms.js";
 import { periods } from "../moments.js";
 import { BASKET, BASKETS, ITEM, itemsOf, labelOf, mentions } from "../names.js";
 import { capital, money, number, percent, plural } from "../numbers.js";
