@@ -62,7 +62,8 @@ def read(
         job["examples"] = examples
         asked["separator"] = ", " if job["graph_format"] == "document" else "; "
         totals = rows.execute(_SQL["totals"], asked).fetchall()[0]
-        limits = Limits()
+        # A rare concept may be a whole field of one row, such as an address.
+        limits = Limits(items=0, partnered=0) if kind.graph else Limits()
         while True:
             tables = _tables(connection, asked | limits._asdict(), totals["rules"] > limits.rules)
             if examples:
@@ -90,9 +91,15 @@ def _tables(connection: Connection, asked: Row, too_many_rules: bool) -> dict[st
         "declines": table("changes", rising=False),
     }
     for name in (
-        *("insights", "partners", "timelines", "clusters"),
-        *("segments", "differences", "segment_items", "segment_rules"),
+        "insights",
+        "partners",
+        "clusters",
+        "segments",
+        "differences",
+        "segment_items",
+        "segment_rules",
     ):
         tables[name] = table(name)
+    tables["timelines"] = table("timelines", only=None if asked["items"] else packing.mentioned_items(tables))
     tables["periods"] = table("periods", timeline=next(iter(tables["timelines"]["subject"]), None))
-    return tables | {"items": table("items", mentioned=list(packing.mentioned_items(tables)))}
+    return tables | {"items": table("items", mentioned=packing.mentioned_items(tables))}

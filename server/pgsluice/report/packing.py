@@ -26,7 +26,7 @@ def table_of(cursor: Cursor[Any]) -> Table:
     return {column.name: [row[n] for row in rows] for n, column in enumerate(cursor.description or [])}
 
 
-def mentioned_items(tables: Mapping[str, Table]) -> set[str]:
+def mentioned_items(tables: Mapping[str, Table]) -> list[str]:
     found: set[str] = set()
     for table in tables.values():
         for name, column in table.items():
@@ -34,7 +34,7 @@ def mentioned_items(tables: Mapping[str, Table]) -> set[str]:
                 found.update(column)
             elif name.endswith("_items"):
                 found.update(chain.from_iterable(filter(None, column)))
-    return found
+    return list(found)
 
 
 def pack(about: Mapping[str, object], tables: Mapping[str, Table], graph: bool) -> str:

@@ -110,10 +110,11 @@ SELECT coalesce(extract(epoch FROM period_start::timestamp)::float8, period_star
 FROM sluice.timelines WHERE job = %(job)s AND left(pattern, %(width)s) = %(timeline)s
 GROUP BY period_start, period_start_number ORDER BY period_start, period_start_number
 
--- timelines: A count for each period.
+-- timelines: A count for each period, of all subjects or only those of some items.
 SELECT left(pattern, %(width)s) AS subject, items AS subject_items, terms AS subject_terms,
     array_agg(count ORDER BY period_start, period_start_number) AS counts
-FROM sluice.timelines WHERE job = %(job)s GROUP BY pattern, items, terms ORDER BY sum(count) DESC, pattern LIMIT %(timelines)s
+FROM sluice.timelines WHERE job = %(job)s GROUP BY pattern, items, terms
+HAVING %(only)s::text[] IS NULL OR items <@ %(only)s::text[] ORDER BY sum(count) DESC, pattern LIMIT %(timelines)s
 
 -- segments: The largest first.
 SELECT segment AS name, baskets, rules FROM sluice.segments WHERE job = %(job)s ORDER BY baskets DESC, segment COLLATE "C"

@@ -78,3 +78,6 @@ export function rootsOf({ concepts, relations }) {
   const roots = concepts.filter((concept) => !relations.some(({ to }) => to === concept));
   return roots.length ? roots : concepts.slice(0, 1);
 }
+
+export const hasRelations = ({ text }) =>
+  graphsIn(text)?.some(({ relations }) => relations.length > 0) ?? false;

@@ -4,7 +4,7 @@ import { itemCalled, job, membersOf, remembering } from "./data.js";
 import { html, separated, userText } from "./dom.js";
 import { graphsIn } from "./forms.js";
 import { plural } from "./numbers.js";
-import { phrasesIn } from "./phrases.js";
+import { phrasesIn, plainPhrase, wordFor } from "./phrases.js";
 
 const GRAPH_NOUNS = { text: "text", conllu: "sentence", penman: "sentence", document: "document" };
 
@@ -35,15 +35,27 @@ export const itemsOf = remembering((subject) => {
     ...membersOf(subject).map(({ item }) => item),
     ...concepts.map(({ type }) => itemCalled(type)),
   ];
-  return [...new Set(items.filter(Boolean))];
+  const isRoot = ({ code }) => job.graph_format === "document" && code === "document";
+  return [...new Set(items)].filter((item) => item && !isRoot(item));
 });
 
 export const mentions = (row, item) =>
   [row.subject, row.antecedent, row.consequent].some((subject) => subject && itemsOf(subject).includes(item));
 
+export const conceptLink = ({ type }, text) =>
+  itemCalled(type) ? linkTo("item", type, userText(text)) : userText(text);
+
+function linkedPhrase(phrase) {
+  const parts = phrase.map((part) =>
+    part.type === undefined ? userText(part) : conceptLink(part, wordFor(part)),
+  );
+  // A field or an attribute, such as queue=billing, is no quotation.
+  return plainPhrase(phrase).includes("=") ? parts : html("q", {}, parts);
+}
+
 // A subject's parts, to be joined as the place needs.
 export function namesIn(subject) {
-  if (job.graph) return phrasesIn(subject.text).map((phrase) => html("q", {}, userText(phrase)));
+  if (job.graph) return phrasesIn(subject.text).map(linkedPhrase);
   if (subject.text !== null) return [userText(subject.text)];
   return membersOf(subject).map(({ item, quantity }) => [
     itemLink(item),

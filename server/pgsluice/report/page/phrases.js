@@ -1,15 +1,20 @@
-// Graph patterns in words. A phrase is for reading at a glance; the drawing beside it is exact.
+// Graph patterns in words. A phrase is for reading at a glance; the drawing is exact.
+//
+// A phrase is a list of strings and concepts, so that each concept can lead to its page.
 import { job } from "./data.js";
+import { separated } from "./dom.js";
 import { graphsIn, rootsOf } from "./forms.js";
 
 // Relations of content words, AMR and Universal Dependencies that English shows by word order, in that order.
-const BEFORE =
-  "agent ARG0 nsubj mark aux cop case det nmod:poss poss polarity advmod attr amod mod compound".split(" ");
-const AFTER = "object theme ARG1 obj obl nmod xcomp ccomp op1".split(" ");
+const BEFORE = [
+  ...["agent", "ARG0", "nsubj", "mark", "aux", "cop", "case", "det", "nmod:poss", "poss"],
+  ...["polarity", "advmod", "attr", "amod", "mod", "compound"],
+];
+const AFTER = ["object", "theme", "ARG1", "obj", "obl", "nmod", "xcomp", "ccomp", "op1"];
 
 const hasPrepositions = job.graph_format === "text" || job.content_words;
 
-function wordFor({ type, referent }) {
+export function wordFor({ type, referent }) {
   if (job.graph_format !== "penman") return referent ?? type;
   return type === "-" ? "not" : type.replace(/-\d\d$/, "");
 }
@@ -23,17 +28,19 @@ function clause(concept, unsaid) {
   const others = own
     .filter(({ label }) => !BEFORE.includes(label) && !AFTER.includes(label))
     .map(({ label, to }) =>
-      hasPrepositions ? `${label} ${clause(to, unsaid)}` : `(${label}: ${clause(to, unsaid)})`,
+      hasPrepositions ? [`${label} `, clause(to, unsaid)] : [`(${label}: `, clause(to, unsaid), ")"],
     );
-  return [...said(BEFORE), wordFor(concept), ...said(AFTER), ...others].join(" ");
+  return separated([...said(BEFORE), concept, ...said(AFTER), ...others], " ")
+    .flat(Infinity)
+    .filter(Boolean);
 }
 
 function fields(concept, relations, path) {
   const own = relations.filter(({ from }) => from === concept);
+  if (own.length) return own.flatMap(({ label, to }) => fields(to, relations, [...path, label]));
   // An object's type is the name of its field.
-  if (!own.length && path.at(-1) === concept.type) return [path.join(".")];
-  if (!own.length) return [path.length ? `${path.join(".")}=${concept.type}` : concept.type];
-  return own.flatMap(({ label, to }) => fields(to, relations, [...path, label]));
+  if (path.at(-1) === concept.type) return [[path.join(".")]];
+  return [path.length ? [`${path.join(".")}=`, concept] : [concept]];
 }
 
 function phrasesOf(graph) {
@@ -45,4 +52,11 @@ function phrasesOf(graph) {
   return clauses;
 }
 
-export const phrasesIn = (text) => [...new Set(graphsIn(text)?.flatMap(phrasesOf) ?? [text])];
+export const plainPhrase = (phrase) =>
+  phrase.map((part) => (part.type === undefined ? part : wordFor(part))).join("");
+
+// The patterns of a description overlap, and each phrase is given once.
+export function phrasesIn(text) {
+  const phrases = graphsIn(text)?.flatMap(phrasesOf) ?? [[text]];
+  return [...new Map(phrases.map((phrase) => [plainPhrase(phrase), phrase])).values()];
+}

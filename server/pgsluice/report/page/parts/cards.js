@@ -1,11 +1,12 @@
 // Findings as cards: a name, a sentence and a small picture.
 import { linkTo } from "../address.js";
-import { job, restSupportOf, supportOf } from "../data.js";
+import { restSupportOf, supportOf } from "../data.js";
 import { html, note } from "../dom.js";
-import { BASKETS, inWords, itemLink, itemsOf, segmentLink, stacked, textOf } from "../names.js";
+import { BASKETS, inWords, itemLink, itemsOf, namesIn, segmentLink, stacked, textOf } from "../names.js";
 import { counted, number, percent } from "../numbers.js";
 import { basketCount, changeSentence, ruleSentence, worth } from "../sentences.js";
 import { drawing, isDrawn, ruleDrawing } from "./drawing.js";
+import { quotations } from "./examples.js";
 import { hasTimeline, smallTimeline } from "./timeline.js";
 
 const OTHERS_NAMED = 3;
@@ -37,9 +38,7 @@ export function familyCard(family) {
   const sides = [lead.antecedent, lead.consequent];
   // The heading has just given the names. Long ones would crowd out the figures.
   const isLongPair =
-    !job.graph &&
-    sides.every(({ members }) => members.length === 1) &&
-    sides.map(textOf).join("").length > 32;
+    sides.every((side) => namesIn(side).length === 1) && sides.map(textOf).join("").length > 32;
   const more =
     family.insights.length > 1
       ? linkTo("family", family.id, `The family’s ${counted(family.insights.length, "finding")}`)
@@ -49,7 +48,7 @@ export function familyCard(family) {
     {},
     html("h3", {}, stacked(...sides)),
     html("p", {}, isLongPair ? ruleSentence(lead, "the first", "the second") : ruleSentence(lead)),
-    isDrawn ? ruleDrawing(lead) : relatives(family),
+    isDrawn ? [ruleDrawing(lead), quotations(lead)[0]] : relatives(family),
     html(
       "div.end",
       {},

@@ -1,8 +1,8 @@
 // Graph patterns as boxes and arrows. They are nested lists, so no name is cut or lies across an arrow.
-import { linkTo } from "../address.js";
-import { itemCalled, job } from "../data.js";
+import { job } from "../data.js";
 import { html, userText } from "../dom.js";
-import { graphsIn, rootsOf } from "../forms.js";
+import { graphsIn, hasRelations, rootsOf } from "../forms.js";
+import { conceptLink } from "../names.js";
 
 // The letters that fit across a phone, or a column of a table.
 const ROOM = 42;
@@ -10,14 +10,13 @@ const ROOM = 42;
 // Whether lists draw their patterns. A document's fields say as much in less room, so only its own page draws one.
 export const isDrawn = job.graph && job.graph_format !== "document";
 
-function box({ type, referent }, again) {
-  const name = itemCalled(type) ? linkTo("item", type, userText(type)) : userText(type);
+function box(concept, again) {
   return html(
     again ? "span.concept.again" : "span.concept",
     {},
     again && html("span.unseen", {}, "the same "),
-    name,
-    referent !== undefined && [": ", userText(referent)],
+    conceptLink(concept, concept.type),
+    concept.referent !== undefined && [": ", userText(concept.referent)],
   );
 }
 
@@ -65,8 +64,9 @@ export function drawing({ text }) {
     : userText(text);
 }
 
+// Lone concepts are all said by their words.
 export const ruleDrawing = (rule) =>
-  graphsIn(rule.antecedent.text) &&
+  [rule.antecedent, rule.consequent].some(hasRelations) &&
   html(
     "dl.sides",
     {},

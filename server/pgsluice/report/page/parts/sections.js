@@ -1,6 +1,6 @@
 // Sections that several views have. One with nothing to show is left out.
-import { countsOf, job, rowsOf } from "../data.js";
-import { html, note, section, userText } from "../dom.js";
+import { countsOf, rowsOf } from "../data.js";
+import { html, note, section } from "../dom.js";
 import { periods, periodUnit } from "../moments.js";
 import { BASKETS } from "../names.js";
 import { COLUMNS, segmentColumn } from "./columns.js";
@@ -49,23 +49,5 @@ export function timelineSection(row, ...remarks) {
       html("summary", {}, "The figures"),
       table("periods", rows, COLUMNS.periods, rows.length),
     ),
-  );
-}
-
-// `examples` are places in the table of that name.
-export function examplesSection({ examples }) {
-  if (!job.graph) return null;
-  if (!job.examples)
-    return note("Examples come from the source, so only a report made with --examples has them.");
-  const quoted = (examples ?? []).map((place) => rowsOf("examples")[place]);
-  return (
-    quoted.length > 0 &&
-    section(
-      "examples",
-      "Examples",
-      quoted.map(({ key, text }) =>
-        html("blockquote", {}, html("p", {}, userText(text)), note("Key ", userText(key))),
-      ),
-    )
   );
 }

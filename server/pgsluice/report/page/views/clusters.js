@@ -2,25 +2,26 @@
 import { linkTo } from "../address.js";
 import { clusterCalled, job, rowsOf } from "../data.js";
 import { figures, html, note, section } from "../dom.js";
-import { graphsIn } from "../forms.js";
+import { hasRelations } from "../forms.js";
 import { BASKETS, inWords } from "../names.js";
 import { number, percent } from "../numbers.js";
 import { COLUMNS } from "../parts/columns.js";
 import { drawing } from "../parts/drawing.js";
-import { examplesSection, findingSections, tableSection, timelineSection } from "../parts/sections.js";
+import { examplesSection } from "../parts/examples.js";
+import { findingSections, tableSection, timelineSection } from "../parts/sections.js";
 import { table } from "../parts/table.js";
 import { heldOf } from "./omissions.js";
 
 const COHESION_EXPLAINED = "Cohesion is how alike the two least alike of them are.";
 
 // The largest that say more than one concept does, and not what nearly all share.
-export function leadingClusters() {
+export function leadingClusters(most) {
   const telling = [];
   for (const cluster of rowsOf("clusters")) {
-    const hasRelation = graphsIn(cluster.subject.text)?.some(({ relations }) => relations.length) ?? true;
     const isNarrowing = cluster.parents.some((id) => telling.includes(clusterCalled(id)));
-    if (hasRelation && !isNarrowing && cluster.size <= job.baskets / 2) telling.push(cluster);
-    if (telling.length === 12) break;
+    if (hasRelations(cluster.subject) && !isNarrowing && cluster.size <= job.baskets / 2)
+      telling.push(cluster);
+    if (telling.length === most) break;
   }
   return telling;
 }

@@ -9,7 +9,8 @@ import { capital, counted, money, number, percent, plural, ratio } from "../numb
 import { cards, familyCard } from "../parts/cards.js";
 import { COLUMNS } from "../parts/columns.js";
 import { drawing, ruleDrawing } from "../parts/drawing.js";
-import { examplesSection, MEASURES_EXPLAINED, tableSection, timelineSection } from "../parts/sections.js";
+import { examplesSection } from "../parts/examples.js";
+import { MEASURES_EXPLAINED, tableSection, timelineSection } from "../parts/sections.js";
 import { table } from "../parts/table.js";
 import { changeSentence, ruleSentence } from "../sentences.js";
 

@@ -2,19 +2,21 @@
 import { linkTo } from "../address.js";
 import { held, itemCalled, job, limits, membersOf, partnersOf, rowsOf } from "../data.js";
 import { figures, html, note, section, userText } from "../dom.js";
-import { graphsIn } from "../forms.js";
 import { periods } from "../moments.js";
-import { BASKET, BASKETS, ITEM, itemsOf, labelOf, mentions } from "../names.js";
+import { BASKET, BASKETS, ITEM, inWords, itemsOf, labelOf, mentions } from "../names.js";
 import { capital, money, number, percent, plural } from "../numbers.js";
 import { COLUMNS, segmentColumn } from "../parts/columns.js";
 import { findingSections, tableSection, timelineSection } from "../parts/sections.js";
 import { termsChart } from "../parts/terms.js";
+import { phrasesIn } from "../phrases.js";
 import { changeSentence } from "../sentences.js";
 
-// Whether a subject is this item and no more, in any quantity.
+// Whether a subject is this item and no more, in any quantity. For documents, that is a field with this value.
 function isJust(subject, item) {
   if (!job.graph) return subject.members.length === 1 && rowsOf("items")[subject.members[0]] === item;
-  const concepts = graphsIn(subject.text)?.flatMap((graph) => graph.concepts) ?? [];
+  const concepts = phrasesIn(subject.text)
+    .flat()
+    .filter(({ type }) => type !== undefined);
   return concepts.length === 1 && concepts[0].type === item.code && concepts[0].referent === undefined;
 }
 
@@ -22,7 +24,11 @@ function overTime(item) {
   const own = (table) => rowsOf(table).filter(({ subject }) => isJust(subject, item));
   const [change] = [...own("trends"), ...own("declines")].sort((a, b) => b.onset - a.onset);
   const [timeline] = own("timelines");
-  if (timeline) return timelineSection(change ?? timeline, change && html("p", {}, changeSentence(change)));
+  if (timeline) {
+    const row = change ?? timeline;
+    const field = job.graph_format === "document" && note(inWords(row.subject));
+    return timelineSection(row, field, change && html("p", {}, changeSentence(change)));
+  }
   return (
     periods.length > 1 &&
     section(

@@ -31,7 +31,13 @@ function byTheJob() {
 
 // A table of the page, what its rows are called, and which of them a full page keeps.
 const KEPT = [
-  ["items", plural(ITEM), "the commonest, and those that it mentions"],
+  [
+    "items",
+    plural(ITEM),
+    job.graph
+      ? "those in a pattern or a finding, as a rarer one may give away a row"
+      : "the commonest, and those that it mentions",
+  ],
   ["patterns", "patterns", "the commonest"],
   ["rules", "rules", "the strongest by each measure"],
   ["clusters", "clusters", "the largest"],

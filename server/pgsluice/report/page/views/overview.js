@@ -120,7 +120,7 @@ function segments() {
 }
 
 function clusters() {
-  const leading = leadingClusters().slice(0, SHOWN);
+  const leading = leadingClusters(SHOWN);
   return (
     leading.length > 0 &&
     section(
