@@ -1,6 +1,6 @@
 // Findings as cards: a name, a sentence and a small picture.
 import { linkTo } from "../address.js";
-import { restSupportOf, supportOf } from "../data.js";
+import { job, restSupportOf, supportOf } from "../data.js";
 import { html, note } from "../dom.js";
 import { BASKETS, inWords, itemLink, itemsOf, namesIn, segmentLink, stacked, textOf } from "../names.js";
 import { counted, number, percent } from "../numbers.js";

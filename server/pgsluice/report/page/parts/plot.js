@@ -21,9 +21,9 @@ export function roundTicks(top) {
   );
 }
 
-// A label at a place across the chart. Near an edge it grows away from that edge.
-export const labelAt = (kind, x, ...text) =>
-  html(`span.${kind}`, { style: `left:${x}%;translate:${x < 12 ? 0 : x > 88 ? -100 : -50}%` }, text);
+// A label at a place across the chart. The nearer it is to an edge, the more it grows away from that edge.
+export const labelAt = (kind, x, text, centred = false) =>
+  html(`span.${kind}`, { style: `left:${x}%;translate:${centred && x > 12 && x < 88 ? -50 : -x}%` }, text);
 
 // Ticks are pairs of a place and a text.
 export function plot({ xTicks, yTicks, shapes, labels = [] }) {
@@ -42,7 +42,7 @@ export function plot({ xTicks, yTicks, shapes, labels = [] }) {
     html(
       "div.x-ticks",
       {},
-      xTicks.map(([x, text]) => labelAt("x-tick", x, text)),
+      xTicks.map(([x, text]) => labelAt("x-tick", x, text, true)),
     ),
     labels,
   );

@@ -100,7 +100,7 @@ export function table(id, rows, allColumns, firstRows = 25) {
         {},
         filters.map(({ control }) => control),
       ),
-    status,
+    filters.length > 0 && status,
     html("table", {}, html("thead", {}, html("tr", {}, headings)), body),
     html("div.foot", {}, more, html("button", { type: "button", click: download }, "Download CSV")),
   );

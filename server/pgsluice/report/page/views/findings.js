@@ -3,6 +3,7 @@ import { changeSetting, linkTo, setting } from "../address.js";
 import { clusterCalled, job, rowsOf } from "../data.js";
 import { figures, fill, html, note, section } from "../dom.js";
 import { families } from "../families.js";
+import { hasRelations } from "../forms.js";
 import { when } from "../moments.js";
 import { BASKETS, ITEM, inWords, itemsOf, stacked } from "../names.js";
 import { capital, counted, money, number, percent, plural, ratio } from "../numbers.js";
@@ -123,7 +124,9 @@ export function changeView(view, key) {
         change.value !== null && [money(change.value), "in value, all told"],
       ),
       timelineSection(change, note("The level lines are its share before and after the change.")),
-      job.graph && section("description", "As a graph", drawing(change.subject)),
+      job.graph &&
+        hasRelations(change.subject) &&
+        section("description", "As a graph", drawing(change.subject)),
       examplesSection(change),
       itemsSection(itemsOf(change.subject)),
     ],
