@@ -102,7 +102,15 @@ export function segmentCard({ name, baskets }, differences) {
         ),
       ),
     ),
-    html("p.more.end", {}, linkTo("segment", name, `Its ${counted(differences.length, "difference")}`)),
+    html(
+      "p.more.end",
+      {},
+      linkTo(
+        "segment",
+        name,
+        differences.length > 1 ? `Its ${number(differences.length)} differences` : "More on this",
+      ),
+    ),
   );
 }
 

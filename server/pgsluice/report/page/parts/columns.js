@@ -81,7 +81,13 @@ const timelineColumn = (view) => ({
   csv: {},
 });
 
-const countColumn = figureColumn("count", capital(BASKETS), number, { least: true });
+// A fuzzy count is a sum of degrees.
+const countColumn = figureColumn(
+  "count",
+  capital(BASKETS),
+  (count) => number(count < 10 ? count : Math.round(count)),
+  { least: true },
+);
 const valueColumn = figureColumn("value", "Value", money);
 const sinceColumn = momentColumn("since", "Since");
 const shareColumn = (title) => figureColumn("support", title, percent, { value: supportOf });

@@ -16,7 +16,7 @@ export function termsChart(item) {
   });
   const xTicks = [];
   for (const [term, x] of places.entries()) {
-    if (!xTicks.length || x - xTicks.at(-1)[0] >= 7) xTicks.push([x, exact(peaks[term])]);
+    if (!xTicks.length || x - xTicks.at(-1)[0] >= 12) xTicks.push([x, exact(peaks[term])]);
   }
   const ending = (term) => (term === 0 ? " or less" : term === terms.length - 1 ? " or more" : "");
   const key = terms.map((name, term) =>

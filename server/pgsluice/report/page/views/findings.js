@@ -23,7 +23,7 @@ const itemsSection = (items) => tableSection("items", capital(plural(ITEM)), ite
 
 function familyCards() {
   const list = cards([]);
-  const shown = () => Number(setting("families")) || 6;
+  const shown = () => Number(setting("families")) || 12;
   const refresh = () => {
     fill(list, families().slice(0, shown()).map(familyCard));
     more.hidden = shown() >= families().length;

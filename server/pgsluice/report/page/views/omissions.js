@@ -8,12 +8,13 @@ import { counted, number, plural } from "../numbers.js";
 // A notice ends with any advice on making runs cheaper, which is for whoever looks after the database.
 const adviceAt = job.notice?.search(/Each (run scans|change to) /) ?? -1;
 export const advice = adviceAt < 0 ? null : job.notice.slice(adviceAt);
-const notice = (adviceAt < 0 ? job.notice : job.notice.slice(0, adviceAt).trim()) || null;
+export const notice = (adviceAt < 0 ? job.notice : job.notice.slice(0, adviceAt).trim()) || null;
 
 function byTheJob() {
   const excluded = job.exclude_items ?? [];
   return [
-    notice && userText(notice),
+    // Without patterns, the overview gives it as the reason.
+    totals.patterns > 0 && notice && userText(notice),
     job.left_out_baskets > 0 &&
       !notice?.includes("outsize") &&
       `${counted(job.left_out_baskets, BASKET)} with more than ${counted(job.max_basket_size, ITEM)}: that is the job’s limit.`,

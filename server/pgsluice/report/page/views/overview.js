@@ -10,7 +10,7 @@ import { cards, changeRow, clusterCard, familyCard, segmentCard } from "../parts
 import { COLUMNS } from "../parts/columns.js";
 import { tableSection } from "../parts/sections.js";
 import { leadingClusters } from "./clusters.js";
-import { omissions } from "./omissions.js";
+import { notice, omissions } from "./omissions.js";
 
 const SHOWN = 6;
 
@@ -54,10 +54,8 @@ function whyNothing() {
     const ask = ["Use ", html("code", {}, "pgsluice run"), " or ", html("code", {}, "pgsluice serve"), "."];
     return ["This job has no results yet. ", !job.error && ask];
   }
-  if (!job.baskets) return `There are no ${BASKETS} to look at.`;
-  return totals.patterns
-    ? "Nothing goes together more often than chance would have it."
-    : "Nothing is common enough to tell.";
+  if (totals.patterns) return "Nothing goes together more often than chance would have it.";
+  return notice ? userText(notice) : "Nothing is common enough to tell.";
 }
 
 function together() {
@@ -65,7 +63,7 @@ function together() {
   if (!all.length)
     return section(
       "families",
-      job.baskets ? "What goes together" : "Nothing to show",
+      totals.patterns ? "What goes together" : "Nothing to show",
       html("p", {}, whyNothing()),
     );
   return section(
