@@ -61,7 +61,7 @@ def read(
             raise UsageError(f"examples are for graph jobs, and {name} is of kind {kind.name}")
         job["examples"] = examples
         asked["separator"] = ", " if job["graph_format"] == "document" else "; "
-        totals = rows.execute(_SQL["totals"], asked).fetchall()[0]
+        totals: dict[str, int] = rows.execute(_SQL["totals"], asked).fetchall()[0]
         # A rare concept may be a whole field of one row, such as an address.
         limits = Limits(items=0, partnered=0) if kind.graph else Limits()
         while True:

@@ -1,4 +1,4 @@
-"""Some of the graphs behind each cluster and finding. They are read from the source, with the caller's rights."""
+"""Some of the graphs behind each cluster and finding, read from the source with the caller's rights."""
 
 from collections.abc import Mapping
 from typing import Any
