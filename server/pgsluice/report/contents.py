@@ -61,7 +61,7 @@ def read(
             raise UsageError(f"examples are for graph jobs, and {name} is of kind {kind.name}")
         job["examples"] = examples
         asked["separator"] = ", " if job["graph_format"] == "document" else "; "
-        totals: dict[str, int] = rows.execute(_SQL["totals"], asked).fetchall()[0]
+        totals = rows.execute(_SQL["totals"], asked).fetchall()[0]
         # A rare concept may be a whole field of one row, such as an address.
         limits = Limits(items=0, partnered=0) if kind.graph else Limits()
         while True:
@@ -75,7 +75,8 @@ def read(
             if not any(limits):
                 raise PgsluiceError(f"the options and segments of {name} alone are too long for a report")
             # A limit far above the job's rows must come down to them before it removes anything.
-            held = (min(most, totals.get(sort, most)) for sort, most in limits._asdict().items())
+            wanted = limits._asdict() | totals
+            held = (min(most, wanted[sort]) for sort, most in limits._asdict().items())
             limits = Limits(*(int(0.8 * most * MOST_BYTES / len(packed)) for most in held))
 
 
@@ -90,16 +91,8 @@ def _tables(connection: Connection, asked: Row, too_many_rules: bool) -> dict[st
         "trends": table("changes", rising=True),
         "declines": table("changes", rising=False),
     }
-    for name in (
-        "insights",
-        "partners",
-        "clusters",
-        "segments",
-        "differences",
-        "segment_items",
-        "segment_rules",
-    ):
-        tables[name] = table(name)
+    tables |= {name: table(name) for name in ("insights", "partners", "clusters")}
+    tables |= {name: table(name) for name in ("segments", "differences", "segment_items", "segment_rules")}
     tables["timelines"] = table("timelines", only=None if asked["items"] else packing.mentioned_items(tables))
     tables["periods"] = table("periods", timeline=next(iter(tables["timelines"]["subject"]), None))
     return tables | {"items": table("items", mentioned=packing.mentioned_items(tables))}
