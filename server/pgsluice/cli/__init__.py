@@ -10,7 +10,7 @@ import psycopg
 import typer
 
 from pgsluice import logs
-from pgsluice.cli import admin, db, demo, explain, job, load, report, results, run, serve, tree
+from pgsluice.cli import admin, db, demo, explain, job, load, mine, report, results, run, serve, tree
 from pgsluice.cli.common import URL_VARIABLE, Database
 from pgsluice.database import describe
 from pgsluice.errors import PgsluiceError, UsageError
@@ -23,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _PANELS: dict[str, list[Callable[..., None]]] = {
-    "Getting started": [demo.demo, admin.migrate, load.load],
+    "Getting started": [demo.demo, mine.mine, admin.migrate, load.load],
     "Running jobs": [run.run, serve.serve, admin.status, run.verify, admin.uninstall],
     "Reading findings": [results.insights, results.trends, results.declines, report.report],
     "Reading about items": [explain.explain, results.partners, results.recommend],

@@ -1,88 +1,111 @@
-"""`pgsluice load`."""
+"""`pgsluice load`, and its flags, which `mine` has too."""
 
 import gc
+import inspect
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from pgsluice.cli.common import Database, ready_url
-from pgsluice.database import connect
-from pgsluice.loading.options import DateOrder, Format, Options
+from pgsluice.database import Connection, connect
+from pgsluice.loading.options import NAMED_CHARACTERS, DateOrder, Format, Options, flag
 from pgsluice.terminal.progress import progress
-from pgsluice.terminal.streams import messages, printable
+from pgsluice.terminal.streams import say
+
+if TYPE_CHECKING:
+    from pgsluice.loading.loader import Adviser, Outcome
+
+# By panel and option: its type, what stands for its value, and its help.
+_FLAGS: dict[str, dict[str, tuple[Any, str | None, str]]] = {
+    "Reading files": {
+        "replace": (bool, None, "Replace the table's rows."),
+        "again": (bool, None, "Load a file that is in the table already."),
+        "format": (Format, None, "Default: from each file's name."),
+        "encoding": (str, "NAME", "Such as windows-1252. Default: by byte-order mark, else UTF-8."),
+        "separator": (str, "CHAR", "A character, or tab. Default: found; for a .dat file, spaces."),
+        "no_quotes": (bool, None, 'Read " as an ordinary character.'),
+        "sheet": (str, "NAME", "The sheet of a workbook."),
+        "unwrap": (str, "FIELD", "The field of a JSON object that holds the records, such as orders."),
+        "header": (int, "N", "The line of column names. Default: found."),
+        "columns": (str, "A,B,C", "Names for a file with no header, or in place of --header's."),
+        "skip_lines": (list[int], "N", "Leave a line out. Repeatable."),
+        "skip_columns": (list[str], "NAME", "Leave a column out. Repeatable."),
+        "nulls": (list[str], "TEXT", "A value that means none, such as n/a. Repeatable."),
+        "decimal": (str, "MARK", "The decimal mark: . or ,"),
+        "date_order": (DateOrder, None, "How to read 03/04/2024."),
+        "types": (list[str], "COLUMN=TYPE", "Choose a type, as in sku=text. Repeatable."),
+    },
+    "Shapes of files": {
+        "one_hot": (bool, None, "Each column is an item, with yes or no or its quantity."),
+        "keep_columns": (list[str], "NAME", "With --one-hot or --format baskets: it is no item. Repeatable."),
+        "list_column": (str, "NAME", "It holds a list of items or of objects. Each gets a row."),
+        "list_separator": (str, "CHAR", "What parts a list in a cell, or newline. Default: found."),
+        "fill_down": (str, "KEY", "The key of orders whose fields are only on their first line."),
+        "number_rows": (bool, None, "Add the column row_number, as a key for rows that have none."),
+    },
+}
 
 
-def _reading(flag: str, help: str, metavar: str | None = None) -> Any:
-    return typer.Option(flag, help=help, metavar=metavar, show_default=False, rich_help_panel="Reading files")
+def with_reading_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer these flags too. Their values arrive in the command's `**flags`."""
+    *own, _ = inspect.signature(command).parameters.values()
+    for panel, entries in _FLAGS.items():
+        for name, (type_, metavar, help) in entries.items():
+            option = typer.Option(flag(name), help=help, metavar=metavar, rich_help_panel=panel)
+            annotation = Annotated[type_ | None, option]  # type: ignore[valid-type]
+            own.append(
+                inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+            )
+    command.__signature__ = inspect.Signature(own)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in own}
+    return command
 
 
-def load(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE", help="The files, perhaps gzipped.")],
-    table: Annotated[str, typer.Option(metavar="NAME", help="As SQL would name it: sales or shop.sales.")],
-    replace: Annotated[bool, typer.Option("--replace", help="Replace the table's rows.")] = False,
-    again: Annotated[bool, typer.Option("--again", help="Load a file that is in the table already.")] = False,
-    format: Annotated[Format | None, _reading("--format", "Default: from each file's name.")] = None,
-    encoding: Annotated[
-        str, _reading("--encoding", "Such as windows-1252. Default: by byte-order mark, else UTF-8.", "NAME")
-    ] = "utf-8",
-    separator: Annotated[
-        str | None,
-        _reading("--separator", "A character, or tab. Default: found; for baskets, spaces.", "CHAR"),
-    ] = None,
-    no_quotes: Annotated[bool, _reading("--no-quotes", 'Read " as an ordinary character.')] = False,
-    sheet: Annotated[str | None, _reading("--sheet", "The sheet of a workbook.", "NAME")] = None,
-    header: Annotated[
-        int | None, _reading("--header", "The line of column names. Default: found.", "N")
-    ] = None,
-    columns: Annotated[
-        str | None,
-        _reading("--columns", "Names for a file with no header, or in place of --header's.", "A,B,C"),
-    ] = None,
-    skip_line: Annotated[
-        list[int] | None, _reading("--skip-line", "Leave a line out. Repeatable.", "N")
-    ] = None,
-    skip_column: Annotated[
-        list[str] | None, _reading("--skip-column", "Leave a column out. Repeatable.", "NAME")
-    ] = None,
-    null: Annotated[
-        list[str] | None, _reading("--null", "A value that means none, such as n/a. Repeatable.", "TEXT")
-    ] = None,
-    decimal: Annotated[str | None, _reading("--decimal", "The decimal mark: . or ,", "MARK")] = None,
-    date_order: Annotated[DateOrder | None, _reading("--date-order", "How to read 03/04/2024.")] = None,
-    types: Annotated[
-        list[str] | None, _reading("--type", "Choose a type, as in sku=text. Repeatable.", "COLUMN=TYPE")
-    ] = None,
-    database: Database = None,
-) -> None:
-    """Append files to a table, which is made if missing. All or nothing."""
-    options = Options(
-        format=format,
-        replace=replace,
-        again=again,
-        encoding=encoding,
-        separator="\t" if separator in ("tab", "\\t") else separator,
-        quotes=not no_quotes,
-        sheet=sheet,
-        header=header,
-        columns=columns.split(",") if columns else (),
-        skip_lines=skip_line or (),
-        skip_columns=skip_column or (),
-        nulls=null or (),
-        decimal=decimal,
-        date_order=date_order,
-        types={name: type.lower() for name, _, type in (pair.rpartition("=") for pair in types or ())},
-    )
-    # Arrow is slow to import, and no other command needs it.
+def take_reading_options(flags: dict[str, Any]) -> Options:
+    """Remove the flags of `load` from a command's."""
+    given = {name: flags.pop(name) for entries in _FLAGS.values() for name in entries}
+    given = {name: value for name, value in given.items() if value is not None}
+    for name in given.keys() & {"separator", "list_separator"}:
+        given[name] = {"\\t": "\t", **NAMED_CHARACTERS}.get(given[name], given[name])
+    given["columns"] = given["columns"].split(",") if given.get("columns") else ()
+    pairs = (pair.rpartition("=") for pair in given.get("types", ()))
+    given["types"] = {name: type.lower() for name, _, type in pairs}
+    return Options(**given)
+
+
+def load_showing_progress(
+    connection: Connection, files: Sequence[Path], table: str, options: Options, advise: "Adviser"
+) -> "Outcome":
+    # Arrow is slow to import, and most commands don't need it.
     from pgsluice.loading import loader
 
     # Rows are short-lived lists with no cycles, and collecting among them took a third of the time.
     gc.set_threshold(200_000)
-    with connect(ready_url(database)) as connection, progress() as bars:
-        outcome = loader.load(connection, files, table, options, bars)
+    with progress() as bars:
+        return loader.load(connection, files, table, options, bars, advise)
+
+
+def tell(outcome: "Outcome", table: str) -> None:
     for note in outcome.notes:
-        messages.print(printable(note))
+        say(note)
     rows = f"{outcome.rows:,} row{'s' * (outcome.rows != 1)}"
-    messages.print(
-        printable(f"Loaded {rows} from {outcome.files} file{'s' * (outcome.files != 1)} into {table}.")
-    )
+    say(f"Loaded {rows} from {outcome.files} file{'s' * (outcome.files != 1)} into {table}.")
+
+
+@with_reading_flags
+def load(
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE", help="The files, perhaps gzipped or zipped.")
+    ],
+    table: Annotated[str, typer.Option(metavar="NAME", help="As SQL would name it: sales or shop.sales.")],
+    database: Database = None,
+    **flags: Any,
+) -> None:
+    """Append files to a table, which is made if missing. All or nothing."""
+    options = take_reading_options(flags)
+    from pgsluice.guessing.advisers import Checker
+
+    with connect(ready_url(database)) as connection:
+        tell(load_showing_progress(connection, files, table, options, Checker()), table)

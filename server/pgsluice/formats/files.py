@@ -1,20 +1,25 @@
-"""Cuts a file into its graphs, for `load`. What is inside a graph is checked when a job reads it."""
+"""Cuts a file into its graphs or JSON records, for `load`."""
 
 import json
 import re
 from collections.abc import Callable, Iterator
-from typing import TextIO, TypeVar
+from contextlib import contextmanager
+from typing import Any, TextIO, TypeVar
 
 from pgsluice.errors import PgsluiceError, shown
+from pgsluice.formats import read_graph
 from pgsluice.formats.brackets import cgif_end, penman_end, skip_penman_comments
 from pgsluice.formats.json import DECODER, syntax_error
-from pgsluice.formats.limits import MAX_CHARACTERS, TOO_DEEP, GraphError, TextError
+from pgsluice.formats.limits import MAX_CHARACTERS, MAX_DEPTH, TOO_DEEP, GraphError, TextError
 
 T = TypeVar("T")
 Piece = tuple[str, str | None]
 
 _CHUNK = 1 << 20
+# No order has so many lines, so an object with a longer list only wraps it.
+_LONG_LIST = 2_000
 _NOT_SPACE = re.compile(r"\S")
+_FIRST_ELEMENT = re.compile(r"\[\s*(\S)")
 _BLANK_LINE = re.compile(r"\n[^\S\n]*\n")
 _METADATA = re.compile(r"^#.*::", re.MULTILINE)
 _AMR_SENTENCE = re.compile(r"^#.*?::snt[ \t](.*?)(?:[ \t]::\w.*)?$", re.MULTILINE)
@@ -27,11 +32,76 @@ def split_graphs(format: str, lines: TextIO) -> Iterator[Piece]:
 
     Raises a `PgsluiceError` that names the line where the file can't be cut.
     """
+    with _window(lines) as window:
+        yield from _CUTTERS[format](window)
+
+
+def checked_graphs(format: str, lines: TextIO, say: Callable[[str], None]) -> Iterator[Piece]:
+    """As `split_graphs`, and tells of those that a job would reject. Over half would fail it, and so fail here."""
+    graphs, rejected, first = 0, 0, ""
+    with _window(lines) as window:
+        for graph, sentence in _CUTTERS[format](window):
+            graphs += 1
+            try:
+                # Any other JSON object is a document.
+                if format != "json" or {"concepts", "relations"} <= DECODER.decode(graph).keys():
+                    read_graph(format, graph)
+            except GraphError as error:
+                rejected += 1
+                first = first or _placed(str(error), window.line_of(graph))
+            yield graph, sentence
+    if rejected * 2 > graphs:
+        raise PgsluiceError(f"{first}; {rejected:,} of its {graphs:,} graphs can't be read as {format}")
+    if rejected:
+        say(f"a job will reject {rejected:,} of its {graphs:,} graphs; {first}")
+
+
+def split_records(lines: TextIO, decoder: json.JSONDecoder, path: str | None = None) -> Iterator[Any]:
+    """The values in a JSON array, in JSON Lines, or in the array at a path such as `data.orders`."""
+    with _window(lines) as window:
+        if path is None:
+            yield from (value for _, value in _values(window, decoder))
+            return
+        found = False
+        # An export in pages has an object for each.
+        while window.peek() == "{":
+            for name in _arrays(window):
+                found |= name == path
+                yield from (value for _, value in _elements(window, decoder) if name == path)
+        if not found or window.peek():
+            raise PgsluiceError(f"it is no object with a list in {path}, which --unwrap names")
+
+
+def wrapped_lists(lines: TextIO) -> list[str]:
+    """If the file is one object, the paths in it of the lists that hold objects or lists."""
+    paths = []
+    with _window(lines) as window:
+        if window.peek() != "{":
+            return []
+        for path in _arrays(window):
+            for count, (_, value) in enumerate(_elements(window, DECODER)):
+                if count == 0 and isinstance(value, dict | list):
+                    paths.append(path)
+                if count == _LONG_LIST:
+                    return paths
+        return [] if window.peek() else paths
+
+
+@contextmanager
+def _window(lines: TextIO) -> Iterator["_Window"]:
     window = _Window(lines)
     try:
-        yield from {"penman": _penman, "conllu": _conllu, "cgif": _cgif, "json": _json}[format](window)
+        yield window
     except TextError as error:
         raise PgsluiceError(f"line {window.lines_before + error.line}: {error.problem}") from None
+
+
+def _placed(problem: str, start: int) -> str:
+    """A graph's fault, with its line counted from the file's start."""
+    found = re.match(r"line (\d+)(?:, column \d+)?: ", problem)
+    return (
+        f"line {start + int(found[1]) - 1}: {problem[found.end() :]}" if found else f"line {start}: {problem}"
+    )
 
 
 class _Window:
@@ -66,6 +136,16 @@ class _Window:
         piece = self.text[self.start : end]
         self.start += len(piece)
         return piece
+
+    def skip(self, mark: str) -> bool:
+        """Pass over the next character, if it is this one."""
+        if found := self.peek() == mark:
+            self.start += 1
+        return found
+
+    def line_of(self, taken: str) -> int:
+        """Where the piece that was last taken starts."""
+        return self.lines_before + self.text.count("\n", 0, self.text.rfind(taken, 0, self.start)) + 1
 
     def error(self, problem: str) -> TextError:
         return TextError(problem, self.text, self.start)
@@ -116,27 +196,65 @@ def _cgif(window: _Window) -> Iterator[Piece]:
 
 
 def _json(window: _Window) -> Iterator[Piece]:
-    if window.peek() != "[":
-        while window.peek():
-            yield _object(window)
-        return
-    window.start += 1
+    for text, value in _values(window, DECODER):
+        if not isinstance(value, dict):
+            window.start -= len(text)
+            hint = ": if each list is a basket, give --format baskets" if isinstance(value, list) else ""
+            raise window.error(f"expected a JSON object{hint}")
+        sentence = value.get("text") if "concepts" in value else None
+        yield text, sentence if isinstance(sentence, str) else None
+
+
+_CUTTERS = {"penman": _penman, "conllu": _conllu, "cgif": _cgif, "json": _json}
+
+
+def _values(window: _Window, decoder: json.JSONDecoder) -> Iterator[tuple[str, Any]]:
+    """The elements of an array, or else values one after another, each with its text."""
+    first = window.find(_FIRST_ELEMENT.match) if window.peek() == "[" else None
+    # An array of plain values is itself a record: a basket in JSON Lines.
+    if first and first[1] in "{[]":
+        yield from _elements(window, decoder)
+        if window.peek():
+            raise window.error("there is text after the array")
+    while window.peek():
+        yield _value(window, decoder)
+
+
+def _elements(window: _Window, decoder: json.JSONDecoder) -> Iterator[tuple[str, Any]]:
+    window.skip("[")
     more = window.peek() != "]"
     while more:
-        yield _object(window)
-        if more := window.peek() == ",":
-            window.start += 1
-    if window.peek() != "]":
+        yield _value(window, decoder)
+        more = window.skip(",")
+    if not window.skip("]"):
         raise window.error("expected ',' or the array's closing ']'")
-    window.start += 1
-    if window.peek():
-        raise window.error("there is text after the array")
 
 
-def _object(window: _Window) -> Piece:
-    def decode(text: str, start: int) -> tuple[dict[str, object], int] | None:
+def _arrays(window: _Window, prefix: str = "") -> Iterator[str]:
+    """Stop before each array in an object, with its path. The caller reads the array."""
+    if prefix.count(".") > MAX_DEPTH:
+        raise window.error(TOO_DEEP)
+    window.skip("{")
+    more = window.peek() != "}"
+    while more:
+        _, name = _value(window, DECODER)
+        if not window.skip(":"):
+            raise window.error("not valid JSON (expected ':')")
+        if window.peek() == "[":
+            yield f"{prefix}{name}"
+        elif window.peek() == "{":
+            yield from _arrays(window, f"{prefix}{name}.")
+        else:
+            _value(window, DECODER)
+        more = window.skip(",")
+    if not window.skip("}"):
+        raise window.error("not valid JSON (expected ',' or '}')")
+
+
+def _value(window: _Window, decoder: json.JSONDecoder) -> tuple[str, Any]:
+    def decode(text: str, start: int) -> tuple[Any, int] | None:
         try:
-            return DECODER.raw_decode(text, start)
+            return decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
             # No token spans lines, so more text can't mend a fault that a line's end follows.
             if window.ended or text.find("\n", error.pos) >= 0:
@@ -147,9 +265,8 @@ def _object(window: _Window) -> Piece:
         except GraphError as error:
             raise window.error(str(error)) from None
 
-    found = window.find(decode) if window.peek() == "{" else None
+    found = window.find(decode) if window.peek() else None
     if found is None:
         raise window.error("expected a JSON object")
     value, end = found
-    sentence = value.get("text") if "concepts" in value else None
-    return window.take(end), sentence if isinstance(sentence, str) else None
+    return window.take(end), value

@@ -1,6 +1,6 @@
 """Workbooks and Parquet. Their values are written out as text, to take the same road as a CSV file's."""
 
-import json
+import zipfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -18,9 +18,11 @@ from python_calamine import (
 )
 
 from pgsluice.errors import PgsluiceError
-from pgsluice.loading.grid import Layout, Row, Say, read_grid
-from pgsluice.loading.options import Options
-from pgsluice.loading.sheet import BATCH_CELLS, Array, Batch, Sheet
+from pgsluice.loading.files import check_zip
+from pgsluice.loading.grid import Grid, Layout, Row, read_grid
+from pgsluice.loading.options import Options, Say
+from pgsluice.loading.sheet import Array, Batch, Sheet, batch_rows, column_names
+from pgsluice.loading.values import cell_text
 
 
 def choose_sheet(content: BinaryIO, wanted: str | None) -> str:
@@ -42,17 +44,23 @@ def choose_sheet(content: BinaryIO, wanted: str | None) -> str:
     return names[0]
 
 
-def read_workbook(content: BinaryIO, options: Options, say: Say) -> Sheet:
+def workbook_grid(content: BinaryIO, options: Options) -> Grid:
     name = choose_sheet(content, options.sheet)
     with _workbook(content) as book:
         grid = book.get_sheet_by_name(name, load_merged_cells=True)
-    sheet = read_grid(_rows(grid, options.decimal or "."), Layout("row"), options, say)
+    return Grid(_rows(grid, options.decimal or "."), Layout("row"))
+
+
+def read_workbook(content: BinaryIO, options: Options, say: Say) -> Sheet:
+    sheet = read_grid(workbook_grid(content, options), options, say)
     sheet.has_floats = True
     return sheet
 
 
 @contextmanager
 def _workbook(content: BinaryIO) -> Iterator[CalamineWorkbook]:
+    with suppress(zipfile.BadZipFile):  # The older format is no zip.
+        check_zip(content)
     content.seek(0)
     try:
         with CalamineWorkbook.from_filelike(content) as book:
@@ -99,18 +107,56 @@ def read_parquet(content: BinaryIO) -> Sheet:
     def batches() -> Iterator[Batch]:
         first = 1
         with _readable():
-            for batch in file.iter_batches(BATCH_CELLS // len(schema) + 1, use_threads=False):
+            for batch in file.iter_batches(batch_rows(len(schema)), use_threads=False):
                 lines = pa.array(range(first, first + len(batch)), pa.int64())
                 yield Batch(lines, [_column_text(column) for column in batch.columns])
                 first += len(batch)
 
     with _readable():
-        file = pq.ParquetFile(content, pre_buffer=False, buffer_size=1 << 20)
+        # In nanoseconds, Spark's far dates would wrap round.
+        file = pq.ParquetFile(
+            content, pre_buffer=False, buffer_size=1 << 20, coerce_int96_timestamp_unit="us"
+        )
         schema = file.schema_arrow
     if not schema:
         raise PgsluiceError("it is empty")
-    strings = [column.name for column in schema if "string" in str(column.type)]
-    return Sheet(schema.names, batches(), "row", strings=strings, decimal=".")
+    declared = {column.name: type for column in schema if (type := _declared_type(column.type))}
+    columns = zip(column_names(schema.names), schema.types, strict=True)
+    types = {name: _nested_type(type) for name, type in columns if pa.types.is_nested(type)}
+    return Sheet(schema.names, batches(), "row", types, declared=declared, decimal=".")
+
+
+def _declared_type(type: pa.DataType) -> str | None:
+    if pa.types.is_timestamp(type):
+        return "timestamptz" if type.tz else "timestamp"
+    return "date" if pa.types.is_date(type) else "text" if "string" in str(type) else None
+
+
+def _is_list(type: pa.DataType) -> bool:
+    return isinstance(type, pa.ListType | pa.LargeListType | pa.FixedSizeListType) and not pa.types.is_map(
+        type
+    )
+
+
+def _nested_type(type: pa.DataType) -> str:
+    if not _is_list(type) or pa.types.is_nested(element := type.value_type):
+        return "jsonb"
+    if pa.types.is_signed_integer(element):
+        return "bigint[]"
+    if pa.types.is_integer(element) or pa.types.is_floating(element) or pa.types.is_decimal(element):
+        return "numeric[]"
+    return f"{'boolean' if pa.types.is_boolean(element) else _declared_type(element) or 'text'}[]"
+
+
+def _with_times_as_text(type: pa.DataType) -> pa.DataType:
+    """Python's own dates end with the year 9999, and have no nanoseconds."""
+    if pa.types.is_struct(type):
+        return pa.struct([field.with_type(_with_times_as_text(field.type)) for field in type])
+    if pa.types.is_map(type):
+        return pa.map_(_with_times_as_text(type.key_type), _with_times_as_text(type.item_type))
+    if _is_list(type):
+        return pa.large_list(_with_times_as_text(type.value_type))
+    return pa.string() if pa.types.is_temporal(type) else type
 
 
 @contextmanager
@@ -125,12 +171,4 @@ def _column_text(column: Array) -> Array:
     if not pa.types.is_nested(column.type) and not isinstance(column.type, pa.BaseExtensionType):
         with suppress(pa.ArrowInvalid):  # Bytes that are no text.
             return column.cast(pa.string())
-    return pa.array(map(_value_text, column.to_pylist()), pa.string())
-
-
-def _value_text(value: object) -> str | None:
-    if isinstance(value, list | dict):
-        return json.dumps(value, ensure_ascii=False, default=_value_text)
-    if isinstance(value, bytes):
-        return "\\x" + value.hex()
-    return None if value is None else str(value)
+    return pa.array(map(cell_text, column.cast(_with_times_as_text(column.type)).to_pylist()), pa.string())

@@ -11,16 +11,18 @@ from psycopg import sql
 
 from pgsluice.database import Connection, describe
 from pgsluice.errors import PgsluiceError, shown
-from pgsluice.loading.options import NUMBERS
+from pgsluice.loading.forms import CLOCK, ZONE
+from pgsluice.loading.options import NUMBERS, Say
 from pgsluice.loading.planning import Field
-from pgsluice.loading.shapes import CLOCK, ZONE
 from pgsluice.loading.sheet import Array
 from pgsluice.loading.staging import StagedFile
 from pgsluice.loading.table import Column, Table
+from pgsluice.loading.values import array_literal
 
 ESCAPES = (("\\", "\\\\"), ("\t", "\\t"), ("\n", "\\n"), ("\r", "\\r"))
 # What PostgreSQL would drop without a word.
 CUT_OFF = {"date": r"[ T][0:.]*[1-9][0-9]*:|:[0:.]*[1-9]", "timestamp": f"{CLOCK}{ZONE}$"}
+PAST_MICROSECONDS = r":[0-9]{2}\.[0-9]{6}0*[1-9]"
 
 
 def copy_file(
@@ -29,6 +31,7 @@ def copy_file(
     columns: Mapping[str, Column],
     fields: Sequence[Field],
     last: int,
+    say: Say,
     advance: Callable[[int], None],
 ) -> int:
     """Copy the file of these fields. Its counter, if any, goes on from `last`; the new last is returned."""
@@ -38,6 +41,7 @@ def copy_file(
             field.spelling.check(columns[field.target].family)
     names = sql.SQL(", ").join(sql.Identifier(field.target) for field in fields)
     statement = sql.SQL("COPY {} ({}) FROM STDIN").format(table.identifier, names)
+    clocks = {field.target for field in fields if columns[field.target].family.startswith("time")}
     try:
         with connection.cursor().copy(statement) as copy:
             for lines, arrays in file.batches():
@@ -49,6 +53,16 @@ def copy_file(
                     elif field.spelling:
                         values = field.spelling.rewrite(values, columns[field.target].family)
                         _refuse_loss(values, lines, columns[field.target], file.sheet.unit)
+                    elif columns[field.target].type.endswith("[]"):
+                        values = pa.array(
+                            [cell and array_literal(cell) for cell in values.to_pylist()], pa.string()
+                        )
+                    if (
+                        field.target in clocks
+                        and pc.match_substring_regex(values, PAST_MICROSECONDS).true_count
+                    ):
+                        clocks.remove(field.target)
+                        say(f"{field.target} is rounded to microseconds, which is what PostgreSQL keeps")
                     cells.append(_escaped(values.cast(pa.string())))
                 copy.write(_text_rows(cells))
                 advance(len(lines))

@@ -6,62 +6,65 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
+from pathlib import Path
 from typing import TextIO
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
 from pgsluice.errors import PgsluiceError, shown
-from pgsluice.loading.grid import SAMPLE_ROWS, Layout, Row, Say, read_grid
-from pgsluice.loading.options import Options
-from pgsluice.loading.sheet import Batch, Sheet
+from pgsluice.loading import foreign, lists
+from pgsluice.loading.files import named_format, plain_name
+from pgsluice.loading.grid import SAMPLE_ROWS, Grid, Layout, Row, read_grid
+from pgsluice.loading.options import Format, Options, Say
+from pgsluice.loading.sheet import Sheet
 
 # A comma is the likeliest to be part of a value, so it loses a tie.
 SEPARATORS = "\t;|,"
-BATCH_BASKETS = 2_000
+SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*')
 
 # Room for a document in a cell, while a quote that never closes can't draw the whole file into memory.
 csv.field_size_limit(16 << 20)
 
 
 def read_csv(text: TextIO, options: Options, say: Say) -> Sheet:
-    declared = re.fullmatch(r'"?sep=(.)"?\s*', text.readline())
+    declared = SEPARATOR_LINE.fullmatch(text.readline())
     text.seek(0)
     sample = list(islice(text, (options.header or 1) - 1, (options.header or 1) + SAMPLE_ROWS))
     text.seek(0)
     separator = options.separator or (declared[1] if declared else _likeliest_separator(sample, options))
     spaced = separator == " " or _is_spaced(sample, separator)
-    rows = islice(_rows(text, separator, options, spaced), 1 if declared else 0, None)
-    sheet = read_grid(rows, Layout("line", separator), options, say)
+    rows: Iterator[Row] = islice(_rows(text, separator, options, spaced), 1 if declared else 0, None)
+    if separator == "\t" and options.header is None and not options.columns:
+        rows = foreign.without_orange_header(rows, say)
+    sheet = read_grid(Grid(rows, Layout("line", separator)), options, say)
     # Semicolons are how spreadsheets save where the comma is the decimal mark.
     sheet.usual_decimal = None if separator == ";" else "."
     return sheet
 
 
-def read_baskets(text: TextIO, options: Options) -> Sheet:
-    if options.separator is None:
-        _refuse_other_separators(list(islice(text, SAMPLE_ROWS)))
-        text.seek(0)
-    if options.separator in (None, " "):
-        rows: Iterator[Row] = ((line, content.split()) for line, content in enumerate(text, 1))
-    else:
-        rows = _rows(text, str(options.separator), options, spaced=True)
-    rows = (row for row in rows if "".join(row[1]).strip() and row[0] not in options.skip_lines)
-    return Sheet(
-        ["basket", "item"], _baskets(rows), types={"basket": "bigint", "item": "text"}, counter="basket"
-    )
+def basket_grid(text: TextIO, path: Path, options: Options) -> Grid:
+    sample = list(islice(text, SAMPLE_ROWS))
+    text.seek(0)
+    filled = [line for line in sample if line.strip()]
+    if foreign.is_spmf(sample) and options.separator in (None, " "):
+        return Grid(foreign.spmf_rows(text), Layout("line", " "))
+    if filled and all(map(lists.is_bracketed, filled[1:] or filled)):
+        return Grid(((line, [content]) for line, content in enumerate(text, 1)), Layout("line"))
+    declared = SEPARATOR_LINE.fullmatch("".join(sample[:1]))
+    is_oranges = plain_name(path).suffix == ".basket"
+    separator = options.separator or (declared[1] if declared else "," if is_oranges else None)
+    if separator is None and named_format(path) is Format.CSV:
+        separator = basket_separator(sample)
+    elif separator is None:
+        _refuse_other_separators(sample)
+    if separator is None or separator == " ":
+        return Grid(((line, content.split()) for line, content in enumerate(text, 1)), Layout("line", " "))
+    rows = islice(_rows(text, separator, options, spaced=True), 1 if declared else 0, None)
+    return Grid(foreign.without_orange_quantities(rows) if is_oranges else rows, Layout("line", separator))
 
 
-def _baskets(rows: Iterator[Row]) -> Iterator[Batch]:
-    first = 1
-    while chunk := list(islice(rows, BATCH_BASKETS)):
-        lines, lists = zip(*chunk, strict=True)
-        baskets = pa.array(lists, pa.list_(pa.string()))
-        items = pc.utf8_trim_whitespace(baskets.flatten())
-        present = pc.binary_length(items).cast("bool")
-        owners = pc.list_parent_indices(baskets).filter(present)
-        yield Batch(pa.array(lines, pa.int64()).take(owners), [pc.add(owners, first), items.filter(present)])
-        first += len(chunk)
+def basket_separator(sample: list[str]) -> str | None:
+    """The one that the most lines hold: outside quotes, or else inside."""
+    bare = re.sub('"[^"]*"', "x", "".join(sample)).splitlines()
+    return lists.likeliest_separator(bare, SEPARATORS) or lists.likeliest_separator(sample, SEPARATORS)
 
 
 def _refuse_other_separators(sample: list[str]) -> None:
@@ -80,7 +83,7 @@ def _rows(lines: Iterable[str], separator: str, options: Options, spaced: bool) 
     reader = csv.reader(
         lines,
         delimiter=separator,
-        quoting=csv.QUOTE_MINIMAL if options.quotes else csv.QUOTE_NONE,
+        quoting=csv.QUOTE_NONE if options.no_quotes else csv.QUOTE_MINIMAL,
         skipinitialspace=spaced,
         strict=True,
     )

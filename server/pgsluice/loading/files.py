@@ -1,65 +1,143 @@
-"""From a path to bytes or text: the format, gzip and the encoding."""
+"""From a path to bytes or text: the format, archives and the encoding."""
 
 import codecs
 import gzip
 import hashlib
+import os
+import shutil
 import tempfile
+import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import BinaryIO, TextIO
+from pathlib import Path, PurePosixPath
+from typing import IO, BinaryIO, NamedTuple, TextIO
 
 import webencodings
 
 from pgsluice.errors import PgsluiceError, UsageError
-from pgsluice.loading.options import Format
+from pgsluice.loading.options import Format, Say
 
 CHUNK_BYTES = 1 << 20
 GZIP_MAGIC = b"\x1f\x8b"
+# An archive may unpack to the larger of these two.
+UNPACKED_BYTES = 256 << 20
+UNPACKED_RATIO = 200
 SUFFIXES = {
     Format.CSV: (".csv", ".tsv", ".tab"),
-    Format.XLSX: (".xlsx", ".xlsm"),
+    Format.XLSX: (".xlsx", ".xlsm", ".xls", ".xlsb"),
     Format.PARQUET: (".parquet", ".pq"),
-    Format.BASKETS: (".dat",),
+    Format.ARFF: (".arff",),
+    Format.BASKETS: (".dat", ".basket"),
     Format.PENMAN: (".amr", ".penman"),
-    Format.CONLLU: (".conllu",),
+    Format.CONLLU: (".conllu", ".conllup"),
     Format.CGIF: (".cgf", ".cgif"),
     Format.JSON: (".json", ".jsonl", ".ndjson"),
 }
 
 
-def format_of(path: Path, chosen: Format | None) -> Format:
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    named = next((format for format, suffixes in SUFFIXES.items() if suffix in suffixes), None)
-    # `--format csv` stands for any file of rows and columns.
-    if chosen and not (chosen is Format.CSV and named in (Format.XLSX, Format.PARQUET)):
-        return chosen
-    if named is None:
-        raise UsageError(f"can't tell the format of {path} from its name: give --format {'|'.join(Format)}")
-    return named
-
-
-@contextmanager
-def unpacked(path: Path) -> Iterator[tuple[BinaryIO, str]]:
-    """A private copy of the content, and its digest.
+class File(NamedTuple):
+    """A private copy of a file's content.
 
     The copy makes what is loaded the very bytes that were hashed, also from a pipe or a growing file.
     """
+
+    path: Path
+    """For a file in a zip, that goes on from the zip's own."""
+    content: BinaryIO
+    digest: str
+
+
+def plain_name(path: Path) -> Path:
+    """A file's name as it is once unpacked."""
+    return Path(path.name.lower().removesuffix(".gz"))
+
+
+def named_format(path: Path) -> Format | None:
+    suffix = plain_name(path).suffix
+    return next((format for format, suffixes in SUFFIXES.items() if suffix in suffixes), None)
+
+
+def format_of(path: Path, chosen: Format | None) -> Format:
+    """What reads the file. `csv` and `baskets` also stand for rows in any other format that has them."""
+    named = named_format(path)
+    if chosen in (Format.CSV, Format.BASKETS):
+        if named in (Format.XLSX, Format.PARQUET, Format.ARFF):
+            return named
+        if named is Format.JSON:
+            return Format.RECORDS
+    if format := chosen or named:
+        return format
+    raise UsageError(f"can't tell its format from its name: give --format {'|'.join(Format)}")
+
+
+def unpack(path: Path, say: Say) -> Iterator[File]:
+    """The file, or each of those in a zip. Each is there until the next is asked for."""
+    try:
+        with path.open("rb") as given, tempfile.TemporaryFile() as packed:
+            if path.suffix.lower() != ".zip" and not given.peek(2).startswith(GZIP_MAGIC):
+                yield from _copied(path, given)
+                return
+            shutil.copyfileobj(given, packed)
+            size = packed.tell()
+            packed.seek(0)
+            if path.suffix.lower() != ".zip":
+                yield from _copied(path, gzip.open(packed), size)  # type: ignore[arg-type]
+                return
+            check_zip(packed)
+            with zipfile.ZipFile(packed) as archive:
+                for name in _members(archive, say):
+                    member = archive.open(name)
+                    inner = gzip.open(member) if name.lower().endswith(".gz") else member
+                    yield from _copied(path / name.lstrip("/"), inner, size)  # type: ignore[arg-type]
+    except (gzip.BadGzipFile, zipfile.BadZipFile, EOFError, zlib.error):
+        raise PgsluiceError("the archive is damaged or cut short") from None
+    except RuntimeError as error:  # A password, or an unknown method of packing.
+        raise PgsluiceError(f"can't unpack it ({error}): unpack it yourself") from None
+    except OSError as error:
+        raise PgsluiceError(f"can't read it: {error.strerror or error}") from None
+
+
+def check_zip(content: BinaryIO) -> None:
+    """Refuse a zip, as a workbook is too, by the sizes that it declares."""
+    with zipfile.ZipFile(content) as archive:
+        _check_size(sum(member.file_size for member in archive.infolist()), content.seek(0, os.SEEK_END))
+
+
+def _check_size(unpacked: int, packed: int) -> None:
+    if unpacked > max(UNPACKED_BYTES, UNPACKED_RATIO * packed):
+        raise PgsluiceError(
+            f"it unpacks to over {UNPACKED_BYTES >> 20} MB and over {UNPACKED_RATIO} times its size, "
+            "which is the limit: if you trust it, unpack it yourself"
+        )
+
+
+def _members(archive: zipfile.ZipFile, say: Say) -> list[str]:
+    """Its files of data, without what a desktop or Spark adds, and without the notes that come with them."""
+    names = sorted(
+        member.filename
+        for member in archive.infolist()
+        if not member.is_dir()
+        and not any(part.startswith((".", "__MACOSX", "~$")) for part in PurePosixPath(member.filename).parts)
+    )
+    if not names:
+        raise PgsluiceError("it is empty")
+    known = [name for name in names if named_format(Path(name))]
+    if known and (others := [name for name in names if name not in known]):
+        say(f"left out {', '.join(others)}, as no format goes by such a name")
+    return known or names
+
+
+def _copied(path: Path, source: IO[bytes], packed: int | None = None) -> Iterator[File]:
     digest = hashlib.sha256()
-    with tempfile.TemporaryFile() as copy:
-        try:
-            with path.open("rb") as file:
-                source = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(GZIP_MAGIC) else file
-                while chunk := source.read(CHUNK_BYTES):
-                    digest.update(chunk)
-                    copy.write(chunk)
-        except (gzip.BadGzipFile, EOFError, zlib.error):
-            raise PgsluiceError("the gzip data is damaged or cut short") from None
-        except OSError as error:
-            raise PgsluiceError(f"can't read it: {error.strerror}") from None
+    with source, tempfile.TemporaryFile() as copy:
+        while chunk := source.read(CHUNK_BYTES):
+            digest.update(chunk)
+            copy.write(chunk)
+            if packed is not None:
+                _check_size(copy.tell(), packed)
         copy.seek(0)
-        yield copy, digest.hexdigest()
+        yield File(path, copy, digest.hexdigest())
 
 
 @contextmanager

@@ -2,25 +2,25 @@
 
 import re
 import statistics
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
 from pgsluice.errors import PgsluiceError, shown
-from pgsluice.loading.options import Options
-from pgsluice.loading.shapes import is_typed
-from pgsluice.loading.sheet import BATCH_CELLS, Batch, Sheet
+from pgsluice.loading.forms import is_typed
+from pgsluice.loading.options import Options, Say
+from pgsluice.loading.sheet import Batch, Sheet, batch_of, batch_rows
 
 Row = tuple[int, list[str]]
 """A line's number, and its cells."""
-Say = Callable[[str], None]
 
 SAMPLE_ROWS = 100
 MOST_TITLE_ROWS = 20
 TOTAL = re.compile(r"(grand |sub)?totals?:?|sum|summe|gesamt|totaal|totale", re.IGNORECASE)
+
+
+class NoHeader(PgsluiceError):
+    """No row is surely the header."""
 
 
 class Layout(NamedTuple):
@@ -30,19 +30,36 @@ class Layout(NamedTuple):
 
     def basket_hint(self) -> str:
         mark = {",": ",", "\t": "tab"}.get(self.separator, f"'{self.separator}'")
-        hint = f"; if each line is a basket, give --format baskets --separator {mark}"
-        return hint if self.unit == "line" else ""
+        separator = f" --separator {mark}" if self.unit == "line" else ""
+        return f"; if each {self.unit} is a basket, give --format baskets{separator}"
 
 
-def read_grid(rows: Iterator[Row], layout: Layout, options: Options, say: Say) -> Sheet:
+class Grid(NamedTuple):
+    rows: Iterator[Row]
+    layout: Layout
+    headings: Sequence[str] = ()
+    """The names of the columns, where the format keeps them apart from the rows."""
+
+
+def filled_rows(rows: Iterator[Row], options: Options) -> Iterator[Row]:
     skipped = set(options.skip_lines)
-    rows = (row for row in rows if "".join(row[1]).strip() and row[0] not in skipped)
-    header: list[str] | None = None
-    if options.header is not None:
-        header = next((cells for line, cells in rows if line == options.header), None)
-        if header is None:
-            raise PgsluiceError(f"{layout.unit} {options.header}, which --header names, is empty or missing")
-    elif not options.columns:
+    return (row for row in rows if "".join(row[1]).strip() and row[0] not in skipped)
+
+
+def take_header(rows: Iterator[Row], layout: Layout, options: Options) -> list[str] | None:
+    """Read up to the row that --header names, if it is given."""
+    if options.header is None:
+        return None
+    header = next((cells for line, cells in rows if line == options.header), None)
+    if header is None:
+        raise PgsluiceError(f"{layout.unit} {options.header}, which --header names, is empty or missing")
+    return header
+
+
+def read_grid(grid: Grid, options: Options, say: Say) -> Sheet:
+    rows, layout = filled_rows(grid.rows, options), grid.layout
+    header = take_header(rows, layout, options)
+    if header is None and not options.columns:
         sample = list(islice(rows, SAMPLE_ROWS))
         position = _find_header(sample, layout, options)
         line, header = sample[position]
@@ -75,14 +92,14 @@ def _find_header(sample: Sequence[Row], layout: Layout, options: Options) -> int
     numbers = [cell for cell in header if is_typed(cell)]
     if numbers or (position and not typed and not set_apart) or position > MOST_TITLE_ROWS:
         cause = f"{unit} {line} has {shown(numbers[0])}" if numbers else f"its first {unit}s differ in length"
-        raise PgsluiceError(
+        raise NoHeader(
             f"can't find the header, as {cause}: give its {unit} with --header N, "
             f"or if there is none, name the columns with --columns a,b,c{layout.basket_hint()}"
         )
     if not typed and _are_baskets(header, body):
-        raise PgsluiceError(
-            f"{unit} {line} looks like items, not column names: if it is the header, "
-            f"give --header {line}{layout.basket_hint()}"
+        raise NoHeader(
+            f"{unit} {line} looks like values, not column names: if it is the header, give --header {line}; "
+            f"if there is none, name the columns with --columns a,b,c{layout.basket_hint()}"
         )
     _refuse_second_header(sample[position : position + MOST_TITLE_ROWS], typed, unit, options)
     return position
@@ -147,7 +164,7 @@ def _batches(
     rows: Iterator[Row], header: list[str] | None, width: int, layout: Layout, say: Say
 ) -> Iterator[Batch]:
     repeats = 0
-    while chunk := list(islice(rows, BATCH_CELLS // width + 1)):
+    while chunk := list(islice(rows, batch_rows(width))):
         # Files that were joined end to end repeat their header. A lone word may well be a value.
         kept = [row for row in chunk if row[1] != header] if width > 1 else chunk
         repeats += len(chunk) - len(kept)
@@ -159,9 +176,7 @@ def _batches(
                     f"--skip-line {line}{layout.basket_hint()}"
                 )
         if kept:
-            lines, lists = zip(*kept, strict=True)
-            table = pa.array(lists, pa.list_(pa.string()))
-            yield Batch(pa.array(lines, pa.int64()), [pc.list_element(table, at) for at in range(width)])
+            yield batch_of(kept, width)
     if repeats:
         say(f"left out {repeats} further copies of the header")
 

@@ -1,8 +1,8 @@
 """Loading files into a table, all or nothing."""
 
 import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -11,12 +11,14 @@ from typing import BinaryIO
 from rich.progress import Progress
 
 from pgsluice.database import Connection
-from pgsluice.errors import PgsluiceError
+from pgsluice.errors import PgsluiceError, UsageError
 from pgsluice.loading.binary import choose_sheet
 from pgsluice.loading.copying import copy_file, last_number
-from pgsluice.loading.files import format_of, unpacked
-from pgsluice.loading.options import Format, Options
-from pgsluice.loading.planning import match_columns, shape_table
+from pgsluice.loading.files import File, unpack
+from pgsluice.loading.options import GRAPH_FORMATS, Format, Options, Say, flag
+from pgsluice.loading.planning import fit_table, match_columns
+from pgsluice.loading.reading import Reader
+from pgsluice.loading.sheet import column_names, folded
 from pgsluice.loading.staging import StagedFile, stage
 from pgsluice.loading.table import Table, forget_dropped
 
@@ -30,12 +32,22 @@ SET LOCAL idle_in_transaction_session_timeout = 0
 """
 
 
+Adviser = Callable[[Reader, Options, Say], Options]
+"""Looks at a file before it is read, and returns the options to read it with."""
+
+
 @dataclass
 class Outcome:
     files: int = 0
     rows: int = 0
     notes: list[str] = field(default_factory=list)
     """What the user should know: files skipped, lines left out, columns made or changed."""
+    skipped: list[Path] = field(default_factory=list)
+    changed: list[Path] = field(default_factory=list)
+    """The files that went in beside an earlier one of the same name, which this load was not given."""
+
+    def about(self, path: Path) -> Say:
+        return lambda note: self.notes.append(f"{path}: {note}")
 
 
 def load(
@@ -44,52 +56,91 @@ def load(
     table_name: str,
     options: Options | None = None,
     progress: Progress | None = None,
+    advise: Adviser = lambda reader, options, say: options,
 ) -> Outcome:
     """Append the files to the table, which is made if missing, in one transaction."""
     options = options or Options()
     progress = progress or Progress(disable=True)
-    formats = [(path, format_of(path, options.format)) for path in paths]
     outcome = Outcome()
     forget_dropped(connection)
     with tempfile.TemporaryFile() as spool, connection.transaction():
         connection.execute(SETTINGS)
         table = Table(connection, table_name)
-        if files := _read(formats, table, options, spool, progress, outcome):
-            _write(connection, files, table, options, progress, outcome)
+        reading = _Reading(table, options, advise, spool, outcome)
+        task = progress.add_task("Reading", total=len(paths))
+        for done, path in enumerate(paths):
+            with closing(_files(path, outcome)) as files:
+                for file in files:
+                    with _blaming(file.path):
+                        reading.add(file, lambda share: progress.update(task, completed=done + share))  # noqa: B023
+        if staged := reading.finish():
+            _write(connection, staged, table, staged[0].options, progress, outcome)
     return outcome
 
 
-def _read(
-    formats: Sequence[tuple[Path, Format]],
-    table: Table,
-    options: Options,
-    spool: BinaryIO,
-    progress: Progress,
-    outcome: Outcome,
-) -> list[StagedFile]:
-    def say(note: str) -> None:
-        outcome.notes.append(f"{path}: {note}")
+def _files(path: Path, outcome: Outcome) -> Generator[File]:
+    with _blaming(path):
+        yield from unpack(path, outcome.about(path))
 
-    def advance(done: int, share: float) -> None:
-        progress.update(task, completed=done + share)
 
-    held = {} if options.replace else table.held_files()
-    task = progress.add_task("Reading", total=len(formats))
-    files = []
-    for done, (path, format) in enumerate(formats):
-        with _blaming(path), unpacked(path) as (content, digest):
+class _Reading:
+    """Stages the files that are not in the table yet."""
+
+    def __init__(
+        self, table: Table, options: Options, advise: Adviser, spool: BinaryIO, outcome: Outcome
+    ) -> None:
+        self._table, self._options, self._advise = table, options, advise
+        self._spool, self._outcome = spool, outcome
+        self._held = {} if options.replace else table.held_files()
+        self._not_given = dict(self._held)
+        self._staged: list[StagedFile] = []
+        # A flag has to apply to some file, and a column to skip has to be in one.
+        self._formats: set[str] = set()
+        self._idle = set(options.given())
+        self._not_found = {folded(name): name for name in options.skip_columns}
+
+    def add(self, file: File, advance: Callable[[float], None]) -> None:
+        say, name = self._outcome.about(file.path), _storable(file.path)
+        with Reader(file) as reader:
+            options = self._advise(reader, self._options, say)
+            format, holds_baskets = reader.format(options), reader.holds_baskets(options)
+            self._formats.add(Format.BASKETS if holds_baskets else format)
+            self._idle -= options.applicable(format, holds_baskets)
+            digest = file.digest
             if format is Format.XLSX:
-                digest += f" {choose_sheet(content, options.sheet)}"
-            if digest in held and not options.again:
-                alias = "" if held[digest] == _storable(path) else f" as {held[digest]}"
-                say(f"skipped, as it is already in {table.name}{alias} (--again loads it once more)")
-                continue
-            file = stage(path, digest, content, format, options, spool, say, partial(advance, done))
-            if not file.rows and format not in (Format.CSV, Format.XLSX, Format.PARQUET):
-                raise PgsluiceError("it is empty")
-            held[digest] = _storable(path)
-            files.append(file)
-    return files
+                digest += f" {choose_sheet(file.content, options.sheet)}"
+            # Another sheet of a workbook is no change to it.
+            self._not_given = {d: n for d, n in self._not_given.items() if not d.startswith(file.digest)}
+            if digest in self._held and not options.again:
+                alias = "" if self._held[digest] == name else f" as {self._held[digest]}"
+                say(f"skipped, as it is already in {self._table.name}{alias} (--again loads it once more)")
+                self._outcome.skipped.append(file.path)
+                self._not_found.clear()
+                return
+            staged = stage(reader, digest, options, self._spool, say, advance)
+        if not staged.rows and (holds_baskets or format in GRAPH_FORMATS):
+            raise PgsluiceError("it is empty")
+        if holds_baskets or options.one_hot:
+            self._not_found.clear()
+        for heading in column_names(staged.sheet.headings):
+            self._not_found.pop(folded(heading), None)
+        self._held[digest] = name
+        self._staged.append(staged)
+
+    def finish(self) -> list[StagedFile]:
+        if self._idle:
+            needs = {"keep_columns": " without --one-hot", "list_separator": " without --list-column"}
+            name = min(self._idle)
+            formats = " or ".join(sorted(self._formats))
+            advice = needs.get(name, "") if self._formats.isdisjoint(GRAPH_FORMATS) else ""
+            if formats == Format.JSON:
+                advice = "; --format records reads JSON as rows and columns"
+            raise UsageError(f"{flag(name)} does not apply to the format {formats}{advice}")
+        if self._not_found:
+            raise UsageError(f"--skip-column names {min(self._not_found.values())}, which no file has")
+        earlier = set(self._not_given.values())
+        self._outcome.changed = [file.path for file in self._staged if _storable(file.path) in earlier]
+        return self._staged
 
 
 def _write(
@@ -105,12 +156,13 @@ def _write(
     afresh = options.replace or not table.exists
     fields = match_columns(files, table, options, outcome.notes.append)
     every_field = [field for group in fields for field in group]
-    shape_table(table, every_field, options, outcome.notes.append)
+    fit_table(table, every_field, options, outcome.notes.append)
     columns = {column.name: column for column in table.columns()}
     last = last_number(table, columns, every_field)
     for file, group in zip(files, fields, strict=True):
         with _blaming(file.path):
-            last = copy_file(connection, table, columns, group, last, partial(progress.advance, task))
+            say, advance = outcome.about(file.path), partial(progress.advance, task)
+            last = copy_file(connection, table, columns, group, last, say, advance)
         table.record(file.digest, _storable(file.path), file.rows)
     # A job often runs next, before autovacuum has looked at the table.
     if afresh and table.is_ours:

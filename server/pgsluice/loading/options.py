@@ -1,22 +1,31 @@
 """What a user can say about the files to load."""
 
 import codecs
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+import shlex
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from typing import Any
 
 from pgsluice.errors import UsageError
+
+Say = Callable[[str], None]
 
 
 class Format(StrEnum):
     CSV = "csv"
     XLSX = "xlsx"
     PARQUET = "parquet"
+    RECORDS = "records"
+    ARFF = "arff"
     BASKETS = "baskets"
     PENMAN = "penman"
     CONLLU = "conllu"
     CGIF = "cgif"
     JSON = "json"
+
+
+GRAPH_FORMATS = (Format.PENMAN, Format.CONLLU, Format.CGIF, Format.JSON)
 
 
 class DateOrder(StrEnum):
@@ -48,7 +57,7 @@ class Options:
     again: bool = False
     encoding: str = "utf-8"
     separator: str | None = None
-    quotes: bool = True
+    no_quotes: bool = False
     sheet: str | None = None
     header: int | None = None
     columns: Sequence[str] = ()
@@ -58,6 +67,25 @@ class Options:
     decimal: str | None = None
     date_order: DateOrder | None = None
     types: Mapping[str, str] = field(default_factory=dict)
+    unwrap: str | None = None
+    one_hot: bool = False
+    list_column: str | None = None
+    list_separator: str | None = None
+    keep_columns: Sequence[str] = ()
+    fill_down: str | None = None
+    number_rows: bool = False
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any], base: "Options | None" = None) -> "Options":
+        """From what `given` returns, also after a trip through JSON."""
+        enums = {"format": Format, "date_order": DateOrder}
+        values = {name: enums[name](value) if name in enums else value for name, value in given.items()}
+        return replace(base or cls(), **values)
+
+    def given(self) -> dict[str, Any]:
+        """Those that say how to read a file, and are not at their default."""
+        unset = {"replace": self.replace, "again": self.again, "encoding": Options.encoding}
+        return {name: value for name, value in vars(self).items() if value and value != unset.get(name)}
 
     def __post_init__(self) -> None:
         try:
@@ -67,6 +95,11 @@ class Options:
             raise UsageError(f"--encoding {self.encoding} is unknown: try utf-8 or windows-1252") from None
         if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
             raise UsageError("--separator takes one character, such as , or ; or the word tab")
+        if self.list_separator is not None and (len(self.list_separator) != 1 or self.list_separator == '"'):
+            raise UsageError("--list-separator takes one character, such as , or |")
+        shapes = {name: getattr(self, name) for name in ("one_hot", "list_column", "number_rows")}
+        if sum(map(bool, shapes.values())) > 1:
+            raise UsageError(f"a file has one shape, so give only one of {flags(shapes)}")
         if self.decimal not in (None, ".", ","):
             raise UsageError("--decimal takes . or ,")
         if self.header is not None and self.header < 1:
@@ -75,3 +108,50 @@ class Options:
             )
         if any(kind not in TYPES for kind in self.types.values()):
             raise UsageError(f"--type takes COLUMN=TYPE, where TYPE is one of {', '.join(TYPES)}")
+
+    def applicable(self, format: Format, holds_baskets: bool) -> set[str]:
+        """The options that mean something for a file of this format, in the shape that the others give it."""
+        names = {"format", "types", "skip_columns"}
+        if format not in (Format.XLSX, Format.PARQUET):
+            names.add("encoding")
+        if format in GRAPH_FORMATS:
+            return names
+        names |= {"nulls", *_OWN_OPTIONS.get(format, ())}
+        if holds_baskets:
+            names |= {"keep_columns", "list_separator", "columns"}
+            return names | {"date_order", "decimal"} if self.keep_columns else names - {"decimal"}
+        names |= {"date_order", "one_hot", "list_column", "fill_down", "number_rows"}
+        return names | {
+            "keep_columns" if self.one_hot else "list_separator" if self.list_column else "format"
+        }
+
+
+_GRID_OPTIONS = ("header", "columns", "skip_lines", "decimal")
+_OWN_OPTIONS = {
+    Format.CSV: (*_GRID_OPTIONS, "separator", "no_quotes"),
+    Format.BASKETS: (*_GRID_OPTIONS, "separator", "no_quotes"),
+    Format.XLSX: (*_GRID_OPTIONS, "sheet"),
+    Format.RECORDS: ("unwrap",),
+}
+_REPEATED = ("skip_lines", "skip_columns", "keep_columns", "nulls", "types")
+NAMED_CHARACTERS = {"tab": "\t", "newline": "\n"}
+
+
+def flag(name: str) -> str:
+    """An option's flag. One that is repeated is in the singular."""
+    return "--" + (name.removesuffix("s") if name in _REPEATED else name).replace("_", "-")
+
+
+def flags(options: Mapping[str, Any]) -> str:
+    """Options of `load` or of a job, as they would be typed in a shell."""
+    spelled = {character: name for name, character in NAMED_CHARACTERS.items()}
+    words: list[str] = []
+    for name, value in options.items():
+        values: Iterable[object] = [value] if value else []
+        if isinstance(value, Mapping):
+            values = map("=".join, value.items())
+        elif isinstance(value, list | tuple):
+            values = value if name in _REPEATED else [",".join(value)]
+        for each in values:
+            words += [flag(name)] if each is True else [flag(name), spelled.get(str(each), str(each))]
+    return shlex.join(words)

@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 from pgsluice.errors import PgsluiceError, UsageError
 from pgsluice.loading import spelling
-from pgsluice.loading.grid import Say
-from pgsluice.loading.options import NUMBERS, TYPES, Options, widest
-from pgsluice.loading.shapes import Shape, widest_of
+from pgsluice.loading.forms import Form, widest_of
+from pgsluice.loading.options import NUMBERS, TYPES, Options, Say, widest
 from pgsluice.loading.sheet import folded
 from pgsluice.loading.spelling import Spelling
 from pgsluice.loading.staging import StagedFile
@@ -29,8 +28,10 @@ class Field(NamedTuple):
         if self.spelling is None:
             return self.file.sheet.types[self.name]
         type = self.spelling.type()
-        is_string = self.file.headings[self.name] in self.file.sheet.strings
-        return "text" if is_string and type in (*NUMBERS, "boolean") else type
+        declared = self.file.sheet.declared.get(self.file.headings[self.name])
+        if declared == "text":
+            return "text" if type in (*NUMBERS, "boolean") else type
+        return declared or type
 
 
 def match_columns(files: Sequence[StagedFile], table: Table, options: Options, say: Say) -> list[list[Field]]:
@@ -39,14 +40,14 @@ def match_columns(files: Sequence[StagedFile], table: Table, options: Options, s
     known = [column.name for column in columns]
     optional = {column.name for column in columns if column.has_default}
     targets = [_targets(file, known, optional, table, say) for file in files]
-    in_column: dict[str, set[Shape]] = defaultdict(set)
+    in_column: dict[str, set[Form]] = defaultdict(set)
     for file, names in zip(files, targets, strict=True):
         for name, profile in file.profiles.items():
             in_column[names[name]].update(profile.counts)
 
     def fields(file: StagedFile, names: Mapping[str, str]) -> Iterator[Field]:
         sheet = file.sheet
-        in_file = {shape for each in file.profiles.values() if each.type() != "text" for shape in each.counts}
+        in_file = {form for each in file.profiles.values() if each.type() != "text" for form in each.counts}
         for name, target in names.items():
             written = None
             if profile := file.profiles.get(name):
@@ -88,7 +89,7 @@ def _targets(
     return {name: targets.get(name, name) for name in file.headings}
 
 
-def shape_table(table: Table, fields: Sequence[Field], options: Options, say: Say) -> None:
+def fit_table(table: Table, fields: Sequence[Field], options: Options, say: Say) -> None:
     """Make the table, or change it to fit the fields. With `replace`, empty it too."""
     sources: dict[str, list[Field]] = defaultdict(list)
     for field in fields:
@@ -149,6 +150,10 @@ def _chosen_types(sources: Mapping[str, Sequence[Field]], options: Options) -> d
 
 def _explain(fields: Sequence[Field], say: Say) -> None:
     for field in fields:
-        if field.spelling and (surprise := field.spelling.surprise()):
+        if (
+            field.spelling
+            and field.type() == field.spelling.type()
+            and (surprise := field.spelling.surprise())
+        ):
             say(f"{field.file.path}: {surprise}")
             return

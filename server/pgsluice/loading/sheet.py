@@ -3,10 +3,13 @@
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple, TypeAlias
 
 import inflection
 import pyarrow as pa
+import pyarrow.compute as pc
 
 Array: TypeAlias = pa.Array
 
@@ -34,8 +37,8 @@ class Sheet:
     """A column that counts from 1, and is to go on from the table's last."""
     optional: Sequence[str] = ()
     """The columns that count only if they have a value."""
-    strings: Sequence[str] = ()
-    """The columns that the file declares to be strings, whose digits are no numbers."""
+    declared: Mapping[str, str] = field(default_factory=dict)
+    """By heading, what the file declares to be `text`, whose digits are no numbers, or a date or time."""
     decimal: str | None = None
     """The decimal mark, where the format fixes it."""
     has_floats: bool = False
@@ -43,10 +46,30 @@ class Sheet:
     usual_decimal: str | None = "."
     """The mark to assume in 1.234 when no other number tells."""
 
+    def rows(self) -> Iterator[tuple[int, list[str]]]:
+        for lines, columns in self.batches:
+            cells = (column.cast(pa.string()).fill_null("").to_pylist() for column in columns)
+            yield from zip(lines.to_pylist(), map(list, zip(*cells, strict=True)), strict=True)
+
+
+def batch_rows(width: int) -> int:
+    return BATCH_CELLS // width + 1
+
+
+def batch_of(rows: Sequence[tuple[int, Sequence[str | None]]], width: int) -> Batch:
+    lines, cells = zip(*rows, strict=True)
+    table = pa.array(cells, pa.list_(pa.string()))
+    return Batch(pa.array(lines, pa.int64()), [pc.list_element(table, at) for at in range(width)])
+
+
+def batched(rows: Iterator[tuple[int, Sequence[str | None]]], width: int) -> Iterator[Batch]:
+    while chunk := list(islice(rows, batch_rows(width))):
+        yield batch_of(chunk, width)
+
 
 def column_names(headings: Sequence[str]) -> list[str]:
     """Distinct names in snake case, which PostgreSQL allows for columns."""
-    names: list[str] = []
+    names: dict[str, None] = {}
     for position, heading in enumerate(headings, 1):
         # Marks are part of words in many scripts, though not to \w.
         letters = (
@@ -58,10 +81,11 @@ def column_names(headings: Sequence[str]) -> list[str]:
         while name in names or name in SYSTEM_COLUMNS:
             copy += 1
             name = _clipped(stem, f"_{copy}")
-        names.append(name)
-    return names
+        names[name] = None
+    return list(names)
 
 
+@lru_cache(maxsize=4096)
 def folded(name: str) -> str:
     """What stays of a name whether it is written InvoiceNo, INVOICENO or invoice_no."""
     return column_names([name])[0].replace("_", "")

@@ -8,43 +8,43 @@ from typing import TypeVar
 import pyarrow.compute as pc
 
 from pgsluice.errors import PgsluiceError
+from pgsluice.loading.forms import SPACERS, Form, Profile, number_pattern
 from pgsluice.loading.options import MOMENTS, NUMBERS, DateOrder
-from pgsluice.loading.shapes import SPACERS, Profile, Shape, number_pattern
 from pgsluice.loading.sheet import Array
 
 T = TypeVar("T")
 
-# The shapes that are no number under each decimal mark.
+# The forms that are no number under each decimal mark.
 FOREIGN = {
-    ".": (Shape.COMMA, Shape.POINT_MILLIONS),
-    ",": (Shape.POINT, Shape.COMMA_MILLIONS),
-    None: (Shape.POINT_MILLIONS, Shape.COMMA_MILLIONS),
+    ".": (Form.COMMA, Form.POINT_MILLIONS),
+    ",": (Form.POINT, Form.COMMA_MILLIONS),
+    None: (Form.POINT_MILLIONS, Form.COMMA_MILLIONS),
 }
-MARKS = {Shape.POINT: ".", Shape.COMMA: ","}
-ORDERS = {Shape.DAY_FIRST: DateOrder.DMY, Shape.MONTH_FIRST: DateOrder.MDY}
-SHORT_YEARS = (Shape.SHORT_YEAR, Shape.SHORT_YEAR_OR_CODE)
+MARKS = {Form.POINT: ".", Form.COMMA: ","}
+ORDERS = {Form.DAY_FIRST: DateOrder.DMY, Form.MONTH_FIRST: DateOrder.MDY}
+SHORT_YEARS = (Form.SHORT_YEAR, Form.SHORT_YEAR_OR_CODE)
 # A spreadsheet counts days from 1900; these are the years 1954 to 2064.
 SERIAL = r"^[2-5][0-9]{4}(?:\.[0-9]+)?$"
 SERIAL_OF_1970 = 25569
 FIELDS = "^([0-9]{1,2})[-./]([0-9]{1,2})[-./]"
 
 
-def decimal_mark(circles: Sequence[Set[Shape]], has_floats: bool) -> str | None:
+def decimal_mark(circles: Sequence[Set[Form]], has_floats: bool) -> str | None:
     """The mark that the nearest numbers show. `circles` widen from the column itself outwards."""
     if has_floats:
-        circles = circles[:1] if circles[0].isdisjoint((Shape.POINT, Shape.POINT_OR_THOUSANDS)) else []
+        circles = circles[:1] if circles[0].isdisjoint((Form.POINT, Form.POINT_OR_THOUSANDS)) else []
     return _nearest(MARKS, circles)
 
 
-def date_order(circles: Sequence[Set[Shape]]) -> DateOrder | None:
+def date_order(circles: Sequence[Set[Form]]) -> DateOrder | None:
     """As `decimal_mark`, for the order of day and month."""
     # Where a year has two digits, other dates don't show which field it is.
     return _nearest(ORDERS, circles) if circles[0].isdisjoint(SHORT_YEARS) else None
 
 
-def _nearest(meanings: Mapping[Shape, T], circles: Sequence[Set[Shape]]) -> T | None:
-    for shapes in circles:
-        if found := [meaning for shape, meaning in meanings.items() if shape in shapes]:
+def _nearest(meanings: Mapping[Form, T], circles: Sequence[Set[Form]]) -> T | None:
+    for forms in circles:
+        if found := [meaning for form, meaning in meanings.items() if form in forms]:
             return found[0] if len(found) == 1 else None
     return None
 
@@ -61,8 +61,8 @@ class Spelling:
 
     def type(self) -> str | None:
         """The narrowest type that loses nothing, or None where there are no values."""
-        only_words = set(self.profile.counts) == {Shape.NOT_FINITE}
-        codes = self.profile.has(Shape.SHORT_YEAR_OR_CODE) and not self.order
+        only_words = set(self.profile.counts) == {Form.NOT_FINITE}
+        codes = self.profile.has(Form.SHORT_YEAR_OR_CODE) and not self.order
         return "text" if only_words or codes or self._foreign() else self.profile.type()
 
     def surprise(self) -> str | None:
@@ -70,7 +70,7 @@ class Spelling:
         profile = self.profile
         if self.type() == "text" and not profile.is_prose():
             rarest = min(profile.counts, key=profile.counts.__getitem__)
-            example = profile.example(Shape.TEXT, Shape.NEARLY, *self._foreign(), rarest)
+            example = profile.example(Form.TEXT, Form.NEARLY, *self._foreign(), rarest)
             return f"{self.name} is text, as {example} (see --null and --type)"
         if self.type() in NUMBERS and {"date", "day", "time"} & set(self.name.split("_")):
             example = profile.example(*profile.counts)
@@ -86,7 +86,7 @@ class Spelling:
         if type in NUMBERS and not self.decimal:
             self._check_marks()
         # No date with four digits at its end has the year first.
-        unordered = self.order is DateOrder.YMD and self.profile.has(Shape.DAY_OR_MONTH_FIRST)
+        unordered = self.order is DateOrder.YMD and self.profile.has(Form.DAY_OR_MONTH_FIRST)
         if type in MOMENTS and (unordered or not self.order):
             self._check_order()
 
@@ -100,14 +100,14 @@ class Spelling:
             return self._numbers(values, type)
         return self._moments(values) if type in MOMENTS else values
 
-    def _foreign(self) -> list[Shape]:
+    def _foreign(self) -> list[Form]:
         mixed = list(MARKS) if not self.decimal and all(map(self.profile.has, MARKS)) else []
-        return [shape for shape in (*FOREIGN[self.decimal], *mixed) if self.profile.has(shape)]
+        return [form for form in (*FOREIGN[self.decimal], *mixed) if self.profile.has(form)]
 
     def _check_marks(self) -> None:
-        doubtful = [Shape.COMMA_OR_THOUSANDS]
-        if not self.usual_decimal or self.profile.has(Shape.COMMA):
-            doubtful.append(Shape.POINT_OR_THOUSANDS)
+        doubtful = [Form.COMMA_OR_THOUSANDS]
+        if not self.usual_decimal or self.profile.has(Form.COMMA):
+            doubtful.append(Form.POINT_OR_THOUSANDS)
         if self.profile.has(*doubtful):
             raise PgsluiceError(
                 f"{self.profile.example(*doubtful)} in {self.name}, which may be a fraction or thousands: "
@@ -118,12 +118,12 @@ class Spelling:
         profile = self.profile
         if all(map(profile.has, ORDERS)):
             raise PgsluiceError(
-                f"in {self.name}, {profile.example(Shape.DAY_FIRST)} with the day first, but "
-                f"{profile.example(Shape.MONTH_FIRST)}: mend one, or give --type {self.name}=text"
+                f"in {self.name}, {profile.example(Form.DAY_FIRST)} with the day first, but "
+                f"{profile.example(Form.MONTH_FIRST)}: mend one, or give --type {self.name}=text"
             )
         # Dots are used where the day comes first, unless the file shows otherwise.
-        if profile.has(Shape.DAY_OR_MONTH_FIRST, *SHORT_YEARS):
-            example = profile.example(*SHORT_YEARS, Shape.DAY_OR_MONTH_FIRST)
+        if profile.has(Form.DAY_OR_MONTH_FIRST, *SHORT_YEARS):
+            example = profile.example(*SHORT_YEARS, Form.DAY_OR_MONTH_FIRST)
             orders = "dmy, mdy or ymd" if profile.has(*SHORT_YEARS) else "dmy or mdy"
             raise PgsluiceError(
                 f"{example} in {self.name}, which could be more than one date: "

@@ -49,6 +49,14 @@ class Column:
     has_default: bool
 
 
+def columns_of(connection: Connection, relation: str) -> list[Column]:
+    rows = connection.execute(COLUMNS, [UNDECIDED, relation])
+    return [
+        Column(name, SHORT_TYPES.get(type) or type, _family(base), scale, undecided, has_default)
+        for name, type, base, scale, undecided, has_default in rows
+    ]
+
+
 def forget_dropped(connection: Connection) -> None:
     """Clear the records of dropped tables, whose ids PostgreSQL may hand out again."""
     for record in ("loaded_file", "loaded_table"):
@@ -83,13 +91,7 @@ class Table:
         """Whether `load` made it, and so may change its columns."""
 
     def columns(self) -> list[Column]:
-        if not self.exists:
-            return []
-        rows = self._connection.execute(COLUMNS, [UNDECIDED, self._qualified])
-        return [
-            Column(name, SHORT_TYPES.get(type) or type, _family(base), scale, undecided, has_default)
-            for name, type, base, scale, undecided, has_default in rows
-        ]
+        return columns_of(self._connection, self._qualified) if self.exists else []
 
     def held_files(self) -> dict[str, str]:
         """The names of the files in it, by digest. A table that has been emptied holds none."""
@@ -149,6 +151,16 @@ class Table:
 
     def last(self, name: str) -> int:
         return int(self._ask("SELECT coalesce(max({column}), 0) FROM {table}", column=sql.Identifier(name)))
+
+    def description(self) -> str | None:
+        query = "SELECT obj_description(%s::regclass, 'pg_class')"
+        return self._value(query, self._qualified) if self.exists else None
+
+    def describe(self, description: str) -> None:
+        self._run("COMMENT ON TABLE {table} IS {comment}", comment=sql.Literal(description))
+
+    def drop(self) -> None:
+        self._run("DROP TABLE {table}")
 
     def analyze(self) -> None:
         self._run("ANALYZE {table}")

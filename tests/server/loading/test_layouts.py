@@ -145,7 +145,7 @@ def test_a_stray_quote_swallows_no_lines(sales):
     content = 'id,item\n1,tea\n2,"Best mug\n3,jam\n'
     with pytest.raises(PgsluiceError, match=r"line 3 has a quote.*--no-quotes"):
         sales.load(content)
-    sales.load(content, quotes=False)
+    sales.load(content, no_quotes=True)
     assert sales.rows() == [("1", "tea"), ("2", '"Best mug'), ("3", "jam")]
 
 

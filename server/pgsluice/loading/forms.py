@@ -26,8 +26,7 @@ MONTH_NAME = (
     "(?i:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     "|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
 )
-# PostgreSQL keeps microseconds.
-CLOCK = r"(?:[01]?[0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:\.[0-9]{1,6}0*)?)?(?: ?(?i:[ap]m))?"
+CLOCK = r"(?:[01]?[0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:\.[0-9]+)?)?(?: ?(?i:[ap]m))?"
 ZONE = " ?(?:Z|UTC|GMT|[-+][01][0-9](?::?[0-5][0-9])?)"
 TIME = f"(?:T|,? +){CLOCK}"
 DATE_LIKE = "^[0-9]+[-./ ][0-9A-Za-z]+[-./ ][0-9]|^[A-Za-z]+ [0-9]+,? [0-9]"
@@ -45,8 +44,8 @@ def _fraction(mark: str, other: str) -> str:
     return f"{SIGN}(?:{whole}[{mark}][0-9]+|[0-9][{mark}][0-9]+[eE][-+]?[0-9]{{1,3}})"
 
 
-class Shape(Enum):
-    """A way to write a value: its narrowest type, and a pattern. The first shape that fits counts."""
+class Form(Enum):
+    """A way to write a value: its narrowest type, and a pattern. The first form that fits counts."""
 
     # A leading zero or plus makes a code: as a number, 0042 would come back as 42.
     INTEGER = "integer", "0|[-−]?[1-9][0-9]{0,8}"
@@ -74,11 +73,10 @@ class Shape(Enum):
     )
     TIME_OF_DAY = "time", CLOCK
     BOOLEAN = "boolean", "(?i:true|false)"
-    # Text, but worth a word to the user: £2.50, 3 kg, (12), 12-, or nanoseconds.
+    # Text, but worth a word to the user: £2.50, 3 kg, (12) or 12-.
     NEARLY = (
         "text",
-        r"[$€£¥] ?-?[0-9][0-9.,]*|-?[0-9][0-9.,]*(?: ?[$€£¥%]| [A-Za-z]{1,3}|-)|\([0-9][0-9.,]*\)"
-        f"|{YEAR}-{MONTH}-{DAY}{TIME}[0-9]+(?:{ZONE})?",
+        r"[$€£¥] ?-?[0-9][0-9.,]*|-?[0-9][0-9.,]*(?: ?[$€£¥%]| [A-Za-z]{1,3}|-)|\([0-9][0-9.,]*\)",
     )
     TEXT = "text", "(?s:.+)"
 
@@ -87,7 +85,7 @@ class Shape(Enum):
         self.pattern = f"^(?:{pattern})$"
 
 
-TYPED = "|".join(shape.pattern for shape in Shape if shape.type != "text")
+TYPED = "|".join(form.pattern for form in Form if form.type != "text")
 
 
 def is_typed(cell: str) -> bool:
@@ -104,13 +102,13 @@ class Example(NamedTuple):
 
 
 class Profile:
-    """The shapes in one column of one file."""
+    """The forms in one column of one file."""
 
     def __init__(self, unit: str) -> None:
         self._unit = unit
         self._types: set[str] = set()
-        self.counts: Counter[Shape] = Counter()
-        self.examples: dict[Shape, Example] = {}
+        self.counts: Counter[Form] = Counter()
+        self.examples: dict[Form, Example] = {}
 
     def add(self, values: Array, lines: Array) -> None:
         if self.is_prose():
@@ -119,32 +117,32 @@ class Profile:
         counted = pc.value_counts(values.filter(pc.binary_length(values).cast("bool")))
         # Arrow compiles a pattern at every call, which for the long ones of dates outweighs a small file.
         dated = pc.match_substring_regex(counted.field("values"), DATE_LIKE).true_count
-        for shape in Shape:
-            if not len(counted) or (shape.type == "date" and not dated):
+        for form in Form:
+            if not len(counted) or (form.type == "date" and not dated):
                 continue
-            fits = pc.match_substring_regex(counted.field("values"), shape.pattern)
+            fits = pc.match_substring_regex(counted.field("values"), form.pattern)
             if not fits.true_count:
                 continue
             found, counted = counted.filter(fits), counted.filter(pc.invert(fits))
-            self.counts[shape] += pc.sum(found.field("counts")).as_py()
-            if shape not in self.examples:
+            self.counts[form] += pc.sum(found.field("counts")).as_py()
+            if form not in self.examples:
                 value = found.field("values")[0]
                 line = lines[pc.index(values, value).as_py()]
-                self.examples[shape] = Example(f"{self._unit} {line}", value.as_py())
-            self._types.add(_moment_type(found.field("values")) if shape.type == "date" else shape.type)
+                self.examples[form] = Example(f"{self._unit} {line}", value.as_py())
+            self._types.add(_moment_type(found.field("values")) if form.type == "date" else form.type)
 
     def is_prose(self) -> bool:
         """Whether the column is plainly text, so that there is no more to learn."""
-        return self.counts[Shape.TEXT] > self.counts.total() / 2
+        return self.counts[Form.TEXT] > self.counts.total() / 2
 
-    def has(self, *shapes: Shape) -> bool:
-        return any(shape in self.counts for shape in shapes)
+    def has(self, *forms: Form) -> bool:
+        return any(form in self.counts for form in forms)
 
-    def example(self, *shapes: Shape) -> Example:
-        return next(self.examples[shape] for shape in shapes if shape in self.examples)
+    def example(self, *forms: Form) -> Example:
+        return next(self.examples[form] for form in forms if form in self.examples)
 
     def type(self) -> str | None:
-        """The narrowest type for every shape, or None where there are no values."""
+        """The narrowest type for every form, or None where there are no values."""
         return widest_of(self._types)
 
 

@@ -1,0 +1,77 @@
+"""What holds the rows, where a file's name doesn't say all: plain text, and JSON."""
+
+from dataclasses import replace
+from itertools import islice
+
+from pgsluice.formats.files import wrapped_lists
+from pgsluice.guessing import names
+from pgsluice.guessing.doubt import Doubt
+from pgsluice.guessing.roles import graph_format_of
+from pgsluice.guessing.sample import Column
+from pgsluice.loading import lists
+from pgsluice.loading.delimited import basket_separator
+from pgsluice.loading.files import named_format
+from pgsluice.loading.grid import SAMPLE_ROWS
+from pgsluice.loading.options import Format, Options
+from pgsluice.loading.reading import Reader
+from pgsluice.loading.records import records
+
+
+def with_container(reader: Reader, options: Options, wants_graphs: bool) -> Options:
+    named = named_format(reader.path)
+    if named is None and options.format is None:
+        options = _by_content(reader, options)
+    elif named in (None, Format.BASKETS) and reader.holds_baskets(options) and options.separator is None:
+        options = replace(options, separator=_separator(_first_lines(reader, options)))
+    if named is Format.JSON and options.format is None and not wants_graphs:
+        options = replace(options, format=Format.RECORDS)
+    return _unwrapped(reader, options) if reader.format(options) is Format.RECORDS else options
+
+
+def _first_lines(reader: Reader, options: Options) -> list[str]:
+    return [line for line in islice(reader.text(options), SAMPLE_ROWS) if line.strip()]
+
+
+def _separator(lines: list[str]) -> str | None:
+    """None for spaces, and for lists in brackets."""
+    separator = basket_separator(lines)
+    if not separator or any(map(lists.is_bracketed, lines)) or any(line.startswith("@") for line in lines):
+        return None
+    if separator == "\t" and not any(character.isalpha() for line in lines for character in line):
+        return None
+    return separator if sum(separator in line for line in lines) * 10 > len(lines) else None
+
+
+def _by_content(reader: Reader, options: Options) -> Options:
+    lines = _first_lines(reader, options)
+    text = "".join(lines).lstrip()
+    if any(line.lower().startswith("@relation") for line in lines):
+        return replace(options, format=Format.ARFF)
+    if text.startswith(('{"', "{\n", "[\n", "[{", "[[")):
+        return replace(options, format=Format.RECORDS)
+    if (format := graph_format_of(text)) in (Format.PENMAN, Format.CONLLU):
+        return replace(options, format=Format(format))
+    if (
+        Column("", "text", [line.strip() for line in lines]).is_prose
+        and not options.separator
+        and "\t" not in text
+    ):
+        if Column("", "text", [line.strip() for line in lines[:1]]).is_prose:
+            return replace(options, format=Format.CSV, separator="\t", no_quotes=True, columns=["text"])
+        return replace(options, format=Format.CSV)
+    separator = options.separator or _separator(lines)
+    return replace(options, format=Format.CSV if separator else Format.BASKETS, separator=separator)
+
+
+def _unwrapped(reader: Reader, options: Options) -> Options:
+    paths = [] if options.unwrap else wrapped_lists(reader.text(options))
+    # One order is an object with a key, and a list of its lines.
+    if len(paths) == 1 and names.says(paths[0], names.LIST) and not names.says(paths[0], names.ORDER):
+        first = next(records(reader.text(options), paths[0]))
+        if isinstance(first, dict) and not any(isinstance(value, list) for value in first.values()):
+            if not any(names.says(field, names.ORDER, names.VISIT, names.PERSON) for field in first):
+                return options
+    paths = [path for path in paths if names.says(path.rpartition(".")[2], names.ORDER)] or paths
+    if len(paths) > 1:
+        raise Doubt({f"the rows are in {path}": {"unwrap": path} for path in paths})
+    return replace(options, unwrap=paths[0]) if paths else options

@@ -1,0 +1,45 @@
+"""The shape of exports that give an order's fields only on its first line."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+from pgsluice.guessing import names
+from pgsluice.guessing.sample import Column, Sample, is_partial
+
+
+def blank_key(sample: Sample) -> Column | None:
+    """A key that is given once, and is blank on its order's other lines."""
+    keys = [
+        column
+        for column in sample
+        if column.values[0] and column.share_filled < 0.95 and column.is_discrete
+        if column.distinct > 0.9 * column.filled and column.distinct > 1
+        if column is sample[0] or column.named(names.ORDER, names.VISIT, names.ANY_KEY)
+    ]
+    # Beside a key that every line has, as in Shopify's exports, it is just one of the order's fields.
+    if any(
+        c.share_filled == 1 and c.is_in_runs and all(key.distinct <= c.distinct for key in keys)
+        for c in sample
+    ):
+        return None
+    return min(keys, key=lambda column: not column.named(names.ORDER), default=None)
+
+
+def first_line_fields(sample: Sample, key: Column) -> list[Column]:
+    """The columns that no later line of an order has."""
+    later = [at for at, (above, own) in enumerate(pairwise(_filled(key).values), 1) if own == above]
+    # A field such as the time of a cancellation may have its first value past the sample.
+    return [
+        column
+        for column in sample
+        if later and (column.filled or is_partial(sample)) and not any(column.values[at] for at in later)
+    ]
+
+
+def filled_down(sample: Sample, key: Column) -> Sample:
+    return [_filled(column) if column is key else column for column in sample]
+
+
+def _filled(key: Column) -> Column:
+    above = None
+    return replace(key, values=[above := own or above for own in key.values])

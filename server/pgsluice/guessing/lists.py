@@ -1,0 +1,51 @@
+"""The shape with a list in one cell: of items, or of an order's lines."""
+
+from collections import Counter
+
+from pgsluice.guessing import names
+from pgsluice.guessing.sample import Column, Sample
+from pgsluice.loading import lists
+
+
+def list_columns(sample: Sample) -> list[Column]:
+    """Those that hold lists; if the names of some say that they hold items, only those."""
+    found = [column for column in sample if is_list(column)]
+    return [column for column in found if column.named(names.LIST, names.ITEM)] or found
+
+
+def is_list(column: Column) -> bool:
+    if column.type == "array":
+        return True
+    return bool(column.filled) and (_is_bracketed(column) or separator_of(column) is not None)
+
+
+def separator_of(column: Column) -> str | None:
+    """What parts the items of a list that has no brackets.
+
+    A comma is also found in "Milk, whole" and in addresses, but there a part keeps its place.
+    """
+    if column.type == "json" or _is_bracketed(column) or column.is_moment or column.is_prose:
+        return None
+    is_named = column.named(names.LIST)
+    separator = lists.likeliest_separator(column.counts) or (" " if is_named else None)
+    if separator is None or (column.type != "text" and not is_named):
+        return None
+    firsts: Counter[str] = Counter()
+    later: Counter[str] = Counter()
+    for cell, count in column.counts.items():
+        for place, item in enumerate(cell.split(separator)):
+            (later if place else firsts)[item.strip()] += count
+    parts = firsts + later
+    moving = sum(parts[item] for item in firsts.keys() & later.keys()) / parts.total()
+    listing = column.share(lambda cell: separator in cell)
+    if is_named and separator != " ":
+        return separator if listing > 0.3 or (listing > 0.05 and moving > 0.1) else None
+    # Names of several words share some of them too.
+    least = 0.5 if separator == " " else 0.1
+    return separator if listing > 0.15 and moving > least and len(parts) < 0.7 * parts.total() else None
+
+
+def _is_bracketed(column: Column) -> bool:
+    # An object is a list only if it gives the quantities of items.
+    is_object = column.share(lambda cell: cell.startswith("{") and ":" in cell) > 0.5
+    return column.share(lists.is_bracketed) > 0.9 and (not is_object or column.named(names.LIST))

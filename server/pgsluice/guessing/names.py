@@ -1,0 +1,56 @@
+"""What a column's name says of its role. Each pattern is for a whole name, in snake case."""
+
+import re
+
+from pgsluice.loading.sheet import column_names
+
+_CODE = "id|uuid|no|nr|num|number|nummer|key|code|ref|reference"
+_TITLE = "name|title|desc|description|label|bezeichnung"
+_ITEMS = (
+    "(line_?)?item|product|prod|article|artikel|produkt|produit|producto|articulo|artículo|good|stock|variant"
+    "|movie|film|book|track|song|artist|page|course|drug|ingredient|tag|skill|symptom|dish"
+)
+
+
+def _key(things: str) -> re.Pattern[str]:
+    return re.compile(rf"({things})s?|(\w+_)?({things})s?_?({_CODE}|name)|({_CODE})_(de_)?({things})")
+
+
+ORDER = _key(
+    "order|invoice|transaction|trans|txn|tx|tid|basket|receipt|bill|ticket|cart|sale|purchase|checkout|bon"
+    "|bestell|bestellung|auftrag|rechnung|beleg|commande|facture|pedido|factura"
+)
+VISIT = _key("session|visit|trip|encounter|playlist|recipe")
+PERSON = _key(
+    "customer|cust|user|member|client|patient|account|shopper|visitor|household|student|buyer|person"
+    "|respondent|kunde|kunden|cliente"
+)
+ANY_KEY = re.compile(rf"{_CODE}|name|index|row|row_number|column_1|unnamed_0")
+ITEM_CODE = re.compile(rf"(\w+_)?(sku|upc|ean|asin|isbn|gtin|plu|barcode|({_ITEMS})s?_?({_CODE}))")
+ITEM = re.compile(rf"({_ITEMS})s?(_?(purchased|bought|list))?|(\w+_)?({_ITEMS})s?_?({_TITLE})")
+TITLE = re.compile(rf"(\w+_)?({_TITLE})")
+LIST = re.compile(rf"(\w+_)?({_ITEMS}|line|position)(s|_s|s?_?list)|basket|cart|transaction|itemset")
+LINE_KEY = re.compile(rf"(\w+_)?(line|line_?item|order_?item|row|position|pos|seq)(_?({_CODE}))?")
+QUANTITY = re.compile(
+    r"((line_?)?items?_|product_|order_)?(quantity|qty|units|pieces|pcs|menge|anzahl|quantit[eéà]|cantidad)"
+    r"(_?(ordered|sold|purchased))?|count"
+)
+SIZE = re.compile(r"size|count|n|length|(n|num|number)(_of)?_items|item_s|item_count")
+MEASURE = re.compile(
+    r"(\w+_)?(price|amount|total|sum|cost|value|revenue|discount|tax|rating|score|weight|age"
+    r"|year|month|week|weekday|day|hour|dow)(_\w+)?"
+)
+TIME = re.compile(r".*(date|time|day|datum|_at|_on|when|created|ordered|fecha).*|ts|dt")
+OTHER_TIME = re.compile(
+    r".*(birth|dob|ship|deliver|cancel|refund|return|updat|modif|due|expir|fulfil|clos).*"
+)
+KEYS = (ORDER, VISIT, PERSON, ANY_KEY)
+
+
+def says(heading: str, *patterns: re.Pattern[str]) -> bool:
+    """
+    >>> says("InvoiceNo", ORDER), says("order_date", ORDER), says("Lineitem name", ITEM)
+    (True, False, True)
+    """
+    (name,) = column_names([heading])
+    return any(pattern.fullmatch(name) for pattern in patterns)

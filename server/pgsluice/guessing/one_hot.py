@@ -1,0 +1,79 @@
+"""The one-hot shape: a column for each item, in which most cells say no or 0."""
+
+import re
+from collections.abc import Collection
+from typing import Any
+
+from pgsluice.guessing import names
+from pgsluice.guessing.doubt import Doubt
+from pgsluice.guessing.sample import Column, Sample
+from pgsluice.loading.options import NUMBERS
+from pgsluice.loading.reshaping import NO, YES, ZERO
+
+_ONE = re.compile(r"1([.,]0*)?")
+
+
+def is_mark(cell: str) -> bool:
+    return _is_no(cell) or cell.lower() in YES or _ONE.fullmatch(cell) is not None
+
+
+def flags(sample: Sample, taken: Collection[str]) -> dict[str, Any]:
+    """How to read it as one-hot. The columns that are `taken` have another role."""
+    items = _item_columns(sample, taken)
+    return {"one_hot": True, "keep_columns": [column.name for column in sample if column not in items]}
+
+
+def is_one_hot(sample: Sample, taken: Collection[str], has_lines: bool) -> bool:
+    items = _item_columns(sample, taken)
+    others = [c for c in sample if c not in items and c.name not in taken and not _is_of_the_basket(c)]
+    if len(items) < max(2, 4 * len(others)) or any(c.named(names.ITEM, names.ITEM_CODE) for c in others):
+        return False
+    held = sum(column.share(lambda cell: not _is_no(cell)) * column.share_filled for column in items) / len(
+        items
+    )
+    if all(map(_has_marks, items)):
+        # Where people answer a few questions, a no says as much as a yes.
+        are_answers = any(cell.lower() in ("no", "n") for column in items for cell in column.counts)
+        return held < 0.25 if are_answers else held > 0
+    with_none = [c for c in items if c.share_filled < 1 or any(map(_is_no, c.counts))]
+    if held > 0.9 or len(with_none) * 3 < len(items) * 2 or any(c.named(names.QUANTITY) for c in items):
+        return False
+    if has_lines and len(items) < 4:
+        return False
+    if held > 0.7:
+        raise Doubt(
+            {
+                "each column is an item, with its quantities": {"one_hot": True},
+                "each column is a measurement, where 0 is a value": {"number_rows": True},
+            }
+        )
+    return True
+
+
+def _is_no(cell: str) -> bool:
+    return cell.lower() in NO or re.match(ZERO, cell) is not None
+
+
+def _has_marks(column: Column) -> bool:
+    return all(map(is_mark, column.counts))
+
+
+def _is_of_the_basket(column: Column) -> bool:
+    is_key = column.is_unique and column.is_discrete and column.share_filled == 1 and column.filled > 10
+    return is_key or column.is_moment or column.type == "time" or column.named(*names.KEYS, names.MEASURE)
+
+
+def _item_columns(sample: Sample, taken: Collection[str]) -> list[Column]:
+    return [
+        column
+        for column in sample
+        if column.name not in taken
+        and (
+            (_has_marks(column) and not (column.is_unique and column.named(*names.KEYS)))
+            or (
+                column.type in NUMBERS
+                and not _is_of_the_basket(column)
+                and column.share(lambda n: n[0] == "-") < 0.1
+            )
+        )
+    ]

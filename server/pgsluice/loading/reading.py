@@ -1,0 +1,113 @@
+"""One file, read in the format and shape that the options name."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import islice
+from typing import IO, Any, TextIO
+
+import pyarrow as pa
+
+from pgsluice.formats.files import checked_graphs
+from pgsluice.loading import baskets, binary, delimited, foreign, records, reshaping
+from pgsluice.loading.files import File, decoded, format_of, named_format
+from pgsluice.loading.grid import Grid, Layout
+from pgsluice.loading.options import GRAPH_FORMATS, Format, Options, Say
+from pgsluice.loading.sheet import Batch, Sheet
+
+BATCH_GRAPHS = 500
+
+
+def quietly(note: str) -> None:
+    """Say nothing, of a reading that is only a first look."""
+
+
+class Reader(ExitStack):
+    """Each reading starts afresh, and ends the one before."""
+
+    def __init__(self, file: File) -> None:
+        super().__init__()
+        self.path, self._content = file.path, file.content
+        self._stream: IO[Any] = file.content
+        self._texts: dict[tuple[str, str | None], TextIO] = {}
+        self._fields: dict[str | None, dict[str, bool]] = {}
+
+    def format(self, options: Options) -> Format:
+        return format_of(self.path, options.format)
+
+    def holds_baskets(self, options: Options) -> bool:
+        return (options.format or named_format(self.path)) is Format.BASKETS
+
+    def share_read(self) -> float:
+        descriptor = self._stream.fileno()
+        return os.lseek(descriptor, 0, os.SEEK_CUR) / (os.fstat(descriptor).st_size or 1)
+
+    def text(self, options: Options, newline: str | None = None) -> TextIO:
+        key = options.encoding, newline
+        if key not in self._texts:
+            self._content.seek(0)
+            self._texts[key] = self.enter_context(decoded(self._content, *key))
+        self._stream = text = self._texts[key]
+        text.seek(0)
+        return text
+
+    def sheet(self, options: Options, say: Say) -> Sheet:
+        """The rows as they go into the table."""
+        if self.holds_baskets(options):
+            return baskets.read_baskets(self.grid(options), options)
+        if options.one_hot:
+            return reshaping.from_one_hot(self.table(options, say), options, say)
+        if options.list_column:
+            voices = iter((quietly, say))
+            return reshaping.from_lists(lambda: self.table(options, next(voices)), options)
+        sheet = self.table(options, say)
+        return reshaping.numbered(sheet) if options.number_rows else sheet
+
+    def table(self, options: Options, say: Say = quietly) -> Sheet:
+        """The file's own rows and columns."""
+        format = self.format(options)
+        if format is Format.XLSX:
+            return binary.read_workbook(self._content, options, say)
+        if format is Format.PARQUET:
+            return binary.read_parquet(self._content)
+        if format in GRAPH_FORMATS:
+            return _read_graphs(self.text(options), format, say)
+        if format is Format.ARFF:
+            return foreign.read_arff(self.text(options))
+        if format is Format.RECORDS:
+            if options.unwrap not in self._fields:
+                self._fields[options.unwrap] = records.fields_of(self.text(options), options.unwrap)
+            return records.read_objects(self.text(options), options.unwrap, self._fields[options.unwrap])
+        # A line break within a quoted value is kept as it is.
+        return delimited.read_csv(self.text(options, newline=""), options, say)
+
+    def grid(self, options: Options) -> Grid:
+        """Rows of any length, in which no header has been looked for."""
+        format = self.format(options)
+        if format in (Format.CSV, Format.BASKETS):
+            return delimited.basket_grid(self.text(options, newline=""), self.path, options)
+        if format is Format.XLSX:
+            return binary.workbook_grid(self._content, options)
+        if format is Format.RECORDS and self.holds_arrays(options):
+            return records.array_grid(self.text(options), options.unwrap)
+        sheet = self.table(options)
+        return Grid(sheet.rows(), Layout(sheet.unit), sheet.headings)
+
+    def holds_arrays(self, options: Options) -> bool:
+        """Whether the records of a JSON file are arrays."""
+        return isinstance(next(records.records(self.text(options), options.unwrap), None), list)
+
+
+def _read_graphs(text: TextIO, format: Format, say: Say) -> Sheet:
+    types = {"id": "bigint", "graph": "jsonb" if format is Format.JSON else "text", "text": "text"}
+
+    def batches() -> Iterator[Batch]:
+        graphs = checked_graphs(format.value, text, say)
+        first = 1
+        while chunk := list(islice(graphs, BATCH_GRAPHS)):
+            ids = pa.array(range(first, first + len(chunk)), pa.int64())
+            columns = [ids, *(pa.array(column, pa.string()) for column in zip(*chunk, strict=True))]
+            yield Batch(ids, columns)
+            first += len(chunk)
+
+    return Sheet(list(types), batches(), "graph", types, counter="id", optional=["text"])

@@ -1,0 +1,47 @@
+"""The values of JSON and Parquet as the text of a cell."""
+
+import json
+import math
+from collections.abc import Iterator, Mapping
+from decimal import Decimal
+from typing import Any
+
+# A float would turn 1.10 into 1.1. Python writes NaN where a value is missing.
+DECODER = json.JSONDecoder(parse_float=Decimal, parse_int=Decimal, parse_constant=lambda _: None)
+
+
+def cell_text(value: object) -> str | None:
+    if isinstance(value, list | tuple | dict | bool):
+        return _json(value)
+    if isinstance(value, bytes):
+        return "\\x" + value.hex()
+    # JSON can spell half a character, which Arrow can't hold.
+    return None if value is None else str(value).encode(errors="backslashreplace").decode()
+
+
+def flattened(record: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
+    """An object's fields, and those of the objects in it under names such as `customer.id`."""
+    for name, value in record.items():
+        if isinstance(value, dict):
+            yield from flattened(value, f"{prefix}{name}.")
+        else:
+            yield f"{prefix}{name}", value
+
+
+def array_literal(cell: str) -> str:
+    """A JSON list as PostgreSQL writes an array."""
+    texts = map(cell_text, DECODER.decode(cell))
+    quoted = ("NULL" if t is None else '"' + t.replace("\\", "\\\\").replace('"', '\\"') + '"' for t in texts)
+    return "{" + ",".join(quoted) + "}"
+
+
+def _json(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_json(str(name))}: {_json(each)}" for name, each in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(_json, value)) + "]"
+    if value is None or isinstance(value, int):
+        return json.dumps(value)
+    if isinstance(value, Decimal) or (isinstance(value, float) and math.isfinite(value)):
+        return str(value)
+    return json.dumps(cell_text(value), ensure_ascii=False)

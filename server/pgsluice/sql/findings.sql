@@ -1,0 +1,38 @@
+-- job: What the screen of findings says of a job.
+SELECT kind, source, baskets, (SELECT count(*) FROM sluice.items WHERE job = %(job)s) AS items,
+    (SELECT count(*) FROM sluice.insights WHERE job = %(job)s) AS insights,
+    (SELECT count(*) FROM sluice.trends WHERE job = %(job)s) AS trends,
+    (SELECT count(*) FROM sluice.declines WHERE job = %(job)s) AS declines, item_column IS NOT NULL AS has_items
+FROM sluice.jobs WHERE job = %(job)s
+
+-- items: The commonest items.
+SELECT label, support FROM sluice.items WHERE job = %(job)s ORDER BY count DESC, item LIMIT %(most)s
+
+-- insights: The best of each family first, so that one group of items doesn't fill the screen.
+SELECT antecedent, consequent, antecedent_items || consequent_items AS items, count, confidence, lift,
+    consequent_count / baskets AS usual, coalesce(since::date::text, since_number::numeric::text) AS since
+FROM sluice.insights WHERE job = %(job)s
+ORDER BY row_number() OVER (PARTITION BY family ORDER BY rank), rank LIMIT %(most)s
+
+-- rules: The rules that add most to chance, one for each pattern.
+SELECT antecedent, consequent, antecedent_items || consequent_items AS items, count, confidence, lift,
+    consequent_count / baskets AS usual, coalesce(since::date::text, since_number::numeric::text) AS since
+FROM (
+    SELECT *, row_number() OVER (PARTITION BY coalesce(pattern_id, rule_id) ORDER BY confidence DESC, antecedent) AS place
+    FROM sluice.rules WHERE job = %(job)s AND coalesce(lift, 2) > 1
+) r
+WHERE place = 1 ORDER BY leverage DESC NULLS LAST, count * confidence DESC, antecedent, consequent LIMIT %(most)s
+
+-- trends: The first trends.
+SELECT pattern, support_before, support_after, coalesce(onset::date::text, onset_number::numeric::text) AS onset
+FROM sluice.trends WHERE job = %(job)s ORDER BY rank LIMIT %(most)s
+
+-- declines: The first declines.
+SELECT pattern, support_before, support_after, coalesce(onset::date::text, onset_number::numeric::text) AS onset
+FROM sluice.declines WHERE job = %(job)s ORDER BY rank LIMIT %(most)s
+
+-- amounts_vary: Whether quantities differ is known only to the source, so this asks the planner's statistics.
+SELECT s.n_distinct NOT IN (0, 1)
+FROM sluice.jobs j JOIN pg_class c ON c.oid = to_regclass(j.source)
+JOIN pg_stats s ON (s.schemaname, s.tablename, s.attname) = (c.relnamespace::regnamespace::name, c.relname, j.quantity_column)
+WHERE j.job = %(job)s
