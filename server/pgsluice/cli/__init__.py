@@ -3,8 +3,8 @@
 import logging
 import os
 import sys
-from collections.abc import Callable
 from itertools import pairwise
+from typing import Any
 
 import psycopg
 import typer
@@ -22,7 +22,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-_PANELS: dict[str, list[Callable[..., None]]] = {
+_PANELS: dict[str, list[Any]] = {
     "Getting started": [demo.demo, mine.mine, admin.migrate, load.load],
     "Running jobs": [run.run, serve.serve, admin.status, run.verify, admin.uninstall],
     "Reading findings": [results.insights, results.trends, results.declines, report.report],

@@ -37,7 +37,7 @@ def split_graphs(format: str, lines: TextIO) -> Iterator[Piece]:
 
 
 def checked_graphs(format: str, lines: TextIO, say: Callable[[str], None]) -> Iterator[Piece]:
-    """As `split_graphs`, and tells of those that a job would reject. Over half would fail it, and so fail here."""
+    """As `split_graphs`, and tells of those that a job would reject. Over half fail, as a job would."""
     graphs, rejected, first = 0, 0, ""
     with _window(lines) as window:
         for graph, sentence in _CUTTERS[format](window):

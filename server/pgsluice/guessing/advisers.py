@@ -7,7 +7,7 @@ from typing import Any
 
 from pgsluice.errors import PgsluiceError
 from pgsluice.guessing.containers import with_container
-from pgsluice.guessing.roles import wants_graphs
+from pgsluice.guessing.graphs import wants_graphs
 from pgsluice.guessing.shapes import with_basket_flags, with_shape
 from pgsluice.loading.options import GRAPH_FORMATS, Format, Options, Say, flags
 from pgsluice.loading.reading import Reader
@@ -60,7 +60,7 @@ class Guesser:
 
 
 class Checker:
-    """For `load`, which does as it is told. It stops at baskets that would be misread, and tells of other shapes."""
+    """For `load`. It stops at baskets that would be misread, and tells of the flags for other shapes."""
 
     def __init__(self) -> None:
         self._has_looked = False
@@ -75,15 +75,18 @@ class Checker:
         elif not self._has_looked and not (options.one_hot or options.list_column or options.fill_down):
             self._has_looked = True
             with suppress(PgsluiceError):
-                shape = _added(
-                    options, with_shape(reader, options, {}, may_be_baskets=options.format is None)
-                )
-                if (
-                    shape.keys() & {"one_hot", "list_column", "fill_down"}
-                    or shape.get("format") is Format.BASKETS
-                ):
+                shape = _shape_for(reader, options)
+                if shape.keys() & {"one_hot", "list_column", "fill_down", "unwrap", "format"}:
                     say(f"read as it is; for a job on its baskets, load it with {flags(shape)}")
         return options
+
+
+def _shape_for(reader: Reader, options: Options) -> dict[str, Any]:
+    """The flags that `mine` would add, unless it would take the rows for cases or documents."""
+    is_json = options.format is None and reader.format(options) is Format.JSON
+    held = with_container(reader, options, wants_graphs=False) if is_json else options
+    shaped = with_shape(reader, held, {}, may_be_baskets=options.format is None)
+    return {} if shaped.number_rows or shaped.format is Format.JSON else _added(options, shaped)
 
 
 def _added(given: Options, guessed: Options) -> dict[str, Any]:

@@ -56,8 +56,10 @@ class Rows:
         """What it takes beside `--format baskets`, and is not given."""
         options = self._options
         front = {name: keep for name, keep in self._front.items() if folded(name) not in self._named}
+        # To name a column of the first row is to say that it is the header.
+        is_told = options.header or (self._header == 0 and self._named & {*map(folded, self._headings)})
         found = {
-            "header": self._header is not None and not options.header and self._lines[self._header],
+            "header": self._header is not None and not is_told and self._lines[self._header],
             "nulls": self._padding and [*options.nulls, *self._padding],
             "keep_columns": [name for name, keep in front.items() if keep],
             "skip_columns": [name for name, keep in front.items() if not keep],
@@ -122,8 +124,13 @@ class Rows:
             and names.says(re.sub(r"\d", "", over_items[0]), names.ITEM, names.ITEM_CODE)
         ):
             return self._are_packed(self._baskets)
-        varying = len(set(map(len, self._baskets))) > 1
-        return is_numbered and self._look_like_items(self._baskets) and (varying or not self._are_numbers())
+        lengths = Counter(map(len, self._baskets))
+        # Answers to numbered questions are as many in most rows, or else repeat within a row.
+        tapers = max(lengths.values()) < 0.8 * lengths.total()
+        if is_numbered and tapers and all(len(set(basket) - {""}) == len(basket) for basket in self._baskets):
+            return True
+        is_varied = len(lengths) > 1 or not self._are_numbers()
+        return is_numbered and is_varied and self._look_like_items(self._baskets)
 
     def _are_numbers(self) -> bool:
         return all(map(_NUMBER.fullmatch, self._counts))
@@ -196,7 +203,7 @@ class Rows:
         )
 
     def _find_front(self) -> dict[str, bool]:
-        """The columns before the items, and whether each is worth keeping: a key or a date is, a count is not."""
+        """The columns before the items, and whether to keep each: a key or a date, but not a count."""
         headings = column_names([*self._headings, *[""] * 4])
         rows = [cells for cells in self._rows if cells]
         numbered = _numbered(self._headings)

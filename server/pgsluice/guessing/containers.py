@@ -4,9 +4,8 @@ from dataclasses import replace
 from itertools import islice
 
 from pgsluice.formats.files import wrapped_lists
-from pgsluice.guessing import names
+from pgsluice.guessing import graphs, names
 from pgsluice.guessing.doubt import Doubt
-from pgsluice.guessing.roles import graph_format_of
 from pgsluice.guessing.sample import Column
 from pgsluice.loading import lists
 from pgsluice.loading.delimited import basket_separator
@@ -49,28 +48,36 @@ def _by_content(reader: Reader, options: Options) -> Options:
         return replace(options, format=Format.ARFF)
     if text.startswith(('{"', "{\n", "[\n", "[{", "[[")):
         return replace(options, format=Format.RECORDS)
-    if (format := graph_format_of(text)) in (Format.PENMAN, Format.CONLLU):
+    if (format := graphs.format_of_text(text)) in (Format.PENMAN, Format.CONLLU):
         return replace(options, format=Format(format))
-    if (
-        Column("", "text", [line.strip() for line in lines]).is_prose
-        and not options.separator
-        and "\t" not in text
-    ):
-        if Column("", "text", [line.strip() for line in lines[:1]]).is_prose:
+    if _are_prose(lines) and not options.separator and "\t" not in text:
+        if _are_prose(lines[:1]):
             return replace(options, format=Format.CSV, separator="\t", no_quotes=True, columns=["text"])
         return replace(options, format=Format.CSV)
     separator = options.separator or _separator(lines)
     return replace(options, format=Format.CSV if separator else Format.BASKETS, separator=separator)
 
 
+def _are_prose(lines: list[str]) -> bool:
+    return Column("", "text", [line.strip() for line in lines]).is_prose
+
+
+def _is_one_order(reader: Reader, options: Options, path: str) -> bool:
+    """Whether the file's one list holds the lines of one order, rather than orders or the lines of many."""
+    first = next(records(reader.text(options), path))
+    return (
+        names.says(path, names.LIST)
+        and not names.says(path, names.ORDER)
+        and isinstance(first, dict)
+        and not any(isinstance(value, list) for value in first.values())
+        and not any(names.says(field, names.ORDER, names.VISIT, names.PERSON) for field in first)
+    )
+
+
 def _unwrapped(reader: Reader, options: Options) -> Options:
     paths = [] if options.unwrap else wrapped_lists(reader.text(options))
-    # One order is an object with a key, and a list of its lines.
-    if len(paths) == 1 and names.says(paths[0], names.LIST) and not names.says(paths[0], names.ORDER):
-        first = next(records(reader.text(options), paths[0]))
-        if isinstance(first, dict) and not any(isinstance(value, list) for value in first.values()):
-            if not any(names.says(field, names.ORDER, names.VISIT, names.PERSON) for field in first):
-                return options
+    if len(paths) == 1 and _is_one_order(reader, options, paths[0]):
+        return options
     paths = [path for path in paths if names.says(path.rpartition(".")[2], names.ORDER)] or paths
     if len(paths) > 1:
         raise Doubt({f"the rows are in {path}": {"unwrap": path} for path in paths})

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from pgsluice.database import Connection
 from pgsluice.errors import PgsluiceError
 from pgsluice.guessing.advisers import Guesser, shape_of
-from pgsluice.loading.loader import Adviser, Outcome
+from pgsluice.loading.loader import Outcome
 from pgsluice.loading.options import Options, flags
 from pgsluice.loading.table import Table
 
@@ -32,9 +32,9 @@ def take_in(
     name: str,
     options: Options,
     job: Mapping[str, Any],
-    load: Callable[[Adviser], Outcome],
+    load: Callable[..., Outcome],
 ) -> Intake:
-    """Call `load`, within the caller's transaction."""
+    """Call `load` with an adviser, within the caller's transaction."""
     table, given = Table(connection, name), json.loads(json.dumps(options.given()))
     if not is_made_by_mine(table):
         return _afresh(connection, name, given, job, load)
@@ -50,7 +50,7 @@ def take_in(
         table.drop()
         return _afresh(connection, name, given, job, load)
 
-    outcome = load(Guesser(job, standing, earlier["chosen"]))
+    outcome = load(advise=Guesser(job, standing, earlier["chosen"]))
     new = {option: value for option, value in given.items() if earlier["chosen"].get(option) != value}
     if new and (shape_of(new).keys() - {"nulls", "columns", "skip_columns"} or not outcome.files):
         raise PgsluiceError(
@@ -70,12 +70,12 @@ def _afresh(
     name: str,
     given: Mapping[str, Any],
     job: Mapping[str, Any],
-    load: Callable[[Adviser], Outcome],
+    load: Callable[..., Outcome],
     standing: Mapping[str, Any] | None = None,
 ) -> Intake:
     is_new = not Table(connection, name).exists
     guesser = Guesser(job, standing or {}, None)
-    outcome = load(guesser)
+    outcome = load(advise=guesser)
     chosen = json.loads(json.dumps(guesser.chosen))
     if is_new or standing is not None:
         memory = {"given": {**(standing or {}), **given}, "chosen": chosen}

@@ -4,25 +4,39 @@ Names count first. Without telling names, a basket's key stands in runs or looks
 turns up in many baskets but seldom twice in one.
 """
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
-from pgsluice.guessing import names
+from pgsluice.guessing import graphs, names
 from pgsluice.guessing.doubt import Doubt
-from pgsluice.guessing.sample import Column, Sample, is_partial, joined, named_in
+from pgsluice.guessing.sample import Column, Job, Sample, is_partial, joined, named_in, taken_by
 from pgsluice.guessing.times import find_time
 
 
-def find_lines(sample: Sample, job: Mapping[str, Any]) -> tuple[Column, Column] | None:
-    """The basket's key and the item, where the job's options don't name them. None if the rows are no lines."""
+def find_lines(sample: Sample, job: Job) -> tuple[Column, Column] | None:
+    """The basket's key and the item, as given or found. None if the rows are no lines."""
     key, item = named_in(sample, job.get("basket_column")), named_in(sample, job.get("item_column"))
-    free = [c for c in sample if c.filled and c.is_discrete and c not in (*key, *item)]
+    if job.get("attribute_column") == "*" and not item:
+        return None
+    free = [c for c in sample if c.filled and c.is_discrete and c not in taken_by(sample, job)]
     named_items = item or [column for column in free if is_item_named(column)]
-    basket = joined(key) if key else _named_basket(sample, free, bool(named_items))
+    basket = joined(key) if key else _named_basket(sample, free, named_items)
     if basket is None:
-        return _unnamed(sample, [column for column in free if column not in named_items], named_items)
-    found = item[0] if item else find_item(free, basket)
-    return (basket, found) if found else None
+        lines = _unnamed(sample, [column for column in free if column not in named_items], named_items)
+    else:
+        found = item[0] if item else None if basket.is_unique and key else find_item(free, basket)
+        lines = (basket, found) if found else None
+    if lines and not (key or item):
+        _doubt_texts(free, *lines)
+    return lines
+
+
+def _doubt_texts(columns: Sample, basket: Column, item: Column) -> None:
+    """Reviews are texts, and also say who bought what. On an order's lines, a text is only a remark."""
+    texts = [c for c in columns if graphs.is_text(c) and c.share_filled > 0.5 and not item.determines(c)]
+    if texts and not basket.named(names.ORDER):
+        lines = {"basket_column": basket.name, "item_column": item.name}
+        readings = {f"{text.name} is a text to mine": {"graph_column": text.name} for text in texts}
+        raise Doubt({f"each {basket.name} is a basket of {item.name}": lines, **readings})
 
 
 def is_item_named(column: Column) -> bool:
@@ -78,6 +92,8 @@ def _is_line_key(column: Column) -> bool:
 def _could_be_item(column: Column, basket: Column) -> bool:
     if column.named(names.QUANTITY, names.MEASURE, names.LINE_KEY, names.TIME, *names.KEYS[:-1]):
         return False
+    if graphs.is_text(column) and not column.named(names.TITLE):
+        return False
     lines = sum(1 for key, item in zip(basket.values, column.values, strict=True) if key and item)
     pairs = column.pairs(basket)
     baskets = len({key for _, key in pairs})
@@ -98,9 +114,10 @@ def _one_key(columns: Sequence[Column]) -> Column:
     return best
 
 
-def _named_basket(sample: Sample, free: Sequence[Column], has_item: bool) -> Column | None:
-    # The first rows of a large table that is in no order may show no key twice.
-    keys = [column for column in free if not column.is_unique or (has_item and is_partial(sample))]
+def _named_basket(sample: Sample, free: Sample, named_items: Sample) -> Column | None:
+    # The first rows of a large table that is sorted by item may show no key twice.
+    is_by_item = is_partial(sample) and any(item.is_in_runs for item in named_items)
+    keys = [column for column in free if is_by_item or not column.is_unique]
     time = find_time(sample)[:1]
     for pattern in (names.ORDER, names.VISIT):
         if found := [column for column in keys if column.named(pattern)]:
@@ -116,7 +133,10 @@ def _named_basket(sample: Sample, free: Sequence[Column], has_item: bool) -> Col
                     }
                 )
             return key
-    people = [column for column in keys if column.named(names.PERSON)]
+    # Where few people come twice, the rows are rather cases.
+    people = [
+        c for c in keys if c.named(names.PERSON) and (is_partial(sample) or c.filled > 1.2 * c.distinct)
+    ]
     if not people:
         return None
     person = _one_key(people)
@@ -172,13 +192,10 @@ def _unnamed(
     if not keys:
         return None
 
+    most = max(key.distinct for key in keys)
+
     def signs(key: Column) -> int:
-        return (
-            key.is_in_runs
-            + key.is_coded
-            + key.named(names.ANY_KEY)
-            + (key.distinct >= max(k.distinct for k in keys))
-        )
+        return key.is_in_runs + key.is_coded + key.named(names.ANY_KEY) + (key.distinct == most)
 
     keys.sort(key=lambda key: -signs(key))
     rivals = [key for key in keys if signs(key) >= signs(keys[0]) - 1 and not keys[0].determines(key)]

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from pgsluice.guessing import names
+from pgsluice.guessing.lines import is_item_named
 from pgsluice.guessing.sample import Column, Sample
 from pgsluice.loading import lists
 
@@ -11,6 +12,17 @@ def list_columns(sample: Sample) -> list[Column]:
     """Those that hold lists; if the names of some say that they hold items, only those."""
     found = [column for column in sample if is_list(column)]
     return [column for column in found if column.named(names.LIST, names.ITEM)] or found
+
+
+def describes_lines(listed: Sample, sample: Sample) -> bool:
+    """Whether the rows are lines, and these lists only tell of their items, as tags or ingredients do."""
+    others = [column for column in sample if not is_list(column)]
+    if any(is_item_named(column) and column.is_discrete and not column.is_unique for column in others):
+        return True
+    orders = [column for column in others if column.named(names.ORDER) and not column.is_unique]
+    return bool(orders) and any(
+        c.is_discrete and c.distinct * 3 < c.filled and all(map(c.determines, listed)) for c in others
+    )
 
 
 def is_list(column: Column) -> bool:

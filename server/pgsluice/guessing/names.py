@@ -20,7 +20,7 @@ ORDER = _key(
     "order|invoice|transaction|trans|txn|tx|tid|basket|receipt|bill|ticket|cart|sale|purchase|checkout|bon"
     "|bestell|bestellung|auftrag|rechnung|beleg|commande|facture|pedido|factura"
 )
-VISIT = _key("session|visit|trip|encounter|playlist|recipe")
+VISIT = _key("session|visit|trip|encounter|admission|playlist|recipe")
 PERSON = _key(
     "customer|cust|user|member|client|patient|account|shopper|visitor|household|student|buyer|person"
     "|respondent|kunde|kunden|cliente"
@@ -29,6 +29,9 @@ ANY_KEY = re.compile(rf"{_CODE}|name|index|row|row_number|column_1|unnamed_0")
 ITEM_CODE = re.compile(rf"(\w+_)?(sku|upc|ean|asin|isbn|gtin|plu|barcode|({_ITEMS})s?_?({_CODE}))")
 ITEM = re.compile(rf"({_ITEMS})s?(_?(purchased|bought|list))?|(\w+_)?({_ITEMS})s?_?({_TITLE})")
 TITLE = re.compile(rf"(\w+_)?({_TITLE})")
+TEXT = re.compile(
+    r"(\w+_)?(text|body|message|comment|review|feedback|complaint|narrative|sentence|utterance|query|tweet)s?"
+)
 LIST = re.compile(rf"(\w+_)?({_ITEMS}|line|position)(s|_s|s?_?list)|basket|cart|transaction|itemset")
 LINE_KEY = re.compile(rf"(\w+_)?(line|line_?item|order_?item|row|position|pos|seq)(_?({_CODE}))?")
 QUANTITY = re.compile(

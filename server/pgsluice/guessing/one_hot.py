@@ -59,7 +59,7 @@ def _has_marks(column: Column) -> bool:
 
 
 def _is_of_the_basket(column: Column) -> bool:
-    is_key = column.is_unique and column.is_discrete and column.share_filled == 1 and column.filled > 10
+    is_key = column.is_unique and column.is_discrete and column.share_filled == 1 and column.filled > 5
     return is_key or column.is_moment or column.type == "time" or column.named(*names.KEYS, names.MEASURE)
 
 

@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby, islice
+from typing import Any
 
 import pyarrow as pa
 from psycopg import sql
@@ -96,6 +97,8 @@ class Column:
 
 
 Sample = Sequence[Column]
+Job = Mapping[str, Any]
+"""Those of a job's options that are given."""
 
 
 def find(sample: Sample, name: str) -> Column | None:
@@ -113,6 +116,13 @@ def named_in(sample: Sample, given: str | None) -> list[Column]:
     if None in columns:
         raise UsageError(f"there is no column {given}: the columns are {', '.join(c.name for c in sample)}")
     return list(filter(None, columns))
+
+
+def taken_by(sample: Sample, job: Job) -> list[Column]:
+    """The columns that the options give a role. Those that only reshaping will make are passed over."""
+    given = [text for option, text in job.items() if option.endswith("_column")]
+    found = (find(sample, name.strip()) for text in given for name in text.split(",") if name != "*")
+    return list(filter(None, found))
 
 
 def joined(columns: Sequence[Column]) -> Column:

@@ -1,6 +1,5 @@
 """A file's shape, as the options of `load` that read it. The rules are tried in turn."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -8,20 +7,21 @@ from typing import Any
 from pgsluice.errors import PgsluiceError
 from pgsluice.guessing import baskets, continued, lists, names, one_hot
 from pgsluice.guessing.doubt import Doubt
-from pgsluice.guessing.lines import find_lines, is_item_named
-from pgsluice.guessing.roles import wants_graphs
-from pgsluice.guessing.sample import Column, Sample, find, of_sheet
+from pgsluice.guessing.graphs import format_of, is_text, wants_graphs
+from pgsluice.guessing.lines import find_lines
+from pgsluice.guessing.sample import Column, Job, Sample, find, of_sheet, taken_by
 from pgsluice.loading.files import named_format
 from pgsluice.loading.forms import is_typed
 from pgsluice.loading.grid import SAMPLE_ROWS, NoHeader, filled_rows
+from pgsluice.loading.lists import likeliest_separator
 from pgsluice.loading.options import GRAPH_FORMATS, Format, Options
 from pgsluice.loading.reading import Reader
 
-Job = Mapping[str, Any]
+Flags = dict[str, Any]
 
 
 def with_shape(reader: Reader, options: Options, job: Job, may_be_baskets: bool) -> Options:
-    """The options, and what they leave open. The `job` has those of a job's options that are given."""
+    """The options, and what they leave open."""
     if reader.format(options) in GRAPH_FORMATS:
         return options
     if reader.format(options) is Format.RECORDS and reader.holds_arrays(options):
@@ -29,7 +29,7 @@ def with_shape(reader: Reader, options: Options, job: Job, may_be_baskets: bool)
     if reader.holds_baskets(options):
         return with_basket_flags(reader, options)
     is_open = not (options.one_hot or options.list_column or options.number_rows or options.fill_down)
-    if is_open and may_be_baskets and not (wants_graphs(job) or "attribute_column" in job):
+    if is_open and may_be_baskets and not (wants_graphs(job) or job.get("attribute_column") == "*"):
         found = _as_baskets(reader, options)
         if found and job.get("item_column", "item") == "item":
             return found
@@ -103,73 +103,96 @@ def _odd_header(reader: Reader, options: Options, job: Job) -> Options | None:
     """A one-hot table may have numbers for names, and lines may have no header at all."""
     rows = list(islice(filled_rows(reader.grid(options).rows, options), SAMPLE_ROWS))
     line, first = rows[0]
+    is_padded = sum(cells[-1].strip() in ("", *baskets.PADDING) for _, cells in rows) * 2 > len(rows)
     if len({len(cells) for _, cells in rows}) > 1:
         return None
     headed = replace(options, header=line)
-    if len(set(first)) == len(first) and sum(map(one_hot.is_mark, first)) * 2 <= len(first):
-        if options.one_hot or one_hot.is_one_hot(of_sheet(reader.table(headed), headed), (), has_lines=False):
-            return headed
+    could_be_names = len(set(first)) == len(first) and sum(map(one_hot.is_mark, first)) * 2 <= len(first)
+    if could_be_names and (
+        options.one_hot or one_hot.is_one_hot(of_sheet(reader.table(headed), headed), (), has_lines=False)
+    ):
+        return headed
+    if is_padded:
+        return None
     bare = replace(options, columns=[f"column_{number}" for number in range(1, len(first) + 1)])
     sample = of_sheet(reader.table(bare), bare)
     if len(first) == 2 and lists.is_list(sample[1]):
         return bare
     lines = find_lines(sample, job)
-    return bare if lines and lines[0].is_in_runs and lines[0].counts[first[sample.index(lines[0])]] else None
+    if lines:
+        return bare if lines[0].is_in_runs else None
+    # A header has no value that its column repeats.
+    repeated = sum(column.counts[cell.strip()] > 1 for column, cell in zip(sample, first, strict=True))
+    return bare if len(first) > 2 and repeated * 2 > len(first) else None
 
 
 def _taken(sample: Sample, options: Options, job: Job) -> set[str]:
     """The columns that a flag gives a role."""
-    given = [name for option, text in job.items() if option.endswith("_column") for name in text.split(",")]
-    return {column.name for name in (*given, *options.keep_columns) if (column := find(sample, name.strip()))}
+    kept = filter(None, (find(sample, name) for name in options.keep_columns))
+    return {column.name for column in (*taken_by(sample, job), *kept)}
 
 
-def _table_flags(
-    sample: Sample, options: Options, job: Job, is_json: bool, may_split: bool
-) -> dict[str, Any]:
-    numbered = {"number_rows": "basket_column" not in job}
-    if wants_graphs(job) or ("attribute_column" in job and "item_column" not in job):
-        return numbered
+def _table_flags(sample: Sample, options: Options, job: Job, is_json: bool, may_split: bool) -> Flags:
+    as_cases = {"number_rows": "basket_column" not in job}
+    if wants_graphs(job) or (job.get("attribute_column") == "*" and "item_column" not in job):
+        return as_cases
     # The job may name columns that only reshaping will make.
     known = {
-        o: text
-        for o, text in job.items()
-        if o.endswith("_column") and all(find(sample, n) for n in text.split(","))
+        option: text
+        for option, text in job.items()
+        if option.endswith("_column") and all(find(sample, name) for name in text.split(","))
     }
-    if item := "item_column" in known and find(sample, known["item_column"]):
-        if may_split and lists.is_list(item):
+    if "item_column" in known:
+        item = find(sample, known["item_column"])
+        if item and may_split and lists.is_list(item):
             return _list_flags(item, options)
-    else:
-        listed = lists.list_columns(sample)
-        if listed and not any(
-            is_item_named(c) and c.is_discrete and not lists.is_list(c) and not c.is_unique for c in sample
-        ):
-            prose = [column for column in sample if column.is_prose]
-            if len(listed) == 1 and (not prose or listed[0].named(names.LIST, names.ITEM)):
-                return _list_flags(listed[0], options)
-            if is_json:
-                return {"format": Format.JSON}
-            readings = {f"{c.name} lists the items": {"list_column": c.name} for c in listed}
-            raise Doubt(readings | {f"{c.name} is a text to mine": {"graph_column": c.name} for c in prose})
-        taken = _taken(sample, options, job)
-        if one_hot.is_one_hot(sample, taken, has_lines=any(c.is_in_runs and c.distinct > 4 for c in sample)):
-            return one_hot.flags(sample, taken)
-    if (key := continued.blank_key(sample)) and (
-        lines := find_lines(continued.filled_down(sample, key), known)
-    ):
-        if lines[1].name != key.name:
-            return {"fill_down": key.name}
-    if lines := find_lines(sample, known):
-        is_export = lines[0] in sample and lines[0].is_in_runs and lines[0].share_filled == 1
-        return (
-            {"fill_down": lines[0].name}
-            if is_export and continued.first_line_fields(sample, lines[0])
-            else {}
-        )
-    return {} if item else numbered
+        return _as_lines(sample, known) or {}
+    taken = _taken(sample, options, job)
+    found = (
+        _as_lists(sample, options, taken, is_json) or _as_one_hot(sample, taken) or _as_lines(sample, known)
+    )
+    return (_as_last_resort(sample, options) or as_cases) if found is None else found
 
 
-def _list_flags(column: Column, options: Options) -> dict[str, Any]:
-    return {
-        "list_column": column.name,
-        "list_separator": options.list_separator or lists.separator_of(column),
-    }
+def _as_lists(sample: Sample, options: Options, taken: set[str], is_json: bool) -> Flags | None:
+    listed = [column for column in lists.list_columns(sample) if column.name not in taken]
+    if not listed or lists.describes_lines(listed, sample):
+        return None
+    texts = list(filter(is_text, sample))
+    if len(listed) == 1 and (not texts or listed[0].named(names.LIST, names.ITEM)):
+        return _list_flags(listed[0], options)
+    if is_json:
+        return {"format": Format.JSON}
+    readings = {f"{column.name} lists the items": {"list_column": column.name} for column in listed}
+    raise Doubt(readings | {f"{text.name} is a text to mine": {"graph_column": text.name} for text in texts})
+
+
+def _as_one_hot(sample: Sample, taken: set[str]) -> Flags | None:
+    has_lines = any(column.is_in_runs and column.distinct > 4 for column in sample)
+    return one_hot.flags(sample, taken) if one_hot.is_one_hot(sample, taken, has_lines) else None
+
+
+def _as_lines(sample: Sample, job: Job) -> Flags | None:
+    """Lines need no flag, unless an order's fields stand only on its first."""
+    key = continued.blank_key(sample)
+    if key and (lines := find_lines(continued.filled_down(sample, key), job)) and lines[1].name != key.name:
+        return {"fill_down": key.name}
+    if not (lines := find_lines(sample, job)):
+        return None
+    key = lines[0]
+    is_export = key in sample and key.is_in_runs and key.share_filled == 1
+    return {"fill_down": key.name} if is_export and continued.first_line_fields(sample, key) else {}
+
+
+def _as_last_resort(sample: Sample, options: Options) -> Flags | None:
+    """A few rows may be too few for items to recur. Beside a key, one column of parts can only be a list."""
+    others = [column for column in sample if not (column.is_unique and column.named(*names.KEYS))]
+    if len(others) == 1 < len(sample) and others[0].type == "text" and not format_of(others[0]):
+        separator = options.list_separator or likeliest_separator(others[0].counts)
+        return {"list_column": others[0].name, "list_separator": separator} if separator else None
+    return None
+
+
+def _list_flags(column: Column, options: Options) -> Flags:
+    separator = options.list_separator or lists.separator_of(column)
+    return {"list_column": column.name, "list_separator": separator}

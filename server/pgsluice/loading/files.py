@@ -82,14 +82,14 @@ def unpack(path: Path, say: Say) -> Iterator[File]:
             size = packed.tell()
             packed.seek(0)
             if path.suffix.lower() != ".zip":
-                yield from _copied(path, gzip.open(packed), size)  # type: ignore[arg-type]
+                yield from _copied(path, gzip.GzipFile(fileobj=packed, mode="rb"), size)
                 return
             check_zip(packed)
             with zipfile.ZipFile(packed) as archive:
                 for name in _members(archive, say):
                     member = archive.open(name)
-                    inner = gzip.open(member) if name.lower().endswith(".gz") else member
-                    yield from _copied(path / name.lstrip("/"), inner, size)  # type: ignore[arg-type]
+                    inner = gzip.GzipFile(fileobj=member) if name.lower().endswith(".gz") else member
+                    yield from _copied(path / name.lstrip("/"), inner, size)
     except (gzip.BadGzipFile, zipfile.BadZipFile, EOFError, zlib.error):
         raise PgsluiceError("the archive is damaged or cut short") from None
     except RuntimeError as error:  # A password, or an unknown method of packing.
@@ -128,7 +128,7 @@ def _members(archive: zipfile.ZipFile, say: Say) -> list[str]:
     return known or names
 
 
-def _copied(path: Path, source: IO[bytes], packed: int | None = None) -> Iterator[File]:
+def _copied(path: Path, source: IO[bytes] | gzip.GzipFile, packed: int | None = None) -> Iterator[File]:
     digest = hashlib.sha256()
     with source, tempfile.TemporaryFile() as copy:
         while chunk := source.read(CHUNK_BYTES):

@@ -83,7 +83,7 @@ def without_orange_quantities(rows: Iterator[Row]) -> Iterator[Row]:
     for line, cells in rows:
         if found := next(filter(_ORANGE_QUANTITY.fullmatch, cells), None):
             raise PgsluiceError(
-                f"line {line} has {shown(found)}: Orange's basket format is not read where it has quantities; "
+                f"line {line} has {shown(found)}: Orange's basket format is not read with quantities; "
                 "save it from Orange as CSV"
             )
         yield line, cells

@@ -179,4 +179,5 @@ def _blaming(path: Path) -> Iterator[None]:
     try:
         yield
     except PgsluiceError as error:
-        raise type(error)(f"{path}: {error}") from None
+        error.args = (f"{path}: {error}",)
+        raise

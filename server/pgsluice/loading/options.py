@@ -79,8 +79,8 @@ class Options:
     def of(cls, given: Mapping[str, Any], base: "Options | None" = None) -> "Options":
         """From what `given` returns, also after a trip through JSON."""
         enums = {"format": Format, "date_order": DateOrder}
-        values = {name: enums[name](value) if name in enums else value for name, value in given.items()}
-        return replace(base or cls(), **values)
+        values: dict[str, Any] = {name: enums[name](given[name]) for name in enums if name in given}
+        return replace(base or cls(), **{**given, **values})
 
     def given(self) -> dict[str, Any]:
         """Those that say how to read a file, and are not at their default."""

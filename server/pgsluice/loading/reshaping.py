@@ -47,7 +47,7 @@ def positions(headings: Sequence[str], wanted: Iterable[str], flag: str) -> list
 def item_rows(
     sheet: Sheet, kept: Iterable[int], added: Mapping[str, str | None], batches: Iterator[Items]
 ) -> Sheet:
-    """A row for each item: the number of its basket, the columns kept, and those added, with any fixed type."""
+    """A row for each item: its basket's number, the columns kept, and those added, with any fixed type."""
 
     def rows() -> Iterator[Batch]:
         first = 1
@@ -57,7 +57,8 @@ def item_rows(
                 yield Batch(lines.take(owners), [numbers, *(each.take(owners) for each in columns), *own])
             first += len(lines)
 
-    headings = [sheet.headings[at] for at in kept]
+    # A column with no heading is named after its place, which is about to change.
+    headings = [sheet.headings[at].strip() or column_names(sheet.headings)[at] for at in kept]
     *names, counter = column_names([*headings, *added, BASKET])
     old, new = names[: len(headings)], names[len(headings) :]
     types = {name: sheet.types[name] for name in old if name in sheet.types}
@@ -112,8 +113,8 @@ def from_one_hot(sheet: Sheet, options: Options, say: Say) -> Sheet:
             if (wrong := pc.index(pc.match_substring_regex(quantities, QUANTITY), False).as_py()) >= 0:
                 name = column_names(sheet.headings)[places[at[wrong]]]
                 raise PgsluiceError(
-                    f"{sheet.unit} {lines[rows[wrong]]} has {shown(quantities[wrong].as_py())} in {name}, which "
-                    f"is no yes, no or quantity: if that column is no item, give --keep-column {name}"
+                    f"{sheet.unit} {lines[rows[wrong]]} has {shown(quantities[wrong].as_py())} in {name}, "
+                    f"which is no yes, no or quantity: if that column is no item, give --keep-column {name}"
                 )
             empty += len(lines) - len(np.unique(rows))
             yield Items(lines, [columns[at] for at in kept], pa.array(rows), [items.take(at), quantities])

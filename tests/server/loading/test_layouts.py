@@ -227,7 +227,8 @@ def test_parquet_keeps_its_values(sales):
             "timestamp with time zone",
             "1970-01-01 00:00:00+00",
         ),
-        "Tags": ([["é", None]], "text", '["é", null]'),
+        "Tags": ([["é", None]], "text[]", "{é,NULL}"),
+        "Box": ([{"size": 2, "at": [1.5]}], "jsonb", '{"at": [1.5], "size": 2}'),
         "Raw": ([b"\xff\x00"], "text", "\\xff00"),
     }
     sales.load(parquet(**{name: column[0] for name, column in columns.items()}), name=".parquet")

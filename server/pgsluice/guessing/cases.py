@@ -1,0 +1,57 @@
+"""The shape with a row for each person, event or text: its key, and the columns that describe it."""
+
+from pgsluice.errors import PgsluiceError
+from pgsluice.guessing import graphs, names
+from pgsluice.guessing.sample import Column, Job, Sample
+from pgsluice.loading.options import NUMBERS
+from pgsluice.loading.reshaping import ROW_NUMBER
+
+MOST_CATEGORIES = 1_000
+
+
+def find_key(sample: Sample, job: Job) -> str:
+    if "basket_column" in job:
+        return str(job["basket_column"])
+    unique = [c for c in sample if c.is_unique and c.share_filled == 1 and c.is_discrete and not c.is_prose]
+    keys = [column for column in unique if _is_key_named(column)] or [c for c in unique if c.is_coded]
+    if not keys:
+        raise PgsluiceError(
+            "no column tells the rows apart: give --basket-column, or add a key such as "
+            "`id bigint GENERATED ALWAYS AS IDENTITY`"
+        )
+    keys.sort(key=lambda c: (not c.name.startswith(ROW_NUMBER), c.name != "id", not c.named(names.ORDER)))
+    return keys[0].name
+
+
+def find_attributes(columns: Sample) -> list[Column]:
+    """The categories and measurements. Of two that say the same, the second would only give rules of 100%."""
+    found: list[Column] = []
+    for column in filter(_is_attribute, columns):
+        if not any(_is_recoding(column, other) for other in found):
+            found.append(column)
+    return found
+
+
+def _is_attribute(column: Column) -> bool:
+    if column.is_moment or column.type in ("time", "json") or graphs.is_text(column) or not column.filled:
+        return False
+    if column.distinct == 1 and column.share_filled == 1:
+        return False
+    if _is_key_named(column) and column.distinct > 12:
+        return False
+    if column.type in NUMBERS:
+        is_code = column.is_unique and column.filled > 50 and column.is_discrete
+        return not is_code or column.named(names.MEASURE)
+    return column.type == "array" or column.distinct <= max(2, min(MOST_CATEGORIES, column.filled / 2))
+
+
+def _is_key_named(column: Column) -> bool:
+    return column.named(*names.KEYS) or column.name.endswith("_id") or column.name.startswith(ROW_NUMBER)
+
+
+def _is_recoding(column: Column, other: Column) -> bool:
+    """As `education_num` is of `education`. Between a few values that may be a true finding."""
+    return (
+        column.distinct == other.distinct > 6
+        and len(column.pairs(other)) == column.distinct < column.filled / 5
+    )

@@ -1,0 +1,54 @@
+"""Random baskets give the same counts in every shape and container."""
+
+import random
+from collections import Counter
+
+import pytest
+
+from pgsluice.guessing.doubt import Doubt
+from tests.server.guessing.writers import CONTAINERS, SHAPES, zipped
+
+WORDS = ["tea", "jam", "rye bread", "eggs", "whole milk", "crème", "7up", "ham", "rice", "baker's yeast"]
+ITEMS = [
+    WORDS,
+    [f"{word} {size}" for word in WORDS for size in "SML"],
+    [f"P-{number:03}" for number in range(40)],
+    [str(number) for number in range(1, 300, 7)],
+    [f"item{number}" for number in range(12)],
+]
+ROUNDS = 4
+
+
+def random_baskets(rng):
+    items = rng.choice(ITEMS)
+    items = rng.sample(items, rng.randint(5, len(items)))
+    weights = [1 / (place + 2) for place in range(len(items))]
+    most, arrange = rng.choice([3, 5, 9]), rng.choice([list, sorted])
+    drawn = (rng.choices(items, weights, k=rng.randint(1, most)) for _ in range(rng.choice([8, 40, 150])))
+    return [arrange(dict.fromkeys(basket)) for basket in drawn]
+
+
+def baskets_in(desk, found):
+    key, item = found.chosen["basket_column"], found.chosen["item_column"]
+    rows = desk.db.execute(f'SELECT array_agg("{item}"::text) FROM {found.source} GROUP BY "{key}"')
+    return Counter(frozenset(items) for (items,) in rows)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_every_container_gives_the_baskets_or_names_both_readings(desk, shape):
+    doubts = 0
+    for container in CONTAINERS:
+        for round in range(ROUNDS):
+            rng = random.Random(seed := f"{shape.__name__} {container.__name__} {round}")
+            baskets = random_baskets(rng)
+            name, content = container(*shape(baskets, rng))
+            if round % 2:
+                name, content = zipped(name, content)
+            try:
+                found = desk.propose(desk.file(content, name))
+            except Doubt as doubt:
+                assert str(doubt).count(", give --") > 1
+                doubts += 1
+            else:
+                assert baskets_in(desk, found) == Counter(map(frozenset, baskets)), (seed, found.chosen)
+    assert doubts <= 0.15 * ROUNDS * len(CONTAINERS)

@@ -1,0 +1,285 @@
+"""Each shape of file, through the commands. The usual answer is the same 60 baskets."""
+
+import json
+import re
+from collections import Counter
+
+import pytest
+
+from pgsluice.errors import PgsluiceError, UsageError
+from pgsluice.guessing.doubt import Doubt
+from tests.server.guessing.writers import as_parquet, as_xlsx, zipped
+
+BASKETS = [
+    ["tea", "jam"],
+    ["tea", "jam", "rye"],
+    ["rye"],
+    ["tea", "jam", "egg"],
+    ["egg", "rye"],
+    ["tea", "jam"],
+]
+BASKETS *= 10
+ITEMS = ["egg", "jam", "rye", "tea"]
+USUAL = (60, {"tea": 40, "jam": 40, "rye": 30, "egg": 20})
+ORDERS = [
+    {"id": n, "line_items": [{"sku": item, "quantity": 1} for item in basket]}
+    for n, basket in enumerate(BASKETS)
+]
+
+
+def each(write, header=None):
+    """A line for each basket, from its number and its items."""
+    return "".join(f"{line}\n" for line in [header, *map(write, range(60), BASKETS)] if line is not None)
+
+
+def each_item(write, header=None):
+    """A line for each item, from its basket's number, the item, and whether it is the basket's first."""
+    return each(lambda n, basket: "\n".join(write(n, item, item == basket[0]) for item in basket), header)
+
+
+def padded(basket, padding=""):
+    return ",".join([*basket, padding, padding][:3])
+
+
+def marks(basket, yes, no):
+    return ",".join(yes if item in basket else no for item in ITEMS)
+
+
+def numbers(basket):
+    return " ".join(str(ITEMS.index(item) + 1) for item in basket)
+
+
+# By the file's name: its content, and the flags with which `load` reads it.
+FILES = {
+    "zeros.csv": (each(lambda n, b: marks(b, "1", "0"), "egg,jam,rye,tea"), "--one-hot"),
+    "booleans.csv": (
+        each(lambda n, b: f"{n},{marks(b, 'True', 'False')}", ",egg,jam,rye,tea"),
+        "--one-hot --keep-column column_1",
+    ),
+    "amounts.csv": (each(lambda n, b: marks(b, f"{n % 4 + 1}.0", ""), "egg,jam,rye,tea"), "--one-hot"),
+    "commas.csv": (
+        each(lambda n, b: f'{n},"{", ".join(b)}"', "order,items"),
+        "--list-column items --list-separator ,",
+    ),
+    "python.csv": (each(lambda n, b: f'{n},"{b}"', "order,items"), "--list-column items"),
+    "postgres.csv": (each(lambda n, b: f'{n},"{{{",".join(b)}}}"', "order,items"), "--list-column items"),
+    "spark.parquet": (as_parquet(["id", "items"], list(enumerate(BASKETS)))[1], "--list-column items"),
+    "quoted.csv": (each(lambda n, b: f'"{",".join(b)}"'), "--format baskets"),
+    "ragged.csv": (each(lambda n, b: ",".join(b)), "--format baskets"),
+    "ragged.txt": (each(lambda n, b: ";".join(b)), "--format baskets --separator ';'"),
+    "spaced.txt": (each(lambda n, b: " ".join(b)), "--format baskets"),
+    "lists.txt": (each(lambda n, b: str(b)), "--format baskets"),
+    "arrays.json": (json.dumps(BASKETS), "--format baskets"),
+    "rows.xlsx": (as_xlsx(None, BASKETS)[1], "--format baskets"),
+    "padded.csv": (each(lambda n, b: padded(b, "NA")), "--format baskets --null NA"),
+    "frame.csv": (each(lambda n, b: padded(b), "0,1,2"), "--format baskets --header 1"),
+    "counted.csv": (
+        each(lambda n, b: f"{len(b)},{padded(b)}", "Size,Item 1,Item 2,Item 3"),
+        "--format baskets --header 1 --skip-column size",
+    ),
+    "keyed.csv": (
+        each(lambda n, b: f"T{n},{','.join(b)}", "TID,Items"),
+        "--format baskets --header 1 --keep-column tid",
+    ),
+    "flat.jsonl": (each_item(lambda n, item, _: json.dumps({"order": n, "item": item})), "--format records"),
+    "nested.json": (json.dumps(ORDERS), "--format records --list-column line_items"),
+    "wrapped.json": (
+        json.dumps({"orders": ORDERS}),
+        "--format records --unwrap orders --list-column line_items",
+    ),
+    "first_line.csv": (
+        each_item(lambda n, item, first: f"{n if first else ''},{item}", "Receipt,Item"),
+        "--fill-down receipt",
+    ),
+    "shop_export.csv": (
+        each_item(
+            lambda n, item, first: f"#{n},{f'2024-03-01 10:{n:02}:00 -0500' * first},{item}",
+            "Name,Paid at,Lineitem name",
+        ),
+        "--fill-down name",
+    ),
+    "mac.zip": (zipped("a.csv", each_item(lambda n, item, _: f"{n},{item}", "order,item"))[1], ""),
+    "named.dat": (
+        each(
+            lambda n, b: numbers(b),
+            "@CONVERTED_FROM_TEXT" + "".join(f"\n@ITEM={n}={item}" for n, item in enumerate(ITEMS, 1)),
+        ),
+        "--format baskets",
+    ),
+    "dense.arff": (
+        each(
+            lambda n, b: marks(b, "t", "?"),
+            "@relation shop\n" + "".join(f"@attribute {item} {{t}}\n" for item in ITEMS) + "@data",
+        ),
+        "--one-hot",
+    ),
+    "sparse.arff": (
+        each(
+            lambda n, b: "{" + ", ".join(f"{ITEMS.index(item)} 1" for item in sorted(b)) + "}",
+            "% Sparse\n@RELATION s\n" + "".join(f"@ATTRIBUTE {item} {{0, 1}}\n" for item in ITEMS) + "@DATA",
+        ),
+        "--one-hot",
+    ),
+    "orange.basket": (each(lambda n, b: ", ".join(b)), "--format baskets"),
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_mine_needs_no_flag_and_says_those_that_load_takes(desk, name):
+    content, given = FILES[name]
+    printed = desk.mine(path := desk.file(content, name))
+    assert desk.counts() == USUAL
+    assert f"as if given: {given} --kind".replace("  ", " ") in printed
+
+    rows = desk.db.execute(f"TABLE {desk.name}").fetchall()
+    desk.load(path, f"{given} --replace")
+    assert desk.db.execute(f"TABLE {desk.name}").fetchall() == rows
+
+
+@pytest.mark.parametrize(
+    "name", ["booleans.csv", "keyed.csv", "wrapped.json", "shop_export.csv", "ragged.txt"]
+)
+def test_the_flags_that_it_says_choose_the_same(desk, name):
+    path = desk.file(FILES[name][0], name)
+    (said,) = re.findall("as if given: (.*)", desk.mine(path))
+    desk.name += "_again"
+    assert f"as if given: {said}\n" in desk.mine(path, given=said)
+    assert desk.counts() == USUAL
+
+
+@pytest.mark.parametrize(
+    ("name", "given"),
+    [
+        ("padded.csv", "--format baskets --separator , --null NA"),
+        ("frame.csv", "--format baskets --separator , --header 1"),
+        ("counted.csv", "--format baskets --separator , --skip-column size"),
+        ("keyed.csv", "--format baskets --separator , --skip-column tid"),
+    ],
+)
+def test_load_obeys_its_flags_for_baskets(desk, name, given):
+    desk.load(desk.file(FILES[name][0], name), given)
+    found = desk.db.execute(f"SELECT array_agg(item) FROM {desk.name} GROUP BY basket").fetchall()
+    assert Counter(frozenset(items) for (items,) in found) == Counter(map(frozenset, BASKETS))
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [
+        ("zeros.csv", "give --one-hot in place of --format baskets"),
+        ("padded.csv", "add --null NA,"),
+        ("frame.csv", "add --header 1,"),
+        ("counted.csv", "add --header 1 --skip-column size,"),
+        ("keyed.csv", "add --header 1 --keep-column tid,"),
+    ],
+)
+def test_load_stops_at_cells_that_are_no_items(desk, name, advice):
+    with pytest.raises(PgsluiceError, match=advice):
+        desk.load(desk.file(FILES[name][0], name), "--format baskets --separator ,")
+
+
+@pytest.mark.parametrize("name", ["zeros.csv", "python.csv", "first_line.csv", "flat.jsonl", "wrapped.json"])
+def test_load_reads_a_file_as_it_is_and_tells_of_its_shape(desk, name):
+    content, given = FILES[name]
+    assert f"load it with {given}\n" in desk.load(desk.file(content, name))
+
+
+@pytest.mark.parametrize(
+    ("name", "given", "flag"),
+    [
+        ("spark.parquet", "--separator ,", "--separator"),
+        ("spark.parquet", "--header 1", "--header"),
+        ("rows.xlsx", "--format baskets --encoding latin-1", "--encoding"),
+        ("zeros.csv", "--sheet Sales", "--sheet"),
+        ("zeros.csv", "--keep-column egg", "--keep-column"),
+        ("commas.csv", "--list-separator ,", "--list-separator"),
+        ("commas.csv", "--skip-column price", "--skip-column"),
+        ("commas.csv", "--unwrap orders", "--unwrap"),
+        ("nested.json", "--null NA", "--null"),
+        ("named.dat", "--fill-down basket", "--fill-down"),
+        ("named.dat", "--date-order dmy", "--date-order"),
+        ("dense.arff", "--skip-line 2", "--skip-line"),
+    ],
+)
+def test_a_flag_that_does_not_apply_is_an_error(desk, name, given, flag):
+    with pytest.raises(UsageError, match=flag):
+        desk.load(desk.file(FILES[name][0], name), given)
+
+
+def test_lists_by_customer_are_one_basket_each(desk):
+    desk.mine(desk.file(each(lambda n, b: f'{n // 2},"{", ".join(b)}"', "customer,items")))
+    assert desk.counts() == (30, {"tea": 30, "jam": 30, "rye": 30, "egg": 20})
+
+
+def test_a_filter_sees_the_fields_of_an_order_on_all_its_lines(desk):
+    def line(n, item, first):
+        return f"#{n},{'2024-03-01 10:00:00' * (first and 'rye' in BASKETS[n])},{item}"
+
+    path = desk.file(each_item(line, "Name,Cancelled at,Lineitem name"))
+    desk.mine(path, given="--filter 'cancelled_at IS NULL'")
+    assert desk.counts() == (30, {"tea": 30, "jam": 30, "egg": 10})
+
+
+def test_a_code_with_gaps_is_passed_over_and_its_gaps_are_told(desk):
+    path = desk.file(
+        each_item(lambda n, item, _: f"{n},{item},{f'S-{item}' * (item != 'jam')}", "order,item,sku")
+    )
+    desk.mine(path)
+    assert desk.counts() == USUAL
+    assert re.search("40 lines are ignored.* in sku", desk.mine(path, given="--item-column SKU"))
+
+
+def test_a_survey_has_a_row_for_each_person(desk):
+    desk.mine(desk.file("smokes,drinks,runs\n" + "yes,no,no\nno,yes,yes\nno,no,yes\nno,no,no\n" * 20))
+    rows, counts = desk.counts()
+    assert (rows, counts["smokes=yes"], counts["drinks=yes"], counts["runs=yes"]) == (80, 20, 20, 40)
+
+
+def test_oranges_header_of_three_lines(desk):
+    desk.mine(desk.file("deck\tlived\nd\td\n\tclass\n" + "first\tyes\ncrew\tno\ncrew\t?\n" * 5, "ship.tab"))
+    assert desk.counts() == (15, {"deck=first": 5, "deck=crew": 10, "lived=yes": 5, "lived=no": 5})
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.dat", "1 2:9:4 5\n1 3:7:4 3\n", "SPMF's utility format"),
+        ("a.txt", "1 -1 2 3 -1 -2\n2 -1 -2\n", "SPMF's sequence format"),
+        ("a.basket", "tea=2, jam\ntea, jam=3\n", "Orange's basket format"),
+        ("a.arff", "@relation r\n@attribute a {t}\n@data\nu\n", "can't be read as ARFF"),
+        ("a.csv", "order,item\n", "it has no rows"),
+        ("a.csv", "", "it is empty"),
+    ],
+)
+def test_what_is_not_read_is_refused_by_name(desk, name, content, message):
+    with pytest.raises(PgsluiceError, match=message):
+        desk.mine(desk.file(content, name))
+
+
+@pytest.mark.parametrize(
+    ("content", "readings"),
+    [
+        (
+            each_item(
+                lambda n, item, _: f"{n},{item},{'xyz'[(n + len(item) + ord(item[0])) % 3]}",
+                "order,product,drug",
+            ),
+            ["--item-column product", "--item-column drug"],
+        ),
+        (
+            each(lambda n, b: f"{n},{'|'.join(b)},{'|'.join(BASKETS[n - 1])}", "id,bought,viewed"),
+            ["--list-column bought", "--list-column viewed"],
+        ),
+        (
+            each_item(lambda n, item, _: f"{n % 10},2024-01-{n // 10 + 13},{item}", "receipt,day,item"),
+            ["--basket-column receipt", "--basket-column 'receipt, day'"],
+        ),
+    ],
+)
+def test_a_doubt_names_both_readings_and_each_then_works(desk, content, readings):
+    path = desk.file(content)
+    with pytest.raises(Doubt) as caught:
+        desk.mine(path)
+    assert re.findall("give ([^;]*)", str(caught.value)) == readings
+    for given in readings:
+        desk.name += "_"
+        assert given in desk.mine(path, given=given)
