@@ -65,21 +65,21 @@ def split_records(lines: TextIO, decoder: json.JSONDecoder, path: str | None = N
         found = False
         # An export in pages has an object for each.
         while window.peek() == "{":
-            for name in _arrays(window):
+            for name in _arrays(window, decoder):
                 found |= name == path
                 yield from (value for _, value in _elements(window, decoder) if name == path)
         if not found or window.peek():
             raise PgsluiceError(f"it is no object with a list in {path}, which --unwrap names")
 
 
-def wrapped_lists(lines: TextIO) -> list[str]:
+def wrapped_lists(lines: TextIO, decoder: json.JSONDecoder) -> list[str]:
     """If the file is one object, the paths in it of the lists that hold objects or lists."""
     paths = []
     with _window(lines) as window:
         if window.peek() != "{":
             return []
-        for path in _arrays(window):
-            for count, (_, value) in enumerate(_elements(window, DECODER)):
+        for path in _arrays(window, decoder):
+            for count, (_, value) in enumerate(_elements(window, decoder)):
                 if count == 0 and isinstance(value, dict | list):
                     paths.append(path)
                 if count == _LONG_LIST:
@@ -230,22 +230,22 @@ def _elements(window: _Window, decoder: json.JSONDecoder) -> Iterator[tuple[str,
         raise window.error("expected ',' or the array's closing ']'")
 
 
-def _arrays(window: _Window, prefix: str = "") -> Iterator[str]:
+def _arrays(window: _Window, decoder: json.JSONDecoder, prefix: str = "") -> Iterator[str]:
     """Stop before each array in an object, with its path. The caller reads the array."""
     if prefix.count(".") > MAX_DEPTH:
         raise window.error(TOO_DEEP)
     window.skip("{")
     more = window.peek() != "}"
     while more:
-        _, name = _value(window, DECODER)
+        _, name = _value(window, decoder)
         if not window.skip(":"):
             raise window.error("not valid JSON (expected ':')")
         if window.peek() == "[":
             yield f"{prefix}{name}"
         elif window.peek() == "{":
-            yield from _arrays(window, f"{prefix}{name}.")
+            yield from _arrays(window, decoder, f"{prefix}{name}.")
         else:
-            _value(window, DECODER)
+            _value(window, decoder)
         more = window.skip(",")
     if not window.skip("}"):
         raise window.error("not valid JSON (expected ',' or '}')")

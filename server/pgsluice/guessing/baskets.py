@@ -41,6 +41,9 @@ class Rows:
         rows = [_trimmed(["" if cell in blanks else cell for cell in cells]) for cells in rows]
 
         self._headings = list(options.columns or grid.headings)
+        if order := _items_last(self._headings or (rows[0] if rows else [])):
+            self._headings = self._headings and [self._headings[at] for at in order]
+            rows = [_trimmed([[*cells, *[""] * len(order)][at] for at in order]) for cells in rows]
         self._header = 0 if options.header else None if self._headings else self._find_header(rows)
         if self._header is not None:
             header, rows = rows[self._header], rows[self._header + 1 :]
@@ -90,9 +93,9 @@ class Rows:
             return recurs and not self._are_numbers()
         # A header is as wide as the rows. A first basket of rare items is likely only where many are rare.
         rare = sum(count == 1 for count in self._counts.values()) / self._counts.total()
-        if recurs or (
-            rare ** len(first) > 0.02 and (self._is_ragged or len(first) < self._width - len(self._front))
-        ):
+        is_short = self._is_ragged or len(first) < self._width - len(self._front)
+        is_set_apart = self._lines[1] - self._lines[0] > self._lines[-1] - self._lines[-2]
+        if recurs or (rare ** len(first) > 0.02 and is_short and not is_set_apart):
             return True
         line, baskets_flag = f"{self._unit} {self._lines[0]}", {"format": Format.BASKETS}
         raise Doubt(
@@ -244,11 +247,22 @@ def is_prose(grid: Grid) -> bool:
 
 
 def _padding(rows: Sequence[list[str]], options: Options) -> list[str]:
-    """Words for no value that only ever stand at the end of rows."""
+    """Words for no value that only ever stand at the end of rows, or else twice in one."""
     words = {cell for cells in rows for cell in cells}.intersection(PADDING).difference(options.nulls)
-    for cells in rows:
-        words -= {a for a, b in pairwise(cells) if b and b not in PADDING}
-    return sorted(words)
+    pairs = {pair for cells in rows for pair in pairwise(cells)}
+    inner = {a for a, b in pairs if b and b not in PADDING and (a, a) not in pairs}
+    return sorted(words - inner)
+
+
+def _items_last(header: Sequence[str]) -> list[int] | None:
+    """The places of the other columns, and then of those such as `Item 1`, if the header has several."""
+    found = {at: _NUMBERED.fullmatch(cell) for at, cell in enumerate(header)}
+    items = {at: int(each[2][:9]) for at, each in found.items() if each and names.says(each[1], names.ITEM)}
+    others = [at for at in found if at not in items]
+    if sorted(items.values()) != list(range(1, len(items) + 1)) or len(items) < 2 or not others:
+        return None
+    is_header = all(header[at] and not _NUMBERED.fullmatch(header[at]) for at in others)
+    return [*others, *sorted(items, key=items.__getitem__)] if is_header else None
 
 
 def _trimmed(cells: list[str]) -> list[str]:

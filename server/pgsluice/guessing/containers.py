@@ -14,6 +14,7 @@ from pgsluice.loading.grid import SAMPLE_ROWS
 from pgsluice.loading.options import Format, Options
 from pgsluice.loading.reading import Reader
 from pgsluice.loading.records import records
+from pgsluice.loading.values import DECODER
 
 
 def with_container(reader: Reader, options: Options, wants_graphs: bool) -> Options:
@@ -75,7 +76,7 @@ def _is_one_order(reader: Reader, options: Options, path: str) -> bool:
 
 
 def _unwrapped(reader: Reader, options: Options) -> Options:
-    paths = [] if options.unwrap else wrapped_lists(reader.text(options))
+    paths = [] if options.unwrap else wrapped_lists(reader.text(options), DECODER)
     if len(paths) == 1 and _is_one_order(reader, options, paths[0]):
         return options
     paths = [path for path in paths if names.says(path.rpartition(".")[2], names.ORDER)] or paths

@@ -10,7 +10,7 @@ from pgsluice.guessing.sample import Column, Sample
 from pgsluice.loading.options import NUMBERS
 from pgsluice.loading.reshaping import NO, YES, ZERO
 
-_ONE = re.compile(r"1([.,]0*)?")
+_ONE = re.compile(r"1([.,]0*)?([eE][-+]?0+)?")
 
 
 def is_mark(cell: str) -> bool:
@@ -55,7 +55,9 @@ def _is_no(cell: str) -> bool:
 
 
 def _has_marks(column: Column) -> bool:
-    return all(map(is_mark, column.counts))
+    # With a slip among its marks it is still an item, and reading it will name the line.
+    slips = [cell for cell in column.counts if not is_mark(cell)]
+    return not slips or (column.type == "text" and column.share(is_mark) > 0.9)
 
 
 def _is_of_the_basket(column: Column) -> bool:

@@ -143,7 +143,7 @@ def of_sheet(sheet: Sheet, options: Options) -> Sample:
         if folded(name) not in skipped:
             cells = (row[at].strip() for row in rows)
             values = [cell if cell and cell not in options.nulls else None for cell in cells]
-            sample.append(Column(name, "json" if name in sheet.types else _type_of(values), values))
+            sample.append(Column(name, _nested(sheet.types.get(name)) or _type_of(values), values))
     return sample
 
 
@@ -164,7 +164,7 @@ def of_table(connection: Connection, source: str) -> Sample:
     return [
         Column(
             column.name,
-            "array" if column.type.endswith("[]") else "json" if "json" in column.type else column.family,
+            _nested(column.type) or column.family,
             [row[at] or None for row in rows],
         )
         for at, column in enumerate(columns)
@@ -174,6 +174,10 @@ def of_table(connection: Connection, source: str) -> Sample:
 def is_partial(sample: Sample) -> bool:
     """Whether there may be more rows."""
     return len(sample[0].values) >= _most_rows(len(sample))
+
+
+def _nested(type: str | None) -> str | None:
+    return None if type is None else "array" if type.endswith("[]") else "json" if "json" in type else None
 
 
 def _most_rows(width: int) -> int:

@@ -43,11 +43,10 @@ def read_csv(text: TextIO, options: Options, say: Say) -> Sheet:
 def basket_grid(text: TextIO, path: Path, options: Options) -> Grid:
     sample = list(islice(text, SAMPLE_ROWS))
     text.seek(0)
-    filled = [line for line in sample if line.strip()]
     if foreign.is_spmf(sample) and options.separator in (None, " "):
         return Grid(foreign.spmf_rows(text), Layout("line", " "))
-    if filled and all(map(lists.is_bracketed, filled[1:] or filled)):
-        return Grid(((line, [content]) for line, content in enumerate(text, 1)), Layout("line"))
+    if sum(map(lists.is_bracketed, sample)) * 2 >= sum(bool(line.strip()) for line in sample) > 0:
+        return _bracketed_grid(text, sample[0], options)
     declared = SEPARATOR_LINE.fullmatch("".join(sample[:1]))
     is_oranges = plain_name(path).suffix == ".basket"
     separator = options.separator or (declared[1] if declared else "," if is_oranges else None)
@@ -59,6 +58,23 @@ def basket_grid(text: TextIO, path: Path, options: Options) -> Grid:
         return Grid(((line, content.split()) for line, content in enumerate(text, 1)), Layout("line", " "))
     rows = islice(_rows(text, separator, options, spaced=True), 1 if declared else 0, None)
     return Grid(foreign.without_orange_quantities(rows) if is_oranges else rows, Layout("line", separator))
+
+
+def _bracketed_grid(text: TextIO, first: str, options: Options) -> Grid:
+    """A list on each line, perhaps under a name."""
+    is_named = bool(first.strip()) and not lists.is_bracketed(first) and options.header is None
+
+    def rows() -> Iterator[Row]:
+        for line, content in islice(enumerate(text, 1), is_named, None):
+            is_data = line > (options.header or 0) and line not in options.skip_lines and content.strip()
+            if is_data and not lists.is_bracketed(content):
+                raise PgsluiceError(
+                    f"line {line} has {shown(content.strip())}, where other lines have a list in brackets: "
+                    f"mend it, or leave it out with --skip-line {line}"
+                )
+            yield line, [content]
+
+    return Grid(rows(), Layout("line"), [first.strip()] * is_named)
 
 
 def basket_separator(sample: list[str]) -> str | None:

@@ -76,7 +76,11 @@ def _find_header(sample: Sequence[Row], layout: Layout, options: Options) -> int
     if not sample:
         raise PgsluiceError("it is empty")
     unit = layout.unit
-    usual = statistics.median_low(_filled(cells) for _, cells in sample[len(sample) // 2 :])
+    fullness = sorted(_filled(cells) for _, cells in sample[len(sample) // 2 :])
+    usual = statistics.median_low(fullness)
+    if usual == 1 and len({len(cells) for _, cells in sample[len(sample) // 2 :]}) == 1:
+        # An order's later lines may have only their item, and are then no fuller than a title.
+        usual = fullness[len(fullness) * 5 // 6]
     # A data frame's export leaves the name of its first column out.
     full = [
         position

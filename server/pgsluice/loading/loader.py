@@ -12,7 +12,6 @@ from rich.progress import Progress
 
 from pgsluice.database import Connection
 from pgsluice.errors import PgsluiceError, UsageError
-from pgsluice.loading.binary import choose_sheet
 from pgsluice.loading.copying import copy_file, last_number
 from pgsluice.loading.files import File, unpack
 from pgsluice.loading.options import GRAPH_FORMATS, Format, Options, Say, flag
@@ -21,6 +20,7 @@ from pgsluice.loading.reading import Reader
 from pgsluice.loading.sheet import column_names, folded
 from pgsluice.loading.staging import StagedFile, stage
 from pgsluice.loading.table import Table, forget_dropped
+from pgsluice.loading.workbooks import choose_sheet
 
 # A stricter isolation level would hide the files of the load that this one waited for.
 SETTINGS = """

@@ -9,7 +9,7 @@ from typing import IO, Any, TextIO
 import pyarrow as pa
 
 from pgsluice.formats.files import checked_graphs
-from pgsluice.loading import baskets, binary, delimited, foreign, records, reshaping
+from pgsluice.loading import baskets, delimited, foreign, parquet, records, reshaping, workbooks
 from pgsluice.loading.files import File, decoded, format_of, named_format
 from pgsluice.loading.grid import Grid, Layout
 from pgsluice.loading.options import GRAPH_FORMATS, Format, Options, Say
@@ -67,9 +67,9 @@ class Reader(ExitStack):
         """The file's own rows and columns."""
         format = self.format(options)
         if format is Format.XLSX:
-            return binary.read_workbook(self._content, options, say)
+            return workbooks.read_workbook(self._content, options, say)
         if format is Format.PARQUET:
-            return binary.read_parquet(self._content)
+            return parquet.read_parquet(self._content)
         if format in GRAPH_FORMATS:
             return _read_graphs(self.text(options), format, say)
         if format is Format.ARFF:
@@ -87,7 +87,7 @@ class Reader(ExitStack):
         if format in (Format.CSV, Format.BASKETS):
             return delimited.basket_grid(self.text(options, newline=""), self.path, options)
         if format is Format.XLSX:
-            return binary.workbook_grid(self._content, options)
+            return workbooks.workbook_grid(self._content, options)
         if format is Format.RECORDS and self.holds_arrays(options):
             return records.array_grid(self.text(options), options.unwrap)
         sheet = self.table(options)

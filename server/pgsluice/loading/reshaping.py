@@ -19,7 +19,7 @@ BASKET, ROW_NUMBER = "basket", "row_number"
 # What the cell of a one-hot table may hold beside a quantity, in lower case.
 YES = ("true", "t", "yes", "y", "x", "✓", "wahr", "vrai", "verdadero", "ja", "oui")
 NO = ("", "false", "f", "no", "n", "?", "-", "nan", "falsch", "faux", "falso", "nein", "non")
-ZERO = r"^-?0*[.,]?0*$"
+ZERO = r"^-?(0*[.,]?0*|0\.?0*[eE][-+]?0+)$"
 QUANTITY = f"^(?:{number_pattern('.')}|{number_pattern(',')})$"
 
 
@@ -114,7 +114,8 @@ def from_one_hot(sheet: Sheet, options: Options, say: Say) -> Sheet:
                 name = column_names(sheet.headings)[places[at[wrong]]]
                 raise PgsluiceError(
                     f"{sheet.unit} {lines[rows[wrong]]} has {shown(quantities[wrong].as_py())} in {name}, "
-                    f"which is no yes, no or quantity: if that column is no item, give --keep-column {name}"
+                    f"which is no yes, no or quantity: mend it, or if it means no, name it with --null; "
+                    f"if that column is no item, give --keep-column {name}"
                 )
             empty += len(lines) - len(np.unique(rows))
             yield Items(lines, [columns[at] for at in kept], pa.array(rows), [items.take(at), quantities])

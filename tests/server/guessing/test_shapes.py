@@ -120,7 +120,21 @@ FILES = {
         ),
         "--one-hot",
     ),
-    "orange.basket": (each(lambda n, b: ", ".join(b)), "--format baskets"),
+    "orange.basket": (each(lambda n, b: ", ".join(b)), "--format baskets --separator ,"),
+    "numpy.csv": (each(lambda n, b: marks(b, "1.000e+00", "0.000e+00"), "egg,jam,rye,tea"), "--one-hot"),
+    "series.txt": (each(lambda n, b: str(b), "Values"), "--format baskets"),
+    "remarks.csv": (
+        each(lambda n, b: f"{padded(b)},{'seen' * (n % 2)},{len(b)}", "Item 1,Item 2,Item 3,Remarks,Size"),
+        "--format baskets --header 1 --skip-column size --keep-column remarks",
+    ),
+    "titled.csv": (
+        each_item(lambda n, item, first: f"{n if first else ''},{item}", "Sales in May,\n,\nReceipt,Item"),
+        "--fill-down receipt",
+    ),
+    "gaps.jsonl": (
+        each_item(lambda n, item, _: json.dumps({"order": n, "item": item, "price": float("nan")})),
+        "--format records",
+    ),
 }
 
 
@@ -246,6 +260,8 @@ def test_oranges_header_of_three_lines(desk):
         ("a.txt", "1 -1 2 3 -1 -2\n2 -1 -2\n", "SPMF's sequence format"),
         ("a.basket", "tea=2, jam\ntea, jam=3\n", "Orange's basket format"),
         ("a.arff", "@relation r\n@attribute a {t}\n@data\nu\n", "can't be read as ARFF"),
+        ("a.csv", FILES["zeros.csv"][0] + "0,1,#N/A!,1\n", "line 62 has '#n/a!' in rye"),
+        ("a.txt", FILES["lists.txt"][0] + "60 baskets\n", "line 61 has '60 baskets'.*--skip-line 61"),
         ("a.csv", "order,item\n", "it has no rows"),
         ("a.csv", "", "it is empty"),
     ],

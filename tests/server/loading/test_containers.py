@@ -67,8 +67,13 @@ def test_sparks_far_dates(sales):
 
 def test_a_far_date_in_a_struct(sales):
     sales.load(parquet(pa.array([{"at": 2**40}], pa.struct([("at", pa.timestamp("s"))]))), name=".parquet")
-    ((value,),) = sales.rows()
-    assert (sales.types(), "36812-02-20" in value) == ({"v": "jsonb"}, True)
+    assert sales.column("v") == ("jsonb", ['{"at": "36812-02-20T00:36:16.000"}'])
+
+
+def test_a_map_of_quantities(sales):
+    content = parquet(pa.array([[("tea", 2), ("jam", 1)]], pa.map_(pa.string(), pa.int32())))
+    sales.load(content, name=".parquet", list_column="v")
+    assert sales.rows() == [("1", "tea", "2"), ("1", "jam", "1")]
 
 
 @pytest.mark.parametrize(

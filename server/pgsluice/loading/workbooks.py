@@ -1,4 +1,4 @@
-"""Workbooks and Parquet. Their values are written out as text, to take the same road as a CSV file's."""
+"""Workbooks. Their values are written out as text, to take the same road as a CSV file's."""
 
 import zipfile
 from collections import defaultdict
@@ -7,7 +7,6 @@ from contextlib import contextmanager, suppress
 from datetime import timedelta
 from typing import BinaryIO
 
-import pyarrow as pa
 from python_calamine import (
     CalamineError,
     CalamineSheet,
@@ -21,8 +20,7 @@ from pgsluice.errors import PgsluiceError
 from pgsluice.loading.files import check_zip
 from pgsluice.loading.grid import Grid, Layout, Row, read_grid
 from pgsluice.loading.options import Options, Say
-from pgsluice.loading.sheet import Array, Batch, Sheet, batch_rows, column_names
-from pgsluice.loading.values import cell_text
+from pgsluice.loading.sheet import Sheet
 
 
 def choose_sheet(content: BinaryIO, wanted: str | None) -> str:
@@ -99,76 +97,3 @@ def _cell_text(cell: object, mark: str) -> str:
         minutes, seconds = divmod(abs(cell).total_seconds(), 60)
         return f"{'-' * (cell.days < 0)}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}"
     return cell.value if isinstance(cell, CellError) else str(cell)
-
-
-def read_parquet(content: BinaryIO) -> Sheet:
-    import pyarrow.parquet as pq
-
-    def batches() -> Iterator[Batch]:
-        first = 1
-        with _readable():
-            for batch in file.iter_batches(batch_rows(len(schema)), use_threads=False):
-                lines = pa.array(range(first, first + len(batch)), pa.int64())
-                yield Batch(lines, [_column_text(column) for column in batch.columns])
-                first += len(batch)
-
-    with _readable():
-        # In nanoseconds, Spark's far dates would wrap round.
-        file = pq.ParquetFile(
-            content, pre_buffer=False, buffer_size=1 << 20, coerce_int96_timestamp_unit="us"
-        )
-        schema = file.schema_arrow
-    if not schema:
-        raise PgsluiceError("it is empty")
-    declared = {column.name: type for column in schema if (type := _declared_type(column.type))}
-    columns = zip(column_names(schema.names), schema.types, strict=True)
-    types = {name: _nested_type(type) for name, type in columns if pa.types.is_nested(type)}
-    return Sheet(schema.names, batches(), "row", types, declared=declared, decimal=".")
-
-
-def _declared_type(type: pa.DataType) -> str | None:
-    if pa.types.is_timestamp(type):
-        return "timestamptz" if type.tz else "timestamp"
-    return "date" if pa.types.is_date(type) else "text" if "string" in str(type) else None
-
-
-def _is_list(type: pa.DataType) -> bool:
-    return isinstance(type, pa.ListType | pa.LargeListType | pa.FixedSizeListType) and not pa.types.is_map(
-        type
-    )
-
-
-def _nested_type(type: pa.DataType) -> str:
-    if not _is_list(type) or pa.types.is_nested(element := type.value_type):
-        return "jsonb"
-    if pa.types.is_signed_integer(element):
-        return "bigint[]"
-    if pa.types.is_integer(element) or pa.types.is_floating(element) or pa.types.is_decimal(element):
-        return "numeric[]"
-    return f"{'boolean' if pa.types.is_boolean(element) else _declared_type(element) or 'text'}[]"
-
-
-def _with_times_as_text(type: pa.DataType) -> pa.DataType:
-    """Python's own dates end with the year 9999, and have no nanoseconds."""
-    if pa.types.is_struct(type):
-        return pa.struct([field.with_type(_with_times_as_text(field.type)) for field in type])
-    if pa.types.is_map(type):
-        return pa.map_(_with_times_as_text(type.key_type), _with_times_as_text(type.item_type))
-    if _is_list(type):
-        return pa.large_list(_with_times_as_text(type.value_type))
-    return pa.string() if pa.types.is_temporal(type) else type
-
-
-@contextmanager
-def _readable() -> Iterator[None]:
-    try:
-        yield
-    except (pa.ArrowException, OSError) as error:
-        raise PgsluiceError(f"it can't be read as Parquet ({str(error).splitlines()[0]})") from None
-
-
-def _column_text(column: Array) -> Array:
-    if not pa.types.is_nested(column.type) and not isinstance(column.type, pa.BaseExtensionType):
-        with suppress(pa.ArrowInvalid):  # Bytes that are no text.
-            return column.cast(pa.string())
-    return pa.array(map(cell_text, column.cast(_with_times_as_text(column.type)).to_pylist()), pa.string())
