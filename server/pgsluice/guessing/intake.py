@@ -50,9 +50,11 @@ def take_in(
         table.drop()
         return _afresh(connection, name, given, job, load)
 
-    outcome = load(advise=Guesser(job, standing, earlier["chosen"]))
     new = {option: value for option, value in given.items() if earlier["chosen"].get(option) != value}
-    if new and (shape_of(new).keys() - {"nulls", "columns", "skip_columns"} or not outcome.files):
+    is_reshaped = shape_of(new).keys() - {"nulls", "columns", "skip_columns"}
+    outcome = None if is_reshaped else load(advise=Guesser(job, standing, earlier["chosen"]))
+    # With no new file, a new flag would have no effect.
+    if outcome is None or (new and not outcome.files):
         raise PgsluiceError(
             f"the files in {name} were read without {flags(new)}: "
             "add --replace to read them anew, or give another --name"

@@ -1,8 +1,11 @@
 -- job: What the screen of findings says of a job.
-SELECT kind, source, baskets, (SELECT count(*) FROM sluice.items WHERE job = %(job)s) AS items,
+SELECT kind, coalesce(to_regclass(source)::text, source) AS source, baskets, graph_format,
+    item_column IS NOT NULL AS has_items,
+    (SELECT count(*) FROM sluice.items WHERE job = %(job)s) AS items,
     (SELECT count(*) FROM sluice.insights WHERE job = %(job)s) AS insights,
     (SELECT count(*) FROM sluice.trends WHERE job = %(job)s) AS trends,
-    (SELECT count(*) FROM sluice.declines WHERE job = %(job)s) AS declines, item_column IS NOT NULL AS has_items
+    (SELECT count(*) FROM sluice.declines WHERE job = %(job)s) AS declines,
+    (SELECT count(*) FROM sluice.differences WHERE job = %(job)s) AS differences
 FROM sluice.jobs WHERE job = %(job)s
 
 -- items: The commonest items.
@@ -31,8 +34,12 @@ FROM sluice.trends WHERE job = %(job)s ORDER BY rank LIMIT %(most)s
 SELECT pattern, support_before, support_after, coalesce(onset::date::text, onset_number::numeric::text) AS onset
 FROM sluice.declines WHERE job = %(job)s ORDER BY rank LIMIT %(most)s
 
+-- differences: The best of each segment first.
+SELECT segment, pattern, count, baskets, rest_count, rest_baskets FROM sluice.differences WHERE job = %(job)s
+ORDER BY row_number() OVER (PARTITION BY segment ORDER BY rank), rank LIMIT %(most)s
+
 -- amounts_vary: Whether quantities differ is known only to the source, so this asks the planner's statistics.
 SELECT s.n_distinct NOT IN (0, 1)
 FROM sluice.jobs j JOIN pg_class c ON c.oid = to_regclass(j.source)
 JOIN pg_stats s ON (s.schemaname, s.tablename, s.attname) = (c.relnamespace::regnamespace::name, c.relname, j.quantity_column)
-WHERE j.job = %(job)s
+WHERE j.job = %(job)s AND j.value_column IS NULL

@@ -1,6 +1,7 @@
 """A job's findings on one screen, in plain sentences, and the commands to try next."""
 
 import shlex
+from collections.abc import Iterable
 from typing import Any
 
 from psycopg.rows import namedtuple_row
@@ -11,48 +12,48 @@ from pgsluice.terminal.streams import printable
 from pgsluice_miners.options.kinds import KINDS, Kind
 
 _SQL = database.queries("findings")
+_SETTINGS = "SET LOCAL TimeZone = 'UTC'; SET LOCAL jit = off"
+_TITLES = {"trends": "What has taken off", "declines": "What has fallen", "differences": "What differs"}
 
 
 def print_findings(connection: Connection, name: str, suffix: str = "") -> None:
-    """The `suffix` ends each of the commands."""
+    """The `suffix` goes into each of the commands."""
 
-    def rows(query: str, most: int = 1) -> list[Any]:
-        with connection.transaction():
-            connection.execute("SET LOCAL TimeZone = 'UTC'; SET LOCAL jit = off")
+    def rows(query: str, most: int = 3) -> list[Any]:
+        with database.transaction(connection, _SETTINGS):
             cursor = connection.cursor(row_factory=namedtuple_row)
             return cursor.execute(_SQL[query], {"job": name, "most": most}).fetchall()
 
     (job,) = rows("job")
-    kind = KINDS[job.kind]
-    noun = f"{kind.noun}s" if job.has_items or kind.graph else "rows"
     if not job.baskets:
         return
-    if not kind.graph:
-        commonest = ", ".join(f"{item.label} ({_percent(item.support)})" for item in rows("items", 3))
-        _section(
-            f"{job.baskets:,} {noun} hold {job.items:,} different items. The commonest: {commonest}.", []
-        )
+    kind = KINDS[job.kind]
+    noun, parts = _nouns(job, kind)
+    if items := rows("items"):
+        commonest = ", ".join(f"{item.label.strip()} ({_percent(item.support)})" for item in items)
+        _section(f"{job.baskets:,} {noun} hold {job.items:,} different {parts}. The commonest: {commonest}.")
 
-    rules = rows("insights", 5) or rows("rules", 3)
+    rules = rows("insights", 5) or rows("rules")
     if job.insights:
-        heading = f"What goes together ({len(rules)} of {job.insights:,} insights):"
+        heading = f"What goes together ({len(rules)} of {job.insights:,} in insights):"
     elif rules:
         heading = "The strongest rules. None stands out from chance, so read them with care:"
     else:
-        heading = "Nothing goes together more often than by chance."
-    _section(heading, [_rule(rule, kind, noun) for rule in rules])
-    for view, title in (("trends", "What has taken off"), ("declines", "What has fallen")):
-        if changes := rows(view, 3):
-            heading = f"{title} ({len(changes)} of {getattr(job, view):,} {view}):"
-            _section(heading, [_change(change, noun) for change in changes])
+        heading = "No rule reaches the job's thresholds with a lift above 1."
+    _section(heading, (_rule(rule, kind, noun) for rule in rules))
+    views = [view for view in _TITLES if getattr(job, view)]
+    for view in views:
+        found, sentence = rows(view), _difference if view == "differences" else _change
+        heading = f"{_TITLES[view]} ({len(found)} of {getattr(job, view):,} in {view}):"
+        _section(heading, (sentence(row, noun) for row in found))
 
-    commands = [["insights" if job.insights else "rules" if rules else "patterns", name]]
-    commands += [[view, name] for view in ("trends", "declines") if getattr(job, view)]
+    first = "insights" if job.insights else "rules" if rules else "patterns"
+    commands = [[view, name] for view in (first, *views)]
     if rules and not kind.graph:
-        items = rules[0].items
-        commands.append(["explain", name, *["--"] * any(item.startswith("-") for item in items), *items])
+        members = rules[0].items
+        commands.append(["explain", name, *["--"] * any(each.startswith("-") for each in members), *members])
     commands.append(["report", name, "--out", f"{name.replace('/', '_')}.html"])
-    lines = [f"pgsluice {shlex.join(words[:1])}{suffix} {shlex.join(words[1:])}" for words in commands]
+    lines = [f"pgsluice {command}{suffix} {shlex.join(words)}" for command, *words in commands]
     if not kind.fuzzy and any(varies for (varies,) in rows("amounts_vary")):
         fuzzy = "fuzzy_up_to_date" if kind.timed else "fuzzy"
         again = shlex.join(["--source", job.source, "--name", name, "--kind", fuzzy])
@@ -60,7 +61,14 @@ def print_findings(connection: Connection, name: str, suffix: str = "") -> None:
     _section("Next, try:", lines)
 
 
-def _section(heading: str, lines: list[str]) -> None:
+def _nouns(job: Any, kind: Kind) -> tuple[str, str]:
+    """What the job counts, and what those hold."""
+    if kind.graph:
+        return {"text": "texts", "document": "documents"}.get(job.graph_format, "graphs"), "concepts"
+    return ("baskets", "items") if job.has_items else ("rows", "values")
+
+
+def _section(heading: str, lines: Iterable[str] = ()) -> None:
     print(f"\n{printable(heading)}")
     for line in lines:
         print(f"  {printable(line)}")
@@ -76,13 +84,16 @@ def _rule(rule: Any, kind: Kind, noun: str) -> str:
 
 def _change(change: Any, noun: str) -> str:
     before, after = _percent(change.support_before), _percent(change.support_after)
-    return f"{change.pattern.strip()} went from {before} to {after} of {noun}, from {change.onset}."
+    return f"{change.pattern.strip()} went from {before} to {after} of {noun} around {change.onset}."
+
+
+def _difference(found: Any, noun: str) -> str:
+    own, rest = _percent(found.count / found.baskets), _percent(found.rest_count / found.rest_baskets)
+    return f"{found.pattern.strip()} is in {own} of the {noun} of {found.segment}, against {rest} elsewhere."
 
 
 def _percent(share: float) -> str:
     """With a decimal where rounding would hide a small share, or make 100% of less."""
-    return (
-        f"{share:.0%}"
-        if share in (0, 1) or 0.095 <= share < 0.995
-        else f"{min(max(share, 0.001), 0.999):.1%}"
-    )
+    if share in (0, 1) or 0.095 <= share < 0.995:
+        return f"{share:.0%}"
+    return "under 0.1%" if share < 0.001 else f"{min(share, 0.999):.1%}"

@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 from pgsluice.guessing.doubt import Doubt
+from pgsluice.loading.grid import NoHeader
 from tests.server.guessing.writers import CONTAINERS, SHAPES, zipped
 
 WORDS = ["tea", "jam", "rye bread", "eggs", "whole milk", "crème", "7up", "ham", "rice", "baker's yeast"]
@@ -46,8 +47,8 @@ def test_every_container_gives_the_baskets_or_names_both_readings(desk, shape):
                 name, content = zipped(name, content)
             try:
                 found = desk.propose(desk.file(content, name))
-            except Doubt as doubt:
-                assert str(doubt).count(", give --") > 1
+            except (Doubt, NoHeader) as doubt:
+                assert str(doubt).count("give ") > 1
                 doubts += 1
             else:
                 assert baskets_in(desk, found) == Counter(map(frozenset, baskets)), (seed, found.chosen)

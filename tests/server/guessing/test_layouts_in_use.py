@@ -140,7 +140,8 @@ LINES = {
     ),
     "German": (
         table(
-            "Belegnummer={order}; Datum={at:%d.%m.%Y}; Artikelnummer={code}; Bezeichnung={good}; Menge={quantity}"
+            "Belegnummer={order}; Datum={at:%d.%m.%Y}; Artikelnummer={code}; "
+            "Bezeichnung={good}; Menge={quantity}"
         ),
         roles("belegnummer", "artikelnummer", "bezeichnung", "menge", "datum"),
     ),
@@ -155,9 +156,7 @@ LINES = {
         roles("hadm_id", "icd9_code"),
     ),
     "a description alone": (
-        table(
-            "InvoiceNo={order}; Description={good}; Quantity={quantity}; CustomerID={person}; Country={town}"
-        ),
+        table("InvoiceNo={order}; Description={good}; Quantity={quantity}; CustomerID={person}"),
         roles("invoice_no", "description", quantity="quantity"),
     ),
     "purchase orders": (
@@ -175,8 +174,8 @@ ROW = {"number_rows": True, "basket_column": "row_number"}
 OTHERS = {
     "a list among other fields": (
         table(
-            "Transaction_ID=100{order}; Date={at}; Customer_Name=N{person}; Product={goods}; Total_Items={size}; "
-            "Total_Cost={total}; City={town}",
+            "Transaction_ID=100{order}; Date={at}; Customer_Name=N{person}; Product={goods}; "
+            "Total_Items={size}; Total_Cost={total}; City={town}",
             each="order",
         ),
         {"list_column": "product", **roles("transaction_id", "product", time="date")},

@@ -30,7 +30,7 @@ def test_a_flag_changes_the_job_and_stays(desk):
 def test_a_changed_file_is_not_added_to_its_former_self(desk):
     desk.mine(desk.file(LINES))
     path = desk.file(LINES + "60,30,oats,1\n")
-    with pytest.raises(PgsluiceError, match="differs from the file of that name.*--replace"):
+    with pytest.raises(PgsluiceError, match=r"differs from the file of that name.*--replace"):
         desk.mine(path)
     desk.mine(path, given="--replace")
     assert desk.counts() == (61, USUAL[1] | {"oats": 1})

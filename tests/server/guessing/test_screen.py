@@ -1,0 +1,45 @@
+"""The screen of findings that `mine` ends on."""
+
+import shlex
+from datetime import date, timedelta
+
+
+def shop():
+    """Tea goes with a jam whose name needs quoting. Cocoa replaces soda in July, and only York buys ham."""
+    lines = ["order,day,store,product,quantity"]
+    for order in range(1200):
+        day, store = date(2024, 1, 1) + timedelta(order * 364 // 1200), "York" if order % 7 < 3 else "Bath"
+        items = [f"good {order % 11}", *["tea", "Ann's $jam"] * (order % 5 == 0)]
+        items += ["cocoa" if day.month > 6 else "soda"] * (order % 3 == 0)
+        items += ["ham"] * (store == "York" and order % 2)
+        lines += [f"{order},{day},{store},{item},{order % 4 + 1}" for item in items]
+    return "\n".join(lines)
+
+
+def test_findings_are_sentences_and_the_commands_to_try_work(desk, monkeypatch):
+    monkeypatch.chdir(desk.folder)
+    printed = desk.mine(desk.file(shop()), given="--segment-column store --report shop.html")
+    assert "1,200 baskets hold 16 different items. The commonest: ham (21%)," in printed
+    assert "100% also have" in printed
+    assert "against 20% of all (240 baskets)." in printed
+    assert "cocoa went from 0% to 33% of baskets around 2024-07-01." in printed
+    assert "soda went from 33% to 0% of baskets around 2024-0" in printed
+    assert "ham is in 50% of the baskets of York, against 0% elsewhere." in printed
+    assert "cocoa" in (desk.folder / "shop.html").read_text()
+
+    commands = [
+        shlex.split(line, comments=True) for line in printed.partition("Next, try:\n")[2].splitlines()
+    ]
+    assert [words[1] for words in commands] == [
+        *("insights", "trends", "declines", "differences", "explain", "report", "mine")
+    ]
+    for _, command, *words in commands:
+        assert words[:2] == ["--database", "URL"]
+        desk.command(command, *words[2:])
+    assert desk.job("kind") == "fuzzy_up_to_date"
+
+
+def test_rules_that_may_be_chance_are_called_so(desk):
+    printed = desk.mine(desk.file("tea,jam\ntea,jam,rye\nrye\negg,rye\n"))
+    assert "None stands out from chance" in printed
+    assert "Of the baskets with jam, 100% also have tea, against 50% of all (2 baskets)." in printed
