@@ -105,9 +105,8 @@ def outsize_archive(url: str, folder: Path) -> None:
         archive.open("a.csv", "w") as file,
     ):
         file.writelines(b"1,tea\n" * 1_000_000 for _ in range(170))
-    print(
-        f"A zip that holds 1 GB is refused in {cost(url, ['mine', folder / 'a.zip'], status=1).seconds:.1f} s."
-    )
+    spent = cost(url, ["mine", folder / "a.zip"], status=1)
+    print(f"A zip that holds 1 GB is refused in {spent.seconds:.1f} s.")
 
 
 def main() -> None:

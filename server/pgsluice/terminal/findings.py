@@ -35,7 +35,7 @@ def print_findings(connection: Connection, name: str, suffix: str = "") -> None:
 
     rules = rows("insights", 5) or rows("rules")
     if job.insights:
-        heading = f"What goes together ({len(rules)} of {job.insights:,} in insights):"
+        heading = f"What goes together (insights: {len(rules)} of {job.insights:,}):"
     elif rules:
         heading = "The strongest rules. None stands out from chance, so read them with care:"
     else:
@@ -44,7 +44,7 @@ def print_findings(connection: Connection, name: str, suffix: str = "") -> None:
     views = [view for view in _TITLES if getattr(job, view)]
     for view in views:
         found, sentence = rows(view), _difference if view == "differences" else _change
-        heading = f"{_TITLES[view]} ({len(found)} of {getattr(job, view):,} in {view}):"
+        heading = f"{_TITLES[view]} ({view}: {len(found)} of {getattr(job, view):,}):"
         _section(heading, (sentence(row, noun) for row in found))
 
     first = "insights" if job.insights else "rules" if rules else "patterns"

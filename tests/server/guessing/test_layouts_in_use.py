@@ -186,8 +186,8 @@ OTHERS = {
     ),
     "passengers": (
         table(
-            "PassengerId={order}; Survived={bit}; Pclass={stars}; Name=Roe, Mx. {hash:x}; Sex={sex}; Age={age}; "
-            "Ticket=T{person}; Fare={total}; Embarked={aisle}",
+            "PassengerId={order}; Survived={bit}; Pclass={stars}; Name=Roe, Mx. {hash:x}; Sex={sex}; "
+            "Age={age}; Ticket=T{person}; Fare={total}; Embarked={aisle}",
             each="order",
         ),
         {**ROW, "kind": "frequent", "attribute_column": "survived, pclass, sex, age, fare, embarked"},

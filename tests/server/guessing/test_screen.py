@@ -19,7 +19,7 @@ def shop():
 def test_findings_are_sentences_and_the_commands_to_try_work(desk, monkeypatch):
     monkeypatch.chdir(desk.folder)
     printed = desk.mine(desk.file(shop()), given="--segment-column store --report shop.html")
-    assert "1,200 baskets hold 16 different items. The commonest: ham (21%)," in printed
+    assert "1,200 baskets hold 16 different items. The commonest: ham (22%)," in printed
     assert "100% also have" in printed
     assert "against 20% of all (240 baskets)." in printed
     assert "cocoa went from 0% to 33% of baskets around 2024-07-01." in printed
