@@ -1,4 +1,4 @@
-"""Pattern mining on arrays, with no database. `mine` and `mine_frame` are the ways in."""
+"""Pattern mining on arrays, with no database. `mine`, `mine_frame` and `Miner` are the ways in."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Any
 from pgsluice_miners.errors import MiningError, TooManyResults
 
 if TYPE_CHECKING:
-    from pgsluice_miners.api import Mined, Pattern, Rule, mine, mine_frame
+    from pgsluice_miners.api import Mined, Miner, Records, mine, mine_frame
+    from pgsluice_miners.api.records import Change, Difference, Insight, Offer, Pattern, Rule
 
-__all__ = ["Mined", "MiningError", "Pattern", "Rule", "TooManyResults", "mine", "mine_frame"]
+__all__ = ["Mined", "Miner", "MiningError", "Records", "TooManyResults", "mine", "mine_frame"]
+__all__ += ["Change", "Difference", "Insight", "Offer", "Pattern", "Rule"]
 
 
 def __getattr__(name: str) -> Any:

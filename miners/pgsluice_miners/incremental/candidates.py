@@ -6,7 +6,8 @@ close the margin only by occurring often in the baskets added since, so mining t
 
 An update thus costs a count of each candidate in the changed baskets, and a mining of the added ones.
 
->>> from pgsluice_miners.api import BasketMiner, Thresholds, TreeOptions, lines_of
+>>> from pgsluice_miners.api import lines_of
+>>> from pgsluice_miners.incremental.miner import BasketMiner, Thresholds, TreeOptions
 >>> miner, thresholds = BasketMiner(TreeOptions.of("frequent")), Thresholds.of("frequent", min_support=0.2)
 >>> miner.replace(Strings.of([]), [lines_of([["tea"]] * 200)]), miner.mine(thresholds).mined_whole
 (200, True)

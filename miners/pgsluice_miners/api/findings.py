@@ -1,0 +1,96 @@
+"""A mining's findings as records. They cost more than its rules, and so wait until they are asked for."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from threading import Lock
+from typing import Any, NamedTuple
+
+from pgsluice_miners.api.offers import Recommender
+from pgsluice_miners.api.records import Change, Difference, Insight, Items, Rule
+from pgsluice_miners.api.tables import Records
+from pgsluice_miners.core import Array
+from pgsluice_miners.counts.results import Results
+from pgsluice_miners.errors import MiningError
+from pgsluice_miners.findings import Changes, find_changes, find_insights
+from pgsluice_miners.incremental.counter import Counted
+from pgsluice_miners.incremental.miner import BasketMiner
+
+
+class Findings(NamedTuple):
+    insights: Records[Insight]
+    trends: Records[Change]
+    declines: Records[Change]
+    differences: Records[Difference]
+    recommender: Recommender
+
+
+class Later:
+    """Findings, or how to get them, or why there are none."""
+
+    def __init__(self, state: Findings | Callable[[], Findings] | str) -> None:
+        self._state, self._lock = state, Lock()
+
+    def get(self) -> Findings:
+        if isinstance(state := self._settled(), str):
+            raise MiningError(state)
+        return state
+
+    def expire(self, reason: str) -> None:
+        with self._lock:
+            if callable(self._state):
+                self._state = reason
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The miner that they would need can't be pickled.
+        return Later, (self._settled(),)
+
+    def _settled(self) -> Findings | str:
+        with self._lock:
+            if callable(self._state):
+                self._state = self._state()
+            return self._state
+
+
+def findings_of(
+    miner: BasketMiner,
+    results: Results,
+    segments: Mapping[str, Results],
+    rules: Sequence[Rule],
+    max_consequent: int,
+    to_time: Callable[[int], Any],
+) -> Findings:
+    """The `rules` are the records of those in the `results`, in their order."""
+    counted = miner.counted(results)
+    insights = Records(Insight)
+    for rank, (rule, *rest) in _ranked(find_insights(counted.counts, max_consequent)):
+        insights.append(Insight(*vars(rules[counted.rules[rule]]).values(), rank, *rest))  # type: ignore[call-arg]
+
+    def changes(found: Changes) -> Records[Change]:
+        rows = _ranked(found._replace(rows=_spelled(miner, counted, found.rows)))
+        return Records(Change, (Change(rank, *what, to_time(at), *rest) for rank, (what, at, *rest) in rows))  # type: ignore[call-arg]
+
+    trends, declines = map(changes, find_changes(counted.counts))
+    differences = Records(Difference)
+    if segments:
+        found = miner.differences(counted, segments)
+        for rank, (what, at, *rest) in _ranked(found._replace(rows=_spelled(miner, counted, found.rows))):
+            differences.append(Difference(rank, counted.segments[at], *what, *rest))
+    return Findings(insights, trends, declines, differences, Recommender(miner))
+
+
+def _ranked(columns: Sequence[Any]) -> Iterator[tuple[int, tuple[Any, ...]]]:
+    cells = (column if isinstance(column, list) else column.tolist() for column in columns)
+    return enumerate(zip(*cells, strict=True), 1)
+
+
+def _spelled(miner: BasketMiner, counted: Counted, rows: Array) -> Any:
+    """Each itemset's items and terms. Findings number by name, and may take items in any quantity."""
+    spelled: list[tuple[Items, Items | None]] = []
+    for row in rows:
+        members = row[row >= 0]
+        items = counted.counts.items(members)
+        order = items.argsort()
+        terms = None
+        if miner.book and members[0] < counted.counts.counter.first_item:
+            terms = tuple(miner.book.member_terms[counted.members[members[order]]])
+        spelled.append((tuple(counted.names[items[order]]), terms))
+    return spelled

@@ -1,0 +1,135 @@
+"""What the library returns, from a miner's arrays."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from html import escape
+from math import isnan
+from typing import Any
+
+from pgsluice_miners.api.cells import text_of
+from pgsluice_miners.api.findings import Later, findings_of
+from pgsluice_miners.api.records import Change, Difference, Insight, Offer, Pattern, Rule
+from pgsluice_miners.api.tables import Backend, Records
+from pgsluice_miners.counts.results import ALWAYS, Results
+from pgsluice_miners.errors import MiningError
+from pgsluice_miners.incremental.miner import BasketMiner
+from pgsluice_miners.incremental.set_miner import SetMiner
+from pgsluice_miners.itemsets.subsets import closed_and_maximal
+from pgsluice_miners.options.settings import Thresholds
+
+ToTime = Callable[[int], Any]
+
+
+@dataclass(frozen=True, repr=False)
+class Mined:
+    """Patterns, rules and findings. The findings are worked out when one is first asked for."""
+
+    patterns: Records[Pattern]  # the highest count first
+    rules: Records[Rule]  # the most confident first
+    # As given, or as chosen.
+    min_support: float
+    min_count: float
+    max_length: int
+    max_basket_size: int | None
+    left_out_baskets: int  # for their size
+    baskets: int
+    _findings: Later = field(compare=False)
+    window_start: Any = None
+    segments: dict[str, "Mined"] = field(default_factory=dict)
+
+    @property
+    def insights(self) -> Records[Insight]:
+        return self._findings.get().insights
+
+    @property
+    def trends(self) -> Records[Change]:
+        return self._findings.get().trends
+
+    @property
+    def declines(self) -> Records[Change]:
+        return self._findings.get().declines
+
+    @property
+    def differences(self) -> Records[Difference]:
+        return self._findings.get().differences
+
+    def recommend(self, items: Iterable[object], n: int = 5) -> Records[Offer]:
+        """Up to `n` items to offer with this basket, the best first."""
+        if isinstance(items, str):
+            raise MiningError("items must be a list, not a string")
+        return Records(Offer, self._findings.get().recommender.offers(filter(None, map(text_of, items)), n))
+
+    def to_frame(self, backend: Backend = "pandas") -> Any:
+        """The rules. Each of the other lists has this method too."""
+        return self.rules.to_frame(backend)
+
+    def __repr__(self) -> str:
+        return f"{self._summary()}\n{self.rules or self.patterns!r}"
+
+    def _repr_html_(self) -> str:
+        return f"<p>{escape(self._summary())}</p>{(self.rules or self.patterns)._repr_html_()}"
+
+    def _summary(self) -> str:
+        outsize = f" ({self.left_out_baskets:,} outsize ones are left out)" * bool(self.left_out_baskets)
+        totals = f"{len(self.patterns):,} patterns and {len(self.rules):,} rules"
+        return f"{totals} in {self.baskets:,} baskets{outsize}, at min_support {self.min_support:g}"
+
+
+def mined_of(miner: BasketMiner, results: Results, given: Thresholds, to_time: ToTime) -> Mined:
+    """For the `results` that the miner has just given."""
+
+    def of_set(own: SetMiner, results: Results, given: Thresholds) -> tuple[Mined, list[Rule]]:
+        patterns, chosen = _patterns(miner, results, to_time), own.in_force(given)
+        rules = _rules(patterns, results, miner.unit)
+        mined = Mined(
+            Records(Pattern, sorted(patterns, key=lambda p: (-p.count, len(p.items), p.items))),
+            Records(Rule, sorted(rules, key=lambda r: (-r.confidence, -r.count, r.antecedent, r.consequent))),
+            float(results.min_support),
+            float(chosen.min_count),
+            chosen.max_length,
+            miner.limits.size,
+            miner.outsize_baskets,
+            len(own),
+            Later("a segment has only patterns and rules: findings are those of all baskets"),
+        )
+        return mined, rules
+
+    whole, rules = of_set(miner.whole, results, given)
+    segments, in_segment = miner.mine_segments(given, results), miner.segment_thresholds(given)
+    return replace(
+        whole,
+        _findings=Later(partial(findings_of, miner, results, segments, rules, given.max_consequent, to_time)),
+        window_start=None if miner.limits.start == ALWAYS else to_time(miner.limits.start),
+        segments={name: of_set(own, segments[name], in_segment)[0] for name, own in miner.segments().items()},
+    )
+
+
+def _patterns(miner: BasketMiner, results: Results, to_time: ToTime) -> list[Pattern]:
+    names = miner.members.names[miner.member_items]
+    terms = miner.book.member_terms if miner.book else None
+    found, unit = results.patterns, miner.unit
+    patterns = []
+    columns = found.rows.tolist(), found.counts.tolist(), results.baskets.tolist(), found.since.tolist()
+    values = [None] * len(found) if results.values is None else results.values.tolist()
+    flags = (each.tolist() for each in closed_and_maximal(results))
+    for row, count, baskets, since, *more in zip(*columns, values, *flags, strict=True):
+        members = sorted((member for member in row if member >= 0), key=names.__getitem__)
+        items, words = tuple(names[members]), None if terms is None else tuple(terms[members])
+        start = None if since == ALWAYS else to_time(since)
+        patterns.append(Pattern(items, words, count / unit, baskets, count / (unit * baskets), start, *more))
+    return patterns
+
+
+def _rules(patterns: list[Pattern], results: Results, unit: int) -> list[Rule]:
+    rules = []
+    columns = (column.tolist() for column in vars(results.rules).values())
+    for whole, left, right, a, b, overlap in zip(*columns, strict=True):
+        p, x, y = patterns[whole], patterns[left], patterns[right]
+        expected, a, b = (a * b if isnan(overlap) else overlap / unit) / p.baskets, a / unit, b / unit
+        sides, counts = (x.items, x.terms, y.items, y.terms), (p.count, a, b, p.baskets, expected)
+        leverage = (p.count - expected) / p.baskets
+        conviction = None if a == p.count else (a - expected) / (a - p.count)
+        measures = p.support, p.count / a, p.count / expected
+        rules.append(Rule(*sides, *counts, *measures, p.since, p.value, leverage, conviction))
+    return rules

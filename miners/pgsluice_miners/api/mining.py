@@ -1,0 +1,121 @@
+"""Mining once."""
+
+from collections.abc import Sequence
+from math import ceil
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from pgsluice_miners.api.baskets import read_baskets
+from pgsluice_miners.api.frames import Roles, as_frame, read_frame
+from pgsluice_miners.api.matrices import Cells, check_cells
+from pgsluice_miners.api.mined import Mined, mined_of
+from pgsluice_miners.baskets.lines import Lines
+from pgsluice_miners.counts.results import NEVER, Results, Window
+from pgsluice_miners.errors import MiningError
+from pgsluice_miners.incremental.miner import BasketMiner
+from pgsluice_miners.incremental.shard import Shard
+from pgsluice_miners.options.settings import Thresholds, TreeOptions
+from pgsluice_miners.options.shape import Shape
+
+Names = str | Sequence[str] | None
+
+
+def mine(
+    baskets: Any,
+    kind: str = "frequent",
+    *,
+    cells: Cells = None,
+    item_names: Sequence[object] | None = None,
+    max_age: Any = None,
+    **options: Any,
+) -> Mined:
+    """Mine baskets, oldest first: a collection or mapping of them, or the rows of a matrix or frame.
+
+    A basket is a collection of items, or a mapping of items to quantities. `cells` says whether a table's
+    cells are "items" or "quantities", where that can't be told; `item_names` names a matrix's columns.
+    The options are a job's, from `min_support` to `targets`. A basket's time is its place, from 0.
+
+    >>> mined = mine([["tea", "milk"], ["tea", "milk", "jam"], ["tea"]], min_support=0.5)
+    >>> mined
+    3 patterns and 2 rules in 3 baskets, at min_support 0.5
+    antecedent  consequent  count  confidence  lift
+    milk        tea         2      1           1
+    tea         milk        2      0.667       1
+    >>> [(pattern.items, pattern.count) for pattern in mined.patterns]
+    [(('tea',), 3.0), (('milk',), 2.0), (('milk', 'tea'), 2.0)]
+    """
+    if item_names is None and (frame := as_frame(baskets)) is not None:
+        return mine_frame(frame, kind=kind, cells=cells, max_age=max_age, **options)
+    lines, window = lines_of(baskets, cells, item_names), window_of_places(max_age)
+    if not (TreeOptions.of(kind, **options).kind.timed or window):
+        lines = lines._replace(times=None)
+    return mined_of(*mine_lines(lines, kind, Shape(), window, **options), Thresholds.of(kind, **options), int)
+
+
+def mine_frame(
+    frame: Any,
+    basket_column: Names = None,
+    item_column: str | None = None,
+    quantity_column: str | None = None,
+    time_column: str | None = None,
+    kind: str = "frequent",
+    *,
+    category_column: Names = None,
+    attribute_column: Names = None,
+    value_column: Names = None,
+    segment_column: str | None = None,
+    cells: Cells = None,
+    max_age: Any = None,
+    **options: Any,
+) -> Mined:
+    """Mine a pandas, Polars or Arrow frame as a job would a table. Rows with a missing value are ignored.
+
+    Without a `basket_column` each row is a basket. Without an `item_column` or `attribute_column`, the
+    columns that have no other use hold the items, as for `mine`. `max_age` is a `timedelta` for datetimes.
+    """
+    if (table := as_frame(frame)) is None:
+        raise MiningError(f"mine_frame needs a pandas, Polars or Arrow frame, not {type(frame).__name__}")
+    check_cells(cells)
+    own = basket_column, item_column, quantity_column, time_column
+    roles = Roles(*map(_listed, (*own, category_column, attribute_column, value_column, segment_column)))
+    lines, shape, window, to_time = read_frame(
+        table, roles, TreeOptions.of(kind, **options).kind, cells, max_age
+    )
+    return mined_of(
+        *mine_lines(lines, kind, shape, window, **options), Thresholds.of(kind, **options), to_time
+    )
+
+
+def lines_of(baskets: Any, cells: Cells = None, item_names: Sequence[object] | None = None) -> Lines:
+    """The lines of baskets given as to `mine`. A basket's key and time are its place."""
+    entries, count = read_baskets(baskets, cells, item_names)
+    return entries.lines(np.arange(count), np.arange(count))
+
+
+def mine_lines(
+    lines: Lines,
+    kind: str = "frequent",
+    shape: Shape = Shape(),  # noqa: B008
+    window: Window | None = None,
+    /,
+    **options: Any,
+) -> tuple[BasketMiner, Results]:
+    """A miner that holds these lines, and its results as arrays."""
+    miner = BasketMiner(TreeOptions.of(kind, shape, **options), margins=None)
+    if miner.book and lines.quantities is None and not shape.numbers:
+        raise MiningError(f"{kind} needs a quantity_column, or a number in attribute_column")
+    miner.shards.each(Shard.stage, None, [lines])
+    return miner, miner.mine(Thresholds.of(kind, **options), window)
+
+
+def window_of_places(max_age: Any) -> Window | None:
+    if max_age is not None and not (isinstance(max_age, Real) and 0 < float(max_age) < 1e18):
+        raise MiningError(f"max_age must be a number of baskets above 0, not {max_age!r}")
+    return None if max_age is None else Window(NEVER, lambda newest: ceil(newest - float(max_age)))
+
+
+def _listed(names: Any) -> list[Any]:
+    """A pandas column may be named by a number."""
+    return [] if names is None else [names] if isinstance(names, str | int) else list(names)

@@ -1,0 +1,100 @@
+"""The rows of the library's results. Their fields are named as the columns of the server's views."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+Items = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Record:
+    PRINTED: ClassVar[tuple[str, ...]]  # the fields that a table shows
+
+
+@dataclass(frozen=True)
+class Pattern(Record):
+    PRINTED = ("items", "count", "support", "since")
+
+    items: Items
+    terms: Items | None  # beside the items, for the fuzzy kinds
+    count: float
+    baskets: int  # in its lifetime
+    support: float
+    since: Any  # when its lifetime starts; None for the whole history
+    value: float | None
+    is_closed: bool
+    is_maximal: bool
+
+
+@dataclass(frozen=True)
+class Rule(Record):
+    """Counts and measures are over the lifetime of the pattern that the rule splits."""
+
+    PRINTED = ("antecedent", "consequent", "count", "confidence", "lift", "since")
+
+    antecedent: Items
+    antecedent_terms: Items | None
+    consequent: Items
+    consequent_terms: Items | None
+    count: float
+    antecedent_count: float
+    consequent_count: float
+    baskets: int
+    expected_count: float
+    support: float
+    confidence: float
+    lift: float
+    since: Any
+    value: float | None
+    leverage: float
+    conviction: float | None  # None for a rule without exceptions
+
+
+@dataclass(frozen=True)
+class Insight(Rule):
+    rank: int
+    p_value: float
+    family: int
+    quantity_matters: bool
+
+
+@dataclass(frozen=True)
+class Change(Record):
+    """A trend or a decline."""
+
+    PRINTED = ("items", "onset", "support_before", "support_after", "support_now")
+
+    rank: int
+    items: Items
+    terms: Items | None
+    onset: Any
+    support_before: float
+    support_after: float
+    support_now: float
+    p_value: float
+
+
+@dataclass(frozen=True)
+class Difference(Record):
+    PRINTED = ("segment", "items", "count", "baskets", "rest_count", "rest_baskets")
+
+    rank: int
+    segment: str
+    items: Items
+    terms: Items | None
+    count: float
+    baskets: int
+    rest_count: float
+    rest_baskets: int
+    p_value: float
+
+
+@dataclass(frozen=True)
+class Offer(Record):
+    """The measures are those of the pair with the basket's item that speaks most for it."""
+
+    PRINTED = ("item", "confidence", "lift")
+
+    item: str
+    confidence: float
+    lift: float
