@@ -2,16 +2,30 @@
 
 import os
 import subprocess
+import sys
 from contextlib import contextmanager
 
 import pytest
 
-from tests.installing import UV, install, needs_uv, run
+from tests.installing import UV, needs_uv, run
 from tests.support import CHECKOUT
 
 PACKAGES = ("server", "miners", "migrations")
 # Root writes anywhere, unless it gives up the right to.
 MODES_OBEYED = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-all"] if os.geteuid() == 0 else []
+
+FINDING = "100% also have"
+BESIDE_OTHERS = """
+import pandas, polars
+from sklearn.preprocessing import MultiLabelBinarizer
+from pgsluice_miners import mine
+encoder = MultiLabelBinarizer(sparse_output=True)
+matrix = encoder.fit_transform([["tea", "jam"], ["rye"]] * 30)
+columns = dict(zip(encoder.classes_, matrix.toarray().T))
+mined = mine(matrix, item_names=encoder.classes_)
+frames = pandas.DataFrame(columns), polars.DataFrame(columns)
+print(all(mine(frame) == mined for frame in frames), mined.to_frame("polars").height)
+"""
 
 pytestmark = [needs_uv, pytest.mark.xdist_group("installs")]
 
@@ -19,7 +33,16 @@ pytestmark = [needs_uv, pytest.mark.xdist_group("installs")]
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     """The tests share it, and so the compiled kernels, which Numba files under the install's path."""
-    return tmp_path_factory.mktemp("installed here")
+    folder = tmp_path_factory.mktemp("installed here")
+    (folder / "shop.csv").write_text("tea,jam\nrye\nrye,egg\n" * 30)
+    return folder
+
+
+def install_tool(folder, *requirements):
+    """The folder of the tool's commands, and its Python. It has none of the tests' libraries."""
+    places = {"UV_TOOL_DIR": folder / "tools", "UV_TOOL_BIN_DIR": folder / "bin"}
+    run(folder, UV, "tool", "install", "--force", "--python", sys.executable, *requirements, **places)
+    return folder / "tools" / "pgsluice" / "bin"
 
 
 @contextmanager
@@ -36,10 +59,10 @@ def read_only(root):
 def test_a_wheel_runs_from_a_read_only_folder(folder, empty_url):
     # By way of the source distribution, so that is whole too.
     run(folder, UV, "build", "--out-dir", "dist", CHECKOUT)
-    commands = install(folder, *(folder / "dist").glob("*.whl"))
+    commands = install_tool(folder, *(folder / "dist").glob("*.whl"))
     user = {"PGSLUICE_DATABASE_URL": empty_url, "HOME": folder, "XDG_CACHE_HOME": folder / "cache"}
-    pgsluice = [*MODES_OBEYED, commands / "pgsluice"]
-    with read_only(folder / "venv"):
+    pgsluice = [*MODES_OBEYED, folder / "bin" / "pgsluice"]
+    with read_only(folder / "tools"):
         assert (
             "denied" in run(folder, *MODES_OBEYED, "touch", commands / "new", check=False, LC_ALL="C").stderr
         )
@@ -48,6 +71,7 @@ def test_a_wheel_runs_from_a_read_only_folder(folder, empty_url):
         assert "oat milk ⇒ granola" in demo.stdout
         assert "[candidate" in demo.stdout
         assert list((folder / "cache" / "numba").rglob("*.nbc"))
+        assert FINDING in run(folder, *pgsluice, "mine", "shop.csv", **user).stdout
         run(folder, *pgsluice, "report", "demo", "--out", "demo.html", **user)
         assert "<bdi>oat milk</bdi> has taken off" in (folder / "demo.html").read_text()
 
@@ -57,7 +81,7 @@ def test_a_wheel_runs_from_a_read_only_folder(folder, empty_url):
         assert homeless.stdout.startswith(str(folder))
 
 
-def test_a_git_url_runs_with_the_embedded_database(folder, home):
+def test_a_git_url_runs_with_the_embedded_database_and_beside_other_libraries(folder, home):
     # A repository of the files as they are now, committed or not.
     repository = folder.parent / "repository.git"
     run(folder, "git", "init", "--bare", repository)
@@ -65,6 +89,7 @@ def test_a_git_url_runs_with_the_embedded_database(folder, home):
     run(folder, *git, "add", "pyproject.toml", "README.md", ".gitignore", *PACKAGES)
     author = ["-c", "user.name=Test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false"]
     run(folder, *git, *author, "commit", "--no-verify", "--message", "All")
-    commands = install(folder, f"git+{repository.as_uri()}")
+    commands = install_tool(folder, f"git+{repository.as_uri()}", "--with", "pandas,polars,scikit-learn")
     user = {"PGSLUICE_HOME": home, "NUMBA_CACHE_DIR": folder / "cache" / "numba"}
-    assert "oat milk ⇒ granola" in run(folder, commands / "pgsluice", "demo", **user).stdout
+    assert FINDING in run(folder, folder / "bin" / "pgsluice", "mine", "shop.csv", **user).stdout
+    assert run(folder, commands / "python", "-c", BESIDE_OTHERS, **user).stdout == "True 2\n"

@@ -1,4 +1,4 @@
-"""`pgsluice load`, as users run it."""
+"""`pgsluice load` and `mine`, as users run them."""
 
 import subprocess
 import sys
@@ -65,6 +65,17 @@ def test_memory_does_not_follow_the_size_of_the_file(url, db, tmp_path):
     small, large = map(int, printed.split())
     assert large < small * 1.2
     assert db.execute("SELECT count(*) FROM sales").fetchone() == (800_000,)
+
+
+def test_mine_finds_the_columns_of_online_retail(url, shared):
+    days = sorted((shared / "data/online-retail").glob("2011-1*.csv.gz"))
+    done = pgsluice("mine", *days, url=url)
+    assert (
+        "Job online_retail, as if given: --kind up_to_date --basket-column invoice_no "
+        "--item-column stock_code --label-column description --quantity-column quantity "
+        "--time-column invoice_date\n"
+    ) in done.stderr
+    assert "RABBIT NIGHT LIGHT went from" in done.stdout
 
 
 def test_online_retail_loads_whole_and_day_by_day(db, shared):

@@ -1,9 +1,9 @@
 """The shape with a basket per row: the same items turn up in any place, and no row has a gap."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
-from itertools import islice, pairwise
+from itertools import islice, pairwise, zip_longest
 from typing import Any
 
 from pgsluice.guessing import names
@@ -86,6 +86,14 @@ class Rows:
             return self._fit_headings()
         first, others = baskets[0], [basket for basket in baskets if basket != baskets[0]]
         recurs = not set(first).isdisjoint(item for basket in others for item in basket)
+        # So many copies of the first row are not the headers of files that were joined.
+        is_common = len(baskets) - len(others) > max(2, 0.05 * len(baskets))
+        if (
+            (is_common or (recurs and self._tapers()))
+            and self._could_be_items(baskets)
+            and not self._are_lines()
+        ):
+            return self._tapers() or not self._are_numbers()
         lengths_vary = len(set(map(len, baskets[1:]))) > 1 or (recurs and len(set(map(len, baskets))) > 1)
         if not self._look_like_items(baskets if recurs else others):
             return False
@@ -118,22 +126,26 @@ class Rows:
         over_items = self._headings[len(self._front) :]
         if len(over_items) == 1:
             return any(len(basket) > 1 for basket in self._baskets) and (
-                not self._front or self._look_like_items(self._baskets)
+                not self._front or self._could_be_items(self._baskets)
             )
-        is_numbered = _numbered(over_items) == len(over_items)
-        if (
-            is_numbered
-            and over_items
-            and names.says(re.sub(r"\d", "", over_items[0]), names.ITEM, names.ITEM_CODE)
-        ):
+        if not over_items or _numbered(over_items) < len(over_items):
+            return False
+        if names.says(re.sub(r"\d", "", over_items[0]), names.ITEM, names.ITEM_CODE):
             return self._are_packed(self._baskets)
+        is_varied = len(set(map(len, self._baskets))) > 1 or not self._are_numbers()
+        return self._tapers() or (is_varied and self._look_like_items(self._baskets))
+
+    def _tapers(self) -> bool:
+        """Whether rows differ in length, with no gap or repeat. Answers to questions would have either."""
         lengths = Counter(map(len, self._baskets))
-        # Answers to numbered questions are as many in most rows, or else repeat within a row.
-        tapers = max(lengths.values()) < 0.8 * lengths.total()
-        if is_numbered and tapers and all(len(set(basket) - {""}) == len(basket) for basket in self._baskets):
-            return True
-        is_varied = len(lengths) > 1 or not self._are_numbers()
-        return is_numbered and is_varied and self._look_like_items(self._baskets)
+        sound = sum(len(set(basket) - {""}) == len(basket) for basket in self._baskets)
+        return max(lengths.values()) < 0.8 * lengths.total() and sound > 0.95 * lengths.total()
+
+    def _are_lines(self) -> bool:
+        keys = Column("", "text", [cells[0] for cells in self._rows if cells])
+        return (
+            keys.distinct > 4 and keys.is_in_runs and len(set(map(tuple, self._rows))) > 1.5 * keys.distinct
+        )
 
     def _are_numbers(self) -> bool:
         return all(map(_NUMBER.fullmatch, self._counts))
@@ -152,22 +164,18 @@ class Rows:
             varying or (repeats <= 0.2 * len(baskets) and measures < 0.2 * self._counts.total())
         )
 
+    def _could_be_items(self, baskets: Sequence[list[str]]) -> bool:
+        """Whether they are packed, and have no column of numbers beside one of words."""
+        columns = ([cell for cell in cells if cell is not None] for cells in zip_longest(*baskets))
+        shares = [sum(map(is_typed, column)) / len(column) for column in columns if len(column) > 2]
+        return self._are_packed(baskets) and (not shares or max(shares) - min(shares) < 0.8)
+
     def _look_like_items(self, baskets: Sequence[list[str]]) -> bool:
-        places: dict[str, set[int]] = defaultdict(set)
-        numeric: dict[int, list[bool]] = defaultdict(list)
-        for basket in baskets:
-            for place, item in enumerate(basket):
-                places[item].add(place)
-                numeric[place].append(is_typed(item))
-        moving = sum(self._counts[item] for item, own in places.items() if len(own) > 1)
-        shares = [sum(column) / len(column) for column in numeric.values() if len(column) > 2]
-        is_uniform = not shares or max(shares) - min(shares) < 0.8
+        """Whether the same values also turn up in different places."""
+        places = Counter(item for _, item in {cell for basket in baskets for cell in enumerate(basket)})
+        moving = sum(self._counts[item] for item, count in places.items() if count > 1)
         least = 0 if self._is_ragged else 0.2 * self._counts.total()
-        return (
-            self._are_packed(baskets)
-            and is_uniform
-            and (moving > least or (self._is_ragged and len(baskets) < 5))
-        )
+        return self._could_be_items(baskets) and (moving > least or (self._is_ragged and len(baskets) < 5))
 
     def _find_header(self, rows: Sequence[list[str]]) -> int | None:
         """The first row of names such as `Item 1`, `0` or `TID`, under nothing but titles."""

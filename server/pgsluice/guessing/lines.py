@@ -174,6 +174,7 @@ def _unnamed(
         if column.share_filled > 0.9
         and 1 < column.distinct < column.filled
         and not column.named(names.QUANTITY, names.MEASURE, names.LINE_KEY)
+        and not column.name.endswith("description")
     ]
     if named_items:
         keys = [key for key in keys if not all(key.determines(i) or i.determines(key) for i in named_items)]

@@ -185,8 +185,10 @@ def _as_lines(sample: Sample, job: Job) -> Flags | None:
 
 
 def _as_last_resort(sample: Sample, options: Options) -> Flags | None:
-    """A few rows may be too few for items to recur. Beside a key, one column of parts can only be a list."""
-    others = [column for column in sample if not (column.is_unique and column.named(*names.KEYS))]
+    """Items may never change their place. Beside a key or a date, one column of parts can only be a list."""
+    others = [
+        c for c in sample if not (c.is_moment or (c.is_unique and c.is_discrete and c.named(*names.KEYS)))
+    ]
     if len(others) == 1 < len(sample) and others[0].type == "text" and not format_of(others[0]):
         separator = options.list_separator or likeliest_separator(others[0].counts)
         return {"list_column": others[0].name, "list_separator": separator} if separator else None

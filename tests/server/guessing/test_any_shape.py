@@ -23,6 +23,10 @@ ROUNDS = 4
 def random_baskets(rng):
     items = rng.choice(ITEMS)
     items = rng.sample(items, rng.randint(5, len(items)))
+    if rng.random() < 0.2:
+        # A few baskets over and over, so that no item ever changes its place.
+        usual = [items[:2], items[2:3], items[3:6], items[2:3] + items[6:7]]
+        return rng.choices(usual, k=60)
     weights = [1 / (place + 2) for place in range(len(items))]
     most, arrange = rng.choice([3, 5, 9]), rng.choice([list, sorted])
     drawn = (rng.choices(items, weights, k=rng.randint(1, most)) for _ in range(rng.choice([8, 40, 150])))
