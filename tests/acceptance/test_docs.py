@@ -21,11 +21,12 @@ AFTER_THE_DEMO = ["report", "bi", "operations", "tuning", "explaining", "recomme
 ON_PUBLIC_DATA = ["graphs", "findings", "questions"]
 # What each of the other pages says that its commands print.
 EXPECTED = {
-    "quickstart": r"(?s)1\s+honey\s+tea.*update of 30 baskets.*cocoa",
+    "quickstart": r"(?s)baskets with honey, 100% also have tea.*update of 30 baskets.*cocoa",
     "definitions": r"tea +6 +8 .*\njam, tea +2 +3 +0.667 +6\njam +3 +6 +0.5 +3",
     "fuzzy": r"milk: Middle \(~6\) +bread: Low \(≤1\) +0.8 +0.267 +0.444 +0.706",
     "sources": r"^$",
     "library": r"\('milk',\) ⇒ \('tea',\) 1.0",
+    "mine": r"--basket-column invoice_no --item-column product\n",
     "loading": r"Loaded 3 rows from 2 files into sales",
 }
 

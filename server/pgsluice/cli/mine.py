@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from pgsluice.cli.common import Database, ready_connection
+from pgsluice.cli.common import Dask, Database, ready_connection
 from pgsluice.cli.job import _configure, _parsed, _with_option_flags
 from pgsluice.cli.load import load_showing_progress, take_reading_options, tell, with_reading_flags
 from pgsluice.cli.report import report as write_report
@@ -30,6 +30,7 @@ def mine(
     ] = None,
     report: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write an HTML report.")] = None,
     database: Database = None,
+    dask: Dask = None,
     **given: Any,
 ) -> None:
     """From files or a table to findings: work out the shape and the columns, make a job, and run it."""
@@ -61,7 +62,7 @@ def mine(
             _configure(database, "create_job", found.name, found.changes | {"source": found.source})
         elif found.changes or found.resets:
             _configure(database, "alter_job", found.name, found.changes, reset=found.resets)
-        run([found.name], database=database)
+        run([found.name], database=database, dask=dask)
         print_findings(connection, found.name, " --database URL" * bool(database))
     if report:
         write_report(found.name, report, database)
