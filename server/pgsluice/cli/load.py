@@ -27,7 +27,7 @@ _FLAGS: dict[str, dict[str, tuple[Any, str | None, str]]] = {
         "separator": (str, "CHAR", "A character, or tab. Default: found; for a .dat file, spaces."),
         "no_quotes": (bool, None, 'Read " as an ordinary character.'),
         "sheet": (str, "NAME", "The sheet of a workbook."),
-        "unwrap": (str, "FIELD", "The field of a JSON object that holds the records, such as orders."),
+        "unwrap": (str, "FIELD", "The JSON field that holds the records; * if each field is a basket."),
         "header": (int, "N", "The line of column names. Default: found."),
         "columns": (str, "A,B,C", "Names for a file with no header, or in place of --header's."),
         "skip_lines": (list[int], "N", "Leave a line out. Repeatable."),

@@ -15,6 +15,8 @@ from pgsluice.formats.limits import MAX_CHARACTERS, MAX_DEPTH, TOO_DEEP, GraphEr
 T = TypeVar("T")
 Piece = tuple[str, str | None]
 
+EACH_FIELD = "*"
+MOST_LISTS = 30
 _CHUNK = 1 << 20
 # No order has so many lines, so an object with a longer list only wraps it.
 _LONG_LIST = 2_000
@@ -57,7 +59,10 @@ def checked_graphs(format: str, lines: TextIO, say: Callable[[str], None]) -> It
 
 
 def split_records(lines: TextIO, decoder: json.JSONDecoder, path: str | None = None) -> Iterator[Any]:
-    """The values in a JSON array, in JSON Lines, or in the array at a path such as `data.orders`."""
+    """The values in a JSON array, in JSON Lines, or in the array at a path such as `data.orders`.
+
+    With `EACH_FIELD`, an object's arrays are the records: `{"id": its name, "items": its values}`.
+    """
     with _window(lines) as window:
         if path is None:
             yield from (value for _, value in _values(window, decoder))
@@ -66,25 +71,28 @@ def split_records(lines: TextIO, decoder: json.JSONDecoder, path: str | None = N
         # An export in pages has an object for each.
         while window.peek() == "{":
             for name in _arrays(window, decoder):
-                found |= name == path
-                yield from (value for _, value in _elements(window, decoder) if name == path)
+                found |= path in (name, EACH_FIELD)
+                values = (value for _, value in _elements(window, decoder) if path in (name, EACH_FIELD))
+                yield from [{"id": name, "items": list(values)}] if path == EACH_FIELD else values
         if not found or window.peek():
             raise PgsluiceError(f"it is no object with a list in {path}, which --unwrap names")
 
 
-def wrapped_lists(lines: TextIO, decoder: json.JSONDecoder) -> list[str]:
-    """If the file is one object, the paths in it of the lists that hold objects or lists."""
-    paths = []
+def wrapped_lists(lines: TextIO, decoder: json.JSONDecoder) -> dict[str, bool]:
+    """If the file is one object, the paths of its first lists, and whether each holds objects or lists."""
+    paths: dict[str, bool] = {}
     with _window(lines) as window:
         if window.peek() != "{":
-            return []
+            return {}
         for path in _arrays(window, decoder):
+            paths[path] = False
             for count, (_, value) in enumerate(_elements(window, decoder)):
-                if count == 0 and isinstance(value, dict | list):
-                    paths.append(path)
+                paths[path] = isinstance(value, dict | list)
                 if count == _LONG_LIST:
                     return paths
-        return [] if window.peek() else paths
+            if len(paths) == MOST_LISTS and all("." not in path for path in paths):
+                return paths
+        return {} if window.peek() else paths
 
 
 @contextmanager

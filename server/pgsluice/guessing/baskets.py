@@ -84,6 +84,8 @@ class Rows:
             return False
         if self._headings:
             return self._fit_headings()
+        if max(map(len, baskets)) < 2:
+            return False
         first, others = baskets[0], [basket for basket in baskets if basket != baskets[0]]
         recurs = not set(first).isdisjoint(item for basket in others for item in basket)
         # So many copies of the first row are not the headers of files that were joined.
@@ -94,6 +96,8 @@ class Rows:
             and not self._are_lines()
         ):
             return self._tapers() or not self._are_numbers()
+        if recurs and self._are_numbers() and self._ascend() and not self._are_lines():
+            return True
         lengths_vary = len(set(map(len, baskets[1:]))) > 1 or (recurs and len(set(map(len, baskets))) > 1)
         if not self._look_like_items(baskets if recurs else others):
             return False
@@ -128,6 +132,8 @@ class Rows:
             return any(len(basket) > 1 for basket in self._baskets) and (
                 not self._front or self._could_be_items(self._baskets)
             )
+        if all(cell in ("", name) for b in self._baskets for cell, name in zip(b, over_items, strict=False)):
+            return bool(over_items)  # each item stands under its own name
         if not over_items or _numbered(over_items) < len(over_items):
             return False
         if names.says(re.sub(r"\d", "", over_items[0]), names.ITEM, names.ITEM_CODE):
@@ -140,6 +146,11 @@ class Rows:
         lengths = Counter(map(len, self._baskets))
         sound = sum(len(set(basket) - {""}) == len(basket) for basket in self._baskets)
         return max(lengths.values()) < 0.8 * lengths.total() and sound > 0.95 * lengths.total()
+
+    def _ascend(self) -> bool:
+        """Whether each row has three numbers or more, in rising order, as in the usual benchmark files."""
+        rows = ([float(cell or "nan") for cell in basket] for basket in self._baskets)
+        return all(len(row) > 2 and all(a < b for a, b in pairwise(row)) for row in rows)
 
     def _are_lines(self) -> bool:
         keys = Column("", "text", [cells[0] for cells in self._rows if cells])

@@ -37,7 +37,8 @@ def _is_attribute(column: Column) -> bool:
         return False
     if column.distinct == 1 and column.share_filled == 1:
         return False
-    if _is_key_named(column) and column.distinct > 12:
+    # A column without a name is a key only if its values say so.
+    if _is_key_named(column) and column.distinct > 12 and (column.name != "column_1" or column.is_unique):
         return False
     if column.type in NUMBERS:
         is_code = column.is_unique and column.filled > 50 and column.is_discrete

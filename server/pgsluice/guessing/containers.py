@@ -1,9 +1,11 @@
 """What holds the rows, where a file's name doesn't say all: plain text, and JSON."""
 
+import re
 from dataclasses import replace
 from itertools import islice
 
-from pgsluice.formats.files import wrapped_lists
+from pgsluice.errors import PgsluiceError
+from pgsluice.formats.files import EACH_FIELD, MOST_LISTS, wrapped_lists
 from pgsluice.guessing import graphs, names
 from pgsluice.guessing.doubt import Doubt
 from pgsluice.guessing.sample import Column
@@ -55,8 +57,18 @@ def _by_content(reader: Reader, options: Options) -> Options:
         if _are_prose(lines[:1]):
             return replace(options, format=Format.CSV, separator="\t", no_quotes=True, columns=["text"])
         return replace(options, format=Format.CSV)
-    separator = options.separator or _separator(lines)
+    separator = options.separator or _separator_after_key(lines) or _separator(lines)
     return replace(options, format=Format.CSV if separator else Format.BASKETS, separator=separator)
+
+
+def _separator_after_key(lines: list[str]) -> str | None:
+    """Of `T1: tea, jam`, or of lines such as `1 tea` and `1 jam`."""
+    if lines and all(re.match(r"[\w#-]+: [^:]*$", line) for line in lines):
+        return ":"
+    rows = [line.split(" ") for line in lines]
+    keys = Column("", "text", [cells[0] for cells in rows])
+    is_table = {len(cells) for cells in rows} in ({2}, {3}, {4}) and not _separator(lines)
+    return " " if is_table and keys.is_in_runs and keys.distinct > 4 else None
 
 
 def _are_prose(lines: list[str]) -> bool:
@@ -76,7 +88,15 @@ def _is_one_order(reader: Reader, options: Options, path: str) -> bool:
 
 
 def _unwrapped(reader: Reader, options: Options) -> Options:
-    paths = [] if options.unwrap else wrapped_lists(reader.text(options), DECODER)
+    found = {} if options.unwrap else wrapped_lists(reader.text(options), DECODER)
+    if (len(found) > 3 and all(any(map(str.isdigit, path)) for path in found)) or len(found) >= MOST_LISTS:
+        return replace(options, unwrap=EACH_FIELD)
+    paths = [path for path, holds_records in found.items() if holds_records]
+    if not (found or options.unwrap or reader.holds_arrays(options)):
+        first_two = list(islice(records(reader.text(options), None), 2))
+        values = first_two[0].values() if len(first_two) == 1 and isinstance(first_two[0], dict) else [None]
+        if all(isinstance(value, dict) for value in values):
+            raise PgsluiceError("it is one JSON object, with no list of records: save a record for each row")
     if len(paths) == 1 and _is_one_order(reader, options, paths[0]):
         return options
     paths = [path for path in paths if names.says(path.rpartition(".")[2], names.ORDER)] or paths

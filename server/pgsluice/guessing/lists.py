@@ -3,7 +3,7 @@
 from collections import Counter
 
 from pgsluice.guessing import names
-from pgsluice.guessing.lines import is_item_named
+from pgsluice.guessing.items import is_item_named
 from pgsluice.guessing.sample import Column, Sample
 from pgsluice.loading import lists
 
@@ -11,7 +11,8 @@ from pgsluice.loading import lists
 def list_columns(sample: Sample) -> list[Column]:
     """Those that hold lists; if the names of some say that they hold items, only those."""
     found = [column for column in sample if is_list(column)]
-    return [column for column in found if column.named(names.LIST, names.ITEM)] or found
+    named = [column for column in found if column.named(names.LIST, names.ITEM)]
+    return [column for column in named if column.named(names.MAIN_LIST)] or named or found
 
 
 def describes_lines(listed: Sample, sample: Sample) -> bool:
@@ -23,6 +24,15 @@ def describes_lines(listed: Sample, sample: Sample) -> bool:
     return bool(orders) and any(
         c.is_discrete and c.distinct * 3 < c.filled and all(map(c.determines, listed)) for c in others
     )
+
+
+def has_lost_its_first(column: Column, heading: str) -> bool:
+    """Whether what was taken for its heading is a list like the others."""
+    separator = lists.likeliest_separator(column.counts) or ","
+    if not is_list(column) or column.type != "text" or column.named(names.LIST, names.ITEM):
+        return False
+    items = {str(item) for cell in column.counts for item in lists.elements(cell, separator)}
+    return lists.is_bracketed(heading) or not items.isdisjoint(map(str.strip, heading.split(separator)))
 
 
 def is_list(column: Column) -> bool:

@@ -33,6 +33,9 @@ TEXT = re.compile(
     r"(\w+_)?(text|body|message|comment|review|feedback|complaint|narrative|sentence|utterance|query|tweet)s?"
 )
 LIST = re.compile(rf"(\w+_)?({_ITEMS}|line|position)(s|_s|s?_?list)|basket|cart|transaction|itemset")
+# An order also has lists of taxes and of tags.
+MAIN_LIST = re.compile(r"((line|order|cart|basket|invoice)_?)?(items|products|lines)|basket|cart")
+TOTAL = re.compile(r"(\w+_)?(total|sum|amount|price|value)(_\w+)?")
 LINE_KEY = re.compile(rf"(\w+_)?(line|line_?item|order_?item|row|position|pos|seq)(_?({_CODE}))?")
 QUANTITY = re.compile(
     r"((line_?)?items?_|product_|order_)?(quantity|qty|units|pieces|pcs|menge|anzahl|quantit[eéà]|cantidad)"

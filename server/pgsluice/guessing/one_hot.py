@@ -26,7 +26,9 @@ def flags(sample: Sample, taken: Collection[str]) -> dict[str, Any]:
 def is_one_hot(sample: Sample, taken: Collection[str], has_lines: bool) -> bool:
     items = _item_columns(sample, taken)
     others = [c for c in sample if c not in items and c.name not in taken and not _is_of_the_basket(c)]
-    if len(items) < max(2, 4 * len(others)) or any(c.named(names.ITEM, names.ITEM_CODE) for c in others):
+    are_orders = any(column.is_unique and column.named(names.ORDER) for column in sample)
+    least = max(2, len(others) * (2 if are_orders else 4))
+    if len(items) < least or any(c.named(names.ITEM, names.ITEM_CODE) for c in others):
         return False
     held = sum(column.share(lambda cell: not _is_no(cell)) * column.share_filled for column in items) / len(
         items
@@ -34,13 +36,16 @@ def is_one_hot(sample: Sample, taken: Collection[str], has_lines: bool) -> bool:
     if all(map(_has_marks, items)):
         # Where people answer a few questions, a no says as much as a yes.
         are_answers = any(cell.lower() in ("no", "n") for column in items for cell in column.counts)
-        return held < 0.25 if are_answers else held > 0
+        return 0 < held < 0.25 if are_answers and not are_orders else held > 0
     with_none = [c for c in items if c.share_filled < 1 or any(map(_is_no, c.counts))]
     if held > 0.9 or len(with_none) * 3 < len(items) * 2 or any(c.named(names.QUANTITY) for c in items):
         return False
     if has_lines and len(items) < 4:
         return False
-    if held > 0.7:
+    # An age, or a number that no row lacks, makes it likely that the others are measurements too.
+    numbers = [c for c in sample if c.type in NUMBERS and c not in with_none and c.name not in taken]
+    measures = [c for c in numbers if not (c.is_unique or c.named(*names.KEYS, names.TOTAL))]
+    if held > 0.7 or (measures and len(items) < 20 and not are_orders):
         raise Doubt(
             {
                 "each column is an item, with its quantities": {"one_hot": True},

@@ -6,7 +6,8 @@ from typing import Any
 from pgsluice.errors import PgsluiceError
 from pgsluice.guessing import cases, graphs, lists, names
 from pgsluice.guessing.doubt import Doubt
-from pgsluice.guessing.lines import find_item, find_label, find_lines
+from pgsluice.guessing.items import find_item, find_label
+from pgsluice.guessing.lines import find_lines
 from pgsluice.guessing.sample import Column, Job, Sample, find, named_in, taken_by
 from pgsluice.guessing.times import find_time
 from pgsluice.guessing.unshaped import refuse_unshaped

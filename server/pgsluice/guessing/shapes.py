@@ -77,7 +77,10 @@ def _is_json(reader: Reader, options: Options) -> bool:
 def _sampled(reader: Reader, options: Options, job: Job) -> tuple[Options, Sample]:
     """With the header, and the words for no value."""
     try:
-        sample = of_sheet(reader.table(options), options)
+        sample = of_sheet(sheet := reader.table(options), options)
+        is_found = sheet.unit in ("line", "row") and not (sheet.types or options.header or options.columns)
+        if is_found and len(sample) == 2 and lists.has_lost_its_first(sample[1], sheet.headings[-1]):
+            raise NoHeader("its first row is no header: name its columns with --columns a,b")
     except NoHeader:
         if (found := _odd_header(reader, options, job)) is None:
             raise
@@ -119,8 +122,8 @@ def _odd_header(reader: Reader, options: Options, job: Job) -> Options | None:
     if len(first) == 2 and lists.is_list(sample[1]):
         return bare
     lines = find_lines(sample, job)
-    if lines:
-        return bare if lines[0].is_in_runs else None
+    if lines and lines[0].is_in_runs:
+        return bare
     # A header has no value that its column repeats.
     repeated = sum(column.counts[cell.strip()] > 1 for column, cell in zip(sample, first, strict=True))
     return bare if len(first) > 2 and repeated * 2 > len(first) else None
@@ -158,7 +161,7 @@ def _as_lists(sample: Sample, options: Options, taken: set[str], is_json: bool) 
     listed = [column for column in lists.list_columns(sample) if column.name not in taken]
     if not listed or lists.describes_lines(listed, sample):
         return None
-    texts = list(filter(is_text, sample))
+    texts = [column for column in sample if is_text(column) and column.name not in ("title", "name")]
     if len(listed) == 1 and (not texts or listed[0].named(names.LIST, names.ITEM)):
         return _list_flags(listed[0], options)
     if is_json:

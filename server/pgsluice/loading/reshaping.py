@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pgsluice.errors import PgsluiceError, UsageError, shown
-from pgsluice.loading import lists
+from pgsluice.loading import lists, records
 from pgsluice.loading.forms import number_pattern
 from pgsluice.loading.options import Options, Say
 from pgsluice.loading.sheet import Array, Batch, Sheet, column_names, folded
@@ -96,6 +96,9 @@ def from_one_hot(sheet: Sheet, options: Options, say: Say) -> Sheet:
         raise PgsluiceError(
             f"column {number} has no item's name: leave it out with --skip-column column_{number}"
         )
+    # In JSON, the items may be the fields of one inner object.
+    if sheet.unit == records.UNIT and len({name.partition(".")[:2] for name in names}) == 1 < len(names):
+        names = [name.partition(".")[2] for name in names]
     items = pa.array(names, pa.string())
     absent = pa.array([*NO, *(null.lower() for null in options.nulls)], pa.string())
 

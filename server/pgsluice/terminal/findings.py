@@ -29,7 +29,8 @@ def print_findings(connection: Connection, name: str, suffix: str = "") -> None:
         return
     kind = KINDS[job.kind]
     noun, parts = _nouns(job, kind)
-    if items := rows("items"):
+    # The commonest types of other graphs are such as [document] and [NOUN].
+    if job.graph_format in (None, "text") and (items := rows("items")):
         commonest = ", ".join(f"{item.label.strip()} ({_percent(item.support)})" for item in items)
         _section(f"{job.baskets:,} {noun} hold {job.items:,} different {parts}. The commonest: {commonest}.")
 
@@ -64,7 +65,7 @@ def print_findings(connection: Connection, name: str, suffix: str = "") -> None:
 def _nouns(job: Any, kind: Kind) -> tuple[str, str]:
     """What the job counts, and what those hold."""
     if kind.graph:
-        return {"text": "texts", "document": "documents"}.get(job.graph_format, "graphs"), "concepts"
+        return {"text": "texts", "document": "documents"}.get(job.graph_format, "graphs"), "words"
     return ("baskets", "items") if job.has_items else ("rows", "values")
 
 

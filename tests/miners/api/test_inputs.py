@@ -94,7 +94,8 @@ def test_quantities_in_columns_are_those_of_lines():
 def test_numbers_side_by_side_are_items():
     baskets = [[7, 0, 2**60 + 1], [7], [2, 7]]
     expected = mine(baskets, min_support=0.1)
-    assert mine(pd.DataFrame([[7, 0, 2**60 + 1], [7, None, None], [2, 7, None]], dtype="Int64"), min_support=0.1) == expected
+    padded = pd.DataFrame([[7, 0, 2**60 + 1], [7, None, None], [2, 7, None]], dtype="Int64")
+    assert mine(padded, min_support=0.1) == expected
     assert mine(pd.DataFrame([[7, None], [2, 7]]), min_support=0.1) == mine(baskets[1:], min_support=0.1)
     assert mine(np.array([[7, 0], [2, 7]]), min_support=1).patterns[0].items == ("7",)
 

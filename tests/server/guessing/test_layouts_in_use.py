@@ -196,6 +196,10 @@ OTHERS = {
         table("class={bit}x; cap={aisle}; odor={kind}; place={town}", each="order"),
         {**ROW, "kind": "frequent", "attribute_column": "class, cap, odor, place"},
     ),
+    "cases without a header": (
+        table("={age}; ={town}; ={kind}; ={sex}", each="order"),
+        {**ROW, "kind": "frequent", "attribute_column": "column_1, column_2, column_3, column_4"},
+    ),
     "subscribers": (
         table(
             "customerID=C{hash:x}; gender={sex}; tenure={age}; Contract={aisle}; Churn={bit}", each="order"

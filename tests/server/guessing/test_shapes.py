@@ -49,6 +49,11 @@ def numbers(basket):
     return " ".join(str(ITEMS.index(item) + 1) for item in basket)
 
 
+def api_order(number, basket):
+    lines = [{"id": 9000 + number * 9 + at, "title": item, "sku": item} for at, item in enumerate(basket)]
+    return {"id": number, "tags": "web, vip", "tax_lines": [{"rate": 0.2}], "line_items": lines}
+
+
 # By the file's name: its content, and the flags with which `load` reads it.
 FILES = {
     "zeros.csv": (each(lambda n, b: marks(b, "1", "0"), "egg,jam,rye,tea"), "--one-hot"),
@@ -122,6 +127,34 @@ FILES = {
     ),
     "orange.basket": (each(lambda n, b: ", ".join(b)), "--format baskets --separator ,"),
     "numpy.csv": (each(lambda n, b: marks(b, "1.000e+00", "0.000e+00"), "egg,jam,rye,tea"), "--one-hot"),
+    "mapping.json": (
+        json.dumps({f"T{n}": basket for n, basket in enumerate(BASKETS)}),
+        "--format records --unwrap '*' --list-column items",
+    ),
+    "amounts.json": (
+        json.dumps([{"order": n, "items": dict.fromkeys(basket, 2)} for n, basket in enumerate(BASKETS)]),
+        "--format records --one-hot --keep-column order",
+    ),
+    "shop_api.json": (
+        json.dumps([api_order(n, basket) for n, basket in enumerate(BASKETS)]),
+        "--format records --list-column line_items",
+    ),
+    "colons.txt": (
+        each(lambda n, b: f"T{n}: {', '.join(b)}"),
+        "--format csv --separator : --columns column_1,column_2 --list-column column_2 --list-separator ,",
+    ),
+    "pairs.txt": (
+        each_item(lambda n, item, _: f"{n} {item}"),
+        "--format csv --separator ' ' --columns column_1,column_2",
+    ),
+    "own_places.csv": (
+        each(lambda n, b: ",".join(item * (item in b) for item in ITEMS), "egg,jam,rye,tea"),
+        "--format baskets --header 1",
+    ),
+    "answers.csv": (
+        each(lambda n, b: f"{n},{'AB'[n % 2]},{marks(b, 'Yes', 'No')}", "receipt,store,egg,jam,rye,tea"),
+        "--one-hot --keep-column receipt --keep-column store",
+    ),
     "series.txt": (each(lambda n, b: str(b), "Values"), "--format baskets"),
     "remarks.csv": (
         each(lambda n, b: f"{padded(b)},{'seen' * (n % 2)},{len(b)}", "Item 1,Item 2,Item 3,Remarks,Size"),
@@ -219,6 +252,12 @@ def test_a_flag_that_does_not_apply_is_an_error(desk, name, given, flag):
         desk.load(desk.file(FILES[name][0], name), given)
 
 
+def test_rows_of_rising_numbers_are_baskets(desk):
+    desk.mine(desk.file("".join(f"{1 + n % 2},{3 + n % 3},{6 + n % 23}\n" for n in range(60))))
+    baskets, counts = desk.counts()
+    assert (baskets, counts["1"], counts["3"]) == (60, 30, 20)
+
+
 def test_lists_by_customer_are_one_basket_each(desk):
     desk.mine(desk.file(each(lambda n, b: f'{n // 2},"{", ".join(b)}"', "customer,items")))
     assert desk.counts() == (30, {"tea": 30, "jam": 30, "rye": 30, "egg": 20})
@@ -262,6 +301,7 @@ def test_oranges_header_of_three_lines(desk):
         ("a.arff", "@relation r\n@attribute a {t}\n@data\nu\n", "can't be read as ARFF"),
         ("a.csv", FILES["zeros.csv"][0] + "0,1,#N/A!,1\n", "line 62 has '#n/a!' in rye"),
         ("a.txt", FILES["lists.txt"][0] + "60 baskets\n", "line 61 has '60 baskets'.*--skip-line 61"),
+        ("a.json", '{"order": {"0": 1, "1": 1}, "item": {"0": "tea", "1": "jam"}}', "it is one JSON object"),
         ("a.csv", "order,item\n", "it has no rows"),
         ("a.csv", "", "it is empty"),
     ],
@@ -288,6 +328,18 @@ def test_what_is_not_read_is_refused_by_name(desk, name, content, message):
         (
             each_item(lambda n, item, _: f"{n % 10},2024-01-{n // 10 + 13},{item}", "receipt,day,item"),
             ["--basket-column receipt", "--basket-column 'receipt, day'"],
+        ),
+        (
+            each_item(lambda n, item, _: f"{n % 20},{'ABC'[n // 20]},{item}", "receipt,store,item"),
+            ["--basket-column receipt", "--basket-column 'receipt, store'"],
+        ),
+        (
+            each(lambda n, b: f"{30 + n % 25},{n % 2},{n % 4},{n % 3 / 2}", "age,sex,pain,drop"),
+            ["--one-hot", "--number-rows"],
+        ),
+        (
+            each_item(lambda n, item, _: f"C{n // 2},{item}{n % 5},{'fm'[n % 2]}", "land,job,sex"),
+            ["--basket-column land --item-column job", "--attribute-column '*'"],
         ),
     ],
 )
