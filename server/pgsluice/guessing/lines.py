@@ -128,10 +128,11 @@ def _by_values(sample: Sample, free: Sample) -> Lines | None:
     def could_be_cases(key: Column) -> bool:
         """Whether some column of words goes with neither the key nor an item."""
         words = [c for c in sample if c.type in ("text", "boolean") and not key.determines(c)]
-        return not key.named(names.ANY_KEY) and not any(all(map(i.determines, words)) for i in items_for(key))
+        is_key = key.named(names.ANY_KEY) and key.is_in_runs
+        return not is_key and not any(all(map(item.determines, words)) for item in items_for(key))
 
     keys = [k for k in _could_be_keys(free) if (k.is_in_runs or len(sample) <= _NARROW) and items_for(k)]
-    keys = [key for key in keys if key.is_coded or not could_be_cases(key)]
+    keys = [key for key in keys if (key.is_coded and key.is_in_runs) or not could_be_cases(key)]
     most = max((key.distinct for key in keys), default=0)
     signs = {k: k.is_in_runs + k.is_coded + k.named(names.ANY_KEY) + (k.distinct == most) for k in keys}
     keys.sort(key=signs.__getitem__, reverse=True)

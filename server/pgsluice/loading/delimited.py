@@ -32,8 +32,8 @@ def read_csv(text: TextIO, options: Options, say: Say) -> Sheet:
     separator = options.separator or (declared[1] if declared else _likeliest_separator(sample, options))
     spaced = separator == " " or _is_spaced(sample, separator)
     rows: Iterator[Row] = islice(_rows(text, separator, options, spaced), 1 if declared else 0, None)
-    if separator == "\t" and options.header is None and not options.columns:
-        rows = foreign.without_orange_header(rows, say)
+    if options.header is None and not options.columns:
+        rows = foreign.without_orange_header(rows, separator, say)
     sheet = read_grid(Grid(rows, Layout("line", separator)), options, say)
     # Semicolons are how spreadsheets save where the comma is the decimal mark.
     sheet.usual_decimal = None if separator == ";" else "."

@@ -89,12 +89,14 @@ def without_orange_quantities(rows: Iterator[Row]) -> Iterator[Row]:
         yield line, cells
 
 
-def without_orange_header(rows: Iterator[Row], say: Say) -> Iterator[Row]:
+def without_orange_header(rows: Iterator[Row], separator: str, say: Say) -> Iterator[Row]:
     """Orange puts a line of types and a line of roles under the names, and writes ? for no value."""
     top = list(islice(rows, SAMPLE_ROWS))
     types, roles = ([cell.strip() for cell in cells] for _, cells in [*top[1:3], (0, []), (0, [])][:2])
     if not (
         len(top) > 3
+        # Orange's own files have tabs. In others, single letters are likelier to be data.
+        and (separator == "\t" or not {"class", "meta", "discrete", "continuous"}.isdisjoint(types + roles))
         and any(cell and " " not in cell for cell in types)
         and all(map(_ORANGE_TYPE.fullmatch, types))
         and all(map(_ORANGE_ROLE.fullmatch, roles))

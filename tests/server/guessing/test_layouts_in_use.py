@@ -197,7 +197,7 @@ OTHERS = {
         {**ROW, "kind": "frequent", "attribute_column": "class, cap, odor, place"},
     ),
     "cases without a header": (
-        table("={age}; ={town}; ={kind}; ={sex}", each="order"),
+        table("={age}; ={town}; ={kind}; =group {bit}", each="order"),
         {**ROW, "kind": "frequent", "attribute_column": "column_1, column_2, column_3, column_4"},
     ),
     "subscribers": (

@@ -287,8 +287,10 @@ def test_a_survey_has_a_row_for_each_person(desk):
     assert (rows, counts["smokes=yes"], counts["drinks=yes"], counts["runs=yes"]) == (80, 20, 20, 40)
 
 
-def test_oranges_header_of_three_lines(desk):
-    desk.mine(desk.file("deck\tlived\nd\td\n\tclass\n" + "first\tyes\ncrew\tno\ncrew\t?\n" * 5, "ship.tab"))
+@pytest.mark.parametrize(("separator", "name"), [("\t", "ship.tab"), (",", "ship.csv")])
+def test_oranges_header_of_three_lines(desk, separator, name):
+    content = "deck,lived\nd,d\n,class\n" + "first,yes\ncrew,no\ncrew,?\n" * 5
+    desk.mine(desk.file(content.replace(",", separator), name))
     assert desk.counts() == (15, {"deck=first": 5, "deck=crew": 10, "lived=yes": 5, "lived=no": 5})
 
 
