@@ -67,11 +67,12 @@ class Checker:
 
     def __call__(self, reader: Reader, options: Options, say: Say) -> Options:
         if reader.holds_baskets(options):
-            if not options.columns and (lacking := _added(options, with_basket_flags(reader, options))):
-                raise PgsluiceError(
-                    f"not all of its cells are items: add {flags(lacking)}, "
-                    "or to take every cell for an item, --columns items"
-                )
+            lacking = {} if options.columns else _added(options, with_basket_flags(reader, options))
+            if options.header or lacking.keys() & {"header", "nulls"}:
+                _refuse(lacking)
+            elif lacking:
+                # With no header, a first cell that counts up may well be an item.
+                say(f"took every cell for an item; if the first are keys or counts, give {flags(lacking)}")
         elif not self._has_looked and not (options.one_hot or options.list_column or options.fill_down):
             self._has_looked = True
             with suppress(PgsluiceError):
@@ -79,6 +80,14 @@ class Checker:
                 if shape.keys() & {"one_hot", "list_column", "fill_down", "unwrap", "format"}:
                     say(f"read as it is; for a job on its baskets, load it with {flags(shape)}")
         return options
+
+
+def _refuse(lacking: Mapping[str, Any]) -> None:
+    if lacking:
+        raise PgsluiceError(
+            f"not all of its cells are items: add {flags(lacking)}, "
+            "or to take every cell for an item, --columns items"
+        )
 
 
 def _shape_for(reader: Reader, options: Options) -> dict[str, Any]:

@@ -1,18 +1,16 @@
 """A file's shape, as the options of `load` that read it. The rules are tried in turn."""
 
 from dataclasses import replace
-from itertools import islice
 from typing import Any
 
 from pgsluice.errors import PgsluiceError
-from pgsluice.guessing import baskets, continued, lists, names, one_hot
+from pgsluice.guessing import continued, lists, names, one_hot, wide
 from pgsluice.guessing.doubt import Doubt
 from pgsluice.guessing.graphs import format_of, is_text, wants_graphs
 from pgsluice.guessing.lines import find_lines
-from pgsluice.guessing.sample import Column, Job, Sample, find, of_sheet, taken_by
+from pgsluice.guessing.sample import Column, Job, Sample, find, taken_by
+from pgsluice.guessing.tables import sampled
 from pgsluice.loading.files import named_format
-from pgsluice.loading.forms import is_typed
-from pgsluice.loading.grid import SAMPLE_ROWS, NoHeader, filled_rows
 from pgsluice.loading.lists import likeliest_separator
 from pgsluice.loading.options import GRAPH_FORMATS, Format, Options
 from pgsluice.loading.reading import Reader
@@ -33,7 +31,7 @@ def with_shape(reader: Reader, options: Options, job: Job, may_be_baskets: bool)
         found = _as_baskets(reader, options)
         if found and job.get("item_column", "item") == "item":
             return found
-    options, sample = _sampled(reader, options, job)
+    options, sample = sampled(reader, options, job)
     if not sample or not sample[0].values:
         raise PgsluiceError("it has no rows")
     if options.one_hot:
@@ -46,87 +44,32 @@ def with_shape(reader: Reader, options: Options, job: Job, may_be_baskets: bool)
 
 
 def with_basket_flags(reader: Reader, options: Options) -> Options:
-    rows = baskets.Rows(reader.grid(options), options)
-    if rows.are_marks() and not options.columns:
+    rows = wide.first_rows(reader.grid(options), options)
+    if wide.are_marks(rows) and not options.columns:
         raise PgsluiceError(
             "its cells say yes or no, and name no items: if each column is an item, give --one-hot "
             "in place of --format baskets"
         )
-    return replace(options, **rows.flags())
+    return replace(options, **rows.flags)
 
 
 def _as_baskets(reader: Reader, options: Options) -> Options | None:
     try:
         grid = reader.grid(options)
-        if baskets.is_prose(grid):
+        if wide.is_prose(grid):
             return None
-        rows = baskets.Rows(reader.grid(options), options)
+        rows = wide.first_rows(reader.grid(options), options)
     except PgsluiceError:
         return None  # Reading it as a table will say what is wrong with it, if anything is.
-    if not rows.are_baskets():
+    if not wide.are_baskets(rows):
         return None
     is_text = reader.format(options) is Format.CSV and named_format(reader.path) is not Format.CSV
     separator = grid.layout.separator if is_text else options.separator
-    return replace(options, format=Format.BASKETS, separator=separator, **rows.flags())
+    return replace(options, format=Format.BASKETS, separator=separator, **rows.flags)
 
 
 def _is_json(reader: Reader, options: Options) -> bool:
     return reader.format(options) is Format.RECORDS and options.unwrap is None
-
-
-def _sampled(reader: Reader, options: Options, job: Job) -> tuple[Options, Sample]:
-    """With the header, and the words for no value."""
-    try:
-        sample = of_sheet(sheet := reader.table(options), options)
-        is_found = sheet.unit in ("line", "row") and not (sheet.types or options.header or options.columns)
-        if is_found and len(sample) == 2 and lists.has_lost_its_first(sample[1], sheet.headings[-1]):
-            raise NoHeader("its first row is no header: name its columns with --columns a,b")
-    except NoHeader:
-        if (found := _odd_header(reader, options, job)) is None:
-            raise
-        options = found
-        sample = of_sheet(reader.table(options), options)
-    words = {word for column in sample for word in _words_for_none(column)}
-    if words:
-        options = replace(options, nulls=[*options.nulls, *sorted(words)])
-        sample = of_sheet(reader.table(options), options)
-    return options, sample
-
-
-def _words_for_none(column: Column) -> set[str]:
-    found = column.counts.keys() & {*baskets.PADDING, "?"}
-    others = column.counts.keys() - found
-    if found and others and all(map(is_typed, others)):
-        return found
-    # NA is also Namibia and North America, and None is an answer.
-    return set() if all(len(value) < 5 and value.isupper() for value in others) else found - {"None", "?"}
-
-
-def _odd_header(reader: Reader, options: Options, job: Job) -> Options | None:
-    """A one-hot table may have numbers for names, and lines may have no header at all."""
-    rows = list(islice(filled_rows(reader.grid(options).rows, options), SAMPLE_ROWS))
-    line, first = rows[0]
-    is_padded = sum(cells[-1].strip() in ("", *baskets.PADDING) for _, cells in rows) * 2 > len(rows)
-    if len({len(cells) for _, cells in rows}) > 1:
-        return None
-    headed = replace(options, header=line)
-    could_be_names = len(set(first)) == len(first) and sum(map(one_hot.is_mark, first)) * 2 <= len(first)
-    if could_be_names and (
-        options.one_hot or one_hot.is_one_hot(of_sheet(reader.table(headed), headed), (), has_lines=False)
-    ):
-        return headed
-    if is_padded:
-        return None
-    bare = replace(options, columns=[f"column_{number}" for number in range(1, len(first) + 1)])
-    sample = of_sheet(reader.table(bare), bare)
-    if len(first) == 2 and lists.is_list(sample[1]):
-        return bare
-    lines = find_lines(sample, job)
-    if lines and lines[0].is_in_runs:
-        return bare
-    # A header has no value that its column repeats.
-    repeated = sum(column.counts[cell.strip()] > 1 for column, cell in zip(sample, first, strict=True))
-    return bare if len(first) > 2 and repeated * 2 > len(first) else None
 
 
 def _taken(sample: Sample, options: Options, job: Job) -> set[str]:

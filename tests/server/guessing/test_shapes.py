@@ -252,6 +252,12 @@ def test_a_flag_that_does_not_apply_is_an_error(desk, name, given, flag):
         desk.load(desk.file(FILES[name][0], name), given)
 
 
+def test_load_only_remarks_on_first_cells_that_may_be_keys(desk):
+    path = desk.file(each(lambda n, b: f"{n} {numbers(b)}"), "a.dat")
+    assert "if the first are keys or counts, give --keep-column column_1" in desk.load(path)
+    assert desk.db.execute(f"SELECT count(*) FROM {desk.name}").fetchone() == (190,)
+
+
 def test_rows_of_rising_numbers_are_baskets(desk):
     desk.mine(desk.file("".join(f"{1 + n % 2},{3 + n % 3},{6 + n % 23}\n" for n in range(60))))
     baskets, counts = desk.counts()
