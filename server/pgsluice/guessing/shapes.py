@@ -50,6 +50,11 @@ def with_basket_flags(reader: Reader, options: Options) -> Options:
             "its cells say yes or no, and name no items: if each column is an item, give --one-hot "
             "in place of --format baskets"
         )
+    if wide.are_a_table(rows) and not (options.columns or options.keep_columns or options.skip_columns):
+        raise PgsluiceError(
+            "it is a table of lines or lists: leave out --format baskets, and `pgsluice mine` will find its "
+            "shape; or to take every cell for an item, give --columns items"
+        )
     return replace(options, **rows.flags)
 
 

@@ -104,7 +104,8 @@ class _Reading:
         with Reader(file) as reader:
             options = self._advise(reader, self._options, say)
             format, holds_baskets = reader.format(options), reader.holds_baskets(options)
-            self._formats.add(Format.BASKETS if holds_baskets else format)
+            is_own = format is Format.BASKETS or not holds_baskets
+            self._formats.add(format if is_own else f"baskets in {format}")
             self._idle -= options.applicable(format, holds_baskets)
             digest = file.digest
             if format is Format.XLSX:

@@ -213,6 +213,9 @@ def test_load_obeys_its_flags_for_baskets(desk, name, given):
     ("name", "advice"),
     [
         ("zeros.csv", "give --one-hot in place of --format baskets"),
+        ("first_line.csv", "it is a table of lines or lists"),
+        ("python.csv", "it is a table of lines or lists"),
+        ("commas.csv", "it is a table of lines or lists"),
         ("padded.csv", "add --null NA,"),
         ("frame.csv", "add --header 1,"),
         ("counted.csv", "add --header 1 --skip-column size,"),

@@ -1,4 +1,4 @@
-"""A file's first rows, taken for baskets: their padding, their header, the columns in front, and the items."""
+"""A file's first rows, taken for baskets: their padding and header, the columns in front, and the items."""
 
 import re
 from collections import Counter

@@ -13,6 +13,7 @@ from pgsluice.guessing.wide.header import KNOWN, count_numbered, repeat_their_na
 from pgsluice.guessing.wide.rows import Rows
 from pgsluice.loading.forms import is_typed
 from pgsluice.loading.grid import MOST_TITLE_ROWS, Grid
+from pgsluice.loading.lists import is_bracketed
 from pgsluice.loading.options import Format
 
 Baskets = Sequence[list[str]]
@@ -30,6 +31,21 @@ def are_marks(rows: Rows) -> bool:
     body, counts = rows.baskets[1:], _counts(rows.baskets)
     marks = sum(count for item, count in counts.items() if is_mark(item))
     return sum(not _is_set(cells) for cells in body) > 0.2 * len(body) and marks > 0.6 * counts.total()
+
+
+def are_a_table(rows: Rows) -> bool:
+    """Whether they plainly are lines or lists, under a header such as `order, item`."""
+    counts, top = _counts(rows.baskets), rows.headings or next(iter(rows.cells), [])
+    if (
+        sum(count for item, count in counts.items() if item[0] == "[" and is_bracketed(item)) * 3
+        > counts.total()
+    ):
+        return True
+    roles = (names.KEYS, (names.ITEM, names.ITEM_CODE, names.LIST))
+    is_header = all(
+        any(counts[cell] < 2 and names.says(cell, *role) for cell in top if cell) for role in roles
+    )
+    return is_header and len(rows.baskets) > 3 and max(map(len, rows.baskets)) <= len(top)
 
 
 def is_prose(grid: Grid) -> bool:
