@@ -6,7 +6,7 @@ from itertools import chain, islice
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pgsluice.errors import PgsluiceError
+from pgsluice.errors import PgsluiceError, shown
 from pgsluice.loading import lists
 from pgsluice.loading.grid import SAMPLE_ROWS, Grid, Row, filled_rows, take_header
 from pgsluice.loading.options import Options
@@ -30,9 +30,17 @@ def basket_rows(grid: Grid, options: Options) -> Iterator[Row]:
             raise PgsluiceError("--list-separator does not apply, as its rows are not one list each")
         return rows
     return (
-        (line, [str(item) for cell in cells for item in lists.elements(cell, separator or ",")])
-        for line, cells in rows
+        (line, [item for cell in cells for item in _items(cell, separator or ",")]) for line, cells in rows
     )
+
+
+def _items(cell: str, separator: str) -> list[str]:
+    items = lists.elements(cell, separator)
+    if any(isinstance(item, dict | list) for item in items):
+        raise PgsluiceError(
+            f"{shown(cell)} is no plain list of items: give --list-column in place of --format baskets"
+        )
+    return list(map(str, items))
 
 
 def read_baskets(grid: Grid, options: Options) -> Sheet:
