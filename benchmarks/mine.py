@@ -95,8 +95,8 @@ def by_size(url: str, folder: Path, sizes: Sequence[int]) -> None:
             spent = cost(
                 url, ["load", folder / name, "--table", f"{Path(name).stem}_{lines}", *given.split()]
             )
-            row.append(f"{spent.seconds:.0f} s, {spent.megabytes:.0f} MB")
-    print_table(["File", *(f"{lines:,} lines" for lines in sizes)], rows)
+            row.append(f"{spent.cpu_seconds:.0f} s, {spent.megabytes:.0f} MB")
+    print_table(["File", *(f"CPU time and memory, {lines:,} lines" for lines in sizes)], rows)
 
 
 def outsize_archive(url: str, folder: Path) -> None:
@@ -111,8 +111,8 @@ def outsize_archive(url: str, folder: Path) -> None:
 
 def main() -> None:
     options = parser(__doc__)
-    options.add_argument("--rounds", type=int, default=3)
-    options.add_argument("--lines", type=int, nargs="+", default=[1_000_000, 5_000_000])
+    options.add_argument("--rounds", type=int, default=5)
+    options.add_argument("--lines", type=int, nargs="+", default=[1_000_000, 4_000_000])
     arguments = options.parse_args()
     with own_cluster() as (_, url), tempfile.TemporaryDirectory() as folder:
         against_three_commands(url, arguments.data, arguments.rounds)

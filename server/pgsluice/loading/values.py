@@ -4,13 +4,17 @@ import json
 import math
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 # A float would turn 1.10 into 1.1. Python writes NaN where a value is missing.
 DECODER = json.JSONDecoder(parse_float=Decimal, parse_int=Decimal, parse_constant=lambda _: None)
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
 
 
 def cell_text(value: object) -> str | None:
+    if isinstance(value, str) and value.isascii():
+        return value
     if isinstance(value, list | tuple | dict | bool):
         return _json(value)
     if isinstance(value, bytes):
@@ -36,12 +40,16 @@ def array_literal(cell: str) -> str:
 
 
 def _json(value: object) -> str:
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_json(str(name))}: {_json(each)}" for name, each in value.items()) + "}"
-    if isinstance(value, list | tuple):
-        return "[" + ", ".join(map(_json, value)) + "]"
-    if value is None or isinstance(value, int):
-        return json.dumps(value)
     if isinstance(value, Decimal) or (isinstance(value, float) and math.isfinite(value)):
         return str(value)
-    return json.dumps(cell_text(value), ensure_ascii=False)
+    if isinstance(value, dict):
+        return "{" + ", ".join([f"{_quoted(str(name))}: {_json(each)}" for name, each in value.items()]) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(_json, value)) + "]"
+    return _ENCODER.encode(value if value is None or isinstance(value, int) else cell_text(value))
+
+
+@lru_cache(maxsize=1024)
+def _quoted(name: str) -> str:
+    """The same few names come in every object."""
+    return _ENCODER.encode(cell_text(name))
