@@ -3,14 +3,14 @@
 import logging
 import os
 import sys
-from collections.abc import Callable
 from itertools import pairwise
+from typing import Any
 
 import psycopg
 import typer
 
 from pgsluice import logs
-from pgsluice.cli import admin, db, demo, explain, job, load, report, results, run, serve, tree
+from pgsluice.cli import admin, db, demo, explain, job, load, mine, report, results, run, serve, tree
 from pgsluice.cli.common import URL_VARIABLE, Database
 from pgsluice.database import describe
 from pgsluice.errors import PgsluiceError, UsageError
@@ -22,8 +22,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-_PANELS: dict[str, list[Callable[..., None]]] = {
-    "Getting started": [demo.demo, admin.migrate, load.load],
+_PANELS: dict[str, list[Any]] = {
+    "Getting started": [demo.demo, mine.mine, admin.migrate, load.load],
     "Running jobs": [run.run, serve.serve, admin.status, run.verify, admin.uninstall],
     "Reading findings": [
         results.insights,

@@ -145,7 +145,7 @@ def test_a_stray_quote_swallows_no_lines(sales):
     content = 'id,item\n1,tea\n2,"Best mug\n3,jam\n'
     with pytest.raises(PgsluiceError, match=r"line 3 has a quote.*--no-quotes"):
         sales.load(content)
-    sales.load(content, quotes=False)
+    sales.load(content, no_quotes=True)
     assert sales.rows() == [("1", "tea"), ("2", '"Best mug'), ("3", "jam")]
 
 
@@ -227,7 +227,8 @@ def test_parquet_keeps_its_values(sales):
             "timestamp with time zone",
             "1970-01-01 00:00:00+00",
         ),
-        "Tags": ([["é", None]], "text", '["é", null]'),
+        "Tags": ([["é", None]], "text[]", "{é,NULL}"),
+        "Box": ([{"size": 2, "at": [1.5]}], "jsonb", '{"at": [1.5], "size": 2}'),
         "Raw": ([b"\xff\x00"], "text", "\\xff00"),
     }
     sales.load(parquet(**{name: column[0] for name, column in columns.items()}), name=".parquet")
