@@ -74,7 +74,6 @@ _LOCKS = (
 
 class Soak:
     options: ClassVar[dict[str, int]] = {}  # more, for the basket jobs
-    between_ddl = (1, 9)  # seconds
 
     def __init__(self, cluster: Cluster, url: str, seed: int, silence: float = leases.SILENCE) -> None:
         self._cluster, self._url, self._seed, self._silence = cluster, url, seed, silence
@@ -209,7 +208,7 @@ class Soak:
                         self.faults.append(f"a run held up DDL for over 2 seconds: {blocker}")
             statement.result()
         self.counts["DDL statements"] += 1
-        self._over.wait(rng.uniform(*self.between_ddl))
+        self._over.wait(rng.uniform(1, 9))
 
     def _keep_at(self, step: Callable[[Connection], None]) -> None:
         """Repeat a client's step. Only a crash of the database excuses an error."""

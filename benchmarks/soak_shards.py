@@ -21,8 +21,6 @@ _PARTS = "SELECT count(DISTINCT (job_id, name)) FROM sluice_internal.snapshot_pa
 
 class ShardSoak(Soak):
     options: ClassVar = {"shards": SHARDS}
-    # Each statement ends the runs under way, and one that works out findings here takes many seconds.
-    between_ddl = (10, 50)
 
     def run_on(self, dask: DaskCluster, kills: int) -> None:
         rng = random.Random(self._seed)
