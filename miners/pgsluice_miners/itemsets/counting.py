@@ -138,7 +138,7 @@ def _between(lists: Ragged, row: Array, first: int, end: int, positions: Array, 
             degrees[np.uint64(kept)] = min(degrees[i], weights[np.uint64(at)])
             kept += values[np.uint64(at)] == position
         found = kept
-    return found  # type: ignore[no-any-return]
+    return found
 
 
 @kernel
