@@ -1,13 +1,12 @@
-"""Workbooks and Parquet. Their values are written out as text, to take the same road as a CSV file's."""
+"""Workbooks. Their values are written out as text, to take the same road as a CSV file's."""
 
-import json
+import zipfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from typing import BinaryIO
 
-import pyarrow as pa
 from python_calamine import (
     CalamineError,
     CalamineSheet,
@@ -18,9 +17,10 @@ from python_calamine import (
 )
 
 from pgsluice.errors import PgsluiceError
-from pgsluice.loading.grid import Layout, Row, Say, read_grid
-from pgsluice.loading.options import Options
-from pgsluice.loading.sheet import BATCH_CELLS, Array, Batch, Sheet
+from pgsluice.loading.files import check_zip
+from pgsluice.loading.grid import Grid, Layout, Row, read_grid
+from pgsluice.loading.options import Options, Say
+from pgsluice.loading.sheet import Sheet
 
 
 def choose_sheet(content: BinaryIO, wanted: str | None) -> str:
@@ -42,17 +42,23 @@ def choose_sheet(content: BinaryIO, wanted: str | None) -> str:
     return names[0]
 
 
-def read_workbook(content: BinaryIO, options: Options, say: Say) -> Sheet:
+def workbook_grid(content: BinaryIO, options: Options) -> Grid:
     name = choose_sheet(content, options.sheet)
     with _workbook(content) as book:
         grid = book.get_sheet_by_name(name, load_merged_cells=True)
-    sheet = read_grid(_rows(grid, options.decimal or "."), Layout("row"), options, say)
+    return Grid(_rows(grid, options.decimal or "."), Layout("row"))
+
+
+def read_workbook(content: BinaryIO, options: Options, say: Say) -> Sheet:
+    sheet = read_grid(workbook_grid(content, options), options, say)
     sheet.has_floats = True
     return sheet
 
 
 @contextmanager
 def _workbook(content: BinaryIO) -> Iterator[CalamineWorkbook]:
+    with suppress(zipfile.BadZipFile):  # The older format is no zip.
+        check_zip(content)
     content.seek(0)
     try:
         with CalamineWorkbook.from_filelike(content) as book:
@@ -91,46 +97,3 @@ def _cell_text(cell: object, mark: str) -> str:
         minutes, seconds = divmod(abs(cell).total_seconds(), 60)
         return f"{'-' * (cell.days < 0)}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}"
     return cell.value if isinstance(cell, CellError) else str(cell)
-
-
-def read_parquet(content: BinaryIO) -> Sheet:
-    import pyarrow.parquet as pq
-
-    def batches() -> Iterator[Batch]:
-        first = 1
-        with _readable():
-            for batch in file.iter_batches(BATCH_CELLS // len(schema) + 1, use_threads=False):
-                lines = pa.array(range(first, first + len(batch)), pa.int64())
-                yield Batch(lines, [_column_text(column) for column in batch.columns])
-                first += len(batch)
-
-    with _readable():
-        file = pq.ParquetFile(content, pre_buffer=False, buffer_size=1 << 20)
-        schema = file.schema_arrow
-    if not schema:
-        raise PgsluiceError("it is empty")
-    strings = [column.name for column in schema if "string" in str(column.type)]
-    return Sheet(schema.names, batches(), "row", strings=strings, decimal=".")
-
-
-@contextmanager
-def _readable() -> Iterator[None]:
-    try:
-        yield
-    except (pa.ArrowException, OSError) as error:
-        raise PgsluiceError(f"it can't be read as Parquet ({str(error).splitlines()[0]})") from None
-
-
-def _column_text(column: Array) -> Array:
-    if not pa.types.is_nested(column.type) and not isinstance(column.type, pa.BaseExtensionType):
-        with suppress(pa.ArrowInvalid):  # Bytes that are no text.
-            return column.cast(pa.string())
-    return pa.array(map(_value_text, column.to_pylist()), pa.string())
-
-
-def _value_text(value: object) -> str | None:
-    if isinstance(value, list | dict):
-        return json.dumps(value, ensure_ascii=False, default=_value_text)
-    if isinstance(value, bytes):
-        return "\\x" + value.hex()
-    return None if value is None else str(value)

@@ -1,0 +1,68 @@
+"""`pgsluice mine`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from pgsluice.cli.common import Dask, Database, ready_connection
+from pgsluice.cli.job import _configure, _parsed, _with_option_flags
+from pgsluice.cli.load import load_showing_progress, take_reading_options, tell, with_reading_flags
+from pgsluice.cli.report import report as write_report
+from pgsluice.cli.run import run
+from pgsluice.errors import UsageError
+from pgsluice.loading.options import flag, flags
+from pgsluice.terminal.findings import print_findings
+from pgsluice.terminal.streams import say
+
+
+@_with_option_flags
+@with_reading_flags
+def mine(
+    files: Annotated[
+        list[Path] | None, typer.Argument(metavar="[FILE...]", help="Files of any shape. Or give --source.")
+    ] = None,
+    name: Annotated[
+        str | None, typer.Option("--name", metavar="NAME", help="The job. Default: from the file or table.")
+    ] = None,
+    table: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Where files go. Default: the job's name.")
+    ] = None,
+    report: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write an HTML report.")] = None,
+    database: Database = None,
+    dask: Dask = None,
+    **given: Any,
+) -> None:
+    """From files or a table to findings: work out the shape and the columns, make a job, and run it."""
+    options = take_reading_options(given)
+    job = {option: text for option, text in given.items() if text is not None}
+    source = job.pop("source", None)
+    if bool(files) == bool(source):
+        raise UsageError("give either files, or a table with --source")
+    for_files = options.given() | {"replace": options.replace, "again": options.again, "table": table}
+    if source and (idle := [option for option, text in for_files.items() if text]):
+        raise UsageError(f"{flag(idle[0])} is for files, and does not apply to --source")
+    # These would else show only after a long load.
+    if report and not report.absolute().parent.is_dir():
+        raise UsageError(f"--report: there is no folder {report.parent}")
+    for option, text in job.items():
+        _parsed(option, text)
+
+    from pgsluice.guessing import proposal
+
+    with ready_connection(database) as connection:
+        if files:
+            found = proposal.for_files(connection, files, options, job, name, table, load_showing_progress)
+        else:
+            found = proposal.for_table(connection, source, job, name)
+        if found.loaded:
+            tell(found.loaded, found.source)
+        say(f"Job {found.name}, as if given: {flags(found.chosen)}")
+        if found.is_new:
+            _configure(database, "create_job", found.name, found.changes | {"source": found.source})
+        elif found.changes or found.resets:
+            _configure(database, "alter_job", found.name, found.changes, reset=found.resets)
+        run([found.name], database=database, dask=dask)
+        print_findings(connection, found.name, " --database URL" * bool(database))
+    if report:
+        write_report(found.name, report, database)
