@@ -9,7 +9,6 @@ from pgsluice import database
 from pgsluice.database import Connection, schema
 from pgsluice.errors import PgsluiceError, UsageError
 from pgsluice.report import packing
-from pgsluice.report.examples import add_examples
 from pgsluice.report.packing import Table
 from pgsluice_miners.options.kinds import KINDS
 
@@ -67,6 +66,9 @@ def read(
         while True:
             tables = _tables(connection, asked | limits._asdict(), totals["rules"] > limits.rules)
             if examples:
+                # Imported here, as it loads the miners.
+                from pgsluice.report.examples import add_examples
+
                 add_examples(connection, job, tables, example_column)
             about = {"job": job, "totals": totals, "limits": limits._asdict()}
             packed = packing.pack(about, tables, kind.graph)

@@ -9,15 +9,18 @@ from psycopg import sql
 from pgsluice import database
 from pgsluice.database import Connection
 from pgsluice.errors import PgsluiceError, UsageError
+from pgsluice.kinds.graphs.examples import sentence_of
 from pgsluice.report.packing import Table
 
 _SQL = database.queries("report")
-EACH, LONGEST = 3, 300
+EACH = 3
 
 # For each table, the columns that name the clusters to which its rows' graphs belong.
 _CLUSTERS_OF = {
     "clusters": ("id", "id"),
     "insights": ("antecedent_cluster", "consequent_cluster"),
+    "trends": ("cluster", "cluster"),
+    "declines": ("cluster", "cluster"),
 }
 
 
@@ -62,7 +65,9 @@ def _texts(
         )
         # A raw cursor leaves alone any % in the filter.
         rows = psycopg.RawCursor(connection).execute(query, [list(keys)])
-        return {key: " ".join(text.split())[:LONGEST] for key, text in rows if text}
+        return {
+            key: sentence_of("text" if column else job["graph_format"], text) for key, text in rows if text
+        }
     except psycopg.errors.InsufficientPrivilege as error:
         raise PgsluiceError(
             f"examples are read from the source with your rights: {error.diag.message_primary}"

@@ -100,6 +100,7 @@ WHERE i.job = %(job)s ORDER BY i.rank LIMIT %(findings)s
 SELECT c.rank, left(c.pattern, %(width)s) AS subject, c.items AS subject_items, c.terms AS subject_terms,
     coalesce(extract(epoch FROM c.onset::timestamp)::float8, c.onset_number) AS onset,
     c.support_before, c.support_after, c.support_now,
+    (SELECT p.cluster_id FROM sluice.patterns p WHERE p.pattern_id = c.pattern_id) AS cluster,
     coalesce((SELECT i.value FROM sluice.items i WHERE i.job = c.job AND i.item = c.items[1] AND cardinality(c.items) = 1),
              (SELECT p.value FROM sluice.patterns p WHERE p.pattern_id = c.pattern_id AND p.whole_history)) AS value
 FROM (SELECT * FROM sluice.trends WHERE %(rising)s UNION ALL SELECT * FROM sluice.declines WHERE NOT %(rising)s) c

@@ -98,15 +98,18 @@ class Examples:
         texts = dict(source.select(f"SELECT {source.key_text}, {graph} FROM {source.rows()} WHERE {wanted}"))
         times = self._time_column.shown(*self._time_column.published(members.times[chosen]))
         return [
-            (key, time if self._time_column.type else None, self._sentence(texts.get(key) or ""))
+            (
+                key,
+                time if self._time_column.type else None,
+                sentence_of(source.job.options.graph_format, texts.get(key) or ""),
+            )
             for key, time in zip(keys, times, strict=True)
         ]
 
-    def _sentence(self, graph: str) -> str:
-        format = self._source.job.options.graph_format
-        if format in ("penman", "conllu"):
-            with suppress(PgsluiceError):
-                graph = (
-                    " ".join(text for _, text in split_graphs(format, io.StringIO(graph)) if text) or graph
-                )
-        return shortened(" ".join(graph.split()), _LONGEST)
+
+def sentence_of(format: str, graph: str) -> str:
+    """The sentence that a graph gives for itself, or else its own text, on one short line."""
+    if format in ("penman", "conllu"):
+        with suppress(PgsluiceError):
+            graph = " ".join(text for _, text in split_graphs(format, io.StringIO(graph)) if text) or graph
+    return shortened(" ".join(graph.split()), _LONGEST)
