@@ -1,7 +1,8 @@
 """The queue loses nothing, aborts no one, and stays bounded."""
 
-from pgsluice import database, jobs
+from pgsluice import database
 from pgsluice.runs import snapshots
+from pgsluice.runs.run import Run
 from tests.shop import call
 
 INSERT = "INSERT INTO lines VALUES (%s, 'z', 1, 9)"
@@ -116,15 +117,14 @@ def test_a_paused_jobs_queue_is_bounded_and_costs_the_others_nothing(shop):
 def test_a_commit_between_the_delivery_and_the_snapshot_is_taken_in_whole(shop, monkeypatch):
     started(shop)
     shop.db.execute(INSERT, [1])
-    load = jobs.load
+    execute = Run.execute
 
-    def commit_first(connection, job_id):
-        if connection is not shop.db and not connection.info.transaction_status:
-            shop.db.execute("INSERT INTO lines VALUES (1, 'y', 1, 1), (2, 'y', 1, 2)")
-        return load(connection, job_id)
+    def commit_first(*arguments):
+        shop.db.execute("INSERT INTO lines VALUES (1, 'y', 1, 1), (2, 'y', 1, 2)")
+        return execute(*arguments)
 
     with monkeypatch.context() as patch:
-        patch.setattr(jobs, "load", commit_first)
+        patch.setattr(Run, "execute", commit_first)
         assert shop.run(verify=True).mode == "update"
     assert shop.counts()["y"] == 2
     shop.check(mode="update")
