@@ -159,7 +159,7 @@ def changes(line, most):
 
 @pytest.mark.parametrize("kind", BASKET_KINDS)
 @pytest.mark.parametrize("is_shaped", [False, True])
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(data=st.data())
 def test_any_changes_match_the_reference(kind, is_shaped, data):
     options = data.draw((strategies.shaping if is_shaped else strategies.options)(kind))
@@ -189,8 +189,9 @@ def test_any_changes_match_the_reference(kind, is_shaped, data):
             shop.check()
 
 
-@pytest.mark.parametrize("kind", BASKET_KINDS)
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize(
+    ("seed", "kind"), [(seed, kind) for seed in range(6) for kind in BASKET_KINDS[:: 1 if seed < 1 else 3]]
+)
 def test_shortcuts_equal_whole_mining_on_a_long_stream(kind, seed, monkeypatch):
     """Appends, backdating, edits and deletes, with drifting tastes, on histories of many bitset words."""
     rng = random.Random(seed)

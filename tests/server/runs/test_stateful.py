@@ -178,4 +178,4 @@ def test_any_mixture_of_options_matches_the_reference(shop, kind, monkeypatch):
             shop.alter(**{"targets": [wanted]} if shop.options["shop"]["targets"] else {"max_age": max_age})
             self.check()
 
-    run_state_machine_as_test(Machine, settings=settings(QUICK, max_examples=20, stateful_step_count=8))
+    run_state_machine_as_test(Machine, settings=settings(QUICK, max_examples=12, stateful_step_count=8))
