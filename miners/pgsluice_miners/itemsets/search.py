@@ -1,5 +1,7 @@
 """What to look for in some baskets."""
 
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +10,32 @@ from pgsluice_miners.baskets.index import Index
 from pgsluice_miners.core import Array, Strings, distinct, sort_rows
 from pgsluice_miners.counts.constraints import Constraints
 from pgsluice_miners.counts.results import Patterns
+from pgsluice_miners.errors import TooManyResults
 from pgsluice_miners.itemsets.growth import Growth, grow
 from pgsluice_miners.itemsets.subsets import subsets_of
 from pgsluice_miners.options.min_count import MinCount
+
+
+@dataclass(frozen=True)
+class _Some(Growth):
+    """Those of a growth's itemsets that are kept."""
+
+    keep: Array
+
+    def __len__(self) -> int:
+        return int(np.count_nonzero(self.keep))
+
+    def counts(self) -> Array:
+        counts: Array = super().counts()[self.keep]
+        return counts
+
+    def positions(self) -> tuple[Array, Array]:
+        first, last = super().positions()
+        return first[self.keep], last[self.keep]
+
+    def rows(self) -> Array:
+        rows: Array = super().rows()[self.keep]
+        return rows
 
 
 class Search(NamedTuple):
@@ -30,6 +55,13 @@ class Search(NamedTuple):
         """The itemsets that hold a `wanted` member: by default a target, if there are any."""
         if wanted is None and self.constraints.targets is not None:
             wanted = self.constraints.targets[self.items]
+            # Growing from a common target would join each two of thousands of members. Its baskets alone
+            # are mined sooner in the usual order, though that also finds itemsets without it.
+            with suppress(TooManyResults):
+                found = self._replace(constraints=Constraints(self.constraints.clashes)).grow(
+                    _holding(index, wanted), minima
+                )
+                return _Some(found.parts, found.examined, np.append(wanted, False)[found.rows()].any(axis=1))
         clashes = self.constraints.clashes
         return grow(index, minima, self.items, self.unit, self.max_length, self.limit, clashes, wanted)
 
@@ -61,3 +93,11 @@ class Search(NamedTuple):
         keep = np.append(self.constraints.are_targets(self.items_of(found.rows)).any(axis=1), False)
         keep[subsets_of(found.rows)[keep[:-1]]] = True
         return found.take(keep[:-1])
+
+
+def _holding(index: Index, wanted: Array) -> Index:
+    """The same positions, but only the baskets that hold a wanted member have any."""
+    tids, holds = index.tids, np.zeros(len(index), np.bool_)
+    holds[tids.take(np.flatnonzero(wanted[: tids.height])).values] = True
+    inside = holds[tids.values]
+    return Index(index.times, tids.where(inside)._replace(degrees=tids.degrees[inside]))

@@ -294,6 +294,19 @@ def test_an_explosion_stops_at_the_limit(options):
         shop.results()
 
 
+def test_itemsets_without_a_target_do_not_count_against_the_limit():
+    options = {
+        "kind": "frequent",
+        "min_support": 1,
+        "targets": ["x", "y"],
+        "max_results": 3,
+        "max_consequent": 0,
+    }
+    shop = Shop(options, None)
+    shop.replace([], [(key, item, 1, 0) for key, target in enumerate("xy") for item in (target, *"abc")])
+    assert shop.results() == ({}, {})
+
+
 def test_the_limit_counts_patterns_and_rules_exactly():
     shop = Shop({"kind": "frequent", "min_support": 1, "max_results": 16}, None)
     shop.replace([], [(1, item, 1, 0) for item in "abc"])
