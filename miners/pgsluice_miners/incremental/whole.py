@@ -16,10 +16,12 @@ import numpy as np
 
 from pgsluice_miners.baskets.index import NO_PATHS, Index, Paths
 from pgsluice_miners.core import Array, Ragged, Strings, distinct, offsets_of, spans, stack_rows
-from pgsluice_miners.core.arrays import batches, commonest_first
+from pgsluice_miners.core.arrays import added_up, batches, commonest_first
+from pgsluice_miners.counts.counter import Strata
 from pgsluice_miners.counts.results import ALWAYS, Patterns
 from pgsluice_miners.errors import TooManyResults
 from pgsluice_miners.incremental.history import History
+from pgsluice_miners.itemsets.counter import IndexCounter
 from pgsluice_miners.itemsets.counting import totals
 from pgsluice_miners.itemsets.search import Search
 
@@ -83,19 +85,25 @@ def _on_a_shard(index: Index, search: Search, steps: Array, minima: Array) -> Ar
 
 def _counted(history: History, rows: Array, search: Search, margin: int) -> Patterns:
     """Those of these itemsets that are patterns."""
+    if not search.timed:
+        none = np.full(len(rows), ALWAYS)
+        found = Patterns(rows, added_up(history.each(_counts, rows, search.unit)), none, none.copy())
+        return found.take(found.counts >= search.minimum.of(len(history)) - margin)
     counts, first, last = map(np.array, zip(*history.each(totals, rows), strict=True))
     first = np.where(counts > 0, first, np.iinfo(np.int64).max).min(axis=0)
     found = Patterns(rows, counts.sum(axis=0), first, last.max(axis=0))
     keep = found.counts >= search.minimum.of(len(history)) - margin
-    if search.timed:
-        recent = np.flatnonzero(~keep & (found.counts >= search.minimum.least - margin))
-        seen = history.starts(rows[recent], search.minimum, margin)
-        found.counts[recent], found.since[recent], keep[recent] = (
-            seen.recent,
-            seen.since,
-            seen.since != ALWAYS,
-        )
+    recent = np.flatnonzero(~keep & (found.counts >= search.minimum.least - margin))
+    seen = history.starts(rows[recent], search.minimum, margin)
+    found.counts[recent], found.since[recent], keep[recent] = seen.recent, seen.since, seen.since != ALWAYS
     return found.take(keep)
+
+
+def _counts(index: Index, rows: Array, unit: int) -> Array:
+    """A counter is quicker than `totals` for many itemsets, as most of them hold a best seller."""
+    alike = np.zeros(len(index), np.int32)
+    counter = IndexCounter(index, alike, (alike, 0), unit)
+    return counter.count(rows, np.full(len(rows), ALWAYS), Strata())[:, -1, 0].astype(np.int64)
 
 
 def _fetched(history: History, search: Search, margin: int) -> Patterns:
