@@ -61,7 +61,7 @@ class Search(NamedTuple):
                 found = self._replace(constraints=Constraints(self.constraints.clashes)).grow(
                     _holding(index, wanted), minima
                 )
-                return _Some(found.parts, found.examined, np.append(wanted, False)[found.rows()].any(axis=1))
+                return _Some(found.parts, found.examined, np.append(wanted, False)[found.rows()].max(axis=1))
         clashes = self.constraints.clashes
         return grow(index, minima, self.items, self.unit, self.max_length, self.limit, clashes, wanted)
 
