@@ -76,7 +76,7 @@ class Cluster:
             site.report("waiting for a Dask worker")
             time.sleep(0.2)
         _require_like_us(client, site, workers)
-        # An actor costs its worker nothing that Dask can see yet, so it needs a hint to spread them.
+        # An actor costs its worker nothing that Dask can see yet, so left to itself it would heap them up.
         ranked = sorted(
             workers,
             key=lambda address: (workers[address]["metrics"]["task_counts"].get("memory", 0), address),
@@ -89,11 +89,10 @@ class Cluster:
                     actor=True,
                     pure=False,
                     workers=[ranked[n % len(ranked)]],
-                    allow_other_workers=True,
                 )
                 for n in range(shards)
             ]
-            return [future.result(6 * PATIENCE) for future in futures]
+            return [future.result(3 * PATIENCE) for future in futures]
 
     def _connected(self) -> Any:
         with self._lock:
