@@ -67,6 +67,12 @@ class Index:
     def __len__(self) -> int:
         return len(self.times)
 
+    def holds_any(self, members: Array) -> Array:
+        """By position. A member that has come since is in no basket."""
+        holds = np.zeros(len(self), np.bool_)
+        holds[self.tids.take(members[members < self.tids.height]).values] = True
+        return holds
+
     @cached_property
     def distinct_degrees(self) -> int:
         if (highest := int(self.tids.degrees.max(initial=0))) <= 1:

@@ -5,7 +5,7 @@ Findings settle ties by number. So they come out the same however the baskets we
 
 from functools import reduce
 from operator import add
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -105,11 +105,13 @@ class StoreCounter:
 
     def count(self, itemsets: Array, since: Array, strata: Strata, segments: Array | None = None) -> Array:
         return added_up(
-            self._each(_ask, IndexCounter.count, self._members[itemsets], since, strata, segments)
+            self._each(Shard.on_counter, IndexCounter.count, self._members[itemsets], since, strata, segments)
         )
 
     def pairs(self, first: int, last: int, largest: int) -> csr_array:
-        matrix: csr_array = reduce(add, self._each(_ask, IndexCounter.pairs, first, last, largest))
+        matrix: csr_array = reduce(
+            add, self._each(Shard.on_counter, IndexCounter.pairs, first, last, largest)
+        )
         return matrix[self._items][:, self._items]
 
 
@@ -122,7 +124,7 @@ def _prepare(
     )
     # Baskets of attributes alone are all of one size.
     sizes, first_item = np.maximum(shard.sizes[ids], 1), members if shard.grader else 0
-    counter = shard.counters["itemsets"] = IndexCounter(
+    counter = shard.counter = IndexCounter(
         index, sizes, (classes[shard.segments[ids]], segments), unit, first_item
     )
     return (
@@ -132,7 +134,3 @@ def _prepare(
         counter.times,
         counter.time_counts,
     )
-
-
-def _ask(shard: Shard, method: Any, *arguments: object) -> Any:
-    return method(shard.counters["itemsets"], *arguments)

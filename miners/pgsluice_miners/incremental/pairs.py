@@ -1,8 +1,6 @@
 """Pairs of true items, as `find_partners` counts them on each shard."""
 
-from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 from pgsluice_miners.core import Array
 from pgsluice_miners.counts.pairs import PairCounter
@@ -15,18 +13,12 @@ from pgsluice_miners.options.shape import ITEM
 def partners_in(store: BasketStore) -> Partners:
     order = order_of(store.members.names)
     store.shards.each(_prepare, store.members.roles == ITEM, order)
-    found = find_partners(partial(store.shards.each, _ask), order)
-    store.shards.each(Shard.drop_counters)
+    found = find_partners(partial(store.shards.each, Shard.on_counter), order)
+    store.shards.each(Shard.drop_counter)
     return found
 
 
 def _prepare(shard: Shard, is_item: Array, order: Array) -> None:
-    shard.drop_counters()
+    shard.drop_counter()
     baskets = shard.contents(shard.ids()).items
-    shard.counters["pairs"] = PairCounter(
-        baskets if is_item.all() else baskets.where(is_item[baskets.values]), order
-    )
-
-
-def _ask(shard: Shard, method: Callable[..., Any], *arguments: object) -> Any:
-    return method(shard.counters["pairs"], *arguments)
+    shard.counter = PairCounter(baskets if is_item.all() else baskets.where(is_item[baskets.values]), order)

@@ -96,7 +96,7 @@ class Shard:
         self._room = 0
         # By segment: the ids by position, and the index, as they were at some moment.
         self.indexes: dict[int, tuple[Array, Index]] = {}
-        self.counters: dict[str, Any] = {}
+        self.counter: Any = None  # of itemsets or of pairs, while findings are worked out
 
     def stage(self, keys: Strings | None, chunks: Iterable[Lines]) -> int:
         """Read what replaces the baskets `keys`, or with None all. Returns how many baskets that touches."""
@@ -116,7 +116,7 @@ class Shard:
     def adopt(self, numberings: list[Numbering], roles: Array, counts: tuple[int, int], room: int) -> None:
         """Take in the batches. `counts` says how many lineages and segments have numbers."""
         keys, items, tally = len(self.reader.keys), len(roles), self.tally
-        self._room, self.counters = room, {}
+        self._room, self.counter = room, None
         self._place, self.times, self.sizes = (
             with_room(each, keys) for each in (self._place, self.times, self.sizes)
         )
@@ -232,8 +232,11 @@ class Shard:
     def drop_index(self, segment: int) -> None:
         self.indexes.pop(segment, None)
 
-    def drop_counters(self) -> None:
-        self.counters = {}
+    def drop_counter(self) -> None:
+        self.counter = None
+
+    def on_counter(self, method: Callable[..., Any], *arguments: object) -> Any:
+        return method(self.counter, *arguments)
 
     def on_index(self, segment: int, function: Callable[..., Any], *arguments: object) -> Any:
         return function(self.indexes[segment][1], *arguments)

@@ -18,7 +18,7 @@ from pgsluice_miners.baskets.index import NO_PATHS, Index, Paths
 from pgsluice_miners.core import Array, Ragged, Strings, distinct, offsets_of, spans, stack_rows
 from pgsluice_miners.core.arrays import added_up, batches, commonest_first
 from pgsluice_miners.counts.counter import Strata
-from pgsluice_miners.counts.results import ALWAYS, Patterns
+from pgsluice_miners.counts.results import ALWAYS, NEVER, Patterns
 from pgsluice_miners.errors import TooManyResults
 from pgsluice_miners.incremental.history import History
 from pgsluice_miners.itemsets.counter import IndexCounter
@@ -65,11 +65,7 @@ def _count_alone(index: Index, search: Search) -> int:
 
 def _across(history: History, search: Search, margin: int) -> Patterns:
     times = history.timeline[0]
-    steps = (
-        np.unique(times[:: -max(len(times) // _STEPS, 1)])
-        if search.timed
-        else np.array([np.iinfo(np.int64).max])
-    )
+    steps = np.unique(times[:: -max(len(times) // _STEPS, 1)]) if search.timed else np.array([NEVER])
     minima = -((margin - search.minimum.of_each(history.baskets_from(steps))) // history.parts)
     if len(minima) and minima[-1] >= LEAST_ON_A_SHARD * search.unit:
         with suppress(TooManyResults):
@@ -90,7 +86,7 @@ def _counted(history: History, rows: Array, search: Search, margin: int) -> Patt
         found = Patterns(rows, added_up(history.each(_counts, rows, search.unit)), none, none.copy())
         return found.take(found.counts >= search.minimum.of(len(history)) - margin)
     counts, first, last = map(np.array, zip(*history.each(totals, rows), strict=True))
-    first = np.where(counts > 0, first, np.iinfo(np.int64).max).min(axis=0)
+    first = np.where(counts > 0, first, NEVER).min(axis=0)
     found = Patterns(rows, counts.sum(axis=0), first, last.max(axis=0))
     keep = found.counts >= search.minimum.of(len(history)) - margin
     recent = np.flatnonzero(~keep & (found.counts >= search.minimum.least - margin))
@@ -128,9 +124,7 @@ def _fetched(history: History, search: Search, margin: int) -> Patterns:
 
 def _projected(index: Index, heads: Array, kept: Array) -> Paths:
     """The baskets that hold any of `heads`, with only the members `kept`."""
-    tids, holds = index.tids, np.zeros(len(index), np.bool_)
-    heads, kept = heads[heads < tids.height], kept[kept < tids.height]
-    holds[tids.take(heads).values] = True
+    tids, holds, kept = index.tids, index.holds_any(heads), kept[kept < index.tids.height]
     entries = spans(tids.offsets[kept], tids.lengths[kept])
     inside = holds[tids.values[entries]]
     entries, offsets = entries[inside], offsets_of(inside)[offsets_of(tids.lengths[kept])]

@@ -97,7 +97,6 @@ class Search(NamedTuple):
 
 def _holding(index: Index, wanted: Array) -> Index:
     """The same positions, but only the baskets that hold a wanted member have any."""
-    tids, holds = index.tids, np.zeros(len(index), np.bool_)
-    holds[tids.take(np.flatnonzero(wanted[: tids.height])).values] = True
-    inside = holds[tids.values]
+    tids = index.tids
+    inside = index.holds_any(np.flatnonzero(wanted))[tids.values]
     return Index(index.times, tids.where(inside)._replace(degrees=tids.degrees[inside]))
