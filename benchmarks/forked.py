@@ -8,15 +8,13 @@ from multiprocessing.connection import Connection
 import pgsluice.kinds.baskets.model
 import pgsluice.kinds.graphs.model
 import pgsluice.service.scheduler
-from pgsluice import cli, database
+from pgsluice import cli
 from pgsluice.runs import leases, snapshots
 from pgsluice_miners import mine
 from pgsluice_miners.options.kinds import BASKET_KINDS
 
 for _kind in BASKET_KINDS:
     mine([["a", "b"]] * 30, _kind)
-with database.Pool(""):
-    pass
 
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload([__name__])

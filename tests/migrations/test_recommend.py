@@ -9,6 +9,7 @@ from alembic.migration import MigrationContext
 from alembic.operations import Operations
 from alembic.script import ScriptDirectory
 
+from pgsluice.database import schema
 from pgsluice_migrations import FOLDER
 from pgsluice_migrations.definitions import scripts
 
@@ -118,7 +119,7 @@ def test_a_graph_job_or_an_unknown_one_is_refused(shop, name, words):
         recommend(shop, ["a"], name=name)
 
 
-def test_after_an_upgrade_rules_stand_in_until_the_next_run(shop):
+def test_after_an_upgrade_rules_stand_in_until_the_next_run(shop, url):
     fill(shop)
     for kind in ("frequent", "up_to_date", "fuzzy"):
         shop.create(kind, kind=kind, min_support=0.05, min_count=4)
@@ -131,7 +132,7 @@ def test_after_an_upgrade_rules_stand_in_until_the_next_run(shop):
         "UPDATE sluice_internal.rule r SET count = p.count FROM sluice_internal.pattern p "
         "WHERE p.id = pattern_id"
     )
-    with shop.pool.engine.connect() as connection, Operations.context(MigrationContext.configure(connection)):
+    with schema.engine(url).begin() as connection, Operations.context(MigrationContext.configure(connection)):
         ScriptDirectory(str(FOLDER)).get_revision("0006").module.upgrade()
     shop.db.execute(next(script for script in scripts() if "VIEW sluice.partners" in script))
 

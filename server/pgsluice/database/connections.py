@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, Self, cast
+from queue import Empty, Full, LifoQueue
+from typing import Any, Self
 
 import psycopg
 from psycopg.abc import Params
@@ -14,6 +15,8 @@ from psycopg.conninfo import conninfo_to_dict
 from pgsluice.errors import Unreachable, UsageError
 
 Connection = psycopg.Connection[tuple[Any, ...]]
+
+_MOST_IDLE = 4
 
 
 def connect(url: str) -> Connection:
@@ -94,39 +97,42 @@ def queries(file: str) -> dict[str, str]:
 
 
 class Pool:
-    """Connections kept open between uses, and replaced when they break."""
+    """Connections kept open between uses, and replaced when they break. Any thread may take any number."""
 
     def __init__(self, url: str) -> None:
-        from sqlalchemy import create_engine
-
-        self.engine = create_engine(
-            "postgresql+psycopg://",
-            creator=lambda: connect(url),
-            isolation_level="AUTOCOMMIT",
-            use_native_hstore=False,
-            pool_pre_ping=True,
-            pool_use_lifo=True,
-            pool_size=4,
-            max_overflow=-1,
-        )
+        self._url = url
+        self._idle: LifoQueue[Connection] = LifoQueue(_MOST_IDLE)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.engine.dispose()
+        self.close()
+
+    def close(self) -> None:
+        """Close those that are not in use."""
+        with suppress(Empty):
+            while True:
+                self._idle.get_nowait().close()
 
     @contextmanager
     def connection(self) -> Iterator[Connection]:
-        with closing(self.engine.raw_connection()) as pooled:
-            connection = driver_of(pooled)
+        connection = self._take()
+        try:
+            yield connection
+        finally:
             try:
-                yield connection
-            finally:
-                if connection.closed:
-                    pooled.invalidate()
+                connection.rollback()
+                self._idle.put_nowait(connection)
+            except (psycopg.Error, Full):
+                connection.close()
 
-
-def driver_of(pooled: Any) -> Connection:
-    """The psycopg connection inside one of SQLAlchemy's."""
-    return cast(Connection, pooled.driver_connection)
+    def _take(self) -> Connection:
+        with suppress(Empty):
+            while True:
+                connection = self._idle.get_nowait()
+                with suppress(psycopg.Error):
+                    connection.execute("")
+                    return connection
+                connection.close()
+        return connect(self._url)

@@ -3,16 +3,19 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar, cast
 
 import psycopg
 from psycopg import errors
 
 from pgsluice import database
-from pgsluice.database.connections import Connection, driver_of
+from pgsluice.database.connections import Connection
 from pgsluice.errors import PgsluiceError
 from pgsluice_migrations import FOLDER, HEAD, LOCK_BASE
 from pgsluice_migrations.definitions import comments, scripts
+
+if TYPE_CHECKING:
+    from sqlalchemy import Engine
 
 T = TypeVar("T")
 
@@ -57,14 +60,27 @@ def require_current(connection: Connection) -> None:
     raise PgsluiceError(f"the database{state}: run `pgsluice migrate`")
 
 
+def engine(url: str) -> "Engine":
+    """The database as Alembic wants it. SQLAlchemy is slow to import, and nothing else needs it."""
+    from sqlalchemy import NullPool, create_engine
+
+    return create_engine(
+        "postgresql+psycopg://",
+        creator=lambda: database.connect(url),
+        isolation_level="READ COMMITTED",
+        use_native_hstore=False,
+        poolclass=NullPool,
+    )
+
+
 def migrate(url: str) -> bool:
     """Create or upgrade the schemas in one transaction. Returns whether there was anything to do."""
     from alembic import command
     from alembic.config import Config
 
     def attempt() -> bool:
-        with pool.engine.execution_options(isolation_level="READ COMMITTED").begin() as bound:
-            connection = driver_of(bound.connection)
+        with engine(url).begin() as bound:
+            connection = cast(Connection, bound.connection.driver_connection)
             _take_turn(connection)
             if is_current(connection):
                 return False
@@ -77,8 +93,7 @@ def migrate(url: str) -> bool:
             afterwards()
         return True
 
-    with database.Pool(url) as pool:
-        return _patiently(attempt)
+    return _patiently(attempt)
 
 
 def _create(connection: Connection) -> Callable[[], None]:

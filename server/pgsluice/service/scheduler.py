@@ -192,7 +192,7 @@ class Server:
             time.sleep(0.05)
         self._runner.stop()
         self._scheduler.shutdown()
-        self._pool.engine.dispose()
+        self._pool.close()
         self._bell.close()
         self._ring.close()
         log.info("stopped", extra={"action": "server_stopped"})

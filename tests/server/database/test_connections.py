@@ -1,3 +1,5 @@
+from contextlib import ExitStack
+
 import psycopg
 import pytest
 
@@ -24,3 +26,23 @@ def test_a_transaction_commits_or_leaves_nothing(db):
     with pytest.raises(psycopg.errors.DivisionByZero), database.transaction(db, ""):
         db.execute("INSERT INTO numbers VALUES (3); SELECT 1 / 0")
     assert db.execute("TABLE numbers").fetchall() == [(1,)]
+
+
+def test_a_pool_reuses_a_connection_without_its_transaction_and_replaces_a_broken_one(db, url):
+    with database.Pool(url) as pool:
+        with pool.connection() as first:
+            first.execute("BEGIN; CREATE TABLE left_open ()")
+        with pool.connection() as again:
+            assert again is first
+            assert database.value(again, "SELECT to_regclass('left_open')") is None
+        db.execute("SELECT pg_terminate_backend(%s, 10000)", [first.info.backend_pid])
+        with pool.connection() as other:
+            assert database.value(other, "SELECT 1") == 1
+    assert first.closed and other.closed
+
+
+def test_a_pool_lends_any_number_and_keeps_four(url):
+    with database.Pool(url) as pool:
+        with ExitStack() as stack:
+            lent = {stack.enter_context(pool.connection()) for _ in range(6)}
+        assert sorted(connection.closed for connection in lent) == [False] * 4 + [True] * 2

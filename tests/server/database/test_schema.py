@@ -22,7 +22,7 @@ def test_the_migrations_produce_the_declared_tables(url):
         "compare_server_default": True,
         "version_table_schema": metadata.schema,
     }
-    with database.Pool(url) as pool, pool.engine.connect() as connection:
+    with schema.engine(url).connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection, opts=options), metadata) == []
     assert ScriptDirectory(str(FOLDER)).get_current_head() == HEAD
 
