@@ -1,5 +1,6 @@
 """Fixtures. Tests that need a database get a real PostgreSQL, and never skip for want of one."""
 
+import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -40,6 +41,12 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("CI"):
         report.outcome, report.longrepr = "failed", f"in CI no test may be skipped: {report.longrepr}"
     return report
+
+
+def pytest_runtest_setup() -> None:
+    # Each new model collects garbage, which would search the libraries and all that earlier tests have left.
+    gc.collect()
+    gc.freeze()
 
 
 @contextmanager

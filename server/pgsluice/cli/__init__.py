@@ -1,5 +1,7 @@
 """The `pgsluice` command."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -58,7 +60,15 @@ def _hide_url() -> None:
     )
 
 
+def _collect_seldom() -> None:
+    """The libraries' objects last until the end, and rows have no cycles. Searching them for garbage, above
+    all at exit, would take a third of a short command's time."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+
+
 def main() -> None:
+    _collect_seldom()
     logs.send_to(say, logging.Formatter("%(message)s"))
     if any(argument.startswith("--database") for argument in sys.argv):
         _hide_url()

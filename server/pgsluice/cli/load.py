@@ -1,6 +1,5 @@
 """`pgsluice load`, and its flags, which `mine` has too."""
 
-import gc
 import inspect
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -81,8 +80,6 @@ def load_showing_progress(
     # Arrow is slow to import, and most commands don't need it.
     from pgsluice.loading import loader
 
-    # Rows are short-lived lists with no cycles, and collecting among them took a third of the time.
-    gc.set_threshold(200_000)
     with progress() as bars:
         return loader.load(connection, files, table, options, bars, advise)
 

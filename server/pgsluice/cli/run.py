@@ -1,5 +1,6 @@
 """`pgsluice run` and `pgsluice verify`."""
 
+import gc
 import time
 from typing import Annotated
 
@@ -22,6 +23,8 @@ def run(
     """Bring jobs up to date once, with no server. Paused jobs are left as they are."""
     from pgsluice.runs import Runner
 
+    # Each job first frees the model before it. That search can pass over all that was imported.
+    gc.freeze()
     failed = False
     with Pool(url := ready_url(database)) as pool, cluster(dask, url) as workers:
         with pool.connection() as connection:

@@ -1,6 +1,7 @@
 """`pgsluice serve`."""
 
 import ctypes
+import gc
 import logging
 import platform
 import signal
@@ -21,7 +22,9 @@ class LogFormat(StrEnum):
 
 
 def _give_memory_back() -> None:
-    """glibc keeps freed blocks of up to 32 MB in each thread's heap, so rebuilds would add up."""
+    """A server lasts, so unlike the other commands it collects garbage at Python's usual pace."""
+    gc.set_threshold(700)
+    # glibc keeps freed blocks of up to 32 MB in each thread's heap, so rebuilds would add up.
     if platform.libc_ver()[0] == "glibc":
         mmap_threshold = -3
         ctypes.CDLL(None).mallopt(mmap_threshold, 4 << 20)
