@@ -2,13 +2,16 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar, cast
 from zlib import crc32
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.core.dispatcher import Dispatcher
+from numba.core.runtime import rtsys
 
 F = TypeVar("F", bound=Callable[..., object])
 
@@ -31,15 +34,21 @@ def _stamp(function: F) -> F:
     return function
 
 
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """Numba's own first sets up the whole compiler, which takes longer than loading all kernels of a run."""
+
+    def load_overload(self, signature: object, context: object) -> object:
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
+
+
 def kernel(function: F, **options: object) -> F:
     """Compile a function on first use. Never `fastmath`: rounding could cross a threshold."""
-    _stamp(function)
-    options |= {"nogil": True, "error_model": "numpy"}
-    try:
-        return cast(F, numba.njit(cache=True, **options)(function))
-    except RuntimeError:
-        # Numba found no folder that it may write to, so each process compiles for itself.
-        return cast(F, numba.njit(**options)(function))
+    compiled = numba.njit(_stamp(function), nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+    # If Numba finds no folder that it may write to, each process compiles for itself.
+    with suppress(RuntimeError):
+        compiled._cache = _Cache(function)
+    return cast(F, compiled)
 
 
 def lean_kernel(function: F) -> F:
