@@ -24,10 +24,11 @@ _SHAPE = (
     "nulls",
     "columns",
 )
+_SHAPED_FORMATS = (Format.BASKETS, *GRAPH_FORMATS)
 
 
 def shape_of(chosen: Mapping[str, Any]) -> dict[str, Any]:
-    is_shape = chosen.get("format") in (Format.BASKETS, *GRAPH_FORMATS)
+    is_shape = chosen.get("format") in _SHAPED_FORMATS
     return {
         name: value for name, value in chosen.items() if name in _SHAPE or (name == "format" and is_shape)
     }
@@ -50,8 +51,7 @@ class Guesser:
         if self.chosen is None:
             options = with_shape(reader, options, self._job, may_be_baskets)
             format = Format.BASKETS if reader.holds_baskets(options) else reader.format(options)
-            is_shape = format in (Format.BASKETS, *GRAPH_FORMATS)
-            self.chosen = (replace(options, format=format) if is_shape else options).given()
+            self.chosen = (replace(options, format=format) if format in _SHAPED_FORMATS else options).given()
         elif reader.holds_baskets(options):
             options = with_basket_flags(reader, options)
         elif options.one_hot and self.chosen.get("header") and not options.header:

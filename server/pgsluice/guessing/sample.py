@@ -136,7 +136,7 @@ def joined(columns: Sequence[Column]) -> Column:
 
 def of_sheet(sheet: Sheet, options: Options) -> Sample:
     width = len(sheet.headings)
-    rows = [cells for _, cells in islice(sheet.rows(), _most_rows(width))]
+    rows = list(islice((cells for _, cells in sheet.rows() if any(cells)), _most_rows(width)))
     skipped = set(map(folded, options.skip_columns))
     sample = []
     for at, name in enumerate(column_names(sheet.headings)):
@@ -151,22 +151,18 @@ def of_table(connection: Connection, source: str) -> Sample:
     query = "SELECT sluice_internal.qualified('source', %s, sluice_internal.search_path())"
     relation = value(connection, query, [source])
     columns = columns_of(connection, relation)
-    texts = (
-        sql.SQL("left(btrim({}::text), {})").format(sql.Identifier(c.name), LONGEST_VALUE) for c in columns
-    )
-    select = sql.SQL("SELECT {} FROM {} LIMIT {}").format(
-        sql.SQL(", ").join(texts), sql.SQL(relation), _most_rows(len(columns))
+    text = sql.SQL("nullif(left(btrim({}::text), {}), '')")
+    texts = sql.SQL(", ").join(text.format(sql.Identifier(c.name), LONGEST_VALUE) for c in columns)
+    # Blank rows would make every column look as if it had gaps.
+    select = sql.SQL("SELECT {0} FROM {1} WHERE coalesce({0}) IS NOT NULL LIMIT {2}").format(
+        texts, sql.SQL(relation), _most_rows(len(columns))
     )
     with connection.transaction():
         # A scan of a large table may else start where another has got to.
         connection.execute("SET LOCAL synchronize_seqscans = off")
         rows = connection.execute(select).fetchall()
     return [
-        Column(
-            column.name,
-            _nested(column.type) or column.family,
-            [row[at] or None for row in rows],
-        )
+        Column(column.name, _nested(column.type) or column.family, [row[at] for row in rows])
         for at, column in enumerate(columns)
     ]
 

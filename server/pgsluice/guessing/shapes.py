@@ -27,10 +27,10 @@ def with_shape(reader: Reader, options: Options, job: Job, may_be_baskets: bool)
     if reader.holds_baskets(options):
         return with_basket_flags(reader, options)
     is_open = not (options.one_hot or options.list_column or options.number_rows or options.fill_down)
-    if is_open and may_be_baskets and not (wants_graphs(job) or job.get("attribute_column") == "*"):
-        found = _as_baskets(reader, options)
-        if found and job.get("item_column", "item") == "item":
-            return found
+    wants_table = job.get("attribute_column") == "*" or job.get("item_column", "item") != "item"
+    may_guess = is_open and may_be_baskets and not (wants_graphs(job) or wants_table)
+    if may_guess and (found := _as_baskets(reader, options)):
+        return found
     options, sample = sampled(reader, options, job)
     if not sample or not sample[0].values:
         raise PgsluiceError("it has no rows")
@@ -55,6 +55,7 @@ def with_basket_flags(reader: Reader, options: Options) -> Options:
             "it is a table of lines or lists: leave out --format baskets, and `pgsluice mine` will find its "
             "shape; or to take every cell for an item, give --columns items"
         )
+    wide.refuse_strays(rows, options)
     return replace(options, **rows.flags)
 
 
@@ -66,6 +67,7 @@ def _as_baskets(reader: Reader, options: Options) -> Options | None:
         rows = wide.first_rows(reader.grid(options), options)
     except PgsluiceError:
         return None  # Reading it as a table will say what is wrong with it, if anything is.
+    wide.refuse_strays(rows, options)
     if not wide.are_baskets(rows):
         return None
     is_text = reader.format(options) is Format.CSV and named_format(reader.path) is not Format.CSV

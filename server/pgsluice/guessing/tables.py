@@ -49,8 +49,13 @@ def _odd_header(reader: Reader, options: Options, job: Job) -> Options | None:
         return None
     headed = replace(options, header=line)
     could_be_names = len(set(first)) == len(first) and sum(map(one_hot.is_mark, first)) * 2 <= len(first)
-    if could_be_names and (
-        options.one_hot or one_hot.is_one_hot(of_sheet(reader.table(headed), headed), (), has_lines=False)
+    # A padded title has no name for the last column.
+    if (
+        could_be_names
+        and first[-1].strip()
+        and (
+            options.one_hot or one_hot.is_one_hot(of_sheet(reader.table(headed), headed), (), has_lines=False)
+        )
     ):
         return headed
     if is_padded:

@@ -12,7 +12,7 @@ from typing import TextIO
 from pgsluice.errors import PgsluiceError, shown
 from pgsluice.loading import foreign, lists
 from pgsluice.loading.files import named_format, plain_name
-from pgsluice.loading.grid import SAMPLE_ROWS, Grid, Layout, Row, read_grid
+from pgsluice.loading.grid import SAMPLE_ROWS, Grid, Layout, Row, filled_rows, read_grid
 from pgsluice.loading.options import Format, Options, Say
 from pgsluice.loading.sheet import Sheet
 
@@ -33,7 +33,7 @@ def read_csv(text: TextIO, options: Options, say: Say) -> Sheet:
     spaced = separator == " " or _is_spaced(sample, separator)
     rows: Iterator[Row] = islice(_rows(text, separator, options, spaced), 1 if declared else 0, None)
     if options.header is None and not options.columns:
-        rows = foreign.without_orange_header(rows, separator, say)
+        rows = foreign.without_orange_header(filled_rows(rows, options), separator, say)
     sheet = read_grid(Grid(rows, Layout("line", separator)), options, say)
     # Semicolons are how spreadsheets save where the comma is the decimal mark.
     sheet.usual_decimal = None if separator == ";" else "."

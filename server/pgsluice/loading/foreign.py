@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
+from statistics import median_low
 from typing import TextIO
 
 import arff
 
 from pgsluice.errors import PgsluiceError, shown
-from pgsluice.loading.grid import SAMPLE_ROWS, Row
+from pgsluice.loading.grid import MOST_TITLE_ROWS, SAMPLE_ROWS, Row
 from pgsluice.loading.options import Say
 from pgsluice.loading.sheet import Sheet, batched
 
@@ -20,6 +21,7 @@ _SPMF_OTHERS = {
 }
 _ORANGE_TYPE = re.compile(r"[cdst]?|continuous|discrete|string|text|time|basket|\S+( \S+)+")
 _ORANGE_ROLE = re.compile(r"(([cimw]|class|ignore|meta|weight|\S+=\S*)( +|$))*")
+_ORANGE_WORDS = {"class", "meta", "discrete", "continuous"}
 _ORANGE_QUANTITY = re.compile(r".+=\s*[0-9.]+\s*")
 
 
@@ -90,21 +92,44 @@ def without_orange_quantities(rows: Iterator[Row]) -> Iterator[Row]:
 
 
 def without_orange_header(rows: Iterator[Row], separator: str, say: Say) -> Iterator[Row]:
-    """Orange puts a line of types and a line of roles under the names, and writes ? for no value."""
+    """Orange puts a line of types and a line of roles under the names, and writes ? for no value.
+
+    No row is blank. Titles above the names are left out too.
+    """
     top = list(islice(rows, SAMPLE_ROWS))
-    types, roles = ([cell.strip() for cell in cells] for _, cells in [*top[1:3], (0, []), (0, [])][:2])
-    if not (
-        len(top) > 3
+    widths = [sum(bool(cell.strip()) for cell in cells) for _, cells in top]
+    for at, width in enumerate(widths[:MOST_TITLE_ROWS]):
+        if added := _oranges_lines(top[at + 1 :], separator):
+            lines = " and ".join(str(line) for line, _ in top[at + 1 : at + 1 + added])
+            say(f"left out Orange's types and roles, on line{'s' * (added > 1)} {lines}")
+            if at:
+                say(f"took line {top[at][0]} for the header, and left out what is above it")
+            return (
+                (line, ["" if cell in ("?", "~") else cell for cell in cells])
+                for line, cells in chain([top[at]], top[at + 1 + added :], rows)
+            )
+        if width >= median_low(widths):
+            break
+    return chain(top, rows)
+
+
+def _oranges_lines(rows: Sequence[Row], separator: str) -> int:
+    """How many of these rows are Orange's types and roles. A line of roles may be blank, and so missing."""
+    if len(rows) < 2:
+        return 0
+    types, roles = ([cell.strip() for cell in cells] for _, cells in rows[:2])
+    if rows[1][0] > rows[0][0] + 1 and _ORANGE_WORDS.isdisjoint(roles):
+        roles = []
+    fits = [
+        bool(_ORANGE_TYPE.fullmatch(type) and _ORANGE_ROLE.fullmatch(role))
+        for type, role in zip_longest(types, roles, fillvalue="")
+    ]
+    if _ORANGE_WORDS.isdisjoint(types + roles):
         # Orange's own files have tabs. In others, single letters are likelier to be data.
-        and (separator == "\t" or not {"class", "meta", "discrete", "continuous"}.isdisjoint(types + roles))
-        and any(cell and " " not in cell for cell in types)
-        and all(map(_ORANGE_TYPE.fullmatch, types))
-        and all(map(_ORANGE_ROLE.fullmatch, roles))
-        and not any(cells == types for _, cells in top[3:])
-    ):
-        return chain(top, rows)
-    say("left out lines 2 and 3, which are Orange's types and roles")
-    return (
-        (line, ["" if cell in ("?", "~") else cell for cell in cells])
-        for line, cells in chain(top[:1], top[3:], rows)
-    )
+        is_oranges = separator == "\t" and all(fits)
+    else:
+        # Another program may have added a column, with values on these lines too.
+        is_oranges = sum(fits) * 2 > len(fits)
+    has_type = any(fit and type and " " not in type for fit, type in zip(fits, types, strict=False))
+    recurs = any(cells == types for _, cells in rows[1:])
+    return 1 + bool(roles) if is_oranges and has_type and not recurs else 0

@@ -4,6 +4,7 @@ import pytest
 
 from pgsluice.errors import PgsluiceError, UsageError
 from tests.server.guessing.test_shapes import BASKETS, FILES, USUAL, each, each_item, marks
+from tests.server.guessing.writers import as_parquet
 
 LINES = each_item(lambda n, item, _: f"{n},{n // 2},{item},{n % 3 + 1}", "OrderId,Customer,Product,Qty")
 
@@ -103,3 +104,14 @@ def test_a_table_in_a_shape_that_no_job_reads(desk, name, advice):
 def test_misuse(desk, given, message):
     with pytest.raises(UsageError, match=message):
         desk.mine(given=given)
+
+
+def test_blank_rows_do_not_hide_the_time(desk):
+    rows = [[n, item, "2024-01-31"] for n, basket in enumerate(BASKETS) for item in basket]
+    name, content = as_parquet(["order_id", "product", "day"], rows + [[None] * 3] * 9)
+    assert "--time-column day" in desk.chosen(desk.file(content, name))
+
+
+def test_a_padded_title_above_lines_without_a_header(desk):
+    desk.mine(desk.file(each_item(lambda n, item, _: f"{n},{item}", "Sales,\n,")))
+    assert desk.counts() == USUAL

@@ -296,11 +296,43 @@ def test_a_survey_has_a_row_for_each_person(desk):
     assert (rows, counts["smokes=yes"], counts["drinks=yes"], counts["runs=yes"]) == (80, 20, 20, 40)
 
 
-@pytest.mark.parametrize(("separator", "name"), [("\t", "ship.tab"), (",", "ship.csv")])
-def test_oranges_header_of_three_lines(desk, separator, name):
-    content = "deck,lived\nd,d\n,class\n" + "first,yes\ncrew,no\ncrew,?\n" * 5
-    desk.mine(desk.file(content.replace(",", separator), name))
+@pytest.mark.parametrize(
+    ("name", "header"),
+    [
+        ("ship.tab", "deck,lived\nd,d\n,class\n"),
+        ("ship.csv", "deck,lived\nd,d\n,class\n"),
+        ("title.tab", "The ship\ndeck,lived\nd,d\n,class\n"),
+        ("apart.tab", "The ship,\n\ndeck,lived\n\nd,d\n\n,class\n"),
+        ("no_roles.tab", "The ship\ndeck,lived\nd,d\n,\n"),
+    ],
+)
+def test_oranges_header_of_three_lines(desk, name, header):
+    content = header + "first,yes\ncrew,no\ncrew,?\n" * 5
+    desk.mine(desk.file(content.replace(",", "\t") if name.endswith(".tab") else content, name))
     assert desk.counts() == (15, {"deck=first": 5, "deck=crew": 10, "lived=yes": 5, "lived=no": 5})
+
+
+@pytest.mark.parametrize(
+    ("write", "where"),
+    [
+        (lambda n, b: ["NS"[n % 2], *b], "column_1"),
+        (lambda n, b: [f"T{n}", "paid", *b], "column_2"),
+        (lambda n, b: [*b, *[""] * (3 - len(b)), "paid"], "column_4"),
+        (lambda n, b: ["NS"[n % 2], *b, *[""] * (3 - len(b)), "paid"], "column_1 and column_5"),
+        (lambda n, b: [*b, "paid"], "the last cell"),
+    ],
+)
+def test_a_column_that_is_foreign_to_headerless_baskets_is_named(desk, write, where):
+    path = desk.file(each(lambda n, basket: ",".join(write(n, basket[:: 1 if n < 30 else -1]))))
+    for given in ("", "--format baskets"):
+        with pytest.raises(Doubt, match=f"{where}.* no items") as caught:
+            desk.mine(path, given=given)
+    without, everything, _ = re.findall("give ([^;]*)", str(caught.value))
+    desk.mine(path, given=without)
+    assert desk.counts() == USUAL
+    desk.name += "_"
+    desk.mine(path, given=everything)
+    assert desk.counts()[1].items() > USUAL[1].items()
 
 
 @pytest.mark.parametrize(

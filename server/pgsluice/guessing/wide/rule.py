@@ -26,6 +26,14 @@ def are_baskets(rows: Rows) -> bool:
     return _fit_their_headings(rows) if rows.headings else _need_no_header(rows)
 
 
+def are_plainly_baskets(baskets: Baskets) -> bool:
+    """Whether they are words that change their places, from the first row on. Numbers may code answers."""
+    first, others = baskets[0], [basket for basket in baskets if basket != baskets[0]]
+    moving = _moving(baskets) > 0.5 * _counts(baskets).total()
+    recurs = not _counts(others).keys().isdisjoint(first)
+    return moving and recurs and _could_be_items(baskets) and not _are_numbers(baskets)
+
+
 def are_marks(rows: Rows) -> bool:
     """Whether the cells are the yes and no of a one-hot table or a survey. The first row may name them."""
     body, counts = rows.baskets[1:], _counts(rows.baskets)
@@ -134,11 +142,16 @@ def _ascend(baskets: Baskets) -> bool:
 
 def _move(baskets: Baskets, is_ragged: bool) -> bool:
     """Whether they could be items, and the same ones turn up in different places."""
+    moving = _moving(baskets)
+    is_enough = moving > 0 or len(baskets) < 5 if is_ragged else moving > 0.2 * _counts(baskets).total()
+    return is_enough and _could_be_items(baskets)
+
+
+def _moving(baskets: Baskets) -> int:
+    """How many cells have an item that also stands in another place."""
     counts = _counts(baskets)
     places = Counter(item for _, item in {cell for basket in baskets for cell in enumerate(basket)})
-    moving = sum(counts[item] for item, count in places.items() if count > 1)
-    is_enough = moving > 0 or len(baskets) < 5 if is_ragged else moving > 0.2 * counts.total()
-    return is_enough and _could_be_items(baskets)
+    return sum(counts[item] for item, count in places.items() if count > 1)
 
 
 def _could_be_items(baskets: Baskets) -> bool:
