@@ -17,6 +17,9 @@ from tests.support import CHECKOUT, NO_HOME, disposable_database, with_database
 os.environ["NUMBA_BOUNDSCHECK"] = "1"
 os.environ["NUMBA_CACHE_DIR"] = str(CHECKOUT / ".numba_cache")
 
+# Else every command that a test starts would compile its modules anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 os.environ["PGSLUICE_HOME"] = NO_HOME
 os.environ.pop("PGSLUICE_DATABASE_URL", None)
 
@@ -33,6 +36,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         default="embedded",
         help="where the tests' PostgreSQL comes from, unless PGSLUICE_TEST_DATABASE_URL is set",
     )
+
+
+def pytest_xdist_auto_num_workers() -> int:
+    """One to spare, as many tests wait for a timeout or a lock."""
+    return (os.cpu_count() or 1) + 1
 
 
 @pytest.hookimpl(wrapper=True)

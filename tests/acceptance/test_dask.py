@@ -139,9 +139,11 @@ def test_a_local_cluster_listens_on_loopback_with_tls_and_no_web_pages(shop, url
     assert url not in json.dumps(server.records)
 
 
-def test_nothing_imports_dask_unless_it_is_used(shop, url):
+def test_a_run_imports_no_large_library_that_it_does_not_use(shop, url):
     stock(shop)
     shop.create(shards=2)
     command = [sys.executable, "-X", "importtime", "-m", "pgsluice", "run"]
     done = subprocess.run(command, env=environment(url), capture_output=True, text=True, check=True)
-    assert "numba" in done.stderr and " dask" not in done.stderr and " distributed" not in done.stderr
+    imported = {line.rpartition(" ")[2] for line in done.stderr.splitlines()}
+    assert "numba" in imported
+    assert not imported & {"dask", "distributed", "sqlalchemy", "alembic", "pyarrow", "narwhals", "jinja2"}
