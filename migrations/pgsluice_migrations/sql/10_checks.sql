@@ -153,7 +153,7 @@ BEGIN
     PERFORM sluice_internal.refuse('%s must be a flat list without NULL, not %s', name, given ->> name)
     FROM unnest('{exclude_items,targets,ignore_fields}'::text[]) name
     WHERE given -> name @> 'null' OR jsonb_typeof(given -> name -> 0) = 'array';
-    PERFORM sluice_internal.refuse(problem, j.kind, j.watch::text) FROM sluice_internal.kind k, (VALUES
+    PERFORM sluice_internal.refuse(problem, j.kind, j.watch::text) FROM (VALUES
         (jsonb_typeof(j.watch) <> 'object', 'watch must be a JSON object such as {"orders": "id"}, not %2$s'),
         (j.kind <> 'graph' AND j.item_column IS NULL AND j.attribute_column IS NULL,
          'a job of kind %s needs item_column, or attribute_column'),
@@ -162,7 +162,7 @@ BEGIN
         (j.language IS NOT NULL AND j.graph_format <> 'text', 'language needs graph_format text'),
         (j.content_words AND j.graph_format NOT IN ('conllu', 'text'), 'content_words needs graph_format conllu'),
         (j.ignore_fields IS NOT NULL AND j.graph_format <> 'document', 'ignore_fields needs graph_format document')
-    ) p(is_wrong, problem) WHERE k.name = j.kind AND is_wrong;
+    ) p(is_wrong, problem) WHERE is_wrong;
     PERFORM sluice_internal.refuse('%s is about items, so it needs item_column', name)
     FROM unnest('{label_column,quantity_column,category_column,fold_items}'::text[]) name
     WHERE j.item_column IS NULL AND given -> name <> 'false';

@@ -30,8 +30,8 @@ END $$;
 
 -- The columns that an option names, as a JSON array. Each has:
 --   name; base, the name of its type under any domains; type, that type as SQL; scale, if it is a numeric;
---   element, the name of an array's element type; virtual; equals, the type's equality operator; and canonical, a format for text that is equal just where values
---   are, or null if we know of none.
+--   element, the name of an array's element type; virtual; equals, the type's equality operator;
+--   and canonical, a format for text that is equal just where values are, or null if we know of none.
 CREATE OR REPLACE FUNCTION sluice_internal.columns_of(relation regclass, option text, names text)
 RETURNS jsonb LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE

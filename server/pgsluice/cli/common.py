@@ -1,9 +1,10 @@
 """What the commands share: the database that they work on."""
 
+import inspect
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 URL_VARIABLE = "PGSLUICE_DATABASE_URL"
 
+Command = Callable[..., None]
 Database = Annotated[
     str | None,
     typer.Option(
@@ -34,6 +36,22 @@ Dask = Annotated[
     ),
 ]
 JobName = Annotated[str, typer.Argument(metavar="NAME", help="The job's name.", show_default=False)]
+
+
+def with_flags(annotations: Mapping[str, Any]) -> Callable[[Command], Command]:
+    """A decorator that shows Typer these flags too. Their values arrive in the command's `**` parameter."""
+
+    def decorate(command: Command) -> Command:
+        own = [p for p in inspect.signature(command).parameters.values() if p.kind is not p.VAR_KEYWORD]
+        own += [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+            for name, annotation in annotations.items()
+        ]
+        command.__signature__ = inspect.Signature(own)  # type: ignore[attr-defined]
+        command.__annotations__ = {parameter.name: parameter.annotation for parameter in own}
+        return command
+
+    return decorate
 
 
 def given_url(option: str | None) -> str | None:

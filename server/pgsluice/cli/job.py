@@ -1,16 +1,14 @@
 """`pgsluice job`: the job functions of schema `sluice`, as commands."""
 
 import csv
-import inspect
 import io
 import json
-from collections.abc import Callable
 from decimal import Decimal, InvalidOperation
 from typing import Annotated, Any
 
 import typer
 
-from pgsluice.cli.common import Database, JobName, ready_connection
+from pgsluice.cli.common import Database, JobName, ready_connection, with_flags
 from pgsluice.cli.results import Output
 from pgsluice.errors import UsageError
 from pgsluice.terminal import tables
@@ -39,16 +37,7 @@ def _flag(option: Option) -> Any:
     return Annotated[python_type | None, typer.Option(help=help, metavar=metavar, rich_help_panel=panel)]
 
 
-def _with_option_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer a flag for each job option in place of the command's `**options`."""
-    own = [p for p in inspect.signature(command).parameters.values() if p.kind is not p.VAR_KEYWORD]
-    flags = [
-        inspect.Parameter(o.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=_flag(o))
-        for o in OPTIONS
-    ]
-    command.__signature__ = inspect.Signature(own + flags)  # type: ignore[attr-defined]
-    command.__annotations__ = {parameter.name: parameter.annotation for parameter in own + flags}
-    return command
+with_option_flags = with_flags({option.name: _flag(option) for option in OPTIONS})
 
 
 def _split(values: list[str]) -> list[str]:
@@ -58,7 +47,7 @@ def _split(values: list[str]) -> list[str]:
     return [entry for row in rows for entry in row]
 
 
-def _parsed(name: str, value: Any) -> Any:
+def parsed(name: str, value: Any) -> Any:
     type_ = _TYPES[name]
     try:
         if type_.endswith("[]"):
@@ -79,10 +68,10 @@ def _parsed(name: str, value: Any) -> Any:
         raise UsageError(f"{name} must be {wanted.get(type_, 'a whole number')}, not {value}") from None
 
 
-def _configure(
+def configure(
     database: str | None, function: str, name: str, options: dict[str, Any], **more: list[str]
 ) -> None:
-    given = {option: _parsed(option, value) for option, value in options.items() if value is not None} | more
+    given = {option: parsed(option, value) for option, value in options.items() if value is not None} | more
     arguments = "".join(f", {option} => %s::{_TYPES.get(option, 'text[]')}" for option in given)
     with ready_connection(database) as connection:
         connection.execute(f"SELECT sluice.{function}(%s{arguments})", [name, *given.values()])
@@ -93,15 +82,15 @@ def _configure(
 
 
 @app.command()
-@_with_option_flags
+@with_option_flags
 def add(name: JobName, database: Database = None, **options: Any) -> None:
     """Make a job. It needs --kind, --source, --basket-column, and --item-column or --graph-column."""
-    _configure(database, "create_job", name, options)
+    configure(database, "create_job", name, options)
     say(f"Added job {name}. `pgsluice run` mines it once, and `pgsluice serve` keeps it current.")
 
 
 @app.command("set")
-@_with_option_flags
+@with_option_flags
 def set_options(
     name: JobName,
     reset: Annotated[
@@ -113,7 +102,7 @@ def set_options(
     """Change the options given. The others stay."""
     if not reset and all(value is None for value in options.values()):
         raise UsageError("name an option to change, such as --min-support 0.02, or --reset one")
-    _configure(database, "alter_job", name, options, reset=[o.replace("-", "_") for o in _split(reset or [])])
+    configure(database, "alter_job", name, options, reset=[o.replace("-", "_") for o in _split(reset or [])])
     say(f"Changed job {name}.")
 
 
@@ -129,7 +118,7 @@ def terms(
     """Fix one item's terms in a fuzzy job."""
     if reset == bool(terms or peaks):
         raise UsageError("give either --terms and --peaks, or --reset")
-    lists = [value and _parsed(option, value) for option, value in (("terms", terms), ("peaks", peaks))]
+    lists = [value and parsed(option, value) for option, value in (("terms", terms), ("peaks", peaks))]
     with ready_connection(database) as connection:
         connection.execute("SELECT sluice.set_terms(%s, %s, %s::text[], %s::numeric[])", [name, item, *lists])
     say(f"The next run of {name} will use the new terms for {item}.")

@@ -1,14 +1,13 @@
 """`pgsluice load`, and its flags, which `mine` has too."""
 
-import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pgsluice.cli.common import Database, ready_url
-from pgsluice.database import Connection, connect
+from pgsluice.cli.common import Database, ready_connection, with_flags
+from pgsluice.database import Connection
 from pgsluice.loading.options import NAMED_CHARACTERS, DateOrder, Format, Options, flag
 from pgsluice.terminal.progress import progress
 from pgsluice.terminal.streams import say
@@ -47,19 +46,14 @@ _FLAGS: dict[str, dict[str, tuple[Any, str | None, str]]] = {
 }
 
 
-def with_reading_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer these flags too. Their values arrive in the command's `**flags`."""
-    *own, _ = inspect.signature(command).parameters.values()
-    for panel, entries in _FLAGS.items():
-        for name, (type_, metavar, help) in entries.items():
-            option = typer.Option(flag(name), help=help, metavar=metavar, rich_help_panel=panel)
-            annotation = Annotated[type_ | None, option]  # type: ignore[valid-type]
-            own.append(
-                inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-            )
-    command.__signature__ = inspect.Signature(own)  # type: ignore[attr-defined]
-    command.__annotations__ = {parameter.name: parameter.annotation for parameter in own}
-    return command
+def _flag(name: str, panel: str, type_: Any, metavar: str | None, help: str) -> Any:
+    option = typer.Option(flag(name), help=help, metavar=metavar, rich_help_panel=panel)
+    return Annotated[type_ | None, option]
+
+
+with_reading_flags = with_flags(
+    {name: _flag(name, panel, *entry) for panel, entries in _FLAGS.items() for name, entry in entries.items()}
+)
 
 
 def take_reading_options(flags: dict[str, Any]) -> Options:
@@ -104,5 +98,5 @@ def load(
     options = take_reading_options(flags)
     from pgsluice.guessing.advisers import Checker
 
-    with connect(ready_url(database)) as connection:
+    with ready_connection(database) as connection:
         tell(load_showing_progress(connection, files, table, options, Checker()), table)

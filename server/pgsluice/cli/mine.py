@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from pgsluice.cli.common import Dask, Database, ready_connection
-from pgsluice.cli.job import _configure, _parsed, _with_option_flags
+from pgsluice.cli.job import configure, parsed, with_option_flags
 from pgsluice.cli.load import load_showing_progress, take_reading_options, tell, with_reading_flags
 from pgsluice.cli.report import report as write_report
 from pgsluice.cli.run import run
@@ -16,7 +16,7 @@ from pgsluice.terminal.findings import print_findings
 from pgsluice.terminal.streams import say
 
 
-@_with_option_flags
+@with_option_flags
 @with_reading_flags
 def mine(
     files: Annotated[
@@ -46,7 +46,7 @@ def mine(
     if report and not report.absolute().parent.is_dir():
         raise UsageError(f"--report: there is no folder {report.parent}")
     for option, text in job.items():
-        _parsed(option, text)
+        parsed(option, text)
 
     from pgsluice.guessing import proposal
 
@@ -59,9 +59,9 @@ def mine(
             tell(found.loaded, found.source)
         say(f"Job {found.name}, as if given: {flags(found.chosen)}")
         if found.is_new:
-            _configure(database, "create_job", found.name, found.changes | {"source": found.source})
+            configure(database, "create_job", found.name, found.changes | {"source": found.source})
         elif found.changes or found.resets:
-            _configure(database, "alter_job", found.name, found.changes, reset=found.resets)
+            configure(database, "alter_job", found.name, found.changes, reset=found.resets)
         run([found.name], database=database, dask=dask)
         print_findings(connection, found.name, " --database URL" * bool(database))
     if report:

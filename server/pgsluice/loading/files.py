@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import hashlib
+import lzma
 import os
 import shutil
 import tempfile
@@ -90,7 +91,7 @@ def unpack(path: Path, say: Say) -> Iterator[File]:
                     member = archive.open(name)
                     inner = gzip.GzipFile(fileobj=member) if name.lower().endswith(".gz") else member
                     yield from _copied(path / name.lstrip("/"), inner, size)
-    except (gzip.BadGzipFile, zipfile.BadZipFile, EOFError, zlib.error):
+    except (gzip.BadGzipFile, zipfile.BadZipFile, EOFError, zlib.error, lzma.LZMAError):
         raise PgsluiceError("the archive is damaged or cut short") from None
     except RuntimeError as error:  # A password, or an unknown method of packing.
         raise PgsluiceError(f"can't unpack it ({error}): unpack it yourself") from None

@@ -42,7 +42,6 @@ class Outcome:
     rows: int = 0
     notes: list[str] = field(default_factory=list)
     """What the user should know: files skipped, lines left out, columns made or changed."""
-    skipped: list[Path] = field(default_factory=list)
     changed: list[Path] = field(default_factory=list)
     """The files that went in beside an earlier one of the same name, which this load was not given."""
 
@@ -115,7 +114,6 @@ class _Reading:
             if digest in self._held and not options.again:
                 alias = "" if self._held[digest] == name else f" as {self._held[digest]}"
                 say(f"skipped, as it is already in {self._table.name}{alias} (--again loads it once more)")
-                self._outcome.skipped.append(file.path)
                 self._not_found.clear()
                 return
             staged = stage(reader, digest, options, self._spool, say, advance)

@@ -15,7 +15,7 @@ SELECT set_config('TimeZone', timezone, true) FROM sluice.jobs WHERE job = %(job
 
 -- job: The job's state, and the options that explain its results.
 SELECT job, kind, state, source, baskets, min_support, min_count, min_confidence, max_length, max_basket_size,
-    self_tuning, basket_column, item_column, graph_column, graph_format, content_words, time_column, value_column,
+    self_tuning, basket_column, item_column, graph_column, graph_format, content_words, value_column,
     segment_column, filter, exclude_items, targets, timezone, ignored_lines, ignored_for, left_out_baskets,
     left(error, %(width)s) AS error, notice,
     extract(epoch FROM checked_at::timestamp)::float8 AS checked_at,

@@ -73,6 +73,9 @@ export const countsOf = (subject) => timelinesBySubject().get(subject)?.counts;
 const partnersByItem = remembering(() => groupedBy(rowsOf("partners"), (row) => row.item));
 export const partnersOf = (item) => partnersByItem().get(item) ?? [];
 
+const differencesBySegment = remembering(() => groupedBy(rowsOf("differences"), (row) => row.segment));
+export const differencesOf = (segment) => differencesBySegment().get(segment) ?? [];
+
 export const confidenceOf = (rule) => rule.count / rule.antecedent_count;
 export const supportOf = (row) => row.count / row.baskets;
 export const restSupportOf = (difference) => difference.rest_count / difference.rest_baskets;

@@ -20,7 +20,9 @@ export const labelOf = (item) => (item.label ?? item.code).trim();
 
 export const itemLink = (item) => linkTo("item", item.code, userText(labelOf(item)));
 
-export const segmentLink = (name) => linkTo("segment", name, userText(name.trim() || "(blank)"));
+export const segmentName = (name) => userText(name.trim() || "(blank)");
+
+export const segmentLink = (name) => linkTo("segment", name, segmentName(name));
 
 // As the views write it.
 export const textOf = (subject) =>

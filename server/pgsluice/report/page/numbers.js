@@ -30,4 +30,8 @@ export const plural = (noun) => (noun.endsWith("y") ? `${noun.slice(0, -1)}ies` 
 
 export const counted = (count, noun) => `${number(count)} ${count === 1 ? noun : plural(noun)}`;
 
+// An entry for `figures`, unless there are none.
+export const tally = (count, one, many = plural(one)) =>
+  count > 0 && [number(count), count === 1 ? one : many];
+
 export const capital = (text) => text[0].toUpperCase() + text.slice(1);

@@ -1,6 +1,6 @@
 // Findings as cards: a name, a sentence and a small picture.
 import { linkTo } from "../address.js";
-import { job, restSupportOf, supportOf } from "../data.js";
+import { differencesOf, job, restSupportOf, supportOf } from "../data.js";
 import { html, note } from "../dom.js";
 import { BASKETS, inWords, itemLink, itemsOf, namesIn, segmentLink, stacked, textOf } from "../names.js";
 import { counted, number, percent } from "../numbers.js";
@@ -77,7 +77,8 @@ export const changeRow = (view, change) =>
     timelineLink(view, change),
   );
 
-export function segmentCard({ name, baskets }, differences) {
+export function segmentCard({ name, baskets }) {
+  const differences = differencesOf(name);
   const shown = differences.slice(0, 3);
   const top = Math.max(...shown.flatMap((difference) => [supportOf(difference), restSupportOf(difference)]));
   const bar = (kind, title, share) => [

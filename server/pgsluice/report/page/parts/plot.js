@@ -4,7 +4,7 @@ import { fill, html, svg } from "../dom.js";
 // A place, from the left and from the bottom, for each value between two ends.
 export const scale = (low, high) => (value) => (high > low ? (100 * (value - low)) / (high - low) : 50);
 
-export const pathThrough = (points) =>
+const pathThrough = (points) =>
   `M${points.map(([x, y]) => `${x.toFixed(2)},${(100 - y).toFixed(2)}`).join("L")}`;
 
 export const stroke = (kind, ...lines) => svg("path", { class: kind, d: lines.map(pathThrough).join("") });

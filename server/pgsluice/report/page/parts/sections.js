@@ -8,7 +8,7 @@ import { table } from "./table.js";
 import { hasTimeline, largeTimeline } from "./timeline.js";
 
 // On a page of several tables, each starts short.
-export const FEW_ROWS = 10;
+const FEW_ROWS = 10;
 
 export const tableSection = (id, title, rows, columns, remark) =>
   rows.length > 0 && section(id, title, remark && note(remark), table(id, rows, columns, FEW_ROWS));

@@ -39,7 +39,6 @@ function curve(row, points) {
 
 // Each has its own scale, from 0 to its highest share.
 export function smallTimeline(row) {
-  if (!hasTimeline(row.subject)) return null;
   const shares = sharesOf(row.subject);
   const top = Math.max(...shares);
   const name = `Share of ${BASKETS} by ${periodUnit}, at most ${percent(top)}`;

@@ -3,8 +3,8 @@ import { linkTo } from "../address.js";
 import { clusterCalled, job, rowsOf } from "../data.js";
 import { figures, html, note, section } from "../dom.js";
 import { hasRelations } from "../forms.js";
-import { BASKETS, inWords } from "../names.js";
-import { number, percent } from "../numbers.js";
+import { BASKET, BASKETS, inWords } from "../names.js";
+import { percent, tally } from "../numbers.js";
 import { COLUMNS } from "../parts/columns.js";
 import { drawing } from "../parts/drawing.js";
 import { examplesSection } from "../parts/examples.js";
@@ -48,7 +48,7 @@ export function clusterView(key) {
     above: linkTo("clusters", undefined, "Clusters"),
     title: inWords(subject),
     parts: [
-      figures([number(size), BASKETS], [percent(size / job.baskets), "of all"]),
+      figures(tally(size, BASKET), [percent(size / job.baskets), "of all"]),
       section("description", "What they share", drawing(subject)),
       examplesSection(cluster),
       timelineSection(cluster),

@@ -6,7 +6,7 @@ import { families } from "../families.js";
 import { hasRelations } from "../forms.js";
 import { when } from "../moments.js";
 import { BASKETS, ITEM, inWords, itemsOf, stacked } from "../names.js";
-import { capital, counted, money, number, percent, plural, ratio } from "../numbers.js";
+import { capital, counted, money, number, percent, plural, ratio, tally } from "../numbers.js";
 import { cards, familyCard } from "../parts/cards.js";
 import { COLUMNS } from "../parts/columns.js";
 import { drawing, ruleDrawing } from "../parts/drawing.js";
@@ -69,8 +69,8 @@ export function familyView(key) {
     title: ["The family of ", inWords(insights[0].antecedent)],
     parts: [
       figures(
-        items.length > 0 && [number(items.length), plural(ITEM)],
-        [number(insights.length), "findings"],
+        tally(items.length, ITEM),
+        tally(insights.length, "finding"),
         value !== null && [money(value), "in value"],
       ),
       tableSection("insights", "What goes together", insights, COLUMNS.insights, MEASURES_EXPLAINED),

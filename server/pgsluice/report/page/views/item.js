@@ -4,7 +4,7 @@ import { held, itemCalled, job, limits, membersOf, partnersOf, rowsOf } from "..
 import { figures, html, note, section, userText } from "../dom.js";
 import { periods } from "../moments.js";
 import { BASKET, BASKETS, ITEM, inWords, itemsOf, labelOf, mentions } from "../names.js";
-import { capital, money, number, percent, plural } from "../numbers.js";
+import { capital, money, number, percent, plural, tally } from "../numbers.js";
 import { COLUMNS, segmentColumn } from "../parts/columns.js";
 import { findingSections, tableSection, timelineSection } from "../parts/sections.js";
 import { termsChart } from "../parts/terms.js";
@@ -75,7 +75,7 @@ export function itemView(code) {
     title: userText(labelOf(item)),
     parts: [
       figures(
-        [number(item.count), item.count === 1 ? BASKET : BASKETS],
+        tally(item.count, BASKET),
         [percent(item.count / job.baskets), "of all"],
         item.value !== null && [money(item.value), "in value"],
         place <= limits.items && [`No. ${number(place)}`, `by ${BASKETS}`],

@@ -1,11 +1,11 @@
 // The first view: the leading findings, for a reader who knows nothing of mining.
 import { linkTo } from "../address.js";
-import { groupedBy, held, job, rowsOf, totals } from "../data.js";
+import { differencesOf, held, job, rowsOf, totals } from "../data.js";
 import { figures, html, note, section, userText } from "../dom.js";
 import { families } from "../families.js";
 import { minuteOf, periodStart, periods, periodUnit } from "../moments.js";
 import { BASKET, BASKETS, ITEM } from "../names.js";
-import { counted, number, plural } from "../numbers.js";
+import { counted, number, plural, tally } from "../numbers.js";
 import { cards, changeRow, clusterCard, familyCard, segmentCard } from "../parts/cards.js";
 import { COLUMNS } from "../parts/columns.js";
 import { tableSection } from "../parts/sections.js";
@@ -15,8 +15,6 @@ import { notice, omissions } from "./omissions.js";
 const SHOWN = 6;
 
 const seeAll = (view, text) => html("p.more", {}, linkTo(view, undefined, text));
-
-const total = (count, one, many = plural(one)) => count > 0 && [number(count), count === 1 ? one : many];
 
 function lede() {
   const span =
@@ -38,13 +36,13 @@ function lede() {
     ),
     job.baskets > 0 &&
       figures(
-        total(job.baskets, BASKET),
-        total(totals.items, ITEM),
-        total(families().length, "family"),
-        total(totals.trends, "rising", "rising"),
-        total(totals.declines, "falling", "falling"),
-        total(held("segments"), "segment"),
-        total(totals.clusters, "cluster"),
+        tally(job.baskets, BASKET),
+        tally(totals.items, ITEM),
+        tally(families().length, "family"),
+        tally(totals.trends, "rising", "rising"),
+        tally(totals.declines, "falling", "falling"),
+        tally(held("segments"), "segment"),
+        tally(totals.clusters, "cluster"),
       ),
   ];
 }
@@ -102,8 +100,7 @@ function changes(view, title) {
 }
 
 function segments() {
-  const differences = groupedBy(rowsOf("differences"), ({ segment }) => segment);
-  const differing = rowsOf("segments").filter(({ name }) => differences.has(name));
+  const differing = rowsOf("segments").filter(({ name }) => differencesOf(name).length);
   return section(
     "differences",
     ["How segments differ, by ", userText(job.segment_column)],
@@ -112,7 +109,7 @@ function segments() {
         ? `A thing’s share of the ${BASKETS} there, against all others.`
         : "No segment clearly differs from the rest.",
     ),
-    cards(differing.slice(0, SHOWN).map((segment) => segmentCard(segment, differences.get(segment.name)))),
+    cards(differing.slice(0, SHOWN).map(segmentCard)),
     seeAll("segments", `All ${counted(held("segments"), "segment")}`),
   );
 }

@@ -1,17 +1,16 @@
 // The segments, and the page of one.
 import { linkTo } from "../address.js";
-import { groupedBy, job, restSupportOf, rowsOf, supportOf } from "../data.js";
+import { differencesOf, groupedBy, job, restSupportOf, rowsOf, supportOf } from "../data.js";
 import { figures, note, userText } from "../dom.js";
-import { BASKETS } from "../names.js";
-import { number, percent } from "../numbers.js";
+import { BASKET, BASKETS, segmentName } from "../names.js";
+import { number, percent, tally } from "../numbers.js";
 import { COLUMNS, segmentColumn } from "../parts/columns.js";
 import { tableSection } from "../parts/sections.js";
 
 export function segmentsView() {
-  const differences = groupedBy(rowsOf("differences"), ({ segment }) => segment);
   const segments = rowsOf("segments").map((row) => ({
     ...row,
-    differences: differences.get(row.name)?.length ?? 0,
+    differences: differencesOf(row.name).length,
   }));
   return {
     title: ["Segments, by ", userText(job.segment_column)],
@@ -32,15 +31,15 @@ export function segmentView(name) {
   const segment = rowsOf("segments").find((row) => row.name === name);
   if (!segment) return null;
   const own = (table) => rowsOf(table).filter((row) => row.segment === name);
-  const differences = groupedBy(own("differences"), (row) => supportOf(row) > restSupportOf(row));
+  const differences = groupedBy(differencesOf(name), (row) => supportOf(row) > restSupportOf(row));
   const rules = own("segment_rules");
   const cut =
     rules.length < segment.rules && `The strongest ${number(rules.length)} of its ${number(segment.rules)}.`;
   return {
     above: linkTo("segments", undefined, "Segments"),
-    title: userText(name.trim() || "(blank)"),
+    title: segmentName(name),
     parts: [
-      figures([number(segment.baskets), BASKETS], [percent(segment.baskets / job.baskets), "of all"]),
+      figures(tally(segment.baskets, BASKET), [percent(segment.baskets / job.baskets), "of all"]),
       !differences.size && note("Nothing is clearly more or less common here than elsewhere."),
       tableSection("more", "More common here", differences.get(true) ?? [], COLUMNS.differences),
       tableSection("less", "Less common here", differences.get(false) ?? [], COLUMNS.differences),
