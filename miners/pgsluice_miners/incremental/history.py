@@ -20,6 +20,7 @@ from pgsluice_miners.itemsets.occurrences import (
     Occurrences,
     Starts,
     Timeline,
+    baskets_from,
     occurrences,
     starts,
 )
@@ -71,8 +72,9 @@ class History:
         """How many baskets are at or after each of these times."""
         if not self._timed:
             return np.full(len(times), len(self))
-        base, added, removed = (np.searchsorted(each, times) for each in self.timeline)
-        baskets: Array = len(self) - base - added + removed
+        # Many are equal, and rising ones are found sooner.
+        distinct, places = np.unique(times, return_inverse=True)
+        baskets: Array = baskets_from(self.timeline, distinct)[places]
         return baskets
 
     def summed(self, function: Callable[..., T], *arguments: object) -> T:
@@ -89,13 +91,10 @@ class History:
             return Starts(counts, counts, none, none, np.zeros(len(rows)))
         found = []
         for part in batches(rarest(self.lengths, rows), _BUDGET):
-            if self._changed:
-                change = Occurrences.empty(len(rows[part]), 0)
-                for index, sign in self._changed:
-                    change = change.plus(occurrences(index, rows[part]), sign)
-                seen = self._known.plus(rows[part], self._occurrences, change)
-            else:
-                seen = self._occurrences(rows[part])
+            change = Occurrences.empty(len(rows[part]), 0)
+            for index, sign in self._changed:
+                change = change.plus(occurrences(index, rows[part]), sign)
+            seen = self._known.plus(rows[part], self._occurrences, change)
             found.append(starts(seen, self.timeline, minimum, margin))
         return Starts(*map(np.concatenate, zip(*found, strict=True)))
 

@@ -68,15 +68,16 @@ class Sums:
     def _nearest(self, history: History, rows: Array, since: Array) -> Array:
         """For each, the kept row of its itemset whose start is nearest; -1 if the end is nearer."""
         itemsets = distinct(Strings.of_rows(stack_rows(self._rows, rows)))[1].astype(np.int64)
-        baskets = history.baskets_from(np.append(self._since, since))
-        kept, asked = np.split(itemsets << 33 | baskets, [len(self._rows)])
+        ranks = np.unique(np.append(self._since, since), return_inverse=True)[1]
+        kept, asked = np.split(itemsets << 32 | ranks, [len(self._rows)])
         order = np.argsort(kept)
         beside = order[
             np.clip(np.searchsorted(kept[order], asked) + np.array([[-1], [0]]), 0, len(order) - 1)
         ]
-        distances = np.abs(kept[beside] - asked)
+        own, *others = history.baskets_from(np.append(since, self._since[beside])).reshape(3, -1)
+        distances = np.where(kept[beside] >> 32 == asked >> 32, np.abs(others - own), own)
         nearest: Array = beside[distances.argmin(axis=0), np.arange(len(rows))]
-        return np.where(distances.min(axis=0) < baskets[len(kept) :], nearest, -1)
+        return np.where(distances.min(axis=0) < own, nearest, -1)
 
     def end_run(self) -> None:
         """Keep the sums that this run used, and no others."""

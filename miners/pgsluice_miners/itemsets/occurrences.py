@@ -20,7 +20,6 @@ from pgsluice_miners.core import (
     Stride,
     Strings,
     inlined,
-    kernel,
     lean_kernel,
     with_room,
     workers,
@@ -31,6 +30,35 @@ from pgsluice_miners.options.min_count import MinCount
 
 # The rising times of some baskets, of those added to them, and of those removed.
 Timeline = tuple[Array, Array, Array]
+_MOST_PERIODS = 8192
+
+
+class _Calendar(NamedTuple):
+    """A look-up in a timeline is slow. Periods of 2 ** `shift` from the time `first` bound it at once."""
+
+    timeline: Timeline
+    first: int
+    last: int  # an earlier or later time belongs to the first or last period
+    shift: int
+    bounds: Array  # the baskets from each period's start on, and then 0
+
+    @classmethod
+    def of(cls, timeline: Timeline, periods: int) -> "_Calendar":
+        base = timeline[0] if len(timeline[0]) else np.zeros(1, np.int64)
+        # A few stray times must not stretch the periods, nor their span overflow.
+        first, last = int(base[len(base) // 100]), int(base[-1 - len(base) // 100])
+        last = min(last, first + 2**62)
+        shift = ((last - first) // periods).bit_length()
+        edges = first + (np.arange(((last - first) >> shift) + 1) << shift)
+        edges[0] = ALWAYS
+        return cls(timeline, first, last, shift, np.append(baskets_from(timeline, edges), 0))
+
+
+def baskets_from(timeline: Timeline, times: Array) -> Array:
+    """How many baskets are at or after each of these times."""
+    base, added, removed = (len(each) - np.searchsorted(each, times) for each in timeline)
+    baskets: Array = base + added - removed
+    return baskets
 
 
 class Occurrences(NamedTuple):
@@ -103,7 +131,8 @@ def starts(seen: Occurrences, timeline: Timeline, minimum: MinCount, margin: int
     """Each itemset's longest lifetime, with the minimum counts lowered by `margin`."""
     count = len(seen.offsets) - 1
     out = Starts._make([*np.empty((4, count), np.int64), np.empty(count)])
-    workers.run(_starts, len(seen.times), seen, timeline, minimum.as_integers(), margin, out, each=1)
+    calendar = _Calendar.of(timeline, min(len(seen.times) // 32 + 1, _MOST_PERIODS))
+    workers.run(_starts, len(seen.times) // 16, seen, calendar, minimum.as_integers(), margin, out, each=1)
     return out
 
 
@@ -148,35 +177,31 @@ def _baskets_from(timeline: Timeline, time: int) -> int:
     return len(base) + len(added) - len(removed) - before  # type: ignore[return-value]
 
 
-@kernel
+@lean_kernel
 def _starts(
-    seen: Occurrences, timeline: Timeline, minimum: tuple[int, ...], margin: int, out: Starts, stride: Stride
+    seen: Occurrences, calendar: _Calendar, minimum: tuple[int, ...], margin: int, out: Starts, stride: Stride
 ) -> None:
-    """A look-up in the timeline is slow.
-
-    So leap over occurrences that all lack at least half as much as one.
-    """
     (offsets, times, counts), (whole, numerator, denominator, least) = seen, minimum
+    timeline, first, last, shift, bounds = calendar
     rate = whole + numerator / denominator
     for row in range(stride[0], len(offsets) - 1, stride[1]):
-        at, stop = offsets[row], offsets[row + 1]
-        rest = out.total[row] = counts[at:stop].sum()
-        out.since[row], out.gap[row], leap = ALWAYS, np.inf, 1
-        out.last[row] = times[stop - 1] if stop > at else ALWAYS
-        lack = 0.0
-        while at < stop:
-            end = min(at + leap, stop)
-            baskets = _baskets_from(timeline, times[end - 1])
-            needed = (
-                max(baskets * whole + (baskets * numerator + denominator - 1) // denominator, least) - margin
-            )
+        start, stop, rest, gap = offsets[row], offsets[row + 1], 0, np.inf
+        for at in range(start, stop):
+            rest += counts[np.uint64(at)]
+        out.total[row], out.since[row] = rest, ALWAYS
+        out.last[row] = times[stop - 1] if stop > start else ALWAYS
+        for at in range(start, stop):
+            time = times[np.uint64(at)]
+            period = np.uint64(min(max(time, first), last) - first) >> np.uint64(shift)
+            most, baskets = bounds[period], bounds[period + np.uint64(1)]
             lacks = max(rate * baskets, least) - margin - rest
-            if end - at > 1 and (rest >= needed or lacks < min(lack / 2, out.gap[row])):
-                leap = (end - at) // 2
-            elif rest >= needed:
-                out.since[row] = times[at]
-                break
-            else:
-                lack, out.gap[row] = lacks if end - at == 1 else max(lack, lacks), min(out.gap[row], lacks)
-                rest, at, leap = rest - counts[at:end].sum(), end, 2 * leap
-        out.recent[row] = rest
+            # The bound serves if it is well above 0, or no new least. Floats are trusted only so far.
+            if lacks <= 2 * rate * (most - baskets) + 1e-9 * rest and lacks <= gap + 1e-9 * rest:
+                baskets = _baskets_from(timeline, time)
+                needed = baskets * whole + (baskets * numerator + denominator - 1) // denominator
+                if rest >= max(needed, least) - margin:
+                    out.since[row] = time
+                    break
+                lacks = max(rate * baskets, least) - margin - rest
+            gap, rest = min(gap, lacks), rest - counts[np.uint64(at)]
+        out.recent[row], out.gap[row] = rest, gap
