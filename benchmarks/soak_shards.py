@@ -28,7 +28,7 @@ class ShardSoak(Soak):
 
             def start() -> Server:
                 # Workers then store a new base every few runs.
-                return self._start_server("--dask", dask.address, most_entries=5)
+                return self._start_server("--dask", dask.address, most_entries=2)
 
             servers.append(start())
             for kill in range(1, kills + 1):

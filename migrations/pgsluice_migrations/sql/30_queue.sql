@@ -54,13 +54,14 @@ JOIN (VALUES (1), (2)) places(n) ON n <= coalesce(array_length(i.keys, 1), 1);
 -- What a run of this job must take in. It includes what was committed between the delivery and the run's
 -- snapshot. That is delivered to the next run as well, which only reads those baskets once more.
 CREATE OR REPLACE FUNCTION sluice_internal.queued(job integer)
-RETURNS TABLE (keys text[]) LANGUAGE sql STABLE
-BEGIN ATOMIC
-    SELECT keys FROM sluice_internal.change WHERE job_id = job
+RETURNS TABLE (keys text[]) LANGUAGE plpgsql STABLE ROWS 10
+SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan SET jit = off AS $$
+BEGIN
+    RETURN QUERY SELECT c.keys FROM sluice_internal.change c WHERE job_id = job
     UNION ALL
     SELECT CASE WHEN key IS NOT NULL THEN ARRAY[key] END COLLATE "default"
     FROM sluice_internal.undelivered WHERE job = ANY (job_ids);
-END;
+END $$;
 
 -- The caller must hold the job's run lock.
 CREATE OR REPLACE FUNCTION sluice_internal.replace_queue_by_marker(job integer)

@@ -16,16 +16,18 @@ LATERAL (SELECT j.version <> s.seen_version OR r.running IS NOT NULL AS is_asked
 WHERE NOT j.paused AND (s.deaths < {{most_deaths}} OR is_asked);
 
 -- Begin a run, with the job's run lock held elsewhere. It serves every queued request. For a job that has been
--- given up on, it returns only `refusal`.
+-- given up on, it returns only `refusal`, and for a scheduled run that is no longer due, nothing.
 CREATE OR REPLACE FUNCTION sluice_internal.start_run(
-    job integer, INOUT rebuild boolean, OUT run_ids bigint[], OUT refusal text
-) LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+    job integer, scheduled boolean, INOUT rebuild boolean, OUT run_ids bigint[], OUT refusal text
+) LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     s sluice_internal.job_state;
     job_version bigint := (SELECT version FROM sluice_internal.job j WHERE id = job);
     died integer;
 BEGIN
-    IF EXISTS (SELECT FROM sluice_internal.run WHERE job_id = job AND status = 'running') THEN
+    IF scheduled AND NOT EXISTS (SELECT FROM sluice_internal.due WHERE job_id = job AND due_at <= now()) THEN
+        RETURN;
+    ELSIF EXISTS (SELECT FROM sluice_internal.run WHERE job_id = job AND status = 'running') THEN
         -- That run has lost the lock, but its transaction may live on, and hold ours up.
         PERFORM pg_terminate_backend(pid, 5000)
         FROM sluice_internal.lock_holders('work', job) pid JOIN pg_stat_activity USING (pid) WHERE usename = session_user;

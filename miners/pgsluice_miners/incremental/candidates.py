@@ -15,6 +15,7 @@ An update thus costs a count of each candidate in the changed baskets, and a min
 (1, False)
 """
 
+from enum import Enum, auto
 from fractions import Fraction
 from math import ceil, isqrt
 from typing import NamedTuple
@@ -43,6 +44,14 @@ class Margins(NamedTuple):
     share: Fraction = Fraction(1, 5)  # the margin, as a share of the minimum count
     least: int = 4  # a smaller margin is exceeded too soon to be worth having
     limit_cost: bool = True  # stop once mining the added baskets costs about as much as mining all
+
+
+class Pace(Enum):
+    """What comes after a mining. This too changes the cost, and never the results."""
+
+    STEADY = auto()  # more changes: worn candidates are replaced now
+    HURRIED = auto()  # soon, a steady mining that no one waits for: worn candidates serve until then
+    LAST = auto()  # nothing: no candidates are needed
 
 
 class MarginExceeded(Exception):
@@ -96,9 +105,24 @@ class Candidates:
             # An occurrence that came or went at or before the start may move it, and spoils `recent`.
             counts.gap[hit[first <= counts.since[hit]]] = 0
 
-    def patterns(self, history: History, search: Search) -> Patterns:
+    def is_worn(self, history: History, pace: Pace) -> bool:
+        """Whether a whole mining is better than going on, as mining the added baskets costs ever more."""
+        added, rest = len(self._added.times), self._rest
+        if not self._margins.limit_cost:
+            return rest < 0
+        usual = self._made_for.minimum.rate * added
+        if pace is Pace.HURRIED and 16 * added < len(history):
+            return 4 * rest < self._margin or usual > 4 * rest
+        return 2 * rest < self._margin or 2 * usual > rest
+
+    @property
+    def _rest(self) -> int:
+        """Of the margin. Each removed basket has lowered a minimum count by `rate` at most."""
+        return self._margin - ceil(self._made_for.minimum.rate * self._removed)
+
+    def patterns(self, history: History, search: Search, pace: Pace = Pace.STEADY) -> Patterns:
         """Exactly what `search` would find in the whole history."""
-        if not self._serves(search):
+        if not self._serves(search) or self.is_worn(history, pace):
             raise MarginExceeded
         self._add_candidates(history, search)
         counts = self._counts
@@ -135,14 +159,10 @@ class Candidates:
     def _add_candidates(self, history: History, search: Search) -> None:
         """Add the itemsets that may have closed the margin.
 
-        Any other itemset was short by more than the margin at every start. Each removed basket has lowered a
-        minimum count by `rate` at most, so the added baskets must make up the rest, whatever their times.
+        Any other itemset was short by more than the margin at every start. So the added baskets must make up
+        the rest of that, whatever their times.
         """
-        added, rate = len(self._added.times), search.minimum.rate
-        rest = self._margin - ceil(rate * self._removed)
-        too_costly = self._margins.limit_cost and (2 * rest < self._margin or 2 * rate * added > rest)
-        if rest < 0 or too_costly:
-            raise MarginExceeded
+        added, rest = len(self._added.times), self._rest
         if added * search.unit <= rest:
             return
         within = search._replace(limit=max(len(self._rows), 1000))

@@ -11,7 +11,7 @@ from pgsluice_miners.counts.results import ALWAYS, Results, Window
 from pgsluice_miners.errors import TooManyResults
 from pgsluice_miners.findings import Differences, find_differences
 from pgsluice_miners.findings.partners import Partners
-from pgsluice_miners.incremental.candidates import Margins
+from pgsluice_miners.incremental.candidates import Margins, Pace
 from pgsluice_miners.incremental.counter import Counted, counted
 from pgsluice_miners.incremental.pairs import partners_in
 from pgsluice_miners.incremental.set_miner import SetMiner
@@ -40,7 +40,7 @@ class BasketMiner(BasketStore):
         self._margins, self.whole = margins, SetMiner(self, margins)
         self._segments: dict[str, SetMiner] = {}
 
-    def mine(self, thresholds: Thresholds, window: Window | None = None) -> Results:
+    def mine(self, thresholds: Thresholds, window: Window | None = None, pace: Pace = Pace.STEADY) -> Results:
         """Settle, and give the results for all baskets."""
         size = self.options.max_basket_size
         chooses = size is None and thresholds.min_support is None
@@ -49,6 +49,7 @@ class BasketMiner(BasketStore):
         if window is None:
             self.limits = self.limits._replace(start=ALWAYS)
         self.settle(window, chooses)
+        self.whole.pace = pace
         return self.whole.mine(thresholds)
 
     def segments(self) -> dict[str, SetMiner]:
@@ -77,6 +78,7 @@ class BasketMiner(BasketStore):
         thresholds, fixed = self.segment_thresholds(given), fixed or {}
         results, total = {}, len(whole.patterns) + len(whole.rules)
         for name, miner in self.segments().items():
+            miner.pace = self.whole.pace
             results[name] = miner.mine(fixed.get(name, thresholds))
             total += len(results[name].patterns) + len(results[name].rules)
             if total > given.max_results and given.min_support is not None and not fixed:

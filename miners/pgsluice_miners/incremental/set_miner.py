@@ -18,7 +18,7 @@ from pgsluice_miners.baskets.values import as_floats
 from pgsluice_miners.core import Dictionary, Strings
 from pgsluice_miners.counts.results import ALWAYS, Patterns, Results
 from pgsluice_miners.errors import TooManyResults
-from pgsluice_miners.incremental.candidates import Candidates, MarginExceeded, Margins
+from pgsluice_miners.incremental.candidates import Candidates, MarginExceeded, Margins, Pace
 from pgsluice_miners.incremental.history import History
 from pgsluice_miners.incremental.rule_counts import count_sides
 from pgsluice_miners.incremental.store import BasketStore
@@ -54,14 +54,19 @@ class _Followed:
             self.history.apply(removed, added)
             self.candidates.apply(*indexes(), added)
 
-    def patterns(self, search: Search, afresh: Callable[[], History]) -> tuple[Patterns, bool]:
+    def is_worn(self, pace: Pace) -> bool:
+        return bool(
+            self.candidates and self.history is not None and self.candidates.is_worn(self.history, pace)
+        )
+
+    def patterns(self, search: Search, afresh: Callable[[], History], pace: Pace) -> tuple[Patterns, bool]:
         """And whether the history had to be mined whole."""
         with suppress(MarginExceeded):
             if self.candidates and self.history is not None:
-                return self.candidates.patterns(self.history, search), False
+                return self.candidates.patterns(self.history, search, pace), False
         self.candidates, history = None, afresh()
         with suppress(MarginExceeded):
-            if self._margins:
+            if self._margins and pace is not Pace.LAST:
                 self.candidates = Candidates(history, search, self._margins)
                 return self.candidates.patterns(history, search), True
         self.candidates = None
@@ -73,6 +78,7 @@ class SetMiner(SelfTuning[Results]):
 
     def __init__(self, store: BasketStore, margins: Margins | None, segment: str | None = None) -> None:
         self.kind, self._store, self._margins, self.segment = store.options.kind, store, margins, segment
+        self.pace = Pace.STEADY
         self.forget()
 
     def __len__(self) -> int:
@@ -95,6 +101,8 @@ class SetMiner(SelfTuning[Results]):
     def mine(self, thresholds: Thresholds) -> Results:
         """The same object as the last time, if nothing has changed."""
         search = self._store.search(thresholds)
+        if self._all.is_worn(self.pace):
+            self._last = None
         if self._last and self._last[0] == thresholds and self._still_holds(*self._last[1:], search):
             return self._last[2]
         results = super().mine(thresholds)
@@ -148,12 +156,12 @@ class SetMiner(SelfTuning[Results]):
         return Results(found, baskets, rules, search.items, search.timed, support, mined_whole, subsets)
 
     def _patterns(self, search: Search) -> tuple[Patterns, bool]:
-        margins, minimum = self._margins, search.minimum
+        margins, minimum, pace = self._margins, search.minimum, self.pace
         if self._all.history is not None and 8 * self._all.history.changes > len(self):
             self.unchanged_history()
         # With targets, a short pattern could bring a long subset that no search of long ones has seen.
-        if margins is None or not search.timed or search.constraints.targets is not None:
-            return self._all.patterns(search, self.unchanged_history)
+        if margins is None or pace is Pace.LAST or not search.timed or search.constraints.targets is not None:
+            return self._all.patterns(search, self.unchanged_history, pace)
         long = MinCount(
             minimum.rate, max(margins.long_times * minimum.least, margins.long_least * search.unit)
         )
@@ -162,9 +170,10 @@ class SetMiner(SelfTuning[Results]):
         if len(self) <= window or len(self._newest.history or ()) < window:
             self._newest = _Followed(margins)
         if len(self) <= window:
-            return self._all.patterns(search, self.unchanged_history)
-        found, mined_whole = self._all.patterns(search._replace(minimum=long), self.unchanged_history)
-        short = self._newest.patterns(search, partial(self._newest_history, window + window // 32))[0]
+            return self._all.patterns(search, self.unchanged_history, pace)
+        found, mined_whole = self._all.patterns(search._replace(minimum=long), self.unchanged_history, pace)
+        newest = partial(self._newest_history, window + window // 32)
+        short = self._newest.patterns(search, newest, Pace.STEADY)[0]
         # A short lifetime can't start before a long one of the same itemset: it would be long too.
         found += short.take(Dictionary(Strings.of_rows(found.rows)).find(Strings.of_rows(short.rows)) < 0)
         if len(found) > search.limit:

@@ -37,7 +37,7 @@ def run(
                 say(f"{job.name}: paused; `pgsluice job resume` lets it run.")
                 continue
             started = time.monotonic()
-            outcome = run_showing_progress(Runner(pool, workers), job, rebuild)
+            outcome = run_showing_progress(Runner(pool, workers), job, rebuild=rebuild, is_last=True)
             if outcome.error:
                 failed = True
                 say(f"Error: {job.name}: {outcome.error}")
@@ -66,7 +66,7 @@ def verify(name: JobName, database: Database = None, dask: Dask = None) -> None:
     with Pool(url := ready_url(database)) as pool, cluster(dask, url) as workers:
         with pool.connection() as connection:
             job = jobs.named(connection, name)
-        outcome = run_showing_progress(Runner(pool, workers), job, verify=True)
+        outcome = run_showing_progress(Runner(pool, workers), job, verify=True, is_last=True)
     if outcome.error:
         raise PgsluiceError(f"{name}: {outcome.error}")
     if not outcome.differences:

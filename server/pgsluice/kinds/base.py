@@ -16,6 +16,7 @@ from pgsluice.publishing import Publication
 from pgsluice.shards.site import Site
 from pgsluice_miners.core import Array
 from pgsluice_miners.core.packing import Arrays
+from pgsluice_miners.incremental.candidates import Pace
 from pgsluice_miners.options.settings import Thresholds
 from pgsluice_miners.options.tuning import Choice
 
@@ -84,6 +85,8 @@ class Model(ABC):
     needs_base = False
     # Set by `publish`: how many baskets changed with those that were read, such as by getting other terms.
     also_changed = 0
+    # Set before `publish`: how much it should do for the runs to come.
+    pace = Pace.STEADY
 
     @classmethod
     def tools(cls, job: Job) -> list[str]:

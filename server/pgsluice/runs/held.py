@@ -12,6 +12,7 @@ from pgsluice.kinds import model_class
 from pgsluice.kinds.base import Model
 from pgsluice.runs import snapshots
 from pgsluice.shards.site import Site
+from pgsluice_miners.incremental.candidates import Pace
 
 
 @dataclass
@@ -32,11 +33,10 @@ class Held:
         model.attach(site)
         return cls(model, site.job)
 
-    def store(self, connection: Connection, job: Job, stored: bytes | None) -> None:
-        """Add the model's last change to the snapshot, or write a new base."""
-        if self.head == snapshots.NOTHING or self.head.is_full or self.model.needs_base:
-            # A source that is read whole each time mostly gives the same base again.
-            unless = stored if job.rereads else None
+    def store(self, connection: Connection, job: Job, unless: bytes | None) -> None:
+        """Add the model's last change to the snapshot, or write a new base, unless it has this checksum."""
+        is_full = self.head.is_full(self.model.pace is Pace.HURRIED)
+        if self.head == snapshots.NOTHING or is_full or self.model.needs_base:
             self.head = snapshots.write(connection, job.id, snapshots.NOTHING, self.model.save(), unless)
         else:
             self.head = snapshots.write(connection, job.id, self.head, self.model.last_change())

@@ -30,6 +30,7 @@ from pgsluice.runs.leases import Lease
 from pgsluice.shards.site import Site
 from pgsluice_miners.core import Array
 from pgsluice_miners.core.checksums import count_differences
+from pgsluice_miners.incremental.candidates import Pace
 
 if TYPE_CHECKING:
     from pgsluice.shards.cluster import Cluster
@@ -56,6 +57,7 @@ class Request:
     scheduled: bool = False  # by a server: skip it unless it is due and free, and let the findings lag
     update_only: bool = False  # if it needs a rebuild, queue a request for one and stop
     verify: bool = False
+    is_last: bool = False  # no later run will use the model in memory
     report: Report = lambda step, done=None: None
     cluster: "Cluster | None" = None  # for the jobs that have shards
 
@@ -130,7 +132,9 @@ class Run:
         expected = self._rebuild() if self.held is None or reads_all else None
         assert self.held
         if has_news or self._outcome.mode == "rebuild":
-            self._publish(self.held, findings or self._outcome.mode == "rebuild")
+            # Reading the source again mostly gives the stored base, which can stay unless it is in doubt.
+            is_sound = job.rereads or expected is not None
+            self._publish(self.held, findings or self._outcome.mode == "rebuild", is_sound)
         if expected is not None:
             self._note_drift(count_differences(expected, self.held.model.checksums()))
         if request.verify:
@@ -204,7 +208,7 @@ class Run:
             facts = {"action": "drift_found", "job": self._job.name, "drifted_baskets": drifted}
             log.warning(message, self._job.name, drifted, extra=facts)
 
-    def _publish(self, held: Held, findings: bool) -> None:
+    def _publish(self, held: Held, findings: bool, is_sound: bool) -> None:
         connection, job, state = self._connection, self._job, self._state
         if held.publication != state["publication"]:
             held.memory.clear()
@@ -213,11 +217,13 @@ class Run:
         if self._outcome.mode == "rebuild" and not job.columns("segment"):
             publication.drop_segments()
         self._request.report("mining")
+        # The run that brings the findings also does the upkeep that those before it have put off.
+        held.model.pace = Pace.LAST if self._request.is_last else Pace.STEADY if findings else Pace.HURRIED
         summary = held.model.publish(job, publication)
         self._outcome.changed_baskets += held.model.also_changed
         self._request.report("publishing")
         events = publication.write(self._run_ids[-1], state["events"])
-        held.store(connection, job, state["snapshot_head"])
+        held.store(connection, job, state["snapshot_head"] if is_sound else None)
         self._totals = summary.columns(job) | {"events": events}
         self._assign("result_set", f"id = {state['set_id']}", self._totals)
         self._settings |= {
@@ -276,9 +282,10 @@ class Run:
             "deaths": 0,
             "needs_reread": False,
             "seen_version": job.version,
-            "next_run_at": schedules.next_time(connection, job, "schedule", now),
-            "next_rebuild_at": schedules.next_time(connection, job, "rebuild_schedule", rebuilt_at),
         }
+        settings["next_run_at"], settings["next_rebuild_at"] = schedules.next_times(
+            connection, job, schedule=now, rebuild_schedule=rebuilt_at
+        )
         self._assign("job_state", f"job_id = {job.id}", settings)
         connection.execute(_SQL["finish"], [self._outcome.mode, self._outcome.changed_baskets, self._run_ids])
 

@@ -66,12 +66,10 @@ class Runner:
                 request.report("waiting for another run")
                 time.sleep(0.1)
             with self._pool.connection() as connection:
-                if request.scheduled and not database.value(connection, _SQL["is_due"], [job_id]):
-                    return None
-                start = f"SELECT * FROM sluice_internal.start_run({job_id}, {request.rebuild})"
+                start = _SQL["start"].format(job_id=job_id, request=request)
                 ((rebuild, run_ids, refusal),) = database.alone(connection, start)
-            if refusal:
-                return Outcome(error=refusal)
+            if run_ids is None or refusal:
+                return refusal and Outcome(error=refusal)
             return self._recorded(lease, run_ids, replace(request, rebuild=rebuild, cluster=self._cluster))
 
     def _recorded(self, lease: Lease, run_ids: list[int], request: Request) -> Outcome | None:

@@ -5,7 +5,6 @@ from zoneinfo import ZoneInfo
 
 from cronsim import CronSim
 
-from pgsluice import database
 from pgsluice.database import Connection
 from pgsluice.jobs import Job
 
@@ -20,10 +19,12 @@ def next_match(line: str, zone: str, after: datetime) -> datetime:
     return next(match for match in matches if match > after)
 
 
-def next_time(connection: Connection, job: Job, option: str, after: datetime) -> datetime:
-    """The time after `after` that `schedule` or `rebuild_schedule` gives."""
-    schedule = getattr(job.options, option)
-    if getattr(job.options, f"{option}_is_cron"):
-        return next_match(schedule, job.options.timezone, after)
-    moment: datetime = database.value(connection, "SELECT %s + %s::interval", [after, schedule])
-    return moment
+def next_times(connection: Connection, job: Job, **after: datetime) -> list[datetime]:
+    """The time that `schedule` or `rebuild_schedule` gives next, after a moment for each."""
+    spans = []
+    for option, moment in after.items():
+        schedule, is_cron = getattr(job.options, option), getattr(job.options, f"{option}_is_cron")
+        spans += [next_match(schedule, job.options.timezone, moment), "0"] if is_cron else [moment, schedule]
+    return list(
+        connection.execute(f"SELECT {', '.join(['%s + %s::interval'] * len(after))}", spans).fetchall()[0]
+    )

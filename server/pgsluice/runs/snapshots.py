@@ -16,7 +16,8 @@ from pgsluice_miners.core.packing import Arrays
 
 FORMAT = 1
 # The log is folded into a new base past this many entries, or once it outweighs the base and this size.
-MOST_ENTRIES = 200
+# A run in a hurry leaves that to a later one, up to so many times these limits.
+MOST_ENTRIES, _IN_A_HURRY = 200, 3
 _SMALL = 1 << 20
 
 
@@ -28,9 +29,9 @@ class Head(NamedTuple):
     base_size: int
     log_size: int
 
-    @property
-    def is_full(self) -> bool:
-        return self.entry >= MOST_ENTRIES or self.log_size > max(self.base_size, _SMALL)
+    def is_full(self, is_hurried: bool) -> bool:
+        times = _IN_A_HURRY if is_hurried else 1
+        return self.entry >= times * MOST_ENTRIES or self.log_size > times * max(self.base_size, _SMALL)
 
     def after(self, checksum: bytes, size: int, arrays: Arrays) -> "Head":
         if self.entry < 0:

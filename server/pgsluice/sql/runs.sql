@@ -1,9 +1,5 @@
 -- job: A job's options in force, its plan and its fixed terms.
-SELECT j.*, p.choice, p.max_basket_size AS last_max_basket_size, sluice_internal.is_cron(j.schedule) AS schedule_is_cron,
-    sluice_internal.is_cron(j.rebuild_schedule) AS rebuild_schedule_is_cron,
-    (SELECT pg_catalog.json_object_agg(f.item, pg_catalog.json_build_array(f.terms, f.peaks::text[]))
-     FROM sluice_internal.fixed_terms f WHERE f.job_id = j.id) AS fixed_terms
-FROM sluice_internal.job_in_force j JOIN sluice_internal.published p ON p.job_id = j.id WHERE j.id = %s
+SELECT * FROM sluice_internal.load_job(%s::integer)
 
 -- begin_lease: The transaction that holds a job's run lock. It ends if this process falls silent.
 BEGIN ISOLATION LEVEL READ COMMITTED;
@@ -18,8 +14,8 @@ INSERT INTO sluice_internal.pulse VALUES ({job_id}, pg_catalog.now()) ON CONFLIC
 -- put_off: Turn a run that has begun into a request for a rebuild.
 UPDATE sluice_internal.run SET status = 'queued', mode = 'rebuild', started_at = NULL WHERE id = ANY ({run_ids})
 
--- is_due: Whether a job is still due, now that we hold its lock.
-SELECT due_at <= pg_catalog.now() FROM sluice_internal.due WHERE job_id = %s
+-- start: Begin a run, now that we hold its job's lock.
+SELECT * FROM sluice_internal.start_run({job_id}, {request.scheduled}, {request.rebuild})
 
 -- settings: For a run's transaction. Texts must not depend on the session, nor rows on row-level security.
 SET TRANSACTION ISOLATION LEVEL REPEATABLE READ;
@@ -28,17 +24,10 @@ SET LOCAL bytea_output = hex; SET LOCAL row_security = off; SET LOCAL jit = off;
 SET LOCAL idle_in_transaction_session_timeout = '{unguarded}s'; SET LOCAL cursor_tuple_fraction = 1
 
 -- state: Lock a job's state. This takes the snapshot that the whole run reads in.
-SELECT s.*, r.set_id, r.baskets, r.ignored_lines, r.patterns, r.rules, r.unit, r.clock, r.events,
-    r.left_out_baskets, r.min_support, r.min_count, r.max_length, r.max_basket_size,
-    r.window_moves_at <= pg_catalog.now() AS window_moves,
-    pg_catalog.now() AS now, sluice_internal.last_skip() <> s.skips_seen AS overflowed,
-    j.fingerprint = sluice_internal.fingerprint(j) AS plan_holds,
-    sluice_internal.begin_work(j.id), pg_catalog.pg_backend_pid() AS pid,
-    pg_catalog.set_config('TimeZone', coalesce(j.timezone, 'UTC'), true),
+SELECT s.*, pg_catalog.set_config('TimeZone', s.timezone, true),
     pg_catalog.set_config('search_path', pg_catalog.concat_ws(
-        ', ', j.filter_path, nullif(pg_catalog.current_setting('search_path'), '')), true)
-FROM sluice_internal.job_state s JOIN sluice_internal.job j ON j.id = s.job_id JOIN sluice_internal.published r USING (job_id)
-WHERE s.job_id = %s FOR NO KEY UPDATE OF s
+        ', ', s.filter_path, nullif(pg_catalog.current_setting('search_path'), '')), true)
+FROM sluice_internal.lock_state(%s::integer) s
 
 -- needs_rebuild: Whether a marker is queued; NULL if nothing is.
 SELECT pg_catalog.bool_or(keys IS NULL) FROM sluice_internal.queued(%s::integer)

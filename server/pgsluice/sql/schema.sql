@@ -59,7 +59,9 @@ WHERE relnamespace = 'sluice'::regnamespace AND relname = ANY (%(views)s) GROUP 
 
 -- drop_definitions: The private functions and views, and the two functions that have a parameter for each option.
 WITH functions AS (
-    SELECT oid, prosqlbody IS NOT NULL AS is_bound, pronamespace = 'sluice_internal'::regnamespace
+    SELECT oid, prosqlbody IS NOT NULL AS is_bound,
+        prorettype IN (SELECT reltype FROM pg_class WHERE relkind = 'v') AS needs_view,
+        pronamespace = 'sluice_internal'::regnamespace
         OR proname IN ('create_job', 'alter_job') AS goes
     FROM pg_proc
     WHERE pronamespace = 'sluice_internal'::regnamespace AND prorettype <> 'trigger'::regtype
@@ -70,10 +72,12 @@ SELECT format('CREATE OR REPLACE FUNCTION %%s(%%s) RETURNS %%s LANGUAGE plpgsql 
               oid::regproc, pg_get_function_arguments(oid), pg_get_function_result(oid))
 FROM functions WHERE is_bound
 UNION ALL
+SELECT 'DROP FUNCTION ' || oid::regprocedure FROM functions WHERE goes AND needs_view
+UNION ALL
 SELECT 'DROP VIEW ' || string_agg(oid::regclass::text, ', ') FROM pg_class
 WHERE relnamespace = 'sluice_internal'::regnamespace AND relkind = 'v'
 UNION ALL
-SELECT 'DROP FUNCTION ' || string_agg(oid::regprocedure::text, ', ') FROM functions WHERE goes
+SELECT 'DROP FUNCTION ' || string_agg(oid::regprocedure::text, ', ') FROM functions WHERE goes AND NOT needs_view
 
 -- generations: Of every job.
 SELECT id, generation FROM sluice_internal.job ORDER BY id

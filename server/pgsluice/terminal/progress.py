@@ -1,6 +1,6 @@
 """Progress bars."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rich.progress import Progress, TimeElapsedColumn
 
@@ -22,9 +22,8 @@ def progress() -> Progress:
     )
 
 
-def run_showing_progress(
-    runner: "Runner", job: Job, rebuild: bool = False, verify: bool = False
-) -> "Outcome":
+def run_showing_progress(runner: "Runner", job: Job, **request: Any) -> "Outcome":
+    """`request` has fields of a `Request`."""
     from pgsluice.runs import Request
 
     with progress() as bars:
@@ -39,6 +38,6 @@ def run_showing_progress(
             if done is not None:
                 bars.update(task, total=1, completed=done)
 
-        outcome = runner.run(job.id, Request(rebuild=rebuild, verify=verify, report=report))
+        outcome = runner.run(job.id, Request(report=report, **request))
     assert outcome is not None
     return outcome

@@ -19,7 +19,7 @@ from pgsluice_miners.counts.results import ALWAYS, NEVER, Window
 from pgsluice_miners.errors import TooManyResults
 from pgsluice_miners.incremental import rule_counts, saving, sums
 from pgsluice_miners.incremental import whole as whole_mining
-from pgsluice_miners.incremental.candidates import Margins
+from pgsluice_miners.incremental.candidates import Margins, Pace
 from pgsluice_miners.incremental.miner import BasketMiner
 from pgsluice_miners.incremental.shard import Shard
 from pgsluice_miners.incremental.shards import Shards
@@ -104,9 +104,9 @@ class Shop:
         scales = self.miner.terms_in_force()
         return {item: list(zip(s.terms, map(Fraction, s.peaks), strict=True)) for item, s in scales.items()}
 
-    def results(self, miner=None):
+    def results(self, miner=None, pace=Pace.STEADY):
         miner = miner or self.miner
-        self.last = miner.mine(self.settings[1], self.window)
+        self.last = miner.mine(self.settings[1], self.window, pace)
         return self.records(miner, self.last)[:2]
 
     def records(self, miner, results):
@@ -135,8 +135,8 @@ class Shop:
         summaries = zip(amounts, *(flags.tolist() for flags in closed_and_maximal(results)), strict=True)
         return dict(zip(keys, values, strict=True)), rules, dict(zip(keys, summaries, strict=True))
 
-    def check(self):
-        self.results()
+    def check(self, pace=Pace.STEADY):
+        self.results(pace=pace)
         mined = {reference.ALL: self.last} | self.miner.mine_segments(self.settings[1], self.last)
         segments = {basket.segment for basket in reference.shaped_baskets(self.lines, self.options)}
         assert mined.keys() == {reference.ALL, *segments} - {None}
@@ -186,7 +186,7 @@ def test_any_changes_match_the_reference(kind, is_shaped, data):
         elif event == "thresholds":
             shop.options |= data.draw(strategies.thresholds())
         if event != "unseen":
-            shop.check()
+            shop.check(data.draw(st.sampled_from([Pace.STEADY, *Pace])))
 
 
 @pytest.mark.parametrize(
@@ -242,6 +242,24 @@ def test_shortcuts_equal_whole_mining_on_a_long_stream(kind, seed, monkeypatch):
         whole[shop.last.mined_whole] += 1
     assert whole[False] > 5 and whole[True] > 1 and shop.miner.renumberings
     shop.check()
+
+
+@pytest.mark.parametrize("kind", ["frequent", "up_to_date"])
+def test_a_hurried_mining_leaves_worn_candidates_to_a_steady_one(kind):
+    rng = random.Random(0)
+    margins = Margins(long_times=1, long_least=20, share=Fraction(1, 20), least=1)
+    shop = Shop({"kind": kind, "min_support": "0.1", "min_count": 10}, margins)
+
+    def add(keys, items):
+        shop.replace(keys, [(key, item, 1, key) for key in keys for item in rng.sample(items, 2)])
+
+    add(range(600), "abcdef")
+    shop.results()
+    add(range(600, 630), "abx")
+    shop.check(Pace.HURRIED)
+    assert not shop.last.mined_whole
+    shop.check()
+    assert shop.last.mined_whole
 
 
 def test_a_pattern_appears_when_other_baskets_go():

@@ -130,6 +130,24 @@ def test_a_commit_between_the_delivery_and_the_snapshot_is_taken_in_whole(shop, 
     shop.check(mode="update")
 
 
+def test_a_server_leaves_a_new_base_to_the_run_that_brings_the_findings(shop, monkeypatch):
+    monkeypatch.setattr(snapshots, "MOST_ENTRIES", 2)
+    started(shop)
+    entries = []
+    for key in range(4, 15):
+        shop.db.execute(INSERT, [key])
+        shop.db.execute("SELECT sluice.refresh('shop')")
+        shop.run(scheduled=True)
+        entries.append(shop.value("SELECT max(entry) FROM sluice_internal.snapshot"))
+    assert entries == [1, 2, 3, 4, 5, 6, 0, 1, 2, 3, 4]
+    assert shop.attempt(scheduled=True) is None
+    shop.db.execute("UPDATE sluice_internal.job_state SET findings_due_at = now()")
+    shop.run(scheduled=True)
+    assert shop.value("SELECT max(entry) FROM sluice_internal.snapshot") == 0
+    shop.restart()
+    shop.check(mode="update")
+
+
 def test_the_snapshot_log_and_the_history_are_bounded(shop, monkeypatch):
     monkeypatch.setattr(snapshots, "MOST_ENTRIES", 3)
     started(shop)

@@ -114,7 +114,7 @@ class BasketModel(Model):
         miner, given = self.miner, Thresholds.of(job.kind.name, **job.mining_options)
         time_column, miner.whole.choice = TimeColumn(job), job.choice and Choice(*job.choice)
         miner.regraded = 0
-        results = miner.mine(given, time_column.window(publication.connection))
+        results = miner.mine(given, time_column.window(publication.connection), self.pace)
         self.also_changed = miner.regraded
         self._rejected.require_few(len(miner) + int(miner.tally.left_out.sum()), job.kind.noun)
         self._thresholds, numbering = (
