@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -32,6 +33,7 @@ class Costs:
     rebuild: float = 0
     memory: float = 0
     idle: float = 0
+    upkeep: float = 0  # the run that brings the findings, after all the refreshes
     cold: float = 0
     refresh_wal: float = 0
     rebuild_wal: float = 0
@@ -84,6 +86,15 @@ def _replace(url: str, old: Sequence[str], new: Sequence[str]) -> None:
     _run(url, new, "migrate")
 
 
+def _upkeep(db: Connection) -> float:
+    """Let the findings fall due now, and give the seconds of the run that brings them."""
+    db.execute("UPDATE sluice_internal.job_state SET findings_due_at = now()")
+    while database.value(db, "SELECT findings_due_at FROM sluice_internal.job_state"):
+        time.sleep(0.1)
+    latest = "SELECT finished_at - started_at FROM sluice.runs ORDER BY run_id DESC LIMIT 1"
+    return float(database.value(db, latest).total_seconds())
+
+
 def _costs(
     url: str, db: Connection, load: Workload, kind: str, refreshes: int, command: Sequence[str] = COMMAND
 ) -> Costs:
@@ -120,5 +131,8 @@ def _costs(
             costs.idle = median(run(poll=0.002)[0] for _ in range(9))
         if database.value(db, "SELECT refreshed_at FROM sluice.jobs") != refreshed_at:
             sys.exit(f"an idle run of {kind} rewrote results")
-    costs.cold = cold()
+        if command is COMMAND:
+            costs.upkeep = _upkeep(db)
+    # The first may fold the snapshot's log into a new base.
+    costs.cold = median(cold() for _ in range(3))
     return costs

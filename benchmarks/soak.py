@@ -108,6 +108,8 @@ class Soak:
                     self.counts["database crashes"] += 1
                 if kill % 10 == 0 and not frozen:
                     self._verify()
+                if kill % 50 == 0:
+                    print(f"{kill:,} kills; faults: {self.faults or 'none'}", file=sys.stderr, flush=True)
 
     def report(self) -> NoReturn:
         counts = [f"{n:,}" for n in self.counts.values()]

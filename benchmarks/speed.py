@@ -21,14 +21,26 @@ def refreshing(data: Path, count: int, kinds: list[str]) -> list[Target]:
         times = (
             f"{1000 * each:,.0f} ms" for each in (median(costs.refreshes), max(costs.refreshes), costs.idle)
         )
-        longer = f"{costs.cold:.1f} s", f"{costs.rebuild:.1f} s", f"{costs.memory:,.0f} MB"
-        rows.append([f"`{kind}`", f"{size.lines / 1e6:.1f} M", *times, *longer])
+        longer = (f"{each:.1f} s" for each in (costs.upkeep, costs.cold, costs.rebuild))
+        rows.append([f"`{kind}`", f"{size.lines / 1e6:.1f} M", *times, *longer, f"{costs.memory:,.0f} MB"])
     for size in (small, large):
         took = f"{size.yardstick:.1f} s", f"{size.yardstick_memory:,.0f} MB"
-        rows.append(["yardstick", f"{size.lines / 1e6:.1f} M", *[""] * 4, *took])
-    names = ["Median refresh", f"Slowest of {count}", "Idle run", "Cold `run`", "Rebuild", "Peak memory"]
-    common.print_table(["Kind", "Lines", *names], rows)
+        rows.append(["yardstick", f"{size.lines / 1e6:.1f} M", *[""] * 5, *took])
+    names = ["Median refresh", f"Slowest of {count}", "Idle run", "Upkeep", "Cold `run`", "Rebuild"]
+    common.print_table(["Kind", "Lines", *names, "Peak memory"], rows)
+    common.print_table(
+        ["Now, and in release 0.1.0", "Cold `run`", "WAL of a refresh", "Of a rebuild that changes nothing"],
+        [_beside_release(kind, large.ours[kind], large.released[kind]) for kind in kinds],
+    )
     return [target for kind in kinds for target in _targets(kind, small, large)]
+
+
+def _beside_release(kind: str, *both: refresh.Costs) -> list[str]:
+    cells = [
+        (f"{costs.cold:.1f} s", f"{costs.refresh_wal / 1e3:,.0f} kB", f"{costs.rebuild_wal / 1e3:,.0f} kB")
+        for costs in both
+    ]
+    return [f"`{kind}`", *map(" and ".join, zip(*cells, strict=True))]
 
 
 def _targets(kind: str, small: refresh.Measured, large: refresh.Measured) -> Iterator[Target]:
@@ -108,9 +120,7 @@ def main() -> None:
     parts = ["refresh", "mining", "replay"]
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--kinds", nargs="+", choices=list(workload.JOBS), default=list(workload.JOBS))
-    parser.add_argument(
-        "--refreshes", type=int, default=200, help="enough by default to include a new base for the snapshot"
-    )
+    parser.add_argument("--refreshes", type=int, default=200, help="how many, one straight after another")
     options = parser.parse_args()
     targets = refreshing(options.data, options.refreshes, options.kinds) if "refresh" in options.parts else []
     targets += mining_alone(options.data) if "mining" in options.parts else []
