@@ -1,4 +1,9 @@
-"""The second step of `growth`: a depth-first search of one projection, on bitsets, as in Eclat."""
+"""The second step of `growth`: a depth-first search of one projection, on bitsets, as in Eclat.
+
+A *perfect extension* of a pattern is a crisp member that occurs wherever the pattern does. Adding it changes
+no count and no lifetime, of that pattern or of a longer one. So it is set aside while those are searched for,
+and then they are all written again with it.
+"""
 
 from typing import Any
 
@@ -25,10 +30,11 @@ def extend(
 ) -> tuple[int, int]:
     """Write every pattern whose rarest member is `head`, depth first.
 
-    Depth d of the stack holds the patterns of d + 2 members that extend the one chosen at depth d − 1.
+    Depth d of the stack holds the patterns of d + 2 members that extend the one chosen at depth d − 1. That
+    one's perfect extensions are at the far end.
     """
     (bits, degrees, minima, stack, cursors), (table, counts, found) = work, out
-    filled, chosen = cursors[0], cursors[1]
+    filled, chosen, first_row, aside = cursors[0], cursors[1], cursors[2], cursors[3]
     size, width, depths, unit = len(positions), len(extensions), len(filled), ranked.unit
     words, fuzzy = (size + 63) // 64, unit > 1
     clashes, items = ranked.clashes, ranked.items
@@ -41,7 +47,10 @@ def extend(
     source, pick, stop, prefix_ones = 0, -1, width, -1
     while True:
         # Fill `depth` by joining pattern `pick` of the depth above with each later one (depth 0: as it is).
-        filled[depth] = chosen[depth] = 0
+        filled[depth] = chosen[depth] = aside[depth] = 0
+        first_row[depth] = found
+        # Rows are written again unchecked, so no clash and no limit on their length may be in the way.
+        joins_all = not may_clash and depth + stop - pick <= min(depths + 1, too_long - 1)
         for other in range(pick + 1, stop):
             first, second = stack[source, pick if depth else other], stack[source, other]
             j = second[_COLUMN]
@@ -51,12 +60,9 @@ def extend(
                 and clash(clashes, items[extensions[j]], items[extensions[first[_COLUMN]]])
             ):
                 continue
-            if depth and not fuzzy and second[_ONES] == prefix_ones:
-                # The second occurs wherever the common prefix does, so the join occurs just where the first
-                # does, and shares its bitset and lifetime. On dense data that is most joins.
-                own, total, count = first[_BITS], first[_ONES], counts[first[_PLACE]]
-                start, last = table[first[_PLACE], START], table[first[_PLACE], LAST]
-            else:
+            # A perfect extension of the common prefix is one of the first too, and needs no join.
+            own, total = first[_BITS], first[_ONES]
+            if fuzzy or not depth or second[_ONES] != prefix_ones:
                 own, total = (depth * width + filled[depth]) * words, 0
                 left, right, target = np.uint64(first[_BITS]), np.uint64(second[_BITS]), np.uint64(own)
                 for word in range(np.uint64(words)):
@@ -66,6 +72,13 @@ def extend(
                 examined += depth > 0
                 if total * unit < minima[size - 1]:
                     continue
+            if depth and not fuzzy and total == first[_ONES]:
+                if joins_all:
+                    aside[depth] += 1
+                    stack[depth, width - aside[depth], _COLUMN] = j
+                    continue
+                start, last, count = table[parent, START], table[parent, LAST], counts[parent]
+            else:
                 start, last, count = _lifetime(bits, own, total, minima, fuzzy, degrees, width + depth, j)
                 if start < 0:
                     continue
@@ -81,6 +94,13 @@ def extend(
             filled[depth] += 1
             found += 1
         while depth >= 0 and (depth + 1 == depths or chosen[depth] + 1 >= filled[depth]):
+            for slot in range(width - aside[depth], width):
+                if 2 * found - first_row[depth] >= len(counts):
+                    return FULL, examined
+                parent = stack[depth - 1, chosen[depth - 1] - 1, _PLACE]
+                added = ranked.members[extensions[stack[depth, slot, _COLUMN]]]
+                end, found = found, _add(table, counts, parent, parent + 1, added, found)
+                found = _add(table, counts, first_row[depth], end, added, found)
             depth -= 1
         if depth < 0:
             return found, examined
@@ -91,6 +111,16 @@ def extend(
         depth += 1
         for basket in range(degrees.shape[1]):
             degrees[width + depth, basket] = min(degrees[width + source, basket], degrees[j, basket])
+
+
+@inlined
+def _add(table: Array, counts: Array, first: int, end: int, member: int, found: int) -> int:
+    """Write rows `first` to `end` again with one more member, from row `found` on. Returns the next row."""
+    for i in range(np.uint64(end - first)):
+        old, new = np.uint64(first) + np.uint64(i), np.uint64(found) + np.uint64(i)
+        table[new, PARENT], table[new, MEMBER] = old, member
+        table[new, START], table[new, LAST], counts[new] = table[old, START], table[old, LAST], counts[old]
+    return found + end - first
 
 
 @inlined

@@ -1,14 +1,19 @@
 """Both ways of growing, on one thread and on several, against a level-wise count."""
 
 from fractions import Fraction
+from itertools import combinations
+from unittest.mock import patch
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from benchmarks import levelwise
 from pgsluice_miners.baskets.index import Index
 from pgsluice_miners.baskets.tree import Tree
 from pgsluice_miners.core import Ragged, offsets_of, threads
+from pgsluice_miners.errors import TooManyResults
 from pgsluice_miners.itemsets import growth
 from pgsluice_miners.options.min_count import MinCount
 
@@ -38,3 +43,24 @@ def test_growth_equals_a_level_wise_search(monkeypatch, dense, small, baskets_a_
     )
     assert found == expected
     assert len(found) > 100
+
+
+@pytest.mark.parametrize("dense", [0, 2])
+@given(st.lists(st.sets(st.integers(0, 7)), min_size=1, max_size=6), st.integers(1, 2), st.integers(2, 9))
+def test_a_few_long_baskets_give_each_subset_once(dense, baskets, least, max_length):
+    """Most members are perfect extensions here. The limit allows just the itemsets that there are."""
+    expected = [
+        (list(itemset), len(places), places[0], places[-1])
+        for length in range(1, max_length + 1)
+        for itemset in combinations(range(8), length)
+        if len(places := [place for place, held in enumerate(baskets) if held >= set(itemset)]) >= least
+    ]
+    tids = Ragged.of_lists([list(held) for held in baskets]).transposed(8).crisp()
+    index, minima = Index(np.zeros(len(baskets)), tids), np.full(len(baskets), least)
+    with patch.object(growth, "_DENSE", dense):
+        grown = growth.grow(index, minima, np.arange(8), 1, max_length, len(expected))
+        rows = [row[row >= 0].tolist() for row in grown.rows()]
+        assert sorted(zip(rows, grown.counts(), *grown.positions(), strict=True)) == sorted(expected)
+        for limit in {len(expected) // 2, len(expected) - 1} if expected else ():
+            with pytest.raises(TooManyResults):
+                growth.grow(index, minima, np.arange(8), 1, max_length, limit)
