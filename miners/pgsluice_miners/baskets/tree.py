@@ -6,7 +6,8 @@ of degree, ties in an order fixed when the tree was built. Every member is kept,
 depends on its own basket alone: an insert or a delete costs its length, and a delete needs only the id.
 
 Most nodes have one child. So, as in a Patricia trie, a chain of nodes up to the next fork is one *branch*,
-which points into a path that runs through it. A basket adds two branches at most.
+which points into a path that runs through it. A basket adds two branches at most. A hash table
+finds a branch by the one above it and its first node.
 """
 
 from collections.abc import Callable, Iterator
@@ -16,13 +17,13 @@ import numpy as np
 
 from pgsluice_miners.core import Array, Ragged, inlined, kernel, lean_kernel, spans, with_room, workers
 from pgsluice_miners.core.arrays import commonest_first
-from pgsluice_miners.core.bits import lowest
+from pgsluice_miners.core.bits import highest, lowest, prefetch
 
 # Columns of the table of branches: where a path through it starts, the depth of its last node, the branch
-# above, how many baskets pass through, and its first node. One with no baskets stays, for a later path.
-_PATH, _DEPTH, _PARENT, _BASKETS, _MEMBER, _DEGREE = range(6)
-# Up to this length, a path is sorted without branching.
-_SHORT = 32
+# above, and how many baskets pass through. One with no baskets stays, for a later path.
+_PATH, _DEPTH, _PARENT, _BASKETS = range(4)
+# Up to this length, a path is sorted by comparing each two of its members.
+_SHORT = 256
 
 
 class Node(NamedTuple):
@@ -58,8 +59,8 @@ class Tree:
         self.rank, self.holders = rank.astype(np.int32), np.zeros(len(rank), np.int64)
         # Paths are only appended, each as a row.
         self._paths, self._rows = Ragged.empty(np.zeros(0, np.int64)), 0
-        self._branches, self._used, self._table = np.zeros((1, 6), np.int32), 1, np.zeros(2, np.int32)
-        self.baskets = 0
+        self._branches, self._used, self._table = np.zeros((1, 4), np.int32), 1, np.zeros(2, np.int32)
+        self.baskets, self._is_crisp = 0, True
         self._linking: Callable[[], None] | None = None
         # By basket id: the row of its path, and the branch where that ends (-1 if absent).
         self._row, self._end = np.zeros(0, np.int32), np.zeros(0, np.int32)
@@ -123,6 +124,8 @@ class Tree:
 
     def tids(self, ids: Array) -> Ragged:
         """By member: the places in `ids` of the baskets that hold it, and its degrees there."""
+        if self._is_crisp:
+            return Ragged(*self._paths[:2]).transposed(self.members, self._row[ids]).crisp()
         return self._paths.transposed(self.members, self._row[ids])
 
     def node_count(self) -> int:
@@ -158,19 +161,22 @@ class Tree:
     def _link(self, ids: Array) -> None:
         """Sort the paths of these baskets, which are the newest, and lead them down from the root."""
         first, before, room = self._rows, self.entries, int(ids.max(initial=-1)) + 1
-        self._rows, self.baskets, paths = first + len(ids), self.baskets + len(ids), self._paths
+        self._rows, self.baskets = first + len(ids), self.baskets + len(ids)
         self._row, self._end = with_room(self._row, room), with_room(self._end, room, -1)
         self._row[ids], size = np.arange(first, self._rows), self.entries - before
-        parts = workers.split(len(ids), size, each=2)
-        workers.map(lambda part: _sort(paths, self.rank, first + part[0], first + part[1]), parts)
+        self._is_crisp &= bool(self._paths.degrees[before : before + size].max(initial=1) == 1)
+        paths, keys = self._paths._replace(offsets=self._paths.offsets[first:]), np.empty(len(ids), np.int64)
+        workers.map(lambda part: _sort(paths, self.rank, keys, *part), workers.split(len(ids), size, each=2))
 
         def link() -> None:
             most, ends = self._used + 2 * len(ids), np.empty(len(ids), np.int32)
             self._branches = with_room(self._branches, most)
             if 4 * most > 3 * len(self._table):
                 self._table = np.zeros(1 << (3 * most // 2).bit_length(), np.int32)
-                _rehash(self._branches[: self._used], self._table)
-            self._used = _insert(self._branches, self._table, self._used, paths, first, ends)
+                _rehash(self._branches[: self._used], self._table, paths)
+            keys.sort()  # which puts paths that begin alike together
+            order = np.bitwise_and(keys, (1 << len(ids).bit_length()) - 1, out=keys)
+            self._used = _insert(self._branches, self._table, self._used, paths, order, ends)
             self._end[ids] = ends
 
         # Only one thread can do this, so the others go on meanwhile.
@@ -178,38 +184,39 @@ class Tree:
 
 
 @inlined
-def _place(branches: Array, table: Array, parent: int, member: int, degree: int) -> int:
-    """Where the hash table has the branch that starts so below `parent`, or else would have it."""
+def _place(branches: Array, table: Array, paths: Ragged, parent: int, start: int) -> int:
+    """Where the hash table has the branch below `parent` that the path at `start` takes, or would have it."""
+    _, members, degrees = paths
+    depth = branches[np.uint32(parent), _DEPTH]
+    member, degree = members[np.uint64(start + depth)], degrees[np.uint64(start + depth)]
     code = ((np.int64(parent) << 32) + (np.int64(degree) << 20) + member) * 0x2545F4914F6CDD1D
-    place = ((code ^ (code >> 29)) * 0x2545F4914F6CDD1D >> 32) & (len(table) - 1)
+    code = (code ^ (code >> 29)) * 0x2545F4914F6CDD1D >> 32
+    # Parents made at about the same time try nearby places first, which are then still in the cache.
+    place = (2 * parent + (code >> 25)) & (len(table) - 1)
     while True:
         at = np.uint32(table[np.uint64(place)])
+        node = np.uint64(branches[at, _PATH] + depth)
         if at == 0 or (
-            branches[at, _PARENT] == parent
-            and branches[at, _MEMBER] == member
-            and branches[at, _DEGREE] == degree
+            branches[at, _PARENT] == parent and members[node] == member and degrees[node] == degree
         ):
-            return place  # type: ignore[return-value]
-        place = (place + 1) & (len(table) - 1)
+            return place  # type: ignore[no-any-return]
+        place = (place + (code | 1)) & (len(table) - 1)
 
 
 @lean_kernel
-def _rehash(branches: Array, table: Array) -> None:
+def _rehash(branches: Array, table: Array, paths: Ragged) -> None:
     for at in range(1, len(branches)):
-        table[
-            _place(branches, table, branches[at, _PARENT], branches[at, _MEMBER], branches[at, _DEGREE])
-        ] = at
+        table[_place(branches, table, paths, branches[at, _PARENT], branches[at, _PATH])] = at
 
 
 @kernel
-def _sort(paths: Ragged, rank: Array, first: int, last: int) -> None:
-    """Put paths `first` to `last` in the tree's order."""
+def _sort(paths: Ragged, rank: Array, keys: Array, first: int, last: int) -> None:
+    """Put paths `first` to `last` in the tree's order. Each gets a key: how it begins, then its number."""
     offsets, members, degrees = paths
-    member_at = np.empty(len(rank), np.int32)
+    member_at, spare = np.empty(len(rank), np.int32), highest(len(keys) | 1) + 1
     for member in range(len(rank)):
         member_at[rank[member]] = member
-    keys, seen = np.empty(len(rank), np.int64), np.zeros((len(rank) + 63) // 64, np.uint64)
-    ranks = np.empty(_SHORT, np.int32)
+    nodes, seen = np.empty(len(rank), np.int64), np.zeros((len(rank) + 63) // 64, np.uint64)
     for path in range(first, last):
         own, graded = members[offsets[path] : offsets[path + 1]], degrees[offsets[path] : offsets[path + 1]]
         length, differ = len(own), 0
@@ -229,79 +236,112 @@ def _sort(paths: Ragged, rank: Array, first: int, last: int) -> None:
                 while rest:
                     own[np.uint64(at)] = member_at[np.uint64(64 * word + lowest(rest))]
                     rest, at = rest & (rest - np.uint64(1)), at + 1
-        elif not differ and length <= _SHORT:
-            # Counting the lower ranks takes a few vector instructions, and no guess that could be wrong.
-            for i in range(_SHORT):
-                ranks[i] = len(rank)
-            for i in range(length):
-                ranks[i] = rank[np.uint32(own[i])]
-            for i in range(length):
-                lower, place = np.int32(0), ranks[i]
-                for j in range(_SHORT):
-                    lower = np.int32(lower + (ranks[j] < place))
-                own[np.uint32(lower)] = member_at[np.uint32(place)]
         else:
             for i in range(length):
-                keys[i] = rank[own[i]] - (np.int64(graded[i]) << 32)
-            _shell_sort(keys, length)
+                nodes[i] = rank[np.uint32(own[i])] - (np.int64(graded[i]) << 32)
+            if length > _SHORT:
+                _shell_sort(nodes, length)
             for i in range(length):
-                own[i], graded[i] = member_at[keys[i] & 0xFFFFFFFF], -(keys[i] >> 32)
+                node, at = nodes[i], i
+                if length <= _SHORT:
+                    # Counting the nodes before it needs no guess by the processor that could be wrong.
+                    at = 0
+                    for j in range(length):
+                        at += nodes[j] < node
+                own[np.uint64(at)], graded[np.uint64(at)] = member_at[node & 0xFFFFFFFF], -(node >> 32)
+        keys[path] = _beginning(own, rank, 63 - spare) << spare | path
+
+
+@inlined
+def _beginning(path: Array, rank: Array, free: int) -> int:
+    """The steps in rank along a path, in Elias's gamma code, as far as `free` bits hold them."""
+    code, before = 0, -1
+    for i in range(len(path)):
+        place = int(np.int64(rank[np.uint32(path[i])]))
+        step, before = place - before if place > before else place + len(rank), place
+        free -= 2 * highest(step) + 1
+        if free <= 0:
+            code |= step >> -free
+            break
+        code |= step << free
+    return code
 
 
 @inlined
 def _shell_sort(keys: Array, length: int) -> None:
-    """Plain insertion for the usual short basket, yet not quadratic for a huge one."""
-    gap = 1
-    while gap < length // 24:
-        gap = 3 * gap + 1
-    while gap:
+    """Not quadratic for a huge basket, and quick to compile."""
+    gap = length
+    while gap > 1:
+        gap = gap // 3 | 1
         for i in range(gap, length):
             key, j = keys[i], i
             while j >= gap and keys[np.uint64(j - gap)] > key:
                 keys[np.uint64(j)] = keys[np.uint64(j - gap)]
                 j -= gap
             keys[np.uint64(j)] = key
-        gap //= 3
 
 
 @inlined
-def _fill(branch: Array, path: int, depth: int, parent: int, baskets: int, member: int, degree: int) -> None:
-    branch[_PATH], branch[_DEPTH], branch[_PARENT] = path, depth, parent
-    branch[_BASKETS], branch[_MEMBER], branch[_DEGREE] = baskets, member, degree
+def _fill(branch: Array, path: int, depth: int, parent: int, baskets: int) -> None:
+    branch[_PATH], branch[_DEPTH], branch[_PARENT], branch[_BASKETS] = path, depth, parent, baskets
+
+
+@inlined
+def _shared(paths: Ragged, start: int, other: int, depth: int, stop: int) -> int:
+    """How far two paths that agree up to `depth` run together, up to `stop`."""
+    _, members, degrees = paths
+    while depth < stop:
+        ours, theirs = np.uint64(start + depth), np.uint64(other + depth)
+        if members[ours] != members[theirs] or degrees[ours] != degrees[theirs]:
+            break
+        depth += 1
+    return depth
+
+
+@inlined
+def _climb(branches: Array, at: int, depth: int, done: int) -> int:
+    """Leave the branches from `at` up that end below `depth`. Returns the one above them."""
+    while branches[np.uint32(at), _DEPTH] > depth:
+        branches[np.uint32(at), _BASKETS] += done
+        at = branches[np.uint32(at), _PARENT]
+    return at
 
 
 @lean_kernel
-def _insert(branches: Array, table: Array, used: int, paths: Ragged, first: int, ends: Array) -> int:
-    """Add the sorted paths from row `first` on, and note where they end. Returns the branches in use."""
-    offsets, members, degrees = paths
-    for i in range(len(ends)):
-        start, length = offsets[first + i], offsets[first + i + 1] - offsets[first + i]
-        parent = depth = 0
-        while depth < length:
-            member, degree = members[np.uint64(start + depth)], degrees[np.uint64(start + depth)]
-            place = _place(branches, table, parent, member, degree)
+def _insert(branches: Array, table: Array, used: int, paths: Ragged, order: Array, ends: Array) -> int:
+    """Add sorted paths, and note where they end. Returns the branches in use.
+
+    Each path sets out from where it parts with the one before, so an `order` that puts like paths together
+    saves most steps. A branch gains the paths that are done between entering and leaving it.
+    """
+    (offsets, members, degrees), at, last = paths, 0, len(order) - 1
+    for done in range(len(order)):
+        prefetch(offsets, order[min(done + 16, last)])
+        coming = order[min(done + 8, last)]
+        for entry in range(offsets[coming], offsets[coming + 1] + 15, 16):
+            prefetch(members, entry)
+            prefetch(degrees, entry)
+        start, length = offsets[order[done]], offsets[order[done] + 1] - offsets[order[done]]
+        depth = _shared(paths, start, branches[at, _PATH], 0, min(branches[at, _DEPTH], length))
+        at = _climb(branches, at, depth, done)
+        while branches[at, _DEPTH] < length:
+            parent, place = at, _place(branches, table, paths, at, start)
             at = table[place]
             if at == 0:
-                _fill(branches[used], start, length, parent, 1, member, degree)
-                table[place], parent, used = used, used, used + 1
-                break
-            branch = branches[np.uint32(at)]
-            other, stop, depth = branch[_PATH], min(branch[_DEPTH], length), depth + 1
-            while depth < stop:
-                ours, theirs = np.uint64(start + depth), np.uint64(other + depth)
-                if members[ours] != members[theirs] or degrees[ours] != degrees[theirs]:
-                    break
-                depth += 1
-            if depth < branch[_DEPTH]:
-                # The path leaves the branch halfway. Its upper half becomes a branch of its own.
-                _fill(branches[used], other, depth, parent, branch[_BASKETS], member, degree)
-                table[place], member, degree = used, members[other + depth], degrees[other + depth]
-                table[_place(branches, table, used, member, degree)] = at
-                branch[_PARENT], branch[_MEMBER], branch[_DEGREE] = used, member, degree
-                at, used = used, used + 1
-            branches[np.uint32(at), _BASKETS] += 1
-            parent = at
-        ends[i] = parent
+                _fill(branches[used], start, length, parent, 0)
+                table[place], at, used = used, used, used + 1
+            else:
+                branch = branches[np.uint32(at)]
+                other, stop = branch[_PATH], min(branch[_DEPTH], length)
+                depth = _shared(paths, start, other, max(depth, branches[parent, _DEPTH] + 1), stop)
+                if depth < branch[_DEPTH]:
+                    # The path leaves the branch halfway. Its upper half becomes a branch of its own.
+                    _fill(branches[used], other, depth, parent, branch[_BASKETS])
+                    table[_place(branches, table, paths, used, other)], branch[_PARENT] = at, used
+                    table[place], at, used = used, used, used + 1
+            branches[np.uint32(at), _BASKETS] -= done
+        ends[order[done]] = at
+    _climb(branches, at, 0, len(order))
     return used
 
 

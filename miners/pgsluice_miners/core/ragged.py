@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from functools import reduce
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -103,11 +102,12 @@ class Ragged(NamedTuple):
 
     def transposed(self, width: int, picks: Array | None = None) -> "Ragged":
         """For each value below `width`, the places in `picks` (default: all rows) that hold it, rising."""
-        picks = np.arange(self.height) if picks is None else picks.astype(np.int64)
-        counts, parts = self.value_counts(width, picks), self._parts(picks)
-        result = Ragged.empty(reduce(np.add, counts))
-        # Each task writes its values behind those of the tasks before it.
-        free = list(accumulate(counts[:-1], initial=result.offsets[:-1].copy()))
+        picks = np.arange(self.height) if picks is None else picks.astype(np.int64, copy=False)
+        free, parts = self.value_counts(width, picks), self._parts(picks)
+        result = Ragged.empty(reduce(np.add, free))
+        # Each task writes its values before those of the tasks after it, so its counts become its places.
+        for counts, end in zip(free[::-1], [result.offsets[1:], *free[:0:-1]], strict=True):
+            np.subtract(end, counts, out=counts)
         workers.map(lambda i: _scatter(self, picks, *parts[i], result, free[i]), range(len(parts)))
         return result if len(self.degrees) else Ragged(result.offsets, result.values)
 

@@ -114,7 +114,8 @@ def _rank(
         bitsets = np.zeros((len(members), (len(index) + 63) // 64), np.uint64)
         workers.run(set_bits, entries, index.tids, members, bitsets)
     else:
-        paths, bitsets = index.tids.transposed(len(index), members), np.zeros((0, 0), np.uint64)
+        tids = index.tids if unit > 1 else Ragged(index.tids.offsets, index.tids.values)
+        paths, bitsets = tids.transposed(len(index), members), np.zeros((0, 0), np.uint64)
     items = items[members].astype(np.int32)
     has_twins = len(np.unique(items)) < len(items)
     return Ranked(index.tids, members, items, paths, bitsets, minima, has_twins, clashes, first_head, unit)
@@ -170,7 +171,7 @@ def _grow(
             width = join_bits(ranked, head, extensions, bits)
         else:
             project(base, gathered, own, extensions[:width], column, bits, degrees)
-        work = bits, degrees, minima, np.empty((depths, width, 4), np.int64), np.empty((2, depths), np.int64)
+        work = bits, degrees, minima, np.empty((depths, width, 4), np.int64), np.empty((4, depths), np.int64)
         out = table, counts, found
         found, tried = extend(ranked, head, positions, extensions[:width], work, too_long, out)
         examined += tried

@@ -3,7 +3,7 @@
 from collections import Counter
 
 import numpy as np
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from pgsluice_miners.baskets.tree import Node, Tree
@@ -29,6 +29,7 @@ def walked(tree, node, path):
 
 
 @given(st.lists(st.dictionaries(st.integers(0, 20), baskets | st.none()), min_size=1, max_size=4))
+@example([{0: {member: 1 + member % 3 for member in range(300)}}])  # sorted in another way
 def test_it_has_a_node_for_each_prefix(changes):
     tree, held = None, {}
     for change in changes:
@@ -47,5 +48,9 @@ def test_it_has_a_node_for_each_prefix(changes):
         assert dict(walked(tree, Node(), ())) == prefixes
         assert (tree.baskets, tree.node_count()) == (len(held), len(prefixes))
         assert tree.paths(np.array(list(held), np.int64)).tolist() == [[m for m, _ in path] for path in paths]
+        tids, members_held = tree.tids(np.array(list(held), np.int64)), list(enumerate(held.values()))
+        assert list(zip(tids.owners(), tids.values, tids.degrees, strict=True)) == sorted(
+            (member, place, degree) for place, own in members_held for member, degree in own.items()
+        )
         weights = sum(map(Counter, held.values()), Counter())
         assert {member: weight for member, weight in enumerate(tree.header().weight) if weight} == weights
