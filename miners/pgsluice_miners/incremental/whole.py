@@ -83,7 +83,7 @@ def _counted(history: History, rows: Array, search: Search, margin: int) -> Patt
     """Those of these itemsets that are patterns."""
     if not search.timed:
         none = np.full(len(rows), ALWAYS)
-        found = Patterns(rows, added_up(history.each(_counts, rows, search.unit)), none, none.copy())
+        found = Patterns(rows, added_up(history.each(_count_many, rows, search.unit)), none, none.copy())
         return found.take(found.counts >= search.minimum.of(len(history)) - margin)
     counts, first, last = map(np.array, zip(*history.each(totals, rows), strict=True))
     first = np.where(counts > 0, first, NEVER).min(axis=0)
@@ -95,7 +95,7 @@ def _counted(history: History, rows: Array, search: Search, margin: int) -> Patt
     return found.take(keep)
 
 
-def _counts(index: Index, rows: Array, unit: int) -> Array:
+def _count_many(index: Index, rows: Array, unit: int) -> Array:
     """A counter is quicker than `totals` for many itemsets, as most of them hold a best seller."""
     alike = np.zeros(len(index), np.int32)
     counter = IndexCounter(index, alike, (alike, 0), unit)
