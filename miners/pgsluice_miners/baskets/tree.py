@@ -222,7 +222,7 @@ def _sort(paths: Ragged, rank: Array, keys: Array, first: int, last: int) -> Non
         length, differ = len(own), 0
         for i in range(length):
             differ |= graded[i] ^ graded[0]
-        if not differ and 0 < len(seen) <= length:
+        if not differ and 0 < 4 * len(seen) <= length:
             # With few members in all, setting a bit for each is quicker than sorting.
             word, bits, at = 0, np.uint64(0), 0
             for i in range(length):

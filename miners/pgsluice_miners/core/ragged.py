@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import coo_array
 
 from pgsluice_miners.core.arrays import Array, offsets_of, spans
+from pgsluice_miners.core.bits import prefetch
 from pgsluice_miners.core.compiling import kernel, lean_kernel
 from pgsluice_miners.core.threads import workers
 
@@ -149,5 +150,7 @@ def _scatter(rows: Ragged, picks: Array, first: int, last: int, result: Ragged, 
             target = np.uint64(free[value])
             free[value] += 1
             places[target] = place
+            # The processor cannot follow so many rows at once.
+            prefetch(places, target + np.uint64(16))
             if len(degrees):
                 new_degrees[target] = degrees[entry]

@@ -38,7 +38,10 @@ def gather(ranked: Ranked, head: int, positions: Array, own: Array, base: Base, 
     for basket in range(size):
         # The paths lie all over memory, so ask for those to come.
         prefetch(offsets, positions[min(basket + 16, size - 1)])
-        prefetch(ranks, offsets[np.uint32(positions[min(basket + 8, size - 1)])])
+        coming = offsets[np.uint32(positions[min(basket + 8, size - 1)])]
+        prefetch(ranks, coming)
+        if fuzzy:
+            prefetch(degrees, coming)
         position = np.uint32(positions[basket])
         minima[basket] = ranked.minima[0 if constant else np.int64(position)]
         at = np.uint64(offsets[position])

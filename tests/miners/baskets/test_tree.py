@@ -29,7 +29,8 @@ def walked(tree, node, path):
 
 
 @given(st.lists(st.dictionaries(st.integers(0, 20), baskets | st.none()), min_size=1, max_size=4))
-@example([{0: {member: 1 + member % 3 for member in range(300)}}])  # sorted in another way
+# Long paths are sorted in two other ways, the second only if their degrees are equal.
+@example([{0: {member: 1 + member % 3 for member in range(300)}, 1: dict.fromkeys(range(299, 0, -2), 1)}])
 def test_it_has_a_node_for_each_prefix(changes):
     tree, held = None, {}
     for change in changes:
