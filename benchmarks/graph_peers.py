@@ -49,7 +49,7 @@ def levelled(graph: Graph) -> Graph:
 
 def gspan_text(graphs: list[Graph]) -> str:
     numbers, lines = Numbering[object](), []
-    for number, (concepts, relations) in enumerate(graphs):
+    for number, (concepts, relations, *_) in enumerate(graphs):
         lines.append(f"t # {number}")
         lines += [f"v {n} {numbers[concept]}" for n, concept in enumerate(concepts)]
         lines += [f"e {source} {target} {numbers[label]}" for source, label, target in relations]

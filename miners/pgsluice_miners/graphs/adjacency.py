@@ -10,20 +10,22 @@ from pgsluice_miners.core import Array, Ragged, offsets_of
 from pgsluice_miners.graphs.encoding import LOOP, Graphs, expand, relation_ends
 from pgsluice_miners.graphs.vocabulary import Vocabulary
 
+# Columns of `nodes`. A node has the marks of all its halves, so most that can't match are told at a glance.
+CONCEPT, LABEL, MARKS, FIRST_ARC = range(4)
+
 
 class Adjacency(NamedTuple):
     """A *half* is an edge seen from one end: twice its rank from the source, and one more from the target."""
 
     first_nodes: Array  # where each graph's nodes start
-    labels: Array  # each node's label, rising within a graph
-    nodes: Array  # a row for each node, and one to close: its concept, and where its arcs start
+    nodes: Array  # a row for each, by label within a graph, and one to close
     arcs: Array  # `half << 32 | the other node`, rising within a node
     cyclic: Array  # whether each graph has a cycle, if directions are disregarded
-    halves: Array  # a row for each half: the label at its end, and its place among that label's halves
+    halves: Array  # a row for each: the label at its end, its place among that label's halves, and its mark
 
     @property
     def arc_counts(self) -> Array:
-        starts: Array = self.nodes[self.first_nodes, 1]
+        starts: Array = self.nodes[self.first_nodes, FIRST_ARC]
         return np.diff(starts).astype(np.int64)
 
 
@@ -42,19 +44,19 @@ def lay_out(graphs: Graphs, vocabulary: Vocabulary) -> tuple[Adjacency, Ragged, 
     # A node with no arc is in no pattern that has a relation.
     joined = np.zeros(len(labels), np.bool_)
     joined[source] = joined[target] = True
-    order = np.flatnonzero(joined)
-    order = order[np.argsort(owners[order].astype(np.int64) << 32 | labels[order], kind="stable")]
+    kept = np.flatnonzero(joined)
+    kept = kept[np.argsort(owners[kept].astype(np.int64) << 32 | labels[kept], kind="stable")]
     numbers = np.empty(len(labels), np.int64)
-    numbers[order] = np.arange(len(order))
+    numbers[kept] = np.arange(len(kept))
     source, target = numbers[source], numbers[target]
     apart = source != target
-    halves = np.concatenate([edge << 33 | target, (edge << 33 | 1 << 32 | source)[apart]])
-    arcs = Ragged.of_pairs(np.concatenate([source, target[apart]]), halves, len(order), np.int64)
-    first_nodes = offsets_of(np.bincount(owners[order], minlength=graphs.height))
-    nodes = np.column_stack([np.append(concepts[order], -1), arcs.offsets]).astype(np.int32)
-    labels = labels[order].astype(np.int64)
-    adjacency = Adjacency(first_nodes, labels, nodes, arcs.values, _cyclic(graphs), _halves(vocabulary))
-    return adjacency, label_covers, edge_covers
+    both = np.concatenate([edge << 33 | target, (edge << 33 | 1 << 32 | source)[apart]])
+    arcs = Ragged.of_pairs(np.concatenate([source, target[apart]]), both, len(kept), np.int64)
+    halves, nodes = _halves(vocabulary), np.zeros((len(kept) + 1, 4), np.int32)
+    nodes[:-1, CONCEPT], nodes[:-1, LABEL], nodes[:, FIRST_ARC] = concepts[kept], labels[kept], arcs.offsets
+    nodes[:-1, MARKS] = Ragged(arcs.offsets, arcs.values >> 32).reduced(np.bitwise_or, halves[:, 2])
+    first_nodes = offsets_of(np.bincount(owners[kept], minlength=graphs.height))
+    return Adjacency(first_nodes, nodes, arcs.values, _cyclic(graphs), halves), label_covers, edge_covers
 
 
 def _halves(vocabulary: Vocabulary) -> Array:
@@ -63,7 +65,9 @@ def _halves(vocabulary: Vocabulary) -> Array:
     order = np.argsort(labels, kind="stable")
     places = np.empty(len(labels), np.int64)
     places[order] = np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])
-    return np.column_stack([labels, places]).astype(np.int64)
+    # A loop has only the half from its source.
+    marks = np.column_stack([np.ones_like(first), second != LOOP]).ravel() << places % 31
+    return np.column_stack([labels, places, marks]).astype(np.int64)
 
 
 def _cyclic(graphs: Graphs) -> Array:

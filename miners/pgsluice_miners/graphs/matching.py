@@ -2,8 +2,8 @@
 
 Embeddings are never listed: three like relations have eight million of them in a concept that has 200.
 Instead, for each concept of a pattern and each node that could be its image, a search stops at the first
-embedding. That one answers for every arc of the node but the few that lead back into it. A search can take
-time exponential in the pattern's length, as subgraph isomorphism does.
+embedding. That one answers for the images of the other concepts too, and for every arc but the few that lead
+back into it. A search can take time exponential in the pattern's length, as subgraph isomorphism does.
 
 >>> from pgsluice_miners.graphs.miner import Graph, mine_graphs
 >>> star = Graph([("hub", None)] + [("leaf", None)] * 200, [(0, "has", leaf) for leaf in range(1, 201)])
@@ -16,7 +16,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pgsluice_miners.core import Array, Ragged, inlined, lean_kernel, offsets_of
-from pgsluice_miners.graphs.adjacency import Adjacency
+from pgsluice_miners.core.bits import prefetch
+from pgsluice_miners.graphs.adjacency import CONCEPT, FIRST_ARC, LABEL, MARKS, Adjacency
 from pgsluice_miners.graphs.canonical import canonical
 from pgsluice_miners.graphs.encoding import LOW_BITS
 
@@ -26,8 +27,8 @@ _ANCHOR, _HALF, _PLACED, _TRIES, _TWIN = range(5)
 _OTHER = _PLACED
 # A search's state at each step.
 _NODE, _CONCEPT, _NEXT, _END, _LEFT = range(5)
-# What is known of each concept of a pattern.
-_LABEL, _DEGREE, _STEP, _IMAGE = range(4)
+# What is known of each concept of a pattern. The last two are its node and concept in the last embedding.
+_LABEL, _MARKS, _DEGREE, _STEP, _AT, _IMAGE = range(6)
 # What is known of each way to grow: the last match that had it, its graphs, and its relation's number.
 _SEEN, _COUNT, _CODE, _TOUCHED = range(4)
 
@@ -52,7 +53,7 @@ def extend(adjacency: Adjacency, codes: Array, covers: Ragged, bounds: Array, mi
     # Sized for the worst case. Memory that is never written is never taken from the system.
     found = np.empty((int(np.minimum(bounds // minimum, ways).sum()), 3), np.int64)
     graphs = np.empty(int(bounds.sum()), np.int32)
-    concepts, state = np.empty((length + 1, 4), np.int64), np.empty((length + 1, 5), np.int64)
+    concepts, state = np.empty((2, length + 1, 6), np.int64)
     plans, hits = np.empty((length + 1, length + 1, 5), np.int64), np.empty((bounds.max(), 2), np.int32)
     work = concepts, plans, state, np.zeros((ways, 4), np.int64), hits
     count = _extend(adjacency, codes, covers, minimum, work, found, graphs)
@@ -78,17 +79,19 @@ def _plan(codes: Array, pattern: int, halves: Array, concepts: Array, plans: Arr
     """Describe a pattern's concepts, plan a search from each, and return how many there are."""
     length, size = codes.shape[1], 0
     for concept in range(length + 1):
-        concepts[concept, _DEGREE] = 0
+        concepts[concept, _MARKS], concepts[concept, _DEGREE], concepts[concept, _AT] = 0, 0, -1
     for relation in range(length):
         for side in range(2):
             concept = codes[pattern, relation] >> 4 - 4 * side & 15
-            concepts[concept, _LABEL] = halves[2 * (codes[pattern, relation] >> 8) + side, 0]
+            half = 2 * (codes[pattern, relation] >> 8) + side
+            concepts[concept, _LABEL] = halves[half, 0]
+            concepts[concept, _MARKS] |= halves[half, 2]
             concepts[concept, _DEGREE] += 1
             size = max(size, concept + 1)
     for root in range(size):
         for concept in range(size):
             concepts[concept, _STEP] = 0 if concept == root else -1
-        planned = 0
+        plans[root, 0, _PLACED], planned = root, 0
         for step in range(1, length + 1):
             best, chosen, anchor, other, half = -1, 0, 0, 0, 0
             for relation in range(length):
@@ -120,7 +123,7 @@ def _plan(codes: Array, pattern: int, halves: Array, concepts: Array, plans: Arr
     return size
 
 
-@inlined
+@lean_kernel
 def _embeds(nodes: Array, arcs: Array, plans: Array, state: Array, size: int, query: tuple[int, ...]) -> bool:
     """Whether the pattern has an embedding with the concept `root` at `node`.
 
@@ -129,7 +132,7 @@ def _embeds(nodes: Array, arcs: Array, plans: Array, state: Array, size: int, qu
     """
     (root, node, avoided, pinned, image), step = query, 0
     while True:
-        concept = nodes[node, 0]
+        concept = nodes[node, CONCEPT]
         fits = concept != avoided
         for earlier in range(step):
             fits &= state[earlier, _CONCEPT] != concept
@@ -138,8 +141,8 @@ def _embeds(nodes: Array, arcs: Array, plans: Array, state: Array, size: int, qu
             near, far = plans[root, check, _ANCHOR], plans[root, check, _OTHER]
             if fits and max(near, far) == step:
                 wanted = plans[root, check, _HALF] << 32 | state[far, _NODE]
-                end = nodes[state[near, _NODE] + 1, 1]
-                at = _first_at_least(arcs, nodes[state[near, _NODE], 1], end, wanted)
+                end = nodes[state[near, _NODE] + 1, FIRST_ARC]
+                at = _first_at_least(arcs, nodes[state[near, _NODE], FIRST_ARC], end, wanted)
                 fits = at < end and arcs[at] == wanted
         if fits:
             state[step, _LEFT] -= 1
@@ -148,7 +151,7 @@ def _embeds(nodes: Array, arcs: Array, plans: Array, state: Array, size: int, qu
                 return True
             anchor, twin = state[plans[root, step, _ANCHOR], _NODE], plans[root, step, _TWIN]
             held = plans[root, step, _PLACED] == pinned
-            at, end = nodes[anchor, 1], nodes[anchor + 1, 1]
+            at, end = nodes[anchor, FIRST_ARC], nodes[anchor + 1, FIRST_ARC]
             if twin >= 0 and not held and plans[root, twin, _PLACED] != pinned:
                 at = state[twin, _NEXT]
             wanted = plans[root, step, _HALF] << 32 | (image if held else 0)
@@ -168,66 +171,95 @@ def _embeds(nodes: Array, arcs: Array, plans: Array, state: Array, size: int, qu
         state[step, _NEXT] += 1
 
 
+@inlined
+def _is_only(arcs: Array, arc: int, first: int, end: int) -> bool:
+    """Whether no other of a node's arcs has this one's half."""
+    half = arcs[arc] >> 32
+    return (arc == first or arcs[arc - 1] >> 32 != half) and (arc + 1 == end or arcs[arc + 1] >> 32 != half)
+
+
+@inlined
+def _needs(plans: Array, root: int, half: int) -> bool:
+    """Whether the plan from `root` takes an arc of this half at its first node."""
+    found = False
+    for step in range(1, plans.shape[1]):
+        found |= (plans[root, step, _ANCHOR] == 0) & (plans[root, step, _HALF] == half)
+    return found
+
+
+@inlined
+def _fetch_ahead(adjacency: Adjacency, covers: Array, match: int) -> None:
+    """A pattern's graphs lie far apart in memory."""
+    first_nodes, nodes, last = adjacency.first_nodes, adjacency.nodes, len(covers) - 1
+    prefetch(first_nodes, covers[min(match + 12, last)])
+    node = first_nodes[covers[min(match + 8, last)]]
+    arc = nodes[first_nodes[covers[min(match + 4, last)]], FIRST_ARC]
+    for line in range(4):
+        prefetch(nodes, 4 * node + 16 * line)
+        prefetch(adjacency.arcs, arc + 8 * line)
+
+
 @lean_kernel
 def _extend(
     adjacency: Adjacency, codes: Array, covered: Ragged, minimum: int, work: Any, found: Array, graphs: Array
 ) -> int:
     """Fill `found` with (pattern, added relation, count) and `graphs` with the covers. Returns the rows."""
-    first_nodes, labels, nodes, arcs, cyclic, halves = adjacency
+    first_nodes, nodes, arcs, cyclic, halves = adjacency
     (cover_starts, covers, _), (concepts, plans, state, ways, hits) = covered, work
-    found_count = graph_count = 0
+    labels, found_count, graph_count = nodes[:, LABEL], 0, 0
     for pattern in range(codes.shape[0]):
         size = _plan(codes, np.int64(pattern), halves, concepts, plans)  # type: ignore[arg-type]
         hit_count = touched = 0
         for match in range(cover_starts[pattern], cover_starts[pattern + 1]):
+            _fetch_ahead(adjacency, covers, match)
             graph = covers[match]
-            end = first_nodes[graph + 1]
             for root in range(size):
-                node = _first_at_least(labels, first_nodes[graph], end, concepts[root, _LABEL])
-                while node < end and labels[node] == concepts[root, _LABEL]:
-                    # Each turn of the loop asks one question. The first is whether the pattern fits at all;
-                    # the rest, whether an arc can lead to the pattern's concept `other`, or to a new one.
-                    opening = nodes[node, 1] - 1
-                    arc, other, way, code = opening, size, 0, 0
-                    while arc < nodes[node + 1, 1]:
-                        avoided = pinned = image = -1
-                        possible = ask = True
-                        if arc > opening:
-                            half, image = arcs[arc] >> 32, arcs[arc] & LOW_BITS
+                label, marks = concepts[root, _LABEL], concepts[root, _MARKS]
+                low, high = first_nodes[graph], first_nodes[graph + 1]
+                for node in range(_first_at_least(labels, low, high, label), high):
+                    if labels[node] != label:
+                        break
+                    if nodes[node, MARKS] & marks != marks:
+                        continue
+                    if concepts[root, _AT] != node:
+                        if not _embeds(nodes, arcs, plans, state, size, (root, node, -1, -1, -1)):
+                            continue
+                        for step in range(size):
+                            concepts[plans[root, step, _PLACED], _AT] = state[step, _NODE]
+                            concepts[plans[root, step, _PLACED], _IMAGE] = state[step, _CONCEPT]
+                    first, end = nodes[node, FIRST_ARC], nodes[node + 1, FIRST_ARC]
+                    for arc in range(first, end):
+                        half, image = arcs[arc] >> 32, arcs[arc] & LOW_BITS
+                        # The arc leads to the pattern's concept `other`, or to a new one, which is `size`.
+                        # The former takes a cycle, and is found from the source.
+                        for other in range(0 if cyclic[graph] and not half & 1 else size, size + 1):
                             way = (halves[half, 1] * (size + 1) + other) * size + root
+                            if (ways[way, _SEEN] == match + 1) | ((image == node) != (other == root)):
+                                continue
                             code = half >> 1 << 8 | (other << 4 | root if half & 1 else root << 4 | other)
-                            possible = ways[way, _SEEN] != match + 1 and (image == node) == (other == root)
+                            avoided = pinned = -1
                             if other == size:
-                                avoided, ask = nodes[image, 0], False
-                                for step in range(size):
-                                    ask |= concepts[step, _IMAGE] == avoided
+                                avoided, ask = nodes[image, CONCEPT], False
+                                for concept in range(size):
+                                    ask |= concepts[concept, _IMAGE] == avoided
+                                if ask and _is_only(arcs, arc, first, end) and _needs(plans, root, half):
+                                    continue
                             else:
-                                pinned = other
-                                possible &= labels[image] == concepts[other, _LABEL]
+                                pinned, ask = other, labels[image] == concepts[other, _LABEL]
                                 for relation in range(codes.shape[1]):
-                                    possible &= codes[pattern, relation] != code
-                        if possible and ask:
+                                    ask &= codes[pattern, relation] != code
+                                if not ask:
+                                    continue
                             query = root, node, avoided, pinned, image
-                            possible = _embeds(nodes, arcs, plans, state, size, query)
-                        if arc == opening:
-                            if not possible:
-                                break
-                            for step in range(size):
-                                concepts[step, _IMAGE] = state[step, _CONCEPT]
-                        elif possible:
+                            if ask and not _embeds(nodes, arcs, plans, state, size, query):
+                                continue
                             if ways[way, _COUNT] == 0:
-                                ways[touched, _TOUCHED] = way
+                                ways[touched, _TOUCHED], ways[way, _CODE] = way, code
                                 touched += 1
-                            ways[way, _SEEN], ways[way, _CODE] = match + 1, code
+                            ways[way, _SEEN] = match + 1
                             ways[way, _COUNT] += 1
                             hits[hit_count, 0], hits[hit_count, 1] = way, graph
                             hit_count += 1
-                        # Joining two of the pattern's concepts takes a cycle. It is found from the source.
-                        if arc > opening and other > 0 and cyclic[graph] and not arcs[arc] >> 32 & 1:
-                            other -= 1
-                        else:
-                            arc, other = arc + 1, size
-                    node += 1
 
         # From here a way's count is where its next graph goes, or −1 if it has too few.
         for place in range(touched):
