@@ -54,6 +54,8 @@ class Insights(NamedTuple):
 def find_insights(members: Members, thresholds: Thresholds, dialect: Dialect | None = None) -> Insights:
     """At most one for two patterns: the more confident."""
     searched = members.in_order(members.plainest(members.frequent[members.counts[members.frequent] >= LEAST]))
+    dialect = dialect or Dialect()
+    searched = interest.without_noise(members, dialect, searched)
     searched = searched[np.argsort(-members.counts[searched], kind="stable")[:_MOST_SIDES]]
     if len(searched) < 2 or not thresholds.max_consequent:
         return Insights(np.zeros((0, 2), np.int64), *np.zeros((3, 0), np.int64))
@@ -62,7 +64,7 @@ def find_insights(members: Members, thresholds: Thresholds, dialect: Dialect | N
     claims = _Claims(members, searched, sides, evidence)
     at = claims.passing(np.arange(len(sides)), lambda _, tables: tests.plain(tables))
     factors = np.zeros(len(sides))
-    factors[at] = interest.of_rules(members, dialect or Dialect(), sides[at], together[at])
+    factors[at] = interest.of_rules(members, dialect, sides[at], together[at])
 
     def stratified(batch: Array) -> Array:
         return claims.passing(batch, lambda at, tables: tests.stratified(tables, log_alphas[at]))

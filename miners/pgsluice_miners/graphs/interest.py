@@ -1,7 +1,8 @@
 """How much a finding on graphs is likely to tell a reader. This orders findings, and tests none.
 
-The strongest associations in any language are its grammar and its set phrases, and in documents those
-between measurements. They are true, so they stay, but behind what speaks of the subject.
+The strongest associations in any language are its grammar and its set phrases. They are true, so they stay,
+but behind what speaks of the subject. A document's field that looks like noise is in no insight. It may still
+have a trend, as when one value suddenly repeats.
 """
 
 import re
@@ -32,6 +33,11 @@ class Dialect(NamedTuple):
 def tiers(factors: Array) -> Array:
     """0 for the findings that come first, 1 for set phrases, and 2 for those with a side that says little."""
     return np.digitize(-factors, [-_PHRASE * _STATEMENT**2, -_LITTLE * _STATEMENT])
+
+
+def without_noise(members: Members, dialect: Dialect, chosen: Array) -> Array:
+    """The `chosen` members that name no field that looks like noise."""
+    return chosen[of_members(members, dialect, chosen) > _LITTLE] if dialect.noise else chosen
 
 
 def of_members(members: Members, dialect: Dialect, chosen: Array) -> Array:

@@ -13,7 +13,7 @@ import re
 import numpy as np
 
 from pgsluice_miners.core import Ragged
-from pgsluice_miners.graphs.encoding import Contents, relation_ends
+from pgsluice_miners.graphs.encoding import LOW_BITS, Contents, relation_ends
 
 # Fewer documents, or fewer values of a field, tell nothing.
 _ENOUGH = 30
@@ -39,7 +39,7 @@ def noisy_fields(contents: Contents) -> dict[str, str]:
     found = {}
     for name in np.flatnonzero(~is_object & (by_field.lengths > 0)).tolist():
         field, own = symbols.names.listed[name], counts[by_field.row(name)]
-        types = (symbols.labels.listed[label][0] for label in pairs[by_field.row(name)] & 0xFFFFFFFF)
+        types = (symbols.labels.listed[label][0] for label in pairs[by_field.row(name)] & LOW_BITS)
         if own.min() == documents:
             found[field] = "the same in every document"
         elif len(own) >= _ENOUGH and own[own >= 3].sum() < _REPEATED * own.sum():

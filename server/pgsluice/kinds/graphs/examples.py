@@ -7,7 +7,6 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
-from psycopg import sql
 from psycopg.rows import dict_row
 
 from pgsluice.capture.source import Source
@@ -15,6 +14,7 @@ from pgsluice.database import Connection, queries
 from pgsluice.errors import PgsluiceError
 from pgsluice.formats.files import split_graphs
 from pgsluice.jobs import Job
+from pgsluice.kinds.attributes import literal
 from pgsluice.kinds.base import Model
 from pgsluice.kinds.calendar import calendar_of
 from pgsluice.kinds.graphs.model import GraphModel
@@ -94,7 +94,7 @@ class Examples:
         chosen = holders[np.lexsort((members.graph_sizes[holders], ~members.times[holders]))[:_SHOWN]]
         keys = [self._keys[slot] for slot in members.slots[chosen].tolist()]
         graph = f"pg_catalog.left({source.job.columns('graph')[0].sql}::text, {_READ})"
-        wanted = f"{source.key_text} = ANY ({sql.Literal(keys).as_string()}::text[])"
+        wanted = f"{source.key_text} = ANY ({literal(keys)}::text[])"
         texts = dict(source.select(f"SELECT {source.key_text}, {graph} FROM {source.rows()} WHERE {wanted}"))
         times = self._time_column.shown(*self._time_column.published(members.times[chosen]))
         return [
