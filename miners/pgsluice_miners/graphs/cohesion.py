@@ -34,32 +34,28 @@ class FarthestPairs(NamedTuple):
         return cls(np.ones(patterns), np.full((patterns, 3), -1, np.int64))
 
 
-def cohesions(lattice: Lattice, graphs: Graphs, alive: Array, farthest: FarthestPairs) -> Array:
+def cohesions(
+    lattice: Lattice, covers: Ragged, graphs: Graphs, alive: Array, farthest: FarthestPairs
+) -> Array:
     """Each cluster's cohesion, or its bound. Brings `farthest` up to date.
 
     A slot's graph never changes. While both graphs of the farthest pair are there, it is still the least
     similar of the old pairs, so only pairs with a newer graph are looked at.
     """
-    members, examples = lattice.members, lattice.examples
+    examples = lattice.examples
     if not len(examples):
         return np.ones(0)
-    # Any two graphs share what all do, and have no more than twice what the largest has.
-    largest = np.column_stack([members.reduced(np.maximum, part.lengths) for part in graphs[2:]])
-    labels, edges = lattice.shared.T
-    most_labels, most_edges = largest.T
-    with_edges = labels * (most_edges + edges) / (2 * most_labels * np.maximum(most_edges, 1))
-    bounds = np.where(most_edges > 0, with_edges, labels / most_labels)
-
-    exact = members.lengths <= EXACT_UP_TO
     pairs = farthest.pairs[examples]
     lost = examples[(pairs[:, 0] < 0) | ~alive[pairs[:, 0]] | ~alive[pairs[:, 1]]]
     farthest.similarity[lost], farthest.pairs[lost] = 1.0, -1
-    newest = members.values[members.offsets[1:] - 1]
-    due = np.flatnonzero(exact & (newest >= farthest.pairs[examples, 2]))
-    clusters = np.column_stack([due, examples[due], lattice.shared[due], largest[due]])
-    size, label_count = int(members.lengths[due].sum()), int(graphs.labels.values.max()) + 1
-    workers.run(_least_similar, size, clusters, members, graphs, label_count, farthest, each=4)
-    return np.where(exact, farthest.similarity[examples], bounds)
+    exact, newest = lattice.sizes <= EXACT_UP_TO, covers.values[covers.offsets[examples + 1] - 1]
+    due = np.flatnonzero(~exact | (newest >= farthest.pairs[examples, 2]))
+    clusters = np.column_stack([due, examples[due], lattice.shared[due], exact[due]])
+    found, labels = farthest.similarity[examples], int(graphs.labels.values.max()) + 1
+    workers.run(
+        _least_similar, int(lattice.sizes[due].sum()), clusters, covers, graphs, labels, farthest, found
+    )
+    return found
 
 
 @inlined
@@ -71,19 +67,36 @@ def _similarity(labels: int, all_labels: int, edges: int, all_edges: int) -> flo
 
 @kernel
 def _least_similar(
-    clusters: Array, covers: Ragged, graphs: Graphs, label_end: int, farthest: FarthestPairs, stride: Stride
+    clusters: Array,
+    covers: Ragged,
+    graphs: Graphs,
+    label_end: int,
+    farthest: FarthestPairs,
+    cohesion: Array,
+    stride: Stride,
 ) -> None:
-    """Bring `farthest` up to date for these clusters.
+    """Bring `cohesion` and `farthest` up to date for these clusters.
 
-    A row has: cluster, pattern, the labels and edges that all members share, and the most that one has.
+    A row has: cluster, pattern, the labels and edges that all members share, and whether to be exact.
     A pair is passed over when, sharing only what all do, it would be no less similar than the best so far.
     """
     (member_starts, members, _), (similarity, pairs) = covers, farthest
     (label_starts, labels, _), (edge_starts, edges, _) = graphs.labels, graphs.edges
     held_by, left = np.zeros(label_end, np.int32), np.empty((len(label_starts), 3), np.int64)
     for row in range(stride[0], clusters.shape[0], stride[1]):
-        first, last = member_starts[clusters[row, 0]], member_starts[clusters[row, 0] + 1]
-        pattern, common_labels, common_edges = clusters[row, 1], clusters[row, 2], clusters[row, 3]
+        cluster, pattern, common_labels, common_edges, is_exact = clusters[row]
+        first, last = member_starts[pattern], member_starts[pattern + 1]
+        largest_labels = largest_edges = 0
+        for member in members[first:last]:
+            own, after = np.uint64(member), np.uint64(member + 1)
+            largest_labels = max(largest_labels, label_starts[after] - label_starts[own])
+            largest_edges = max(largest_edges, edge_starts[after] - edge_starts[own])
+        if not is_exact:
+            # Any two graphs share what all do, and have no more than twice what the largest has.
+            cohesion[cluster] = _similarity(
+                common_labels, 2 * largest_labels, common_edges, 2 * largest_edges
+            )
+            continue
         best, unseen = similarity[pattern], pairs[pattern, 2]
         count = 0
         for place in range(first, last):
@@ -108,8 +121,8 @@ def _least_similar(
                 other, label_count, edge_count = left[entry, 0], left[entry, 1], left[entry, 2]
                 all_labels, all_edges = own_labels + label_count, own_edges + edge_count
                 # Every pair that is left has a new graph, none with more labels than this one.
-                most_labels = label_count + (clusters[row, 4] if other >= unseen >= 0 else own_labels)
-                lowest = _similarity(common_labels, most_labels, common_edges, edge_count + clusters[row, 5])
+                most_labels = label_count + (largest_labels if other >= unseen >= 0 else own_labels)
+                lowest = _similarity(common_labels, most_labels, common_edges, edge_count + largest_edges)
                 if entry == chosen or lowest >= best:
                     continue
                 left[kept, 0], left[kept, 1], left[kept, 2] = other, label_count, edge_count
@@ -131,4 +144,5 @@ def _least_similar(
                 if found < best:
                     best, pairs[pattern, 0], pairs[pattern, 1] = found, one, other
             count = kept
-        similarity[pattern], pairs[pattern, 2] = best, members[last - 1] + 1
+        cohesion[cluster] = similarity[pattern] = best
+        pairs[pattern, 2] = members[last - 1] + 1

@@ -1,7 +1,7 @@
 """Clusters: the distinct sets of graphs that frequent patterns cover, their order and their descriptions.
 
-They are the extents of a concept lattice (Ganter and Wille, 1999). A cluster costs a subset test against at
-most the clusters of one of its graphs, and a visit to each cluster that contains it.
+They are the extents of a concept lattice (Ganter and Wille, 1999). A cluster costs a subset test against
+the clusters that hold its first few graphs, and a visit to each cluster that contains it.
 
 >>> from pgsluice_miners.graphs.miner import Graph, mine_graphs
 >>> found = mine_graphs([Graph([("a", None), ("b", None)], []), Graph([("a", None)], [])] * 9)
@@ -14,16 +14,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pgsluice_miners.core import Array, Ragged, lean_kernel
+from pgsluice_miners.core import Array, Ragged, lean_kernel, spans
 from pgsluice_miners.errors import TooLarge, TooManyResults
 from pgsluice_miners.graphs.growth import PatternSet
+from pgsluice_miners.graphs.sets import among
 
 # Links, and patterns named in descriptions, don't count as results, yet must fit in memory.
 MAX_PARTS = 20_000_000
+# So many of a cluster's graphs rule out nearly all the clusters that don't contain it.
+_PROBES = 6
 
 # Columns of `facts`. For each cluster: the size of its largest antecedent, its own labels and edges, and
 # marks and a queue for gathering the clusters that contain another.
-_MAX_SIZE, _LABELS, _EDGES, _ABOVE, _INDIRECT, _QUEUE = range(6)
+_MAX_SIZE, _LABELS, _EDGES, _HOLDS, _WAS_ABOVE, _ABOVE, _INDIRECT, _QUEUE = range(8)
 
 
 class Lattice(NamedTuple):
@@ -33,17 +36,26 @@ class Lattice(NamedTuple):
     cluster_of: Array  # for each of those, the cluster that it covers exactly
     generators: Array  # the places in `frequent` of the most general patterns of each cluster
     examples: Array  # for each cluster, as are the rest, a pattern that covers exactly it
-    members: Ragged
+    sizes: Array
     descriptions: Ragged
     parents: Ragged
     antecedents: Ragged  # the larger clusters of which it is a share of at least `min_confidence`
     shared: Array  # how many labels, and how many edges, cover all its graphs
+    slots: int  # how many there were
 
 
 def arrange(
-    patterns: PatternSet, slots: int, minimum: int, min_confidence: Fraction | None, limit: int
+    patterns: PatternSet,
+    slots: int,
+    minimum: int,
+    min_confidence: Fraction | None,
+    limit: int,
+    last: Lattice | None,
 ) -> Lattice:
-    """Cluster the patterns that cover `minimum` graphs. With no `min_confidence` there are no rules."""
+    """Cluster the patterns that cover `minimum` graphs. With no `min_confidence` there are no rules.
+
+    `last` is an earlier lattice of these patterns. Its links still hold for all but the newer slots.
+    """
     counts = patterns.covers.lengths
     frequent = np.flatnonzero(counts >= minimum)
     if len(frequent) > limit:
@@ -56,7 +68,9 @@ def arrange(
     count = len(numbers)
     del numbers
     examples = frequent[np.unique(cluster_of, return_index=True)[1]]
-    members = patterns.covers.take(examples)
+    firsts, sizes = patterns.covers.offsets[examples], counts[examples]
+    is_probe = np.zeros(slots, np.bool_)
+    is_probe[patterns.covers.values[spans(firsts, np.minimum(sizes, _PROBES))]] = True
 
     # Covering is the transitive closure of "is a parent of", and counts only fall along it. So a pattern
     # is most general, or most specific, in its cluster unless a parent, or a child, is in the same one.
@@ -70,27 +84,34 @@ def arrange(
     below, parent = cluster_of[child[~inside]], parent[~inside]
     closed = np.flatnonzero(specific)
 
-    facts = np.zeros((count, 6), np.int64)
+    facts = np.zeros((count, 8), np.int64)
     if min_confidence is not None:
         over, under = min_confidence.denominator, min_confidence.numerator
         facts[:, _MAX_SIZE] = [
-            min(size * over // under, slots) if under else slots for size in members.lengths.tolist()
+            min(size * over // under, slots) if under else slots for size in sizes.tolist()
         ]
     for column, length in ((_LABELS, 0), (_EDGES, 1)):
         facts[:, column] = np.bincount(cluster_of[patterns.lengths[frequent] == length], minlength=count)
+    links, seen = np.zeros((2, 0), np.int64), 0
+    if last:
+        links, seen = (
+            by_pattern[last.examples[np.stack([last.parents.owners(), last.parents.values])]],
+            last.slots,
+        )
     inputs = (
-        members,
-        members.transposed(slots),
+        (firsts, firsts + sizes, patterns.covers.values),
+        among(patterns.covers, is_probe).transposed(slots, examples),
         Ragged.of_pairs(below, by_pattern[parent], count),
         Ragged.of_pairs(by_pattern[closed], closed, count),
         Ragged.of_pairs(below[specific[parent]], parent[specific[parent]], count),
+        Ragged.of_pairs(*links[:, links.min(axis=0) >= 0], count),
     )
     # Memory that is never written is never taken from the system, so there is room for the worst case.
     most = min(count * len(frequent), MAX_PARTS)
     room = min(limit - len(frequent), count * count, 1 << 30)
     values = np.empty(most, np.int32), np.empty(most, np.int32), np.empty(room, np.int32)
     starts, shared = np.zeros((3, count + 1), np.int64), np.zeros((count, 2), np.int64)
-    full = _order(inputs, facts, np.zeros(len(counts), np.int64), starts, values, shared)
+    full = _order(inputs, seen, facts, np.zeros(len(counts), np.int64), starts, values, shared)
     if full == 1:
         raise TooLarge(f"the clusters' links, or the patterns in their descriptions, are over {MAX_PARTS:,}")
     if full == 2:
@@ -98,7 +119,9 @@ def arrange(
     filled = (Ragged(first, part[: first[-1]].copy()) for first, part in zip(starts, values, strict=True))
     descriptions, parents, larger = filled
     generators = np.flatnonzero(general)
-    return Lattice(frequent, cluster_of, generators, examples, members, descriptions, parents, larger, shared)
+    return Lattice(
+        frequent, cluster_of, generators, examples, sizes, descriptions, parents, larger, shared, slots
+    )
 
 
 @lean_kernel
@@ -119,24 +142,35 @@ def _contains(members: Array, low: int, end: int, first: int, last: int) -> bool
 
 
 @lean_kernel
-def _order(inputs: Any, facts: Array, hidden_from: Array, starts: Array, values: Any, shared: Array) -> int:
+def _order(
+    inputs: Any, seen: int, facts: Array, hidden_from: Array, starts: Array, values: Any, shared: Array
+) -> int:
     """Fill the last three arguments. Returns 0, or 1 if the parts don't fit, or 2 if the rules don't.
 
-    `holders` has the clusters of each graph. For each cluster, `supersets` has some known to contain it,
-    `closed` its most specific patterns, and `hidden` those of other clusters that are parents of its own.
+    `holders` has the clusters of each graph that is a probe. For each cluster, `supersets` has some known to
+    contain it, `closed` its most specific patterns, and `hidden` those of other clusters that are parents of
+    its own. `former` has clusters that contain all its graphs before the slot `seen`.
     """
-    (member_starts, members, _), (holder_starts, holders, _), (superset_starts, supersets, _) = inputs[:3]
-    (closed_starts, closed, _), (hidden_starts, hidden, _) = inputs[3:]
+    (firsts, ends, members), (holder_starts, holders, _), (superset_starts, supersets, _) = inputs[:3]
+    (closed_starts, closed, _), (hidden_starts, hidden, _), (former_starts, former, _) = inputs[3:]
     descriptions, parents, antecedents = values
     described = linked = ruled = 0
     for cluster in range(facts.shape[0]):
         mark = cluster + 1
-        first, last = member_starts[cluster], member_starts[cluster + 1]
-        # A cluster that contains this one holds each member, so the member in fewest names all candidates.
-        low, high = 0, holders.shape[0] + 1
-        for place in range(first, last):
-            if holder_starts[members[place] + 1] - holder_starts[members[place]] < high - low:
-                low, high = holder_starts[members[place]], holder_starts[members[place] + 1]
+        first, last = firsts[cluster], ends[cluster]
+        # A cluster that contains this one holds each probe. Those that hold all so far have the mark `holds`.
+        holds, low, high = cluster * _PROBES, 0, 0
+        for place in range(first, min(first + _PROBES, last)):
+            low, high = holder_starts[members[place]], holder_starts[members[place] + 1]
+            for holder in range(low, high):
+                if place == first or facts[holders[holder], _HOLDS] == holds:
+                    facts[holders[holder], _HOLDS] = holds + 1
+            holds += 1
+        for place in range(former_starts[cluster], former_starts[cluster + 1]):
+            facts[former[place], _WAS_ABOVE] = mark
+        newer = last
+        while newer > first and members[newer - 1] >= seen:
+            newer -= 1
 
         # Gather every cluster above this one. Known supersets come first, then the others from the smallest
         # up: what lies above one that is found needs no test.
@@ -146,8 +180,11 @@ def _order(inputs: Any, facts: Array, hidden_from: Array, starts: Array, values:
             other = supersets[given + turn] if turn < known else holders[high - 1 - turn + known]
             if other >= cluster or facts[other, _ABOVE] == mark:
                 continue
-            start, end = member_starts[other], member_starts[other + 1]
-            if turn >= known and not _contains(members, start, end, first, last):
+            start = newer if facts[other, _WAS_ABOVE] == mark else first
+            if turn >= known and (
+                facts[other, _HOLDS] != holds
+                or not _contains(members, firsts[other], ends[other], start, last)
+            ):
                 continue
             facts[other, _ABOVE], facts[queued, _QUEUE] = mark, other
             queued += 1
@@ -180,7 +217,7 @@ def _order(inputs: Any, facts: Array, hidden_from: Array, starts: Array, values:
                     return 1
                 parents[linked] = other
                 linked += 1
-            if turn > 0 and member_starts[other + 1] - member_starts[other] <= facts[cluster, _MAX_SIZE]:
+            if turn > 0 and ends[other] - firsts[other] <= facts[cluster, _MAX_SIZE]:
                 if ruled == antecedents.shape[0]:
                     return 2
                 antecedents[ruled] = other

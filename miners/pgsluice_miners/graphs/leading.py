@@ -17,18 +17,16 @@ _MOST_SUBJECTS = 8
 
 def leading_rules(members: Members, found: GraphResults, dialect: Dialect) -> Array:
     """Their places: of those whose sides are about different things, the furthest above chance."""
-    at = np.flatnonzero([rule.has_lift for rule in found.rules])
+    rules, sizes = found.rules.columns, found.clusters.columns["size"]
+    at = np.flatnonzero(rules["has_lift"])
     if len(at) == 0:
         return at
     width, sides = len(members.counts), [side.take(at) for side in found.shown]
     left, right = (as_matrix(side, width) @ as_matrix(members.subjects, width) for side in sides)
     subjects = as_sets(left + right)
-    rules, sizes = [found.rules[place] for place in at.tolist()], found.members.lengths
-    table = [
-        (sizes[r.consequent_cluster], sizes[r.antecedent_cluster], r.consequent_count, members.graphs)
-        for r in rules
-    ]
-    strength = -log_chance(Contrast(*np.array(table, float).T[:, :, None]))
+    both, given = sizes[rules["consequent_cluster"][at]], sizes[rules["antecedent_cluster"][at]]
+    table = both, given, rules["consequent_count"][at], np.full(len(at), members.graphs)
+    strength = -log_chance(Contrast(*np.array(table, float)[:, :, None]))
     is_apart = subjects.lengths == left.sum(axis=1) + right.sum(axis=1)
     kept = np.flatnonzero((strength > 0) & is_apart & (subjects.lengths <= _MOST_SUBJECTS))
     if len(kept) == 0:

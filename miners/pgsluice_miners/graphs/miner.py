@@ -21,6 +21,7 @@ from pgsluice_miners.graphs.encoding import (
     Contents,
     Graphs,
     Numbering,
+    Pile,
     Symbols,
     check_edges,
     relation_ends,
@@ -28,12 +29,12 @@ from pgsluice_miners.graphs.encoding import (
 from pgsluice_miners.graphs.fields import FieldForms
 from pgsluice_miners.graphs.growth import PatternSet, grow
 from pgsluice_miners.graphs.hierarchy import Hierarchy
-from pgsluice_miners.graphs.lattice import arrange
+from pgsluice_miners.graphs.lattice import Lattice, arrange
 from pgsluice_miners.graphs.linear import LinearForms
 from pgsluice_miners.graphs.members import Members
 from pgsluice_miners.graphs.model import Graph
-from pgsluice_miners.graphs.results import GraphResults, describe, rule_generators
-from pgsluice_miners.graphs.sides import Sides
+from pgsluice_miners.graphs.results import Describer, GraphResults, rule_generators
+from pgsluice_miners.graphs.sets import among
 from pgsluice_miners.graphs.vocabulary import Vocabulary, frequent
 from pgsluice_miners.options.kinds import KINDS
 from pgsluice_miners.options.settings import Thresholds
@@ -56,6 +57,9 @@ class _Candidates:
     base: int
     counted: int
     first: int = 0  # the slots before this one were outside the window
+    # From the last mining, to spare the next one work.
+    lattice: Lattice | None = None
+    describer: Describer | None = None
 
     @cached_property
     def forms(self) -> LinearForms:
@@ -89,7 +93,7 @@ class GraphMiner(SelfTuning[GraphResults]):
     def __init__(self, hierarchy: Iterable[tuple[str, str]] = (), margin: Fraction = Fraction(1, 5)) -> None:
         self.margin = margin
         self._symbols = Symbols(Hierarchy(hierarchy))
-        self._graphs = self._symbols.encode([])
+        self._pile = Pile(self._symbols.encode([]))
         # The key in each slot, even if its graph has gone. Slots move only within `mine`.
         self.keys: list[str] = []
         self.slots: dict[str, int] = {}
@@ -98,14 +102,17 @@ class GraphMiner(SelfTuning[GraphResults]):
         # By slot: the graph's time, and how many of its concepts are no attributes.
         self._facts = np.zeros((0, 2), np.int64)
         self._candidates: _Candidates | None = None
-        # The graphs that the last `apply` took out, and a pattern for each cluster that `mine` last found.
+        # The graphs that the last `apply` took out.
         self._departed: tuple[list[str], Graphs] = [], self._graphs
-        self._examples: Array = np.zeros(0, np.int64)
         self._applied_from = 0  # the first slot that the last `apply` filled
         self.whole_minings = 0
 
     def __len__(self) -> int:
         return int(np.count_nonzero(self._alive))
+
+    @property
+    def _graphs(self) -> Graphs:
+        return self._pile.graphs
 
     @property
     def _held(self) -> Array:
@@ -153,7 +160,7 @@ class GraphMiner(SelfTuning[GraphResults]):
             rare = grow(self._symbols, graphs, int(least), length, MAX_EDGES)
             rare.covers = rare.covers._replace(values=contents.slots[rare.covers.values])
             sets.append(type(self.readable)(rare))
-        return Members(contents, sets, np.array([pattern.number for pattern in found.patterns], np.int64))
+        return Members(contents, sets, found.patterns.columns["number"])
 
     def contents(self) -> Contents:
         """The graphs that are there now."""
@@ -161,7 +168,7 @@ class GraphMiner(SelfTuning[GraphResults]):
 
     def apply(self, changes: Iterable[tuple[str, Graph | None]]) -> None:
         """Set each key's graph. None, or a graph with no concept, removes it. An error changes nothing."""
-        parts, moves, changes = [self._graphs], [], iter(changes)
+        parts, moves, changes = [], [], iter(changes)
         edges, facts = len(self._graphs.edges.values), [self._facts]
         while batch := list(islice(changes, _BATCH)):
             moves += [(key, bool(graph and graph.concepts)) for key, graph in batch]
@@ -177,11 +184,12 @@ class GraphMiner(SelfTuning[GraphResults]):
             if present:
                 self.slots[key] = len(self.keys)
                 self.keys.append(key)
+        self._applied_from = self._graphs.height
         if len(self.keys) > self._graphs.height:
-            self._graphs, self._facts = Graphs.stacked(parts), np.concatenate(facts)
+            self._pile.add(Graphs.stacked(parts))
+            self._facts = np.concatenate(facts)
             self._alive = np.append(self._alive, np.ones(len(self.keys) - len(self._alive), np.bool_))
         self._alive[gone] = False
-        self._applied_from = parts[0].height
         gone = [slot for slot in gone if slot < self._applied_from]
         self._departed = [self.keys[slot] for slot in gone], self._graphs.take(np.array(gone, np.int64))
 
@@ -199,12 +207,12 @@ class GraphMiner(SelfTuning[GraphResults]):
             # Candidates follow only new slots.
             self.slots.update((key, slot) for slot, key in enumerate(entered, len(self.keys)))
             self.keys += entered
-            self._graphs = Graphs.stacked([self._graphs, self._graphs.take(entering)])
+            self._pile.add(self._graphs.take(entering))
             self._facts = np.concatenate([self._facts, self._facts[entering]])
             self._alive = np.append(self._alive, np.ones(len(entered), np.bool_))
         return left + entered
 
-    def departures(self) -> tuple[list[str], Ragged]:
+    def departures(self, found: GraphResults) -> tuple[list[str], Ragged]:
         """After `mine`: the keys whose graphs the last `apply` took out, and where they may have been.
 
         For each cluster, the places of those keys include all whose old graphs its description covers,
@@ -212,8 +220,8 @@ class GraphMiner(SelfTuning[GraphResults]):
         """
         keys, graphs = self._departed
         if not keys or self._candidates is None:
-            return [], Ragged.of_lists([[]] * len(self._examples))
-        return keys, self._candidates.patterns.look_in(graphs, 1)[0].take(self._examples)
+            return [], Ragged.of_lists([[]] * len(found.clusters))
+        return keys, self._candidates.patterns.look_in(graphs, 1)[0].take(found.examples)
 
     def count_patterns(self, thresholds: Thresholds, limit: int) -> int:
         graphs = self._graphs if self._alive.all() else self._graphs.take(np.flatnonzero(self._alive))
@@ -232,13 +240,12 @@ class GraphMiner(SelfTuning[GraphResults]):
                 f"a pattern can't have more than {MAX_LENGTH} relations: lower max_length to that"
             )
         confidence = thresholds.min_confidence if thresholds.max_consequent else None
-        lattice = arrange(patterns, len(self.keys), minimum, confidence, limit)
+        lattice = arrange(patterns, len(self.keys), minimum, confidence, limit, candidates.lattice)
+        candidates.lattice = lattice
         generators = lattice.generators[:0] if confidence is None else rule_generators(lattice, limit)
-        self._examples = lattice.examples
-        cohesion = cohesions(lattice, self._graphs, self._alive, candidates.farthest)
-        support = thresholds.min_support or Fraction(0)
-        sides = Sides(self.readable, len(self), len(self.keys))
-        return describe(support, lattice, generators, cohesion, candidates.forms, sides)
+        cohesion = cohesions(lattice, patterns.covers, self._graphs, self._alive, candidates.farthest)
+        candidates.describer = candidates.describer or Describer(candidates.forms, self.readable)
+        return candidates.describer.describe(lattice, generators, cohesion, len(self))
 
     def _catch_up(self, candidates: _Candidates, minimum: int) -> bool:
         """Bring the candidates' graphs up to date, unless another pattern may have become frequent.
@@ -262,11 +269,12 @@ class GraphMiner(SelfTuning[GraphResults]):
             if not patterns.vocabulary.holds(*small) or patterns.look_in(graphs, lack)[1]:
                 return False
 
-        covers = patterns.covers.where(alive[patterns.covers.values])
-        if len(new := newer[newer >= candidates.counted]):
-            starts, places, _ = patterns.look_in(self._graphs.take(new), 1)[0]
-            covers = covers.extended(Ragged(starts, new[places]))
-        patterns.covers, candidates.counted = covers, len(alive)
+        new = newer[newer >= candidates.counted].astype(np.int32)
+        starts, places, _ = patterns.look_in(self._graphs.take(new), 1)[0]
+        come = Ragged(starts, new[places])
+        if candidates.describer:
+            candidates.describer.sides.follow(among(patterns.covers, ~alive), come)
+        patterns.covers, candidates.counted = among(patterns.covers, alive, come), len(alive)
         return True
 
     def _mine_whole(self, minimum: int, max_length: int, limit: int) -> _Candidates:
@@ -295,7 +303,7 @@ class GraphMiner(SelfTuning[GraphResults]):
         held, (keys, departed) = self._held, self._departed
         kept = held[np.argsort(self._alive[held], kind="stable")]
         both = self._symbols.compact(Graphs.stacked([self._graphs.take(kept), departed]))
-        self._graphs, self._alive = both.take(np.arange(len(kept))), self._alive[kept]
+        self._pile, self._alive = Pile(both.take(np.arange(len(kept)))), self._alive[kept]
         self._facts = self._facts[kept]
         self._departed = keys, both.take(np.arange(len(kept), both.height))
         self.keys = [self.keys[slot] for slot in kept.tolist()]
@@ -348,7 +356,7 @@ class GraphMiner(SelfTuning[GraphResults]):
         symbols.labels = Numbering(zip(words["types"], words["referents"], strict=True))
         symbols.names, symbols.heads = Numbering(words["names"]), Numbering(arrays["heads"].tolist())
         symbols.covering = rows("covering")
-        miner._graphs = Graphs(*map(rows, Graphs._fields))
+        miner._pile = Pile(Graphs(*map(rows, Graphs._fields)))
         miner.keys, miner._alive = words["keys"], arrays["alive"].copy()
         held, miner.start = arrays.get("held", np.flatnonzero(miner._alive)), words.get("start", ALWAYS)
         miner.slots = {miner.keys[slot]: slot for slot in held.tolist()}

@@ -1,7 +1,7 @@
 """What a collection of graphs yields, in words: patterns, clusters and rules."""
 
-from fractions import Fraction
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -10,7 +10,10 @@ from pgsluice_miners.errors import TooManyResults
 from pgsluice_miners.graphs.cohesion import EXACT_UP_TO
 from pgsluice_miners.graphs.lattice import Lattice
 from pgsluice_miners.graphs.linear import LinearForms
+from pgsluice_miners.graphs.sets import Remembered
 from pgsluice_miners.graphs.sides import Sides, check_text
+
+T = TypeVar("T")
 
 
 class Pattern(NamedTuple):
@@ -42,15 +45,31 @@ class Rule(NamedTuple):
     has_lift: bool  # false where that implies the left side
 
 
+class Rows(Generic[T]):
+    """Named tuples, held as an array for each field."""
+
+    def __init__(self, kind: type[T], *columns: Array) -> None:
+        self._kind, self.columns = kind, dict(zip(kind.__annotations__, columns, strict=True))
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())))
+
+    def __getitem__(self, place: int) -> T:
+        return self._kind(*(column.item(place) for column in self.columns.values()))
+
+    def __iter__(self) -> Iterator[T]:
+        return map(self._kind, *(column.tolist() for column in self.columns.values()))
+
+
 class GraphResults(NamedTuple):
     """A cluster is named by its place in `clusters`."""
 
-    min_support: Fraction  # the one in force
-    patterns: list[Pattern]
-    clusters: list[Cluster]
-    members: Ragged  # for each cluster, its graphs' slots
+    patterns: Rows[Pattern]
+    clusters: Rows[Cluster]
+    covers: Ragged  # by a pattern's number, its graphs' slots
+    examples: Array  # for each cluster, the number of a pattern that covers exactly it
     parents: Ragged  # for each cluster, the smallest that properly contain it
-    rules: list[Rule]
+    rules: Rows[Rule]
     shown: tuple[Ragged, Ragged]  # for each rule, the patterns that its two sides show, by their numbers
 
 
@@ -65,48 +84,54 @@ def rule_generators(lattice: Lattice, limit: int) -> Array:
     return places
 
 
-def describe(
-    min_support: Fraction,
-    lattice: Lattice,
-    generators: Array,
-    cohesion: Array,
-    forms: LinearForms,
-    sides: Sides,
-) -> GraphResults:
-    sizes = forms.longest()
-    check_text(sizes[lattice.frequent].sum() + sizes[lattice.descriptions.values].sum())
-    lengths = forms.patterns.lengths
-    columns = lengths[lattice.frequent].tolist(), lattice.cluster_of.tolist(), lattice.frequent.tolist()
-    patterns = [Pattern(forms[row[-1]], *row) for row in zip(*columns, strict=True)]
-    parts = [sorted(map(forms.__getitem__, row)) for row in lattice.descriptions.tolist()]
-    places = {pattern.text: place for place, pattern in enumerate(patterns)}
-    clusters: list[Cluster] = []
-    for texts, size, value in zip(parts, lattice.members.lengths.tolist(), cohesion.tolist(), strict=True):
-        own = next(places[text] for text in texts if patterns[places[text]].cluster == len(clusters))
-        clusters.append(Cluster("; ".join(texts), size, value, size <= EXACT_UP_TO, own))
-    rules, shown = _rules(lattice, generators, sides, len(lengths))
-    return GraphResults(min_support, patterns, clusters, lattice.members, lattice.parents, rules, shown)
+class Describer:
+    """Puts the lattices of one `PatternSet` into words, and writes only the texts that are new."""
+
+    def __init__(self, forms: LinearForms, readable: LinearForms) -> None:
+        self._forms, self.sides = forms, Sides(readable)
+        self._descriptions, self._own_patterns = Remembered(), Remembered(int)
+
+    def describe(self, lattice: Lattice, generators: Array, cohesion: Array, graphs: int) -> GraphResults:
+        forms, frequent, parts = self._forms, lattice.frequent, lattice.descriptions
+        sizes, lengths, text_of = forms.longest(), forms.patterns.lengths, forms.__getitem__
+        check_text(sizes[frequent].sum() + sizes[parts.values].sum())
+        texts = np.fromiter(map(text_of, frequent.tolist()), object)
+        patterns = Rows(Pattern, texts, lengths[frequent], lattice.cluster_of, frequent)
+
+        places = np.full(len(lengths), -1)
+        places[frequent] = np.arange(len(frequent))
+        descriptions = self._descriptions.of(
+            parts, lambda new: ["; ".join(sorted(map(text_of, row))) for row in new.tolist()]
+        )
+        own = self._own_patterns.of(
+            parts.where(lattice.cluster_of[places[parts.values]] == parts.owners()),
+            lambda new: [min(row, key=text_of) for row in new.tolist()],
+        )
+        exact = lattice.sizes <= EXACT_UP_TO
+        clusters = Rows(Cluster, descriptions, lattice.sizes, cohesion, exact, places[own])
+        rules, shown = _rules(lattice, generators, self.sides, places, graphs)
+        covers = forms.patterns.covers
+        return GraphResults(patterns, clusters, covers, lattice.examples, lattice.parents, rules, shown)
 
 
 def _rules(
-    lattice: Lattice, generators: Array, sides: Sides, pattern_count: int
-) -> tuple[list[Rule], tuple[Ragged, Ragged]]:
+    lattice: Lattice, generators: Array, sides: Sides, places: Array, graphs: int
+) -> tuple[Rows[Rule], tuple[Ragged, Ragged]]:
+    """`places` has each pattern's place among the frequent ones."""
     own = lattice.cluster_of[generators]
     above, below = np.append(lattice.antecedents.values, own), np.append(lattice.antecedents.owners(), own)
     if len(above) == 0:
-        return [], (Ragged.of_lists([]), Ragged.of_lists([]))
+        nothing = (np.zeros(0, object if type_ is str else type_) for type_ in Rule.__annotations__.values())
+        return Rows(Rule, *nothing), (Ragged.of_lists([]), Ragged.of_lists([]))
     # Every side is a cluster's description, or one of the generators, which are numbered after those.
     alone = Ragged(np.arange(len(generators) + 1), lattice.frequent[generators])
     sets = Ragged.stacked([lattice.descriptions, alone])
     left = np.append(lattice.antecedents.values, lattice.descriptions.height + np.arange(len(generators)))
-    shown = sides.of_rules(sets, left, below, lattice.members.lengths[below])
-    places = np.full(pattern_count, -1)
-    places[lattice.frequent] = np.arange(len(lattice.frequent))
+    shown = sides.of_rules(sets, left, below, lattice.sizes[below], graphs)
 
     def lone(rows: Ragged) -> Array:
         return np.where(rows.lengths == 1, places[rows.values[rows.offsets[:-1]]], -1)
 
     columns = (shown.left, shown.right, above, below, shown.left_length, lone(sets)[left])
     rest = lone(shown.patterns[1]), shown.right_count, ~shown.right_implies_left
-    rows = zip(*(column.tolist() for column in (*columns, *rest)), strict=True)
-    return list(map(Rule._make, rows)), shown.patterns
+    return Rows(Rule, *columns, *rest), shown.patterns

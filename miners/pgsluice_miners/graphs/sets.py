@@ -5,10 +5,13 @@
 [[0, 1], []]
 """
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 from scipy.sparse import csr_array
 
-from pgsluice_miners.core import Array, Ragged
+from pgsluice_miners.core import Array, Dictionary, Ragged, Strings, lean_kernel, offsets_of
 
 
 def as_matrix(sets: Ragged, width: int) -> csr_array:
@@ -41,3 +44,56 @@ def generalisations(matrix: csr_array, parents: Ragged) -> csr_array:
     while (newest := (newest @ steps) > found).nnz:
         found = found + newest
     return found
+
+
+def among(sets: Ragged, wanted: Array, more: Ragged | None = None) -> Ragged:
+    """Each set's marked values, and then its row of `more`. One pass, for the millions in patterns' covers.
+
+    >>> among(Ragged.of_lists([[0, 1], [1]]), np.array([True, False]), Ragged.of_lists([[], [7]])).tolist()
+    [[0], [7]]
+    """
+    more = more or Ragged(np.zeros_like(sets.offsets), sets.values[:0])
+    kept = Ragged(np.zeros_like(sets.offsets), np.empty(len(sets.values) + len(more.values), np.int32))
+    _keep(sets, wanted, more, kept)
+    return kept.between(0, kept.height)
+
+
+@lean_kernel
+def _keep(sets: Ragged, wanted: Array, more: Ragged, kept: Ragged) -> None:
+    count, values, places = np.uint64(0), sets.values, kept.values
+    for row in range(len(sets.offsets) - 1):
+        for place in range(np.uint64(sets.offsets[row]), np.uint64(sets.offsets[row + 1])):
+            places[count] = values[place]
+            count += np.uint64(wanted[np.uint32(values[place])])
+        for added in range(more.offsets[row], more.offsets[row + 1]):
+            places[count] = more.values[added]
+            count += np.uint64(1)
+        kept.offsets[row + 1] = count
+
+
+class Remembered:
+    """A value for each of some sets. An update asks for nearly the same sets as the last one did.
+
+    >>> known, sets = Remembered(int), Ragged.of_lists([[4, 5], [6], [4, 5]])
+    >>> known.of(sets, lambda new: new.lengths).tolist(), known.sets().tolist()
+    ([2, 1, 2], [[4, 5], [6]])
+    """
+
+    def __init__(self, dtype: type = object) -> None:
+        self._numbers, self.values = Dictionary(), np.zeros(0, dtype)
+
+    def of(self, sets: Ragged, work_out: Callable[[Ragged], Array | list[Any]]) -> Array:
+        """`work_out` gives the values of those that are new."""
+        if len(self.values) > 2 * sets.height + 100:
+            self._numbers, self.values = Dictionary(), self.values[:0]
+        data = sets.values.astype(np.int32).view(np.uint8)
+        numbers = self._numbers.add(Strings.packed(data, 4 * sets.lengths))
+        if len(self._numbers) > len(self.values):
+            new = np.array(work_out(self.sets(len(self.values))), self.values.dtype)
+            self.values = np.append(self.values, new)
+        return self.values[numbers]
+
+    def sets(self, first: int = 0) -> Ragged:
+        """The sets that go with `values[first:]`."""
+        known = self._numbers.strings(first)
+        return Ragged(offsets_of(known.lengths // 4), known.joined().view(np.int32))

@@ -5,24 +5,26 @@ A description is made of the most specific patterns, which drag along whatever e
 wherever those together cover just the same graphs, and the parts that say nothing are then left out.
 """
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from pgsluice_miners.core import Array, Ragged
+from pgsluice_miners.core import Array, Ragged, offsets_of
+from pgsluice_miners.core.arrays import renumbering
 from pgsluice_miners.errors import TooLarge
-from pgsluice_miners.findings.counts import Counts
 from pgsluice_miners.graphs.counter import CoverCounts
 from pgsluice_miners.graphs.fields import FieldForms
 from pgsluice_miners.graphs.linear import LinearForms
 from pgsluice_miners.graphs.model import DOCUMENT
-from pgsluice_miners.graphs.sets import as_matrix, as_rows, as_sets, generalisations, only
+from pgsluice_miners.graphs.sets import Remembered, as_matrix, as_rows, as_sets, generalisations, only
 
 MAX_TEXT = 1_000_000_000
 # Of one side of a rule, or one finding.
 LONGEST_SHOWN = 1000
+# Ends a side's patterns if it has more.
+_MORE = -1
 
 
 def check_text(characters: int) -> None:
@@ -47,14 +49,24 @@ class Shown(NamedTuple):
 
 
 class Sides:
-    def __init__(self, forms: LinearForms, graphs: int, slots: int) -> None:
-        self._forms, self._patterns, self._slots = forms, forms.patterns, slots
-        self._counts = self._patterns.covers.lengths
-        self._is_shared = self._counts == graphs
+    """For one `PatternSet`. It remembers texts and joint counts, so it must `follow` the patterns' covers."""
 
-    def of_rules(self, sets: Ragged, left: Array, right: Array, counts: Array) -> Shown:
+    def __init__(self, forms: LinearForms) -> None:
+        self._forms, self._patterns = forms, forms.patterns
+        self._texts, self._of_parts, self._of_rights = Remembered(), Remembered(int), Remembered(int)
+
+    def follow(self, gone: Ragged, come: Ragged) -> None:
+        """Take in the graphs that each pattern has lost and gained."""
+        for known in (self._of_parts, self._of_rights):
+            if len(known.values):
+                sets = known.sets()
+                known.values += _together(come, sets) - _together(gone, sets)
+
+    def of_rules(self, sets: Ragged, left: Array, right: Array, counts: Array, graphs: int) -> Shown:
         """A rule's sides are the rows `left` and `right` of `sets`. `counts` has the graphs with both."""
         patterns = self._patterns
+        self._counts = patterns.covers.lengths
+        self._is_shared = self._counts == graphs
         whole = self._matrix(sets)
         parts = only(self._parts(whole), ~self._is_shared)
         sizes = parts @ self._forms.longest()
@@ -64,24 +76,28 @@ class Sides:
         added = parts[right] > (given + self._above(given))[left]
 
         # A side that would be empty shows one of the things that all graphs share.
-        lefts, rights = as_sets(given).tolist(), as_sets(added).tolist()
-        for place in np.flatnonzero(np.diff(given.indptr) == 0).tolist():
-            lefts[place] = [self._plainest(sets.row(used[place]))]
-        for place in np.flatnonzero(np.diff(added.indptr) == 0).tolist():
-            rights[place] = [
-                self._plainest(np.setdiff1d(sets.row(right[place]), sets.row(used[left[place]])))
-            ]
-        left_texts, right_texts = (np.array(list(map(self._text, rows)), object) for rows in (lefts, rights))
+        def plainest(side: int) -> int:
+            if side < len(used):
+                return self._plainest(sets.row(used[side]))
+            rule = side - len(used)
+            return self._plainest(np.setdiff1d(sets.row(right[rule]), sets.row(used[left[rule]])))
 
-        shown, adds = Ragged.of_lists(lefts), Ragged.of_lists(rights)
+        both = Ragged.stacked([as_sets(given), as_sets(added)])
+        empty = np.flatnonzero(both.lengths == 0)
+        fillers = np.fromiter(map(plainest, empty.tolist()), np.int32)
+        both, is_cut = self._fitting(both.extended(Ragged(offsets_of(both.lengths == 0), fillers)))
+        marked = both.extended(Ragged(offsets_of(is_cut), np.full(is_cut.sum(), _MORE)))
+        texts = self._texts.of(marked, lambda new: list(map(self._text, new.tolist())))
+
+        shown, adds = both.between(0, len(used)), both.between(len(used), both.height)
         implied = self._matrix(adds)
         beyond = given[left] > implied + self._above(implied)
         right_counts = adds.reduced(np.minimum, self._counts)
         unknown = np.flatnonzero((adds.lengths > 1) & (right_counts > counts))
-        right_counts[unknown] = self._together(adds.take(unknown))
+        right_counts[unknown] = self._of_rights.of(adds.take(unknown), partial(_together, patterns.covers))
         return Shown(
-            left_texts[left],
-            right_texts,
+            texts[left],
+            texts[len(used) :],
             shown.reduced(np.add, patterns.lengths)[left],
             (shown.take(left), adds),
             right_counts,
@@ -109,7 +125,8 @@ class Sides:
         splits = np.zeros(len(divisible), np.bool_)
         splits[at] = shorter.take(at).reduced(np.minimum, self._counts) == self._counts[at]
         at = at[~splits[at]]
-        splits[at] = self._together(shorter.take(at)) == self._counts[at]
+        together = self._of_parts.of(shorter.take(at), partial(_together, patterns.covers))
+        splits[at] = together == self._counts[at]
         steps = self._matrix(shorter)
         while (divided := only(sets, splits)).nnz:
             sets = only(sets, ~splits) + divided @ steps
@@ -123,27 +140,35 @@ class Sides:
         numbers = shared if len(shared) else np.flatnonzero(self._is_shared[: self._patterns.firsts[1]])
         return min(map(int, numbers), key=lambda number: (len(self._forms[number]), self._forms[number]))
 
+    def _fitting(self, sides: Ragged) -> tuple[Ragged, Array]:
+        """A side that is too long keeps its rarest patterns. Also returns which were."""
+        forms, gap = self._forms, len(self._forms.separator)
+        used, sizes = renumbering(sides.values, len(self._counts))[0], np.zeros_like(self._counts)
+        sizes[used] = [len(forms[number]) + gap for number in used.tolist()]
+        is_cut = (sides.reduced(np.add, sizes) > LONGEST_SHOWN + gap) & (sides.lengths > 1)
+        places = np.flatnonzero(is_cut.repeat(sides.lengths))
+        long, ranks = sides.take(np.flatnonzero(is_cut)), np.zeros_like(sizes)
+        by_text = np.array(sorted(np.unique(long.values).tolist(), key=forms.__getitem__), np.int64)
+        ranks[by_text[np.argsort(self._counts[by_text], kind="stable")]] = np.arange(len(by_text))
+        order = np.argsort(long.owners().astype(np.int64) << 32 | ranks[long.values])
+        ends, firsts = offsets_of(sizes[long.values[order]]), long.offsets[long.owners()]
+        keep = np.ones(len(sides.values), np.bool_)
+        keep[places[order]] = (ends[1:] - ends[firsts] < LONGEST_SHOWN) | (np.arange(len(order)) == firsts)
+        return sides.where(keep), is_cut
+
     def _text(self, numbers: list[int]) -> str:
-        """If not all fit, the commonest patterns are taken out of `numbers`."""
-        forms, separator = self._forms, self._forms.separator
-        if len(numbers) == 1:
-            return shortened(forms[numbers[0]])
-        if len(text := separator.join(sorted(map(forms.__getitem__, numbers)))) <= LONGEST_SHOWN:
-            return text
-        numbers.sort(key=lambda number: (self._counts[number], forms[number]))
-        ends = np.cumsum([len(forms[number]) + len(separator) for number in numbers])
-        del numbers[max(int(np.searchsorted(ends, LONGEST_SHOWN)), 1) :]
-        return shortened(separator.join([*sorted(map(forms.__getitem__, numbers)), "…"]))
-
-    def _together(self, sets: Ragged) -> Array:
-        if sets.height == 0:
-            return np.zeros(0, np.int64)
-        return self._counted.count(as_rows(sets))[:, 0]
-
-    @cached_property
-    def _counted(self) -> Counts:
-        return CoverCounts(self._patterns.covers, *np.ones((2, self._slots), np.int64))
+        texts = sorted(self._forms[number] for number in numbers if number != _MORE)
+        return shortened(self._forms.separator.join(texts + ["…"] * (numbers[-1] == _MORE)))
 
     @cached_property
     def _document(self) -> int:
         return self._patterns.vocabulary.concepts.index((DOCUMENT, None))
+
+
+def _together(covers: Ragged, sets: Ragged) -> Array:
+    """For each set of patterns, how many graphs all of them cover."""
+    slots, places = renumbering(covers.values, int(covers.values.max(initial=-1)) + 1)
+    if len(slots) == 0:
+        return np.zeros(sets.height, np.int64)
+    counted = CoverCounts(covers._replace(values=places[covers.values]), *np.ones((2, len(slots)), np.int64))
+    return counted.count(as_rows(sets))[:, 0].astype(np.int64)

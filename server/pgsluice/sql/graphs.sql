@@ -2,13 +2,11 @@
 SELECT pg_catalog.array_send(pg_catalog.array_agg(cluster_id)), pg_catalog.array_send(pg_catalog.array_agg(graph))
 FROM sluice_internal.cluster_member WHERE cluster_id = ANY (%b)
 
--- members_among: The same, among some pairs. OFFSET keeps it to index lookups, whatever the statistics say.
-SELECT pg_catalog.array_send(pg_catalog.array_agg(cluster_id)), pg_catalog.array_send(pg_catalog.array_agg(graph))
-FROM (SELECT pg_catalog.unnest(%b) AS id, pg_catalog.unnest(%b) AS key) p,
-LATERAL (SELECT * FROM sluice_internal.cluster_member WHERE cluster_id = p.id AND graph = p.key OFFSET 0) m
-
 -- add_members: Pairs of a cluster and a graph's key.
 INSERT INTO sluice_internal.cluster_member SELECT pg_catalog.unnest(%b), pg_catalog.unnest(%b)
+
+-- add_missing_members: The same, of which most are there already.
+INSERT INTO sluice_internal.cluster_member SELECT pg_catalog.unnest(%b), pg_catalog.unnest(%b) ON CONFLICT DO NOTHING
 
 -- remove_members: Pairs of a cluster and a graph's key.
 DELETE FROM sluice_internal.cluster_member m

@@ -23,7 +23,7 @@ TENTH = Fraction(1, 10)
 
 
 def answer(miner: GraphMiner, found: GraphResults) -> Answer:
-    keys = [frozenset(miner.keys[slot] for slot in row) for row in found.members.tolist()]
+    keys = [frozenset(miner.keys[slot] for slot in row) for row in found.covers.take(found.examples).tolist()]
     assert [cluster.size for cluster in found.clusters] == [len(row) for row in keys]
     patterns = {parse(pattern.text): len(keys[pattern.cluster]) for pattern in found.patterns}
     shared = {pattern for pattern, count in patterns.items() if count == len(miner)}
@@ -129,8 +129,9 @@ def test_a_moving_window_matches_brute_force(seed: int) -> None:
         miner.apply(changes.items())
         assert set(miner.keep_from(start)) - changes.keys() == (before ^ inside.keys()) - changes.keys()
         need = len(inside) // 4 + 1
-        assert answer(miner, miner.mine(at(need))) == reference.mine(inside, (), 3, need, TENTH)
-        departed = miner.departures()[0]
+        found = miner.mine(at(need))
+        assert answer(miner, found) == reference.mine(inside, (), 3, need, TENTH)
+        departed = miner.departures(found)[0]
         assert len(set(departed)) == len(departed) and set(departed) >= before - inside.keys()
         miner = reloaded(miner) if rng.random() < 0.3 else miner
     assert checksums.count_differences(miner.checksums(), holding(graphs).checksums()) == 0
@@ -206,7 +207,7 @@ def test_too_many_patterns_stop_the_mining() -> None:
         miner.mine(at(2, max_results=50_000))
     with pytest.raises(TooManyResults):
         miner.count_patterns(at(2), 10_000)
-    assert miner.mine(at(3)).patterns == []
+    assert not miner.mine(at(3)).patterns
 
 
 def test_too_much_text_is_refused_before_it_is_written() -> None:
@@ -232,11 +233,11 @@ def test_the_limit_counts_patterns_and_rules() -> None:
     miner = holding({str(pair): star([(leaf, None) for leaf in pair]) for pair in combinations("abcd", 2)})
     found = miner.mine(at(1))
     total = len(found.patterns) + len(found.rules)
-    assert miner.mine(at(1, max_results=total)).rules == found.rules
+    assert list(miner.mine(at(1, max_results=total)).rules) == list(found.rules)
     for limit in (total - 1, len(found.patterns), 1):
         with pytest.raises(TooManyResults):
             miner.mine(at(1, max_results=limit))
-    assert miner.mine(at(1, max_consequent=0, max_results=len(found.patterns))).rules == []
+    assert not miner.mine(at(1, max_consequent=0, max_results=len(found.patterns))).rules
 
 
 def test_names_that_could_be_misread_are_quoted() -> None:
@@ -273,7 +274,7 @@ def test_without_a_support_an_explosion_is_avoided() -> None:
     # The choice stays while nothing changes, and the longer patterns come back once they fit.
     choice, miner = miner.choice, reloaded(miner)
     miner.choice = choice
-    assert (miner.mine(automatic).patterns, miner.choice) == (found.patterns, choice)
+    assert (list(miner.mine(automatic).patterns), miner.choice) == (list(found.patterns), choice)
     miner.apply((str(key), star([("a", None), ("b", None), ("c", None)])) for key in range(6))
     assert max(pattern.length for pattern in miner.mine(automatic).patterns) == 3
 
@@ -311,6 +312,33 @@ def test_departures_survive_the_renumbering_of_symbols() -> None:
     miner.apply([("old", None)])
     miner.apply([("c", Graph([("cat", "Kit")], [])), ("d", Graph([("cat", "Kit")], []))])
     miner.apply([("d", None)])
-    found, (keys, places) = miner.mine(at(2)), miner.departures()
+    keys, places = miner.departures(found := miner.mine(at(2)))
     assert keys == ["d"] and b"Tom" not in miner.save()["words"].tobytes()
     assert [c.description for c, row in zip(found.clusters, places.tolist(), strict=True) if row] == ["[pet]"]
+
+
+def test_what_updates_remember_follows_the_graphs() -> None:
+    """Joint counts of fields, and links that no generalisation explains, while the candidates stay."""
+    rng = random.Random(0)
+
+    def document() -> Graph:
+        values = rng.choice(["ab", "abc", "abcd", "ac", "de", "bde"]) + "f" * (rng.random() < 0.05)
+        fields = [(0, value, place) for place, value in enumerate(values, 1)]
+        return Graph([("document", None), *(("1", None) for _ in values)], fields)
+
+    def mined(miner: GraphMiner) -> object:
+        miner.has_documents = True
+        found = miner.mine(at(3, 2))
+        names = found.clusters.columns["description"]
+        links = set(zip(names[found.parents.owners()], names[found.parents.values], strict=True))
+        return links, {(*rule[:2], *names[list(rule[2:4])], *rule[-2:]) for rule in found.rules}
+
+    graphs = {str(key): document() for key in range(12)}
+    miner = GraphMiner(margin=Fraction(2, 3))
+    miner.apply(graphs.items())
+    for _ in range(25):
+        assert mined(miner) == mined(holding(graphs))
+        changes = {str(rng.randrange(12)): document() for _ in range(2)}
+        miner.apply(changes.items())
+        graphs |= changes
+    assert miner.whole_minings < 10

@@ -58,8 +58,9 @@ def _insight_columns(members: Members, found: GraphResults, ids: Ids, insights: 
         columns[f"{side}_id"] = np.array([ids.patterns[member] for member in own.tolist()], np.int64)
         columns[f"{side}_count"] = members.counts[own]
     rules = zip(columns["antecedent"], columns["consequent"], insights.counts.tolist(), strict=True)
+    sizes = found.clusters.columns["size"].tolist()
     known = {
-        (rule.antecedent, rule.consequent, found.clusters[rule.consequent_cluster].size): id
+        (rule.antecedent, rule.consequent, sizes[rule.consequent_cluster]): id
         for rule, id in zip(found.rules, ids.rules.tolist(), strict=True)
     }
     return columns | {"rule_id": np.array([known.get(rule, wire.NULL) for rule in rules], np.int64)}

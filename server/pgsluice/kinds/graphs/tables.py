@@ -1,6 +1,6 @@
 """A graph miner's results as rows of the result tables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from pgsluice.kinds.graphs.members import set_members
 from pgsluice.publishing import Difference, Publication, Table
 from pgsluice_miners.core import Array, Strings
 from pgsluice_miners.graphs.miner import GraphMiner
-from pgsluice_miners.graphs.results import Cluster, GraphResults, Pattern, Rule
+from pgsluice_miners.graphs.results import GraphResults
 
 PATTERN = Table(
     "pattern",
@@ -31,8 +31,6 @@ RULE = Table(
     dict.fromkeys(("consequent_cluster", "antecedent_id"), "int8"),
 )
 
-_DTYPES = {str: object, int: np.int64, float: np.float64, bool: np.bool_}
-
 
 class Ids(NamedTuple):
     patterns: dict[int, int]  # by the miner's number
@@ -49,11 +47,11 @@ def set_tables(
     if CLUSTER.name not in publication.memory:
         publication.clear("term", "insight", "difference", "partner", "partner_total")
     set_items(publication, miner.contents())
-    patterns, clusters = _columns(Pattern, found.patterns), _columns(Cluster, found.clusters)
-    rules, sizes = _columns(Rule, found.rules), clusters["size"]
+    patterns, clusters = dict(found.patterns.columns), found.clusters.columns
+    rules, sizes = dict(found.rules.columns), clusters["size"]
     difference = _set(publication, CLUSTER, {"description": clusters["description"]}, clusters)
     ids = difference.ids
-    set_members(publication, difference, found.members, miner, touched)
+    set_members(publication, difference, found, miner, touched)
     links = {"parent_id": ids[found.parents.values], "child_id": ids[found.parents.owners()]}
     _set(publication, LINK, links, links)
     patterns |= {"count": sizes[patterns["cluster"]], "cluster_id": ids[patterns["cluster"]]}
@@ -101,14 +99,6 @@ def _set_patterns(publication: Publication, miner: GraphMiner, patterns: Mapping
     # Those that an earlier release stored have no items yet.
     difference.redescribed = places[clusters == wire.NULL]
     return difference.ids
-
-
-def _columns(kind: type, rows: Sequence[tuple[object, ...]]) -> dict[str, Array]:
-    """Named tuples as an array for each field."""
-    return {
-        name: np.array([row[place] for row in rows], _DTYPES[type_])
-        for place, (name, type_) in enumerate(kind.__annotations__.items())
-    }
 
 
 def _set(
