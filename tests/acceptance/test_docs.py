@@ -17,7 +17,7 @@ from tests.support import CHECKOUT, environment, pgsluice
 DOCS = CHECKOUT / "docs"
 PAGES = [CHECKOUT / "README.md", *sorted(DOCS.glob("*.md"))]
 BLOCK = re.compile(r"(<!-- not run: .*?-->\n)?```(\w*)\n(.*?)```", re.DOTALL)
-AFTER_THE_DEMO = ["report", "bi", "operations", "tuning", "explaining", "recommending", "cookbook"]
+AFTER_THE_DEMO = ["report", "operations", "tuning", "recommending", "cookbook"]
 ON_PUBLIC_DATA = ["graphs", "text", "findings", "questions"]
 # What each of the other pages says that its commands print.
 EXPECTED = {
@@ -26,8 +26,7 @@ EXPECTED = {
     "fuzzy": r"milk: Middle \(~6\) +bread: Low \(≤1\) +0.8 +0.267 +0.444 +0.706",
     "sources": r"^$",
     "library": r"\('milk',\) ⇒ \('tea',\) 1.0",
-    "mine": r"--basket-column invoice_no --item-column product\n",
-    "loading": r"Loaded 3 rows from 2 files into sales",
+    "loading": r"(?s)--basket-column invoice_no --item-column product\n.*Loaded 3 rows from 2 files into sales",
 }
 
 
@@ -98,7 +97,7 @@ def test_pages_on_public_data(follow, url, db, tmp_path, shared):
     assert "29,223 rules" in follow("findings")
     segment, pattern = re.search(r"\| 1 \| (.*?) \| (.*?) \|", (DOCS / "questions.md").read_text()).groups()
     assert re.search(rf" 1 +{segment} +{pattern}", follow("questions"))
-    top = db.execute("SELECT pattern FROM sluice.trends WHERE job = 'shop' AND rank = 1").fetchone()
+    top = db.execute("SELECT pattern FROM sluice.trends WHERE job = 'retail' AND rank = 1").fetchone()
     assert f"| 1 | {top[0]} |" in (DOCS / "findings.md").read_text()
 
 
@@ -111,7 +110,7 @@ def test_the_page_on_text(follow, db, tmp_path, shared):
     assert all(db.execute(query).fetchall() for query in queries)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", [*PAGES, CHECKOUT / "CHANGELOG.md"], ids=lambda page: page.stem)
 def test_links(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", BLOCK.sub("", page.read_text())):
         target = page.parent / path if path else page
