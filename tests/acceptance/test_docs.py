@@ -26,7 +26,7 @@ EXPECTED = {
     "fuzzy": r"milk: Middle \(~6\) +bread: Low \(≤1\) +0.8 +0.267 +0.444 +0.706",
     "sources": r"^$",
     "library": r"\('milk',\) ⇒ \('tea',\) 1.0",
-    "loading": r"(?s)--basket-column invoice_no --item-column product\n.*Loaded 3 rows from 2 files into sales",
+    "loading": r"(?s)--basket-column invoice_no --item-column product\n.*3 rows from 2 files into sales",
 }
 
 
