@@ -209,10 +209,15 @@ class _ClusterShards(JobShards):
         with suppress(ShardLost):
             client = self._actors[0].client
             living = self._cluster.workers(client)
+            asked, request = {}, pickle.dumps((id, ()))
             for number, actor in enumerate(self._actors):
+                if actor._address in living:
+                    with suppress(ShardLost):
+                        asked[number] = self._ask(number, request)
+            for number, future in asked.items():
                 with suppress(ShardLost):
-                    if actor._address in living:
-                        self.map(id, {number: ()})
+                    # The only error that this can bring is that the worker has lost its shard.
+                    if self._await(number, future)[1] is None:
                         lost.remove(number)
         if lost:
             facts = {"action": "shards_lost", "job": self.site.job.name, "shards": len(lost)}
