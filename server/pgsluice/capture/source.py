@@ -26,6 +26,10 @@ _NOT_FINITE = {
 }
 
 
+def literal(value: object) -> str:
+    return sql.Literal(value).as_string()
+
+
 def is_usable(column: Column, value: str | None = None) -> str:
     """SQL that is true where the column (or `value`, of its type) is neither NULL nor infinite nor NaN."""
     value = value or column.sql
@@ -113,10 +117,11 @@ class Source:
         """SQL that is true for a row that belongs to a basket."""
         return " AND ".join(map(is_usable, self._columns))
 
-    def read(self, expressions: Sequence[str], rows: int = 200_000) -> Iterator[list[Strings]]:
+    def read(self, expressions: Sequence[str], rows: int = 100_000) -> Iterator[list[Strings]]:
         """Columns for about `rows` rows at a time: the key, then the expressions, in their binary forms.
 
         The key's bytes are equal just where the keys are, and it is NULL where one is NULL or not finite.
+        The connection is busy until this is exhausted or closed.
         """
         selected = [self._key([c.sql for c in self._columns]), *expressions]
         whole = self.changed is None and self.job.plan["heaps"] and all(c.canonical for c in self._columns)
@@ -206,10 +211,16 @@ class Source:
         ranges = self.connection.execute(
             database.queries("runs")["page_ranges"], [self.job.plan["heaps"], step]
         )
-        for done, (heap, first) in enumerate(ranges):
-            self.report("reading the source", done / ranges.rowcount)
-            part = self._rows(f"ONLY {heap}", f"ctid >= '({first},0)' AND ctid < '({first + step},0)'")
-            yield from self._execute(f"SELECT {wire.gathered(selected)} FROM {part}")
+        read: list[tuple[Any, ...]] = []
+        # PostgreSQL works on each range while the caller takes in the one before.
+        with self.connection.pipeline():
+            for done, (heap, first) in enumerate(ranges):
+                self.report("reading the source", done / ranges.rowcount)
+                part = self._rows(f"ONLY {heap}", f"ctid >= '({first},0)' AND ctid < '({first + step},0)'")
+                coming = self._execute(f"SELECT {wire.gathered(selected)} FROM {part}")
+                yield from read
+                read = coming.fetchall()
+        yield from read
 
     def _by_rows(self, selected: Sequence[str], rows: int) -> Iterator[tuple[Any, ...]]:
         names = [f"c{n}" for n in range(len(selected))]

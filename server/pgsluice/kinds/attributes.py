@@ -4,9 +4,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
-from psycopg import sql
-
-from pgsluice.capture.source import LONGEST, NUMBERS, Source, is_usable
+from pgsluice.capture.source import LONGEST, NUMBERS, Source, is_usable, literal
 from pgsluice.jobs import Column, Job
 from pgsluice.kinds.base import Outgrown
 from pgsluice.kinds.rejections import Fault, no_text, too_long
@@ -26,10 +24,6 @@ _PATHS = """
     WHERE pg_catalog.jsonb_typeof(value) NOT IN ('object', 'array')
       AND pg_catalog.btrim(value #>> '{{}}') <> '')
 """
-
-
-def literal(value: object) -> str:
-    return sql.Literal(value).as_string()
 
 
 def member(column: Column, value: str | None = None) -> str:

@@ -4,9 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from psycopg import sql
 
-from pgsluice.capture.source import LONGEST, Source, is_no_text
+from pgsluice.capture.source import LONGEST, Source, is_no_text, literal
 from pgsluice.errors import PgsluiceError, shown
 from pgsluice.publishing import Publication, Table
 from pgsluice_miners.core import Array, Strings
@@ -49,7 +48,7 @@ def first_fault(faults: Iterable[Fault]) -> str:
     """SQL for the message of the first fault that a row has, or NULL."""
     cases = (
         f"WHEN {test} THEN '{option} holds ' || sluice_internal.excerpt({value}, 60) || "
-        + sql.Literal(f", which {why}").as_string()
+        + literal(f", which {why}")
         for test, option, value, why in faults
     )
     return f"CASE {' '.join(cases)} END"

@@ -1,13 +1,13 @@
 """A basket job's lines, read from its source."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 
 import numpy as np
 
-from pgsluice.capture.source import INTEGERS, LONGEST, Source, is_usable
+from pgsluice.capture.source import INTEGERS, LONGEST, Source, is_usable, literal
 from pgsluice.database import wire
 from pgsluice.jobs import Job
-from pgsluice.kinds.attributes import Attributes, literal, member
+from pgsluice.kinds.attributes import Attributes, member
 from pgsluice.kinds.rejections import NO_KEY, Fault, Rejection, first_fault, identities, no_text, too_long
 from pgsluice.kinds.times import TimeColumn
 from pgsluice_miners.baskets.lines import PARTS, Lines
@@ -59,7 +59,8 @@ class LineSql:
         self.excluded = f"{literal(list(job.options.exclude_items or []))}::text[]"
         self.is_wanted = f"pg_catalog.btrim({text}) <> '' AND {text} <> ALL ({self.excluded})"
         # An empty item stands for a faulty line that isn't ignored anyway. That saves reading a column.
-        self.item = self.lineage = self._usable(f"nullif({text}, '')", PARTS, "''")
+        self.item = self._usable(f"nullif({text}, '')", PARTS, "''")
+        self.lineage: str = wire.Text(self.item)
         self.categories = list(map(member, job.columns("category")))
         if self.categories:
             parts = (f"coalesce(pg_catalog.textsend({each}), '')" for each in self.categories)
@@ -69,7 +70,9 @@ class LineSql:
         self.others: dict[str, str] = {}
         for column in job.columns("quantity"):
             number = self._usable(f"{column.sql}::numeric::text", ("quantity",))
-            self.others["quantities"] = f"{column.sql}::text" if column.base in INTEGERS else number
+            self.others["quantities"] = wire.Text(
+                f"{column.sql}::text" if column.base in INTEGERS else number
+            )
         for time in TimeColumn(job).expressions():
             self.others["times"] = self._usable(time, ("time",))
         if job.columns("value"):
@@ -95,7 +98,9 @@ class LineSql:
         return f"CASE {cases}ELSE {value} END" if cases else value
 
 
-def read_lines(source: Source, attributes: Attributes, rejected: dict[str, Rejection]) -> Iterator[Lines]:
+def read_lines(
+    source: Source, attributes: Attributes, rejected: dict[str, Rejection]
+) -> Generator[Lines, None, None]:
     """The lines. Once all are read, `rejected` has the baskets that a fault in one of them leaves out."""
     line, time_column, has_faults = LineSql(source, attributes), TimeColumn(source.job), False
     for keys, names, *rest in source.read([line.lineage, *line.others.values()]):

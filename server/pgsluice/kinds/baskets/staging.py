@@ -1,6 +1,7 @@
 """How a basket job's lines reach its shards: read by each from the source, or handed out with a change."""
 
 from collections.abc import Collection, Sequence
+from contextlib import closing
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,8 @@ from pgsluice_miners.incremental.shards import Shards
 def read_whole(shard: Shard, source: Source, attributes: Attributes) -> tuple[int, dict[str, Rejection]]:
     """Stage all of the shard's baskets. Returns how many that touches, and those that are rejected."""
     rejected: dict[str, Rejection] = {}
-    return shard.stage(None, read_lines(source, attributes, rejected)), rejected
+    with closing(read_lines(source, attributes, rejected)) as lines:
+        return shard.stage(None, lines), rejected
 
 
 class Change(NamedTuple):
