@@ -22,9 +22,10 @@ class Baskets(NamedTuple):
         if keep.all():
             return self
         lengths = self.items.lengths
-        entries = np.repeat(keep, lengths)
+        # Dropping baskets without entries, as of a key that has gone, needs no copy of the others'.
+        entries = np.repeat(keep, lengths) if lengths[~keep].any() else slice(None)
         items = Ragged(offsets_of(lengths[keep]), self.items.values[entries])
-        return Baskets(self.ids[keep], items, self.quantities[entries[: len(self.quantities)]])
+        return Baskets(self.ids[keep], items, self.quantities[entries] if len(self.quantities) else NONE)
 
     def joined(self, other: "Baskets") -> "Baskets":
         if len(self.ids) == 0 or len(other.ids) == 0:

@@ -23,6 +23,9 @@ class Names(NamedTuple):
     segments: Strings
 
 
+NO_NAMES = Names(*[Strings.of([])] * 3)
+
+
 class Numbering(NamedTuple):
     """For each of some `Names`, its number among the job's."""
 

@@ -13,6 +13,7 @@ from pgsluice_miners.baskets.members import Members
 from pgsluice_miners.baskets.quantities import Quantities
 from pgsluice_miners.baskets.values import VALUE, sum_by, values_of
 from pgsluice_miners.core import Array, Dictionary, Ragged, Strings, kernel, offsets_of, with_room
+from pgsluice_miners.core.arrays import narrowed
 from pgsluice_miners.options.settings import TreeOptions
 from pgsluice_miners.options.shape import ITEM, MEASURE
 
@@ -40,7 +41,7 @@ class LineReader:
     def __init__(self, options: TreeOptions) -> None:
         self._options = options
         self.keys, self.quantities = Dictionary(self._NO_KEY), Quantities()
-        self.ignored = np.zeros((0, len(PARTS)), np.int32)  # lines, by basket id and cause
+        self.ignored = np.zeros((0, len(PARTS)), np.int32)  # lines, by basket id (up to some) and cause
         self.ignored_for = np.zeros(len(PARTS), np.int64)  # lines, by cause
 
     def read(self, keys: Strings | None, chunks: Iterable[Lines]) -> Batch:
@@ -49,9 +50,9 @@ class LineReader:
         A basket's lines must all be there.
         """
         dropped = np.arange(len(self.keys)) if keys is None else np.unique(self._ids(keys)).astype(np.int64)
-        self.ignored = with_room(self.ignored, len(self.keys))
-        self.ignored_for -= self.ignored[dropped].sum(axis=0)
-        self.ignored[dropped] = 0
+        listed = dropped[dropped < len(self.ignored)]
+        self.ignored_for -= self.ignored[listed].sum(axis=0)
+        self.ignored[listed] = 0
         members, attributes = Members(self._options), Dictionary()
         lines, described = self._counted(chunks, members, attributes)
         batch = self._gathered(dropped, lines, members, (*described, attributes.strings().texts()))
@@ -66,7 +67,10 @@ class LineReader:
     def _counted(
         self, chunks: Iterable[Lines], members: Members, attributes: Dictionary
     ) -> tuple[dict[str, Array], tuple[Array, Array]]:
-        """The columns of the lines that count, as numbers. And pairs of a basket id and an attribute."""
+        """The columns of the lines that count, as numbers. And pairs of a basket id and an attribute.
+
+        The `times` are not by line: they stand beside the basket ids in `timed`.
+        """
         # Byte arrays grow in place, where a list of chunks and their concatenation would take twice the room.
         columns: dict[str, bytearray] = defaultdict(bytearray)
         pairs, rejected = bytearray(), [NONE]
@@ -81,14 +85,17 @@ class LineReader:
             if chunk.rejected is not None:
                 rejected.append(ids[chunk.rejected])
                 counts, ignored = counts & ~chunk.rejected, ignored & ~chunk.rejected
-            self.ignored = with_room(self.ignored, len(self.keys))
+            self.ignored = with_room(self.ignored, ids[ignored].max(initial=-1) + 1)
             causes = np.where(ids[ignored] > 0, 1 if chunk.lacks is None else chunk.lacks[ignored], 0)
             np.add.at(self.ignored, (ids[ignored], causes), 1)
             self.ignored_for += np.bincount(causes, minlength=len(PARTS))
             columns["ids"] += ids[counts].data
             columns["lineages"] += lineages[counts].data
             if chunk.times is not None:
-                columns["times"] += chunk.times[counts].data
+                # A basket's lines mostly stand together, and only the earliest of each run matters.
+                firsts = np.flatnonzero(np.diff(ids[counts], prepend=0))
+                columns["timed"] += ids[counts][firsts].data
+                columns["times"] += np.minimum.reduceat(chunk.times[counts], firsts).data
             readers = {
                 "quantities": self.quantities.add,
                 "values": values_of,
@@ -101,12 +108,14 @@ class LineReader:
                 numbers = attributes.add(chunk.attributes)
                 owners = np.where(counts, ids, 0).astype(np.int64).repeat(chunk.attribute_counts)
                 pairs += np.unique((owners << 32 | numbers)[(owners > 0) & (numbers >= 0)]).data
-        names = ("ids", "lineages", "quantities", "times", "values", "segments")
+        names = ("ids", "lineages", "quantities", "values", "segments", "timed", "times")
         lines = {name: np.frombuffer(columns[name], _DTYPES.get(name, np.int32)) for name in names}
+        lines |= {name: narrowed(lines[name]) for name in ("lineages", "quantities")}
         described = np.frombuffer(pairs, np.int64)
         if len(left_out := np.concatenate(rejected)):
-            keep = np.isin(lines["ids"], left_out, invert=True)
-            lines = {name: column[keep[: len(column)]] for name, column in lines.items()}
+            for group in (names[:-2], names[-2:]):
+                keep = np.isin(lines[group[0]], left_out, invert=True)
+                lines |= {name: lines[name][keep[: len(lines[name])]] for name in group}
             described = described[np.isin(described >> 32, left_out, invert=True)]
         return lines, (described >> 32, described & 0xFFFFFFFF)
 
@@ -121,7 +130,7 @@ class LineReader:
             known, local = np.unique(ids, return_inverse=True)
         local, count = local.astype(np.int32, copy=False), len(known)
         earliest = np.full(count, np.iinfo(np.int64).max if len(lines["times"]) else 0)
-        np.minimum.at(earliest, local[: len(lines["times"])], lines["times"])
+        np.minimum.at(earliest, np.searchsorted(known, lines["timed"]), lines["times"])
 
         quantities = lines["quantities"]
         if options.kind.fuzzy and len(quantities) < len(ids):
@@ -159,7 +168,7 @@ class LineReader:
     def _sold(self, lines: _Entries, members: Members, count: int) -> list[_Entries]:
         """The entries of the lines' items, and those of each column of categories."""
         if not self._options.shape.has_items:
-            return [lines.where(np.zeros(len(lines.baskets), np.bool_))]
+            return [_Entries(NONE, NONE, NONE, lines.values[:0])]
         items, *categories = (
             lines._replace(members=column[lines.members]) for column in members.of_lineage.T
         )

@@ -62,6 +62,11 @@ def added_up(arrays: Sequence[Array]) -> Array:
     return reduce(np.add, (array if len(array) == size else resized(array, size) for array in arrays))
 
 
+def narrowed(numbers: Array) -> Array:
+    """Numbers from 0 in 16 bits if they all fit, and else in 32."""
+    return numbers.astype(np.uint16 if numbers.max(initial=0) < 1 << 16 else np.int32, copy=False)
+
+
 def renumbering(used: Array, count: int) -> tuple[Array, Array]:
     """Those numbers below `count` that are in `used`, and a table from each to its place among them."""
     kept = np.zeros(count, np.bool_)

@@ -28,7 +28,9 @@ def mixed(numbers: Array) -> Array:
 
 def sums(offsets: Array, values: Array) -> Array:
     """The sum of the values from each offset to the next, with overflow."""
-    return np.diff(np.append(0, values.cumsum())[offsets])
+    totals, filled = np.zeros(len(offsets) - 1, np.int64), np.flatnonzero(np.diff(offsets))
+    totals[filled] = np.add.reduceat(values[: offsets[-1]], offsets[filled])
+    return totals
 
 
 def count_differences(ours: Array, theirs: Array) -> int:

@@ -12,10 +12,10 @@ class Shelf:
     """Entries are only appended. One is in use while it lies in its row's range.
 
     >>> shelf = Shelf(np.int32)
-    >>> shelf.put(np.array([4, 1]), np.array([1, 2]), np.array([7, 8, 9]))
+    >>> shelf.put(np.array([4, 1]), np.array([1, 2]), np.array([7, 8, 2**40]))
     >>> shelf.drop(np.array([4]))
     >>> shelf.ids().tolist(), shelf.take(np.array([1]))[1].tolist(), shelf.used
-    ([1], [8, 9], 3)
+    ([1], [8, 1099511627776], 3)
     """
 
     def __init__(self, *dtypes: Any) -> None:
@@ -27,13 +27,17 @@ class Shelf:
         return np.flatnonzero(self.sizes)
 
     def put(self, ids: Array, lengths: Array, *columns: Array) -> None:
-        """Set these rows. Columns that aren't given are left for the caller to fill."""
+        """Set these rows. Columns that aren't given are left for the caller to fill.
+
+        A column takes a wider type when its new entries have one.
+        """
         self._reserve(ids)
         offsets = self.used + offsets_of(lengths)
         self.starts[ids], self.sizes[ids] = offsets[:-1], lengths
         self.columns = [with_room(column, offsets[-1]) for column in self.columns]
-        for column, new in zip(self.columns, columns, strict=False):
-            column[self.used : offsets[-1]] = new
+        for at, new in enumerate(columns):
+            self.columns[at] = self.columns[at].astype(np.result_type(self.columns[at], new), copy=False)
+            self.columns[at][self.used : offsets[-1]] = new
         self.used = int(offsets[-1])
 
     def drop(self, ids: Array) -> None:
@@ -45,8 +49,8 @@ class Shelf:
         starts, offsets = self.starts[ids], offsets_of(self.sizes[ids])
         taken = [np.empty((offsets[-1], *column.shape[1:]), column.dtype) for column in self.columns[:width]]
         for column, copy in zip(self.columns, taken, strict=False):
-            words = column.strides[0] // 4 if len(column) else 0
-            _gather(column.view(np.int32).ravel(), starts, offsets, words, copy.view(np.int32).ravel())
+            words = column.strides[0] // 2 if len(column) else 0
+            _gather(column.view(np.int16).ravel(), starts, offsets, words, copy.view(np.int16).ravel())
         return offsets, *taken
 
     def _reserve(self, ids: Array) -> None:

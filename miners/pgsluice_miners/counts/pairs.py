@@ -13,7 +13,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from pgsluice_miners.core import Array, Ragged, Stride, inlined, kernel, lean_kernel, offsets_of, workers
-from pgsluice_miners.core.arrays import batches
+from pgsluice_miners.core.arrays import batches, narrowed
 from pgsluice_miners.core.bits import prefetch
 
 # How many baskets of a tid list to fetch ahead. Waiting for each takes longer than counting it.
@@ -55,16 +55,16 @@ class PairCounter:
     [[4, 3, 3]]
     """
 
-    def __init__(self, baskets: Ragged, order: Array) -> None:
+    def __init__(self, baskets: Ragged, order: Array, tids: Ragged | None = None) -> None:
+        """`tids` are the baskets transposed, if they are at hand."""
         is_huge, width = baskets.lengths > LARGEST_BASKET, len(order)
         self._huge = baskets.take(np.flatnonzero(is_huge))
         self._pieces = _cut(self._huge, order)
         if is_huge.any():
             baskets = Ragged.stacked([baskets.take(np.flatnonzero(~is_huge)), self._pieces])
-        self._tids = Ragged(baskets.offsets, baskets.values.astype(np.int32, copy=False)).transposed(width)
         # Baskets are read in no order, so the less memory they fill, the more of them are in the cache.
-        narrow = baskets.values.astype(np.uint16 if width <= 1 << 16 else np.int32, copy=False)
-        self._baskets = Ragged(baskets.offsets, narrow)
+        self._baskets = Ragged(baskets.offsets, narrowed(baskets.values))
+        self._tids = self._baskets.transposed(width) if tids is None or is_huge.any() else tids
 
     def item_counts(self) -> Array:
         return self._tids.lengths

@@ -123,16 +123,18 @@ class TermBook:
         self.strongest[changed] = strongest[changed]
         return changed
 
-    def grade(self, items: Array, quantities: Array, values: Array) -> tuple[Array, Array]:
-        """Two positions for each entry, and its degrees there. `quantities` has places in `values`."""
+    def grade(self, items: Array, quantities: Array, values: Array) -> tuple[Array, Array, Array]:
+        """Each entry's case; and by case, two positions and the degrees there.
+
+        `quantities` has places in `values`.
+        """
         scales = self.scale_of[items]
-        # Equal cases are worked out once.
         places, numbers = distinct(Strings.of_numbers(scales << 32 | quantities))
         scales, values = scales[places], values[quantities[places]]
         counts, alpha = self._term_counts[scales], self._options.alpha_cut
         position, degrees = terms.memberships(self._peaks[scales], counts, values, alpha)
         positions = np.column_stack([position, np.minimum(position + 1, counts - 1)]).astype(np.int32)
-        return positions[numbers], degrees[numbers]
+        return numbers, positions, degrees
 
     def _number_scales(self, scales: list[Scale]) -> Array:
         for scale in scales:

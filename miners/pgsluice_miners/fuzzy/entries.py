@@ -4,15 +4,19 @@ import numpy as np
 
 from pgsluice_miners.baskets.batch import Baskets
 from pgsluice_miners.core import Array, Ragged, lean_kernel, with_room
+from pgsluice_miners.core.arrays import narrowed
 from pgsluice_miners.core.shelf import Shelf
 
 
 class Entries:
-    """An entry is an item in a basket."""
+    """An entry is an item in a basket. Entries are linked by item only once that is needed."""
 
     def __init__(self) -> None:
-        # Each entry's item, quantity and basket, and the item's entry before it.
-        self.shelf = Shelf(*[np.int32] * 4)
+        self.shelf = Shelf(np.uint16, np.uint16)  # each entry's item and quantity
+        # For each basket that was ever added: its id, and its first entry.
+        self._rows, self._ids, self._firsts = 0, np.zeros(0, np.int32), np.zeros(0, np.int32)
+        # For the first `_linked` entries: the item's entry before it.
+        self._linked, self._earlier = 0, np.zeros(0, np.int32)
         # By item.
         self._newest, self.counts = np.zeros(0, np.int32), np.zeros(0, np.int64)
 
@@ -20,26 +24,32 @@ class Entries:
         self._newest, self.counts = with_room(self._newest, items, -1), with_room(self.counts, items)
 
     def add(self, baskets: Baskets) -> None:
-        items, sizes, first = baskets.items.values, baskets.items.lengths, self.shelf.used
-        np.add.at(self.counts, items, 1)
-        self.shelf.put(
-            baskets.ids, sizes, items, baskets.quantities, baskets.ids.astype(np.int32).repeat(sizes)
-        )
-        _link(self.shelf.columns[0], first, self.shelf.used, self._newest, self.shelf.columns[3])
+        ids, items, quantities = baskets
+        np.add.at(self.counts, items.values, 1)
+        self.shelf.put(ids, items.lengths, narrowed(items.values), narrowed(quantities))
+        new = slice(self._rows, self._rows + len(ids))
+        self._rows, self._ids = new.stop, with_room(self._ids, new.stop)
+        self._firsts = with_room(self._firsts, new.stop)
+        self._ids[new], self._firsts[new] = ids, self.shelf.starts[ids]
 
     def drop(self, ids: Array) -> None:
         np.subtract.at(self.counts, self.shelf.take(ids, 1)[1], 1)
         self.shelf.drop(ids)
 
     def of_baskets(self, ids: Array) -> Baskets:
-        offsets, items, quantities = self.shelf.take(ids, 2)
+        offsets, items, quantities = self.shelf.take(ids)
         return Baskets(ids, Ragged(offsets, items), quantities)
 
     def of_items(self, items: Array) -> tuple[Array, ...]:
         """The item, the quantity and the basket of each entry of these distinct items."""
-        shelf, places = self.shelf, np.empty(self.counts[items].sum(), np.int64)
-        _collect(self._newest[items], shelf.columns[3], shelf.columns[2], shelf.starts, shelf.sizes, places)
-        return tuple(column[places] for column in shelf.columns[:3])
+        shelf = self.shelf
+        places, ids = np.empty((2, self.counts[items].sum()), np.int32)
+        if len(places):
+            self._earlier = with_room(self._earlier, shelf.used)
+            _link(shelf.columns[0], self._linked, shelf.used, self._newest, self._earlier)
+            self._linked, rows = shelf.used, (self._ids, self._firsts[: self._rows])
+            _collect(self._newest[items], self._earlier, rows, shelf.starts, shelf.sizes, places, ids)
+        return *(column[places] for column in shelf.columns), ids
 
 
 @lean_kernel
@@ -50,12 +60,28 @@ def _link(items: Array, first: int, last: int, newest: Array, earlier: Array) ->
 
 
 @lean_kernel
-def _collect(heads: Array, earlier: Array, baskets: Array, starts: Array, sizes: Array, out: Array) -> None:
-    found = 0
+def _collect(
+    heads: Array,
+    earlier: Array,
+    rows: tuple[Array, Array],
+    starts: Array,
+    sizes: Array,
+    out: Array,
+    ids: Array,
+) -> None:
+    """Write the entries in use on the chains from `heads`, and their baskets."""
+    found, (row_ids, firsts) = 0, rows
     for head in heads:
-        entry = head
+        entry, row = head, len(firsts) - 1
         while entry >= 0:
-            if 0 <= entry - starts[baskets[entry]] < sizes[baskets[entry]]:
-                out[found] = entry
+            # The entry's row is the last that starts at or before it. Leap back past that, and then halve.
+            step = 1
+            while firsts[max(row - step, 0)] > entry:
+                step *= 2
+            while step:
+                row -= step * (row >= step and firsts[row - step + 1] > entry)
+                step //= 2
+            if sizes[row_ids[row]] and starts[row_ids[row]] == firsts[row]:
+                out[found], ids[found] = entry, row_ids[row]
                 found += 1
             entry = earlier[entry]

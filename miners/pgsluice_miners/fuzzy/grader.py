@@ -4,7 +4,8 @@ import numpy as np
 
 from pgsluice_miners.baskets.batch import Baskets
 from pgsluice_miners.baskets.quantities import Quantities
-from pgsluice_miners.core import Array, Ragged, offsets_of, with_room
+from pgsluice_miners.core import Array, Ragged, lean_kernel, with_room
+from pgsluice_miners.core.arrays import batches
 from pgsluice_miners.fuzzy.book import TermBook, widened
 from pgsluice_miners.fuzzy.entries import Entries
 from pgsluice_miners.fuzzy.terms import Cases
@@ -48,23 +49,43 @@ class Grader:
         book, (_, contents, quantities) = self.book, baskets
         # An entry has two terms at most. Pages that aren't written take no memory.
         members, degrees = np.empty(2 * len(quantities), np.int32), np.empty(2 * len(quantities), np.uint16)
-        sizes, used = np.empty(len(quantities), np.uint8), 0
-        for first in range(0, len(quantities), _BATCH):
-            part = slice(first, first + _BATCH)
-            items = contents.values[part]
-            positions, grades = book.grade(items, quantities[part], self._quantities.values)
-            keep = (
-                (grades > 0) & (positions == book.strongest[items, None]) if self._keeps_one else grades > 0
+        offsets = np.zeros(contents.height + 1, np.int64)
+        terms = book.member_at, book.strongest if self._keeps_one else book.strongest[:0]
+        for part in batches(contents.lengths, _BATCH):
+            bounds = contents.offsets[part.start : part.stop + 1]
+            items = contents.values[bounds[0] : bounds[-1]].astype(np.int32)
+            grades = book.grade(items, quantities[bounds[0] : bounds[-1]], self._quantities.values)
+            _spell(
+                Ragged(bounds - bounds[0], items),
+                grades,
+                terms,
+                Ragged(offsets[part.start :], members, degrees),
             )
-            sizes[part] = keep[:, 0].view(np.uint8) + keep[:, 1]
-            new = slice(used, used := used + int(np.count_nonzero(keep)))
-            members[new], degrees[new] = book.member_at[items[:, None], positions][keep], grades[keep]
-        lengths = np.add.reduceat(sizes, contents.offsets[:-1], dtype=np.int64) if len(sizes) else sizes
-        return Ragged(offsets_of(lengths), members[:used], degrees[:used])
+        return Ragged(offsets, members[: offsets[-1]], degrees[: offsets[-1]])
 
     def _weigh(self, items: Array, quantities: Array, sign: int) -> None:
         for first in range(0, len(items), _BATCH):
             part = slice(first, first + _BATCH)
-            positions, degrees = self.book.grade(items[part], quantities[part], self._quantities.values)
-            cells = items[part, None].astype(np.int64) * self._weights.shape[1] + positions
-            np.add.at(self._weights.reshape(-1), cells.ravel(), sign * degrees.ravel().astype(np.int64))
+            cases, positions, degrees = self.book.grade(
+                items[part], quantities[part], self._quantities.values
+            )
+            cells = items[part, None].astype(np.int64) * self._weights.shape[1] + positions[cases]
+            np.add.at(
+                self._weights.reshape(-1), cells.ravel(), sign * degrees[cases].ravel().astype(np.int64)
+            )
+
+
+@lean_kernel
+def _spell(
+    baskets: Ragged, grades: tuple[Array, Array, Array], terms: tuple[Array, Array], paths: Ragged
+) -> None:
+    """Append each basket's terms to `paths`. If any are named as the strongest, only those."""
+    (cases, positions, degrees), (member_at, strongest), used = grades, terms, paths.offsets[0]
+    for basket in range(len(baskets.offsets) - 1):
+        for entry in range(baskets.offsets[basket], baskets.offsets[basket + 1]):
+            item, case = baskets.values[entry], cases[entry]
+            for side in range(2):
+                position, degree = positions[case, side], degrees[case, side]
+                paths.values[used], paths.degrees[used] = member_at[item, position], degree
+                used += (degree > 0) & (len(strongest) == 0 or position == strongest[item])
+        paths.offsets[basket + 1] = used

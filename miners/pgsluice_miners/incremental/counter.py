@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from pgsluice_miners.baskets.index import Index
 from pgsluice_miners.core import Array, Ragged, sort_rows
 from pgsluice_miners.core.arrays import added_up
 from pgsluice_miners.counts.constraints import Constraints
@@ -18,7 +19,7 @@ from pgsluice_miners.counts.results import Patterns, Results, Rules
 from pgsluice_miners.findings import PatternCounts
 from pgsluice_miners.incremental.shard import ALL, Shard
 from pgsluice_miners.incremental.store import BasketStore
-from pgsluice_miners.itemsets.counter import IndexCounter, with_members
+from pgsluice_miners.itemsets.counter import IndexCounter
 
 
 class Counted(NamedTuple):
@@ -118,14 +119,16 @@ class StoreCounter:
 def _prepare(
     shard: Shard, members: int, items: int, unit: int, classes: Array, segments: int
 ) -> tuple[Array, ...]:
+    shard.drop_counter()
     ids, index = shard.indexes[ALL]
-    index = with_members(
-        index, members, shard.contents(ids).items.transposed(items) if shard.grader else None, unit
-    )
+    # The tree may know fewer members than the job, or have room for more.
+    offsets = index.tids.offsets[np.minimum(np.arange(members + 1), index.tids.height)]
+    index = Index(index.times, index.tids._replace(offsets=offsets))
+    item_lists = shard.items_of(ids).transposed(items) if shard.grader else None
     # Baskets of attributes alone are all of one size.
-    sizes, first_item = np.maximum(shard.sizes[ids], 1), members if shard.grader else 0
+    sizes = np.maximum(shard.census.sizes[ids], 1)
     counter = shard.counter = IndexCounter(
-        index, sizes, (classes[shard.segments[ids]], segments), unit, first_item
+        index, sizes, (classes[shard.segments[ids]], segments), unit, item_lists
     )
     return (
         counter.member_counts,

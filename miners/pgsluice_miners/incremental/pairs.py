@@ -5,8 +5,9 @@ from functools import partial
 from pgsluice_miners.core import Array
 from pgsluice_miners.counts.pairs import PairCounter
 from pgsluice_miners.findings.partners import Partners, find_partners, order_of
-from pgsluice_miners.incremental.shard import Shard
+from pgsluice_miners.incremental.shard import ALL, Shard
 from pgsluice_miners.incremental.store import BasketStore
+from pgsluice_miners.itemsets.counter import IndexCounter
 from pgsluice_miners.options.shape import ITEM
 
 
@@ -19,6 +20,10 @@ def partners_in(store: BasketStore) -> Partners:
 
 
 def _prepare(shard: Shard, is_item: Array, order: Array) -> None:
+    # The counter of the other findings, if it is still there, has the items' lists.
+    tids = shard.counter.item_lists if isinstance(shard.counter, IndexCounter) and is_item.all() else None
     shard.drop_counter()
-    baskets = shard.contents(shard.ids()).items
-    shard.counter = PairCounter(baskets if is_item.all() else baskets.where(is_item[baskets.values]), order)
+    baskets = shard.items_of(shard.ids() if tids is None else shard.indexes[ALL][0])
+    shard.counter = PairCounter(
+        baskets if is_item.all() else baskets.where(is_item[baskets.values]), order, tids
+    )

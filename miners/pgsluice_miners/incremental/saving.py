@@ -11,8 +11,8 @@ import numpy as np
 from pgsluice_miners.baskets.batch import NONE, Baskets, Batch
 from pgsluice_miners.baskets.lines import PARTS
 from pgsluice_miners.baskets.members import Names
-from pgsluice_miners.core import Ragged, Strings, offsets_of, with_room
-from pgsluice_miners.core.arrays import renumbering
+from pgsluice_miners.core import Ragged, Strings, offsets_of
+from pgsluice_miners.core.arrays import narrowed, renumbering
 from pgsluice_miners.core.packing import Arrays, pack_strings, unpack_strings
 from pgsluice_miners.incremental.shard import Shard
 
@@ -20,23 +20,25 @@ _NAMES = ("items", "lineage_texts", "segment_texts")
 
 
 def save(shard: Shard, names: Names) -> Arrays:
-    reader, batch = shard.reader, shard.as_batch(names)
-    (ids, contents, quantities), (keys, new_id) = batch.baskets, shard.keys_in_use()
-    arrays = {"ids": new_id[ids], "times": batch.times, "sizes": contents.lengths.astype(np.int32)}
-    arrays |= {"ignored": with_room(reader.ignored, 1)[keys]} | pack_strings(
-        "keys", reader.keys.strings().take(keys[1:])
+    reader, (keys, new_id) = shard.reader, shard.keys_in_use()
+    arrays = pack_strings("keys", reader.keys.strings().take(keys[1:]))
+    arrays["ignored"] = reader.ignored[keys[keys < len(reader.ignored)]]
+    batch = shard.as_batch()
+    ids, contents, quantities = batch.baskets
+    arrays |= {"ids": new_id[ids], "times": batch.times, "sizes": narrowed(contents.lengths)}
+    numbered = (
+        ("held", contents.values, "items", names.items),
+        ("lineages", batch.lineages, "lineage_texts", names.lineages),
+        ("quantities", quantities, "quantity_texts", reader.quantities.texts.strings()),
     )
-    columns = {"held": contents.values, "lineages": batch.lineages, "segments": batch.segments}
-    for texts, name, (column, numbers) in zip(names, _NAMES, columns.items(), strict=True):
-        used, new = renumbering(numbers[numbers >= 0] if column == "segments" else numbers, len(texts.starts))
-        arrays |= pack_strings(name, texts.take(used)) | {column: np.append(new, np.int32(-1))[numbers]}
-    used, new = renumbering(quantities, len(reader.quantities.texts))
-    arrays |= pack_strings("quantity_texts", reader.quantities.texts.strings().take(used))
-    return arrays | {
-        "quantities": new[quantities],
-        "values": batch.values,
-        "line_ids": new_id[batch.line_ids],
-    }
+    for column, numbers, name, texts in numbered:
+        used, new = renumbering(numbers, len(texts.starts))
+        arrays |= pack_strings(name, texts.take(used))
+        arrays[column] = narrowed(numbers) if len(used) == len(new) else narrowed(new.clip(0))[numbers]
+    used, new = renumbering(batch.segments[batch.segments >= 0], len(names.segments.starts))
+    arrays |= pack_strings("segment_texts", names.segments.take(used))
+    arrays["segments"] = np.append(new, np.int32(-1))[batch.segments]
+    return arrays | {"values": batch.values, "line_ids": new_id[batch.line_ids]}
 
 
 def restore(shard: Shard, arrays: Arrays) -> None:

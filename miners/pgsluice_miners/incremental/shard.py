@@ -11,14 +11,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pgsluice_miners.baskets.batch import NO_BASKETS, NONE, Baskets, Batch
+from pgsluice_miners.baskets.census import Census
 from pgsluice_miners.baskets.index import Index, Paths, Values
 from pgsluice_miners.baskets.lines import PARTS, Lines
-from pgsluice_miners.baskets.members import Names, Numbering
+from pgsluice_miners.baskets.members import NO_NAMES, Names, Numbering
 from pgsluice_miners.baskets.reader import LineReader, sizes_of
 from pgsluice_miners.baskets.tree import Tree
 from pgsluice_miners.baskets.values import VALUE, sum_by
-from pgsluice_miners.core import Array, Ragged, Strings, checksums, with_room
-from pgsluice_miners.core.arrays import renumbering, resized
+from pgsluice_miners.core import Array, Ragged, Strings, checksums, with_room, workers
+from pgsluice_miners.core.arrays import narrowed, renumbering, resized
 from pgsluice_miners.core.shelf import Shelf
 from pgsluice_miners.counts.results import ALWAYS, NEVER
 from pgsluice_miners.fuzzy.book import TermBook
@@ -76,14 +77,18 @@ def is_wasteful(rows: int, used: int, lines: int) -> bool:
     return rows - used > used // _WASTE + lines // _LINES_A_SPARE_ROW
 
 
+def _pieces(ids: Array) -> list[Array]:
+    """Of so few baskets that their entries stay in the processor's cache."""
+    return np.array_split(ids, len(ids) // 10_000 + 1)
+
+
 class Shard:
     def __init__(self, options: TreeOptions) -> None:
         self.options, self.reader, self.tree = options, LineReader(options), Tree(np.zeros(0))
         self.grader = Grader(options, self.reader.quantities) if options.kind.fuzzy else None
         self.batches: list[Batch] = []
-        # By basket id.
-        self._place, self.times = np.zeros(0, np.uint8), np.zeros(0, np.int64)
-        self.sizes, self.segments = np.zeros(0, np.int32), np.zeros(0, np.int32)
+        self.census = Census()  # of all baskets, whether or not they count
+        self._place, self.segments = np.zeros(0, np.uint8), np.zeros(0, np.int32)  # by basket id
         self._aside, self._values, self._lineages = (
             Shelf(np.int32, np.int32),
             Shelf(np.int32, VALUE),
@@ -117,10 +122,7 @@ class Shard:
         """Take in the batches. `counts` says how many lineages and segments have numbers."""
         keys, items, tally = len(self.reader.keys), len(roles), self.tally
         self._room, self.counter = room, None
-        self._place, self.times, self.sizes = (
-            with_room(each, keys) for each in (self._place, self.times, self.sizes)
-        )
-        self.segments = with_room(self.segments, keys, -1)
+        self._place, self.segments = with_room(self._place, keys), with_room(self.segments, keys, -1)
         sizes = items, items, items * self.options.shape.has_values, counts[0], counts[1] + 1, len(PARTS), 2
         self.tally = Tally(*map(resized, tally, sizes))
         if self.grader:
@@ -128,18 +130,8 @@ class Shard:
         for numbering in numberings:
             self._replace(self.batches.pop(0).renumbered(numbering), roles)
 
-    def newest(self, now: int) -> tuple[int, int]:
-        """The latest time of a basket that is not after `now`, and the earliest that is."""
-        there = self._place > 0
-        latest = int(self.times.max(where=there, initial=ALWAYS))
-        if latest <= now:
-            return latest, NEVER
-        past = self.times <= now
-        return int(self.times.max(where=there & past, initial=ALWAYS)), int(self.times[there & ~past].min())
-
-    def size_counts(self, start: int) -> Array:
-        """How many baskets from that time on have each size, whether or not they count."""
-        return np.bincount(self.sizes[(self._place > 0) & (self.times >= start)])
+    def on_census(self, method: Callable[..., Any], *arguments: object) -> Any:
+        return method(self.census, *arguments)
 
     def admit(self, limits: Limits) -> Array:
         """Move baskets in and out.
@@ -150,12 +142,13 @@ class Shard:
         self._set_aside(coming.where(~(fits := self._fit(coming.ids, limits))))
         coming = coming.where(fits)
         if limits != self._limits or self._has_aside_news:
-            fits = self._fit(slice(None), limits)
-            leaving = np.flatnonzero(~fits & (self._place == _TREE))
+            doubtful = self._doubtful(limits)
+            fits, places = self._fit(doubtful, limits), self._place[doubtful]
+            leaving = doubtful[~fits & (places == _TREE)]
             contents = self.contents(leaving)
             self._leave(leaving)
             self._set_aside(contents)
-            coming = coming.joined(self._take_from_aside(np.flatnonzero(fits & (self._place == _ASIDE))))
+            coming = coming.joined(self._take_from_aside(doubtful[fits & (places == _ASIDE)]))
         self._limits, self._has_aside_news, self._coming = limits, False, coming
         self._place[coming.ids] = _COMING
         if self.grader is None:
@@ -179,9 +172,10 @@ class Shard:
         others = ids[:0]
         if grader:
             grader.book = book or grader.book
-            if self.tree.baskets and len(moved):
-                others = np.unique(grader.entries.of_items(moved)[2]).astype(np.int64)
-                others = others[self._place[others] == _TREE]
+            # The tally is still that of before, so this passes over the items that are new to the tree.
+            moved = moved[self.tally.items[moved] > 0]
+            others = np.unique(grader.entries.of_items(moved)[2]).astype(np.int64)
+            others = others[self._place[others] == _TREE]
             self._unlink(others)
             paths = grader.paths(self._coming.joined(grader.entries.of_baskets(others)))
             ids = np.append(ids, others)
@@ -201,32 +195,30 @@ class Shard:
         )
         return Written(self.tally, change, len(others), self._is_wasteful())
 
-    def ids(self, segment: int = ALL, first: int = ALWAYS) -> Array:
-        """Those of the baskets that count in a segment, from a time on."""
-        chosen = self._place == _TREE
-        if segment != ALL:
-            chosen &= self.segments[: len(chosen)] == segment
-        return np.flatnonzero(chosen if first == ALWAYS else chosen & (self.times >= first))
+    def ids(self, segment: int = ALL) -> Array:
+        """Those of the baskets that count in a segment."""
+        return np.flatnonzero(self._counts_in(segment, slice(len(self.reader.keys))))
 
     def paths(self, ids: Array) -> Paths:
         if not self.options.shape.has_values:
-            return Paths(self.times[ids], self.segments[ids], self.tree.paths(ids), np.zeros(0, VALUE))
+            return Paths(self.census.times[ids], self.segments[ids], self.tree.paths(ids), np.zeros(0, VALUE))
         offsets, members, values = self._values.take(ids)
-        return Paths(self.times[ids], self.segments[ids], Ragged(offsets, members).crisp(), values)
+        return Paths(self.census.times[ids], self.segments[ids], Ragged(offsets, members).crisp(), values)
 
     def paths_from(self, segment: int, first: int) -> Paths:
-        return self.paths(self.ids(segment, first))
+        ids = self.census.between(first, NEVER)
+        return self.paths(ids[self._counts_in(segment, ids)])
 
     def take_index(self, segment: int) -> None:
         self.indexes.pop(segment, None)
         ids = self.ids(segment)
-        ids = ids[np.argsort(self.times[ids], kind="stable")]
+        ids = ids[np.argsort(self.census.times[ids], kind="stable")].astype(np.int32)
         shelf, values = self._values, None
         if self.options.shape.has_values:
             values = Values(shelf.starts[ids], shelf.sizes[ids], *shelf.columns)
         self.indexes[segment] = (
             ids,
-            Index(self.times[ids], self.tree.tids(ids), values),
+            Index(self.census.times[ids], self.tree.tids(ids), values),
         )
 
     def drop_index(self, segment: int) -> None:
@@ -243,16 +235,23 @@ class Shard:
 
     def contents(self, ids: Array) -> Baskets:
         """The items of baskets that count, whatever their terms."""
-        return (
-            self.grader.entries.of_baskets(ids) if self.grader else Baskets(ids, self.tree.paths(ids), NONE)
-        )
+        if self.grader:
+            return self.grader.entries.of_baskets(ids)
+        return Baskets(ids, self.items_of(ids), NONE)
 
-    def as_batch(self, names: Names, among: Array | None = None) -> Batch:
-        """All the baskets, or those `among` some ids. Nothing may be on its way in."""
+    def items_of(self, ids: Array) -> Ragged:
+        """The same without quantities, and in as few bits as will do."""
+        if self.grader:
+            return Ragged(*self.grader.entries.shelf.take(ids, 1))
+        pieces = map(self.tree.paths, _pieces(ids))
+        return Ragged.stacked(Ragged(piece.offsets, narrowed(piece.values)) for piece in pieces)
+
+    def as_batch(self, among: Array | None = None) -> Batch:
+        """All the baskets, or those `among` some ids. It has no names. Nothing may be on its way in."""
         ids = np.flatnonzero(self._place) if among is None else among[self._place[among] > 0]
         is_aside, shape = self._place[ids] == _ASIDE, self.options.shape
         baskets = self.contents(ids[~is_aside]).joined(self._aside_contents(ids[is_aside]))
-        batch = Batch(ids[:0], names, baskets, self.times[baskets.ids])
+        batch = Batch(ids[:0], NO_NAMES, baskets, self.census.times[baskets.ids])
         if shape.has_segments:
             batch = batch._replace(segments=self.segments[baskets.ids])
         if shape.has_values:
@@ -268,26 +267,32 @@ class Shard:
         used = np.concatenate([[0], np.flatnonzero(self._place), self._lineages.ids(), ignored])
         return renumbering(used, len(self.reader.keys))
 
-    def checksums(self, names: Names, items: Array, segments: Array) -> Array:
+    def checksums(self, items: Array, segments: Array) -> Array:
         """One for each basket, given those of the items and the segments. An item with 0 is passed over."""
-        parts, amounts = [], checksums.hashes(self.reader.quantities.values)
-        for ids in np.array_split(np.arange(len(self.reader.keys)), len(self.reader.keys) // 20_000 + 1):
-            batch = self.as_batch(names, ids)
+        amounts = checksums.hashes(self.reader.quantities.values) << 1 | 1
+
+        def of(ids: Array) -> Array:
+            batch = self.as_batch(ids)
             (offsets, held, _), quantities = batch.baskets.items, batch.baskets.quantities
-            entries = items[held] + (amounts[quantities] if self.grader else 0)
+            entries = items.take(held)
+            if self.grader:
+                entries *= amounts.take(quantities)
             if len(batch.values):
-                entries += checksums.mixed(batch.values[:, 0] * 1_000_000 + batch.values[:, 1])
-            sums = checksums.sums(offsets, checksums.mixed(entries) * (items[held] != 0))
-            parts.append(checksums.mixed(sums + segments[self.segments[batch.baskets.ids]]) + batch.times)
-        return np.concatenate(parts)
+                entries *= checksums.mixed(batch.values[:, 0] * 1_000_000 + batch.values[:, 1]) << 1 | 1
+            sums = checksums.sums(offsets, entries) + segments[self.segments[batch.baskets.ids]]
+            whole: Array = checksums.mixed(sums) + batch.times
+            return whole
+
+        return np.concatenate(workers.map(of, _pieces(np.flatnonzero(self._place))))
 
     def _replace(self, batch: Batch, roles: Array) -> None:
         dropped, baskets, ids = batch.dropped, batch.baskets, batch.baskets.ids
         self._leave(dropped[self._place[dropped] == _TREE])
         self._take_from_aside(dropped[self._place[dropped] == _ASIDE])
+        self.census.drop(dropped[self._place[dropped] != _NOWHERE])
         self._place[dropped] = _NOWHERE
         self._dropped += len(dropped)
-        self.times[ids], self.sizes[ids] = batch.times, sizes_of(baskets.items, roles, self.options)
+        self.census.put(ids, batch.times, sizes_of(baskets.items, roles, self.options))
         if self.options.shape.has_segments:
             self.segments[ids] = batch.segments
         if self.options.shape.has_values:
@@ -308,8 +313,19 @@ class Shard:
             self._set_aside(baskets)
             self._has_aside_news = True
 
-    def _fit(self, ids: Array | slice, limits: Limits) -> Array:
-        fits: Array = (self.times[ids] >= limits.start) & (self.sizes[ids] <= (limits.size or 2**31 - 1))
+    def _counts_in(self, segment: int, ids: Array | slice) -> Array:
+        counts: Array = self._place[ids] == _TREE
+        return counts if segment == ALL else counts & (self.segments[ids] == segment)
+
+    def _doubtful(self, limits: Limits) -> Array:
+        """The baskets that may be in the wrong place for these limits."""
+        if limits.size != self._limits.size or self._has_aside_news:
+            return np.flatnonzero(self._place)
+        return self.census.between(*sorted((limits.start, self._limits.start)))
+
+    def _fit(self, ids: Array, limits: Limits) -> Array:
+        times, sizes = self.census.times[ids], self.census.sizes[ids]
+        fits: Array = (times >= limits.start) & (sizes <= (limits.size or 2**31 - 1))
         return fits
 
     def _leave(self, ids: Array) -> None:
@@ -325,7 +341,7 @@ class Shard:
             self._removed = (
                 None if self._removed is None or self._room < 0 else [*self._removed, self.paths(ids)]
             )
-            self._dropped += int(self.sizes[ids].sum()) + len(ids)
+            self._dropped += int(self.census.sizes[ids].sum()) + len(ids)
             self.tree.delete(ids)
 
     def _count(self, ids: Array, sign: int) -> None:
@@ -352,15 +368,8 @@ class Shard:
         return baskets
 
     def _left_out(self) -> Array:
-        if not self._aside.used:
-            return np.zeros(2, np.int64)
-        is_aside = self._place == _ASIDE
-        old = (
-            np.count_nonzero(is_aside & (self.times < self._limits.start))
-            if self._limits.start != ALWAYS
-            else 0
-        )
-        return np.array([np.count_nonzero(is_aside) - old, old])
+        recent = self.census.size_counts(self._limits.start).sum()
+        return np.array([recent - self.tree.baskets, self.census.baskets - recent])
 
     def _is_wasteful(self) -> bool:
         counted = int(self.tally.items.sum())

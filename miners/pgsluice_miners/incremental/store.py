@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from pgsluice_miners.baskets.census import Census
 from pgsluice_miners.baskets.index import Paths
 from pgsluice_miners.baskets.lines import Lines
 from pgsluice_miners.baskets.members import Members
@@ -116,7 +117,7 @@ class BasketStore:
             # A rebuild cuts numbers into other ranges.
             items[[key.startswith(numbers) for key in keys]] = 0
         segments = checksums.hashes([*self.members.segments.strings().texts(), 0])
-        return np.concatenate(self.shards.each(Shard.checksums, self.members.strings(), items, segments))
+        return np.concatenate(self.shards.each(Shard.checksums, items, segments))
 
     def replace(self, keys: Strings, lines: Iterable[Lines], fixed: Mapping[str, Scale] | None = None) -> int:
         """For one shard: drop the baskets `keys`, and add those of `lines`, which are new or among those.
@@ -140,11 +141,11 @@ class BasketStore:
         self.shards.map(Shard.adopt, {number: (own, *sizes) for number, own in enumerate(numberings)})
         size, start = self.limits
         if window:
-            newest, later = zip(*each(Shard.newest, window.now), strict=True)
+            newest, later = zip(*each(Shard.on_census, Census.newest, window.now), strict=True)
             start = ALWAYS if max(newest) == ALWAYS else window.start_for(max(newest))
             self.window_moves_at = min(later)
         if chooses_size:
-            size = size_limit(added_up(each(Shard.size_counts, start)), size)
+            size = size_limit(added_up(each(Shard.on_census, Census.size_counts, start)), size)
         self.limits = Limits(size, start)
         counts, moved = added_up(each(Shard.admit, self.limits)), np.zeros(0, np.int64)
         if book:

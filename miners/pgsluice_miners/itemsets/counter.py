@@ -7,29 +7,35 @@ from scipy.sparse import csr_array
 
 from pgsluice_miners.baskets.index import Index
 from pgsluice_miners.core import Array, Ragged, Stride, Strings, distinct, kernel, workers
+from pgsluice_miners.core.arrays import narrowed
 from pgsluice_miners.counts.counter import Strata
 from pgsluice_miners.itemsets.counting import newest_first
 from pgsluice_miners.itemsets.lookup import Lookup, occurrences
 
+_NO_LISTS = Ragged.of_lists([])
+
 
 class IndexCounter:
     def __init__(
-        self, index: Index, sizes: Array, segments: tuple[Array, int], unit: int, first_item: int = 0
+        self, index: Index, sizes: Array, segments: tuple[Array, int], unit: int, items: Ragged | None = None
     ) -> None:
-        """`sizes` is by position.
+        """`sizes` is by position. So is the first of `segments`; the second stands for none.
 
-        So is the first of `segments`; the second is the number that stands for none.
+        Beside an index of terms, `items` has the lists of the items, which are then the last members. Their
+        terms can't stand in for them: `strongest_only` and `alpha_cut` leave some quantities in none.
         """
-        self._times, self._sizes, self._segments = index.times, sizes, segments[0]
-        self.unit, self.first_item, self.size_counts = unit, first_item, np.bincount(sizes)
+        self.unit, self.size_counts = unit, np.bincount(sizes)
         self.segment_counts = np.bincount(segments[0], minlength=segments[1] + 1)
+        self._times, self._sizes, self._segments = index.times, narrowed(sizes), narrowed(segments[0])
         firsts = np.flatnonzero(np.append(len(sizes) > 0, index.times[1:] != index.times[:-1]))
-        self.times, self.time_counts = index.times[firsts], np.diff(firsts, append=len(sizes))
-        self._lookup, self._classes = Lookup.of(index.tids, len(sizes)), dict[Strata, Array]()
-        self.member_counts = index.tids.lengths
+        self.times = index.times[firsts] if len(firsts) < len(sizes) else index.times
+        self.time_counts = np.diff(firsts, append=len(sizes)).astype(np.int32)
+        lists = (_NO_LISTS, index.tids) if unit == 1 and items is None else (index.tids, items or _NO_LISTS)
+        self._lookup, self._classes = Lookup.of(*lists, unit, len(sizes)), dict[Strata, Array]()
+        self.item_lists = lists[1]
+        self.first_item, self.member_counts = lists[0].height, self._lookup.lengths * unit
         if unit > 1:
-            used = np.flatnonzero(self.member_counts)
-            self.member_counts[used] = _sums(index.tids, used)
+            self.member_counts[: self.first_item] = _sums(index.tids)
 
     def count(self, itemsets: Array, since: Array, strata: Strata, segments: Array | None = None) -> Array:
         rows, firsts = np.ascontiguousarray(itemsets, np.int32), np.searchsorted(self._times, since)
@@ -46,10 +52,8 @@ class IndexCounter:
             (rows, firsts, within, newest_first(groups, firsts)),
             self._classes_of(strata, width),
         )
-        lookup = self._lookup
-        workers.run(
-            _count, len(lookup.tids.values), lookup, queries, (classes, self._segments), self.unit, out
-        )
+        size = int(self._lookup.lengths.sum())
+        workers.run(_count, size, self._lookup, queries, (classes, self._segments), self.unit, out)
         return out
 
     def _classes_of(self, strata: Strata, width: int) -> Array:
@@ -62,37 +66,27 @@ class IndexCounter:
                 offsets, np.diff(starts, prepend=0, append=len(self._sizes))
             )
             if strata.by_segment:
-                classes += (self._segments * np.prod(strata.shape)).astype(dtype)
+                classes += (self._segments.astype(np.int64) * np.prod(strata.shape)).astype(dtype)
             self._classes[strata] = classes
         return self._classes[strata]
 
     def pairs(self, first: int, last: int, largest: int) -> csr_array:
-        tids, times = self._lookup.tids.between(self.first_item, len(self.member_counts)), self._times
+        tids, times = self.item_lists, self._times
         start, end = np.searchsorted(times, first), np.searchsorted(times, last, "right")
-        tids = tids.where((tids.values >= int(start)) & (tids.values < int(end)))
-        tids = tids.where(self._sizes[tids.values] <= largest)
+        is_wanted = np.zeros(len(times), np.bool_)
+        is_wanted[start:end] = self._sizes[start:end] <= largest
+        tids = tids.where(is_wanted[tids.values])
         cells = np.ones(len(tids.values), np.int32), tids.values - start, tids.offsets
         held = csr_array(cells, shape=(tids.height, end - start))
         return held @ held.T
 
 
-def with_members(index: Index, members: int, items: Ragged | None = None, unit: int = 1) -> Index:
-    """With a list for just so many members, and then perhaps those of `items`, each to the degree `unit`.
-
-    An item's terms can't stand in for it: `strongest_only` and `alpha_cut` leave some quantities in none.
-    """
-    tids = index.tids._replace(
-        offsets=index.tids.offsets[np.minimum(np.arange(members + 1), index.tids.height)]
-    )
-    if items is not None:
-        degrees = np.append(tids.degrees, np.full(len(items.values), unit, np.uint16))
-        tids = Ragged.stacked([tids, items])._replace(degrees=degrees)
-    return Index(index.times, tids)
-
-
 @kernel
-def _sums(tids: Ragged, members: Array) -> Array:
-    return np.array([np.int64(tids.degrees[tids.offsets[m] : tids.offsets[m + 1]].sum()) for m in members])
+def _sums(tids: Ragged) -> Array:
+    sums = np.zeros(len(tids.offsets) - 1, np.int64)
+    for member in range(len(sums)):
+        sums[member] = tids.degrees[tids.offsets[member] : tids.offsets[member + 1]].sum()
+    return sums
 
 
 @kernel

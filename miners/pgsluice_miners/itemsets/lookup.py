@@ -1,56 +1,105 @@
-"""Where an itemset occurs. Most patterns hold a best seller, whose long tid list a table can stand in for."""
+"""Where an itemset occurs. Most patterns hold a best seller, for whose long tid list a bitset stands in."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from pgsluice_miners.core import Array, Ragged, kernel
+from pgsluice_miners.core import Array, Ragged, inlined, kernel
+from pgsluice_miners.core.bits import ones
 from pgsluice_miners.itemsets.counting import intersect
 
-# Entries of the table below: 16 MB.
-_BUDGET = 8_000_000
+# Bits of all bitsets. With their ranks, they take up to 12 MB.
+_BUDGET = 64_000_000
 
 
 class Lookup(NamedTuple):
-    """Tid lists, and those of the commonest members spread out by position."""
+    """Tid lists, and those of the commonest members as bitsets too."""
 
-    tids: Ragged
-    slots: Array  # by member: its row in `table`, or -1
-    table: Array  # by slot and position: the degree
+    # Members are numbered through both, since joining them would copy them.
+    terms: Ragged
+    items: Ragged  # whose degrees are all `unit`, whatever stands there
+    unit: int
+    lengths: Array  # by member
+    slots: Array  # by member: its row in the next two, or -1
+    bits: Array  # by slot and word
+    ranks: Array  # likewise, for terms: where the word's first basket stands in the list
 
     @classmethod
-    def of(cls, tids: Ragged, baskets: int) -> "Lookup":
-        lengths = tids.lengths
-        common = np.argsort(-lengths)[: min(_BUDGET // max(baskets, 1), int(np.count_nonzero(lengths)))]
+    def of(cls, terms: Ragged, items: Ragged, unit: int, baskets: int) -> "Lookup":
+        lengths, words = np.append(terms.lengths, items.lengths), baskets // 64 + 1
+        common = np.argsort(-lengths)[: min(_BUDGET // (64 * words), int(np.count_nonzero(lengths)))]
         slots = np.full(len(lengths), -1, np.int64)
         slots[common] = np.arange(len(common))
-        table = np.zeros((len(common), baskets), np.uint16)
-        offsets, positions, degrees = tids
-        for row, start, end in zip(table, offsets[common], offsets[common + 1], strict=True):
-            row[positions[start:end]] = degrees[start:end]
-        return cls(tids, slots, table)
+        bits, ranks = (np.zeros((len(common), words), dtype) for dtype in (np.uint64, np.int32))
+        # `intersect` reads a degree beside each position, and these take no memory.
+        items = items._replace(degrees=items.values.view(np.uint16))
+        _fill(lookup := cls(terms, items, unit, lengths, slots, bits, ranks), common)
+        return lookup
+
+
+@inlined
+def _list_of(lookup: Lookup, member: int) -> tuple[Array, Array]:
+    """Its positions, and for a term its degrees."""
+    item = member - (len(lookup.terms.offsets) - 1)
+    (offsets, positions, degrees), row = (
+        (lookup.terms, np.int64(member)) if item < 0 else (lookup.items, item)
+    )
+    start, end = offsets[row], offsets[row + 1]
+    return positions[start:end], degrees[start : end if item < 0 else start]
+
+
+@kernel
+def _fill(lookup: Lookup, common: Array) -> None:
+    for slot in range(len(common)):
+        (held, weights), bits, rank = _list_of(lookup, common[slot]), lookup.bits[slot], 0
+        for position in held:
+            bits[np.uint32(position >> 6)] |= np.uint64(1) << np.uint64(position & 63)
+        for word in range(len(bits) if len(weights) else 0):
+            lookup.ranks[slot, word] = rank
+            rank += ones(bits[word])
 
 
 @kernel
 def occurrences(lookup: Lookup, row: Array, first: int, positions: Array, degrees: Array) -> int:
     """As `intersect`: write where an itemset occurs from position `first` on, and return how often."""
-    offsets, lead = lookup.tids.offsets, row[0]
+    lead, terms = row[0], len(lookup.terms.offsets) - 1
     for member in row:
         if member >= len(lookup.slots):
             return 0
-        if member >= 0 and offsets[member + 1] - offsets[member] < offsets[lead + 1] - offsets[lead]:
+        if member >= 0 and lookup.lengths[member] < lookup.lengths[lead]:
             lead = member
+    lists, before = (lookup.terms, 0) if lead < terms else (lookup.items, terms)
     searched = np.empty(len(row), np.int32)
     for i in range(len(row)):
-        searched[i] = row[i] if row[i] < 0 or lookup.slots[row[i]] < 0 else lead
-    found = intersect(lookup.tids, searched, first, positions, degrees)
+        is_searched = row[i] >= 0 and lookup.slots[row[i]] < 0 and (row[i] < terms) == (lead < terms)
+        searched[i] = (row[i] if is_searched else lead) - before
+    found = intersect(lists, searched, first, positions, degrees)
+    degrees[: 0 if lead < terms else found] = lookup.unit
     for i in range(len(row)):
-        if searched[i] != row[i]:
-            spread, kept = lookup.table[lookup.slots[row[i]]], 0
-            for j in range(found):
-                position = positions[j]
-                degree = min(degrees[j], spread[np.uint32(position)])
-                positions[np.uint64(kept)], degrees[np.uint64(kept)] = position, degree
-                kept += degree > 0
-            found = kept
+        if row[i] >= 0 and searched[i] + before != row[i]:
+            found = _keep_with(lookup, row[i], positions[:found], degrees)
     return found
+
+
+@inlined
+def _keep_with(lookup: Lookup, member: int, positions: Array, degrees: Array) -> int:
+    """Move to the front those of the positions that have the member, and return how many."""
+    (held, weights), slot, kept, at = _list_of(lookup, member), lookup.slots[member], 0, 0
+    if slot < 0:
+        for j in range(len(positions)):
+            while at < len(held) - 1 and held[np.uint64(at)] < positions[j]:
+                at += 1
+            if held[np.uint64(at)] == positions[j]:
+                positions[kept] = positions[j]
+                degrees[kept] = min(degrees[j], weights[at]) if len(weights) else degrees[j]
+                kept += 1
+        return kept
+    bits, ranks, one = lookup.bits[slot], lookup.ranks[slot], np.uint64(1)
+    for j in range(len(positions)):
+        position = positions[np.uint64(kept)] = positions[j]
+        degrees[np.uint64(kept)] = degrees[j]
+        kept += bits[np.uint32(position >> 6)] >> np.uint64(position & 63) & one == one
+    for j in range(kept if len(weights) else 0):
+        word, below = np.uint32(positions[j] >> 6), (one << np.uint64(positions[j] & 63)) - one
+        degrees[j] = min(degrees[j], weights[np.uint64(ranks[word] + ones(bits[word] & below))])
+    return kept

@@ -13,6 +13,7 @@ from pgsluice_miners.graphs.miner import GraphMiner
 from pgsluice_miners.graphs.model import Graph
 from pgsluice_miners.incremental import saving
 from pgsluice_miners.incremental.miner import BasketMiner
+from pgsluice_miners.incremental.shard import Shard
 from pgsluice_miners.options.kinds import BASKET_KINDS, KINDS
 from pgsluice_miners.options.settings import Thresholds, TreeOptions
 
@@ -69,6 +70,21 @@ def test_compacting_keeps_terms_and_support_that_a_rebuild_would_change():
     miner.compact()
     assert (miner.terms_in_force(), miner.renumberings) == before and before[0]["a"].terms == ("Any",)
     assert len(miner.members) == 91 and miner.whole.choice == choice
+
+
+def test_items_and_quantities_may_outgrow_16_bits():
+    def changed(*chunks):
+        miner = BasketMiner(TreeOptions.of("fuzzy", terms=["Low", "High"], peaks=[1, 9]))
+        for chunk in chunks:
+            miner.replace(Strings.of([]), [chunk])
+        return miner
+
+    few, many = [(-1, "a", 3, 0)], [(n // 9, n, n + 1, 0) for n in range(65_600)]
+    miner = changed(lines(*few), lines(*many))
+    (cases,) = miner.shards.each(Shard.cases, miner.members.find(Strings.of(["a", "65599"])))
+    assert cases.values.tolist() == [3, 65_600]
+    miner.compact()
+    assert differences(miner, changed(lines(*many, *few))) == 0
 
 
 def test_adding_baskets_never_renumbers():
