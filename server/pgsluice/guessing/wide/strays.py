@@ -27,8 +27,8 @@ def refuse_strays(rows: Rows, options: Options) -> None:
             apart[place] = values
     strays = {cell for values in apart.values() for cell in values}
     if apart and are_plainly_baskets([[c for c in basket if c and c not in strays] for basket in baskets]):
-        values = [cell for cell, _ in next(iter(apart.values())).most_common()]
-        raise _doubt(rows, [place for place in apart if place >= 0], values)
+        examples = [cell for cell, _ in next(iter(apart.values())).most_common()]
+        raise _doubt(rows, [place for place in apart if place >= 0], examples)
 
 
 def _doubt(rows: Rows, places: list[int], values: list[str]) -> Doubt:
