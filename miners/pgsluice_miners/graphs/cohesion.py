@@ -15,11 +15,15 @@ from typing import NamedTuple
 import numpy as np
 
 from pgsluice_miners.core import Array, Ragged, Stride, inlined, kernel, workers
+from pgsluice_miners.core.arrays import commonest_first
+from pgsluice_miners.core.bits import ones
 from pgsluice_miners.graphs.encoding import Graphs
 from pgsluice_miners.graphs.lattice import Lattice
 
 # A larger cluster gets a lower bound, because its pairs are too many.
 EXACT_UP_TO = 2000
+# So many of the graphs' labels tell which are the commonest.
+_SAMPLE = 50_000
 
 
 class FarthestPairs(NamedTuple):
@@ -51,10 +55,14 @@ def cohesions(
     exact, newest = lattice.sizes <= EXACT_UP_TO, covers.values[covers.offsets[examples + 1] - 1]
     due = np.flatnonzero(~exact | (newest >= farthest.pairs[examples, 2]))
     clusters = np.column_stack([due, examples[due], lattice.shared[due], exact[due]])
-    found, labels = farthest.similarity[examples], int(graphs.labels.values.max()) + 1
-    workers.run(
-        _least_similar, int(lattice.sizes[due].sum()), clusters, covers, graphs, labels, farthest, found
-    )
+    found, labels = farthest.similarity[examples], graphs.labels
+    # Any labels would do, but the commoner they are, the more pairs they rule out.
+    bits = np.zeros(labels.values.max() + 1, np.int64)
+    commonest = commonest_first(np.bincount(labels.values[:_SAMPLE]))[:63]
+    bits[commonest] = 1 << np.arange(len(commonest))
+    sketches = np.column_stack([labels.lengths, graphs.edges.lengths, labels.reduced(np.bitwise_or, bits)])
+    given = clusters, covers, graphs, sketches, len(bits), farthest, found
+    workers.run(_least_similar, int(lattice.sizes[due].sum()), *given, each=4)
     return found
 
 
@@ -70,6 +78,7 @@ def _least_similar(
     clusters: Array,
     covers: Ragged,
     graphs: Graphs,
+    sketches: Array,
     label_end: int,
     farthest: FarthestPairs,
     cohesion: Array,
@@ -78,7 +87,9 @@ def _least_similar(
     """Bring `cohesion` and `farthest` up to date for these clusters.
 
     A row has: cluster, pattern, the labels and edges that all members share, and whether to be exact.
-    A pair is passed over when, sharing only what all do, it would be no less similar than the best so far.
+    A graph's sketch has its numbers of labels and edges, and a bit for each common label that it has.
+    A pair is passed over when, sharing only what all do and what its bits show, it would be no less similar
+    than the best so far.
     """
     (member_starts, members, _), (similarity, pairs) = covers, farthest
     (label_starts, labels, _), (edge_starts, edges, _) = graphs.labels, graphs.edges
@@ -86,11 +97,11 @@ def _least_similar(
     for row in range(stride[0], clusters.shape[0], stride[1]):
         cluster, pattern, common_labels, common_edges, is_exact = clusters[row]
         first, last = member_starts[pattern], member_starts[pattern + 1]
-        largest_labels = largest_edges = 0
+        largest_labels, largest_edges, common_bits = 0, 0, -1
         for member in members[first:last]:
-            own, after = np.uint64(member), np.uint64(member + 1)
-            largest_labels = max(largest_labels, label_starts[after] - label_starts[own])
-            largest_edges = max(largest_edges, edge_starts[after] - edge_starts[own])
+            largest_labels = max(largest_labels, sketches[np.uint32(member), 0])
+            largest_edges = max(largest_edges, sketches[np.uint32(member), 1])
+            common_bits &= sketches[np.uint32(member), 2]
         if not is_exact:
             # Any two graphs share what all do, and have no more than twice what the largest has.
             cohesion[cluster] = _similarity(
@@ -101,9 +112,7 @@ def _least_similar(
         count = 0
         for place in range(first, last):
             graph = members[place]
-            label_count = label_starts[graph + 1] - label_starts[graph]
-            edge_count = edge_starts[graph + 1] - edge_starts[graph]
-            left[count, 0], left[count, 1], left[count, 2] = graph, label_count, edge_count
+            left[count, 0], left[count, 1], left[count, 2] = graph, sketches[graph, 0], sketches[graph, 1]
             count += 1
         while count > 1:
             # The largest new graph goes first: its pairs are the least similar, and rule out most others.
@@ -127,7 +136,8 @@ def _least_similar(
                     continue
                 left[kept, 0], left[kept, 1], left[kept, 2] = other, label_count, edge_count
                 kept += 1
-                if _similarity(common_labels, all_labels, common_edges, all_edges) >= best:
+                more_labels = ones(sketches[one, 2] & sketches[other, 2] & ~common_bits)
+                if _similarity(common_labels + more_labels, all_labels, common_edges, all_edges) >= best:
                     continue
                 same_labels = same_edges = 0
                 for place in range(label_starts[other], label_starts[other + 1]):

@@ -26,7 +26,7 @@ _PROBES = 6
 
 # Columns of `facts`. For each cluster: the size of its largest antecedent, its own labels and edges, and
 # marks and a queue for gathering the clusters that contain another.
-_MAX_SIZE, _LABELS, _EDGES, _HOLDS, _WAS_ABOVE, _ABOVE, _INDIRECT, _QUEUE = range(8)
+_MAX_SIZE, _LABELS, _EDGES, _ABOVE, _INDIRECT, _QUEUE = range(6)
 
 
 class Lattice(NamedTuple):
@@ -54,7 +54,7 @@ def arrange(
 ) -> Lattice:
     """Cluster the patterns that cover `minimum` graphs. With no `min_confidence` there are no rules.
 
-    `last` is an earlier lattice of these patterns. Its links still hold for all but the newer slots.
+    `last` is an earlier lattice of these patterns. It spares nearly all the subset tests.
     """
     counts = patterns.covers.lengths
     frequent = np.flatnonzero(counts >= minimum)
@@ -62,8 +62,9 @@ def arrange(
         raise TooManyResults(limit)
     frequent = frequent[np.argsort(-counts[frequent], kind="stable")]
     numbers: dict[bytes, int] = {}
-    row = patterns.covers.row
-    covers = (row(pattern).tobytes() for pattern in frequent.tolist())
+    offsets, values = patterns.covers.offsets, patterns.covers.values.data
+    rows = map(slice, offsets[frequent].tolist(), offsets[frequent + 1].tolist())
+    covers = map(bytes, map(values.__getitem__, rows))
     cluster_of = np.fromiter((numbers.setdefault(key, len(numbers)) for key in covers), np.int64)
     count = len(numbers)
     del numbers
@@ -84,7 +85,7 @@ def arrange(
     below, parent = cluster_of[child[~inside]], parent[~inside]
     closed = np.flatnonzero(specific)
 
-    facts = np.zeros((count, 8), np.int64)
+    facts = np.zeros((count, 6), np.int64)
     if min_confidence is not None:
         over, under = min_confidence.denominator, min_confidence.numerator
         facts[:, _MAX_SIZE] = [
@@ -92,26 +93,32 @@ def arrange(
         ]
     for column, length in ((_LABELS, 0), (_EDGES, 1)):
         facts[:, column] = np.bincount(cluster_of[patterns.lengths[frequent] == length], minlength=count)
-    links, seen = np.zeros((2, 0), np.int64), 0
+    former = np.full(len(counts), -1)
     if last:
-        links, seen = (
-            by_pattern[last.examples[np.stack([last.parents.owners(), last.parents.values])]],
-            last.slots,
-        )
+        former[last.frequent] = last.cluster_of
+    before = (last.parents, last.sizes, last.slots) if last else (Ragged.of_lists([]), sizes, 0)
+    marks = np.zeros((3, max(count, len(before[1]))), np.int64)
     inputs = (
         (firsts, firsts + sizes, patterns.covers.values),
         among(patterns.covers, is_probe).transposed(slots, examples),
         Ragged.of_pairs(below, by_pattern[parent], count),
         Ragged.of_pairs(by_pattern[closed], closed, count),
         Ragged.of_pairs(below[specific[parent]], parent[specific[parent]], count),
-        Ragged.of_pairs(*links[:, links.min(axis=0) >= 0], count),
     )
     # Memory that is never written is never taken from the system, so there is room for the worst case.
     most = min(count * len(frequent), MAX_PARTS)
     room = min(limit - len(frequent), count * count, 1 << 30)
     values = np.empty(most, np.int32), np.empty(most, np.int32), np.empty(room, np.int32)
     starts, shared = np.zeros((3, count + 1), np.int64), np.zeros((count, 2), np.int64)
-    full = _order(inputs, seen, facts, np.zeros(len(counts), np.int64), starts, values, shared)
+    full = _order(
+        inputs,
+        (former[examples], *before, marks),
+        facts,
+        np.zeros(len(counts), np.int64),
+        starts,
+        values,
+        shared,
+    )
     if full == 1:
         raise TooLarge(f"the clusters' links, or the patterns in their descriptions, are over {MAX_PARTS:,}")
     if full == 2:
@@ -143,16 +150,22 @@ def _contains(members: Array, low: int, end: int, first: int, last: int) -> bool
 
 @lean_kernel
 def _order(
-    inputs: Any, seen: int, facts: Array, hidden_from: Array, starts: Array, values: Any, shared: Array
+    inputs: Any, before: Any, facts: Array, hidden_from: Array, starts: Array, values: Any, shared: Array
 ) -> int:
     """Fill the last three arguments. Returns 0, or 1 if the parts don't fit, or 2 if the rules don't.
 
     `holders` has the clusters of each graph that is a probe. For each cluster, `supersets` has some known to
     contain it, `closed` its most specific patterns, and `hidden` those of other clusters that are parents of
-    its own. `former` has clusters that contain all its graphs before the slot `seen`.
+    its own.
+
+    `before` has each cluster's number in an earlier lattice, or −1, and that one's parents, sizes and slots;
+    then room for marks. What contained a cluster then still has all but its newer graphs. What didn't still
+    doesn't, unless the cluster has lost a graph.
     """
     (firsts, ends, members), (holder_starts, holders, _), (superset_starts, supersets, _) = inputs[:3]
-    (closed_starts, closed, _), (hidden_starts, hidden, _), (former_starts, former, _) = inputs[3:]
+    (closed_starts, closed, _), (hidden_starts, hidden, _) = inputs[3:]
+    former, (former_starts, former_parents, _), former_sizes, seen, marks = before
+    held, was_above, stack = marks[0], marks[1], marks[2]
     descriptions, parents, antecedents = values
     described = linked = ruled = 0
     for cluster in range(facts.shape[0]):
@@ -163,14 +176,23 @@ def _order(
         for place in range(first, min(first + _PROBES, last)):
             low, high = holder_starts[members[place]], holder_starts[members[place] + 1]
             for holder in range(low, high):
-                if place == first or facts[holders[holder], _HOLDS] == holds:
-                    facts[holders[holder], _HOLDS] = holds + 1
+                one = np.uint32(holders[holder])
+                held[one] = holds + 1 if place == first or held[one] == holds else 0
             holds += 1
-        for place in range(former_starts[cluster], former_starts[cluster + 1]):
-            facts[former[place], _WAS_ABOVE] = mark
+        depth = int(former[cluster] >= 0)
+        stack[0] = former[cluster]
+        while depth:
+            depth -= 1
+            other = stack[depth]
+            was_above[other] = mark
+            for place in range(former_starts[other], former_starts[other + 1]):
+                if was_above[former_parents[place]] != mark:
+                    was_above[former_parents[place]], stack[depth] = mark, former_parents[place]
+                    depth += 1
         newer = last
         while newer > first and members[newer - 1] >= seen:
             newer -= 1
+        lost_none = former[cluster] >= 0 and newer - first == former_sizes[former[cluster]]
 
         # Gather every cluster above this one. Known supersets come first, then the others from the smallest
         # up: what lies above one that is found needs no test.
@@ -178,14 +200,14 @@ def _order(
         given, known = superset_starts[cluster], superset_starts[cluster + 1] - superset_starts[cluster]
         for turn in range(known + high - low):
             other = supersets[given + turn] if turn < known else holders[high - 1 - turn + known]
-            if other >= cluster or facts[other, _ABOVE] == mark:
+            if (turn >= known and held[other] != holds) or other >= cluster or facts[other, _ABOVE] == mark:
                 continue
-            start = newer if facts[other, _WAS_ABOVE] == mark else first
-            if turn >= known and (
-                facts[other, _HOLDS] != holds
-                or not _contains(members, firsts[other], ends[other], start, last)
-            ):
-                continue
+            if turn >= known:
+                was = former[other] >= 0 and was_above[former[other]] == mark
+                if lost_none and former[other] >= 0 and not was:
+                    continue
+                if not _contains(members, firsts[other], ends[other], newer if was else first, last):
+                    continue
             facts[other, _ABOVE], facts[queued, _QUEUE] = mark, other
             queued += 1
             while done < queued:

@@ -31,6 +31,10 @@ def as_rows(sets: Ragged) -> Array:
     return rows
 
 
+def as_strings(sets: Ragged) -> Strings:
+    return Strings.packed(sets.values.astype(np.int32).view(np.uint8), 4 * sets.lengths)
+
+
 def only(matrix: csr_array, wanted: Array) -> csr_array:
     """Without the patterns that are not marked."""
     return as_matrix(Ragged(matrix.indptr, matrix.indices).where(wanted[matrix.indices]), len(wanted))
@@ -86,8 +90,7 @@ class Remembered:
         """`work_out` gives the values of those that are new."""
         if len(self.values) > 2 * sets.height + 100:
             self._numbers, self.values = Dictionary(), self.values[:0]
-        data = sets.values.astype(np.int32).view(np.uint8)
-        numbers = self._numbers.add(Strings.packed(data, 4 * sets.lengths))
+        numbers = self._numbers.add(as_strings(sets))
         if len(self._numbers) > len(self.values):
             new = np.array(work_out(self.sets(len(self.values))), self.values.dtype)
             self.values = np.append(self.values, new)

@@ -11,14 +11,22 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from pgsluice_miners.core import Array, Ragged, offsets_of
+from pgsluice_miners.core import Array, Ragged, distinct, offsets_of
 from pgsluice_miners.core.arrays import renumbering
 from pgsluice_miners.errors import TooLarge
 from pgsluice_miners.graphs.counter import CoverCounts
 from pgsluice_miners.graphs.fields import FieldForms
 from pgsluice_miners.graphs.linear import LinearForms
 from pgsluice_miners.graphs.model import DOCUMENT
-from pgsluice_miners.graphs.sets import Remembered, as_matrix, as_rows, as_sets, generalisations, only
+from pgsluice_miners.graphs.sets import (
+    Remembered,
+    as_matrix,
+    as_rows,
+    as_sets,
+    as_strings,
+    generalisations,
+    only,
+)
 
 MAX_TEXT = 1_000_000_000
 # Of one side of a rule, or one finding.
@@ -73,7 +81,7 @@ class Sides:
         check_text(sizes[left].sum() + sizes[right].sum())
         used, left = np.unique(left, return_inverse=True)
         given = parts[used]
-        added = parts[right] > (given + self._above(given))[left]
+        added = parts[right] > self._with_above(given)[left]
 
         # A side that would be empty shows one of the things that all graphs share.
         def plainest(side: int) -> int:
@@ -90,8 +98,10 @@ class Sides:
         texts = self._texts.of(marked, lambda new: list(map(self._text, new.tolist())))
 
         shown, adds = both.between(0, len(used)), both.between(len(used), both.height)
-        implied = self._matrix(adds)
-        beyond = given[left] > implied + self._above(implied)
+        # Many rules add the same patterns.
+        places, kinds = distinct(as_strings(adds))
+        implied = self._matrix(adds.take(places))
+        beyond = given[left] > self._with_above(implied)[kinds]
         right_counts = adds.reduced(np.minimum, self._counts)
         unknown = np.flatnonzero((adds.lengths > 1) & (right_counts > counts))
         right_counts[unknown] = self._of_rights.of(adds.take(unknown), partial(_together, patterns.covers))
@@ -109,6 +119,10 @@ class Sides:
 
     def _above(self, sets: csr_array) -> csr_array:
         return generalisations(sets, self._patterns.parents)
+
+    def _with_above(self, sets: csr_array) -> csr_array:
+        # Sorted rows are compared several times as fast.
+        return (sets + self._above(sets)).sorted_indices()
 
     def _parts(self, sets: csr_array) -> csr_array:
         patterns = self._patterns
