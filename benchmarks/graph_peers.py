@@ -16,13 +16,14 @@ from fractions import Fraction
 from importlib.resources import files
 from math import ceil
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from pgsluice_miners.graphs.encoding import Numbering, Symbols
 from pgsluice_miners.graphs.growth import grow
 from pgsluice_miners.graphs.hierarchy import Hierarchy
 from pgsluice_miners.graphs.model import Graph
 
+T = TypeVar("T")
 # How many patterns there are of each (relations, count), from one relation up.
 Found = Counter[tuple[int, int]]
 
@@ -34,6 +35,13 @@ class Timing(NamedTuple):
 
 def cpu_seconds() -> float:
     return sum(sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+
+
+def timed(work: Callable[[], T], others: Callable[[], float] = float) -> tuple[T, Timing]:
+    """`others` gives the CPU seconds of processes that are not our children. Asking is not timed."""
+    theirs, wall, cpu = others(), time.perf_counter(), cpu_seconds()
+    result = work()
+    return result, Timing(time.perf_counter() - wall, cpu_seconds() - cpu + others() - theirs)
 
 
 def levelled(graph: Graph) -> Graph:
@@ -98,9 +106,8 @@ def compare(graphs: list[Graph], support: Fraction, max_length: int) -> tuple[Fo
         timings: dict[str, list[Timing]] = {name: [] for name in miners}
         for _ in range(3):
             for name, mine in miners.items():
-                wall, cpu = time.perf_counter(), cpu_seconds()
-                found = mine()
-                timings[name].append(Timing(time.perf_counter() - wall, cpu_seconds() - cpu))
+                found, timing = timed(mine)
+                timings[name].append(timing)
                 if found != expected:
                     raise SystemExit(
                         f"{name} found {found.total()} patterns, unlike the {expected.total()} expected"

@@ -9,10 +9,10 @@ import resource
 import statistics
 import subprocess
 import sys
-import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from fractions import Fraction
+from functools import partial
 from itertools import count, islice
 from multiprocessing import get_context
 from pathlib import Path
@@ -21,7 +21,7 @@ import psutil
 
 from benchmarks import common
 from benchmarks.graph_data import SETS, grown
-from benchmarks.graph_peers import Timing, compare, cpu_seconds, levelled
+from benchmarks.graph_peers import Timing, compare, levelled, timed
 from pgsluice import database, jobs
 from pgsluice.embedded import Cluster
 from pgsluice.formats import read_graph
@@ -30,15 +30,15 @@ from pgsluice.runs import Request, Runner
 UPDATES = 5
 
 
-def _cpu_seconds(cluster: Cluster) -> float:
-    """Of this process, the commands that it ran, and PostgreSQL."""
+def _server_seconds(cluster: Cluster) -> float:
+    """PostgreSQL's CPU seconds."""
     server = psutil.Process(int((cluster.data / "postmaster.pid").read_text().split()[0]))
-    total = cpu_seconds() + sum(server.cpu_times()[:4])
-    return total + sum(sum(child.cpu_times()[:2]) for child in server.children())
+    return sum(server.cpu_times()[:4]) + sum(sum(child.cpu_times()[:2]) for child in server.children())
 
 
 def _upkeep(cluster: Cluster, url: str, folder: Path, name: str, size: int, automatic: bool) -> str:
     texts, chosen = grown(folder, name), SETS[name]
+    server_seconds = partial(_server_seconds, cluster)
     with database.connect(url) as db, database.Pool(url) as pool:
         column = "jsonb" if chosen.graph_format == "document" else "text"
         db.execute(f"CREATE TABLE graphs (id bigint PRIMARY KEY, graph {column})")
@@ -58,18 +58,15 @@ def _upkeep(cluster: Cluster, url: str, folder: Path, name: str, size: int, auto
         def run(mode: str, runner: Runner, verify: bool = False) -> Timing:
             # As a server runs it, so the findings may lag.
             db.execute("SELECT sluice.refresh('graphs')")
-            wall, cpu = time.perf_counter(), _cpu_seconds(cluster)
-            outcome = runner.run(job, Request(rebuild=mode == "rebuild", scheduled=True, verify=verify))
+            request = Request(rebuild=mode == "rebuild", scheduled=True, verify=verify)
+            outcome, timing = timed(lambda: runner.run(job, request), server_seconds)
             if outcome is None or outcome.error or outcome.differences or outcome.mode != mode:
                 raise SystemExit(f"{name}: {outcome}")
-            return Timing(time.perf_counter() - wall, _cpu_seconds(cluster) - cpu)
+            return timing
 
         def command() -> Timing:
-            wall, cpu = time.perf_counter(), _cpu_seconds(cluster)
-            subprocess.run(
-                [sys.executable, "-m", "pgsluice", "run", "--database", url], check=True, capture_output=True
-            )
-            return Timing(time.perf_counter() - wall, _cpu_seconds(cluster) - cpu)
+            words = [sys.executable, "-m", "pgsluice", "run", "--database", url]
+            return timed(lambda: subprocess.run(words, check=True, capture_output=True), server_seconds)[1]
 
         def update(how: Callable[[], Timing]) -> Timing:
             insert(40)

@@ -9,14 +9,14 @@ import random
 import statistics
 import subprocess
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import pairwise
 
 import psutil
 
 from benchmarks import common
-from benchmarks.graph_peers import Timing, cpu_seconds
+from benchmarks.graph_peers import Timing, timed
 from pgsluice import database
 from pgsluice.formats import language_models
 from tests.shop import Shop, call
@@ -44,12 +44,6 @@ def add(shop: Shop, queries: Queries, first: int) -> None:
     shop.insert([(key, *query) for key, query in enumerate(queries, first)], "queries")
 
 
-def timed(work: Callable[[], object]) -> Timing:
-    wall, cpu = time.perf_counter(), cpu_seconds()
-    work()
-    return Timing(time.perf_counter() - wall, cpu_seconds() - cpu)
-
-
 def command(url: str, *arguments: str) -> float:
     """Run pgsluice. Returns the most megabytes that it and its helpers had at once."""
     peak = 0
@@ -73,10 +67,10 @@ def speed(shop: Shop, url: str, queries: Queries) -> None:
     shop.db.execute("SELECT sluice.drop_job('shop'); DROP TABLE queries")
     start(shop, queries, attribute_column="category")
     nlp = spacy.load(language_models.find("en").place)
-    alone = timed(lambda: sum(1 for _ in nlp.pipe(text for text, _ in queries)))
+    alone = timed(lambda: sum(1 for _ in nlp.pipe(text for text, _ in queries)))[1]
     timings = {"spaCy alone, already loaded": alone}
-    timings["`pgsluice run`, from text to findings"] = timed(lambda: command(url, "run"))
-    timings["Rebuild in a server"] = timed(lambda: shop.run(rebuild=True))
+    timings["`pgsluice run`, from text to findings"] = timed(lambda: command(url, "run"))[1]
+    timings["Rebuild in a server"] = timed(lambda: shop.run(rebuild=True))[1]
     updates = []
     for first in range(0, 500, 100):
         add(
@@ -85,7 +79,7 @@ def speed(shop: Shop, url: str, queries: Queries) -> None:
             len(queries) + first,
         )
         call(shop.db, "refresh", "shop")
-        updates.append(timed(lambda: shop.run(scheduled=True)))
+        updates.append(timed(lambda: shop.run(scheduled=True))[1])
     timings["100 new texts in a server"] = Timing(*map(statistics.median, zip(*updates, strict=True)))
     rows = [
         [name, f"{wall:.2f}", f"{wall / alone.wall:.3f}", f"{cpu:.2f}", f"{cpu / alone.cpu:.3f}"]
