@@ -16,3 +16,8 @@ class Unreachable(PgsluiceError):
 def shown(text: str, longest: int = 60) -> str:
     """A user's text as a message quotes it: short, and with no control characters."""
     return repr(text if len(text) <= longest else text[:longest] + "…")
+
+
+def many(count: int, noun: str) -> str:
+    """A count as a message gives it: `1 row`, or `2,000 rows`."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"

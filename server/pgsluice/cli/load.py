@@ -8,6 +8,7 @@ import typer
 
 from pgsluice.cli.common import Database, ready_connection, with_flags
 from pgsluice.database import Connection
+from pgsluice.errors import many
 from pgsluice.loading.options import NAMED_CHARACTERS, DateOrder, Format, Options, flag
 from pgsluice.terminal.progress import progress
 from pgsluice.terminal.streams import say
@@ -81,8 +82,7 @@ def load_showing_progress(
 def tell(outcome: "Outcome", table: str) -> None:
     for note in outcome.notes:
         say(note)
-    rows = f"{outcome.rows:,} row{'s' * (outcome.rows != 1)}"
-    say(f"Loaded {rows} from {outcome.files} file{'s' * (outcome.files != 1)} into {table}.")
+    say(f"Loaded {many(outcome.rows, 'row')} from {many(outcome.files, 'file')} into {table}.")
 
 
 @with_reading_flags

@@ -9,7 +9,7 @@ import typer
 from pgsluice import jobs
 from pgsluice.cli.common import Dask, Database, JobName, cluster, ready_url
 from pgsluice.database import Pool, value
-from pgsluice.errors import PgsluiceError
+from pgsluice.errors import PgsluiceError, many
 from pgsluice.terminal.progress import run_showing_progress
 from pgsluice.terminal.streams import printable, say
 
@@ -43,12 +43,13 @@ def run(
                 say(f"Error: {job.name}: {outcome.error}")
                 continue
             with pool.connection() as connection:
-                query = (
-                    "SELECT patterns, rules, ignored_lines, ignored_for, notice "
-                    "FROM sluice.jobs WHERE job = %s"
-                )
-                for patterns, rules, ignored, causes, notice in connection.execute(query, [job.name]):
-                    totals = f"{patterns:,} patterns and {rules:,} rules"
+                columns = "baskets, patterns, rules, ignored_lines, ignored_for, notice"
+                found = connection.execute(f"SELECT {columns} FROM sluice.jobs WHERE job = %s", [job.name])
+                for baskets, patterns, rules, ignored, causes, notice in found:
+                    totals = f"{many(patterns, 'pattern')} and {many(rules, 'rule')}"
+                    # A rebuild also reads the baskets that are outsize or too old.
+                    if outcome.mode == "rebuild" and baskets != outcome.changed_baskets:
+                        totals += f" in the {baskets:,} that count"
                     print(printable(f"{job.name}: {outcome} in {time.monotonic() - started:.1f} s; {totals}"))
                     if ignored:
                         lines = "line is" if ignored == 1 else "lines are"

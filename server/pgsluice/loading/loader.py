@@ -11,7 +11,7 @@ from typing import BinaryIO
 from rich.progress import Progress
 
 from pgsluice.database import Connection
-from pgsluice.errors import PgsluiceError, UsageError
+from pgsluice.errors import PgsluiceError, UsageError, many
 from pgsluice.loading.copying import copy_file, last_number
 from pgsluice.loading.files import File, unpack
 from pgsluice.loading.options import GRAPH_FORMATS, Format, Options, Say, flag
@@ -34,6 +34,8 @@ SET LOCAL idle_in_transaction_session_timeout = 0
 
 Adviser = Callable[[Reader, Options, Say], Options]
 """Looks at a file before it is read, and returns the options to read it with."""
+
+_AGAIN = "(--again loads it once more)"
 
 
 @dataclass
@@ -93,6 +95,7 @@ class _Reading:
         self._held = {} if options.replace else table.held_files()
         self._not_given = dict(self._held)
         self._staged: list[StagedFile] = []
+        self._known: list[Path] = []  # in the table under their own names
         # A flag has to apply to some file, and a column to skip has to be in one.
         self._formats: set[str] = set()
         self._idle = set(options.given())
@@ -112,8 +115,10 @@ class _Reading:
             # Another sheet of a workbook is no change to it.
             self._not_given = {d: n for d, n in self._not_given.items() if not d.startswith(file.digest)}
             if digest in self._held and not options.again:
-                alias = "" if self._held[digest] == name else f" as {self._held[digest]}"
-                say(f"skipped, as it is already in {self._table.name}{alias} (--again loads it once more)")
+                if self._held[digest] == name:
+                    self._known.append(file.path)
+                else:
+                    say(f"skipped, as it is already in {self._table.name} as {self._held[digest]} {_AGAIN}")
                 self._not_found.clear()
                 return
             staged = stage(reader, digest, options, self._spool, say, advance)
@@ -137,6 +142,10 @@ class _Reading:
             raise UsageError(f"{flag(name)} does not apply to the format {formats}{advice}")
         if self._not_found:
             raise UsageError(f"--skip-column names {min(self._not_found.values())}, which no file has")
+        if self._known:
+            first, *others = self._known
+            too = f"; likewise {many(len(others), 'other file')}" if others else ""
+            self._outcome.about(first)(f"skipped, as it is already in {self._table.name} {_AGAIN}{too}")
         earlier = set(self._not_given.values())
         self._outcome.changed = [file.path for file in self._staged if _storable(file.path) in earlier]
         return self._staged

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pgsluice.errors import PgsluiceError, UsageError, shown
+from pgsluice.errors import PgsluiceError, UsageError, many, shown
 from pgsluice.loading import lists, records
 from pgsluice.loading.forms import number_pattern
 from pgsluice.loading.options import Options, Say
@@ -123,7 +123,7 @@ def from_one_hot(sheet: Sheet, options: Options, say: Say) -> Sheet:
             empty += len(lines) - len(np.unique(rows))
             yield Items(lines, [columns[at] for at in kept], pa.array(rows), [items.take(at), quantities])
         if empty:
-            say(f"left out {empty:,} row{'s' * (empty != 1)} with no item")
+            say(f"left out {many(empty, 'row')} with no item")
 
     return item_rows(sheet, kept, {"item": "text", "quantity": None}, batches())
 

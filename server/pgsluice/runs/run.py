@@ -20,6 +20,7 @@ from pgsluice import database, jobs
 from pgsluice.capture.source import Report, Source
 from pgsluice.database import Connection
 from pgsluice.database.packed import Unusable
+from pgsluice.errors import many
 from pgsluice.jobs import Job
 from pgsluice.kinds import model_class
 from pgsluice.kinds.base import Outgrown
@@ -77,8 +78,7 @@ class Outcome:
         if self.mode == "update" and not self.changed_baskets and not self.changes:
             return "no change"
         rules = f"rules +{self.changes['rule', 'added']:,} −{self.changes['rule', 'removed']:,}"
-        noun = self.noun + "s" * (self.changed_baskets != 1)
-        return f"{self.mode} of {self.changed_baskets:,} {noun} ({rules})"
+        return f"{self.mode} of {many(self.changed_baskets, self.noun)} ({rules})"
 
 
 def signature(job: Job) -> str:

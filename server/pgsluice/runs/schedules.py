@@ -21,7 +21,7 @@ def next_match(line: str, zone: str, after: datetime) -> datetime:
 
 def next_times(connection: Connection, job: Job, **after: datetime) -> list[datetime]:
     """The time that `schedule` or `rebuild_schedule` gives next, after a moment for each."""
-    spans = []
+    spans: list[object] = []
     for option, moment in after.items():
         schedule, is_cron = getattr(job.options, option), getattr(job.options, f"{option}_is_cron")
         spans += [next_match(schedule, job.options.timezone, moment), "0"] if is_cron else [moment, schedule]

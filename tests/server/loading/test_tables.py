@@ -14,6 +14,15 @@ MILK = "OrderNo,Item\n1,milk\n"
 TEA = "OrderNo,Item\n2,tea\n"
 
 
+def test_files_that_are_all_there_get_one_note(db, tmp_path):
+    paths = [tmp_path / f"{day}.csv" for day in range(3)]
+    for day, path in enumerate(paths):
+        path.write_text(f"order_no,item\n{day},tea\n")
+    loader.load(db, paths, "sales")
+    (note,) = loader.load(db, paths, "sales").notes
+    assert "0.csv: skipped" in note and note.endswith("likewise 2 other files")
+
+
 def test_a_file_goes_in_once_whatever_its_name(sales):
     assert "2sales.csv: skipped" in sales.load(MILK, MILK)
     assert "already in sales as 1sales.csv" in sales.load(gzip.compress(MILK.encode()), TEA, name=".csv.gz")
