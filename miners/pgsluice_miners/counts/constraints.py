@@ -1,11 +1,10 @@
 """Which itemsets a job looks for."""
 
-from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
-from pgsluice_miners.core import Array, Ragged, inlined
+from pgsluice_miners.core import Array, Ragged, inlined, lean_kernel
 
 NO_LINKS = Ragged.of_lists([])
 
@@ -29,15 +28,18 @@ class Constraints(NamedTuple):
 
     def allow(self, items: Array) -> Array:
         allowed = np.ones(len(items), np.bool_)
-        pairs = self.clashing_pairs()
-        for one, other in combinations(items.T if len(pairs) else (), 2):
-            asked = one.astype(np.int64) << 32 | other
-            allowed &= pairs.take(np.searchsorted(pairs, asked), mode="clip") != asked
+        if len(self.clashes.values):
+            _strike_clashing(self.clashes, np.ascontiguousarray(items, np.int64), allowed)
         return allowed
 
     def are_targets(self, items: Array) -> Array:
         """Without targets, every item is one."""
         return items >= 0 if self.targets is None else np.append(self.targets, False)[items]
+
+
+def as_rows(pairs: Array) -> Array:
+    """What `clashing_pairs` gives, as a matrix of items."""
+    return np.column_stack(np.divmod(pairs, 1 << 32))
 
 
 @inlined
@@ -52,3 +54,11 @@ def clash(clashes: Ragged, one: int, other: int) -> bool:
         for at in range(offsets[row], offsets[row + 1]):
             found |= values[at] == wanted
     return found
+
+
+@lean_kernel
+def _strike_clashing(clashes: Ragged, items: Array, allowed: Array) -> None:
+    for row in range(len(items)):
+        for last in range(1, items.shape[1]):
+            for first in range(last if items[row, last] >= 0 else 0):
+                allowed[row] &= not clash(clashes, items[row, first], items[row, last])

@@ -24,6 +24,7 @@ import numpy as np
 
 from pgsluice_miners.baskets.index import NO_PATHS, Index, Paths
 from pgsluice_miners.core import Array, Dictionary, Strings, stack_rows
+from pgsluice_miners.counts.constraints import as_rows
 from pgsluice_miners.counts.results import ALWAYS, Patterns
 from pgsluice_miners.errors import TooManyResults
 from pgsluice_miners.incremental.history import History
@@ -77,12 +78,11 @@ class Candidates:
         # A total may be too low, but only while its gap is 0, which has the candidate counted again.
         self._counts = Starts(near.counts, near.counts.copy(), near.since, near.last, np.zeros(len(near)))
         self._added, self._removed = NO_PATHS, 0
-        # The clashes that may have kept itemsets out. With targets, the candidates don't tell which those
-        # are.
-        pairs, items = search.constraints.clashing_pairs(), search.items[near.rows[:, 0]]
+        # The clashes that may have kept itemsets out. With targets, the candidates don't tell which.
+        pairs, items = as_rows(search.constraints.clashing_pairs()), search.items[near.rows[:, 0]]
         if search.constraints.targets is not None:
             items = search.items[np.flatnonzero(history.lengths >= needed - self._margin // unit)]
-        self._pruned = pairs[np.isin(pairs >> 32, items) & np.isin(pairs & 0xFFFFFFFF, items)]
+        self._pruned = pairs[np.isin(pairs, items).all(axis=1)]
 
     def apply(self, removed: Index, added: Index, added_paths: Paths) -> None:
         """Follow one change: the baskets as they were, and as they now are."""
@@ -154,7 +154,7 @@ class Candidates:
             or np.array_equal(then.targets, now.targets[: len(then.targets)])
         ):
             return False
-        return now.clashes is then.clashes or bool(np.isin(self._pruned, now.clashing_pairs()).all())
+        return now.clashes is then.clashes or not now.allow(self._pruned).any()
 
     def _add_candidates(self, history: History, search: Search) -> None:
         """Add the itemsets that may have closed the margin.
