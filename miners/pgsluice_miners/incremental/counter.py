@@ -110,10 +110,9 @@ class StoreCounter:
         )
 
     def pairs(self, first: int, last: int, largest: int) -> csr_array:
-        matrix: csr_array = reduce(
-            add, self._each(Shard.on_counter, IndexCounter.pairs, first, last, largest)
-        )
-        return matrix[self._items][:, self._items]
+        parts = self._each(Shard.on_counter, IndexCounter.pairs, first, last, largest, self._items)
+        matrix: csr_array = reduce(add, parts)
+        return matrix
 
 
 def _prepare(

@@ -11,7 +11,7 @@ import numpy as np
 from pgsluice_miners.baskets.batch import NONE, Baskets, Batch
 from pgsluice_miners.baskets.lines import PARTS
 from pgsluice_miners.baskets.members import Names
-from pgsluice_miners.core import Ragged, Strings, offsets_of
+from pgsluice_miners.core import Array, Ragged, Strings, offsets_of
 from pgsluice_miners.core.arrays import narrowed, renumbering
 from pgsluice_miners.core.packing import Arrays, pack_strings, unpack_strings
 from pgsluice_miners.incremental.shard import Shard
@@ -20,9 +20,7 @@ _NAMES = ("items", "lineage_texts", "segment_texts")
 
 
 def save(shard: Shard, names: Names) -> Arrays:
-    reader, (keys, new_id) = shard.reader, shard.keys_in_use()
-    arrays = pack_strings("keys", reader.keys.strings().take(keys[1:]))
-    arrays["ignored"] = reader.ignored[keys[keys < len(reader.ignored)]]
+    reader, (arrays, new_id) = shard.reader, _keys(shard)
     batch = shard.as_batch()
     ids, contents, quantities = batch.baskets
     arrays |= {"ids": new_id[ids], "times": batch.times, "sizes": narrowed(contents.lengths)}
@@ -39,6 +37,13 @@ def save(shard: Shard, names: Names) -> Arrays:
     arrays |= pack_strings("segment_texts", names.segments.take(used))
     arrays["segments"] = np.append(new, np.int32(-1))[batch.segments]
     return arrays | {"values": batch.values, "line_ids": new_id[batch.line_ids]}
+
+
+def _keys(shard: Shard) -> tuple[Arrays, Array]:
+    """What is saved of the keys in use, and the new id of each."""
+    reader, (keys, new_id) = shard.reader, shard.keys_in_use()
+    ignored = reader.ignored[keys[keys < len(reader.ignored)]]
+    return pack_strings("keys", reader.keys.strings().take(keys[1:])) | {"ignored": ignored}, new_id
 
 
 def restore(shard: Shard, arrays: Arrays) -> None:

@@ -248,9 +248,12 @@ class Shard:
 
     def as_batch(self, among: Array | None = None) -> Batch:
         """All the baskets, or those `among` some ids. It has no names. Nothing may be on its way in."""
-        ids = np.flatnonzero(self._place) if among is None else among[self._place[among] > 0]
-        is_aside, shape = self._place[ids] == _ASIDE, self.options.shape
-        baskets = self.contents(ids[~is_aside]).joined(self._aside_contents(ids[is_aside]))
+        ids, shape = (
+            np.arange(len(self._place), dtype=np.int32) if among is None else among,
+            self.options.shape,
+        )
+        counted, aside = (ids[self._place[ids] == place] for place in (_TREE, _ASIDE))
+        baskets = self.contents(counted).joined(self._aside_contents(aside))
         batch = Batch(ids[:0], NO_NAMES, baskets, self.census.times[baskets.ids])
         if shape.has_segments:
             batch = batch._replace(segments=self.segments[baskets.ids])

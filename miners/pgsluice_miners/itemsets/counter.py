@@ -70,14 +70,14 @@ class IndexCounter:
             self._classes[strata] = classes
         return self._classes[strata]
 
-    def pairs(self, first: int, last: int, largest: int) -> csr_array:
+    def pairs(self, first: int, last: int, largest: int, items: Array | slice = slice(None)) -> csr_array:
         tids, times = self.item_lists, self._times
         start, end = np.searchsorted(times, first), np.searchsorted(times, last, "right")
         is_wanted = np.zeros(len(times), np.bool_)
         is_wanted[start:end] = self._sizes[start:end] <= largest
         tids = tids.where(is_wanted[tids.values])
         cells = np.ones(len(tids.values), np.int32), tids.values - start, tids.offsets
-        held = csr_array(cells, shape=(tids.height, end - start))
+        held = csr_array(cells, shape=(tids.height, end - start))[items]
         return held @ held.T
 
 

@@ -7,7 +7,7 @@ import io
 
 import numpy as np
 import zstandard
-from numpy.lib.format import read_array, write_array
+from numpy.lib.format import header_data_from_array_1_0, read_array, write_array_header_1_0
 
 from pgsluice.errors import PgsluiceError
 from pgsluice_miners.core.packing import Arrays
@@ -23,7 +23,10 @@ def encode(arrays: Arrays) -> memoryview:
     packed = io.BytesIO()
     with zstandard.ZstdCompressor(level=1).stream_writer(packed, closefd=False) as stream:
         for array in (np.array(list(arrays)), *arrays.values()):
-            write_array(stream, array, allow_pickle=False)
+            # NumPy's `write_array` would copy the data twice on its way to a stream.
+            rows = np.asarray(array, order="C")
+            write_array_header_1_0(stream, header_data_from_array_1_0(rows))
+            stream.write(rows.reshape(-1).view(np.uint8).data)
     return packed.getbuffer()
 
 
