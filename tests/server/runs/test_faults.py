@@ -5,8 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from pgsluice import database
+from pgsluice.capture.source import Source
 from pgsluice.database import schema
 from pgsluice.runs import Request, Runner
+from pgsluice_miners.baskets.reader import LineReader
 from tests.shop import Shop
 
 OTHERS = (
@@ -129,3 +131,18 @@ def test_a_crash_of_the_database_loses_nothing_and_empties_no_job_unnoticed(clus
         with database.connect(cluster.restart(immediate=True)) as shop.db:
             shop.check("lines", mode="update")
             shop.check("fleeting", query="TABLE fleeting", mode="rebuild")
+
+
+def test_a_rebuild_that_fails_while_the_next_pages_are_on_their_way_can_be_tried_again(ready, monkeypatch):
+    def exhausted(reader, chunks, *more, counted=LineReader._counted):
+        for _ in chunks:
+            raise MemoryError
+        return counted(reader, [], *more)
+
+    ready.db.execute("INSERT INTO lines SELECT l.* FROM lines l, generate_series(1, 50)")
+    ready.check()
+    with monkeypatch.context() as patch:
+        patch.setattr(Source.read, "__defaults__", (1,))  # a page at a time
+        patch.setattr(LineReader, "_counted", exhausted)
+        assert ready.attempt(rebuild=True).error == "the run ran out of memory"
+    ready.check()
