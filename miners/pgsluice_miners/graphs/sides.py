@@ -181,6 +181,8 @@ class Sides:
 
 def _together(covers: Ragged, sets: Ragged) -> Array:
     """For each set of patterns, how many graphs all of them cover."""
+    used, numbers = renumbering(sets.values, covers.height)
+    covers, sets = covers.take(used), sets._replace(values=numbers[sets.values])
     slots, places = renumbering(covers.values, int(covers.values.max(initial=-1)) + 1)
     if len(slots) == 0:
         return np.zeros(sets.height, np.int64)
