@@ -62,9 +62,9 @@ def arrange(
         raise TooManyResults(limit)
     frequent = frequent[np.argsort(-counts[frequent], kind="stable")]
     numbers: dict[bytes, int] = {}
-    offsets, values = patterns.covers.offsets, patterns.covers.values.data
+    offsets, listed = patterns.covers.offsets, patterns.covers.values.data
     rows = map(slice, offsets[frequent].tolist(), offsets[frequent + 1].tolist())
-    covers = map(bytes, map(values.__getitem__, rows))
+    covers = map(bytes, map(listed.__getitem__, rows))
     cluster_of = np.fromiter((numbers.setdefault(key, len(numbers)) for key in covers), np.int64)
     count = len(numbers)
     del numbers

@@ -84,7 +84,8 @@ class Remembered:
     """
 
     def __init__(self, dtype: type = object) -> None:
-        self._numbers, self.values = Dictionary(), np.zeros(0, dtype)
+        self._numbers = Dictionary()
+        self.values: Array = np.zeros(0, dtype)
 
     def of(self, sets: Ragged, work_out: Callable[[Ragged], Array | list[Any]]) -> Array:
         """`work_out` gives the values of those that are new."""

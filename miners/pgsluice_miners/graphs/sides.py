@@ -122,7 +122,8 @@ class Sides:
 
     def _with_above(self, sets: csr_array) -> csr_array:
         # Sorted rows are compared several times as fast.
-        return (sets + self._above(sets)).sorted_indices()
+        both: csr_array = (sets + self._above(sets)).sorted_indices()
+        return both
 
     def _parts(self, sets: csr_array) -> csr_array:
         patterns = self._patterns

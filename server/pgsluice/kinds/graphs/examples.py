@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 from psycopg.rows import dict_row
 
-from pgsluice.capture.source import Source
+from pgsluice.capture.source import Source, literal
 from pgsluice.database import Connection, queries
 from pgsluice.errors import PgsluiceError
 from pgsluice.formats.files import split_graphs
 from pgsluice.jobs import Job
-from pgsluice.kinds.attributes import literal
 from pgsluice.kinds.base import Model
 from pgsluice.kinds.calendar import calendar_of
 from pgsluice.kinds.graphs.model import GraphModel
