@@ -160,7 +160,8 @@ class Source:
     def _key(self, values: Sequence[str]) -> str:
         pairs = list(zip(self._columns, values, strict=True))
         if len(pairs) == 1 and pairs[0][0].base in INTEGERS:
-            return f"{values[0]}::int8"
+            # A bigint may be the very number that stands for NULL.
+            return (str if pairs[0][0].base == "int8" else wire.Integer)(f"{values[0]}::int8")
         if all(column.canonical for column in self._columns):
             parts = [str(column.canonical).replace("{}", value) for column, value in pairs]
             key = parts[0] if len(parts) == 1 else f"ROW({', '.join(parts)})::text"

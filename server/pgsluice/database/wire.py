@@ -21,29 +21,47 @@ NULL = np.iinfo(np.int64).min
 _LAYOUTS = {"int8": ">i8", "timestamptz": ">i8", "float8": ">f8", "bool": "?"}
 _HEADER = struct.Struct(">5i")  # dimensions, has NULL, element type, length, first index
 _ARRAY = "pg_catalog.array_send(pg_catalog.array_agg({}))"
-# UTF-8 has neither of these bytes, and no array starts with one. The first stands on both sides of each text.
-_END, _ABSENT = 0xFE, 0xFF
-_JOINED = (
-    "{end} || pg_catalog.string_agg(coalesce(pg_catalog.textsend({{}}), {absent}), {end}) || {end}"
-).format(end=f"pg_catalog.decode('{_END:x}', 'hex')", absent=f"pg_catalog.decode('{_ABSENT:x}', 'hex')")
+# UTF-8 has none of these bytes, and no array starts with one.
+_NUMBERS, _END, _ABSENT = 0xFD, 0xFE, 0xFF
 
 
-class Text(str):
-    """An expression of type `text`. PostgreSQL joins texts in two thirds of the time that an array takes."""
+def _byte(value: int) -> str:
+    return f"pg_catalog.decode('{value:x}', 'hex')"
+
+
+class Joined(str):
+    """An expression whose values come end to end, which PostgreSQL does in two thirds of an array's time."""
+
+    form: str
+
+
+class Text(Joined):
+    """Of type `text`. `_END` stands on both sides of each value."""
+
+    form = f"{_byte(_END)} || pg_catalog.string_agg(coalesce(pg_catalog.textsend({{}}), {_byte(_ABSENT)}), "
+    form += f"{_byte(_END)}) || {_byte(_END)}"
+
+
+class Integer(Joined):
+    """Of type `int8`, and never the number `NULL`."""
+
+    form = f"{_byte(_NUMBERS)} || pg_catalog.string_agg(pg_catalog.int8send(coalesce({{}}, '{NULL}')), '')"
 
 
 def gathered(expressions: Sequence[str]) -> str:
     """A select list that turns each expression into one value for `unpack`."""
-    return ", ".join((_JOINED if isinstance(each, Text) else _ARRAY).format(each) for each in expressions)
+    return ", ".join((each.form if isinstance(each, Joined) else _ARRAY).format(each) for each in expressions)
 
 
 def unpack(sent: bytes | None) -> Strings:
-    """The elements of a one-dimensional array in their binary form, or joined texts."""
+    """The elements of a one-dimensional array, or `Joined` values, in their binary form."""
     data = np.frombuffer(bytearray(sent or b""), np.uint8)
-    if len(data) and data[0] == _END:
+    if sent and sent[0] == _END:
         ends = np.flatnonzero(data == _END)
         starts = ends[:-1] + 1
         return Strings(data, starts, np.where(data[starts] == _ABSENT, -1, ends[1:] - starts))
+    if sent and sent[0] == _NUMBERS:
+        return Strings(data, np.arange(1, len(data), 8), np.where(data[1:].view(">i8") == NULL, -1, 8))
     count = _HEADER.unpack_from(data.data)[3] if len(data) >= _HEADER.size else 0
     elements = Strings(data, np.empty(count, np.int64), np.empty(count, np.int64))
     _locate(data, _HEADER.size, elements.starts, elements.lengths)
