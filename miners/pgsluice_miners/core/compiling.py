@@ -69,7 +69,7 @@ class _Announcer(event.Listener):  # type: ignore[misc]
     def on_start(self, _: object) -> None:
         if not self.said:
             self.said = True
-            message = "Compiling the mining kernels for this machine. This takes some seconds, and only once."
+            message = "Compiling mining code that this machine has not used before. This can take a minute."
             logging.getLogger(__name__).info(message, extra={"action": "compiling"})
 
     def on_end(self, _: object) -> None:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pgsluice_miners.core.arrays import Array, offsets_of, with_room
-from pgsluice_miners.core.compiling import kernel, lean_kernel
+from pgsluice_miners.core.compiling import inlined, kernel, lean_kernel
 
 _BATCH = 1 << 17
 
@@ -153,6 +153,15 @@ def _copy(strings: Strings, data: Array, targets: Array) -> None:
             data[np.uint64(targets[i] + k)] = source[np.uint64(starts[i] + k)]
 
 
+@inlined
+def _is_same(source: Array, start: int, length: int, data: Array, offsets: Array, number: int) -> bool:
+    other, differ = np.uint64(offsets[number]), 0
+    is_as_long: bool = offsets[number + 1] - offsets[number] == length
+    for k in range(np.uint64(0), np.uint64(length if is_as_long else 0)):
+        differ |= source[np.uint64(start) + k] ^ data[other + k]
+    return is_as_long and not differ
+
+
 @lean_kernel
 def _number(strings: Strings, known: tuple[Array, Array, Array], size: int, add: bool, out: Array) -> int:
     """Look strings up by linear probing, adding new ones if `add`. Returns the dictionary's new size."""
@@ -160,6 +169,12 @@ def _number(strings: Strings, known: tuple[Array, Array, Array], size: int, add:
     data, offsets, table = known
     mask = np.uint64(len(table) - 1)
     for i in range(len(starts)):
+        # A key is mostly the same as the last, and results come in the same order at every run.
+        step = out[i - 1] - out[i - 2] if i > 1 else -1
+        number = out[i - 1] + step if 0 <= step <= 1 else -1
+        if 0 <= number < size and _is_same(source, starts[i], lengths[i], data, offsets, number):
+            out[i] = number
+            continue
         out[i] = -1
         if lengths[i] < 0:
             continue
@@ -169,14 +184,9 @@ def _number(strings: Strings, known: tuple[Array, Array, Array], size: int, add:
             code = (code ^ np.uint64(source[k])) * np.uint64(0x100000001B3)
         place = ((code ^ (code >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)) & mask
         while table[place] >= 0:
-            number = table[place]
-            if offsets[number + 1] - offsets[number] == lengths[i]:
-                other, differ = np.uint64(offsets[number]), 0
-                for k in range(length):
-                    differ |= source[start + np.uint64(k)] ^ data[other + np.uint64(k)]
-                if not differ:
-                    out[i] = number
-                    break
+            if _is_same(source, starts[i], lengths[i], data, offsets, table[place]):
+                out[i] = table[place]
+                break
             place = (place + np.uint64(1)) & mask
         if add and out[i] < 0:
             end = np.uint64(offsets[size])

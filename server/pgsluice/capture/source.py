@@ -19,6 +19,7 @@ NUMBERS = (*INTEGERS, "float4", "float8", "numeric", "money")
 LONGEST = 2000
 # The most bytes that `read_wide` may fetch at a time.
 _WIDE_BATCH = 256 << 20
+_FEW = 1000  # baskets
 _UNBOUNDED = ("text", "varchar", "bpchar", "citext", "name", "bytea", "numeric")
 _NOT_FINITE = {
     **dict.fromkeys(("float4", "float8", "numeric"), "'NaN', 'Infinity', '-Infinity'"),
@@ -230,6 +231,10 @@ class Source:
             f"SELECT {wire.gathered(names)} FROM (SELECT {numbered} "
             f"FROM {self.rows()}) s({', '.join(names)}, n) GROUP BY n / {rows}"
         )
+        # A cursor costs five round trips, and the lines of a few baskets fit in memory.
+        if self.changed is not None and len(self.changed.starts) <= _FEW:
+            yield from self._execute(query)
+            return
         with psycopg.RawServerCursor(self.connection, "pgsluice_source") as cursor:
             cursor.execute(query, self._parameters, binary=True)
             yield from iter(cursor.fetchone, None)

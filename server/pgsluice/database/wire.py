@@ -123,12 +123,11 @@ def pack(column: Array, type_: str) -> Packed:
     else:
         type_, elements = "text", Strings.of(column)
     info = psycopg.postgres.types[type_]
-    offsets = _HEADER.size + offsets_of(4 + np.maximum(elements.lengths, 0))
-    data = np.empty(offsets[-1], np.uint8)
+    data = np.empty(
+        _HEADER.size + 4 * len(column) + elements.lengths.sum(where=elements.lengths > 0), np.uint8
+    )
     _HEADER.pack_into(data.data, 0, 1, 1, info.oid, len(column), 1)
-    sizes = elements.lengths.astype(">i4").view(np.uint8)
-    Strings.packed(sizes, np.full(len(column), 4)).copy_to(data, offsets)
-    elements.copy_to(data, offsets + 4)
+    _lay_out(elements, data, _HEADER.size)
     return Packed(data.tobytes(), info.array_oid)
 
 
@@ -157,6 +156,18 @@ def _locate(data: Array, at: int, starts: Array, lengths: Array) -> None:
     for i in range(len(starts)):
         length = np.int32((data[at] << 24) | (data[at + 1] << 16) | (data[at + 2] << 8) | data[at + 3])
         starts[i], lengths[i] = at + 4, length
+        at += 4 + max(lengths[i], 0)
+
+
+@kernel
+def _lay_out(elements: Strings, data: Array, at: int) -> None:
+    """The reverse of `_locate`."""
+    source, starts, lengths = elements
+    for i in range(len(starts)):
+        for k in range(4):
+            data[np.uint64(at + k)] = (lengths[i] >> (24 - 8 * k)) & 0xFF
+        for k in range(lengths[i]):
+            data[np.uint64(at + 4 + k)] = source[np.uint64(starts[i] + k)]
         at += 4 + max(lengths[i], 0)
 
 

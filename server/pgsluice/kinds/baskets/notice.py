@@ -7,7 +7,7 @@ import numpy as np
 
 from pgsluice.capture.source import Source
 from pgsluice.database import Connection
-from pgsluice.errors import shown
+from pgsluice.errors import many, shown
 from pgsluice.jobs import Job
 from pgsluice_miners.baskets.lines import PARTS
 from pgsluice_miners.core import Strings
@@ -66,7 +66,7 @@ def _twins(miner: BasketMiner) -> str | None:
         return None
     example = " and ".join(shown(name, 60) for _, name in min(twins, key=lambda names: names[1])[:2])
     return (
-        f"{_many(len(twins), 'item')} {'is' if len(twins) == 1 else 'are'} spelled in several ways, such as "
+        f"{many(len(twins), 'item')} {'is' if len(twins) == 1 else 'are'} spelled in several ways, such as "
         f"{example}. Set fold_items to count them as one."
     )
 
@@ -75,7 +75,7 @@ def _left_out(job: Job, miner: BasketMiner) -> str | None:
     if job.options.max_basket_size is not None or not (baskets := miner.outsize_baskets):
         return None
     return (
-        f"{_many(baskets, 'outsize basket')} of {baskets + len(miner):,}, with more than "
+        f"{many(baskets, 'outsize basket')} of {baskets + len(miner):,}, with more than "
         f"{miner.limits.size:,} "
         f"items, {'is' if baskets == 1 else 'are'} left out so as not to drown the rest. "
         "Set max_basket_size to 0 to keep all."
@@ -85,7 +85,7 @@ def _left_out(job: Job, miner: BasketMiner) -> str | None:
 def _no_baskets(source: Source, miner: BasketMiner) -> str:
     job, options, ignored = source.job, source.job.options, miner.ignored_lines
     if miner.outsize_baskets:
-        limit = _many(options.max_basket_size, "item")
+        limit = many(options.max_basket_size, "item")
         return f"There are no baskets: each one has more than {limit} (raise max_basket_size)."
     # The model keeps no trace of a basket whose quantities cancel, so only the source can tell of one.
     ((rows,),) = source.select(
@@ -119,7 +119,7 @@ def _no_patterns(counts: PatternCounts, thresholds: Thresholds) -> str:
     top = Fraction(int(members.max(initial=0)), counts.unit)
     if top == 0:
         return "There are no patterns: no quantity reaches alpha_cut in any term. Lower alpha_cut."
-    text = f"in {_many(baskets, 'basket')}, the highest count of an item is {float(top):,.10g}."
+    text = f"in {many(baskets, 'basket')}, the highest count of an item is {float(top):,.10g}."
     changes = []
     if top < thresholds.min_count:
         changes.append(f"min_count from {float(thresholds.min_count):.10g} to {_rounded(top // 2 or top)}")
@@ -171,7 +171,7 @@ def _crowded(counts: PatternCounts) -> str | None:
 def _thin(counts: PatternCounts) -> str | None:
     if counts.baskets < _FEW_BASKETS:
         return (
-            f"The results rest on only {_many(counts.baskets, 'basket')}, so they may be chance. "
+            f"The results rest on only {many(counts.baskets, 'basket')}, so they may be chance. "
             "Add baskets, or check basket_column and filter."
         )
     share = np.mean(counts.patterns.counts < _FEW_OCCURRENCES * counts.unit)
@@ -181,10 +181,6 @@ def _thin(counts: PatternCounts) -> str | None:
         f"{share:.0%} of the patterns rest on very few baskets, with a count below {_FEW_OCCURRENCES}, "
         f"so they may be chance. Raise min_count to {_FEW_OCCURRENCES}."
     )
-
-
-def _many(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _rounded(number: Fraction | int) -> str:
