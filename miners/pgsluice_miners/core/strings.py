@@ -57,12 +57,8 @@ class Strings(NamedTuple):
     def joined(self) -> Array:
         """The bytes of all strings, end to end."""
         data = np.empty(np.maximum(self.lengths, 0).sum(), np.uint8)
-        self.copy_to(data, offsets_of(np.maximum(self.lengths, 0)))
+        _copy(self, data, offsets_of(np.maximum(self.lengths, 0)))
         return data
-
-    def copy_to(self, data: Array, starts: Array) -> None:
-        """Write string `i` into `data` from `starts[i]`."""
-        _copy(self, data, starts)
 
     def texts(self) -> Array:
         """An object array of `str`, with None for NULL."""

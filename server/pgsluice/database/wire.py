@@ -123,9 +123,7 @@ def pack(column: Array, type_: str) -> Packed:
     else:
         type_, elements = "text", Strings.of(column)
     info = psycopg.postgres.types[type_]
-    data = np.empty(
-        _HEADER.size + 4 * len(column) + elements.lengths.sum(where=elements.lengths > 0), np.uint8
-    )
+    data = np.empty(_HEADER.size + 4 * len(column) + np.maximum(elements.lengths, 0).sum(), np.uint8)
     _HEADER.pack_into(data.data, 0, 1, 1, info.oid, len(column), 1)
     _lay_out(elements, data, _HEADER.size)
     return Packed(data.tobytes(), info.array_oid)

@@ -14,7 +14,7 @@ Columns = Mapping[str, Array]
 # The fixed columns of the rows at these places.
 Describe = Callable[[Array], Columns]
 
-_BATCH = 100_000
+BATCH = 100_000  # rows in one statement
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,11 @@ class Difference:
     def updated(self) -> Array:
         return np.flatnonzero(np.any([np.zeros(len(self.ids), np.bool_), *self.changed.values()], axis=0))
 
+    @property
+    def size(self) -> int:
+        """The rows to be written."""
+        return len(self.added) + len(self.updated) + len(self.redescribed) + len(self.removed)
+
     def columns(self, places: Array, types: Mapping[str, str]) -> Columns:
         columns = {name: column[places] for name, column in self.values.items() if name in types}
         columns |= self.describe(places) if types.keys() & self.table.fixed.keys() else {}
@@ -61,11 +66,11 @@ def write(connection: Connection, differences: Sequence[Difference]) -> None:
         types = {"id": "int8", **types}
         rows = ", ".join(f"pg_catalog.unnest(%b) AS {name}" for name in types)
         pieces = [
-            (difference, own[first : first + _BATCH])
+            (difference, own[first : first + BATCH])
             for difference, own in zip(differences, places, strict=True)
-            for first in range(0, len(own), _BATCH)
+            for first in range(0, len(own), BATCH)
         ]
-        for batch in batches(np.array([len(own) for _, own in pieces]), _BATCH) if pieces else ():
+        for batch in batches(np.array([len(own) for _, own in pieces]), BATCH) if pieces else ():
             parts = [difference.columns(own, types) for difference, own in pieces[batch]]
             arrays = [
                 wire.pack(np.concatenate([part[name] for part in parts]), types[name]) for name in types

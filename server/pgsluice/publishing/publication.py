@@ -1,8 +1,8 @@
 """One run's writes to the result tables."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from copy import copy
 from typing import Any, Self
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from pgsluice import database
 from pgsluice.database import Connection, wire
-from pgsluice.publishing.mirror import Columns, Describe, Difference, Mirror, Table, write
+from pgsluice.publishing.mirror import BATCH, Columns, Describe, Difference, Mirror, Table, write
 from pgsluice_miners.core import Array, Strings
 
 MOST_EVENTS = 100_000
@@ -77,18 +77,18 @@ class Publication:
         self._differences.setdefault(difference.table.name, []).append(difference)
         return difference
 
+    def without_waiting(self) -> AbstractContextManager[object]:
+        """Lets PostgreSQL work on one statement while the next is made, unless they would fill the memory."""
+        rows = sum(each.size for differences in self._differences.values() for each in differences)
+        return self.connection.pipeline() if rows <= BATCH else nullcontext()
+
     def write(self, run_id: int, events: int) -> int:
         """Write all that was set. Takes and returns the number of rule events ever logged for the set."""
-        with self._by_index():
-            return self._write(run_id, events)
-
-    @contextmanager
-    def _by_index(self) -> Iterator[None]:
-        """The planner would rather scan a table than look up a twentieth of its rows, but that is slower."""
-        settings = ("enable_seqscan", "enable_hashjoin", "enable_mergejoin")
-        self.connection.execute("; ".join(f"SET LOCAL {name} = off" for name in settings))
-        yield
-        self.connection.execute("; ".join(f"SET LOCAL {name} = DEFAULT" for name in settings))
+        joins = database.queries("runs")["other_joins"]
+        self.connection.execute(joins, ["off"])
+        events = self._write(run_id, events)
+        self.connection.execute(joins, [None])
+        return events
 
     def _write(self, run_id: int, events: int) -> int:
         rules, before = next(iter(self._differences.get("rule", [])), None), events
@@ -139,4 +139,5 @@ class Publication:
             return after
         packed = wire.pack(ids[:MOST_EVENTS], "int8")
         parameters = {"set_id": self.set_id, "after": after, "run_id": run_id, "event": event, "ids": packed}
-        return after + self.connection.execute(database.queries("runs")["log_events"], parameters).rowcount
+        self.connection.execute(database.queries("runs")["log_events"], parameters)
+        return after + min(len(ids), MOST_EVENTS)

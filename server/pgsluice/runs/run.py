@@ -222,10 +222,11 @@ class Run:
         summary = held.model.publish(job, publication)
         self._outcome.changed_baskets += held.model.also_changed
         self._request.report("publishing")
-        events = publication.write(self._run_ids[-1], state["events"])
-        held.store(connection, job, state["snapshot_head"] if is_sound else None)
-        self._totals = summary.columns(job) | {"events": events}
-        self._assign("result_set", f"id = {state['set_id']}", self._totals)
+        with publication.without_waiting():
+            events = publication.write(self._run_ids[-1], state["events"])
+            held.store(connection, job, state["snapshot_head"] if is_sound else None)
+            self._totals = summary.columns(job) | {"events": events}
+            self._assign("result_set", f"id = {state['set_id']}", self._totals)
         self._settings |= {
             "shard_facts": Jsonb(facts) if (facts := held.model.shard_facts()) else None,
             "publication": held.publication,

@@ -43,6 +43,9 @@ WHERE id = ANY (%s::bigint[])
 -- notify: Tell listeners that a job's results changed. It arrives with the commit.
 SELECT pg_catalog.pg_notify('sluice_results', %s)
 
+-- other_joins: Set to off or, with NULL, back. The planner would rather scan a table than look up a twentieth of its rows.
+SELECT pg_catalog.set_config(name, %s, true) FROM (VALUES ('enable_seqscan'), ('enable_hashjoin'), ('enable_mergejoin')) v(name)
+
 -- log_events: Record that rules appeared or vanished. Look-ups by id alone are quick whatever the statistics say.
 INSERT INTO sluice_internal.rule_event
 SELECT %(set_id)s, %(after)s + pg_catalog.row_number() OVER (), %(run_id)s, pg_catalog.now(), %(event)s, r.id,
