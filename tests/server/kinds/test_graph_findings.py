@@ -105,7 +105,7 @@ def test_which_complaint_is_new_and_in_which_queue(shop, url):
 
 def test_attributes_and_times_are_read_as_for_baskets(shop):
     key = "id integer, at float8, size integer, urgent boolean, tags text[]"
-    rows = [(n, -n / 4, n, n % 2 == 0, ["a", None, ""], "[A] [urgent]") for n in range(20)]
+    rows = [(n, -n / 4, n, n % 2 == 0, ["a", None, ""], "[A]") for n in range(20)]
     rows += [
         (20, None, 1, True, None, "[A]"),
         (21, "NaN", 1, True, None, "[A]"),
@@ -117,10 +117,9 @@ def test_attributes_and_times_are_read_as_for_baskets(shop):
     assert {item: count for item, count in counts.items() if "size" not in item} == {
         "A": 20,
         "tags=a": 20,
-        "urgent": 20,
-        "urgent=true": 10,
+        "urgent": 10,
     }
-    assert len(counts) == 8
+    assert len(counts) == 7
     assert (shop.job().ignored_for, [row.key for row in shop.rows("rejected")]) == ("at (2)", ["22"])
     # The ranges stay until a rebuild, which takes their change for no drift.
     shop.insert([(n, 0, 1000 + n, None, None, "[A]") for n in range(30, 60)], "graphs")

@@ -110,8 +110,6 @@ def _unread(source: Source, attributes: Attributes) -> Iterator[tuple[Row, str]]
         f"CASE WHEN {has_time} THEN coalesce({error}, '') END",
         *(f"CASE WHEN {error} IS NULL THEN {each} END" for each in (members, *times)),
     ]
-    # A bare name would be the same concept as that word in the graph.
-    flags = {each.name: f"{each.name}=true" for each in attributes.columns if each.base == "bool"}
     for keys, *columns in source.read_wide(selected, longest):
         texts = [each.texts() for each in columns[:4]]
         decoded = time_column.decode(columns[4:])
@@ -125,7 +123,7 @@ def _unread(source: Source, attributes: Attributes) -> Iterator[tuple[Row, str]]
             elif fault:
                 yield Row(identity, name, None, fault), ""
             else:
-                own = sorted({flags.get(each, each) for each in json.loads(named) if each})
+                own = sorted(set(filter(None, json.loads(named))))
                 yield (
                     Row(identity, name, Graph([], [], own, 0 if decoded is None else int(decoded[place]))),
                     text,
