@@ -28,14 +28,29 @@ class FieldForms(LinearForms):
 
     def are_fields(self) -> Array:
         """By pattern: whether it starts at the document. Of a path that is too long, only its end counts."""
-        patterns, vocabulary = self.patterns, self.patterns.vocabulary
+        patterns = self.patterns
+        is_deep = (patterns.lengths == len(patterns.by_length) - 1) & (patterns.leaves.lengths == 1)
+        found: Array = np.where(is_deep, ~self.are_objects(), self.are_rooted())
+        return found
+
+    def are_rooted(self) -> Array:
+        vocabulary = self.patterns.vocabulary
         is_top = np.array([concept == (DOCUMENT, None) for concept in vocabulary.concepts], np.bool_)
-        rooted = [is_top[vocabulary.edges[codes >> 8, 0]].any(axis=1) for codes in patterns.by_length]
-        is_deep = (patterns.lengths == len(rooted) - 1) & (patterns.leaves.lengths == 1)
-        found = np.concatenate(rooted)
-        for number in np.flatnonzero(is_deep).tolist():
-            _, name, label = self._edges[patterns.leaves.row(number)[0] - patterns.firsts[1]]
-            found[number] = vocabulary.names[name] != vocabulary.concepts[label][0]
+        return np.concatenate(
+            [is_top[vocabulary.edges[codes >> 8, 0]].any(axis=1) for codes in self.patterns.by_length]
+        )
+
+    def are_objects(self) -> Array:
+        """By pattern: whether it is a path that ends at an object, and so names no value."""
+        patterns, names, concepts = (
+            self.patterns,
+            self.patterns.vocabulary.names,
+            self.patterns.vocabulary.concepts,
+        )
+        is_object = np.array([names[name] == concepts[label][0] for _, name, label in self._edges], np.bool_)
+        paths = np.flatnonzero((patterns.lengths > 0) & (patterns.leaves.lengths == 1))
+        found = np.zeros(len(patterns.lengths), np.bool_)
+        found[paths] = is_object[patterns.leaves.take(paths).values - patterns.firsts[1]]
         return found
 
     def _relations(self, code: list[int]) -> str:

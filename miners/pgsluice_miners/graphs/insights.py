@@ -120,7 +120,10 @@ def _above_chance(members: Members, searched: Array, thresholds: Thresholds) -> 
     sides, together, log_alphas = map(
         np.concatenate, zip(*workers.map(task, batches(costs, _BATCH)), strict=True)
     )
-    return sides, together, log_alphas
+    # Such a rule is true by construction.
+    is_given = members.may_lie_within(*sides.T) & (together == members.counts[sides[:, 0]])
+    is_given |= members.may_lie_within(*sides.T[::-1]) & (together == members.counts[sides[:, 1]])
+    return sides[~is_given], together[~is_given], log_alphas[~is_given]
 
 
 class _Claims:

@@ -70,6 +70,13 @@ class Members:
         own = self.concepts.where(~self.is_attribute[self.concepts.values])
         return as_rows(Ragged.stacked([own, Ragged.of_lists([[]])]))
 
+    def may_lie_within(self, inner: Array, outer: Array) -> Array:
+        """For pairs of frequent members: whether one ends a document's long path that the other may start."""
+        if not isinstance(forms := self._sets[0], FieldForms):
+            return np.zeros(len(inner), np.bool_)
+        within: Array = (self.lengths[inner] > 0) & ~forms.are_rooted()[inner] & forms.are_objects()[outer]
+        return within
+
     def text(self, *members: int) -> str:
         """Readable text for the graphs that hold all these."""
         return shortened(self._sets[0].separator.join(sorted(map(self._whole_text, members))))

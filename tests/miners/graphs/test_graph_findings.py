@@ -160,5 +160,6 @@ def test_documents_are_spoken_of_by_their_fields() -> None:
         )
         graphs.append(read_graph("document", text)._replace(time=time))
     assert insights(graphs, documents=True)[0] == "user.country=FR ⇒ paid=true"
+    assert "error" not in str(insights(graphs, documents=True))
     assert "paid" not in str(insights(graphs, Dialect(noise={"paid"}), documents=True))
     assert changes(graphs, documents=True)[0] == ["error.http.reply.code=502"]
