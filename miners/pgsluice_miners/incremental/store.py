@@ -186,6 +186,7 @@ class BasketStore:
         self.renumberings += 1
         self.take_up(*decisions)
         self.settle()
+        self._refitted = self._refitted.intersection(self.members.keys)
 
     def decisions(self, only_new: bool = False) -> tuple[Arrays, dict[str, Any]]:
         """The limits and terms in force, as arrays and notes.

@@ -3,6 +3,7 @@
 import gc
 import random
 import sys
+from types import FunctionType
 
 import numpy as np
 import pytest
@@ -132,6 +133,9 @@ def memory(thing, seen):
     parts = gc.get_referents(thing)
     if isinstance(thing, np.ndarray):
         parts = [thing.base, *(thing.flat if thing.dtype == object else [])]
+    elif isinstance(thing, FunctionType):
+        # Its globals would lead to the whole interpreter.
+        parts = thing.__closure__ or ()
     elif isinstance(thing, dict):
         parts += thing
     return sys.getsizeof(thing) + sum(memory(part, seen) for part in parts)
