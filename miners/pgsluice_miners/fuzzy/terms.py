@@ -1,5 +1,6 @@
 """Triangular terms: fitting them to an item's quantities, by one sort, and a quantity's degrees in them."""
 
+import sys
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -96,4 +97,5 @@ def quantity_text(scale: Scale, position: int) -> str:
         return ""
     peak = number_text(scale.peaks[position])
     shown = f"≤{peak}" if position == 0 else f"{peak}+" if position == len(scale.terms) - 1 else f"~{peak}"
-    return f"{scale.terms[position]} ({shown})"
+    # Thousands of items have the same few.
+    return sys.intern(f"{scale.terms[position]} ({shown})")
