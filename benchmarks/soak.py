@@ -28,7 +28,7 @@ from pgsluice import database, jobs
 from pgsluice.database import Connection
 from pgsluice.embedded import Cluster
 from pgsluice.errors import Unreachable
-from pgsluice.runs import Request, Runner, leases, snapshots
+from pgsluice.runs import Request, Runner, leases
 from pgsluice.runs.runner import KEPT_GIVING_WAY
 from tests.shop import ALL_COLUMNS, call
 
@@ -228,7 +228,8 @@ class Soak:
                     self.faults.append(f"a client failed: {error}")
                 self._over.wait(0.2)
 
-    def _start_server(self, *arguments: str, most_entries: int = snapshots.MOST_ENTRIES) -> Server:
+    def _start_server(self, *arguments: str, most_entries: int = 5) -> Server:
+        """With so short a log, kills also fall on the writing of a base, and a server starts sooner."""
         return Server(self._url, f"server{next(self._numbers)}", self._silence, most_entries, arguments)
 
     def _await_work(self, server: Server, rng: random.Random, jobs: Collection[str] = ()) -> None:
