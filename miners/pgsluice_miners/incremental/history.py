@@ -91,10 +91,14 @@ class History:
             return Starts(counts, counts, none, none, np.zeros(len(rows)))
         found = []
         for part in batches(rarest(self.lengths, rows), _BUDGET):
-            change = Occurrences.empty(len(rows[part]), 0)
-            for index, sign in self._changed:
-                change = change.plus(occurrences(index, rows[part]), sign)
-            seen = self._known.plus(rows[part], self._occurrences, change)
+            if self._changed:
+                change = Occurrences.empty(len(rows[part]), 0)
+                for index, sign in self._changed:
+                    change = change.plus(occurrences(index, rows[part]), sign)
+                seen = self._known.plus(rows[part], self._occurrences, change)
+            else:
+                # After a whole mining all candidates are counted, and few of them will be again.
+                seen = self._occurrences(rows[part])
             found.append(starts(seen, self.timeline, minimum, margin))
         return Starts(*map(np.concatenate, zip(*found, strict=True)))
 
