@@ -15,7 +15,6 @@ An update thus costs a count of each candidate in the changed baskets, and a min
 (1, False)
 """
 
-from enum import Enum, auto
 from fractions import Fraction
 from math import ceil, isqrt
 from typing import NamedTuple
@@ -32,6 +31,7 @@ from pgsluice_miners.incremental.whole import mine_whole
 from pgsluice_miners.itemsets.counting import totals
 from pgsluice_miners.itemsets.occurrences import Starts
 from pgsluice_miners.itemsets.search import Search
+from pgsluice_miners.options.pace import Pace
 
 # Marks a last occurrence that was deleted. It is the latest time, so that max() with a new basket's keeps it.
 _STALE = np.iinfo(np.int64).max
@@ -45,14 +45,6 @@ class Margins(NamedTuple):
     share: Fraction = Fraction(1, 5)  # the margin, as a share of the minimum count
     least: int = 4  # a smaller margin is exceeded too soon to be worth having
     limit_cost: bool = True  # stop once mining the added baskets costs about as much as mining all
-
-
-class Pace(Enum):
-    """What comes after a mining. This too changes the cost, and never the results."""
-
-    STEADY = auto()  # more changes: worn candidates are replaced now
-    HURRIED = auto()  # soon, a steady mining that no one waits for: worn candidates serve until then
-    LAST = auto()  # nothing: no candidates are needed
 
 
 class MarginExceeded(Exception):

@@ -11,12 +11,13 @@ from pgsluice_miners.counts.results import ALWAYS, Results, Window
 from pgsluice_miners.errors import TooManyResults
 from pgsluice_miners.findings import Differences, find_differences
 from pgsluice_miners.findings.partners import Partners
-from pgsluice_miners.incremental.candidates import Margins, Pace
+from pgsluice_miners.incremental.candidates import Margins
 from pgsluice_miners.incremental.counter import Counted, counted
 from pgsluice_miners.incremental.pairs import partners_in
 from pgsluice_miners.incremental.set_miner import SetMiner
 from pgsluice_miners.incremental.shards import Shards
 from pgsluice_miners.incremental.store import BasketStore
+from pgsluice_miners.options.pace import Pace
 from pgsluice_miners.options.settings import Thresholds, TreeOptions
 
 # A segment's patterns need this many baskets, whatever the job's own do.

@@ -19,7 +19,7 @@ from pgsluice_miners.core import Dictionary, Strings
 from pgsluice_miners.counts.constraints import as_rows
 from pgsluice_miners.counts.results import ALWAYS, Patterns, Results
 from pgsluice_miners.errors import TooManyResults
-from pgsluice_miners.incremental.candidates import Candidates, MarginExceeded, Margins, Pace
+from pgsluice_miners.incremental.candidates import Candidates, MarginExceeded, Margins
 from pgsluice_miners.incremental.history import History
 from pgsluice_miners.incremental.rule_counts import count_sides
 from pgsluice_miners.incremental.store import BasketStore
@@ -30,6 +30,7 @@ from pgsluice_miners.itemsets.rules import derive
 from pgsluice_miners.itemsets.search import Search
 from pgsluice_miners.itemsets.subsets import subsets_of
 from pgsluice_miners.options.min_count import MinCount
+from pgsluice_miners.options.pace import Pace
 from pgsluice_miners.options.settings import Thresholds
 from pgsluice_miners.options.shape import MEASURE
 from pgsluice_miners.options.tuning import SelfTuning

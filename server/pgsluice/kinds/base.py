@@ -16,7 +16,7 @@ from pgsluice.publishing import Publication
 from pgsluice.shards.site import Site
 from pgsluice_miners.core import Array
 from pgsluice_miners.core.packing import Arrays
-from pgsluice_miners.incremental.candidates import Pace
+from pgsluice_miners.options.pace import Pace
 from pgsluice_miners.options.settings import Thresholds
 from pgsluice_miners.options.tuning import Choice
 

@@ -12,7 +12,7 @@ from pgsluice.kinds import model_class
 from pgsluice.kinds.base import Model
 from pgsluice.runs import snapshots
 from pgsluice.shards.site import Site
-from pgsluice_miners.incremental.candidates import Pace
+from pgsluice_miners.options.pace import Pace
 
 
 @dataclass

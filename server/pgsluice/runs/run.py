@@ -31,7 +31,7 @@ from pgsluice.runs.leases import Lease
 from pgsluice.shards.site import Site
 from pgsluice_miners.core import Array
 from pgsluice_miners.core.checksums import count_differences
-from pgsluice_miners.incremental.candidates import Pace
+from pgsluice_miners.options.pace import Pace
 
 if TYPE_CHECKING:
     from pgsluice.shards.cluster import Cluster

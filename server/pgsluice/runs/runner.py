@@ -68,8 +68,10 @@ class Runner:
             with self._pool.connection() as connection:
                 start = _SQL["start"].format(job_id=job_id, request=request)
                 ((rebuild, run_ids, refusal),) = database.alone(connection, start)
-            if run_ids is None or refusal:
-                return refusal and Outcome(error=refusal)
+            if refusal:
+                return Outcome(error=refusal)
+            if run_ids is None:
+                return None
             return self._recorded(lease, run_ids, replace(request, rebuild=rebuild, cluster=self._cluster))
 
     def _recorded(self, lease: Lease, run_ids: list[int], request: Request) -> Outcome | None:

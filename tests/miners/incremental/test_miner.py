@@ -19,13 +19,14 @@ from pgsluice_miners.counts.results import ALWAYS, NEVER, Window
 from pgsluice_miners.errors import TooManyResults
 from pgsluice_miners.incremental import rule_counts, saving, sums
 from pgsluice_miners.incremental import whole as whole_mining
-from pgsluice_miners.incremental.candidates import Margins, Pace
+from pgsluice_miners.incremental.candidates import Margins
 from pgsluice_miners.incremental.miner import BasketMiner
 from pgsluice_miners.incremental.shard import Shard
 from pgsluice_miners.incremental.shards import Shards
 from pgsluice_miners.itemsets.subsets import closed_and_maximal
 from pgsluice_miners.options.declared import MINING_OPTIONS
 from pgsluice_miners.options.kinds import BASKET_KINDS, KINDS
+from pgsluice_miners.options.pace import Pace
 from pgsluice_miners.options.settings import Scale, Thresholds, TreeOptions
 from pgsluice_miners.options.shape import NO_ITEM, Shape
 from tests import reference, strategies
