@@ -87,6 +87,10 @@ class Shop:
     def value(self, query, *parameters):
         return database.value(self.db, query, parameters or None)
 
+    def versions(self, table):
+        """By id, what tells whether a row of an internal table has been written again."""
+        return dict(self.db.execute(f"SELECT id, xmin::text FROM sluice_internal.{table}").fetchall())
+
     def counts(self, name="shop"):
         return {"".join(row.items): row.count for row in self.rows("patterns", name)}
 

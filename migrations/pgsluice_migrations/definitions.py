@@ -5,7 +5,7 @@ import re
 import tomllib
 from collections.abc import Iterator
 
-from pgsluice_migrations import FOLDER, HEAD, LOCK_BASE
+from pgsluice_migrations import FOLDER, HEAD, LOCK_BASE, PACK_SIZE
 from pgsluice_migrations.options import OPTIONS, describe
 from pgsluice_miners.options.declared import Option
 from pgsluice_miners.options.kinds import KINDS
@@ -13,6 +13,8 @@ from pgsluice_miners.options.kinds import KINDS
 _CONSTANTS = {
     "revision": HEAD,
     "lock_base": str(LOCK_BASE),
+    "pack": f"slot / {PACK_SIZE}",  # the id of a row's pack
+    "place": f"slot % {PACK_SIZE} + 1",  # and its place in that pack's arrays
     "most_queued": "1000000",  # keys in the inbox, and in a job's queue
     "most_deaths": "3",  # runs in a row that may kill their process
 }

@@ -126,8 +126,12 @@ def test_after_an_upgrade_rules_stand_in_until_the_next_run(shop, url):
         shop.run(kind)
     true = shop.rows("partners", "frequent", "item, rank")
     shop.db.execute("DROP TABLE sluice_internal.partner, sluice_internal.partner_total CASCADE")
-    # At that revision, a rule has a count of its own.
-    shop.db.execute("ALTER TABLE sluice_internal.rule ADD count bigint")
+    # At that revision, each row has a count of its own.
+    shop.db.execute(
+        "ALTER TABLE sluice_internal.item ADD count bigint; "
+        "UPDATE sluice_internal.item i SET count = u.count "
+        "FROM sluice_internal.item_unpacked u WHERE u.id = i.id"
+    )
     shop.db.execute(
         "UPDATE sluice_internal.rule r SET count = p.count FROM sluice_internal.pattern p "
         "WHERE p.id = pattern_id"

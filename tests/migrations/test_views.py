@@ -9,10 +9,6 @@ from pgsluice.publishing import publication
 from tests.shop import call
 
 
-def versions(shop, table):
-    return dict(shop.db.execute(f"SELECT id, xmin::text FROM sluice_internal.{table}").fetchall())
-
-
 def test_measures_and_item_rows(shop):
     shop.table()
     shop.fill("aZ", "aZ", "aZ", "a", "c")
@@ -37,11 +33,11 @@ def test_a_new_basket_rewrites_only_the_rows_that_it_touches(shop, kind):
     shop.fill(*["ab", "cd"] * 50, *["xy"] * 4)
     shop.create(kind=kind, min_count=1)
     shop.check()
-    before = versions(shop, "pattern") | versions(shop, "rule")
+    before = shop.versions("pattern") | shop.versions("rule")
     shop.fill("a", first=200)
     shop.db.execute("DELETE FROM lines WHERE basket = 1")
     shop.check()
-    after = versions(shop, "pattern") | versions(shop, "rule")
+    after = shop.versions("pattern") | shop.versions("rule")
     untouched = [p.pattern_id for p in shop.rows("patterns") if p.items[0] in "cd"]
     untouched += [r.rule_id for r in shop.rows("rules") if r.antecedent in "cd"]
     assert len(untouched) == 5
@@ -60,10 +56,10 @@ def test_updates_and_idle_runs_do_not_read_the_whole_source(shop):
     shop.create(source="v", watch='{"lines": "basket"}')
     shop.run()
     shop.db.execute("INSERT INTO armed DEFAULT VALUES")
-    stored = versions(shop, "pattern"), shop.job().refreshed_at
+    stored = shop.versions("pattern"), shop.job().refreshed_at
     shop.restart()
     assert str(shop.run()) == "no change"
-    assert (versions(shop, "pattern"), shop.job().refreshed_at) == stored
+    assert (shop.versions("pattern"), shop.job().refreshed_at) == stored
     assert shop.job().checked_at > shop.job().refreshed_at
     shop.fill("12", first=5000)
     assert shop.run().changed_baskets == 1

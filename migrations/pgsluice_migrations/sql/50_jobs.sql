@@ -74,7 +74,7 @@ BEGIN
         RAISE duplicate_object USING MESSAGE = format('a job %L already exists: alter it, or drop it first', job);
     END IF;
     INSERT INTO sluice_internal.job_state (job_id) VALUES (new_id);
-    INSERT INTO sluice_internal.result_set (job_id) VALUES (new_id);
+    INSERT INTO sluice_internal.result_set (job_id, job_name) VALUES (new_id, job);
     RETURN new_id;
 END $$;
 

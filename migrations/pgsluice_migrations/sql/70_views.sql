@@ -4,16 +4,21 @@
 
 -- Each job's result set for all of its baskets.
 CREATE OR REPLACE VIEW sluice_internal.published AS
-SELECT j.id AS job_id, j.name AS job, s.id AS set_id, s.baskets, s.ignored_lines, s.patterns, s.rules, s.min_support,
-    s.min_count, s.max_length, s.max_basket_size, s.choice, s.left_out_baskets, s.ignored_for, s.clock, s.unit::float8 AS unit, s.events,
+SELECT s.job_id, s.job_name AS job, s.id AS set_id, s.baskets, s.ignored_lines, s.patterns, s.rules, s.min_support,
+    s.min_count, s.max_length, s.max_basket_size, s.choice, s.left_out_baskets, s.ignored_for, s.unit::float8 AS unit, s.events,
     s.window_start, s.window_start_number, s.window_moves_at, s.spellings
-FROM sluice_internal.job j JOIN sluice_internal.result_set s ON s.job_id = j.id AND s.segment IS NULL;
+FROM sluice_internal.result_set s WHERE s.segment IS NULL;
 
 -- And those of its segments.
 CREATE OR REPLACE VIEW sluice_internal.segment_published AS
-SELECT j.name AS job, s.segment, s.id AS set_id, s.baskets, s.patterns, s.rules, s.min_support, s.min_count,
-    s.max_length, s.clock, s.unit::float8 AS unit
-FROM sluice_internal.job j JOIN sluice_internal.result_set s ON s.job_id = j.id AND s.segment IS NOT NULL;
+SELECT s.job_name AS job, s.segment, s.id AS set_id, s.baskets, s.patterns, s.rules, s.min_support, s.min_count,
+    s.max_length, s.unit::float8 AS unit
+FROM sluice_internal.result_set s WHERE s.segment IS NOT NULL;
+
+-- Items with the number that is in their pack.
+CREATE OR REPLACE VIEW sluice_internal.item_unpacked AS
+SELECT i.*, coalesce(k.count[{{place}}], 0)::bigint AS count
+FROM sluice_internal.item i LEFT JOIN sluice_internal.item_pack k ON k.id = {{pack}};
 
 -- What a job's notice says beside what its last run noted.
 CREATE OR REPLACE VIEW sluice_internal.warning AS
@@ -88,7 +93,7 @@ FROM sluice_internal.segment_published;
 
 CREATE OR REPLACE VIEW sluice.items AS
 SELECT j.job, i.item, i.label, i.count, i.count::float8 / nullif(j.baskets, 0) AS support, i.value
-FROM sluice_internal.item i JOIN sluice_internal.published j USING (set_id);
+FROM sluice_internal.item_unpacked i JOIN sluice_internal.published j USING (set_id);
 
 CREATE OR REPLACE VIEW sluice.rejected AS
 SELECT j.job, r.key, r.error

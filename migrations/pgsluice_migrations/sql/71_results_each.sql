@@ -1,12 +1,24 @@
 -- Patterns and rules: those of all baskets, and those of each segment. A new column goes at the end.
 
+-- The stored rows with the numbers that are in their packs.
+CREATE OR REPLACE VIEW sluice_internal.{{prefix}}pattern_unpacked AS
+SELECT p.*, coalesce(k.baskets_before[{{place}}], 0) AS baskets_before
+FROM sluice_internal.{{prefix}}pattern p LEFT JOIN sluice_internal.pattern_pack k ON k.id = {{pack}};
+
+CREATE OR REPLACE VIEW sluice_internal.{{prefix}}rule_unpacked AS
+SELECT r.*, coalesce(k.baskets_before[{{place}}], 0) AS baskets_before,
+    coalesce(k.consequent_offset[{{place}}], 0) AS consequent_offset,
+    coalesce(k.antecedent_offset[{{place}}], 0) AS antecedent_offset,
+    coalesce(k.overlap[{{place}}], 0) AS overlap
+FROM sluice_internal.{{prefix}}rule r LEFT JOIN sluice_internal.rule_pack k ON k.id = {{pack}};
+
 CREATE OR REPLACE VIEW sluice.{{prefix}}patterns AS
 SELECT j.job, {{segment}} p.id AS pattern_id, p.pattern, p.items, p.terms, p.length, p.count / j.unit AS count,
-    j.clock - p.baskets_before AS baskets,
-    p.count / (j.unit * (j.clock - p.baskets_before)) AS support,
+    j.baskets - p.baskets_before AS baskets,
+    p.count / (j.unit * (j.baskets - p.baskets_before)) AS support,
     p.since IS NULL AND p.since_number IS NULL AS whole_history,
     p.since, p.last_seen, p.since_number, p.last_seen_number, p.value, p.is_closed, p.is_maximal, p.cluster_id
-FROM sluice_internal.{{prefix}}pattern p JOIN sluice_internal.{{prefix}}published j USING (set_id);
+FROM sluice_internal.{{prefix}}pattern_unpacked p JOIN sluice_internal.{{prefix}}published j USING (set_id);
 
 -- The sides' set_id is implied. Without it, a filter on one item looks as dear as reading the job's rules.
 CREATE OR REPLACE VIEW sluice.{{prefix}}rules AS
@@ -21,14 +33,15 @@ SELECT j.job, {{segment}} r.id AS rule_id, r.pattern_id,
     (m.count - e) / m.n AS leverage,
     (m.a - e) / nullif((stored.a - stored.count) / j.unit, 0) AS conviction,
     p.since, p.since_number, r.antecedent_cluster, r.consequent_cluster, p.value
-FROM sluice_internal.{{prefix}}rule r
+FROM sluice_internal.{{prefix}}rule_unpacked r
 JOIN sluice_internal.{{prefix}}published j USING (set_id)
 LEFT JOIN sluice_internal.{{prefix}}pattern p ON p.id = r.pattern_id
 LEFT JOIN sluice_internal.{{prefix}}pattern x ON x.id = r.antecedent_id AND x.set_id = r.set_id
 LEFT JOIN sluice_internal.{{prefix}}pattern y ON y.id = r.consequent_id AND y.set_id = r.set_id,
-LATERAL (SELECT r.count_offset + CASE WHEN r.antecedent_cluster IS NOT NULL THEN 0 ELSE p.count END AS count,
-                r.antecedent_offset + CASE WHEN r.antecedent_cluster IS NOT NULL THEN 0 ELSE x.count END AS a) stored,
+LATERAL (SELECT coalesce(r.count, p.count) AS count,
+                coalesce(r.antecedent_count, x.count + r.antecedent_offset) AS a) stored,
 LATERAL (SELECT stored.count / j.unit AS count, stored.a / j.unit AS a,
-                (coalesce(y.count, 0) + r.consequent_offset) / j.unit AS b,
-                j.clock - coalesce(p.baskets_before, 0) AS n) m,
-LATERAL (SELECT CASE WHEN r.antecedent_cluster IS NULL OR r.has_lift THEN coalesce(r.overlap, m.a * m.b) / m.n END AS e) e;
+                coalesce(r.consequent_count, y.count + r.consequent_offset) / j.unit AS b,
+                j.baskets - r.baskets_before AS n) m,
+LATERAL (SELECT CASE WHEN r.antecedent_cluster IS NULL OR r.has_lift
+                     THEN coalesce(nullif(r.overlap, 0), m.a * m.b) / m.n END AS e) e;

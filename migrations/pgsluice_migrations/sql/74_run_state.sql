@@ -16,7 +16,7 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE VIEW sluice_internal.run_state AS
-SELECT s.*, r.set_id, r.baskets, r.ignored_lines, r.patterns, r.rules, r.unit, r.clock, r.events,
+SELECT s.*, r.set_id, r.baskets, r.ignored_lines, r.patterns, r.rules, r.unit, r.events,
     r.left_out_baskets, r.min_support, r.min_count, r.max_length, r.max_basket_size,
     r.window_moves_at <= now() AS window_moves, now() AS now, sluice_internal.last_skip() <> s.skips_seen AS overflowed,
     j.fingerprint = sluice_internal.fingerprint(j) AS plan_holds, pg_backend_pid() AS pid,

@@ -47,7 +47,7 @@ BEGIN
     known := ARRAY(
         SELECT i.id
         FROM (SELECT DISTINCT coalesce(j.spellings ->> u, u) COLLATE "C" FROM unnest(items) u) given(item),
-        LATERAL (SELECT i.id, i.set_id, i.count FROM sluice_internal.item i
+        LATERAL (SELECT i.id, i.set_id, i.count FROM sluice_internal.item_unpacked i
                  WHERE i.item = given.item COLLATE "default" OFFSET 0) i
         WHERE i.set_id = j.set_id ORDER BY i.count DESC, given.item);
 
@@ -63,7 +63,7 @@ BEGIN
         ORDER BY total DESC FETCH FIRST (n) ROWS WITH TIES
     ), offer AS (
         SELECT best.id, b.item, b.label, b.count, best.total, known[-best.strongest & 4294967295] AS reason_id
-        FROM best, LATERAL (SELECT * FROM sluice_internal.item b WHERE b.id = best.id OFFSET 0) b
+        FROM best, LATERAL (SELECT * FROM sluice_internal.item_unpacked b WHERE b.id = best.id OFFSET 0) b
         ORDER BY best.total DESC, b.count, b.item COLLATE "C" LIMIT n
     )
     SELECT b.item, b.label, p.shared / p.count, p.shared * j.baskets / (p.count::float8 * q.count), (
@@ -79,7 +79,7 @@ BEGIN
         WHERE w.set_id = j.set_id AND w.since IS NULL AND w.since_number IS NULL AND y.items[1] = b.item
             AND x.count = a.count * j.unit AND y.count = b.count * j.unit)
     FROM offer b,
-    LATERAL (SELECT a.item, a.count FROM sluice_internal.item a WHERE a.id = b.reason_id OFFSET 0) a,
+    LATERAL (SELECT a.item, a.count FROM sluice_internal.item_unpacked a WHERE a.id = b.reason_id OFFSET 0) a,
     LATERAL (SELECT p.count, p.counts[array_position(p.partner_ids, b.id)]::float8 AS shared
              FROM sluice_internal.partner p WHERE p.id = b.reason_id OFFSET 0) p,
     LATERAL (SELECT q.count FROM sluice_internal.partner q WHERE q.id = b.id OFFSET 0) q

@@ -29,3 +29,13 @@ def results(name: str, *columns: Any) -> None:
     """A table that runs write by difference. Foreign keys would slow that severalfold, so it has none."""
     by_set = sa.Index(f"{name}_set", "set_id")
     sa.Table(name, metadata, key("id", sa.BigInteger), required("set_id", sa.Integer), *columns, by_set)
+
+
+def slot() -> sa.Column[int]:
+    """Where a row's numbers are in the packs, or NULL if all are 0."""
+    return sa.Column("slot", sa.BigInteger)
+
+
+def packs(table: str, **types: Any) -> None:
+    """Columns of a table's rows, and of its segments' rows, in arrays."""
+    results(f"{table}_pack", *(sa.Column(name, pg.ARRAY(type_)) for name, type_ in types.items()))

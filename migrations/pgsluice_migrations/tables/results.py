@@ -5,7 +5,17 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql as pg
 
-from pgsluice_migrations.tables.parts import TEXTS, TIME, key, metadata, of_job, required, results
+from pgsluice_migrations.tables.parts import (
+    TEXTS,
+    TIME,
+    key,
+    metadata,
+    of_job,
+    packs,
+    required,
+    results,
+    slot,
+)
 
 # Results belong to a result set. A job has one for all its baskets, which has no segment, and one for
 # each segment.
@@ -14,6 +24,7 @@ sa.Table(
     metadata,
     sa.Column("id", sa.Integer, sa.Identity(), primary_key=True),
     of_job(),
+    required("job_name", sa.Text),  # which saves every view a join
     sa.Column("segment", sa.Text),
     *(sa.Column(name, sa.BigInteger) for name in ("baskets", "ignored_lines", "patterns", "rules")),
     sa.Column("left_out_baskets", sa.BigInteger),
@@ -28,7 +39,6 @@ sa.Table(
     sa.Column("spellings", pg.JSONB),  # the item that each other spelling is folded into
     sa.Column("leading_rules", pg.ARRAY(sa.BigInteger)),  # of a graph job: the ids of those to show first
     required("unit", sa.Integer, "1"),
-    required("clock", sa.BigInteger, "0"),
     required("events", sa.BigInteger, "0"),
     sa.Index("result_set_main", "job_id", unique=True, postgresql_where=sa.text("segment IS NULL")),
 )
@@ -38,10 +48,11 @@ results(
     "item",
     required("item", sa.Text),
     required("label", sa.Text),
-    required("count", sa.BigInteger),
     sa.Column("value", sa.Double),
+    slot(),
     sa.Index("item_item", "item", postgresql_using="hash"),
 )
+packs("item", count=sa.Integer)
 
 results("rejected", *(required(name, sa.Text) for name in ("identity", "key", "error")))
 
@@ -58,7 +69,6 @@ results(
 def _pattern() -> list[sa.Column[Any]]:
     return [
         required("count", sa.BigInteger),
-        required("baskets_before", sa.BigInteger, "0"),  # its lifetime has result_set.clock minus these
         *(sa.Column(name, TIME) for name in ("since", "last_seen")),
         *(sa.Column(name, sa.Double) for name in ("since_number", "last_seen_number", "value")),
         required("length", sa.Integer),
@@ -66,22 +76,23 @@ def _pattern() -> list[sa.Column[Any]]:
         *(sa.Column(name, TEXTS) for name in ("items", "terms")),
         *(sa.Column(name, sa.Boolean) for name in ("is_closed", "is_maximal")),
         sa.Column("cluster_id", sa.BigInteger),  # for a graph pattern, the cluster that it covers exactly
+        slot(),
     ]
 
 
 def _rule() -> list[sa.Column[Any]]:
-    """A basket rule's sides are patterns, and its counts are offsets from theirs, which few changes move.
+    """A basket rule's sides are patterns, and its counts are packed offsets from theirs.
 
-    A graph rule's sides are texts and clusters. Its offsets are from 0, but for a right side of one pattern.
+    A graph rule's sides are texts and clusters. It has its own counts, but for a right side of one pattern.
     """
     return [
         *(sa.Column(f"{part}_id", sa.BigInteger) for part in ("pattern", "antecedent", "consequent")),
-        *(required(f"{part}_offset", sa.BigInteger) for part in ("count", "antecedent", "consequent")),
-        sa.Column("overlap", sa.Double),  # for fuzzy degrees: the expected count times the lifetime's baskets
+        *(sa.Column(name, sa.BigInteger) for name in ("count", "antecedent_count", "consequent_count")),
         *(sa.Column(f"{side}_cluster", sa.BigInteger) for side in ("antecedent", "consequent")),
         *(sa.Column(side, sa.Text) for side in ("antecedent", "consequent")),
         sa.Column("antecedent_length", sa.Integer),
         sa.Column("has_lift", sa.Boolean),  # for a graph rule
+        slot(),
     ]
 
 
@@ -99,6 +110,16 @@ results(
 # Segments have many times the rows, and are read one at a time. So theirs lie apart, without those indexes.
 results("segment_pattern", *_pattern())
 results("segment_rule", *_rule())
+
+# A lifetime is stored as the baskets before it, which a new basket leaves as they are.
+packs("pattern", baskets_before=sa.Integer)
+packs(
+    "rule",
+    baskets_before=sa.Integer,  # its pattern's, which saves the view a join
+    consequent_offset=sa.BigInteger,
+    antecedent_offset=sa.BigInteger,
+    overlap=sa.Double,  # for fuzzy degrees: the expected count times the lifetime's baskets
+)
 
 results(
     "cluster",

@@ -1,4 +1,4 @@
-"""Options that shape the question, segments, values, shards, and rules' counts as offsets."""
+"""Options that shape the question, segments, values and shards."""
 
 from alembic import op
 
@@ -25,10 +25,6 @@ def upgrade() -> None:
             ADD spellings jsonb;
         ALTER TABLE sluice_internal.item ADD value float8;
         ALTER TABLE sluice_internal.pattern ADD value float8, ADD is_closed boolean, ADD is_maximal boolean;
-        ALTER TABLE sluice_internal.rule RENAME count TO count_offset;
-        ALTER TABLE sluice_internal.rule RENAME antecedent_count TO antecedent_offset;
-        UPDATE sluice_internal.rule r SET count_offset = 0, antecedent_offset = antecedent_offset - x.count
-        FROM sluice_internal.pattern x WHERE x.id = r.antecedent_id AND r.consequent_id IS NOT NULL;
         CREATE TABLE sluice_internal.difference (
             set_id integer, rank integer, segment text NOT NULL, pattern text NOT NULL, items text[] NOT NULL,
             terms text[], count float8 NOT NULL, rest_count float8 NOT NULL, p_value float8 NOT NULL,

@@ -18,7 +18,7 @@ from pgsluice_miners.core import Array, Strings, kernel, offsets_of
 
 NULL = np.iinfo(np.int64).min
 
-_LAYOUTS = {"int8": ">i8", "timestamptz": ">i8", "float8": ">f8", "bool": "?"}
+_LAYOUTS = {"int4": ">i4", "int8": ">i8", "timestamptz": ">i8", "float8": ">f8", "bool": "?"}
 _HEADER = struct.Struct(">5i")  # dimensions, has NULL, element type, length, first index
 _ARRAY = "pg_catalog.array_send(pg_catalog.array_agg({}))"
 # UTF-8 has none of these bytes, and no array starts with one.
@@ -112,7 +112,7 @@ class Packed:
 
 
 def pack(column: Array, type_: str) -> Packed:
-    """A column as an array of `int8`, `timestamptz`, `float8` or `bool`; for any other type, of `text`."""
+    """A column as an array of a type in `_LAYOUTS`; for any other type, of `text`."""
     if type_ in _LAYOUTS:
         layout = np.dtype(_LAYOUTS[type_])
         absent = np.isnan(column) if layout.kind == "f" else column.astype(np.int64) == NULL

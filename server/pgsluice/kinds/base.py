@@ -35,7 +35,6 @@ class Summary:
     rules: int
     thresholds: Thresholds  # in force
     choice: Choice | None  # what self-tuning has chosen
-    clock: int  # a pattern's lifetime has this many baskets, less its `baskets_before`
     unit: int = 1  # a stored count is the true one times this
     max_basket_size: int | None = None  # in force
     left_out_baskets: int = 0

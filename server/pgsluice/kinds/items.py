@@ -2,4 +2,4 @@
 
 from pgsluice.publishing import Table
 
-ITEM = Table("item", {"count": "int8", "label": "text", "value": "float8"}, {"item": "text"})
+ITEM = Table("item", {"label": "text", "value": "float8"}, {"item": "text"}, packed={"count": "int4"})

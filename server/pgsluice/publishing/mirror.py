@@ -1,12 +1,14 @@
 """A copy in memory of one result set's rows in a result table, against which new results are compared."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from pgsluice.database import Connection, wire
+from pgsluice.publishing import packs
+from pgsluice.publishing.packs import Packs, Repacking
 from pgsluice_miners.core import Array, Dictionary, Strings
 from pgsluice_miners.core.arrays import batches
 
@@ -24,6 +26,17 @@ class Table:
     name: str
     values: Mapping[str, str]  # compared at every run
     fixed: Mapping[str, str]  # follow from a row's key, so they are worked out only when it is written
+    packed: Mapping[str, str] = field(default_factory=dict)  # numbers that are compared too, and lie in packs
+
+    @property
+    def packs(self) -> str:
+        """Segments' rows lie apart, but not their packs."""
+        return f"{self.name.removeprefix('segment_')}_pack"
+
+    @property
+    def in_row(self) -> Mapping[str, str]:
+        """The columns of a stored row that can change."""
+        return {**self.values, "slot": "int8"} if self.packed else self.values
 
 
 @dataclass
@@ -38,13 +51,19 @@ class Difference:
     added: Array  # places
     changed: Columns  # for each of `values`, whether it differs in a row that stays
     removed: Array  # ids
+    repacking: Repacking | None
     redescribed: Array = field(
         default_factory=lambda: np.zeros(0, np.int64)
     )  # places whose fixed columns changed
 
     @cached_property
     def updated(self) -> Array:
-        return np.flatnonzero(np.any([np.zeros(len(self.ids), np.bool_), *self.changed.values()], axis=0))
+        return self.changed_in(self.changed)
+
+    def changed_in(self, columns: Iterable[str]) -> Array:
+        """The places of the rows that stay, but differ in any of these."""
+        flags = [np.zeros(len(self.ids), np.bool_), *(self.changed[name] for name in columns)]
+        return np.flatnonzero(np.any(flags, axis=0))
 
     @property
     def size(self) -> int:
@@ -80,16 +99,20 @@ def write(connection: Connection, differences: Sequence[Difference]) -> None:
     if len(removed := np.concatenate([each.removed for each in differences])):
         connection.execute(f"DELETE FROM {target} WHERE id = ANY (%b)".encode(), [wire.pack(removed, "int8")])
     moved = {
-        name: type_ for name, type_ in table.values.items() if any(d.changed[name].any() for d in differences)
+        name: type_ for name, type_ in table.in_row.items() if any(d.changed[name].any() for d in differences)
     }
-    for which, types in (("updated", moved), ("redescribed", table.fixed)):
+    for types, places in (
+        (moved, [each.changed_in(moved) for each in differences]),
+        (table.fixed, [each.redescribed for each in differences]),
+    ):
         settings = ", ".join(f"{name} = u.{name}::{type_}" for name, type_ in types.items())
-        places = [getattr(each, which) for each in differences]
         send(f"UPDATE {target} t SET {settings} FROM {{}} WHERE t.id = u.id", places, types)
-    types = {"set_id": "int8", **table.values, **table.fixed}
+    types = {"set_id": "int8", **table.in_row, **table.fixed}
     casts = ", ".join(f"{name}::{type_}" for name, type_ in types.items())
     insert = f"INSERT INTO {target} (id, {', '.join(types)}) SELECT id, {casts} FROM {{}}"
     send(insert, [each.added for each in differences], types)
+    if repackings := [each.repacking for each in differences if each.repacking]:
+        packs.write(connection, table.packs, table.packed, repackings)
 
 
 class Mirror:
@@ -103,21 +126,26 @@ class Mirror:
     ) -> None:
         """Read the stored rows. `to_keys` makes their keys from the columns `key_sql`; NULL matches none."""
         self._table, self._set_id = table, set_id
+        self._packs = Packs(connection, set_id, table.packs) if table.packed else None
         # An array travels, and is compared, as its text.
-        types = {name: "text" if type_.endswith("[]") else type_ for name, type_ in table.values.items()}
+        types = {
+            name: "text" if type_.endswith("[]") else "int8" if type_ == "int4" else type_
+            for name, type_ in {**table.in_row, **table.packed}.items()
+        }
         selected = ["id", *(f"{name}::{type_}" for name, type_ in types.items()), *key_sql]
-        query = f"SELECT {wire.gathered(selected)} FROM sluice_internal.{table.name} WHERE set_id = {set_id}"
+        rows = f"{table.name}_unpacked" if table.packed else table.name
+        query = f"SELECT {wire.gathered(selected)} FROM sluice_internal.{rows} WHERE set_id = {set_id}"
         ids, *columns = map(wire.unpack, connection.execute(query.encode(), binary=True).fetchall()[0])
         stored = wire.values(ids, "int8")
         self._keys = Dictionary()
-        numbers = self._keys.add(to_keys(*columns[len(table.values) :]))
+        numbers = self._keys.add(to_keys(*columns[len(types) :]))
         # By key number, and last for an unknown key: the place of its row, or -1 if it is not published.
         self._places = np.full(len(self._keys) + 1, -1)
         self._places[numbers[numbers >= 0]] = np.flatnonzero(numbers >= 0)
         self._ids = stored
         self._values: Columns = {
             name: wire.values(column, type_)
-            for (name, type_), column in zip(table.values.items(), columns, strict=False)
+            for (name, type_), column in zip(types.items(), columns, strict=False)
         }
 
     def stored(self, keys: Strings, name: str) -> tuple[Array, Array]:
@@ -134,7 +162,19 @@ class Mirror:
         added, ids = np.flatnonzero(rows < 0), np.append(self._ids, 0)[rows]
         ids[added], is_gone = new_ids(len(added)), np.ones(len(self._ids) + 1, np.bool_)
         is_gone[rows] = False
-        changed = {name: _differ(self._values[name], rows, values[name]) for name in self._table.values}
+        table, repacking = self._table, None
+        changed = {
+            name: _differ(self._values[name], rows, values[name]) for name in (*table.values, *table.packed)
+        }
+        if self._packs:
+            had, numbers_changed = (
+                np.append(self._values["slot"], wire.NULL)[rows],
+                [changed[n] for n in table.packed],
+            )
+            slots, repacking = self._packs.repack(
+                had, {name: values[name] for name in table.packed}, np.any(numbers_changed, axis=0)
+            )
+            values, changed["slot"] = {**values, "slot": slots}, slots != had
         for flags in changed.values():
             flags[added] = False
         removed = self._ids[is_gone[:-1]]
@@ -143,8 +183,8 @@ class Mirror:
             self._keys, numbers = Dictionary(keys), np.arange(len(ids))
         self._places = np.full(len(self._keys) + 1, -1)
         self._places[numbers] = np.arange(len(ids))
-        self._ids, self._values = ids, {name: values[name].copy() for name in self._table.values}
-        return Difference(self._table, self._set_id, ids, values, describe, added, changed, removed)
+        self._ids, self._values = ids, {name: values[name].copy() for name in changed}
+        return Difference(table, self._set_id, ids, values, describe, added, changed, removed, repacking)
 
 
 def _differ(old: Array, rows: Array, new: Array) -> Array:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from copy import copy
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -42,17 +43,21 @@ class Publication:
         self.changes: Counter[tuple[str, str]] = Counter()
         self._differences: dict[str, list[Difference]] = {}
         self._new_ids = _NewIds(connection)
-        self.prefix = ""  # of the names of the set's tables
+        self._prefix = ""  # of the names of the set's tables
 
     def of_segment(self, set_id: int) -> Self:
         """For a segment's result set. What is set there is written with the rest."""
         other = copy(self)
-        other.set_id, other.prefix, other.memory = (
+        other.set_id, other._prefix, other.memory = (
             set_id,
             "segment_",
             self.memory.setdefault(f"set {set_id}", {}),
         )
         return other
+
+    def own(self, table: Table) -> Table:
+        """The table of this sort that has the set's rows."""
+        return replace(table, name=self._prefix + table.name)
 
     def drop_segments(self, set_ids: list[int] | None = None) -> None:
         """Remove the result sets of these segments, or of all."""

@@ -246,7 +246,7 @@ class Run:
                 "findings_due_at": None,
             }
             held.findings_took = timedelta(seconds=time.monotonic() - started)
-        if changes or any(state[name] != getattr(summary, name) for name in ("baskets", "clock")):
+        if changes or state["baskets"] != summary.baskets:
             self._settings["refreshed_at"] = state["now"]
             news = {"appeared": changes["rule", "added"], "vanished": changes["rule", "removed"]}
             connection.execute(
@@ -269,7 +269,6 @@ class Run:
             found = fresh.publish(job, publication).columns(job)
             publication.write(self._run_ids[-1], state["events"])
         names = ["baskets", "ignored_lines", "patterns", "rules", "unit", "left_out_baskets"]
-        names += ["clock"] if found["patterns"] else []
         publication.changes["job", "updated"] = any(state[name] != found[name] for name in names)
         self._outcome.differences = +publication.changes
 

@@ -69,12 +69,12 @@ FROM pg_catalog.unnest(%s::text[]) heap, pg_catalog.generate_series(
 SELECT * FROM sluice_internal.result_set WHERE job_id = %s AND segment IS NOT NULL
 
 -- new_segments: Make some more.
-INSERT INTO sluice_internal.result_set (job_id, segment) SELECT %s, pg_catalog.unnest(%s::text[]) RETURNING *
+INSERT INTO sluice_internal.result_set (job_id, job_name, segment) SELECT %s, %s, pg_catalog.unnest(%s::text[]) RETURNING *
 
 -- set_segment: Note what one has published.
 UPDATE sluice_internal.result_set
 SET baskets = %(baskets)s, patterns = %(patterns)s, rules = %(rules)s, min_support = %(min_support)s,
-    min_count = %(min_count)s, max_length = %(max_length)s, choice = %(choice)s, clock = %(clock)s, unit = %(unit)s
+    min_count = %(min_count)s, max_length = %(max_length)s, choice = %(choice)s, unit = %(unit)s
 WHERE id = %(id)s
 
 -- drop_segments: Remove these segments of the job with this result set, or with NULL all of them.
@@ -86,6 +86,10 @@ WITH gone AS (
     DELETE FROM sluice_internal.segment_pattern WHERE set_id = ANY (ARRAY(TABLE gone))
 ), rules AS (
     DELETE FROM sluice_internal.segment_rule WHERE set_id = ANY (ARRAY(TABLE gone))
+), pattern_packs AS (
+    DELETE FROM sluice_internal.pattern_pack WHERE set_id = ANY (ARRAY(TABLE gone))
+), rule_packs AS (
+    DELETE FROM sluice_internal.rule_pack WHERE set_id = ANY (ARRAY(TABLE gone))
 )
 TABLE gone
 

@@ -68,7 +68,9 @@ def test_verify_finds_results_that_were_tampered_with(ready):
     for table, statement in [
         ("pattern", "UPDATE sluice_internal.pattern SET count = count + 1 WHERE items = '{a}'"),
         ("rule", "DELETE FROM sluice_internal.rule WHERE id = (SELECT min(id) FROM sluice_internal.rule)"),
-        ("job", "UPDATE sluice_internal.result_set SET clock = clock + 1"),
+        ("item", "UPDATE sluice_internal.item_pack SET count[1] = count[1] + 1"),
+        ("item", "DELETE FROM sluice_internal.item_pack"),
+        ("job", "UPDATE sluice_internal.result_set SET baskets = baskets + 1"),
     ]:
         ready.db.execute(statement)
         assert table in {name for name, _ in ready.attempt(verify=True).differences}

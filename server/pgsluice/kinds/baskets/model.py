@@ -140,15 +140,7 @@ class BasketModel(Model):
         sizes = len(miner), ignored, len(results.patterns), len(results.rules)
         limits = miner.limits.size, miner.outsize_baskets
         window = time_column.window_columns(miner.limits.start, miner.window_moves_at)
-        return Summary(
-            *sizes,
-            self._thresholds,
-            miner.whole.choice,
-            tables.published.clock,
-            miner.unit,
-            *limits,
-            **window,
-        )
+        return Summary(*sizes, self._thresholds, miner.whole.choice, miner.unit, *limits, **window)
 
     def publish_findings(self, job: Job, publication: Publication) -> str | None:
         miner, tables = self.miner, self._tables

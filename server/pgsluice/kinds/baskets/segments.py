@@ -52,7 +52,7 @@ def publish(
         publication.drop_segments([sets.pop(name).row["id"] for name in gone])
     fixed = {} if chooses else {name: own.in_force(given) for name, own in sets.items()}
     if new := [name for name in miners if name not in sets]:
-        rows = connection.cursor(row_factory=dict_row).execute(_SQL["new_segments"], [job.id, new])
+        rows = connection.cursor(row_factory=dict_row).execute(_SQL["new_segments"], [job.id, job.name, new])
         sets |= {row["segment"]: _Set(row) for row in rows}
         publication.changes["result_set", "added"] += len(new)
 
@@ -61,12 +61,10 @@ def publish(
         own, stored = miners[name], sets[name]
         if results is stored.results and not tables.reworded.any():
             continue
-        clock = tables.set_results(publication.of_segment(stored.row["id"]), results, len(own)).clock
+        tables.set_results(publication.of_segment(stored.row["id"]), results, len(own))
         thresholds = fixed.get(name) or own.in_force(miner.segment_thresholds(given))
         sizes = len(own), dict[str, int](), len(results.patterns), len(results.rules)
-        row = Summary(*sizes, thresholds, own.choice, clock, miner.unit).columns(job) | {
-            "id": stored.row["id"]
-        }
+        row = Summary(*sizes, thresholds, own.choice, miner.unit).columns(job) | {"id": stored.row["id"]}
         publication.changes["result_set", "updated"] += any(row[each] != stored.row[each] for each in _TOTALS)
         sets[name] = replace(stored, row=row, results=results)
         updates.append(row)

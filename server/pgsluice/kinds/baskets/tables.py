@@ -1,6 +1,5 @@
 """A basket miner's results as rows of the result tables."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +21,6 @@ PATTERN = Table(
     "pattern",
     {
         "count": "int8",
-        "baskets_before": "int8",
         "since": "timestamptz",
         "last_seen": "timestamptz",
         "since_number": "float8",
@@ -32,11 +30,18 @@ PATTERN = Table(
         "is_maximal": "bool",
     },
     {"length": "int8", "pattern": "text", "items": "text[]", "terms": "text[]"},
+    packed={"baskets_before": "int4"},
 )
 RULE = Table(
     "rule",
-    {"count_offset": "int8", "antecedent_offset": "int8", "consequent_offset": "int8", "overlap": "float8"},
+    {},
     {"pattern_id": "int8", "antecedent_id": "int8", "consequent_id": "int8"},
+    packed={
+        "baskets_before": "int4",
+        "consequent_offset": "int8",
+        "antecedent_offset": "int8",
+        "overlap": "float8",
+    },
 )
 
 
@@ -44,7 +49,6 @@ class Published(NamedTuple):
     results: Results
     pattern_ids: Array
     rule_ids: Array
-    clock: int
 
 
 class BasketTables:
@@ -69,12 +73,13 @@ class BasketTables:
 
     def set_results(self, publication: Publication, results: Results, baskets: int) -> Published:
         """Set the patterns and rules of a result set."""
-        patterns, clock = self._set_patterns(publication, results, baskets)
+        before = baskets - results.baskets
+        patterns = self._set_patterns(publication, results, before)
         if self.reworded.any():
             holders = np.flatnonzero(self.reworded[results.patterns.rows].any(axis=1))
             patterns.redescribed = np.setdiff1d(holders, patterns.added)
         return Published(
-            results, patterns.ids, self._set_rules(publication, results, patterns.ids).ids, clock
+            results, patterns.ids, self._set_rules(publication, results, patterns.ids, before).ids
         )
 
     def _set_items(self) -> Array:
@@ -111,10 +116,10 @@ class BasketTables:
             reworded[terms.member] = difference.changed["text"]
         return reworded
 
-    def _set_patterns(self, publication: Publication, results: Results, total: int) -> tuple[Difference, int]:
-        """Also returns the set's clock."""
-        patterns, baskets, time_column = results.patterns, results.baskets, self._time_column
-        table, width = replace(PATTERN, name=publication.prefix + PATTERN.name), 1
+    def _set_patterns(self, publication: Publication, results: Results, before: Array) -> Difference:
+        """`before` has the baskets before each lifetime."""
+        patterns, time_column = results.patterns, self._time_column
+        table, width = publication.own(PATTERN), 1
         if table.name not in publication.memory:
             longest = f"SELECT pg_catalog.max(length) FROM sluice_internal.{table.name} WHERE set_id = %s"
             width = database.value(publication.connection, longest, [publication.set_id]) or 1
@@ -122,35 +127,27 @@ class BasketTables:
         # Patterns from the time when the job was of the kind graph match none.
         key_sql[0] = "CASE WHEN cluster_id IS NULL THEN items[1] ELSE '' END"
         mirror, keys = publication.mirror(table, key_sql, self._stored_keys), Strings.of_rows(patterns.rows)
-        # Any clock gives the right lifetimes. The one that most stored rows agree with rewrites the fewest.
-        clock = total
-        if results.timed:
-            places, before = mirror.stored(keys, "baskets_before")
-            clocks, votes = np.unique(baskets[places] + before, return_counts=True)
-            clock = int(clocks[votes.argmax()]) if len(clocks) else total
-        values = {"count": patterns.counts, "baskets_before": clock - baskets}
+        values = {"count": patterns.counts, "baskets_before": before}
         values["value"] = np.full(len(patterns), np.nan) if results.values is None else results.values
         values["is_closed"], values["is_maximal"] = closed_and_maximal(results)
         values["since"], values["since_number"] = time_column.published(patterns.since)
         values["last_seen"], values["last_seen_number"] = time_column.published(patterns.last)
-        return publication.set(
-            mirror, keys, values, lambda places: self.wording.spell(patterns.rows[places])
-        ), clock
+        return publication.set(mirror, keys, values, lambda places: self.wording.spell(patterns.rows[places]))
 
-    def _set_rules(self, publication: Publication, results: Results, ids: Array) -> Difference:
+    def _set_rules(self, publication: Publication, results: Results, ids: Array, before: Array) -> Difference:
         rules, counts = results.rules, results.patterns.counts
         whole, left, right = ids[rules.pattern], ids[rules.antecedent], ids[rules.consequent]
         mirror = publication.mirror(
-            replace(RULE, name=publication.prefix + RULE.name),
+            publication.own(RULE),
             ["antecedent_id", "consequent_id"],
             lambda *sides: Strings.of_numbers(*(wire.values(side, "int8") for side in sides)),
         )
         values = {
-            "count_offset": np.zeros(len(rules), np.int64),
+            "baskets_before": before[rules.pattern],
             "antecedent_offset": rules.antecedent_count - counts[rules.antecedent],
             # Nearly every change touches the popular items on right sides, but leaves this as it is.
             "consequent_offset": rules.consequent_count - counts[rules.consequent],
-            "overlap": rules.overlap / self._miner.unit,
+            "overlap": np.where(np.isnan(rules.overlap), 0, rules.overlap / self._miner.unit),
         }
         return publication.set(
             mirror,

@@ -142,7 +142,7 @@ class GraphModel(Model):
         ignored["graph"] = sum(self._ignored.values()) - sum(ignored.values())
         sizes = len(miner), ignored, len(found.patterns), len(found.rules)
         window = time_column.window_columns(miner.start, moves_at)
-        self._summary = Summary(*sizes, miner.in_force(given), miner.choice, clock=len(miner), **window)
+        self._summary = Summary(*sizes, miner.in_force(given), miner.choice, **window)
         return self._summary
 
     def _keep_window(self, window: Window | None) -> int:

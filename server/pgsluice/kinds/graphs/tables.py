@@ -25,7 +25,7 @@ LINK = Table("cluster_link", {}, {"parent_id": "int8", "child_id": "int8"})
 # A rule's text depends on what all graphs share, so it can change while the rule stays.
 RULE = Table(
     "rule",
-    dict.fromkeys(("count_offset", "antecedent_offset", "consequent_offset", "antecedent_length"), "int8")
+    dict.fromkeys(("count", "antecedent_count", "consequent_count", "antecedent_length"), "int8")
     | dict.fromkeys(("pattern_id", "consequent_id", "antecedent_cluster"), "int8")
     | {"antecedent": "text", "consequent": "text", "has_lift": "bool"},
     dict.fromkeys(("consequent_cluster", "antecedent_id"), "int8"),
@@ -45,7 +45,9 @@ def set_tables(
     A pattern is known by its text, a cluster by its description, and a link or a rule by their ids.
     """
     if CLUSTER.name not in publication.memory:
-        publication.clear("term", "insight", "difference", "partner", "partner_total")
+        publication.clear(
+            "term", "insight", "difference", "partner", "partner_total", "pattern_pack", "rule_pack"
+        )
     set_items(publication, miner.contents())
     patterns, clusters = dict(found.patterns.columns), found.clusters.columns
     rules, sizes = dict(found.rules.columns), clusters["size"]
@@ -68,9 +70,9 @@ def set_tables(
         "consequent_cluster": ids[below],
     }
     rules |= {
-        "count_offset": sizes[below],
-        "antecedent_offset": sizes[above],
-        "consequent_offset": np.where(right == wire.NULL, rules["consequent_count"], 0),
+        "count": sizes[below],
+        "antecedent_count": sizes[above],
+        "consequent_count": np.where(right == wire.NULL, rules["consequent_count"], wire.NULL),
         "pattern_id": pattern_ids[clusters["pattern"][below]],
         "antecedent_id": left,
         "consequent_id": right,
