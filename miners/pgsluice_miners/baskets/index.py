@@ -48,7 +48,7 @@ class Values(NamedTuple):
     values: Array
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Index:
     """Some baskets, oldest first. A basket's place in this order is its *position*."""
 
@@ -60,9 +60,7 @@ class Index:
     def of(cls, paths: Paths) -> "Index":
         order, (offsets, members, _) = np.argsort(paths.times, kind="stable"), paths.members
         values = Values(offsets[order], paths.members.lengths[order].astype(np.int32), members, paths.values)
-        return cls(
-            paths.times[order], paths.members.transposed(int(members.max(initial=-1)) + 1, order), values
-        )
+        return cls(paths.times[order], paths.members.transposed(paths.members.width, order), values)
 
     def __len__(self) -> int:
         return len(self.times)

@@ -54,6 +54,11 @@ class Ragged(NamedTuple):
         return len(self.offsets) - 1
 
     @property
+    def width(self) -> int:
+        """One more than the highest value."""
+        return int(self.values.max()) + 1 if len(self.values) else 0
+
+    @property
     def lengths(self) -> Array:
         return np.diff(self.offsets)
 
@@ -77,7 +82,7 @@ class Ragged(NamedTuple):
         return Ragged(offsets_of(lengths), self.values[spans(self.offsets[rows], lengths)])
 
     def copied(self, rows: Array) -> "Ragged":
-        """As `take`, but with the degrees, for 32-bit values."""
+        """As `take`, but with the degrees, and with values of 32 bits."""
         copy = Ragged.empty(self.offsets[rows + 1] - self.offsets[rows])
         workers.map(lambda part: _copy(self, rows, copy, *part), workers.split(len(rows), len(copy.values)))
         return copy

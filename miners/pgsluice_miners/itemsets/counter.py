@@ -10,9 +10,7 @@ from pgsluice_miners.core import Array, Ragged, Stride, Strings, distinct, kerne
 from pgsluice_miners.core.arrays import narrowed
 from pgsluice_miners.counts.counter import Strata
 from pgsluice_miners.itemsets.counting import newest_first
-from pgsluice_miners.itemsets.lookup import Lookup, occurrences
-
-_NO_LISTS = Ragged.of_lists([])
+from pgsluice_miners.itemsets.lookup import NO_LISTS, Lookup, look_up
 
 
 class IndexCounter:
@@ -30,7 +28,7 @@ class IndexCounter:
         firsts = np.flatnonzero(np.append(len(sizes) > 0, index.times[1:] != index.times[:-1]))
         self.times = index.times[firsts] if len(firsts) < len(sizes) else index.times
         self.time_counts = np.diff(firsts, append=len(sizes)).astype(np.int32)
-        lists = (_NO_LISTS, index.tids) if unit == 1 and items is None else (index.tids, items or _NO_LISTS)
+        lists = (NO_LISTS, index.tids) if unit == 1 and items is None else (index.tids, items or NO_LISTS)
         self._lookup, self._classes = Lookup.of(*lists, unit, len(sizes)), dict[Strata, Array]()
         self.item_lists = lists[1]
         self.first_item, self.member_counts = lists[0].height, self._lookup.lengths * unit
@@ -105,7 +103,7 @@ def _count(
             for position in range(left):
                 positions[position], degrees[position] = position, unit
         else:
-            left = occurrences(lookup, rows[oldest], firsts[oldest], positions, degrees)
+            left = look_up(lookup, rows[oldest], firsts[oldest], positions, degrees)
         if within[oldest] >= 0:
             found, left = left, 0
             for i in range(found):

@@ -1,15 +1,19 @@
 """Where an itemset occurs. Most patterns hold a best seller, for whose long tid list a bitset stands in."""
 
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from pgsluice_miners.baskets.index import Index
 from pgsluice_miners.core import Array, Ragged, inlined, kernel
 from pgsluice_miners.core.bits import ones
 from pgsluice_miners.itemsets.counting import intersect
 
 # Bits of all bitsets. With their ranks, they take up to 12 MB.
 _BUDGET = 64_000_000
+NO_LISTS = Ragged.of_lists([])
+_OF_INDEX: "WeakKeyDictionary[Index, Lookup]" = WeakKeyDictionary()
 
 
 class Lookup(NamedTuple):
@@ -25,9 +29,11 @@ class Lookup(NamedTuple):
     ranks: Array  # likewise, for terms: where the word's first basket stands in the list
 
     @classmethod
-    def of(cls, terms: Ragged, items: Ragged, unit: int, baskets: int) -> "Lookup":
+    def of(cls, terms: Ragged, items: Ragged, unit: int, baskets: int, least: int = 1) -> "Lookup":
+        """Only a member in `least` baskets or more can have a bitset."""
         lengths, words = np.append(terms.lengths, items.lengths), baskets // 64 + 1
-        common = np.argsort(-lengths)[: min(_BUDGET // (64 * words), int(np.count_nonzero(lengths)))]
+        common = np.flatnonzero(lengths >= least)
+        common = common[np.argsort(-lengths[common])[: _BUDGET // (64 * words)]]
         slots = np.full(len(lengths), -1, np.int64)
         slots[common] = np.arange(len(common))
         bits, ranks = (np.zeros((len(common), words), dtype) for dtype in (np.uint64, np.int32))
@@ -35,6 +41,13 @@ class Lookup(NamedTuple):
         items = items._replace(degrees=items.values.view(np.uint16))
         _fill(lookup := cls(terms, items, unit, lengths, slots, bits, ranks), common)
         return lookup
+
+
+def lookup_of(index: Index) -> Lookup:
+    """One that stays with the index, and so has bitsets only where they are far smaller than the lists."""
+    if index not in _OF_INDEX:
+        _OF_INDEX[index] = Lookup.of(index.tids, NO_LISTS, 1, len(index), len(index) // 16 + 1)
+    return _OF_INDEX[index]
 
 
 @inlined
@@ -60,7 +73,7 @@ def _fill(lookup: Lookup, common: Array) -> None:
 
 
 @kernel
-def occurrences(lookup: Lookup, row: Array, first: int, positions: Array, degrees: Array) -> int:
+def look_up(lookup: Lookup, row: Array, first: int, positions: Array, degrees: Array) -> int:
     """As `intersect`: write where an itemset occurs from position `first` on, and return how often."""
     lead, terms = row[0], len(lookup.terms.offsets) - 1
     for member in row:

@@ -20,12 +20,14 @@ from pgsluice_miners.core import (
     Stride,
     Strings,
     inlined,
+    kernel,
     lean_kernel,
     with_room,
     workers,
 )
 from pgsluice_miners.counts.results import ALWAYS
-from pgsluice_miners.itemsets.counting import intersect, rarest
+from pgsluice_miners.itemsets.counting import rarest
+from pgsluice_miners.itemsets.lookup import Lookup, look_up, lookup_of
 from pgsluice_miners.options.min_count import MinCount
 
 # The rising times of some baskets, of those added to them, and of those removed.
@@ -123,7 +125,7 @@ def occurrences(index: Index, rows: Array) -> Occurrences:
     room = rarest(index.tids.lengths, rows)
     out, most = Occurrences.empty(len(rows), room.sum()), room.max(initial=0)
     work = np.empty(most, np.int32), np.empty(most, np.uint16)
-    _occurrences(index.tids, index.times, np.ascontiguousarray(rows), work, out)
+    _occurrences(lookup_of(index), index.times, np.ascontiguousarray(rows), work, out)
     return out.trimmed()
 
 
@@ -136,13 +138,13 @@ def starts(seen: Occurrences, timeline: Timeline, minimum: MinCount, margin: int
     return out
 
 
-@lean_kernel
+@kernel
 def _occurrences(
-    lists: tuple[Array, ...], times: Array, rows: Array, work: tuple[Array, Array], out: Occurrences
+    lookup: Lookup, times: Array, rows: Array, work: tuple[Array, Array], out: Occurrences
 ) -> None:
     (positions, degrees), used = work, 0
     for i in range(len(rows)):
-        for j in range(intersect(lists, rows[i], np.int64(0), positions, degrees)):  # type: ignore[arg-type]
+        for j in range(look_up(lookup, rows[i], np.int64(0), positions, degrees)):  # type: ignore[arg-type]
             time = times[np.uint32(positions[j])]
             if j == 0 or time != out.times[used - 1]:
                 out.times[used], out.counts[used] = time, 0
