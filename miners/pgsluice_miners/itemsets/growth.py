@@ -4,31 +4,43 @@ One algorithm serves every kind. Frequent patterns are the case where all times 
 case where all degrees are. Pruning is sound because a subset occurs wherever its superset does, to no lower
 degree, so it reaches the minimum count from the same time.
 
-Each member of the header table is an independent task: project the paths that hold it onto the members
+Each member of the header table is grown from by itself: project the paths that hold it onto the members
 commoner than it, then grow within that projection, on bitsets. Paths are re-sorted by commonness first,
-because on a fuzzy path two members come in either order. Where the data is crisp and dense, each task takes
+because on a fuzzy path two members come in either order. Where the data is crisp and dense, each takes
 its bitsets from those of the whole history instead. Projecting costs a step for each pair of frequent members
 in a basket, and each longer candidate a step for every 64 baskets of its rarest member.
 
 Constraints prune the search. Members that clash are never joined. Targets rank after all other members, so
-their tasks alone find every itemset that holds one.
+growing from them alone finds every itemset that holds one.
 """
 
+from collections import ChainMap
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from pgsluice_miners.baskets.index import Index
-from pgsluice_miners.core import Array, Ragged, kernel, sort_rows, stack_rows, workers
+from pgsluice_miners.core import Array, Ragged, Stride, kernel, sort_rows, stack_rows, workers
 from pgsluice_miners.core.arrays import commonest_first
 from pgsluice_miners.counts.constraints import NO_LINKS
 from pgsluice_miners.errors import TooManyResults
 from pgsluice_miners.itemsets.counting import lifetimes
 from pgsluice_miners.itemsets.extension import FULL, LAST, MEMBER, PARENT, START, TOO_LONG, extend
-from pgsluice_miners.itemsets.projection import Ranked, find_extensions, gather, join_bits, project, set_bits
+from pgsluice_miners.itemsets.projection import (
+    Base,
+    Ranked,
+    find_extensions,
+    gather,
+    join_bits,
+    project,
+    set_bits,
+)
 
 # Bitsets of the whole history serve where the frequent members are, on average, in this share of the baskets.
 _DENSE = 0.25
+# Enough that the threads end at about the same time.
+_TASKS_A_THREAD = 6
 
 
 @dataclass(frozen=True)
@@ -96,8 +108,11 @@ def grow(
         raise TooManyResults(limit)
     if max_length > 1 and found and len(members) > 1:
         ranked = _rank(index, members, items, minima, clashes, max(len(members) - found, 1), unit)
-        tasks = min(workers.task_count(int(lengths[members].sum()), each=2), found)
-        grown = workers.map(lambda task: _run(ranked, task, tasks, max_length, limit), range(tasks))
+        size = int(lengths[members].sum())
+        tasks = min(workers.task_count(size, each=_TASKS_A_THREAD), found)
+        queue = iter([(task, tasks) for task in range(tasks)])
+        done = workers.map(lambda _: _run(ranked, queue, max_length, limit), range(workers.task_count(size)))
+        grown = [part for _, part in sorted(ChainMap(*done).items())]
         parts += [(table, counts) for table, counts, _ in grown]
         examined += sum(tried for _, _, tried in grown)
         if sum(len(counts) for _, counts in parts) > limit:
@@ -121,24 +136,35 @@ def _rank(
     return Ranked(index.tids, members, items, paths, bitsets, minima, has_twins, clashes, first_head, unit)
 
 
-def _run(ranked: Ranked, task: int, tasks: int, max_length: int, limit: int) -> tuple[Array, Array, int]:
-    """Grow from every `tasks`-th member. Room for the results is guessed, and widened if it runs out."""
-    room = min(limit, 1 << 21)
+def _run(
+    ranked: Ranked, queue: Iterator[Stride], max_length: int, limit: int
+) -> dict[Stride, tuple[Array, Array, int]]:
+    """Do tasks until none is left. They share their memory, as touching new pages can outlast a task."""
+    # Pages of these take memory only as far as the largest projection reaches.
+    entries = len(ranked.paths.values)
+    base = np.empty(entries, np.int32), np.empty(entries, np.int32), np.empty(entries, np.uint16)
     # An itemset of n members brings its 2ⁿ − 1 subsets, so one of this length is already too much.
     too_long = (limit + 1).bit_length()
-    while True:
-        table, counts = np.empty((room, 4), np.int32), np.empty(room, np.int64)
-        found, examined = _grow(ranked, task, tasks, min(max_length, too_long), too_long, table, counts)
-        if found >= 0:
-            return table[:found], counts[:found], examined
-        if found == TOO_LONG or room == limit:
-            raise TooManyResults(limit)
-        room = min(limit, 8 * room)
+    # Room for the results is guessed, and widened if it runs out.
+    room, allowed, grown = min(limit, 1 << 21), limit, {}
+    table, counts = np.empty((room, 4), np.int32), np.empty(room, np.int64)
+    for stride in queue:
+        while True:
+            found, examined = _grow(ranked, stride, min(max_length, too_long), too_long, base, table, counts)
+            if found >= 0:
+                break
+            if found == TOO_LONG or len(counts) >= allowed:
+                raise TooManyResults(limit)
+            room = min(allowed, 8 * room)
+            table, counts = np.empty((room, 4), np.int32), np.empty(room, np.int64)
+        grown[stride] = table[:found], counts[:found], examined
+        table, counts, allowed = table[found:], counts[found:], allowed - found
+    return grown
 
 
 @kernel
 def _grow(
-    ranked: Ranked, task: int, tasks: int, max_length: int, too_long: int, table: Array, counts: Array
+    ranked: Ranked, stride: Stride, max_length: int, too_long: int, base: Base, table: Array, counts: Array
 ) -> tuple[int, int]:
     """Returns how many itemsets were written (or why it stopped), and how many were examined."""
     count, dense = len(ranked.members), len(ranked.bitsets) > 0
@@ -146,11 +172,8 @@ def _grow(
     extensions, everywhere = np.empty(count + 1, np.int32), np.empty(len(ranked.minima) * dense, np.int32)
     for position in range(len(everywhere)):
         everywhere[position] = position
-    # Pages of these take memory only as far as the largest projection reaches.
-    room = len(ranked.paths.values)
-    base = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.uint16)
     found = examined = int(np.int64(0))
-    for head in range(count - 1 - task, ranked.first_head - 1, -tasks):
+    for head in range(count - 1 - stride[0], ranked.first_head - 1, -stride[1]):
         member = ranked.members[head]
         entries = slice(ranked.tids.offsets[member], ranked.tids.offsets[member + 1])
         positions, own = ranked.tids.values[entries], ranked.tids.degrees[entries]
