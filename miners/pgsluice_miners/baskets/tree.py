@@ -68,9 +68,7 @@ class Tree:
     @classmethod
     def build(cls, ids: Array, paths: Ragged) -> "Tree":
         """A tree that takes these paths as its own. The commonest members go nearest the root."""
-        counts = np.sum(
-            paths.value_counts(int(paths.values.max(initial=-1)) + 1, np.arange(len(ids))), axis=0
-        )
+        counts = np.sum(paths.value_counts(paths.width, np.arange(len(ids))), axis=0)
         tree = cls(np.argsort(commonest_first(counts)))
         tree._paths, tree.holders = paths, counts
         tree._link(ids)
@@ -99,14 +97,17 @@ class Tree:
         """Add baskets that are not in the tree."""
         self.finish()
         first, last, known = self.entries, self.entries + len(paths.values), self.members
-        self.rank = with_room(self.rank, int(paths.values.max(initial=-1)) + 1)
+        self.rank = with_room(self.rank, paths.width)
         self.rank[known:], self.holders = (
             np.arange(known, self.members),
             with_room(self.holders, self.members),
         )
         np.add.at(self.holders, paths.values, 1)
         sizes = self._rows + len(ids) + 1, last, last
-        offsets, members, degrees = self._paths = Ragged(*map(with_room, self._paths, sizes))
+        widened = self._paths.values.astype(np.result_type(self._paths.values, paths.values), copy=False)
+        offsets, members, degrees = self._paths = Ragged(
+            *map(with_room, self._paths._replace(values=widened), sizes)
+        )
         offsets[self._rows : sizes[0]] = first + paths.offsets
         members[first:last], degrees[first:last] = paths.values, paths.degrees
         self._link(ids)

@@ -62,9 +62,13 @@ def added_up(arrays: Sequence[Array]) -> Array:
     return reduce(np.add, (array if len(array) == size else resized(array, size) for array in arrays))
 
 
+def narrowest(highest: int) -> type:
+    """The type for numbers from 0 to this: of 16 bits if they all fit, and else of 32."""
+    return np.uint16 if highest < 1 << 16 else np.int32
+
+
 def narrowed(numbers: Array) -> Array:
-    """Numbers from 0 in 16 bits if they all fit, and else in 32."""
-    return numbers.astype(np.uint16 if numbers.max(initial=0) < 1 << 16 else np.int32, copy=False)
+    return numbers.astype(narrowest(numbers.max(initial=0)), copy=False)
 
 
 def renumbering(used: Array, count: int) -> tuple[Array, Array]:

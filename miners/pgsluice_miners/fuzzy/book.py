@@ -7,6 +7,7 @@ import numpy as np
 
 from pgsluice_miners.baskets.members import Members
 from pgsluice_miners.core import Array, Dictionary, Strings, distinct, with_room
+from pgsluice_miners.core.arrays import renumbering
 from pgsluice_miners.fuzzy import terms
 from pgsluice_miners.options.settings import Scale, TreeOptions
 from pgsluice_miners.options.shape import ATTRIBUTE
@@ -115,6 +116,7 @@ class TermBook:
             items, places, scales = terms.fit(cases(automatic), self._options.term_count)
             chosen[items] = self._number_scales(scales)[places]
         self._assign(due, chosen[due])
+        self._drop_unused_scales()
 
     def choose_strongest(self, weights: Array) -> Array:
         """From each term's count by item and position. Returns the items whose strongest term has changed."""
@@ -155,6 +157,16 @@ class TermBook:
         self._rough_peaks[number, :count] = np.nan_to_num(np.array(scale.peaks, float))
         self._peaks[number, :count], self._terms[number, :count] = scale.peaks, scale.terms
         self._texts[number, :count] = [terms.quantity_text(scale, position) for position in range(count)]
+
+    def _drop_unused_scales(self) -> None:
+        """Each refit leaves one behind."""
+        used, numbers = renumbering(self.scale_of[self.scale_of != NO_SCALE], len(self.scales))
+        if len(self.scales) > len(used) * 9 // 8 + 10:
+            self.scale_of = np.append(numbers, NO_SCALE)[self.scale_of]
+            self.scales = [self.scales[number] for number in used]
+            self._scale_numbers = {scale: number for number, scale in enumerate(self.scales)}
+            self._peaks, self._terms, self._texts = self._peaks[used], self._terms[used], self._texts[used]
+            self._rough_peaks, self._term_counts = self._rough_peaks[used], self._term_counts[used]
 
     def _positions(self, scales: Array) -> tuple[Array, ...]:
         """For each term of these scales: its scale's place among them, and its position in that scale."""

@@ -5,7 +5,7 @@ import numpy as np
 from pgsluice_miners.baskets.batch import Baskets
 from pgsluice_miners.baskets.quantities import Quantities
 from pgsluice_miners.core import Array, Ragged, lean_kernel, with_room
-from pgsluice_miners.core.arrays import batches
+from pgsluice_miners.core.arrays import batches, narrowest
 from pgsluice_miners.fuzzy.book import TermBook, widened
 from pgsluice_miners.fuzzy.entries import Entries
 from pgsluice_miners.fuzzy.terms import Cases
@@ -48,7 +48,8 @@ class Grader:
         """The members of these baskets, with their degrees."""
         book, (_, contents, quantities) = self.book, baskets
         # An entry has two terms at most. Pages that aren't written take no memory.
-        members, degrees = np.empty(2 * len(quantities), np.int32), np.empty(2 * len(quantities), np.uint16)
+        members: Array = np.empty(2 * len(quantities), narrowest(len(book.member_items)))
+        degrees = np.empty(2 * len(quantities), np.uint16)
         offsets = np.zeros(contents.height + 1, np.int64)
         terms = book.member_at, book.strongest if self._keeps_one else book.strongest[:0]
         for part in batches(contents.lengths, _BATCH):

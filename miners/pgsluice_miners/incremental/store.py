@@ -248,8 +248,4 @@ class BasketStore:
             (len(members) - self._spare_items, used),
             (len(tally.lineages), np.count_nonzero(tally.lineages)),
         ]
-        if book := self.book:
-            in_force = np.bincount(book.scale_of[np.flatnonzero(tally.items)], minlength=1)
-            # Terms follow a growing shop without anything being dropped, which is no reason to renumber.
-            tables.append((len(book.scales), 2 * int(np.count_nonzero(in_force)) + 100))
         return any(is_wasteful(rows, int(in_use), lines) for rows, in_use in tables)

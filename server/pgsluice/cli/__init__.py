@@ -1,7 +1,5 @@
 """The `pgsluice` command."""
 
-import atexit
-import gc
 import logging
 import os
 import sys
@@ -11,7 +9,7 @@ from typing import Any
 import psycopg
 import typer
 
-from pgsluice import logs
+from pgsluice import logs, memory
 from pgsluice.cli import admin, db, demo, explain, job, load, mine, report, results, run, serve, tree
 from pgsluice.cli.common import URL_VARIABLE, Database
 from pgsluice.database import describe
@@ -60,15 +58,8 @@ def _hide_url() -> None:
     )
 
 
-def _collect_seldom() -> None:
-    """The libraries' objects last until the end, and rows have no cycles. Searching them for garbage, above
-    all at exit, would take a third of a short command's time."""
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
-
-
 def main() -> None:
-    _collect_seldom()
+    memory.for_a_command()
     logs.send_to(say, logging.Formatter("%(message)s"))
     if any(argument.startswith("--database") for argument in sys.argv):
         _hide_url()

@@ -1,9 +1,6 @@
 """`pgsluice serve`."""
 
-import ctypes
-import gc
 import logging
-import platform
 import signal
 from contextlib import ExitStack
 from enum import StrEnum
@@ -11,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from pgsluice import logs
+from pgsluice import logs, memory
 from pgsluice.cli.common import Dask, Database, cluster, ready_url
 from pgsluice.terminal.streams import say
 
@@ -19,15 +16,6 @@ from pgsluice.terminal.streams import say
 class LogFormat(StrEnum):
     text = "text"
     json = "json"
-
-
-def _give_memory_back() -> None:
-    """A server lasts, so unlike the other commands it collects garbage at Python's usual pace."""
-    gc.set_threshold(700)
-    # glibc keeps freed blocks of up to 32 MB in each thread's heap, so rebuilds would add up.
-    if platform.libc_ver()[0] == "glibc":
-        mmap_threshold = -3
-        ctypes.CDLL(None).mallopt(mmap_threshold, 4 << 20)
 
 
 def serve(
@@ -56,7 +44,7 @@ def serve(
     url = ready_url(database)
     from pgsluice.service.scheduler import Server
 
-    _give_memory_back()
+    memory.for_a_server()
     with ExitStack() as stack:
         server = Server(url, workers, stack.enter_context(cluster(dask, url)))
         for number in (signal.SIGTERM, signal.SIGINT):

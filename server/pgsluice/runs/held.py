@@ -6,6 +6,7 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
+from pgsluice import memory
 from pgsluice.database import Connection
 from pgsluice.jobs import Job
 from pgsluice.kinds import model_class
@@ -29,6 +30,7 @@ class Held:
     def empty(cls, site: Site) -> "Held":
         # The model before has cycles, and must not keep its trees while this one grows its own.
         gc.collect()
+        memory.give_back()
         model = model_class(site.job)(site.job)
         model.attach(site)
         return cls(model, site.job)
@@ -37,6 +39,7 @@ class Held:
         """Add the model's last change to the snapshot, or write a new base, unless it has this checksum."""
         is_full = self.head.is_full(self.model.pace is Pace.HURRIED)
         if self.head == snapshots.NOTHING or is_full or self.model.needs_base:
+            memory.give_back()
             self.head = snapshots.write(connection, job.id, snapshots.NOTHING, self.model.save(), unless)
         else:
             self.head = snapshots.write(connection, job.id, self.head, self.model.last_change())

@@ -16,7 +16,7 @@ from psycopg import errors
 from psycopg.rows import dict_row
 from psycopg.types.json import Jsonb
 
-from pgsluice import database, jobs
+from pgsluice import database, jobs, memory
 from pgsluice.capture.source import Report, Source
 from pgsluice.database import Connection
 from pgsluice.database.packed import Unusable
@@ -241,6 +241,7 @@ class Run:
         if findings or empty or state["published_version"] != job.version:
             self._request.report("testing the findings")
             started = time.monotonic()
+            memory.give_back()
             self._settings |= {
                 "notice": held.model.publish_findings(job, publication),
                 "findings_due_at": None,

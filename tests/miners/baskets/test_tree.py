@@ -55,3 +55,11 @@ def test_it_has_a_node_for_each_prefix(changes):
         )
         weights = sum(map(Counter, held.values()), Counter())
         assert {member: weight for member, weight in enumerate(tree.header().weight) if weight} == weights
+
+
+def test_members_of_16_bits_make_room_for_a_higher_one():
+    paths = Ragged.of_lists([[65_535, 3]]).crisp()
+    tree = Tree.build(np.array([0]), paths._replace(values=paths.values.astype(np.uint16)))
+    tree.insert(np.array([1]), Ragged.of_lists([[65_539, 3]]).crisp())
+    assert tree.paths(np.arange(2)).tolist() == [[3, 65_535], [3, 65_539]]
+    assert tree.node_count() == 3

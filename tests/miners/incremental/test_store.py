@@ -168,3 +168,15 @@ def test_a_miner_stays_small_while_its_content_is_replaced_ten_times(kind):
         fresh.compact()
         ratios = np.append(ratios, np.max(seen, axis=0) / sizes(fresh))
     assert ratios.max() <= 1.5, ratios
+
+
+def test_terms_that_are_out_of_use_are_forgotten_and_the_others_stay():
+    miner, fresh = holding("fuzzy", lines((0, "steady", 3, 0))), holding("fuzzy")
+    for quantity in range(1, 60):
+        rows = [(1, "steady", 3, 0), (1, "moving", quantity, 0)]
+        miner.replace(Strings.of(["1"]), [lines(rows[0])])
+        miner.replace(Strings.of(["1"]), [lines(*rows)])
+        assert miner.terms_in_force()["moving"].peaks == (quantity,)
+    fresh.replace(Strings.of([]), [lines((0, "steady", 3, 0), *rows)])
+    assert miner.terms_in_force() == fresh.terms_in_force()
+    assert len(miner.book.scales) < 15
