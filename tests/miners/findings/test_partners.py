@@ -1,7 +1,6 @@
 """Pair counts against brute force, and partners against EASE itself."""
 
 import random
-import time
 import tracemalloc
 from collections import Counter
 from itertools import product
@@ -87,15 +86,17 @@ def test_with_few_items_the_weights_are_those_of_ease():
     assert found.weights // (WEIGHT_UNIT // 100) == pytest.approx(100 * weights.clip(0), abs=0.5001)
 
 
-def test_many_items_and_a_huge_basket_take_little_time_and_memory():
+def test_many_items_and_a_huge_basket_take_few_pairs_and_little_memory():
     rng, width = random.Random(0), 100_000
     baskets = Ragged.of_lists([range(50_000), *(rng.sample(range(width), 3) for _ in range(20_000))])
     names = np.array([str(number) for number in range(width)], object)
     listed([[0, 1]], names)  # compiles
     tracemalloc.start()
-    start = time.process_time()
     found = partners_in(names, baskets)
-    seconds, (_, peak) = time.process_time() - start, tracemalloc.get_traced_memory()
+    _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert (found.items.lengths[:50_000] == MOST_PARTNERS).all()
-    assert seconds < 5 and peak < 250e6
+    assert peak < 250e6
+    # The pairs that a pass counts are those of pieces of the huge basket.
+    row = PairCounter(baskets, order_of(names)).rows(0, 1)
+    assert pair_module.LARGEST_BASKET <= row.nnz < pair_module.LARGEST_BASKET + 10
