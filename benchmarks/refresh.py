@@ -5,6 +5,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -41,39 +42,51 @@ class Costs:
 
 @dataclass
 class Measured:
-    """For one size of history, by kind."""
+    """For one kind and one size of history."""
 
     lines: int
-    yardstick: float = 0
-    yardstick_memory: float = 0
-    ours: dict[str, Costs] = field(default_factory=dict)
-    released: dict[str, Costs] = field(default_factory=dict)
+    ours: Costs
+    yardstick: float
+    yardstick_memory: float
+    released: Costs = field(default_factory=Costs)
     memory_with_weights: float = 0  # of the kind `fuzzy`
 
 
-def measure(
-    url: str, data: Path, copies: int, refreshes: int, kinds: list[str], with_release: bool
-) -> Measured:
-    with database.connect(url) as db, tempfile.TemporaryDirectory() as folder:
-        load = Workload(db, data, copies)
-        measured = Measured(load.lines)
+def measure(data: Path, refreshes: int, kinds: list[str]) -> dict[str, tuple[Measured, Measured]]:
+    """By kind: with one copy of the data, and with ten.
+
+    A machine's speed drifts. So all that is compared for one kind is measured within a few minutes.
+    """
+    with ExitStack() as stack:
+        released = [str(install_released(Path(stack.enter_context(tempfile.TemporaryDirectory()))))]
+        shops = []
+        for copies in (1, 10):
+            _, url = stack.enter_context(common.own_cluster())
+            db = stack.enter_context(database.connect(url))
+            shops.append((url, db, Workload(db, data, copies)))
+        found = {}
         for kind in kinds:
-            measured.ours[kind] = _costs(url, db, load, kind, refreshes)
-            _run(url, COMMAND, "verify", kind)
-            if kind == "frequent":
-                measured.yardstick, measured.yardstick_memory = common.yardstick(url, workload.SUPPORT)
-                if different := database.value(db, _DIFFERENT):
-                    sys.exit(f"{different} rules differ between pgsluice and the yardstick")
-        if with_release:
-            released = [str(install_released(Path(folder)))]
+            _, large = found[kind] = (
+                _measured(*shops[0], kind, refreshes),
+                _measured(*shops[1], kind, refreshes),
+            )
             _replace(url, COMMAND, released)
-            measured.released = {kind: _costs(url, db, load, kind, 20, released) for kind in kinds}
+            large.released = _costs(*shops[1], kind, 20, released)
             _replace(url, released, COMMAND)
-        if "fuzzy" in kinds:
+        for measured, (url, db, load) in zip(found.get("fuzzy", ()), shops, strict=False):
             db.execute("SELECT sluice.drop_job(job) FROM sluice.jobs")
             load.weigh()
             measured.memory_with_weights = _costs(url, db, load, "fuzzy", 1).memory
-        db.execute("SELECT sluice.drop_job(job) FROM sluice.jobs")
+    return found
+
+
+def _measured(url: str, db: Connection, load: Workload, kind: str, refreshes: int) -> Measured:
+    measured = Measured(
+        load.lines, _costs(url, db, load, kind, refreshes), *common.yardstick(url, workload.SUPPORT)
+    )
+    _run(url, COMMAND, "verify", kind)
+    if kind == "frequent" and (different := database.value(db, _DIFFERENT)):
+        sys.exit(f"{different} rules differ between pgsluice and the yardstick")
     return measured
 
 

@@ -4,7 +4,6 @@ Run as `uv run --group bench python -m benchmarks.speed`. Exits with 1 if a targ
 """
 
 from collections.abc import Iterator
-from itertools import product
 from pathlib import Path
 from statistics import geometric_mean, median
 
@@ -13,26 +12,29 @@ from benchmarks.common import Target
 
 
 def refreshing(data: Path, count: int, kinds: list[str]) -> list[Target]:
-    with common.own_cluster() as (_, url):
-        small, large = (refresh.measure(url, data, copies, count, kinds, copies > 1) for copies in (1, 10))
-    rows = []
-    for kind, size in product(kinds, (small, large)):
-        costs = size.ours[kind]
-        times = (
-            f"{1000 * each:,.0f} ms" for each in (median(costs.refreshes), max(costs.refreshes), costs.idle)
-        )
-        longer = (f"{each:.1f} s" for each in (costs.upkeep, costs.cold, costs.rebuild))
-        rows.append([f"`{kind}`", f"{size.lines / 1e6:.1f} M", *times, *longer, f"{costs.memory:,.0f} MB"])
-    for size in (small, large):
-        took = f"{size.yardstick:.1f} s", f"{size.yardstick_memory:,.0f} MB"
-        rows.append(["yardstick", f"{size.lines / 1e6:.1f} M", *[""] * 5, *took])
+    measured, rows = refresh.measure(data, count, kinds), []
+    for kind, sizes in measured.items():
+        for size in sizes:
+            costs = size.ours
+            times = (median(costs.refreshes), max(costs.refreshes), costs.idle)
+            longer = (costs.upkeep, costs.cold, costs.rebuild)
+            rows.append(
+                [
+                    f"`{kind}`",
+                    f"{size.lines / 1e6:.1f} M",
+                    *(f"{1000 * each:,.0f} ms" for each in times),
+                    *(f"{each:.1f} s" for each in longer),
+                    f"{costs.memory:,.0f} MB",
+                    f"{size.yardstick:.1f} s, {size.yardstick_memory:,.0f} MB",
+                ]
+            )
     names = ["Median refresh", f"Slowest of {count}", "Idle run", "Upkeep", "Cold `run`", "Rebuild"]
-    common.print_table(["Kind", "Lines", *names, "Peak memory"], rows)
+    common.print_table(["Kind", "Lines", *names, "Peak memory", "Yardstick"], rows)
     common.print_table(
         ["Now, and in release 0.1.0", "Cold `run`", "WAL of a refresh", "Of a rebuild that changes nothing"],
-        [_beside_release(kind, large.ours[kind], large.released[kind]) for kind in kinds],
+        [_beside_release(kind, large.ours, large.released) for kind, (_, large) in measured.items()],
     )
-    return [target for kind in kinds for target in _targets(kind, small, large)]
+    return [target for kind, sizes in measured.items() for target in _targets(kind, *sizes)]
 
 
 def _beside_release(kind: str, *both: refresh.Costs) -> list[str]:
@@ -44,7 +46,7 @@ def _beside_release(kind: str, *both: refresh.Costs) -> list[str]:
 
 
 def _targets(kind: str, small: refresh.Measured, large: refresh.Measured) -> Iterator[Target]:
-    ours, released = large.ours[kind], large.released[kind]
+    ours, released = large.ours, large.released
     typical, least = median(ours.refreshes), 250 if kind == "frequent" else 150
     yield (
         f"`{kind}`: median refresh, times faster than the yardstick",
@@ -52,7 +54,7 @@ def _targets(kind: str, small: refresh.Measured, large: refresh.Measured) -> Ite
         "at least",
         least,
     )
-    yield "The same at ten times the history", typical / median(small.ours[kind].refreshes), "at most", 1.2
+    yield "The same at ten times the history", typical / median(small.ours.refreshes), "at most", 1.2
     yield "The slowest against the median", max(ours.refreshes) / typical, "at most", 5
     yield "A cold run against the last release's", ours.cold / released.cold, "at most", 0.5
     yield "A refresh's WAL against that release's", ours.refresh_wal / released.refresh_wal, "at most", 0.5

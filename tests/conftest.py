@@ -17,9 +17,6 @@ from tests.support import CHECKOUT, NO_HOME, disposable_database, with_database
 os.environ["NUMBA_BOUNDSCHECK"] = "1"
 os.environ["NUMBA_CACHE_DIR"] = str(CHECKOUT / ".numba_cache")
 
-# Else every command that a test starts would compile its modules anew.
-os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-
 os.environ["PGSLUICE_HOME"] = NO_HOME
 os.environ.pop("PGSLUICE_DATABASE_URL", None)
 

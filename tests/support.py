@@ -24,6 +24,9 @@ COMMAND = (sys.executable, "-m", "pgsluice")
 # No folder can be made here, so a test that names no database fails rather than use the developer's own.
 NO_HOME = f"{os.devnull}/give-the-test-a-url-or-the-home-fixture"
 
+# Else every command that a test or a benchmark starts would compile its modules anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 
 def environment(url: str | None = None, env: Mapping[str, str] | None = None) -> dict[str, str]:
     """The variables for a run of `COMMAND`."""
