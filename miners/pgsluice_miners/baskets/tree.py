@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pgsluice_miners.core import Array, Ragged, inlined, kernel, lean_kernel, spans, with_room, workers
-from pgsluice_miners.core.arrays import commonest_first
+from pgsluice_miners.core.arrays import commonest_first, narrowest
 from pgsluice_miners.core.bits import highest, lowest, prefetch
 
 # Columns of the table of branches: where a path through it starts, the depth of its last node, the branch
@@ -122,6 +122,10 @@ class Tree:
     def paths(self, ids: Array) -> Ragged:
         """The baskets' members and degrees, from the root down."""
         return self._paths.copied(self._row[ids])
+
+    def members_of(self, ids: Array) -> Ragged:
+        """The same without degrees, and in as few bits as will do."""
+        return Ragged(*self._paths[:2]).copied(self._row[ids], narrowest(self.members))
 
     def tids(self, ids: Array) -> Ragged:
         """By member: the places in `ids` of the baskets that hold it, and its degrees there."""

@@ -42,7 +42,7 @@ def with_room(array: Array, size: int, fill: object = 0) -> Array:
     if size <= len(array):
         return array
     # Pages of zeros take no memory until written. Growing by more would bloat a long-lived model.
-    longer = np.zeros((max(size, len(array) * 6 // 5), *array.shape[1:]), array.dtype)
+    longer = np.zeros((max(size, len(array) * 9 // 8), *array.shape[1:]), array.dtype)
     longer[: len(array)] = array
     if fill != 0:
         longer[len(array) :] = fill

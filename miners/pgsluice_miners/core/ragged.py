@@ -81,9 +81,11 @@ class Ragged(NamedTuple):
         lengths = self.offsets[rows + 1] - self.offsets[rows]
         return Ragged(offsets_of(lengths), self.values[spans(self.offsets[rows], lengths)])
 
-    def copied(self, rows: Array) -> "Ragged":
-        """As `take`, but with the degrees, and with values of 32 bits."""
-        copy = Ragged.empty(self.offsets[rows + 1] - self.offsets[rows])
+    def copied(self, rows: Array, dtype: type = np.int32) -> "Ragged":
+        """As `take`, but with any degrees, and with values of this type."""
+        offsets = offsets_of(self.offsets[rows + 1] - self.offsets[rows])
+        degrees = np.empty(offsets[-1] if len(self.degrees) else 0, np.uint16)
+        copy = Ragged(offsets, np.empty(offsets[-1], dtype), degrees)
         workers.map(lambda part: _copy(self, rows, copy, *part), workers.split(len(rows), len(copy.values)))
         return copy
 
@@ -132,7 +134,8 @@ def _copy(rows: Ragged, picks: Array, copy: Ragged, first: int, last: int) -> No
         source, target = np.uint64(rows.offsets[picks[place]]), np.uint64(copy.offsets[place])
         for i in range(np.uint64(copy.offsets[place + 1] - copy.offsets[place])):
             copy.values[target + np.uint64(i)] = rows.values[source + np.uint64(i)]
-            copy.degrees[target + np.uint64(i)] = rows.degrees[source + np.uint64(i)]
+            if len(copy.degrees):
+                copy.degrees[target + np.uint64(i)] = rows.degrees[source + np.uint64(i)]
 
 
 @kernel

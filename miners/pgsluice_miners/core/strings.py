@@ -99,7 +99,7 @@ class Dictionary:
         for first in range(0, len(numbers), _BATCH):
             part = slice(first, first + _BATCH)
             batch = strings.take(part)
-            self._reserve(len(batch.starts), int(np.maximum(batch.lengths, 0).sum()))
+            self.reserve(batch)
             self._size = _number(batch, self._arrays, self._size, True, numbers[part])
         return numbers
 
@@ -113,7 +113,9 @@ class Dictionary:
     def _arrays(self) -> tuple[Array, Array, Array]:
         return self._data, self._offsets, self._table
 
-    def _reserve(self, count: int, size: int) -> None:
+    def reserve(self, strings: Strings) -> None:
+        """Make room at once for strings that are all new."""
+        count, size = len(strings.starts), int(np.maximum(strings.lengths, 0).sum())
         self._data = with_room(self._data, int(self._offsets[self._size]) + size)
         self._offsets = with_room(self._offsets, self._size + count + 1)
         if 2 * (self._size + count) > len(self._table):

@@ -99,8 +99,10 @@ class TermBook:
         before = self.fitted_at[: len(counts)]
         fitted = np.flatnonzero(((counts >= 2 * before) | (2 * counts <= before)) & (counts != before))
         self.fitted_at[fitted] = counts[fitted]
+        self.scale_of[fitted[counts[fitted] == 0]] = NO_SCALE
         if len(due := fitted[counts[fitted] > 0]):
             self._choose(due, members, cases)
+            self._drop_unused_scales()
         changed, self._changed = self._changed, fitted[:0]
         return fitted, changed
 
@@ -116,7 +118,6 @@ class TermBook:
             items, places, scales = terms.fit(cases(automatic), self._options.term_count)
             chosen[items] = self._number_scales(scales)[places]
         self._assign(due, chosen[due])
-        self._drop_unused_scales()
 
     def choose_strongest(self, weights: Array) -> Array:
         """From each term's count by item and position. Returns the items whose strongest term has changed."""
@@ -159,7 +160,7 @@ class TermBook:
         self._texts[number, :count] = [terms.quantity_text(scale, position) for position in range(count)]
 
     def _drop_unused_scales(self) -> None:
-        """Each refit leaves one behind."""
+        """A refit leaves one behind, and so does an item that goes."""
         used, numbers = renumbering(self.scale_of[self.scale_of != NO_SCALE], len(self.scales))
         if len(self.scales) > len(used) * 9 // 8 + 10:
             self.scale_of = np.append(numbers, NO_SCALE)[self.scale_of]

@@ -72,7 +72,6 @@ class History:
         """How many baskets are at or after each of these times."""
         if not self._timed:
             return np.full(len(times), len(self))
-        # Many are equal, and rising ones are found sooner.
         distinct, places = np.unique(times, return_inverse=True)
         baskets: Array = baskets_from(self.timeline, distinct)[places]
         return baskets

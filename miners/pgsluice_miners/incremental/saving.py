@@ -50,7 +50,8 @@ def restore(shard: Shard, arrays: Arrays) -> None:
     """Empty the shard, and stage what `save` gave."""
     Shard.__init__(shard, shard.options)
     reader = shard.reader
-    reader.keys.add(unpack_strings("keys", arrays))
+    reader.keys.reserve(keys := unpack_strings("keys", arrays))
+    reader.keys.add(keys)
     reader.ignored = arrays["ignored"]
     if reader.ignored.ndim == 1:
         # The released format has no causes.

@@ -19,7 +19,7 @@ from pgsluice_miners.baskets.reader import LineReader, sizes_of
 from pgsluice_miners.baskets.tree import Tree
 from pgsluice_miners.baskets.values import VALUE, sum_by
 from pgsluice_miners.core import Array, Ragged, Strings, checksums, with_room, workers
-from pgsluice_miners.core.arrays import narrowed, renumbering, resized
+from pgsluice_miners.core.arrays import renumbering, resized
 from pgsluice_miners.core.shelf import Shelf
 from pgsluice_miners.counts.results import ALWAYS, NEVER
 from pgsluice_miners.fuzzy.book import TermBook
@@ -243,8 +243,7 @@ class Shard:
         """The same without quantities, and in as few bits as will do."""
         if self.grader:
             return Ragged(*self.grader.entries.shelf.take(ids, 1))
-        pieces = map(self.tree.paths, _pieces(ids))
-        return Ragged.stacked(Ragged(piece.offsets, narrowed(piece.values)) for piece in pieces)
+        return self.tree.members_of(ids)
 
     def as_batch(self, among: Array | None = None) -> Batch:
         """All the baskets, or those `among` some ids. It has no names. Nothing may be on its way in."""

@@ -57,8 +57,8 @@ class _Calendar(NamedTuple):
 
 
 def baskets_from(timeline: Timeline, times: Array) -> Array:
-    """How many baskets are at or after each of these times."""
-    base, added, removed = (len(each) - np.searchsorted(each, times) for each in timeline)
+    """How many baskets are at or after each of these rising times."""
+    base, added, removed = (len(each) - _places(each, times) for each in timeline)
     baskets: Array = base + added - removed
     return baskets
 
@@ -136,6 +136,21 @@ def starts(seen: Occurrences, timeline: Timeline, minimum: MinCount, margin: int
     calendar = _Calendar.of(timeline, min(len(seen.times) // 32 + 1, _MOST_PERIODS))
     workers.run(_starts, len(seen.times) // 16, seen, calendar, minimum.as_integers(), margin, out, each=1)
     return out
+
+
+@kernel
+def _places(values: Array, rising: Array) -> Array:
+    """As `np.searchsorted`, but each search sets out from the last, and so stays in the cache."""
+    places, at = np.empty(len(rising), np.int64), 0
+    for i in range(len(rising)):
+        leap = 1
+        while at + leap <= len(values) and values[np.uint64(at + leap - 1)] < rising[i]:
+            at, leap = at + leap, 2 * leap
+        while leap > 1:
+            leap >>= 1
+            at += leap * (at + leap <= len(values) and values[np.uint64(at + leap - 1)] < rising[i])
+        places[i] = at
+    return places
 
 
 @kernel

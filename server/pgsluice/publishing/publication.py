@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -18,15 +19,15 @@ MOST_EVENTS = 100_000
 
 
 class _NewIds:
-    """Reserves more than it is asked for, so that a thousand segments need few round trips."""
+    """Reserves more than it is asked for, so that a thousand segments, or runs, need few round trips."""
 
-    def __init__(self, connection: Connection) -> None:
-        self._connection, self._spare, self._extra = connection, np.zeros(0, np.int64), 32
+    def __init__(self) -> None:
+        self._spare, self._extra = np.zeros(0, np.int64), 32
 
-    def take(self, count: int) -> Array:
+    def take(self, connection: Connection, count: int) -> Array:
         if count > len(self._spare):
             query, self._extra = database.queries("runs")["new_ids"], min(2 * self._extra, 4096)
-            reserved = self._connection.execute(query, [count + self._extra], binary=True).fetchall()[0][0]
+            reserved = connection.execute(query, [count + self._extra], binary=True).fetchall()[0][0]
             self._spare = np.append(self._spare, wire.values(wire.unpack(reserved), "int8"))
         ids, self._spare = self._spare[:count], self._spare[count:]
         return ids
@@ -42,7 +43,7 @@ class Publication:
         # Rows by (table, "added" or "updated" or "removed"). Whoever writes rows by itself counts them here.
         self.changes: Counter[tuple[str, str]] = Counter()
         self._differences: dict[str, list[Difference]] = {}
-        self._new_ids = _NewIds(connection)
+        self._new_ids = partial(memory.setdefault("new ids", _NewIds()).take, connection)
         self._prefix = ""  # of the names of the set's tables
 
     def of_segment(self, set_id: int) -> Self:
@@ -78,7 +79,7 @@ class Publication:
 
     def set(self, mirror: Mirror, keys: Strings, values: Columns, describe: Describe) -> Difference:
         """Have a table hold these rows. Their ids are known at once; nothing is written before `write`."""
-        difference = mirror.compare(self._new_ids.take, keys, values, describe)
+        difference = mirror.compare(self._new_ids, keys, values, describe)
         self._differences.setdefault(difference.table.name, []).append(difference)
         return difference
 
@@ -116,7 +117,7 @@ class Publication:
 
     def set_now(self, mirror: Mirror, keys: Strings, values: Columns, describe: Describe) -> None:
         """As `set`, but written at once: for findings, which come after `write`."""
-        write(self.connection, [mirror.compare(self._new_ids.take, keys, values, describe)])
+        write(self.connection, [mirror.compare(self._new_ids, keys, values, describe)])
 
     def replace(self, table: str, types: Mapping[str, str], columns: Columns) -> None:
         """Replace all the set's rows in a small table that has no ids."""
