@@ -5,12 +5,14 @@ CREATE OR REPLACE VIEW sluice_internal.{{prefix}}pattern_unpacked AS
 SELECT p.*, coalesce(k.baskets_before[{{place}}], 0) AS baskets_before
 FROM sluice_internal.{{prefix}}pattern p LEFT JOIN sluice_internal.pattern_pack k ON k.id = {{pack}};
 
+-- LATERAL has the numbers picked out at once. Else a kilobyte of arrays would go with each rule through joins and sorts.
 CREATE OR REPLACE VIEW sluice_internal.{{prefix}}rule_unpacked AS
-SELECT r.*, coalesce(k.baskets_before[{{place}}], 0) AS baskets_before,
-    coalesce(k.consequent_offset[{{place}}], 0) AS consequent_offset,
-    coalesce(k.antecedent_offset[{{place}}], 0) AS antecedent_offset,
-    coalesce(k.overlap[{{place}}], 0) AS overlap
-FROM sluice_internal.{{prefix}}rule r LEFT JOIN sluice_internal.rule_pack k ON k.id = {{pack}};
+SELECT r.*, coalesce(k.baskets_before, 0) AS baskets_before, coalesce(k.consequent_offset, 0) AS consequent_offset,
+    coalesce(k.antecedent_offset, 0) AS antecedent_offset, coalesce(k.overlap, 0) AS overlap
+FROM sluice_internal.{{prefix}}rule r LEFT JOIN LATERAL (
+    SELECT baskets_before[{{place}}], consequent_offset[{{place}}], antecedent_offset[{{place}}], overlap[{{place}}]
+    FROM sluice_internal.rule_pack k WHERE k.id = {{pack}}
+) k ON true;
 
 CREATE OR REPLACE VIEW sluice.{{prefix}}patterns AS
 SELECT j.job, {{segment}} p.id AS pattern_id, p.pattern, p.items, p.terms, p.length, p.count / j.unit AS count,

@@ -37,7 +37,7 @@ class Constraints(NamedTuple):
         return items >= 0 if self.targets is None else np.append(self.targets, False)[items]
 
 
-def as_rows(pairs: Array) -> Array:
+def items_of_pairs(pairs: Array) -> Array:
     """What `clashing_pairs` gives, as a matrix of items."""
     return np.column_stack(np.divmod(pairs, 1 << 32))
 

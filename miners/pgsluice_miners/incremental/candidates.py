@@ -23,7 +23,7 @@ import numpy as np
 
 from pgsluice_miners.baskets.index import NO_PATHS, Index, Paths
 from pgsluice_miners.core import Array, Dictionary, Strings, stack_rows
-from pgsluice_miners.counts.constraints import as_rows
+from pgsluice_miners.counts.constraints import items_of_pairs
 from pgsluice_miners.counts.results import ALWAYS, Patterns
 from pgsluice_miners.errors import TooManyResults
 from pgsluice_miners.incremental.history import History
@@ -71,7 +71,7 @@ class Candidates:
         self._counts = Starts(near.counts, near.counts.copy(), near.since, near.last, np.zeros(len(near)))
         self._added, self._removed = NO_PATHS, 0
         # The clashes that may have kept itemsets out. With targets, the candidates don't tell which.
-        pairs, items = as_rows(search.constraints.clashing_pairs()), search.items[near.rows[:, 0]]
+        pairs, items = items_of_pairs(search.constraints.clashing_pairs()), search.items[near.rows[:, 0]]
         if search.constraints.targets is not None:
             items = search.items[np.flatnonzero(history.lengths >= needed - self._margin // unit)]
         self._pruned = pairs[np.isin(pairs, items).all(axis=1)]

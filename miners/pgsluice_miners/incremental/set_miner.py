@@ -16,7 +16,7 @@ import numpy as np
 from pgsluice_miners.baskets.index import Index, Paths
 from pgsluice_miners.baskets.values import as_floats
 from pgsluice_miners.core import Dictionary, Strings
-from pgsluice_miners.counts.constraints import as_rows
+from pgsluice_miners.counts.constraints import items_of_pairs
 from pgsluice_miners.counts.results import ALWAYS, Patterns, Results
 from pgsluice_miners.errors import TooManyResults
 from pgsluice_miners.incremental.candidates import Candidates, MarginExceeded, Margins
@@ -141,7 +141,7 @@ class SetMiner(SelfTuning[Results]):
             old.constraints.clashing_pairs(), new.constraints.clashing_pairs(), assume_unique=True
         )
         items = new.items[results.patterns.rows[:, 0]]
-        is_between = np.isin(as_rows(pairs), items).all(axis=1)
+        is_between = np.isin(items_of_pairs(pairs), items).all(axis=1)
         return not (len(pairs) if new.constraints.targets is not None else is_between.any())
 
     def _mine(self, thresholds: Thresholds) -> Results:
