@@ -17,7 +17,7 @@ from pgsluice_miners.core.arrays import batches, narrowed
 from pgsluice_miners.core.bits import prefetch
 
 # How many baskets of a tid list to fetch ahead. Waiting for each takes longer than counting it.
-_AHEAD = 12
+_AHEAD = 32
 # A larger basket is cut into pieces, since its pairs would take too long.
 LARGEST_BASKET = 1000
 # Pair counts that are fetched from one counter at a time.
@@ -136,11 +136,12 @@ def _count_row(baskets: Ragged, tids: Ragged, item: int, row: Array, seen: Array
     offsets, items, holders = baskets.offsets, baskets.values, tids.values
     size, last = 0, len(holders) - 1
     for at in range(tids.offsets[item], tids.offsets[item + 1]):
-        prefetch(offsets, holders[min(at + 2 * _AHEAD, last)])
-        coming = offsets[holders[min(at + _AHEAD, last)]]
+        prefetch(offsets, holders[np.uint64(min(at + 2 * _AHEAD, last))])
+        coming = offsets[np.uint32(holders[np.uint64(min(at + _AHEAD, last))])]
         prefetch(items, coming)
         prefetch(items, coming + 16)
-        for entry in range(np.uint64(offsets[holders[at]]), np.uint64(offsets[holders[at] + 1])):
+        basket = np.uint64(holders[np.uint64(at)])
+        for entry in range(np.uint64(offsets[basket]), np.uint64(offsets[basket + np.uint64(1)])):
             other = np.uint32(items[entry])
             count = row[other]
             row[other] = count + 1
@@ -158,7 +159,14 @@ def _nearest(
     width, most = found[0].shape
     row, seen, keys = np.zeros(width, np.int32), np.empty(width + 1, np.uint32), np.empty(most)
     for item in range(stride[0], width, stride[1]):
-        size = _count_row(baskets, tids, item, row, seen)
+        if 16 * (tids.offsets[item + 1] - tids.offsets[item]) < width:
+            size = _count_row(baskets, tids, item, row, seen)
+        else:
+            # With so many baskets, one look along the row costs less than listing on the way.
+            size = _count_row(baskets, tids, item, row, None)
+            for other in range(width):
+                seen[np.uint64(size)] = other
+                size += row[other] > 0
         _keep_best(item, row, seen[:size], scale, order, keys, found)
 
 

@@ -45,6 +45,7 @@ class TermBook:
         self.strongest = np.zeros(0, np.int64)  # the position of its one term, with `strongest_only`
         self.member_at = np.zeros((0, 1), np.int32)
         self._changed = np.zeros(0, np.int64)  # the items that have got other terms since the last `refit`
+        self.version = 0  # rises whenever an item gets other terms
 
     @property
     def member_items(self) -> Array:
@@ -177,6 +178,7 @@ class TermBook:
         differs = scales != self.scale_of[items]
         items, scales = items[differs], scales[differs]
         self.scale_of[items], self._changed = scales, np.union1d(self._changed, items)
+        self.version += len(items)
         at, position = self._positions(scales)
         names = self._names.add(Strings.of(self._terms[scales[at], position]))
         self.member_at[items[at], position] = self._members.add(Strings.of_numbers(items[at], names))

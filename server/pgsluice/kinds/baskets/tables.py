@@ -102,7 +102,11 @@ class BasketTables:
     def _set_terms(self) -> Array:
         """Returns, for each member, whether its term now reads otherwise."""
         reworded = np.zeros(len(self._miner.member_items), np.bool_)
-        if terms := self.wording.terms:
+        # There are several for each item, and few runs change any.
+        book, memory = self._miner.book, self._publication.memory
+        state = book and (book.version, (self._miner.tally.items > 0).tobytes())
+        if state != memory.get("terms of") and (terms := self.wording.terms):
+            memory["terms of"] = state
             mirror = self._publication.mirror(TERM, ["item", "term"], self._stored_keys)
             difference = self._publication.set(
                 mirror,

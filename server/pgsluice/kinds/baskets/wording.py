@@ -7,6 +7,7 @@ import numpy as np
 from pgsluice.database import wire
 from pgsluice.publishing.mirror import Columns
 from pgsluice_miners.core import Array, sort_rows
+from pgsluice_miners.fuzzy.book import TermTable
 from pgsluice_miners.incremental.miner import BasketMiner
 
 
@@ -15,7 +16,11 @@ class Wording:
 
     def __init__(self, miner: BasketMiner, labels: Array) -> None:
         self._miner, self.labels = miner, labels
-        self.terms = miner.book.table(np.flatnonzero(miner.tally.items)) if miner.book else None
+
+    @cached_property
+    def terms(self) -> TermTable | None:
+        book = self._miner.book
+        return book.table(np.flatnonzero(self._miner.tally.items)) if book else None
 
     @cached_property
     def _items(self) -> Array:
