@@ -215,6 +215,26 @@ def test_no_change_is_lost_before_during_or_after(old):
     assert {old.run(job, verify=True).mode for job in JOBS} == {"update"}
 
 
+def test_writers_are_not_held_up_while_the_results_are_rewritten(old):
+    old.db.execute(
+        """
+        CREATE TABLE held (name name, mode text);
+        CREATE FUNCTION note_locks() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+            INSERT INTO public.held SELECT relname, mode FROM pg_locks JOIN pg_class c ON c.oid = relation
+            WHERE pid = pg_backend_pid() AND relname IN ('lines', 'part', 'notes', 'change');
+            RETURN NULL;
+        END $$
+        """
+    )
+    for table in ("item", "pattern", "rule"):
+        old.db.execute(
+            f"CREATE TRIGGER note AFTER UPDATE ON sluice_internal.{table} EXECUTE FUNCTION note_locks()"
+        )
+    schema.migrate(old.url)
+    modes = set(old.value("SELECT array_agg(mode) FROM held"))
+    assert modes - {"AccessShareLock", "RowExclusiveLock"} == {"ShareUpdateExclusiveLock"}
+
+
 def test_a_change_that_the_old_triggers_missed_is_found(old):
     old.db.execute("DELETE FROM lines WHERE basket = 10; DELETE FROM sluice_internal.change")
     old.db.execute("DROP TABLE notes")

@@ -46,25 +46,3 @@ def upgrade() -> None:
     )
     # A filter that begins with CASE was stored without its SQL, and so had no effect.
     op.execute("UPDATE sluice_internal.job SET filter_sql = filter || chr(10) WHERE filter_sql IS NULL")
-    # Each job had triggers and two sequences of its own. Writers use them, so they go last.
-    op.execute(
-        r"""
-        DO $$
-        DECLARE
-            old record;
-        BEGIN
-            FOR old IN SELECT oid::regprocedure AS name FROM pg_proc
-                       WHERE pronamespace = 'sluice_internal'::regnamespace AND proname ~ '^capture_' LOOP
-                EXECUTE 'DROP FUNCTION ' || old.name || ' CASCADE';
-            END LOOP;
-            INSERT INTO sluice_internal.change SELECT job_id FROM sluice_internal.job_state
-            WHERE pg_sequence_last_value(to_regclass('sluice_internal.skipped_' || job_id)) <> skips_seen;
-            UPDATE sluice_internal.job_state SET skips_seen = 0;
-            FOR old IN SELECT oid::regclass AS name FROM pg_class
-                       WHERE relnamespace = 'sluice_internal'::regnamespace
-                         AND relname ~ '^(queued|skipped)_\d+$' LOOP
-                EXECUTE 'DROP SEQUENCE ' || old.name;
-            END LOOP;
-        END $$
-        """
-    )
