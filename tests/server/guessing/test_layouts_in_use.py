@@ -3,6 +3,7 @@
 import csv
 import io
 import random
+from collections import Counter
 from datetime import datetime, timedelta
 
 import pytest
@@ -235,3 +236,13 @@ def test_the_roles_are_found(desk, case):
         return
     chosen = desk.propose(desk.file(content)).chosen
     assert {name: value for name, value in chosen.items() if name != "columns"} == expected
+
+
+@pytest.mark.parametrize("name", ["baskets.csv", "baskets.txt"])
+def test_comments_above_baskets_never_become_items(desk, name):
+    baskets = [line["goods"] for line in lines() if line["place"] == 1]
+    path = desk.file("\n".join(["# Exported on Monday", "# till 4", *map(",".join, baskets)]), name)
+    with pytest.raises(Doubt, match="are comments, give --skip-line 1 --skip-line 2; or"):
+        desk.mine(path)
+    desk.mine(path, given="--skip-line 1 --skip-line 2")
+    assert desk.counts() == (300, Counter(item for basket in baskets for item in basket))

@@ -1,4 +1,4 @@
-"""A column among headerless baskets that holds no items, such as a store or a remark."""
+"""What stands among headerless baskets and holds no items: a column of stores, or comments above them."""
 
 from collections import Counter
 from typing import Any
@@ -15,9 +15,26 @@ _LEAST_ROWS = 8
 
 
 def refuse_strays(rows: Rows, options: Options) -> None:
+    if not (rows.headings or options.columns):
+        _refuse_comments(rows, options)
+        _refuse_columns(rows)
+
+
+def _refuse_comments(rows: Rows, options: Options) -> None:
+    """Stop if the first rows, and no others, start with #."""
+    marked = [bool(cells) and cells[0].startswith("#") for cells in rows.cells]
+    count = marked.count(True)
+    rest = [basket for basket in rows.baskets[count:] if basket]
+    if count and all(marked[:count]) and len(rest) > count and are_plainly_baskets(rest):
+        lines, baskets = [*options.skip_lines, *rows.lines[:count]], {"format": Format.BASKETS}
+        comments = f"the {rows.unit}s that start with # are comments"
+        raise Doubt({comments: {"skip_lines": lines}, "they are baskets": baskets | {"columns": ["items"]}})
+
+
+def _refuse_columns(rows: Rows) -> None:
     """Stop if nearly every basket has a value in one place that never turns up in another, as items do."""
     baskets = [basket for basket in rows.baskets if basket]
-    if rows.headings or options.columns or len(baskets) < _LEAST_ROWS:
+    if len(baskets) < _LEAST_ROWS:
         return
     counts = Counter(cell for basket in baskets for cell in basket)
     apart = {}
