@@ -30,8 +30,9 @@ class IndexCounter:
         self.time_counts = np.diff(firsts, append=len(sizes)).astype(np.int32)
         lists = (NO_LISTS, index.tids) if unit == 1 and items is None else (index.tids, items or NO_LISTS)
         self._lookup, self._classes = Lookup.of(*lists, unit, len(sizes)), dict[Strata, Array]()
-        self.item_lists = lists[1]
-        self.first_item, self.member_counts = lists[0].height, self._lookup.lengths * unit
+        self.item_lists, lengths = lists[1], np.concatenate([each.lengths for each in lists])
+        self.first_item, self.member_counts = lists[0].height, lengths * unit
+        self._entries = int(lengths.sum())
         if unit > 1:
             self.member_counts[: self.first_item] = _sums(index.tids)
 
@@ -50,8 +51,7 @@ class IndexCounter:
             (rows, firsts, within, newest_first(groups, firsts)),
             self._classes_of(strata, width),
         )
-        size = int(self._lookup.lengths.sum())
-        workers.run(_count, size, self._lookup, queries, (classes, self._segments), self.unit, out)
+        workers.run(_count, self._entries, self._lookup, queries, (classes, self._segments), self.unit, out)
         return out
 
     def _classes_of(self, strata: Strata, width: int) -> Array:

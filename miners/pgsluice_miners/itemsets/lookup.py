@@ -23,7 +23,6 @@ class Lookup(NamedTuple):
     terms: Ragged
     items: Ragged  # whose degrees are all `unit`, whatever stands there
     unit: int
-    lengths: Array  # by member
     slots: Array  # by member: its row in the next two, or -1
     bits: Array  # by slot and word
     ranks: Array  # likewise, for terms: where the word's first basket stands in the list
@@ -34,12 +33,12 @@ class Lookup(NamedTuple):
         lengths, words = np.append(terms.lengths, items.lengths), baskets // 64 + 1
         common = np.flatnonzero(lengths >= least)
         common = common[np.argsort(-lengths[common])[: _BUDGET // (64 * words)]]
-        slots = np.full(len(lengths), -1, np.int64)
+        slots = np.full(len(lengths), -1, np.int32)
         slots[common] = np.arange(len(common))
         bits, ranks = (np.zeros((len(common), words), dtype) for dtype in (np.uint64, np.int32))
         # `intersect` reads a degree beside each position, and these take no memory.
         items = items._replace(degrees=items.values.view(np.uint16))
-        _fill(lookup := cls(terms, items, unit, lengths, slots, bits, ranks), common)
+        _fill(lookup := cls(terms, items, unit, slots, bits, ranks), common)
         return lookup
 
 
@@ -75,12 +74,13 @@ def _fill(lookup: Lookup, common: Array) -> None:
 @kernel
 def look_up(lookup: Lookup, row: Array, first: int, positions: Array, degrees: Array) -> int:
     """As `intersect`: write where an itemset occurs from position `first` on, and return how often."""
-    lead, terms = row[0], len(lookup.terms.offsets) - 1
+    lead, terms, shortest = row[0], len(lookup.terms.offsets) - 1, np.iinfo(np.int64).max
     for member in row:
         if member >= len(lookup.slots):
             return 0
-        if member >= 0 and lookup.lengths[member] < lookup.lengths[lead]:
-            lead = member
+        held, _ = _list_of(lookup, max(member, 0))
+        if member >= 0 and len(held) < shortest:
+            lead, shortest = member, len(held)
     lists, before = (lookup.terms, 0) if lead < terms else (lookup.items, terms)
     searched = np.empty(len(row), np.int32)
     for i in range(len(row)):

@@ -97,7 +97,11 @@ def queries(file: str) -> dict[str, str]:
 
 
 class Pool:
-    """Connections kept open between uses, and replaced when they break. Any thread may take any number."""
+    """Connections kept open between uses, and replaced when they break. Any thread may take any number.
+
+    psycopg's own pool connects in the background, so a wrong URL would show as a timeout. SQLAlchemy's would
+    have every run import all of SQLAlchemy.
+    """
 
     def __init__(self, url: str) -> None:
         self._url = url
