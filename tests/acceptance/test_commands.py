@@ -24,6 +24,8 @@ def test_from_an_empty_database_to_rules_and_back(empty_url, tmp_path):
     with database.connect(empty_url) as db:
         db.execute(f"ALTER DATABASE {db.info.dbname} SET DateStyle = 'SQL, DMY'")
     command("migrate")
+    with database.connect(empty_url) as db:
+        db.execute("SELECT setval('sluice_internal.result_id', 12345)")
     file = tmp_path / "lines.csv"
     rows = [(n, item, 1 + n % 3) for n in range(60) for item in (HOSTILE if n % 2 else ["tea", "a,b"])]
     with file.open("w", newline="") as stream:
@@ -44,6 +46,8 @@ def test_from_an_empty_database_to_rules_and_back(empty_url, tmp_path):
     assert [pattern["items"] for pattern in patterns] == [HOSTILE, HOSTILE[:1]]
     (offer,) = json.loads(command("recommend", "shop", "=1+1", "--format", "json").stdout)
     assert (offer["item"], offer["lift"]) == (HOSTILE[1], 2)
+    assert command("recommend", "shop", "=1+1").stdout.split()[-1] == str(offer["rule_id"])
+    assert offer["rule_id"] > 12345
     assert "60 baskets, 3 nodes" in command("tree", "shop").stdout
     assert "no difference" in command("verify", "shop").stdout
 

@@ -72,12 +72,17 @@ def cell(value: Any) -> str:
     return printable(", ".join(map(cell, value)) if isinstance(value, list) else str(value))
 
 
+def _id(value: int | None) -> str:
+    """Without commas, so that it can be pasted into a query."""
+    return "" if value is None else str(value)
+
+
 def _show_table(names: Sequence[str], rows: list[Sequence[Any]]) -> None:
     """Columns with no value at all are left out."""
     columns = [(name, [row[i] for row in rows]) for i, name in enumerate(names)]
     columns = [(name, values) for name, values in columns if not rows or any(v is not None for v in values)]
     numeric = [all(isinstance(value, int | float | None) for value in values) for _, values in columns]
-    texts = [[name, *map(cell, values)] for name, values in columns]
+    texts = [[name, *map(_id if name.endswith("_id") else cell, values)] for name, values in columns]
     if results.is_terminal and len(rows) <= _MOST_WRAPPED_ROWS:
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
         for (name, _), right in zip(columns, numeric, strict=True):
