@@ -23,6 +23,7 @@ import numpy as np
 
 from pgsluice_miners.baskets.index import NO_PATHS, Index, Paths
 from pgsluice_miners.core import Array, Dictionary, Strings, stack_rows
+from pgsluice_miners.core.arrays import resized
 from pgsluice_miners.counts.constraints import items_of_pairs
 from pgsluice_miners.counts.results import ALWAYS, Patterns
 from pgsluice_miners.errors import TooManyResults
@@ -35,6 +36,7 @@ from pgsluice_miners.options.pace import Pace
 
 # Marks a last occurrence that was deleted. It is the latest time, so that max() with a new basket's keeps it.
 _STALE = np.iinfo(np.int64).max
+_NONE = np.zeros(0, np.int64)
 
 
 class Margins(NamedTuple):
@@ -116,10 +118,10 @@ class Candidates:
         """Exactly what `search` would find in the whole history."""
         if not self._serves(search) or self.is_worn(history, pace):
             raise MarginExceeded
-        self._add_candidates(history, search)
+        unsure, known = self._unsure(history) if search.timed else _NONE, len(self._rows)
+        self._add_candidates(search)
+        self._recount(history, np.append(unsure, np.arange(known, len(self._rows))))
         counts = self._counts
-        if search.timed:
-            self._recount(history, self._unsure(history))
         whole = counts.total >= search.minimum.of(len(history))
         # A whole-history pattern has no start to follow. A gap of 0 has it recounted once it needs one.
         counts.gap[whole], counts.since[whole] = 0, ALWAYS
@@ -148,8 +150,8 @@ class Candidates:
             return False
         return now.clashes is then.clashes or not now.allow(self._pruned).any()
 
-    def _add_candidates(self, history: History, search: Search) -> None:
-        """Add the itemsets that may have closed the margin.
+    def _add_candidates(self, search: Search) -> None:
+        """Add the itemsets that may have closed the margin, with their counts still to be made.
 
         Any other itemset was short by more than the margin at every start. So the added baskets must make up
         the rest of that, whatever their times.
@@ -170,7 +172,7 @@ class Candidates:
             raise MarginExceeded
         self._known.add(Strings.of_rows(rows))
         self._rows = stack_rows(self._rows, rows)
-        self._counts = Starts(*map(np.append, self._counts, self._counted(history, rows)))
+        self._counts = Starts(*(resized(column, len(self._rows)) for column in self._counts))
 
     def _unsure(self, history: History) -> Array:
         """The candidates whose lifetimes or last occurrences may have moved."""
@@ -185,10 +187,8 @@ class Candidates:
 
     def _recount(self, history: History, picks: Array) -> None:
         if len(picks):
-            for column, new in zip(self._counts, self._counted(history, self._rows[picks]), strict=True):
+            seen = history.starts(self._rows[picks], self._made_for.minimum)
+            # A start among baskets yet to come needs the least count from those alone.
+            seen = seen._replace(gap=np.minimum(seen.gap, self._made_for.minimum.least))
+            for column, new in zip(self._counts, seen, strict=True):
                 column[picks] = new
-
-    def _counted(self, history: History, rows: Array) -> Starts:
-        seen = history.starts(rows, self._made_for.minimum)
-        # A start among baskets yet to come needs the least count from those alone.
-        return seen._replace(gap=np.minimum(seen.gap, self._made_for.minimum.least))

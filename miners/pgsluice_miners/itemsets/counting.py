@@ -55,11 +55,15 @@ def values(index: Index, rows: Array, spans: Array, describes: Array) -> csr_arr
     return csr_array(out)
 
 
+@kernel
 def rarest(lengths: Array, rows: Array) -> Array:
     """The length of each itemset's shortest list, which bounds its occurrences."""
-    # Members beyond `lengths` have come since, and occur nowhere; the padding must never be the least.
-    table = np.concatenate([lengths, [0, np.iinfo(np.int64).max]])
-    shortest: Array = table[np.minimum(rows, len(lengths))].min(axis=1, initial=table[-1])
+    shortest = np.full(len(rows), np.iinfo(np.int64).max)
+    for i in range(len(rows)):
+        for member in rows[i]:
+            # Members beyond `lengths` have come since, and occur nowhere.
+            if member >= 0:
+                shortest[i] = min(shortest[i], lengths[member] if member < len(lengths) else 0)
     return shortest
 
 
