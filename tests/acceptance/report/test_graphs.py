@@ -142,3 +142,15 @@ def test_examples_are_refused_for_baskets(shop):
     shop.create()
     with pytest.raises(UsageError, match="examples are for graph jobs"):
         report.read(shop.db, "shop", examples=True)
+
+
+def test_drawings_stay_in_their_cards_whatever_the_font(shop, reader, opened):
+    short = "(a / arrive-01 :ARG0 (c / card :mod (n / new)))"
+    deep = "(r / reimburse-01 :beneficiary (c / cardholder :accompanier (g / grandmother :location (h / hospital))))"
+    graphs = [short, deep, *(f"(w / word{n})" for n in range(8))] * 40
+    create(shop, ((graph, None) for graph in graphs), "penman")
+    page = opened()
+    assert {"new", "hospital"} <= set(reader.texts(".card .concept"))
+    reader.check("", "clusters", "insights")
+    page.add_style_tag(content=".drawing * { letter-spacing: 0.2em }")
+    reader.check("", "clusters", "insights")

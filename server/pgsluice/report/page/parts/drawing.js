@@ -4,8 +4,8 @@ import { html, userText } from "../dom.js";
 import { graphsIn, hasRelations, rootsOf } from "../forms.js";
 import { conceptLink } from "../names.js";
 
-// The letters that fit across a phone, or a column of a table.
-const ROOM = 42;
+// The letters that fit across a card, or a column of a table.
+const ROOM = 34;
 
 // Whether lists draw their patterns. A document's fields say as much in less room, so only its own page draws one.
 export const isDrawn = job.graph && job.graph_format !== "document";
