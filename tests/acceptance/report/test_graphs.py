@@ -146,7 +146,7 @@ def test_examples_are_refused_for_baskets(shop):
 
 def test_drawings_stay_in_their_cards_whatever_the_font(shop, reader, opened):
     short = "(a / arrive-01 :ARG0 (c / card :mod (n / new)))"
-    deep = "(r / reimburse-01 :beneficiary (c / cardholder :accompanier (g / grandmother :location (h / hospital))))"
+    deep = "(r / refund-01 :beneficiary (c / cardholder :accompanier (g / cousin :location (h / hospital))))"
     graphs = [short, deep, *(f"(w / word{n})" for n in range(8))] * 40
     create(shop, ((graph, None) for graph in graphs), "penman")
     page = opened()
