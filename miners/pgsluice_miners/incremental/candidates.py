@@ -21,6 +21,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pgsluice_miners.baskets.batch import NONE
 from pgsluice_miners.baskets.index import NO_PATHS, Index, Paths
 from pgsluice_miners.core import Array, Dictionary, Strings, stack_rows
 from pgsluice_miners.core.arrays import resized
@@ -36,7 +37,6 @@ from pgsluice_miners.options.pace import Pace
 
 # Marks a last occurrence that was deleted. It is the latest time, so that max() with a new basket's keeps it.
 _STALE = np.iinfo(np.int64).max
-_NONE = np.zeros(0, np.int64)
 
 
 class Margins(NamedTuple):
@@ -118,7 +118,7 @@ class Candidates:
         """Exactly what `search` would find in the whole history."""
         if not self._serves(search) or self.is_worn(history, pace):
             raise MarginExceeded
-        unsure, known = self._unsure(history) if search.timed else _NONE, len(self._rows)
+        unsure, known = self._unsure(history) if search.timed else NONE, len(self._rows)
         self._add_candidates(search)
         self._recount(history, np.append(unsure, np.arange(known, len(self._rows))))
         counts = self._counts
