@@ -167,18 +167,6 @@ BEGIN
     PERFORM sluice_internal.wake_servers();
 END $$;
 
-CREATE OR REPLACE FUNCTION sluice.grant_read(role text)
-RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    IF NOT EXISTS (SELECT FROM pg_roles WHERE rolname = role) THEN
-        PERFORM sluice_internal.refuse('there is no role %L', role);
-    END IF;
-    EXECUTE format(
-        'GRANT USAGE ON SCHEMA sluice TO %1$I; GRANT SELECT ON ALL TABLES IN SCHEMA sluice TO %1$I; '
-        'GRANT EXECUTE ON FUNCTION sluice.recommend, sluice.baskets, sluice.history, sluice_internal.basket_reading, '
-        'sluice_internal.read_baskets, sluice_internal.period_length TO %1$I', role);
-END $$;
-
 COMMENT ON FUNCTION sluice.create_job IS 'Make a job, and put its triggers in place.';
 COMMENT ON FUNCTION sluice.alter_job IS 'Change the options given, and restore the defaults of those in reset.';
 COMMENT ON FUNCTION sluice.pause_job IS 'Stop running a job. Its results stay, and changes are still noted.';
@@ -186,4 +174,3 @@ COMMENT ON FUNCTION sluice.resume_job IS 'Run a paused job again.';
 COMMENT ON FUNCTION sluice.drop_job IS 'Remove a job with its triggers and results.';
 COMMENT ON FUNCTION sluice.refresh IS 'Ask a server for a run now. Returns its run_id in sluice.runs.';
 COMMENT ON FUNCTION sluice.set_terms IS 'Fix one item''s terms. With NULL for both lists, it gets the job''s again.';
-COMMENT ON FUNCTION sluice.grant_read IS 'Let a role read the views, and call recommend, baskets and history.';

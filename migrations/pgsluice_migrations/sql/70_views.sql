@@ -6,7 +6,7 @@
 CREATE OR REPLACE VIEW sluice_internal.published AS
 SELECT s.job_id, s.job_name AS job, s.id AS set_id, s.baskets, s.ignored_lines, s.patterns, s.rules, s.min_support,
     s.min_count, s.max_length, s.max_basket_size, s.choice, s.left_out_baskets, s.ignored_for, s.unit::float8 AS unit, s.events,
-    s.window_start, s.window_start_number, s.window_moves_at, s.spellings
+    s.window_start, s.window_start_number, s.window_moves_at, s.spellings, s.return_baskets
 FROM sluice_internal.result_set s WHERE s.segment IS NULL;
 
 -- And those of its segments.
@@ -53,7 +53,7 @@ SELECT j.name AS job,
     j.watch::text, coalesce(j.min_support, p.min_support)::float8 AS min_support,
     coalesce(chosen.min_count, j.min_count)::float8 AS min_count, j.min_confidence::float8,
     coalesce(chosen.max_length, j.max_length) AS max_length, j.max_consequent, j.max_results, j.exclude_items,
-    coalesce(j.max_basket_size, chosen.max_basket_size) AS max_basket_size,
+    j.max_basket_size,
     j.terms, j.peaks::float8[], j.term_count, j.strongest_only, j.alpha_cut::float8,
     j.graph_column, j.graph_format, j.hierarchy, j.schedule, j.rebuild_schedule, j.timezone,
     CASE WHEN j.plan ->> 'reread' IS NULL THEN 'triggers' ELSE 'reread' END AS capture,
@@ -71,10 +71,11 @@ SELECT j.name AS job,
     p.left_out_baskets, p.ignored_for, j.min_support IS NULL AS self_tuning,
     j.category_column, j.attribute_column, j.fold_items, j.targets, j.value_column, j.max_age, j.segment_column,
     j.language, j.content_words, j.ignore_fields, p.window_start, p.window_start_number,
-    CASE WHEN j.kind <> 'graph' THEN coalesce(j.shards, 1) END AS shards
+    CASE WHEN j.kind <> 'graph' THEN coalesce(j.shards, 1) END AS shards,
+    p.return_baskets, s.findings_at
 FROM sluice_internal.job_in_force j JOIN sluice_internal.job_state s ON s.job_id = j.id
 JOIN sluice_internal.published p USING (job_id)
-LEFT JOIN LATERAL (SELECT p.min_count, p.max_length, p.max_basket_size WHERE j.min_support IS NULL) chosen ON true;
+LEFT JOIN LATERAL (SELECT p.min_count, p.max_length WHERE j.min_support IS NULL) chosen ON true;
 
 -- Where the shards of each job that has the option were at its last change. Memory is that of the whole process.
 CREATE OR REPLACE VIEW sluice_internal.shard AS

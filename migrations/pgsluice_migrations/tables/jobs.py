@@ -80,6 +80,7 @@ sa.Table(
     sa.Column("rebuilt_at", TIME),
     sa.Column("next_run_at", TIME),
     sa.Column("next_rebuild_at", TIME),
+    sa.Column("findings_at", TIME),
     sa.Column("findings_due_at", TIME),
 )
 
@@ -172,17 +173,4 @@ sa.Table(
     required("pid", sa.Integer),
     required("started_at", TIME),
     required("seen_at", TIME),
-)
-
-# The tables that `load` made, and the files in each table. A regclass, unlike an oid, survives a restore.
-sa.Table("loaded_table", metadata, key("table_id", pg.REGCLASS))
-
-sa.Table(
-    "loaded_file",
-    metadata,
-    key("table_id", pg.REGCLASS),
-    key("digest", sa.Text),
-    required("name", sa.Text),
-    required("row_count", sa.BigInteger),
-    required("loaded_at", TIME, "now()"),
 )

@@ -27,7 +27,7 @@ sa.Table(
     required("job_name", sa.Text),  # which saves every view a join
     sa.Column("segment", sa.Text),
     *(sa.Column(name, sa.BigInteger) for name in ("baskets", "ignored_lines", "patterns", "rules")),
-    sa.Column("left_out_baskets", sa.BigInteger),
+    *(sa.Column(name, sa.BigInteger) for name in ("left_out_baskets", "return_baskets")),
     sa.Column("ignored_for", sa.Text),
     # The thresholds in force, and what self-tuning needs in order to keep them.
     *(sa.Column(name, sa.Numeric) for name in ("min_support", "min_count")),
