@@ -73,6 +73,7 @@ def scripts() -> Iterator[str]:
             for kind in KINDS.values()
         ),
         "option_rules": [_literal(json.dumps([_rule(option, kind) for option in OPTIONS for kind in KINDS]))],
+        "views": map(_literal, comments()),
         "comments": (
             f"({_literal(view)}, {_literal(column)}, {_literal(text)})"
             for view, texts in comments().items()

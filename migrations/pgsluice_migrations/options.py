@@ -66,6 +66,7 @@ OPTIONS = (
         kinds=BASKET_KINDS,
         unset="1, in the server",
     ),
+    Option("keep_names", "boolean", "In raw text, keep people's names.", False, kinds=GRAPH_KINDS),
 )
 
 

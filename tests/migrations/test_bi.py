@@ -58,6 +58,7 @@ def test_pandas_reads_every_view(shop, engine):
     shop.db.execute(add, {"graph": "{"})
     shop.run("graphs")
 
+    shop.db.execute(f"GRANT SELECT ON graphs TO {engine.url.username}")
     views = sa.inspect(engine).get_view_names("sluice")
     assert "rule_items" in views
     for view in views:

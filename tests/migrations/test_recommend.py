@@ -138,6 +138,7 @@ def test_after_an_upgrade_rules_stand_in_until_the_next_run(shop, url):
     )
     with schema.engine(url).begin() as connection, Operations.context(MigrationContext.configure(connection)):
         ScriptDirectory(str(FOLDER)).get_revision("0006").module.upgrade()
+    shop.db.execute("CREATE VIEW sluice_internal.readable_partner AS TABLE sluice_internal.partner")
     shop.db.execute(next(script for script in scripts() if "VIEW sluice.partners" in script))
 
     measures = {(row.item, row.partner): (row.count, row.confidence, row.lift) for row in true}

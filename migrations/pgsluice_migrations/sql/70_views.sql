@@ -1,32 +1,34 @@
 -- The public views. Tables hold counts, and measures are derived here, so a new basket rewrites few rows.
 --
 -- Users' own views rest on these. So each lists its columns by name, and a new one goes at the end.
+--
+-- A view shows a role only its jobs, by joining `published`. `90_rights.sql` makes it a security barrier, unless it says
+-- otherwise. Then each table whose columns it shows must be read through `readable_<table>`.
 
--- Each job's result set for all of its baskets.
+-- The result set for all baskets, of each job that the role may read.
 CREATE OR REPLACE VIEW sluice_internal.published AS
 SELECT s.job_id, s.job_name AS job, s.id AS set_id, s.baskets, s.ignored_lines, s.patterns, s.rules, s.min_support,
     s.min_count, s.max_length, s.max_basket_size, s.choice, s.left_out_baskets, s.ignored_for, s.unit::float8 AS unit, s.events,
     s.window_start, s.window_start_number, s.window_moves_at, s.spellings, s.return_baskets
-FROM sluice_internal.result_set s WHERE s.segment IS NULL;
+FROM sluice_internal.readable_result_set s WHERE s.segment IS NULL;
 
 -- And those of its segments.
 CREATE OR REPLACE VIEW sluice_internal.segment_published AS
 SELECT s.job_name AS job, s.segment, s.id AS set_id, s.baskets, s.patterns, s.rules, s.min_support, s.min_count,
-    s.max_length, s.unit::float8 AS unit
-FROM sluice_internal.result_set s WHERE s.segment IS NOT NULL;
+    s.max_length, s.unit::float8 AS unit, s.job_id
+FROM sluice_internal.readable_result_set s WHERE s.segment IS NOT NULL;
 
 -- Items with the number that is in their pack.
 CREATE OR REPLACE VIEW sluice_internal.item_unpacked AS
 SELECT i.*, coalesce(k.count[{{place}}], 0)::bigint AS count
-FROM sluice_internal.item i LEFT JOIN sluice_internal.item_pack k ON k.id = {{pack}};
+FROM sluice_internal.readable_item i LEFT JOIN sluice_internal.item_pack k ON k.id = {{pack}};
 
 -- What a job's notice says beside what its last run noted.
 CREATE OR REPLACE VIEW sluice_internal.warning AS
-SELECT job_id, 1 AS place, format(
-    '%s rejected, and left out until mended, such as the one with key %L: %s. See sluice.rejected.',
-    count(*) || CASE count(*) WHEN 1 THEN ' basket or graph is' ELSE ' baskets or graphs are' END,
-    left((min(ARRAY[key, error]))[1], 100), (min(ARRAY[key, error]))[2]) AS text
-FROM sluice_internal.rejected JOIN sluice_internal.published USING (set_id) GROUP BY job_id
+SELECT s.job_id, 1 AS place, format(
+    '%s rejected, and left out until mended. sluice.rejected says which and why, to a role that may read the source.',
+    count(*) || CASE count(*) WHEN 1 THEN ' basket or graph is' ELSE ' baskets or graphs are' END) AS text
+FROM sluice_internal.rejected r JOIN sluice_internal.result_set s ON s.id = r.set_id GROUP BY s.job_id
 UNION ALL
 SELECT job_id, 2, format(
     'The rebuild at %s UTC found that the updated results had drifted from the source: %s differed. '
@@ -41,8 +43,8 @@ SELECT id, 3, format('Each change to %s makes the next run read everything, alth
 FROM sluice_internal.job WHERE plan ->> 'unproven_watch' IS NOT NULL
 UNION ALL
 SELECT j.id, 4, format('Each run scans the whole table to find the changed rows. To avoid that: %s;', k.statement)
-FROM sluice_internal.job j JOIN sluice_internal.key_index k ON k.job_id = j.id JOIN sluice_internal.published s USING (job_id)
-WHERE k.is_missing AND s.baskets >= 1000 AND j.plan ->> 'reread' IS NULL;
+FROM sluice_internal.job j JOIN sluice_internal.key_index k ON k.job_id = j.id JOIN sluice_internal.result_set s USING (job_id)
+WHERE s.segment IS NULL AND k.is_missing AND s.baskets >= 1000 AND j.plan ->> 'reread' IS NULL;
 
 CREATE OR REPLACE VIEW sluice.jobs AS
 SELECT j.name AS job,
@@ -72,7 +74,7 @@ SELECT j.name AS job,
     j.category_column, j.attribute_column, j.fold_items, j.targets, j.value_column, j.max_age, j.segment_column,
     j.language, j.content_words, j.ignore_fields, p.window_start, p.window_start_number,
     CASE WHEN j.kind <> 'graph' THEN coalesce(j.shards, 1) END AS shards,
-    p.return_baskets, s.findings_at
+    p.return_baskets, s.findings_at, j.keep_names
 FROM sluice_internal.job_in_force j JOIN sluice_internal.job_state s ON s.job_id = j.id
 JOIN sluice_internal.published p USING (job_id)
 LEFT JOIN LATERAL (SELECT p.min_count, p.max_length WHERE j.min_support IS NULL) chosen ON true;
@@ -85,36 +87,42 @@ ROWS FROM (jsonb_to_recordset(s.shard_facts) AS (worker text, baskets bigint, me
     WITH ORDINALITY f(worker, baskets, memory, shard);
 
 CREATE OR REPLACE VIEW sluice.runs AS
-SELECT j.name AS job, r.id AS run_id, r.mode, r.status, r.started_at, r.finished_at, r.changed_baskets, r.error
-FROM sluice_internal.run r JOIN sluice_internal.job j ON j.id = r.job_id;
+SELECT j.job, r.id AS run_id, r.mode, r.status, r.started_at, r.finished_at, r.changed_baskets, r.error,
+    CASE WHEN r.error IS NOT NULL AND r.job_id IN (TABLE sluice_internal.open_source)
+         THEN coalesce(r.error_detail, r.error) END AS error_detail
+FROM sluice_internal.run r JOIN sluice_internal.published j USING (job_id);
 
+-- A segment too small for any pattern is little more than a value of single rows.
 CREATE OR REPLACE VIEW sluice.segments AS
 SELECT job, segment, baskets, patterns, rules, min_support::float8, min_count::float8, max_length
-FROM sluice_internal.segment_published;
+FROM sluice_internal.segment_published WHERE baskets >= 5 OR job_id = ANY (ARRAY(TABLE sluice_internal.open_source));
 
-CREATE OR REPLACE VIEW sluice.items AS
+CREATE OR REPLACE VIEW sluice.items WITH (security_barrier = false) AS
 SELECT j.job, i.item, i.label, i.count, i.count::float8 / nullif(j.baskets, 0) AS support, i.value
 FROM sluice_internal.item_unpacked i JOIN sluice_internal.published j USING (set_id);
 
 CREATE OR REPLACE VIEW sluice.rejected AS
 SELECT j.job, r.key, r.error
-FROM sluice_internal.rejected r JOIN sluice_internal.published j USING (set_id);
+FROM sluice_internal.rejected r JOIN sluice_internal.published j USING (set_id)
+WHERE j.job_id = ANY (ARRAY(TABLE sluice_internal.open_source));
 
-CREATE OR REPLACE VIEW sluice.terms AS
+CREATE OR REPLACE VIEW sluice.terms WITH (security_barrier = false) AS
 SELECT j.job, t.item, t.term, t.position, t.peak
-FROM sluice_internal.term t JOIN sluice_internal.published j USING (set_id);
+FROM sluice_internal.readable_term t JOIN sluice_internal.published j USING (set_id);
 
 -- The test with @> repeats the join. It lets a filter on one item use the index on patterns' items.
-CREATE OR REPLACE VIEW sluice.pattern_items AS
+-- So does the last test. Items have no statistics, and it tells the planner that such a filter leaves about one.
+CREATE OR REPLACE VIEW sluice.pattern_items WITH (security_barrier = false) AS
 SELECT j.job, p.id AS pattern_id, i.item, i.label, p.terms[u.place] AS term
-FROM sluice_internal.pattern p
+FROM sluice_internal.readable_pattern p
 JOIN sluice_internal.published j USING (set_id)
 CROSS JOIN LATERAL unnest(p.items) WITH ORDINALITY AS u(item, place)
-JOIN sluice_internal.item i ON i.set_id = p.set_id AND i.item = u.item AND p.items @> ARRAY[i.item];
+JOIN sluice_internal.readable_item i ON i.set_id = p.set_id AND i.item = u.item AND p.items @> ARRAY[i.item]
+    AND i.item || '' = u.item;
 
--- The barrier makes the planner count this as one table. Else a join with sluice.rules would pass
+-- Its barrier also makes the planner count this as one table. Else a join with sluice.rules would pass
 -- join_collapse_limit, and be planned in two halves of which one reads every rule.
-CREATE OR REPLACE VIEW sluice.rule_items WITH (security_barrier) AS
+CREATE OR REPLACE VIEW sluice.rule_items AS
 SELECT i.job, r.id AS rule_id,
     CASE WHEN i.item = ANY (y.items) THEN 'consequent' ELSE 'antecedent' END AS side, i.item, i.label, i.term
 FROM sluice_internal.rule r
@@ -122,18 +130,32 @@ JOIN sluice.pattern_items i USING (pattern_id)
 LEFT JOIN sluice_internal.pattern y ON y.id = r.consequent_id
 WHERE r.antecedent_cluster IS NULL;
 
-CREATE OR REPLACE VIEW sluice.clusters AS
+CREATE OR REPLACE VIEW sluice.clusters WITH (security_barrier = false) AS
 SELECT j.job, c.id AS cluster_id, c.description, c.size, c.cohesion, c.cohesion_exact
-FROM sluice_internal.cluster c JOIN sluice_internal.published j USING (set_id);
+FROM sluice_internal.readable_cluster c JOIN sluice_internal.published j USING (set_id);
 
-CREATE OR REPLACE VIEW sluice.cluster_links AS
+CREATE OR REPLACE VIEW sluice.cluster_links WITH (security_barrier = false) AS
 SELECT j.job, l.parent_id, l.child_id
-FROM sluice_internal.cluster_link l JOIN sluice_internal.published j USING (set_id);
+FROM sluice_internal.readable_cluster_link l JOIN sluice_internal.published j USING (set_id);
 
 CREATE OR REPLACE VIEW sluice.cluster_members AS
-SELECT c.job, m.cluster_id, m.graph
-FROM sluice_internal.cluster_member m JOIN sluice.clusters c USING (cluster_id);
+SELECT j.job, m.cluster_id, m.graph
+FROM sluice_internal.cluster_member m JOIN sluice_internal.cluster c ON c.id = m.cluster_id
+JOIN sluice_internal.published j USING (set_id) WHERE j.job_id = ANY (ARRAY(TABLE sluice_internal.open_source));
 
-CREATE OR REPLACE VIEW sluice.rule_events AS
+CREATE OR REPLACE VIEW sluice.rule_events WITH (security_barrier = false) AS
 SELECT j.job, e.run_id, e.happened_at, e.event, e.rule_id, e.antecedent, e.consequent
-FROM sluice_internal.rule_event e JOIN sluice_internal.published j USING (set_id);
+FROM sluice_internal.readable_rule_event e JOIN sluice_internal.published j USING (set_id);
+
+-- See `82_baskets.sql` for why these are two.
+CREATE OR REPLACE FUNCTION sluice_internal.leading_rules(job text, reader name)
+RETURNS bigint[] LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+    SELECT coalesce(leading_rules, '{}') FROM sluice_internal.readable_job(job, reader) wanted
+    LEFT JOIN sluice_internal.result_set ON job_id = wanted AND segment IS NULL
+$$;
+
+CREATE OR REPLACE FUNCTION sluice.leading_rules(job text)
+RETURNS bigint[] LANGUAGE sql STABLE
+RETURN sluice_internal.leading_rules(job, current_user);
+
+COMMENT ON FUNCTION sluice.leading_rules IS 'The ids of a graph job''s most informative rules, the best first.';

@@ -3,18 +3,18 @@
 -- The stored rows with the numbers that are in their packs.
 CREATE OR REPLACE VIEW sluice_internal.{{prefix}}pattern_unpacked AS
 SELECT p.*, coalesce(k.baskets_before[{{place}}], 0) AS baskets_before
-FROM sluice_internal.{{prefix}}pattern p LEFT JOIN sluice_internal.pattern_pack k ON k.id = {{pack}};
+FROM sluice_internal.readable_{{prefix}}pattern p LEFT JOIN sluice_internal.pattern_pack k ON k.id = {{pack}};
 
 -- LATERAL has the numbers picked out at once. Else a kilobyte of arrays would go with each rule through joins and sorts.
 CREATE OR REPLACE VIEW sluice_internal.{{prefix}}rule_unpacked AS
 SELECT r.*, coalesce(k.baskets_before, 0) AS baskets_before, coalesce(k.consequent_offset, 0) AS consequent_offset,
     coalesce(k.antecedent_offset, 0) AS antecedent_offset, coalesce(k.overlap, 0) AS overlap
-FROM sluice_internal.{{prefix}}rule r LEFT JOIN LATERAL (
+FROM sluice_internal.readable_{{prefix}}rule r LEFT JOIN LATERAL (
     SELECT baskets_before[{{place}}], consequent_offset[{{place}}], antecedent_offset[{{place}}], overlap[{{place}}]
     FROM sluice_internal.rule_pack k WHERE k.id = {{pack}}
 ) k ON true;
 
-CREATE OR REPLACE VIEW sluice.{{prefix}}patterns AS
+CREATE OR REPLACE VIEW sluice.{{prefix}}patterns WITH (security_barrier = false) AS
 SELECT j.job, {{segment}} p.id AS pattern_id, p.pattern, p.items, p.terms, p.length, p.count / j.unit AS count,
     j.baskets - p.baskets_before AS baskets,
     p.count / (j.unit * (j.baskets - p.baskets_before)) AS support,
@@ -23,7 +23,7 @@ SELECT j.job, {{segment}} p.id AS pattern_id, p.pattern, p.items, p.terms, p.len
 FROM sluice_internal.{{prefix}}pattern_unpacked p JOIN sluice_internal.{{prefix}}published j USING (set_id);
 
 -- The sides' set_id is implied. Without it, a filter on one item looks as dear as reading the job's rules.
-CREATE OR REPLACE VIEW sluice.{{prefix}}rules AS
+CREATE OR REPLACE VIEW sluice.{{prefix}}rules WITH (security_barrier = false) AS
 SELECT j.job, {{segment}} r.id AS rule_id, r.pattern_id,
     coalesce(r.antecedent, x.pattern) AS antecedent, coalesce(r.consequent, y.pattern) AS consequent,
     x.items AS antecedent_items, x.terms AS antecedent_terms, y.items AS consequent_items, y.terms AS consequent_terms,
@@ -37,9 +37,9 @@ SELECT j.job, {{segment}} r.id AS rule_id, r.pattern_id,
     p.since, p.since_number, r.antecedent_cluster, r.consequent_cluster, p.value
 FROM sluice_internal.{{prefix}}rule_unpacked r
 JOIN sluice_internal.{{prefix}}published j USING (set_id)
-LEFT JOIN sluice_internal.{{prefix}}pattern p ON p.id = r.pattern_id
-LEFT JOIN sluice_internal.{{prefix}}pattern x ON x.id = r.antecedent_id AND x.set_id = r.set_id
-LEFT JOIN sluice_internal.{{prefix}}pattern y ON y.id = r.consequent_id AND y.set_id = r.set_id,
+LEFT JOIN sluice_internal.readable_{{prefix}}pattern p ON p.id = r.pattern_id
+LEFT JOIN sluice_internal.readable_{{prefix}}pattern x ON x.id = r.antecedent_id AND x.set_id = r.set_id
+LEFT JOIN sluice_internal.readable_{{prefix}}pattern y ON y.id = r.consequent_id AND y.set_id = r.set_id,
 LATERAL (SELECT coalesce(r.count, p.count) AS count,
                 coalesce(r.antecedent_count, x.count + r.antecedent_offset) AS a) stored,
 LATERAL (SELECT stored.count / j.unit AS count, stored.a / j.unit AS a,

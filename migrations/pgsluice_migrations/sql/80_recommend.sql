@@ -2,15 +2,15 @@
 
 -- All counts are from the run that found the partners, so the measures agree even while those lag.
 -- The score is the one that chose them. Ranking here spares rewriting a row whenever two of them swap places.
-CREATE OR REPLACE VIEW sluice.partners AS
+CREATE OR REPLACE VIEW sluice.partners WITH (security_barrier = false) AS
 SELECT j.job, a.item, a.label, b.item AS partner, b.label AS partner_label, b.count::bigint,
     b.count::float8 / p.count AS confidence,
     b.count::float8 * t.baskets / (p.count::float8 * b.own_count) AS lift,
     b.score, b.rank::integer, b.weight::float8 / 1000000 AS weight
-FROM sluice_internal.item a
+FROM sluice_internal.readable_item a
 JOIN sluice_internal.published j USING (set_id)
 JOIN sluice_internal.partner_total t USING (set_id)
-JOIN sluice_internal.partner p ON p.id = a.id,
+JOIN sluice_internal.readable_partner p ON p.id = a.id,
 LATERAL (
     SELECT i.item, i.label, u.count, u.weight, q.count AS own_count, score,
         row_number() OVER (ORDER BY score DESC, i.item COLLATE "C") AS rank
@@ -23,22 +23,21 @@ LATERAL (
 
 -- Planning a query, or compiling it to machine code, would take many times as long as running it. So each has
 -- one plan, which the settings and OFFSET 0 keep to index look-ups even if it is made while the tables are empty.
-CREATE OR REPLACE FUNCTION sluice.recommend(job text, items text[], n integer DEFAULT 5)
+CREATE OR REPLACE FUNCTION sluice_internal.offers(job text, items text[], n integer, reader name)
 RETURNS TABLE (item text, label text, confidence float8, lift float8, rule_id bigint)
 LANGUAGE plpgsql STABLE SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan
 SET jit = off SET enable_seqscan = off SET enable_bitmapscan = off AS $$
 DECLARE
+    wanted integer := sluice_internal.readable_job(job, reader);
     j record;
     known bigint[]; -- the ids of the basket's items, the commonest first
 BEGIN
     SELECT s.set_id, s.unit, s.spellings, t.baskets, k.graph INTO j
     FROM sluice_internal.published s JOIN sluice_internal.job o ON o.id = s.job_id
     JOIN sluice_internal.kind k ON k.name = o.kind LEFT JOIN sluice_internal.partner_total t USING (set_id)
-    WHERE s.job = recommend.job;
-    IF NOT FOUND THEN
-        PERFORM sluice_internal.job_id(job);
-    ELSIF j.graph THEN
+    WHERE s.job_id = wanted;
+    IF j.graph THEN
         PERFORM sluice_internal.refuse('recommend is for jobs on baskets, and %L is of the kind graph', job);
     END IF;
     IF (n > 0) IS NOT TRUE THEN
@@ -85,6 +84,12 @@ BEGIN
     LATERAL (SELECT q.count FROM sluice_internal.partner q WHERE q.id = b.id OFFSET 0) q
     ORDER BY b.total DESC, b.count, b.item COLLATE "C";
 END $$;
+
+CREATE OR REPLACE FUNCTION sluice.recommend(job text, items text[], n integer DEFAULT 5)
+RETURNS TABLE (item text, label text, confidence float8, lift float8, rule_id bigint) LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT * FROM sluice_internal.offers(job, items, n, current_user);
+END;
 
 COMMENT ON FUNCTION sluice.recommend IS
     'Up to n items to offer with a basket, by the sum of their weights in sluice.partners. The measures and the rule are those of the basket''s item with the most weight.';

@@ -2,12 +2,13 @@
 -- results learns no key.
 --
 -- Such a role may not name anything in sluice_internal. So the public functions have bodies that were bound when
--- they were made, and `grant_read` lets it run the three functions that they call.
+-- they were made, and `grant_read` lets it run the functions that they call. Nor can it pass those another role's name.
 
 -- How to read a job's baskets: the query that its last rebuild noted, and the settings to run it under.
-CREATE OR REPLACE FUNCTION sluice_internal.basket_reading(job text)
+CREATE OR REPLACE FUNCTION sluice_internal.basket_reading(job text, reader name)
 RETURNS jsonb LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
+    wanted integer := sluice_internal.readable_job(job, reader);
     r record;
 BEGIN
     SELECT k.graph, s.basket_query AS query, p.max_basket_size, j.filter_path, coalesce(j.timezone, 'UTC') AS zone,
@@ -15,7 +16,7 @@ BEGIN
     INTO r
     FROM sluice_internal.job j JOIN sluice_internal.kind k ON k.name = j.kind
     JOIN sluice_internal.job_state s ON s.job_id = j.id JOIN sluice_internal.published p USING (job_id)
-    WHERE j.id = sluice_internal.job_id(basket_reading.job);
+    WHERE j.id = wanted;
     IF r.graph THEN
         PERFORM sluice_internal.refuse('job %L has graphs, not baskets: see sluice.cluster_members', job);
     ELSIF r.query IS NULL THEN
@@ -65,7 +66,7 @@ CREATE OR REPLACE FUNCTION sluice.baskets(job text, items text[])
 RETURNS TABLE (basket text, "time" timestamptz, size integer, time_number float8) LANGUAGE sql
 BEGIN ATOMIC
     SELECT basket, "time", size, time_number
-    FROM sluice_internal.read_baskets(sluice_internal.basket_reading(job), items, only_holders => true)
+    FROM sluice_internal.read_baskets(sluice_internal.basket_reading(job, current_user), items, only_holders => true)
     ORDER BY 2, 4, 1;
 END;
 
@@ -75,7 +76,7 @@ LANGUAGE sql
 BEGIN ATOMIC
     WITH asked AS MATERIALIZED (
         SELECT reading, sluice_internal.period_length(reading, period) AS length
-        FROM sluice_internal.basket_reading(job) reading
+        FROM sluice_internal.basket_reading(job, current_user) reading
     ), found AS MATERIALIZED (
         SELECT b.* FROM asked, sluice_internal.read_baskets(reading, items, only_holders => false) b
     )

@@ -25,13 +25,19 @@ PATIENCE = 15
 
 
 def _is_installed(connection: Connection) -> bool:
-    return database.value(connection, "SELECT to_regclass('sluice_internal.alembic_version')") is not None
+    return database.value(connection, _SQL["installed"]) is not None
+
+
+def is_reader(connection: Connection) -> bool:
+    """Whether the schemas are there, and the role may use no more than the public one."""
+    return database.value(connection, _SQL["installed"]) is False
 
 
 def revision(connection: Connection) -> str | None:
     """The schemas' revision. None if they aren't there, or were restored from a dump without their rows."""
-    query = "SELECT max(version_num) FROM sluice_internal.alembic_version"
-    found: str | None = database.value(connection, query) if _is_installed(connection) else None
+    if (is_open := database.value(connection, _SQL["installed"])) is None:
+        return None
+    found: str | None = database.value(connection, _SQL["revision" if is_open else "defined_revision"])
     return found
 
 
@@ -108,9 +114,7 @@ def _clear_definitions(connection: Connection) -> Callable[[], None]:
     """Take the functions and views out of the way of the revisions. Returns what to do once they are back."""
     _execute_each(connection, "act_as_owner")
     if revision(connection) is None:
-        has_own = database.value(connection, "SELECT to_regproc('sluice_internal.revision')")
-        found = database.value(connection, "SELECT sluice_internal.revision()") if has_own else "0001"
-        _refuse_newer(found)
+        _refuse_newer(found := database.value(connection, _SQL["defined_revision"]))
         connection.execute("INSERT INTO sluice_internal.alembic_version VALUES (%s)", [found])
     _lock_tables(connection)
     grants = _statements(connection, "grants")

@@ -75,10 +75,9 @@ class Rejections(dict[str, Rejection]):
         """With over half rejected, it is the job that is wrong, and its results would mislead."""
         if len(self) > accepted:
             key, error = min(self.values())
-            raise PgsluiceError(
-                f"{len(self):,} of {len(self) + accepted:,} {noun}s are rejected, "
-                f"such as the one with key {shown(key, 200)}: {error}"
-            )
+            failure = PgsluiceError(f"{len(self):,} of {len(self) + accepted:,} {noun}s are rejected")
+            failure.add_note(f"for key {shown(key, 200)}, {error}")
+            raise failure
 
     def publish(self, publication: Publication) -> None:
         names = np.array(list(self), object)

@@ -33,8 +33,7 @@ DELETE FROM sluice_internal.parse WHERE set_id = %s AND digest = ANY (%b::bytea[
 UPDATE sluice_internal.result_set SET leading_rules = %b WHERE id = %s
 
 -- leading: Those of a job.
-SELECT coalesce(s.leading_rules, '{}') FROM sluice_internal.published p
-JOIN sluice_internal.result_set s ON s.id = p.set_id WHERE p.job = %s
+SELECT sluice.leading_rules(%s)
 
 -- in_force: The graphs and the thresholds of a job's last run.
 SELECT p.baskets, p.min_support, p.min_count, p.max_length, j.max_results

@@ -1,3 +1,14 @@
+-- installed: No row if our schemas aren't there; else whether this role may use the private one.
+SELECT has_schema_privilege(n.oid, 'USAGE') FROM pg_catalog.pg_class JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace
+WHERE nspname = 'sluice_internal' AND relname = 'alembic_version'
+
+-- revision: That of the tables.
+SELECT max(version_num) FROM sluice_internal.alembic_version
+
+-- defined_revision: That of the functions and views, which any role can read. The first had no such function.
+SELECT coalesce(max(substring(pg_get_function_sqlbody(oid) FROM '\d+')), '0001') FROM pg_catalog.pg_proc
+WHERE pronamespace = 'sluice_internal'::regnamespace AND proname = 'revision'
+
 -- foreign_dependents: What of the user's would go with our schemas: objects outside that use them, and tables or views put inside.
 WITH ours AS (
     SELECT d.classid, d.objid FROM pg_depend d
@@ -29,23 +40,58 @@ SELECT format('LOCK TABLE ONLY %%s IN SHARE UPDATE EXCLUSIVE MODE', oid::regclas
 WHERE relkind = 'r' AND pg_has_role(relowner, 'USAGE') AND (relnamespace = 'sluice_internal'::regnamespace OR oid IN (
     SELECT tgrelid FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid WHERE pronamespace = 'sluice_internal'::regnamespace))
 
--- grants: The rights on our functions and private views; and `grant_read` for each role that has all that it gave.
-WITH granted AS (
-    SELECT format('FUNCTION %%s.%%I', pronamespace::regnamespace, proname) AS object, a.*
-    FROM pg_proc, aclexplode(proacl) a
-    WHERE pronamespace IN ('sluice'::regnamespace, 'sluice_internal'::regnamespace) AND grantee NOT IN (0, proowner)
-    UNION ALL
-    SELECT oid::regclass::text, a.* FROM pg_class, aclexplode(relacl) a
-    WHERE relnamespace = 'sluice_internal'::regnamespace AND relkind = 'v' AND grantee NOT IN (0, relowner)
+-- grants: The rights to give again after an upgrade, which starts from none.
+WITH ours AS (SELECT oid, nspowner AS owner, nspacl FROM pg_namespace WHERE nspname IN ('sluice', 'sluice_internal')),
+views AS (SELECT oid FROM pg_class WHERE relnamespace = 'sluice'::regnamespace AND relname = ANY (%(views)s)),
+held AS (
+    SELECT o.*, a.*, a.grantee::regrole AS role, EXISTS (
+        SELECT FROM pg_default_acl, aclexplode(defaclacl) d
+        WHERE defaclrole = o.owner AND defaclnamespace IN (0, o.schema) AND defaclobjtype = o.type
+          AND (d.grantee, d.privilege_type) = (a.grantee, a.privilege_type)) AS is_default
+    FROM (
+        SELECT 'ON SCHEMA ' || oid::regnamespace, 'n'::"char", oid, owner, nspacl, false FROM ours
+        UNION ALL
+        SELECT format('ON FUNCTION %%s.%%I', pronamespace::regnamespace, proname), 'f', ours.oid, owner, proacl,
+            proname IN ('recommend', 'baskets', 'history')
+        FROM pg_proc JOIN ours ON ours.oid = pronamespace
+        UNION ALL
+        SELECT concat(part, ' ON ', c.oid::regclass), CASE relkind WHEN 'S' THEN 'S'::"char" ELSE 'r' END, ours.oid, owner,
+            acl, c.oid IN (TABLE views) OR relname ~ '^(every_job|gate_\d+)$'
+        FROM pg_class c JOIN ours ON ours.oid = relnamespace, LATERAL (
+            SELECT NULL, relacl UNION ALL SELECT format('(%%I)', attname), attacl FROM pg_attribute WHERE attrelid = c.oid
+        ) p(part, acl)
+    ) o(object, type, schema, owner, acl, is_for_reading), aclexplode(acl) a
+    WHERE grantee NOT IN (0, owner)
+), kept AS (
+    -- Earlier releases let default privileges through. Those go, unless they serve a role that was let in on purpose.
+    SELECT * FROM held h
+    WHERE NOT is_default OR to_regclass('sluice_internal.every_job') IS NOT NULL
+       OR is_for_reading AND privilege_type IN ('SELECT', 'EXECUTE')
+          AND grantee IN (SELECT grantee FROM held WHERE object = 'ON SCHEMA sluice' AND NOT is_default)
+), earlier AS (
+    -- They also had no rights by job. Whoever could read results, if only through another view, could read all.
+    WITH RECURSIVE theirs(oid) AS (
+        TABLE views
+        UNION
+        SELECT ev_class FROM theirs JOIN pg_depend ON refclassid = 'pg_class'::regclass AND refobjid = theirs.oid
+        JOIN pg_rewrite w ON classid = 'pg_rewrite'::regclass AND w.oid = objid
+    )
+    SELECT role FROM kept WHERE is_for_reading AND privilege_type IN ('SELECT', 'EXECUTE')
+    UNION
+    SELECT grantee::regrole FROM (TABLE theirs EXCEPT TABLE views) t JOIN pg_class c USING (oid), aclexplode(relacl)
+    WHERE relkind = 'v' AND privilege_type = 'SELECT' AND grantee NOT IN (0, relowner)
 )
-SELECT format('GRANT %%s ON %%s TO %%s %%s', privilege_type, object, grantee::regrole,
-              CASE WHEN is_grantable THEN 'WITH GRANT OPTION' END)
-FROM granted
+SELECT format('GRANT %%s %%s TO %%s %%s', privilege_type, object, role, CASE WHEN is_grantable THEN 'WITH GRANT OPTION' END)
+FROM kept
 UNION ALL
-SELECT format('SELECT sluice.grant_read(%%L)', pg_get_userbyid(grantee)) FROM granted g
-WHERE object = 'FUNCTION sluice.recommend' AND NOT EXISTS (
-    SELECT FROM pg_class WHERE relnamespace = 'sluice'::regnamespace AND relname = ANY (%(views)s)
-      AND g.grantee NOT IN (SELECT grantee FROM aclexplode(relacl) WHERE privilege_type = 'SELECT'))
+SELECT format('GRANT SELECT ON sluice_internal.every_job TO %%s', role) FROM earlier
+WHERE to_regclass('sluice_internal.every_job') IS NULL
+UNION ALL
+-- A role that has every view gets the new ones too.
+SELECT format('SELECT sluice_internal.let_in(%%L, %%L)', role,
+    bool_or(object = 'ON FUNCTION sluice.recommend') AND array_agg(object) FILTER (WHERE privilege_type = 'SELECT')
+        @> ARRAY(SELECT ' ON ' || oid::regclass FROM views))
+FROM kept GROUP BY role HAVING bool_or(is_for_reading AND type = 'f')
 
 -- intact_jobs: Those whose triggers and source are as their plan expects.
 SELECT id FROM sluice_internal.job j WHERE fingerprint = sluice_internal.fingerprint(j)
@@ -57,15 +103,16 @@ SELECT format('CREATE OR REPLACE VIEW %%s AS SELECT %%s', c.oid::regclass, strin
 FROM pg_class c JOIN pg_attribute ON attrelid = c.oid
 WHERE relnamespace = 'sluice'::regnamespace AND relname = ANY (%(views)s) GROUP BY c.oid
 
--- drop_definitions: The private functions and views, and the two functions that have a parameter for each option.
+-- drop_definitions: The private functions and views, and the public functions whose parameters change.
 WITH functions AS (
     SELECT oid, prosqlbody IS NOT NULL AS is_bound,
         prorettype IN (SELECT reltype FROM pg_class WHERE relkind = 'v') AS needs_view,
         pronamespace = 'sluice_internal'::regnamespace
-        OR proname IN ('create_job', 'alter_job') AS goes
+        OR proname IN ('create_job', 'alter_job', 'grant_read') AS goes
     FROM pg_proc
     WHERE pronamespace = 'sluice_internal'::regnamespace AND prorettype <> 'trigger'::regtype
-       OR pronamespace = 'sluice'::regnamespace AND proname IN ('create_job', 'alter_job', 'baskets', 'history')
+       OR pronamespace = 'sluice'::regnamespace AND (proname IN ('create_job', 'alter_job', 'grant_read')
+           OR proname IN ('recommend', 'baskets', 'history', 'leading_rules') AND prosqlbody IS NOT NULL)
 )
 -- Without CASCADE, nothing of the user's goes along. Views and bound functions use each other, so those are emptied first.
 SELECT format('CREATE OR REPLACE FUNCTION %%s(%%s) RETURNS %%s LANGUAGE plpgsql AS ''BEGIN END''',
@@ -86,10 +133,10 @@ SELECT id, generation FROM sluice_internal.job ORDER BY id
 WITH kept AS (UPDATE sluice_internal.job SET generation = %(generation)s WHERE id = %(job)s)
 UPDATE sluice_internal.job_state SET needs_reread = true WHERE job_id = %(job)s
 
--- drop_orphans: Triggers that serve no job, as a dump without rows restores them, and what they have queued.
+-- drop_orphans: Triggers and gates that serve no job, as a dump without rows restores them, and what they have queued.
 SELECT format('DROP FUNCTION %%s CASCADE', oid::regprocedure) FROM pg_proc
 WHERE pronamespace = 'sluice_internal'::regnamespace AND prorettype = 'trigger'::regtype
   AND proname NOT IN (SELECT 'capture_' || id FROM sluice_internal.capture)
 UNION ALL
-SELECT 'SELECT sluice_internal.deliver(); '
+SELECT 'SELECT sluice_internal.deliver(), sluice_internal.drop_unused_gates(); '
     'DELETE FROM sluice_internal.change WHERE job_id NOT IN (SELECT id FROM sluice_internal.job)'

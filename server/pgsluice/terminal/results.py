@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 from pgsluice.database import Connection, queries, value
-from pgsluice.errors import UsageError
+from pgsluice.errors import PgsluiceError, UsageError
 from pgsluice.terminal import tables
 from pgsluice.terminal.streams import say
 from pgsluice.terminal.tables import Format
@@ -153,9 +153,10 @@ def find_items(connection: Connection, job: str, given: str) -> list[str]:
 
 def remark_on(connection: Connection, job: str) -> tuple[Kind, bool]:
     """Say what a reader of a job's results should know. Returns its kind, and whether it has a time."""
-    connection.execute("SELECT sluice_internal.job_id(%s)", [job])
     query = "SELECT kind, time_column, checked_at, error, notice FROM sluice.jobs WHERE job = %s"
-    kind, time_column, checked_at, error, notice = connection.execute(query, [job]).fetchall()[0]
+    if (found := connection.execute(query, [job]).fetchone()) is None:
+        raise PgsluiceError(f"there is no job {job!r}")
+    kind, time_column, checked_at, error, notice = found
     if error:
         say(f"The last run of {job} failed, so its results may be out of date: {error}")
     elif checked_at is None:

@@ -9,7 +9,7 @@ import pytest
 from pgsluice import database
 from pgsluice.database import schema
 from tests.shop import COLUMNS, Shop, call
-from tests.support import with_database
+from tests.support import disposable_database, restore_dump, with_database
 
 
 @pytest.fixture
@@ -29,9 +29,14 @@ def roles(empty_url):
         for connection in connections.values():
             connection.close()
         admin.execute(f"ALTER DATABASE {admin.info.dbname} OWNER TO CURRENT_USER")
-        admin.execute(
-            f"DROP OWNED BY {', '.join(names.values())} CASCADE; DROP ROLE {', '.join(names.values())}"
-        )
+        for name in names.values():
+            admin.execute(f"DROP OWNED BY {name} CASCADE")
+        admin.execute(f"DROP ROLE {', '.join(names.values())}")
+
+
+def url_of(connection):
+    info = connection.info
+    return f"postgresql://{info.user}:{info.password}@{info.host}:{info.port}/{info.dbname}"
 
 
 def test_writers_need_no_new_right_and_readers_get_no_more_than_reading(roles):
@@ -116,19 +121,26 @@ def test_the_owner_can_run_a_job_that_a_superuser_made(roles, empty_url):
     call(shop.db, "drop_job", "shop")
 
 
-def test_nothing_is_granted_to_public(roles):
-    shop, _, _ = roles
+def test_nothing_is_granted_to_public_or_by_default_privileges(roles):
+    shop, writer, reader = roles
+    schema.uninstall(shop.db)
+    for objects in ("SCHEMAS", "TABLES", "SEQUENCES", "FUNCTIONS"):
+        shop.db.execute(f"ALTER DEFAULT PRIVILEGES GRANT ALL ON {objects} TO PUBLIC, {writer.info.user}")
+    schema.migrate(url_of(shop.db))
     shop.table()
     shop.create()
+    shop.db.execute("SELECT sluice.grant_read(%s, 'shop')", [reader.info.user])
     granted = shop.db.execute(
         """
-        WITH ours AS (SELECT oid, nspacl, nspowner FROM pg_namespace WHERE nspname LIKE 'sluice%')
+        WITH ours AS (SELECT oid, nspacl, nspowner FROM pg_namespace WHERE nspname ~ '^sluice')
         SELECT name FROM (
             SELECT proname::text, coalesce(proacl, acldefault('f', proowner)) FROM pg_proc
             WHERE pronamespace IN (SELECT oid FROM ours)
             UNION ALL SELECT relname, relacl FROM pg_class WHERE relnamespace IN (SELECT oid FROM ours)
             UNION ALL SELECT 'schema', nspacl FROM ours
-        ) o(name, acl), aclexplode(acl) WHERE grantee = 0"""
+        ) o(name, acl), aclexplode(acl)
+        WHERE grantee NOT IN (SELECT nspowner FROM ours UNION SELECT %s::regrole)""",
+        [reader.info.user],
     )
     assert granted.fetchall() == []
     assert shop.value("SELECT array_agg(extname::text) FROM pg_extension") == ["plpgsql"]
@@ -157,3 +169,116 @@ def test_forcing_row_security_on_the_owner_fails_the_job(roles):
     shop.check()
     shop.db.execute("ALTER TABLE lines ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY")
     assert "row-level security" in shop.attempt().error
+
+
+def two_jobs(shop):
+    shop.table()
+    shop.fill("ab", "ab")
+    for name in ("shop", "other"):
+        shop.create(name)
+        shop.run(name)
+
+
+def seen(connection, view="sluice.rules"):
+    return {job for (job,) in connection.execute(f"SELECT job FROM {view}")}
+
+
+def test_rights_by_job_are_granted_and_revoked(roles, empty_url):
+    shop, _, reader = roles
+    two_jobs(shop)
+    name = reader.info.user
+    with database.connect(empty_url) as admin:
+        call(admin, "grant_read", name, job="shop")
+        assert seen(admin) == seen(shop.db) == {"shop", "other"}
+    assert seen(reader) == {"shop"}
+    call(shop.db, "grant_read", name, job="other")
+    call(shop.db, "revoke_read", name, job="shop")
+    assert seen(reader) == {"other"}
+    assert shop.run().mode == "update"
+
+    call(shop.db, "drop_job", "other")
+    shop.create("other")
+    shop.run("other")
+    assert seen(reader) == set()
+    assert shop.value("SELECT count(*) FROM pg_class WHERE relkind = 'S' AND relname ~ '^gate_'") == 1
+
+    call(shop.db, "grant_read", name)
+    call(shop.db, "grant_read", name, job="shop")
+    shop.create("later")
+    assert seen(reader, "sluice.jobs") == {"shop", "other", "later"}
+    for function, role, job, message in [
+        ("revoke_read", name, "shop", "may read every job"),
+        ("revoke_read", shop.db.info.user, None, "owns the schemas"),
+        ("grant_read", name, "none", "there is no job 'none'"),
+        ("grant_read", "public", None, "there is no role 'public'"),
+    ]:
+        with pytest.raises(psycopg.Error, match=message):
+            call(shop.db, function, role, job=job)
+    call(shop.db, "revoke_read", name)
+    with pytest.raises(psycopg.errors.InsufficientPrivilege):
+        seen(reader)
+    # Nothing is left that would stop DROP ROLE.
+    assert shop.value("SELECT count(*) FROM pg_shdepend WHERE refobjid = %s::regrole", name) == 0
+
+
+def test_rights_follow_roles_views_and_dumps(roles, empty_url, server_url, home):
+    shop, writer, reader = roles
+    two_jobs(shop)
+    name, group = reader.info.user, f"Group {secrets.token_hex(4)}"
+    with database.connect(empty_url) as admin:
+        admin.execute(f'CREATE ROLE "{group}" ROLE {name}')
+        call(shop.db, "grant_read", group, job="shop")
+        admin.execute(f'ALTER ROLE "{group}" RENAME TO "{group}!"')
+        shop.db.execute("CREATE VIEW mine AS TABLE sluice.rules; GRANT SELECT ON mine TO PUBLIC")
+        assert (seen(reader), seen(reader, "mine"), seen(writer, "mine")) == ({"shop"}, {"shop"}, set())
+        with disposable_database(server_url) as copy:
+            restore_dump(home, empty_url, with_database(server_url, copy))
+            with database.connect(with_database(server_url, copy, name, name)) as restored:
+                assert seen(restored) == {"shop"}
+        admin.execute(f'DROP OWNED BY "{group}!"; DROP ROLE "{group}!"')
+        assert seen(reader, "mine") == set()
+        admin.execute(f"GRANT pg_read_all_data TO {name}")
+        assert seen(reader) == {"shop", "other"}
+
+
+@pytest.mark.parametrize(
+    ("source", "cases"),
+    [
+        (
+            "lines",
+            [
+                ("SELECT", False),
+                ("GRANT SELECT (basket, item, quantity) ON lines TO {0}", False),
+                ("GRANT SELECT (at) ON lines TO {0}", True),
+                ("GRANT SELECT ON lines TO {0}; REVOKE USAGE ON SCHEMA public FROM PUBLIC", False),
+                ("GRANT USAGE ON SCHEMA public TO {0}", True),
+                (
+                    "ALTER TABLE lines ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON lines USING (at < 2)",
+                    False,
+                ),
+            ],
+        ),
+        (
+            "v",
+            [
+                ("GRANT SELECT ON v TO {0}", True),
+                ("ALTER VIEW v SET (security_invoker)", False),
+                ("GRANT SELECT ON lines TO {0}", True),
+                ("ALTER TABLE lines ENABLE ROW LEVEL SECURITY", False),
+                ("ALTER VIEW v RESET (security_invoker)", True),
+                ("CREATE OR REPLACE VIEW v AS SELECT * FROM lines WHERE current_user <> '{0}'", False),
+                ("CREATE OR REPLACE VIEW v AS SELECT * FROM lines WHERE pg_has_role('{1}', 'USAGE')", False),
+            ],
+        ),
+    ],
+)
+def test_keys_show_only_to_a_role_that_may_read_every_row(roles, source, cases):
+    shop, _, reader = roles
+    shop.table([(1, "a", 1, 1), (2, "a", 1, 2), (3, "b" * 3000, 1, 3)])
+    shop.db.execute("CREATE VIEW v AS TABLE lines")
+    shop.create(source=source)
+    call(shop.db, "grant_read", reader.info.user, job="shop")
+    for statement, is_shown in cases:
+        shop.db.execute(statement.format(reader.info.user, shop.db.info.user))
+        shop.run()
+        assert (bool(seen(reader, "sluice.rejected")), len(shop.rows("rejected"))) == (is_shown, 1), statement

@@ -52,7 +52,7 @@ def test_a_basket_is_rejected_until_it_is_mended(shop, kind, type_, good, bad, e
         assert (job.state, job.baskets, job.ignored_lines, shop.counts()) == ("ready", 2, 1, {"a": 2})
         assert list(rejected(shop)) == ["2"]
         assert error in rejected(shop)["2"]
-        assert "with key '2'" in job.notice
+        assert "1 basket or graph is rejected" in job.notice
         shop.restart()
         shop.db.execute("UPDATE lines SET quantity = quantity + 0.0 WHERE basket = 1")
     shop.db.execute("DELETE FROM lines WHERE item <> 'a'")
@@ -76,9 +76,7 @@ def test_the_job_fails_only_if_over_half_are_rejected(shop):
     shop.create()
     shop.run()
     shop.insert([(3, "a", 1, "2026000-01-01")])
-    assert shop.attempt().error.startswith(
-        "2 of 3 baskets are rejected, such as the one with key '2': time_column"
-    )
+    assert shop.attempt().error.startswith("2 of 3 baskets are rejected: for key '2', time_column")
     assert shop.counts() == {"a": 1}
 
 
