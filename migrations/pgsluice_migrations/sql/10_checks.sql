@@ -160,6 +160,7 @@ BEGIN
         (j.targets = '{}', 'targets must name an item: leave it out, or reset it, to have all rules'),
         (j.targets && j.exclude_items, 'an item can''t be in both targets and exclude_items'),
         (j.language IS NOT NULL AND j.graph_format <> 'text', 'language needs graph_format text'),
+        (j.keep_names AND j.graph_format <> 'text', 'keep_names needs graph_format text'),
         (j.content_words AND j.graph_format NOT IN ('conllu', 'text'), 'content_words needs graph_format conllu'),
         (j.ignore_fields IS NOT NULL AND j.graph_format <> 'document', 'ignore_fields needs graph_format document')
     ) p(is_wrong, problem) WHERE is_wrong;

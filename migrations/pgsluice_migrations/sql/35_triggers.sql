@@ -158,7 +158,7 @@ BEGIN
     WHERE attrelid = target AND attname = ANY (c.reads);
     EXECUTE format(
         'CREATE OR REPLACE FUNCTION %1$s RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER %2$s AS %3$L; '
-        'ALTER FUNCTION %1$s OWNER TO CURRENT_USER; REVOKE ALL ON FUNCTION %1$s FROM PUBLIC; '
+        'ALTER FUNCTION %1$s OWNER TO CURRENT_USER; SELECT sluice_internal.make_private(''FUNCTION %1$s''); '
         'CREATE OR REPLACE TRIGGER pgsluice_row AFTER INSERT OR UPDATE OR DELETE ON %4$s FOR EACH ROW EXECUTE FUNCTION %1$s; '
         'CREATE OR REPLACE TRIGGER pgsluice_truncate AFTER TRUNCATE ON %4$s EXECUTE FUNCTION %1$s; '
         -- ALWAYS: also for logical replication, and under session_replication_role = replica.

@@ -127,6 +127,7 @@ BEGIN
     DELETE FROM sluice_internal.change WHERE job_id = job;
     PERFORM sluice_internal.with_patience('subscribe', j) FROM sluice_internal.job j WHERE j.id = job;
     DELETE FROM sluice_internal.job o WHERE id = job;
+    PERFORM sluice_internal.drop_unused_gates();
 END $$;
 
 -- Each call gets a run of its own: one that was queued before might start before the caller commits.

@@ -83,10 +83,10 @@ END $$;
 
 -- Retries wait 2, 4, 8, ... seconds, up to 15 minutes. A run that was stopped is no fault of its job, which
 -- is simply due again. A run whose commit went through unheard stays ok.
-CREATE OR REPLACE FUNCTION sluice_internal.fail_run(job integer, run_ids bigint[], message text, stopped boolean)
+CREATE OR REPLACE FUNCTION sluice_internal.fail_run(job integer, run_ids bigint[], message text, detail text, stopped boolean)
 RETURNS void LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     WITH failed AS (
-        UPDATE sluice_internal.run SET status = 'failed', finished_at = now(), error = message
+        UPDATE sluice_internal.run SET status = 'failed', finished_at = now(), error = message, error_detail = detail
         WHERE id = ANY (run_ids) AND status = 'running' RETURNING id
     )
     UPDATE sluice_internal.job_state

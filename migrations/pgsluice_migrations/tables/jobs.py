@@ -136,6 +136,7 @@ sa.Table(
     sa.Column("finished_at", TIME),
     sa.Column("changed_baskets", sa.BigInteger),
     sa.Column("error", sa.Text),
+    sa.Column("error_detail", sa.Text),  # unlike `error`, it may quote the source
     sa.Index("run_job", "job_id", "id"),
     sa.Index("run_open", "job_id", postgresql_where=sa.text("status IN ('queued', 'running')")),
 )

@@ -10,7 +10,7 @@ import typer
 
 from pgsluice.cli.common import Database, JobName, ready_connection, with_flags
 from pgsluice.cli.results import Output
-from pgsluice.errors import UsageError
+from pgsluice.errors import PgsluiceError, UsageError
 from pgsluice.terminal import tables
 from pgsluice.terminal.streams import say
 from pgsluice.terminal.tables import Format
@@ -139,9 +139,10 @@ def list_jobs(format: Output = Format.table, database: Database = None) -> None:
 def show(name: JobName, format: Output = Format.table, database: Database = None) -> None:
     """Show a job's options in force, and its state."""
     with ready_connection(database) as connection:
-        connection.execute("SELECT sluice_internal.job_id(%s)", [name])
         found = connection.execute("SELECT * FROM sluice.jobs WHERE job = %s", [name])
-        names, row = tables.names_of(found), found.fetchall()[0]
+        names, row = tables.names_of(found), found.fetchone()
+    if row is None:
+        raise PgsluiceError(f"there is no job {name!r}")
     if format is Format.table:
         shown = (f"{value:.15g}" if isinstance(value, float) else value for value in row)
         tables.show(

@@ -14,11 +14,11 @@ from pgsluice import database, jobs
 from pgsluice.database import Connection, Pool, schema
 from pgsluice.errors import PgsluiceError, Unreachable
 from pgsluice.runs import leases
+from pgsluice.runs.failures import failure_of
 from pgsluice.runs.held import Held
 from pgsluice.runs.leases import GaveWay, Lease
 from pgsluice.runs.run import NeedsRebuild, Outcome, Request, Run, StalePlan
 from pgsluice.shards.site import ShardLost
-from pgsluice_miners import MiningError
 
 if TYPE_CHECKING:
     from pgsluice.shards.cluster import Cluster
@@ -89,14 +89,17 @@ class Runner:
             return None
         except (Exception, KeyboardInterrupt) as error:
             interrupted = self._stopping or isinstance(error, KeyboardInterrupt)
-            message = "the process was stopped during this run" if interrupted else _explain(error)
-            failure = f"{lease.job_id}, {ids}, {sql.Literal(message).as_string()}, {interrupted}"
+            said = failure_of(
+                PgsluiceError("the process was stopped during this run") if interrupted else error
+            )
+            texts = ", ".join(sql.Literal(text).as_string() for text in said)
+            failure = f"{lease.job_id}, {ids}, {texts}, {interrupted}"
             # Without a connection the record stays `running`, and the next run marks it failed.
             with suppress(psycopg.OperationalError, Unreachable), self._pool.connection() as connection:
                 database.alone(connection, f"SELECT sluice_internal.fail_run({failure})", durable=True)
             if isinstance(error, KeyboardInterrupt):
                 raise
-            return Outcome(error=message)
+            return Outcome(error=said.detail)
 
     def _retried(self, lease: Lease, run_ids: list[int], request: Request) -> Outcome:
         deadline, conflicts = time.monotonic() + LOCK_PATIENCE, 0
@@ -144,14 +147,3 @@ class Runner:
                 if change == "added" and rows >= _ANALYZE_AFTER:
                     connection.execute(f"ANALYZE (SKIP_LOCKED) sluice_internal.{table}")
             return outcome
-
-
-def _explain(error: BaseException) -> str:
-    if isinstance(error, psycopg.OperationalError) and (error.sqlstate or "08").startswith(("08", "57P")):
-        return f"the process died or lost its connection during this run: {database.describe(error)}"
-    if isinstance(error, psycopg.Error | PgsluiceError | MiningError):
-        return database.describe(error).replace("\0", "\\0")
-    if isinstance(error, MemoryError):
-        return "the run ran out of memory"
-    log.error("a run failed on a fault in pgsluice", exc_info=error, extra={"action": "internal_error"})
-    return f"internal error: {error!r}"
