@@ -8,7 +8,8 @@ from pgsluice.database.connections import (
     describe,
     queries,
     transaction,
+    untimed,
     value,
 )
 
-__all__ = ["Connection", "Pool", "alone", "connect", "describe", "queries", "transaction", "value"]
+__all__ = ["Connection", "Pool", "alone", "connect", "describe", "queries", "transaction", "untimed", "value"]

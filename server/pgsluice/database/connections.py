@@ -1,5 +1,6 @@
 """Connections to PostgreSQL, and the named queries in `sql/`."""
 
+import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,6 +14,8 @@ from psycopg.abc import Params
 from psycopg.conninfo import conninfo_to_dict
 
 from pgsluice.errors import Unreachable, UsageError
+
+log = logging.getLogger(__name__)
 
 Connection = psycopg.Connection[tuple[Any, ...]]
 
@@ -34,7 +37,9 @@ def connect(url: str) -> Connection:
         raise UsageError(
             "the database URL has a wrong host or port: in a password, write @ as %40 and / as %2F"
         )
-    defaults: dict[str, Any] = {"connect_timeout": 10, "application_name": "pgsluice", "keepalives_idle": 30}
+    defaults: dict[str, Any] = {"connect_timeout": 10, "application_name": "pgsluice"}
+    # A peer that has vanished is noticed within a minute. The system's own probes would take over ten.
+    defaults |= {"keepalives_idle": 30, "keepalives_interval": 10, "keepalives_count": 3}
     try:
         # Prepared statements would not survive pgbouncer's transaction mode.
         connection = psycopg.connect(
@@ -45,7 +50,14 @@ def connect(url: str) -> Connection:
     # psycopg reads timestamps in no other style. Poolers keep this setting with the client.
     if not str(connection.info.parameter_status("DateStyle")).startswith("ISO"):
         connection.execute("SET DateStyle = ISO")
+    connection.add_notice_handler(_log_warning)
     return connection
+
+
+def _log_warning(notice: psycopg.errors.Diagnostic) -> None:
+    """Our functions warn, with a code of their own, of what they should do and can't."""
+    if notice.sqlstate == "SLUIC":
+        log.warning("%s", notice.message_primary, extra={"action": "session_not_ended"})
 
 
 def describe(error: BaseException) -> str:
@@ -62,6 +74,13 @@ def value(connection: Connection, query: str | bytes, parameters: Params | None 
     return row[0] if row else None
 
 
+def untimed(connection: Connection) -> str:
+    """SQL that lifts the role's and the database's timeouts. It is for one transaction, as a pooler needs."""
+    kinds = ["statement", "lock", "idle_in_transaction_session"]
+    kinds += ["transaction"] * (connection.info.server_version >= 170000)
+    return "; ".join(f"SET LOCAL {kind}_timeout = 0" for kind in kinds)
+
+
 def alone(connection: Connection, query: str, durable: bool = False) -> list[tuple[Any, ...]]:
     """The rows of a query that runs as a READ COMMITTED transaction of its own, whatever the default.
 
@@ -69,7 +88,9 @@ def alone(connection: Connection, query: str, durable: bool = False) -> list[tup
     only with a later one.
     """
     flush = "" if durable else "SET LOCAL synchronous_commit = off; "
-    cursor = connection.execute(f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED; {flush}{query}")
+    cursor = connection.execute(
+        f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED; {untimed(connection)}; {flush}{query}"
+    )
     while cursor.nextset():
         pass
     return cursor.fetchall() if cursor.description else []
@@ -77,9 +98,9 @@ def alone(connection: Connection, query: str, durable: bool = False) -> list[tup
 
 @contextmanager
 def transaction(connection: Connection, settings: str) -> Iterator[None]:
-    """A transaction whose settings go in one message with BEGIN, so that it is never without its timeouts."""
+    """A transaction with no timeouts but those in `settings`. They go in one message with BEGIN."""
     try:
-        connection.execute(f"BEGIN; {settings}")
+        connection.execute(f"BEGIN; {untimed(connection)}; {settings}")
         yield
     except BaseException:
         with suppress(psycopg.Error):
