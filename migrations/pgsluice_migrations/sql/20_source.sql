@@ -90,8 +90,9 @@ BEGIN
     PERFORM sluice_internal.refuse(
         '%s_column has one value for a row, and item_column is an array of several items: leave one of them out', role)
     FROM unnest('{label,value}'::text[]) role WHERE columns ? role AND columns #>> '{item,0,element}' IS NOT NULL;
-    IF columns -> 'attribute' = '[]' THEN
-        PERFORM sluice_internal.refuse('attribute_column: * finds no column that has no other use');
+    IF columns -> 'attribute' = '[]' AND (columns -> 'passed_over' = '[]' OR NOT columns ?| '{item,graph}') THEN
+        PERFORM sluice_internal.refuse('attribute_column: * finds no column that has no other use%s',
+                                       '. ' || sluice_internal.passed_over(columns -> 'passed_over'));
     ELSIF (SELECT fuzzy FROM sluice_internal.kind WHERE name = j.kind) AND j.quantity_column IS NULL
           AND NOT columns @? '$.attribute[*] ? (@.base like_regex "^(int[248]|float[48]|numeric|money)$")' THEN
         PERFORM sluice_internal.refuse('a job of kind %s needs quantity_column, or a number in attribute_column', j.kind);
@@ -99,6 +100,7 @@ BEGIN
 END $$;
 
 -- The columns of every option, by the option's name without `_column`, checked for their use.
+-- With `*`, it also has what `star_columns` gives.
 CREATE OR REPLACE FUNCTION sluice_internal.job_columns(j sluice_internal.job)
 RETURNS jsonb LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -130,8 +132,10 @@ BEGIN
         IF o.role = 'attribute' AND btrim(o.names) = '*' THEN
             named := (SELECT coalesce(jsonb_agg(c), '[]') FROM jsonb_array_elements(named) c
                       WHERE c ->> 'name' <> ALL (sluice_internal.names_in(result)));
+            result := result || sluice_internal.star_columns(j, result -> 'basket', named);
+        ELSE
+            result := result || jsonb_build_object(o.role, named);
         END IF;
-        result := result || jsonb_build_object(o.role, named);
     END LOOP;
     PERFORM sluice_internal.check_roles(j, result);
     IF (SELECT timed FROM sluice_internal.kind WHERE name = j.kind) AND j.time_column IS NULL THEN

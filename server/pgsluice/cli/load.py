@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 # By panel and option: its type, what stands for its value, and its help.
 _FLAGS: dict[str, dict[str, tuple[Any, str | None, str]]] = {
     "Reading files": {
-        "replace": (bool, None, "Replace the table's rows."),
-        "again": (bool, None, "Load a file that is in the table already."),
+        "replace": (bool, None, "Replace all the table's rows, also those of other files."),
+        "again": (bool, None, "Add a file's rows even if the table has that file."),
         "format": (Format, None, "Default: from each file's name."),
         "encoding": (str, "NAME", "Such as windows-1252. Default: by byte-order mark, else UTF-8."),
         "separator": (str, "CHAR", "A character, or tab. Default: found; for a .dat file, spaces."),
@@ -70,13 +70,18 @@ def take_reading_options(flags: dict[str, Any]) -> Options:
 
 
 def load_showing_progress(
-    connection: Connection, files: Sequence[Path], table: str, options: Options, advise: "Adviser"
+    connection: Connection,
+    files: Sequence[Path],
+    table: str,
+    options: Options,
+    advise: "Adviser",
+    by_file: bool = False,
 ) -> "Outcome":
     # Arrow is slow to import, and most commands don't need it.
     from pgsluice.loading import loader
 
     with progress() as bars:
-        return loader.load(connection, files, table, options, bars, advise)
+        return loader.load(connection, files, table, options, bars, advise, by_file)
 
 
 def tell(outcome: "Outcome", table: str) -> None:

@@ -1,5 +1,6 @@
 """`pgsluice mine`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,9 +12,15 @@ from pgsluice.cli.load import load_showing_progress, take_reading_options, tell,
 from pgsluice.cli.report import report as write_report
 from pgsluice.cli.run import run
 from pgsluice.errors import UsageError
-from pgsluice.loading.options import flag, flags
+from pgsluice.loading.options import flag, flags, listed
 from pgsluice.terminal.findings import print_findings
-from pgsluice.terminal.streams import say
+from pgsluice.terminal.streams import printable, say
+
+_NEEDED = ("kind", "basket_column", "graph_column", "graph_format")
+
+
+def _confirm(question: str) -> bool:
+    return sys.stdin.isatty() and typer.confirm(printable(question), err=True)
 
 
 @with_option_flags
@@ -45,24 +52,35 @@ def mine(
     # These would else show only after a long load.
     if report and not report.absolute().parent.is_dir():
         raise UsageError(f"--report: there is no folder {report.parent}")
-    for option, text in job.items():
-        parsed(option, text)
+    job = {option: parsed(option, text) for option, text in job.items()}
+    if empty := [option for option in _NEEDED if job.get(option) == ""]:
+        raise UsageError(f"{flag(empty[0])} needs a value")
 
     from pgsluice.guessing import proposal
 
-    with ready_connection(database) as connection:
-        if files:
-            found = proposal.for_files(connection, files, options, job, name, table, load_showing_progress)
-        else:
-            found = proposal.for_table(connection, source, job, name)
-        if found.loaded:
-            tell(found.loaded, found.source)
-        say(f"Job {found.name}, as if given: {flags(found.chosen)}")
-        if found.is_new:
-            configure(database, "create_job", found.name, found.changes | {"source": found.source})
-        elif found.changes or found.resets:
-            configure(database, "alter_job", found.name, found.changes, reset=found.resets)
-        run([found.name], database=database, dask=dask)
-        print_findings(connection, found.name, " --database URL" * bool(database))
+    with ready_connection(database) as connection, ready_connection(database) as waiting:
+        name = name or proposal.name_of(connection, files or [], source)
+        with proposal.turn(waiting, name, lambda: say(f"Waiting for another `pgsluice mine` of {name}.")):
+            if files:
+                found = proposal.for_files(
+                    connection, files, options, job, name, table, load_showing_progress, _confirm
+                )
+            else:
+                found = proposal.for_table(connection, source, job, name, _confirm)
+            if found.loaded:
+                tell(found.loaded, found.source)
+            for note in found.notes:
+                say(note)
+            say(f"Job {name}, as if given: {flags(found.chosen)}")
+            changes = {
+                o: [listed(value)] if isinstance(value, list) else value for o, value in found.changes.items()
+            }
+            if found.is_new:
+                configure(database, "create_job", name, changes | {"source": found.source})
+            elif changes or found.resets:
+                configure(database, "alter_job", name, changes, reset=found.resets)
+            proposal.remember(connection, found)
+            run([name], database=database, dask=dask)
+            print_findings(connection, name, " --database URL" * bool(database))
     if report:
-        write_report(found.name, report, database)
+        write_report(name, report, database)

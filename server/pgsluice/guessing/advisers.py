@@ -72,13 +72,17 @@ class Checker:
                 _refuse(lacking)
             elif lacking:
                 # With no header, a first cell that counts up may well be an item.
-                say(f"took every cell for an item; if the first are keys or counts, give {flags(lacking)}")
+                say(
+                    "took every cell for an item; if the first are keys or counts, "
+                    f"load it into another table with {flags(lacking)}"
+                )
         elif not self._has_looked and not (options.one_hot or options.list_column or options.fill_down):
             self._has_looked = True
             with suppress(PgsluiceError):
                 shape = _shape_for(reader, options)
                 if shape.keys() & {"one_hot", "list_column", "fill_down", "unwrap", "format"}:
-                    say(f"read as it is; for a job on its baskets, load it with {flags(shape)}")
+                    advice = f"load it into another table with {flags(shape)}"
+                    say(f"read as it is; for a job on its baskets, {advice}")
         return options
 
 

@@ -40,10 +40,9 @@ def _is_attribute(column: Column) -> bool:
     # A column without a name is a key only if its values say so.
     if _is_key_named(column) and column.distinct > 12 and (column.name != "column_1" or column.is_unique):
         return False
-    if column.type in NUMBERS:
-        is_code = column.is_unique and column.filled > 50 and column.is_discrete
-        return not is_code or column.named(names.MEASURE)
-    return column.type == "array" or column.distinct <= max(2, min(MOST_CATEGORIES, column.filled / 2))
+    if column.type in (*NUMBERS, "array"):
+        return True
+    return column.distinct <= max(2, min(MOST_CATEGORIES, column.filled / 2))
 
 
 def _is_key_named(column: Column) -> bool:

@@ -20,11 +20,20 @@ _NARROW = 4
 def find_lines(sample: Sample, job: Job) -> Lines | None:
     """As given or found. None if the rows are no lines."""
     key, item = named_in(sample, job.get("basket_column")), named_in(sample, job.get("item_column"))
-    if job.get("attribute_column") == "*" and not item:
-        return None
-    free = [c for c in sample if c.filled and c.is_discrete and c not in taken_by(sample, job)]
+    # A key may well be the time or the segment too, and a product's name its label.
+    discrete = [column for column in sample if column.filled and column.is_discrete]
+    free = [
+        c
+        for c in discrete
+        if c not in taken_by(sample, job, but=("time_column", "label_column", "value_column"))
+    ]
     named_items = item or [column for column in free if is_item_named(column)]
-    basket = joined(key) if key else _named_basket(sample, free, named_items)
+    basket = (
+        joined(key) if key else _named_basket(sample, [c for c in discrete if c not in item], named_items)
+    )
+    are_orders = basket and named_items and basket.named(names.ORDER, names.VISIT)
+    if job.get("item_column") == "" or (job.get("attribute_column") == "*" and not (item or are_orders)):
+        return None
     if basket is None:
         others = [column for column in free if column not in named_items]
         lines = _around_items(sample, others, named_items) if named_items else _by_values(sample, free)

@@ -50,6 +50,26 @@ TIME = re.compile(r".*(date|time|day|datum|_at|_on|when|created|ordered|fecha).*
 OTHER_TIME = re.compile(
     r".*(birth|dob|ship|deliver|cancel|refund|return|updat|modif|due|expir|fulfil|clos).*"
 )
+UNIT_PRICE = re.compile(
+    r"(unit|item|line_?item|product)_?price|price_(per_unit|each)|einzelpreis|prix_unitaire"
+)
+PRICE = re.compile(r"(sales?_|selling_)?price|preis|prix|precio")
+LINE_TOTAL = re.compile(
+    r"((line|item|row|net|sales?|total)_?)?(total|amount|value|revenue|sales)|(total|line|extended)_?price"
+    r"|sub_?total|umsatz|betrag|montant|importe"
+)
+_OF_SALE = (
+    "((order|line|line_?item|item|sale|transaction|txn|invoice|receipt|ticket|bill|payment|financial)_?)?"
+)
+STATUS = re.compile(rf"{_OF_SALE}status|(order|line|sale|transaction|invoice)_?state")
+# These tell whether a row is a sale only if their values say so.
+SORT = re.compile(rf"{_OF_SALE}(state|type|estado|statut)")
+_MARK = "(is_?|date_)?({})(_?(at|on|date|time|flag|utc))?"
+DELETED = re.compile(_MARK.format("deleted|soft_deleted|discarded|fivetran_deleted|sdc_deleted"))
+VOIDED = re.compile(_OF_SALE + _MARK.format("void|voided|cancell?ed"))
+NOT_FOR_SALE = re.compile(
+    r"(\w+_)?(page|tag|skill|symptom|movie|film|track|song|artist|course|event|word)s?(_\w+)?"
+)
 KEYS = (ORDER, VISIT, PERSON, ANY_KEY)
 
 

@@ -1,7 +1,9 @@
 """The job that `mine` is to make or change, for some files or a table."""
 
+import json
 import shlex
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,20 +12,25 @@ from pgsluice import database
 from pgsluice.database import Connection, value
 from pgsluice.errors import PgsluiceError
 from pgsluice.guessing import sample
-from pgsluice.guessing.intake import Intake, is_made_by_mine, take_in
+from pgsluice.guessing.choices import GUESSED, OMISSIONS, ROLES, Choices, choose
+from pgsluice.guessing.intake import Intake, count_once, is_made_by_mine, take_in
 from pgsluice.guessing.naming import name_for
-from pgsluice.guessing.roles import spelled, with_roles
+from pgsluice.guessing.roles import spelled
 from pgsluice.guessing.sample import Job
 from pgsluice.loading import loader
 from pgsluice.loading.loader import Outcome
-from pgsluice.loading.options import Options
+from pgsluice.loading.options import Options, flags
 from pgsluice.loading.table import Table
 from pgsluice_migrations.options import OPTIONS
 
 _SQL = database.queries("mine")
-# The options that say what a table's columns are for.
-_ROLES = [o.name for o in OPTIONS if o.name.endswith("_column") or o.name in ("kind", "graph_format")]
-_READ_COMMITTED = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED"
+_NAMES = [option.name for option in OPTIONS if option.name != "source"]
+# What a second job on a table takes from the first: how to read it, but no thresholds or schedule.
+_SHARED = {*GUESSED, "watch", "timezone", "hierarchy", "language", "content_words"}
+_MAY_BE_NONE = {*OMISSIONS, "quantity_column", "time_column", "value_column"}
+_WAITING = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = 0"
+
+Confirm = Callable[[str], bool]
 
 
 class Proposal(NamedTuple):
@@ -35,14 +42,37 @@ class Proposal(NamedTuple):
     """The job's options to set."""
     resets: list[str]
     chosen: dict[str, Any]
-    """How the files are read and what the columns are for, whether given, guessed or kept from before."""
+    """How the files are read and the job's options, whether given, guessed or kept from before."""
+    guessed: dict[str, Any]
     loaded: Outcome | None
+    notes: list[str]
 
 
-def for_table(connection: Connection, source: str, job: Job, name: str | None = None) -> Proposal:
-    source, own_name = connection.execute(_SQL["source"], [source]).fetchall()[0]
-    name = name or own_name
-    return _proposal(connection, name, source, job, _roles_of(connection, name, source), None)
+def name_of(connection: Connection, files: Sequence[Path], source: str | None) -> str:
+    if source:
+        return str(connection.execute(_SQL["source"], [source]).fetchall()[0][1])
+    # A first file by itself may have given its job a longer name.
+    names = [name_for(files), *(name_for([path]) for path in files)]
+    return value(connection, _SQL["first_job"], [names]) or names[0]
+
+
+@contextmanager
+def turn(connection: Connection, name: str, on_wait: Callable[[], None]) -> Iterator[None]:
+    """Keep other commands for this job waiting. It holds a transaction, as poolers lose a session's locks."""
+    with database.transaction(connection, _WAITING):
+        if not value(
+            connection, "SELECT pg_try_advisory_xact_lock(hashtextextended(%s, 0))", [f"mine {name}"]
+        ):
+            on_wait()
+            connection.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [f"mine {name}"])
+        yield
+
+
+def for_table(
+    connection: Connection, source: str, job: Job, name: str, confirm: Confirm = lambda question: False
+) -> Proposal:
+    source = connection.execute(_SQL["source"], [source]).fetchall()[0][0]
+    return _proposal(connection, name, source, job, _own_choices(connection, name, source), None, confirm)
 
 
 def for_files(
@@ -50,51 +80,79 @@ def for_files(
     files: Sequence[Path],
     options: Options,
     job: Job,
-    name: str | None = None,
+    name: str,
     table: str | None = None,
     load: Callable[..., Outcome] = loader.load,
+    confirm: Confirm = lambda question: False,
 ) -> Proposal:
     """Load the files. After a doubt none stays loaded, so that the next try may read them another way."""
-    with database.transaction(connection, _READ_COMMITTED):
-        name = name or _name_of(connection, files)
+    with database.transaction(connection, _WAITING):
         table = table or _table_of(connection, name)
-        earlier = _roles_of(connection, name, table)
-        intake = take_in(connection, table, options, job, partial(load, connection, files, table, options))
-        return _proposal(connection, name, table, job, earlier, intake)
+        own = _own_choices(connection, name, table)
+        loading = partial(load, connection, files, table, options, by_file=True)
+        intake = take_in(connection, table, files, options, job, loading)
+        return _proposal(connection, name, table, job, own, intake, confirm)
+
+
+def remember(connection: Connection, proposal: Proposal) -> None:
+    """Once the job has the options, note which of them were guessed."""
+    connection.execute(_SQL["remember"], [proposal.name, json.dumps(proposal.guessed)])
 
 
 def _proposal(
     connection: Connection,
     name: str,
     source: str,
-    job: Job,
-    earlier: Mapping[str, str] | None,
+    given: Job,
+    own: Choices | None,
     intake: Intake | None,
+    confirm: Confirm,
 ) -> Proposal:
-    columns = sample.of_table(connection, source)
-    job, kept = spelled(columns, job), dict(earlier or {})
-    # With another subject, the earlier key, label or kind may make no sense.
-    is_recast = any(
-        job.get(role, kept.get(role)) != kept.get(role) for role in ("item_column", "graph_column")
-    )
-    if earlier is None or is_recast or (intake and intake.is_new):
-        job, kept = with_roles(columns, job, Options.of(intake.chosen) if intake else None), {}
-    roles = {role: (kept | job)[role] for role in _ROLES if role in kept | job}
+    relation = connection.execute(_SQL["source"], [source]).fetchall()[0][0]
+    earlier = own or _choices_of_first(connection, name, relation)
+    if intake and intake.is_new and earlier:
+        # The table has other columns now.
+        kept = earlier.of_user().items()
+        given = {o: value for o, value in kept if o == "kind" or o not in GUESSED} | dict(given)
+        earlier = None
+    columns = sample.of_table(connection, relation, (earlier.options if earlier else {}) | dict(given))
+    given, notes = spelled(columns, given), list[str]()
+    read_with = Options.of(intake.chosen) if intake else None
+    job, guessed = choose(connection, relation, columns, given, earlier, read_with, notes.append)
+    before = own.options if own else {}
+    if own and job["kind"] != before["kind"]:
+        _confirm_kind(name, relation, before["kind"], job["kind"], confirm)
+    if intake:
+        is_rekeyed = before.get("basket_column") != job["basket_column"]
+        notes += count_once(connection, source, intake, columns, job, is_rekeyed, "basket_column" in guessed)
+    # An option that the user wants none of is said too, as it might else be guessed.
+    nones = {o for o in job.keys() & GUESSED if o in given or o in _MAY_BE_NONE - guessed.keys()}
+    said = [o for o in dict.fromkeys([*ROLES, *OMISSIONS, *_NAMES]) if _is_set(job.get(o)) or o in nones]
     return Proposal(
         name,
         source,
-        is_new=earlier is None,
-        changes={option: text for option, text in job.items() if (earlier or {}).get(option) != text},
-        resets=[role for role in earlier or () if role not in roles],
-        chosen={**(intake.chosen if intake else {}), **roles},
+        is_new=own is None,
+        changes={
+            option: value for option, value in job.items() if _is_set(value) and before.get(option) != value
+        },
+        resets=[option for option in before if not _is_set(job.get(option))],
+        chosen={**(intake.chosen if intake else {}), **{option: job[option] for option in said}},
+        guessed=guessed,
         loaded=intake.outcome if intake else None,
+        notes=notes,
     )
 
 
-def _name_of(connection: Connection, files: Sequence[Path]) -> str:
-    # A first file by itself may have given its job a longer name.
-    names = [name_for(files), *(name_for([path]) for path in files)]
-    return value(connection, _SQL["first_job"], [names]) or names[0]
+def _is_set(value: object) -> bool:
+    return value is not False and value not in (None, "", [])
+
+
+def _confirm_kind(name: str, source: str, old: str, new: str, confirm: Confirm) -> None:
+    if not confirm(f"Change the job {name} from {old} to {new}, and replace its results?"):
+        raise PgsluiceError(
+            f"the job {name} is of kind {old}, and as {new} it would lose its results: for a second job, run "
+            f"`pgsluice mine {flags({'source': source, 'name': f'{name}_{new}', 'kind': new})}`"
+        )
 
 
 def _table_of(connection: Connection, name: str) -> str:
@@ -103,17 +161,36 @@ def _table_of(connection: Connection, name: str) -> str:
     if (found := Table(connection, table)).exists and not is_made_by_mine(found):
         raise PgsluiceError(
             f"there is a table {table} already: give another --name, "
-            f"or to add the files to it, --table {shlex.quote(table)}"
+            f"or to mine that table, --source {shlex.quote(table)} in place of the files"
         )
     return table
 
 
-def _roles_of(connection: Connection, name: str, source: str) -> dict[str, str] | None:
-    """What the job of this name does with its columns, if there is one."""
+def _own_choices(connection: Connection, name: str, source: str) -> Choices | None:
+    """Those of the job of this name, if there is one."""
     found = connection.execute(_SQL["job"], [source, name]).fetchone()
     if found is None:
         return None
-    reads_source, options = found
+    reads_source, own_source, text, guessed = found
     if not reads_source:
-        raise PgsluiceError(f"the job {name} mines {options['source']}, not {source}: give another --name")
-    return {role: options[role] for role in _ROLES if options.get(role)}
+        raise PgsluiceError(f"the job {name} mines {own_source}, not {source}: give another --name")
+    stored = json.loads(text, parse_float=str)
+    options = {option: stored[option] for option in _NAMES if _is_set(stored[option])}
+    if "watch" in options:
+        options["watch"] = json.dumps(options["watch"])
+    if guessed is None:
+        # In a job that `mine` has not seen, all is as the user wants it, unless the table is its own.
+        is_mines = value(connection, _SQL["is_table"], [own_source]) and is_made_by_mine(
+            Table(connection, own_source)
+        )
+        guessed = {option: None for option in [*OMISSIONS, "value_column"] if is_mines}
+        guessed |= {option: options.get(option) for option in ("label_column", "graph_format")}
+        guessed |= {role: None for role in ROLES if role not in options and role != "value_column"}
+    return Choices(options, guessed)
+
+
+def _choices_of_first(connection: Connection, name: str, source: str) -> Choices | None:
+    """For a new job, those of another on its table."""
+    first = value(connection, _SQL["first_on_table"], {"job": name, "source": source})
+    found = _own_choices(connection, first, source) if first else None
+    return found and found._replace(options={o: value for o, value in found.options.items() if o in _SHARED})

@@ -8,10 +8,12 @@ from pgsluice.guessing import cases, graphs, lists, names
 from pgsluice.guessing.doubt import Doubt
 from pgsluice.guessing.items import find_item, find_label
 from pgsluice.guessing.lines import find_lines
-from pgsluice.guessing.sample import Column, Job, Sample, find, named_in, taken_by
+from pgsluice.guessing.sample import Column, Job, Sample, find, joined, named_in, taken_by
 from pgsluice.guessing.times import find_time
 from pgsluice.guessing.unshaped import refuse_unshaped
+from pgsluice.guessing.values import find_value
 from pgsluice.loading.options import GRAPH_FORMATS, NUMBERS, Format, Options
+from pgsluice_miners.options.kinds import CRISP_KINDS
 
 Roles = dict[str, Any]
 
@@ -19,7 +21,9 @@ Roles = dict[str, Any]
 def spelled(sample: Sample, job: Job) -> Roles:
     """The options, with columns as the table has them: a user may well type the file's `InvoiceNo`."""
     return {
-        option: _names(named_in(sample, text)) if option.endswith("_column") and text != "*" else text
+        option: _names(named_in(sample, text))
+        if option.endswith("_column") and text not in ("*", "")
+        else text
         for option, text in job.items()
     }
 
@@ -33,7 +37,27 @@ def with_roles(sample: Sample, job: Job, read_with: Options | None) -> Roles:
         item = named_in(sample, roles.get("item_column"))
         roles["time_column"] = _names(find_time([column for column in sample if column not in item]))
     kind = "graph" if "graph_column" in roles else "up_to_date" if roles["time_column"] else "frequent"
-    return {option: value for option, value in ({"kind": kind} | roles).items() if value is not None}
+    return with_details(
+        sample, {o: value for o, value in ({"kind": kind} | roles).items() if value is not None}
+    )
+
+
+def with_details(sample: Sample, job: Job) -> Roles:
+    """With the roles that follow from the others, where those are open."""
+    found: Roles = {}
+    for graph in named_in(sample, job.get("graph_column")):
+        found |= graphs.roles(graph, job)
+    for item in named_in(sample, job.get("item_column")):
+        if item.type == "array":
+            continue
+        key = named_in(sample, job["basket_column"])
+        quantity = next(iter(named_in(sample, job.get("quantity_column"))), None)
+        others = [column for column in sample if column not in key]
+        label = find_label(others, item)
+        found["label_column"] = label and label.name
+        if job["kind"] in CRISP_KINDS and (quantity is None or quantity.type in NUMBERS):
+            found["value_column"] = _names(find_value(others, joined(key), item, quantity))
+    return {option: value for option, value in found.items() if value} | dict(job)
 
 
 def _subject(sample: Sample, job: Job, read_with: Options | None) -> Roles:
@@ -61,17 +85,15 @@ def _of_lines(sample: Sample, job: Job, basket: Column, item: Column) -> Roles:
     if item.type == "array":
         return roles
     others = [c for c in sample if c is not item and c.name not in basket.name.split(", ")]
-    others = [column for column in others if column not in taken_by(sample, job)]
     quantities = [c for c in others if c.named(names.QUANTITY) and c.share_filled > 0.5]
     quantity = min(quantities, key=lambda column: column.type not in NUMBERS, default=None)
     if quantity and quantity.type not in NUMBERS and "quantity_column" not in job:
         # Without it, returned and cancelled lines would count as sales.
         raise PgsluiceError(
             f"{quantity.name} should hold quantities, but some of its values are no numbers: "
-            f"name those with --null, or leave it out with --skip-column {quantity.name}"
+            "name those with --null, or to count each line as 1, give --quantity-column ''"
         )
-    label = find_label(others, item)
-    return roles | {"label_column": label and label.name, "quantity_column": quantity and quantity.name}
+    return roles | {"quantity_column": quantity and quantity.name}
 
 
 def _of_arrays(sample: Sample, job: Job) -> Roles | None:
@@ -111,12 +133,14 @@ def _key_of_reshaped(number: Column, others: Sample) -> Column:
 def _of_cases(sample: Sample, job: Job) -> Roles:
     key = cases.find_key(sample, job)
     roles: Roles = {"basket_column": key}
-    if "item_column" in job:
+    if job.get("item_column"):
         return roles
-    taken = [*taken_by(sample, job), *named_in(sample, key)]
+    taken = [*taken_by(sample, job, but=["value_column"]), *named_in(sample, key)]
     free = [column for column in sample if column not in taken]
     graph = next(iter(named_in(sample, job.get("graph_column"))), None)
-    if graph is None and (graphs.wants_graphs(job) or not ("attribute_column" in job or "kind" in job)):
+    if graph is None and (
+        graphs.wants_graphs(job) or not (job.get("attribute_column") == "*" or "kind" in job)
+    ):
         graph = graphs.find_graphs(free)
     if graph:
         roles |= graphs.roles(graph, job)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby, islice
@@ -11,12 +11,12 @@ from typing import Any
 import pyarrow as pa
 from psycopg import sql
 
-from pgsluice.database import Connection, value
+from pgsluice.database import Connection
 from pgsluice.errors import UsageError
 from pgsluice.guessing import names
-from pgsluice.loading.forms import Profile
+from pgsluice.loading.forms import Profile, has_few_strays
 from pgsluice.loading.options import MOMENTS, NUMBERS, Options
-from pgsluice.loading.sheet import Sheet, column_names, folded
+from pgsluice.loading.sheet import FILE_COLUMN, Sheet, as_written, column_names, folded
 from pgsluice.loading.table import columns_of
 
 MOST_ROWS = 20_000
@@ -103,7 +103,7 @@ Job = Mapping[str, Any]
 
 def find(sample: Sample, name: str) -> Column | None:
     """The column with this name, or with one that differs only in case and spacing."""
-    alike = [column for column in sample if folded(column.name) == folded(name)]
+    alike = [column for column in sample if name and folded(column.name) == folded(name)]
     return next((column for column in alike if column.name == name), alike[0] if alike else None)
 
 
@@ -118,9 +118,9 @@ def named_in(sample: Sample, given: str | None) -> list[Column]:
     return list(filter(None, columns))
 
 
-def taken_by(sample: Sample, job: Job) -> list[Column]:
+def taken_by(sample: Sample, job: Job, but: Collection[str] = ()) -> list[Column]:
     """The columns that the options give a role. Those that only reshaping will make are passed over."""
-    given = [text for option, text in job.items() if option.endswith("_column")]
+    given = [text for option, text in job.items() if option.endswith("_column") and option not in but]
     found = (find(sample, name.strip()) for text in given for name in text.split(",") if name != "*")
     return list(filter(None, found))
 
@@ -147,12 +147,24 @@ def of_sheet(sheet: Sheet, options: Options) -> Sample:
     return sample
 
 
-def of_table(connection: Connection, source: str) -> Sample:
-    query = "SELECT sluice_internal.qualified('source', %s, sluice_internal.search_path())"
-    relation = value(connection, query, [source])
-    columns = columns_of(connection, relation)
-    text = sql.SQL("nullif(left(btrim({}::text), {}), '')")
-    texts = sql.SQL(", ").join(text.format(sql.Identifier(c.name), LONGEST_VALUE) for c in columns)
+def of_table(connection: Connection, relation: str, job: Job) -> Sample:
+    """The columns that loading adds are left out, unless the job names them."""
+    own = {column.name: column for column in columns_of(connection, relation)}
+    beside = {name: as_written(name) for name in own if as_written(name) in own.keys() - {name}}
+    named = {
+        name.strip() for option, text in job.items() if option.endswith("_column") for name in text.split(",")
+    }
+    columns = [column for name, column in own.items() if name not in {FILE_COLUMN, *beside.values()} - named]
+    # A few values that are no dates are no gaps in a column of dates.
+    cells = (
+        sql.SQL(", ").join(
+            sql.SQL("{}::text").format(sql.Identifier(n)) for n in (c.name, beside.get(c.name)) if n
+        )
+        for c in columns
+    )
+    texts = sql.SQL(", ").join(
+        sql.SQL("nullif(left(btrim(coalesce({})), {}), '')").format(cell, LONGEST_VALUE) for cell in cells
+    )
     # Blank rows would make every column look as if it had gaps.
     select = sql.SQL("SELECT {0} FROM {1} WHERE coalesce({0}) IS NOT NULL LIMIT {2}").format(
         texts, sql.SQL(relation), _most_rows(len(columns))
@@ -185,5 +197,7 @@ def _type_of(values: Sequence[str | None]) -> str:
     if all(map(_WHOLE.fullmatch, distinct)):
         return "numeric" if distinct else "text"
     profile = Profile("row")
-    profile.add(pa.array(distinct, pa.string()), pa.array(range(len(distinct))))
+    profile.add(pa.array(values, pa.string()), pa.array(range(len(values))))
+    if has_few_strays(profile.strays(), profile.counts.total()):
+        profile.drop_strays()
     return profile.type() or "text"

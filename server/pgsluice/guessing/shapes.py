@@ -87,7 +87,7 @@ def _taken(sample: Sample, options: Options, job: Job) -> set[str]:
 
 def _table_flags(sample: Sample, options: Options, job: Job, is_json: bool, may_split: bool) -> Flags:
     as_cases = {"number_rows": "basket_column" not in job}
-    if wants_graphs(job) or (job.get("attribute_column") == "*" and "item_column" not in job):
+    if wants_graphs(job) or job.get("item_column") == "":
         return as_cases
     # The job may name columns that only reshaping will make.
     known = {
@@ -95,6 +95,9 @@ def _table_flags(sample: Sample, options: Options, job: Job, is_json: bool, may_
         for option, text in job.items()
         if option.endswith("_column") and all(find(sample, name) for name in text.split(","))
     }
+    if job.get("attribute_column") == "*" and "item_column" not in job:
+        found = _as_lines(sample, known | {"attribute_column": "*"})
+        return as_cases if found is None else found
     if "item_column" in known:
         item = find(sample, known["item_column"])
         if item and may_split and lists.is_list(item):

@@ -14,7 +14,7 @@ from pgsluice.errors import PgsluiceError, shown
 from pgsluice.loading.forms import CLOCK, ZONE
 from pgsluice.loading.options import NUMBERS, Say
 from pgsluice.loading.planning import Field
-from pgsluice.loading.sheet import Array
+from pgsluice.loading.sheet import FILE_COLUMN, Array
 from pgsluice.loading.staging import StagedFile
 from pgsluice.loading.table import Column, Table
 from pgsluice.loading.values import array_literal
@@ -30,16 +30,21 @@ def copy_file(
     table: Table,
     columns: Mapping[str, Column],
     fields: Sequence[Field],
+    number: int | None,
     last: int,
     say: Say,
     advance: Callable[[int], None],
 ) -> int:
-    """Copy the file of these fields. Its counter, if any, goes on from `last`; the new last is returned."""
+    """Copy the file of these fields, with its `number` if it has one.
+
+    Its counter, if any, goes on from `last`; the new last is returned.
+    """
     file, start = fields[0].file, last
     for field in fields:
         if field.spelling:
             field.spelling.check(columns[field.target].family)
-    names = sql.SQL(", ").join(sql.Identifier(field.target) for field in fields)
+    targets = [field.target for field in fields] + [FILE_COLUMN] * (number is not None)
+    names = sql.SQL(", ").join(map(sql.Identifier, targets))
     statement = sql.SQL("COPY {} ({}) FROM STDIN").format(table.identifier, names)
     clocks = {field.target for field in fields if columns[field.target].family.startswith("time")}
     try:
@@ -64,7 +69,7 @@ def copy_file(
                         clocks.remove(field.target)
                         say(f"{field.target} is rounded to microseconds, which is what PostgreSQL keeps")
                     cells.append(_escaped(values.cast(pa.string())))
-                copy.write(_text_rows(cells))
+                copy.write(_text_rows(cells, "" if number is None else f"\t{number}"))
                 advance(len(lines))
     except (psycopg.DataError, psycopg.IntegrityError) as error:
         raise PgsluiceError(_rejection(error, file)) from None
@@ -110,10 +115,10 @@ def _escaped(values: Array) -> Array:
     return values
 
 
-def _text_rows(cells: Sequence[Array]) -> memoryview:
+def _text_rows(cells: Sequence[Array], end: str) -> memoryview:
     """Rows in COPY's text format, in which it counts a row as one line whatever the values hold."""
     rows = pc.binary_join_element_wise(*cells, "\t", null_handling="replace", null_replacement="\\N")
-    rows = pc.binary_join_element_wise(rows, "", "\n")
+    rows = pc.binary_join_element_wise(rows, "", end + "\n")
     return memoryview(rows.buffers()[2])[: pc.sum(pc.binary_length(rows)).as_py()].cast("B")
 
 

@@ -1,7 +1,7 @@
 """How values are written, and which type a column of them needs."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from enum import Enum
 from functools import reduce
@@ -31,6 +31,14 @@ ZONE = " ?(?:Z|UTC|GMT|[-+][01][0-9](?::?[0-5][0-9])?)"
 TIME = f"(?:T|,? +){CLOCK}"
 DATE_LIKE = "^[0-9]+[-./ ][0-9A-Za-z]+[-./ ][0-9]|^[A-Za-z]+ [0-9]+,? [0-9]"
 ANY_TIME = f"(?:{TIME}(?:{ZONE})?)?"
+_COMMON_YEAR = "[0-9]{2}(?:[02468][1235679]|[13579][01345789])"
+# By month and day, the years that lack it.
+_MISSING_DAYS = (("0?2", "29", _COMMON_YEAR), ("0?2", "3[01]", YEAR), ("(?:0?[469]|11)", "31", YEAR))
+_NO_DAY = "|".join(
+    "[-./]".join(fields)
+    for month, day, year in _MISSING_DAYS
+    for fields in ((year, month, day), (day, month, year), (month, day, year))
+)
 
 
 def number_pattern(mark: str) -> str:
@@ -52,6 +60,7 @@ class Form(Enum):
     BIG_INTEGER = "bigint", f"{SIGN}[1-9][0-9]{{9,17}}"
     POINT_OR_THOUSANDS = "numeric", rf"{SIGN}{LEAD}\.[0-9]{{3}}"
     POINT = "numeric", _fraction(".", ",")
+    NO_DAY = "date", f"(?:{_NO_DAY}){ANY_TIME}"
     YEAR_FIRST = "date", f"{YEAR}(?:-{MONTH}-|/{MONTH}/|[.]{MONTH}[.]){DAY}{ANY_TIME}"
     COMMA_OR_THOUSANDS = "numeric", f"{SIGN}{LEAD},[0-9]{{3}}"
     COMMA = "numeric", _fraction(",", ".")
@@ -86,6 +95,19 @@ class Form(Enum):
 
 
 TYPED = "|".join(form.pattern for form in Form if form.type != "text")
+# The forms that are dates for sure.
+_DATES = [form for form in Form if form.type == "date" and form not in (Form.NO_DAY, Form.SHORT_YEAR_OR_CODE)]
+
+
+def has_few_strays(strays: int, values: int) -> bool:
+    """Whether a column is plainly one of dates, though some of its values are none."""
+    return 0 < strays <= values / 20
+
+
+def are_strays(values: Array) -> Array:
+    values = pc.utf8_trim_whitespace(values)
+    dated = pc.match_substring_regex(values, "|".join(form.pattern for form in _DATES))
+    return pc.or_(pc.invert(dated), pc.match_substring_regex(values, Form.NO_DAY.pattern))
 
 
 def is_typed(cell: str) -> bool:
@@ -106,7 +128,7 @@ class Profile:
 
     def __init__(self, unit: str) -> None:
         self._unit = unit
-        self._types: set[str] = set()
+        self._types: dict[Form, set[str]] = defaultdict(set)
         self.counts: Counter[Form] = Counter()
         self.examples: dict[Form, Example] = {}
 
@@ -129,7 +151,7 @@ class Profile:
                 value = found.field("values")[0]
                 line = lines[pc.index(values, value).as_py()]
                 self.examples[form] = Example(f"{self._unit} {line}", value.as_py())
-            self._types.add(_moment_type(found.field("values")) if form.type == "date" else form.type)
+            self._types[form].add(_moment_type(found.field("values")) if form.type == "date" else form.type)
 
     def is_prose(self) -> bool:
         """Whether the column is plainly text, so that there is no more to learn."""
@@ -143,7 +165,18 @@ class Profile:
 
     def type(self) -> str | None:
         """The narrowest type for every form, or None where there are no values."""
-        return widest_of(self._types)
+        return widest_of(type for types in self._types.values() for type in types)
+
+    def strays(self) -> int:
+        """How many values are no dates."""
+        return sum(count for form, count in self.counts.items() if form not in _DATES)
+
+    def first_stray(self) -> Example:
+        return self.example(*(form for form in self.counts if form not in _DATES))
+
+    def drop_strays(self) -> None:
+        for form in self.counts.keys() - _DATES:
+            del self.counts[form], self.examples[form], self._types[form]
 
 
 def widest_of(types: Iterable[str | None]) -> str | None:

@@ -1,6 +1,7 @@
 """What a user can say about the files to load."""
 
 import codecs
+import re
 import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -97,8 +98,12 @@ class Options:
             raise UsageError("--separator takes one character, such as , or ; or the word tab")
         if self.list_separator is not None and (len(self.list_separator) != 1 or self.list_separator == '"'):
             raise UsageError("--list-separator takes one character, such as , or |")
-        shapes = {name: getattr(self, name) for name in ("one_hot", "list_column", "number_rows")}
-        if sum(map(bool, shapes.values())) > 1:
+        shapes = {
+            name: value
+            for name in ("one_hot", "list_column", "number_rows")
+            if (value := getattr(self, name))
+        }
+        if len(shapes) > 1:
             raise UsageError(f"a file has one shape, so give only one of {flags(shapes)}")
         if self.decimal not in (None, ".", ","):
             raise UsageError("--decimal takes . or ,")
@@ -147,11 +152,32 @@ def flags(options: Mapping[str, Any]) -> str:
     spelled = {character: name for name, character in NAMED_CHARACTERS.items()}
     words: list[str] = []
     for name, value in options.items():
-        values: Iterable[object] = [value] if value else []
+        values: Iterable[object] = [] if value is None else [value]
         if isinstance(value, Mapping):
             values = map("=".join, value.items())
         elif isinstance(value, list | tuple):
-            values = value if name in _REPEATED else [",".join(value)]
+            values = value if name in _REPEATED else [",".join(value) if name == "columns" else listed(value)]
         for each in values:
-            words += [flag(name)] if each is True else [flag(name), spelled.get(str(each), str(each))]
-    return shlex.join(words)
+            if isinstance(each, bool):
+                words.append(flag(name if each else f"no_{name}"))
+            else:
+                words += [flag(name), spelled.get(str(each), str(each))]
+    return " ".join(map(_quoted, words))
+
+
+def listed(entries: Iterable[object]) -> str:
+    """A list as a job's flag takes it.
+
+    >>> print(listed(["BANK CHARGES", "post, 1st class", " tax"]))
+    BANK CHARGES,"post, 1st class"," tax"
+    """
+    texts = map(str, entries)
+    return ",".join(
+        '"' + text.replace('"', '""') + '"' if re.search(r'[,"{}\r\n]|^ |^$', text) else text
+        for text in texts
+    )
+
+
+def _quoted(word: str) -> str:
+    """SQL's quotes read better within double ones, where nothing else in the word would be expanded."""
+    return f'"{word}"' if "'" in word and not re.search(r'["$`\\!]', word) else shlex.quote(word)

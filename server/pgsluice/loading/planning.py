@@ -8,7 +8,7 @@ from pgsluice.errors import PgsluiceError, UsageError
 from pgsluice.loading import spelling
 from pgsluice.loading.forms import Form, widest_of
 from pgsluice.loading.options import NUMBERS, TYPES, Options, Say, widest
-from pgsluice.loading.sheet import folded
+from pgsluice.loading.sheet import FILE_COLUMN, as_written, folded
 from pgsluice.loading.spelling import Spelling
 from pgsluice.loading.staging import StagedFile
 from pgsluice.loading.table import Column, Table
@@ -36,7 +36,7 @@ class Field(NamedTuple):
 
 def match_columns(files: Sequence[StagedFile], table: Table, options: Options, say: Say) -> list[list[Field]]:
     """Each file's fields. What one column leaves in doubt, its file may settle, or else its other files."""
-    columns = table.columns()
+    columns = [column for column in table.columns() if column.name != FILE_COLUMN]
     known = [column.name for column in columns]
     optional = {column.name for column in columns if column.has_default}
     targets = [_targets(file, known, optional, table, say) for file in files]
@@ -76,9 +76,9 @@ def _targets(
             targets[name] = free.pop(free.index(alike[0]))
 
     new = [name for name in file.headings if name not in targets]
-    missing = [name for name in free if name not in optional]
+    missing = [name for name in free if name not in optional and name not in map(as_written, known)]
     # With both new and missing columns, it is the wrong file or a renamed column, not a longer export.
-    if new and (missing or not table.is_ours or (known and not targets)):
+    if set(new) - set(file.strays.values()) and (missing or not table.is_ours or (known and not targets)):
         raise PgsluiceError(
             f"{file.path}: {table.name} has no column {', '.join(new)} (it has {', '.join(known)}): "
             "rename with --header N --columns a,b,c, leave out with --skip-column, or give another --table"
@@ -120,8 +120,9 @@ def fit_table(table: Table, fields: Sequence[Field], options: Options, say: Say)
             free = name in empty or (name in chosen and options.replace)
             new = _new_type(table, old, need, free)
             if name in chosen and new != need:
-                advice = "add --replace, or alter it in SQL" if table.is_ours else "alter it in SQL"
-                raise PgsluiceError(f"{name} is {old.type} in {table.name}: to make it {need}, {advice}")
+                raise PgsluiceError(
+                    f"{name} is {old.type} in {table.name}: to make it {need}, alter it in SQL"
+                )
             if new != old.type:
                 changes[name] = new
                 say(f"Changed {name} from {old.type} to {new} in {table.name}")

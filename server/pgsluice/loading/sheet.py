@@ -16,7 +16,9 @@ Array: TypeAlias = pa.Array
 # Memory follows the size of a batch, not of the file.
 BATCH_CELLS = 100_000
 NAME_BYTES = 63
-SYSTEM_COLUMNS = ("tableoid", "xmin", "cmin", "xmax", "cmax", "ctid")
+FILE_COLUMN = "sluice_file"
+"""In the tables of `mine`, the number of the file that a row is from."""
+SYSTEM_COLUMNS = ("tableoid", "xmin", "cmin", "xmax", "cmax", "ctid", FILE_COLUMN)
 
 
 class Batch(NamedTuple):
@@ -89,6 +91,11 @@ def column_names(headings: Sequence[str]) -> list[str]:
 def folded(name: str) -> str:
     """What stays of a name whether it is written InvoiceNo, INVOICENO or invoice_no."""
     return column_names([name])[0].replace("_", "")
+
+
+def as_written(name: str) -> str:
+    """The column that keeps those of this one's values that its type can't hold."""
+    return _clipped(name, "_as_written")
 
 
 def _clipped(stem: str, suffix: str) -> str:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from pgsluice.errors import PgsluiceError
 from pgsluice.loading.filling import Filler
-from pgsluice.loading.forms import Profile
+from pgsluice.loading.forms import Profile, are_strays
 from pgsluice.loading.options import Options, Say
 from pgsluice.loading.reading import Reader
 from pgsluice.loading.reshaping import positions
@@ -22,7 +22,6 @@ from pgsluice.loading.sheet import Array, Batch, Sheet, column_names, folded
 @dataclass
 class StagedFile:
     path: Path
-    digest: str
     options: Options
     sheet: Sheet
     headings: dict[str, str]
@@ -33,20 +32,28 @@ class StagedFile:
     offset: int
     filler: Filler | None = None
     rows: int = 0
+    strays: dict[str, str] = field(default_factory=dict)
+    """For a column of dates, the one at the end of `headings` that takes its other values."""
 
     def batches(self) -> Iterator[Batch]:
-        return self.filler.filled(self._spooled(), list(self.headings)) if self.filler else self._spooled()
+        names = [name for name in self.headings if name not in self.strays.values()]
+        spooled = self._spooled(names)
+        for lines, columns in self.filler.filled(spooled, names) if self.filler else spooled:
+            for at in map(names.index, self.strays):
+                is_stray = are_strays(columns[at])
+                columns.append(pc.if_else(is_stray, columns[at], None))
+                columns[at] = pc.if_else(is_stray, None, columns[at])
+            yield Batch(lines, columns)
 
-    def _spooled(self) -> Iterator[Batch]:
+    def _spooled(self, names: list[str]) -> Iterator[Batch]:
         if self.rows:
             self.spool.seek(self.offset)
             for batch in pa.ipc.open_stream(self.spool):
-                yield Batch(batch.column(0), [batch.column(name) for name in self.headings])
+                yield Batch(batch.column(0), [batch.column(name) for name in names])
 
 
 def stage(
     reader: Reader,
-    digest: str,
     options: Options,
     spool: BinaryIO,
     say: Say,
@@ -66,7 +73,7 @@ def stage(
         headings = {name: sheet.headings[at] for at, name in kept.items()}
         profiles = {name: Profile(sheet.unit) for name in headings if name not in sheet.types}
         staged = StagedFile(
-            reader.path, digest, options, sheet, headings, profiles, spool, spool.seek(0, os.SEEK_END)
+            reader.path, options, sheet, headings, profiles, spool, spool.seek(0, os.SEEK_END)
         )
         if options.fill_down:
             names = list(headings)

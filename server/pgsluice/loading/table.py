@@ -1,4 +1,4 @@
-"""The table that files go into: its columns, and the record of the files that it holds."""
+"""The table that files go into: its name and its columns."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ COLUMNS = """
 SELECT a.attname, format_type(a.atttypid, a.atttypmod), format_type(base.id, NULL),
        CASE WHEN base.id = 'numeric'::regtype AND base.modifier >= 4 THEN (base.modifier - 4) & 2047 END,
        col_description(a.attrelid, a.attnum) IS NOT DISTINCT FROM %s,
-       a.atthasdef OR a.attidentity <> ''
+       a.atthasdef OR a.attidentity <> '', a.attgenerated <> ''
 FROM pg_attribute a
 JOIN pg_type t ON t.oid = a.atttypid
 CROSS JOIN LATERAL (
@@ -47,24 +47,15 @@ class Column:
     """The decimals that it keeps, if it rounds."""
     undecided: bool
     has_default: bool
+    is_generated: bool
 
 
 def columns_of(connection: Connection, relation: str) -> list[Column]:
     rows = connection.execute(COLUMNS, [UNDECIDED, relation])
     return [
-        Column(name, SHORT_TYPES.get(type) or type, _family(base), scale, undecided, has_default)
-        for name, type, base, scale, undecided, has_default in rows
+        Column(name, SHORT_TYPES.get(type) or type, _family(base), *others)
+        for name, type, base, *others in rows
     ]
-
-
-def forget_dropped(connection: Connection) -> None:
-    """Clear the records of dropped tables, whose ids PostgreSQL may hand out again."""
-    for record in ("loaded_file", "loaded_table"):
-        connection.execute(
-            sql.SQL("DELETE FROM {} WHERE NOT EXISTS (SELECT FROM pg_class WHERE oid = table_id)").format(
-                sql.Identifier("sluice_internal", record)
-            )
-        )
 
 
 class Table:
@@ -93,27 +84,9 @@ class Table:
     def columns(self) -> list[Column]:
         return columns_of(self._connection, self._qualified) if self.exists else []
 
-    def held_files(self) -> dict[str, str]:
-        """The names of the files in it, by digest. A table that has been emptied holds none."""
-        if not self.exists:
-            return {}
-        if not self._ask("SELECT EXISTS (SELECT FROM {table})"):
-            self._forget_files()
-        query = "SELECT digest, name FROM sluice_internal.loaded_file WHERE table_id = %s::regclass"
-        return dict(self._connection.execute(query, [self._qualified]).fetchall())
-
-    def record(self, digest: str, name: str, rows: int) -> None:
-        self._connection.execute(
-            "INSERT INTO sluice_internal.loaded_file AS old (table_id, digest, name, row_count) "
-            "VALUES (%s::regclass, %s, %s, %s) ON CONFLICT (table_id, digest) "
-            "DO UPDATE SET row_count = old.row_count + excluded.row_count, loaded_at = now()",
-            [self._qualified, digest, name, rows],
-        )
-
     def empty(self) -> None:
         # After a TRUNCATE, readers would wait, and those with an older snapshot would see no rows at all.
         self._run("DELETE FROM {table}")
-        self._forget_files()
 
     def create(self, types: Mapping[str, str | None]) -> None:
         definitions = (_definition(name, type) for name, type in types.items())
@@ -188,10 +161,6 @@ class Table:
         if parts[0] in ("sluice", "sluice_internal"):
             raise UsageError(f"the schema {parts[0]} is pgsluice's own: give a --table in another")
         return parts[0], parts[1]
-
-    def _forget_files(self) -> None:
-        query = "DELETE FROM sluice_internal.loaded_file WHERE table_id = %s::regclass"
-        self._connection.execute(query, [self._qualified])
 
     def _comment(self, name: str, comment: str | None) -> None:
         query = "COMMENT ON COLUMN {table}.{column} IS {comment}"

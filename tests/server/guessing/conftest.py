@@ -23,6 +23,7 @@ class Desk:
 
     def file(self, content, name="sales.csv"):
         path = self.folder / name
+        path.parent.mkdir(exist_ok=True)
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         return path
 

@@ -59,8 +59,15 @@ def table(columns, each="line", shuffled=False, separator=","):
     return text.getvalue()
 
 
-def roles(basket, item, label=None, quantity=None, time=None):
-    found = {"basket": basket, "item": item, "label": label, "quantity": quantity, "time": time}
+def roles(basket, item, label=None, quantity=None, time=None, value=None):
+    found = {
+        "basket": basket,
+        "item": item,
+        "label": label,
+        "quantity": quantity,
+        "time": time,
+        "value": value,
+    }
     columns = {f"{role}_column": name for role, name in found.items() if name}
     return {"kind": "up_to_date" if time else "frequent", **columns}
 
@@ -84,7 +91,7 @@ LINES = {
             "CustomerID={person}; Country={town}",
             separator=";",
         ),
-        roles("bill_no", "itemname", quantity="quantity", time="date"),
+        roles("bill_no", "itemname", quantity="quantity", time="date", value="quantity, price"),
     ),
     "ratings": (
         table("userId={person}; movieId={code}; rating={stars}.0; timestamp={second}"),
@@ -96,7 +103,7 @@ LINES = {
             "Customer ID=C{person}; City={town}; Product ID=P-{code}; Category={aisle}; Sub-Category={kind}; "
             "Product Name={good}; Sales={total}; Quantity={quantity}; Discount=0.{bit}"
         ),
-        roles("order_id", "product_id", "product_name", "quantity", "order_date"),
+        roles("order_id", "product_id", "product_name", "quantity", "order_date", "sales"),
     ),
     "listeners": (table("user={person}; artist={good}; sex={sex}; country={town}"), roles("user", "artist")),
     "shop events": (
@@ -104,7 +111,7 @@ LINES = {
             "event_time={at} UTC; event_type=view; product_id={code}; category_code={aisle}.{kind}; "
             "brand={kind}; price={price}; user_id={person}; user_session={hash:x}-s"
         ),
-        roles("user_session", "product_id", time="event_time"),
+        roles("user_session", "product_id", time="event_time", value="price"),
     ),
     "a list beside the lines": (
         table(
@@ -112,25 +119,25 @@ LINES = {
             "order_date={at:%Y-%m-%d}; order_time={at:%H:%M:%S}; unit_price={price}; pizza_category={aisle}; "
             "pizza_ingredients={parts}; pizza_name={good}"
         ),
-        roles("order_id", "pizza_name", None, "quantity", "order_date, order_time"),
+        roles("order_id", "pizza_name", None, "quantity", "order_date, order_time", "quantity, unit_price"),
     ),
     "households": (
         table(
             "household_key={person}; BASKET_ID={hash}; DAY={at:%j}; PRODUCT_ID={code}; QUANTITY={quantity}; "
             "SALES_VALUE={total}; STORE_ID={age}; TRANS_TIME={at:%H%M}"
         ),
-        roles("basket_id", "product_id", quantity="quantity"),
+        roles("basket_id", "product_id", quantity="quantity", value="sales_value"),
     ),
     "fashion": (
         table("t_dat={at:%Y-%m-%d}; customer_id=c{person}x; article_id=0{code}; price={price}"),
-        roles("customer_id, t_dat", "article_id", time="t_dat"),
+        roles("customer_id, t_dat", "article_id", time="t_dat", value="price"),
     ),
     "marketplace": (
         table(
             "order_id={hash:x}z; order_item_id={place}; product_id=p{code}; seller_id=s{aisle}; "
             "shipping_limit_date={later}; price={price}"
         ),
-        roles("order_id", "product_id"),
+        roles("order_id", "product_id", value="price"),
     ),
     "till": (
         table(

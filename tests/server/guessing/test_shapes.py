@@ -230,7 +230,7 @@ def test_load_stops_at_cells_that_are_no_items(desk, name, advice):
 @pytest.mark.parametrize("name", ["zeros.csv", "python.csv", "first_line.csv", "flat.jsonl", "wrapped.json"])
 def test_load_reads_a_file_as_it_is_and_tells_of_its_shape(desk, name):
     content, given = FILES[name]
-    assert f"load it with {given}\n" in desk.load(desk.file(content, name))
+    assert f"load it into another table with {given}\n" in desk.load(desk.file(content, name))
 
 
 @pytest.mark.parametrize(
@@ -257,7 +257,10 @@ def test_a_flag_that_does_not_apply_is_an_error(desk, name, given, flag):
 
 def test_load_only_remarks_on_first_cells_that_may_be_keys(desk):
     path = desk.file(each(lambda n, b: f"{n} {numbers(b)}"), "a.dat")
-    assert "if the first are keys or counts, give --keep-column column_1" in desk.load(path)
+    assert (
+        "if the first are keys or counts, load it into another table with --keep-column column_1"
+        in desk.load(path)
+    )
     assert desk.db.execute(f"SELECT count(*) FROM {desk.name}").fetchone() == (190,)
 
 

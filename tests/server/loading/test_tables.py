@@ -100,7 +100,7 @@ def test_a_header_alone_fixes_no_type(sales):
 
 def test_a_type_is_never_narrowed_over_existing_rows(sales):
     sales.load("price\n2.5\n")
-    with pytest.raises(PgsluiceError, match=r"price is numeric .* --replace"):
+    with pytest.raises(PgsluiceError, match=r"price is numeric .* alter it in SQL"):
         sales.load("price\n3\n", types={"price": "integer"})
     with pytest.raises(UsageError, match="--type names cost"):
         sales.load("price\n3\n", types={"cost": "integer"})

@@ -108,7 +108,27 @@ def test_dates_in_both_orders_are_refused(sales):
 def test_the_databases_complaint_names_the_line_in_the_file(sales):
     lines = "".join(f'{number},"two\nlines",2024-02-28\n' for number in range(40_000))
     with pytest.raises(PgsluiceError, match=r'line 80003, column day: .*"2024-02-30"'):
-        sales.load(f"id,note,day\n\n{lines}0,,2024-02-30\n")
+        sales.load(f"id,note,day\n\n{lines}0,,2024-02-30\n", types={"day": "date"})
+
+
+@pytest.mark.parametrize("together", [True, False], ids=["one call", "a call each"])
+@pytest.mark.parametrize(
+    ("day", "stray"),
+    [
+        *(
+            ("2024-02-29", stray)
+            for stray in ("0224-02-29", "20244-02-29", "24-02-29", "2023-02-29", "soon", "7")
+        ),
+        *(("29/02/2024", stray) for stray in ("29/02/0224", "31/04/2024", "00/00/0000")),
+    ],
+)
+def test_a_stray_among_dates_is_kept_beside_them(sales, together, day, stray):
+    files = [file(*[day] * 20), file(stray, day), file(day)]
+    notes = "".join(sales.load(*call) for call in ([files] if together else [[each] for each in files]))
+    assert f"v has 1 value that can't be a date (line 2 has '{stray}')" in notes
+    assert "has no column" not in notes
+    assert sales.column("v") == ("date", ["2024-02-29"] * 20 + [None] + ["2024-02-29"] * 2)
+    assert sales.column("v_as_written") == ("text", [None] * 20 + [stray, None, None])
 
 
 @pytest.mark.parametrize(

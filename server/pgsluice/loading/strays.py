@@ -1,0 +1,49 @@
+"""A few values that are no dates, in a column of dates. They move to a column beside it.
+
+As text, the whole column would be of no use for a time.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pgsluice.errors import many
+from pgsluice.loading.forms import has_few_strays
+from pgsluice.loading.options import MOMENTS, Say
+from pgsluice.loading.sheet import as_written, folded
+from pgsluice.loading.staging import StagedFile
+from pgsluice.loading.table import Table
+
+
+def set_apart(files: Sequence[StagedFile], table: Table, earlier_rows: int, say: Say) -> None:
+    """A column is judged over all the files, and the `earlier_rows` of the table."""
+    columns = {folded(column.name): column for column in table.columns()}
+    chosen = {folded(name) for file in files for name in file.options.types}
+    groups: dict[str, list[tuple[StagedFile, str]]] = defaultdict(list)
+    for file in files:
+        for name in file.profiles:
+            groups[folded(name)].append((file, name))
+    for key, group in groups.items():
+        column = columns.get(key)
+        if key in chosen or (column and not column.undecided and column.type not in MOMENTS):
+            continue
+        # The profile of what looks like prose has stopped counting.
+        counts = [
+            (file.rows, file.rows) if profile.is_prose() else (profile.strays(), profile.counts.total())
+            for file, name in group
+            for profile in [file.profiles[name]]
+        ]
+        strays, values = map(sum, zip(*counts, strict=True))
+        if not has_few_strays(strays, values + (earlier_rows if column and column.type in MOMENTS else 0)):
+            continue
+        for file, name in group:
+            profile, beside = file.profiles[name], as_written(column.name if column else name)
+            if (count := profile.strays()) and beside not in file.headings:
+                say(
+                    f"{file.path}: {name} has {many(count, 'value')} that can't be a date "
+                    f"({profile.first_stray()}): it is NULL there, and {beside} keeps the text"
+                )
+                profile.drop_strays()
+                file.strays[name] = beside
+                file.sheet = replace(file.sheet, types={**file.sheet.types, beside: "text"})
+                file.headings[beside] = beside
