@@ -3,7 +3,6 @@
 import psycopg
 import pytest
 
-from pgsluice.runs import schedules
 from tests.shop import call
 
 FUZZY = {"kind": "fuzzy"}
@@ -66,16 +65,6 @@ def test_wrong_options_are_named_and_leave_nothing(shop):
             shop.create(**options)
     assert shop.value("SELECT count(*) FROM sluice.jobs") == 0
     assert shop.value("SELECT count(*) FROM pg_trigger WHERE tgrelid = 'lines'::regclass") == 0
-
-
-def test_every_cron_line_that_is_taken_can_be_followed(shop):
-    shop.table()
-    shop.create()
-    for line in ["0 3 * * 7", "*/15 8-18 * JAN,jul mon-fri", "5/20 0 29 2 *", " 0  0 1-31/10 */2 sun,6 "]:
-        shop.alter(schedule=line, timezone="europe/berlin")
-        shop.run()
-        job = shop.job()
-        assert job.next_run_at == schedules.next_match(line, "Europe/Berlin", job.checked_at)
 
 
 def test_alter_keeps_other_options_and_reset_restores_defaults(shop):

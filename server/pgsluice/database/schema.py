@@ -1,5 +1,6 @@
 """Creating, upgrading, checking and removing our two schemas."""
 
+import logging
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+log = logging.getLogger(__name__)
 _SQL = database.queries("schema")
 # Seconds for which a change to the schemas keeps trying to get its locks.
 PATIENCE = 15
@@ -164,7 +166,10 @@ def uninstall(connection: Connection) -> None:
 
 
 def _take_turn(connection: Connection) -> None:
-    connection.execute("SET LOCAL search_path = pg_catalog, pg_temp")
+    """No table may be there to lock. Any role can take an advisory lock, so a wait names the holder."""
+    connection.execute(f"{database.untimed(connection)}; SET LOCAL search_path = pg_catalog, pg_temp")
+    for holder in connection.execute(_SQL["turn_holder"], [LOCK_BASE]):
+        log.info("Waiting for process %s of role %s, which holds the lock for changing the schemas.", *holder)
     connection.execute("SELECT pg_advisory_xact_lock(%s, 0)", [LOCK_BASE])
 
 

@@ -32,8 +32,19 @@ SELECT string_agg(regexp_replace(type || ' ' || identity, '^rule "_RETURN" on', 
 -- act_as_owner: What an upgrade makes must belong to the role that the servers use, even if a superuser runs it.
 SELECT format('SET LOCAL ROLE %%s', nspowner::regrole) FROM pg_namespace WHERE nspname = 'sluice_internal'
 
--- wait_for_runs: Take every job's run lock.
-SELECT pg_advisory_xact_lock(sluice_internal.lock_space('run'), id) FROM sluice_internal.job
+-- turn_holder: Who holds the lock for changing the schemas.
+SELECT pid, usename FROM pg_locks JOIN pg_stat_activity USING (pid)
+WHERE locktype = 'advisory' AND granted AND (classid, objid, objsubid) = (%s, 0, 2) AND database = datid
+  AND datname = current_database()
+
+-- wait_for_runs: Take every job's run lock. Before revision 0013 that was an advisory lock.
+DO $$ BEGIN
+    IF to_regclass('sluice_internal.lease') IS NULL THEN
+        PERFORM pg_advisory_xact_lock(sluice_internal.lock_space('run'), id) FROM sluice_internal.job;
+    ELSE
+        LOCK TABLE sluice_internal.lease IN EXCLUSIVE MODE;
+    END IF;
+END $$
 
 -- lock_against_autovacuum: On our tables, and on those that have our triggers.
 SELECT format('LOCK TABLE ONLY %%s IN SHARE UPDATE EXCLUSIVE MODE', oid::regclass) FROM pg_class
