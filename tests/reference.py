@@ -105,15 +105,59 @@ def basket_of(lines, options):
     return (basket, size) if size or (held and not has_items(options)) else None
 
 
-def shaped_baskets(lines, options):
+def lines_in_scope(lines, options):
+    """For each key inside the window and the size limit: its lines, and its basket or None."""
     grouped = defaultdict(list)
     for line in counted_lines(lines, options):
         grouped[line[0]].append(line)
-    sized = [each for own in grouped.values() if (each := basket_of(own, options))]
-    if options.get("max_age") and sized:
-        start = max(basket.time for basket, _ in sized) - exact(options["max_age"])
-        sized = [(basket, size) for basket, size in sized if basket.time >= start]
-    return [basket for basket, size in sized if size <= (options.get("max_basket_size") or size)]
+    found = [(own, *(basket_of(own, options) or (None, 0))) for own in grouped.values()]
+    times = [basket.time for _, basket, _ in found if basket]
+    start = max(times) - exact(options["max_age"]) if options.get("max_age") and times else None
+    return [
+        (own, basket)
+        for own, basket, size in found
+        if (start is None or min(line[3] for line in own) >= start)
+        and size <= (options.get("max_basket_size") or size)
+    ]
+
+
+def shaped_baskets(lines, options):
+    return [basket for _, basket in lines_in_scope(lines, options) if basket]
+
+
+def return_baskets(lines, options):
+    return sum(basket is None for _, basket in lines_in_scope(lines, options)) if has_items(options) else 0
+
+
+def net_values(lines, options):
+    """{member: value}, with the returns. An attribute has that of its baskets' lines."""
+    values = defaultdict(Fraction)
+    for own, _ in lines_in_scope(lines, options):
+        names = columns(options, "attribute")
+        attributes = {each for line in own for name in names for each in described(name, line[4][name])}
+        for line in own:
+            for member in (line[1], *categories(line, options), *attributes):
+                values[member] += round(value_of(line, options), 6)
+    return values
+
+
+def labels(lines, options):
+    """{item: label}, for the items of the baskets that count. Two items may share one."""
+    found, scope = {}, [(own, basket) for own, basket in lines_in_scope(lines, options) if basket]
+    for item in {line[1] for own, basket in scope for line in own if line[1] in basket.held}:
+        holders = [(basket.time, own) for own, basket in scope if item in basket.held]
+        start = min(sorted(time for time, _ in holders)[-20:])
+        for some in (
+            [line for time, own in holders if time >= start for line in own],
+            counted_lines(lines, options),
+        ):
+            votes = Counter(
+                (line[4][options["label_column"]] or "").strip() for line in some if line[1] == item
+            )
+            if ranked := sorted((-count, label) for label, count in votes.items() if label):
+                found.setdefault(item, ranked[0][1])
+        found.setdefault(item, item.strip())
+    return found
 
 
 def baskets_of(lines, options):
@@ -180,7 +224,7 @@ def mine(lines, options, terms=None, segment=ALL):
     """Patterns {members: (count, baskets, since, last)} and rules {(left, right): (count, a, b, n, e)}."""
     shaped = shaped_baskets(lines, options)
     plain = [basket[:2] for basket in shaped]
-    baskets = graded(plain, options, terms or fresh_terms(plain, options))
+    baskets = graded(plain, options, fresh_terms(plain, options) | (terms or {}))
     baskets = [each for each, basket in zip(baskets, shaped, strict=True) if segment in (ALL, basket.segment)]
     timed = options["kind"].endswith("up_to_date")
     support = exact(options["min_support"])

@@ -13,7 +13,7 @@ from pgsluice.runs import Request, Runner
 from tests import reference, strategies
 
 COLUMNS = {"source": "lines", "basket_column": "basket", "item_column": "item"}
-CHOSEN = ("min_support", "min_count", "max_length", "max_basket_size")
+CHOSEN = ("min_support", "min_count", "max_length")
 ALL_COLUMNS = COLUMNS | {"quantity_column": "quantity", "time_column": "at"}
 
 
@@ -158,7 +158,7 @@ class Shop:
         }
         for row in segments:
             own = compare(
-                options | {each: getattr(row, each) for each in CHOSEN[:3] if job.self_tuning}, row.segment
+                options | {each: getattr(row, each) for each in CHOSEN if job.self_tuning}, row.segment
             )
             assert (row.patterns, row.rules) == tuple(map(len, own)) and row.min_count >= 5
         baskets = reference.baskets_of(lines, options)
@@ -168,8 +168,26 @@ class Shop:
             ignored,
             *map(len, expected),
         )
-        items = [item for _, held in baskets for item in held]
-        assert {row.item: row[3] for row in self.rows("items", name)} == {
-            item: items.count(item) for item in items
+        assert job.return_baskets == reference.return_baskets(lines, options)
+        counts, items = Counter(item for _, held in baskets for item in held), self.rows("items", name)
+        attributes, in_patterns = (
+            tuple(reference.columns(options, "attribute")),
+            {p[0][0] for p in expected[0]},
+        )
+        assert {row.item: row[3] for row in items} == {
+            item: count
+            for item, count in counts.items()
+            if count >= (2 if len(baskets) < 100 else 5)
+            or item in in_patterns
+            or not item.startswith(attributes)
         }
+        if options.get("value_column"):
+            values = reference.net_values(lines, options)
+            reference.assert_same(
+                {row.item: [row.value] for row in items}, {row.item: [values[row.item]] for row in items}
+            )
+        if options.get("label_column") == "name":
+            labels = {row.item: row.label.removesuffix(f" ({row.item})") for row in items}
+            assert reference.labels(lines, options).items() <= labels.items()
+            assert len({row.label for row in items}) == len(items)
         return outcome

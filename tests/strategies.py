@@ -54,6 +54,7 @@ COLUMNS = {
     "gift": ("boolean", [True, False, None]),
     "age": ("integer", [-2, 0, 3, 30, None]),
     "tags": ("text[]", [None, [], ["t", "u", None], ["t"]]),
+    "name": ("text", ["x", "x", "x ", "y", "a", " ", None]),
     "buyer": ("jsonb", [None, {"is": {"new": True}}, {"likes": ["t", ""], "id": None}]),
 }
 others = st.fixed_dictionaries({name: st.sampled_from(cells) for name, (_, cells) in COLUMNS.items()})
@@ -69,6 +70,7 @@ def shaping(draw, kind):
         "category_column": ["class", "class, department"],
         "attribute_column": ["gift", "age, gift", "tags, buyer"],
         "fold_items": [True],
+        "label_column": ["name"],
         "targets": [["a"], ["b", "gift"], ["class=x", "unsold"]],
         "value_column": [] if KINDS[kind].fuzzy else ["price", "quantity, price"],
         "max_age": ["3", "7.5"],
@@ -80,6 +82,8 @@ def shaping(draw, kind):
     if chosen["exclude_items"] and "b" in (chosen["targets"] or ()):
         chosen["exclude_items"] = None
     if chosen["attribute_column"] == "age, gift" and draw(st.booleans()):
-        chosen |= dict.fromkeys(("item_column", "quantity_column", "category_column", "fold_items"))
+        chosen |= dict.fromkeys(
+            ("item_column", "quantity_column", "category_column", "fold_items", "label_column")
+        )
         chosen["value_column"] = chosen["value_column"] and "price"
     return chosen

@@ -88,7 +88,7 @@ def mined_of(miner: BasketMiner, results: Results, given: Thresholds, to_time: T
             float(results.min_support),
             float(chosen.min_count),
             chosen.max_length,
-            miner.limits.size,
+            miner.options.max_basket_size or None,
             miner.outsize_baskets,
             len(own),
             Later("a segment has only patterns and rules: findings are those of all baskets"),
@@ -100,7 +100,7 @@ def mined_of(miner: BasketMiner, results: Results, given: Thresholds, to_time: T
     return replace(
         whole,
         _findings=Later(partial(findings_of, miner, results, segments, rules, given.max_consequent, to_time)),
-        window_start=None if miner.limits.start == ALWAYS else to_time(miner.limits.start),
+        window_start=None if miner.window_start == ALWAYS else to_time(miner.window_start),
         segments={name: of_set(own, segments[name], in_segment)[0] for name, own in miner.segments().items()},
     )
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pgsluice_miners.baskets.members import Names, Numbering
+from pgsluice_miners.baskets.returns import NOTHING_RETURNED, Returned
 from pgsluice_miners.baskets.values import VALUE
 from pgsluice_miners.core import Array, Ragged, Strings, offsets_of
 
@@ -49,10 +50,15 @@ class Batch(NamedTuple):
     # Each line's basket id, rising, and its lineage. A line is here even if its basket has no item left.
     line_ids: Array = NONE
     lineages: Array = NONE
+    returned: Returned = NOTHING_RETURNED
 
     def used_names(self) -> Names:
-        columns = self.baskets.items.values, self.lineages, self.segments[self.segments >= 0]
-        return Names(*map(_only, self.names, columns))
+        items, lineages, segments = self.names
+        return Names(
+            _only(items, self.baskets.items.values, self.returned.members),
+            _only(lineages, self.lineages),
+            _only(segments, self.segments[self.segments >= 0]),
+        )
 
     def renumbered(self, numbering: Numbering) -> "Batch":
         items = self.baskets.items._replace(values=numbering.items[self.baskets.items.values])
@@ -60,10 +66,12 @@ class Batch(NamedTuple):
             baskets=self.baskets._replace(items=items),
             segments=np.append(numbering.segments, np.int32(-1))[self.segments],
             lineages=numbering.lineages[self.lineages],
+            returned=self.returned._replace(members=numbering.items[self.returned.members]),
         )
 
 
-def _only(names: Strings, used: Array) -> Strings:
+def _only(names: Strings, *used: Array) -> Strings:
     lengths = np.full(len(names.lengths), -1)
-    lengths[used] = 0
+    for numbers in used:
+        lengths[numbers] = 0
     return names._replace(lengths=np.where(lengths < 0, -1, names.lengths))

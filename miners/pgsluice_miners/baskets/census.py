@@ -1,9 +1,9 @@
-"""The time and the size of each basket, and what limits on those ask, without a pass over all baskets."""
+"""The time and the size of each basket, and what a window asks of those, without a pass over all baskets."""
 
 import numpy as np
 
 from pgsluice_miners.core import Array, with_room
-from pgsluice_miners.core.arrays import added_up, resized
+from pgsluice_miners.core.arrays import resized
 from pgsluice_miners.counts.results import ALWAYS, NEVER
 
 
@@ -12,19 +12,17 @@ class Census:
 
     >>> census = Census()
     >>> census.put(np.array([1, 2, 3]), times=np.array([30, 10, 20]), sizes=np.array([2, 2, 1]))
-    >>> census.between(20, 40).tolist(), census.newest(25), census.size_counts(20).tolist()
-    ([1, 3], (20, 30), [0, 1, 1])
+    >>> census.between(20, 40).tolist(), census.newest(25)
+    ([1, 3], (20, 30))
     """
 
     def __init__(self, block: int = 256) -> None:
-        self.baskets, self._block = 0, block
+        self._block = block
         # By id, in whole blocks.
         self.times, self.sizes = np.zeros(0, np.int64), np.zeros(0, np.int32)
         self._is_there = np.zeros(0, np.bool_)
         # By block.
         self._earliest, self._latest = np.zeros(0, np.int64), np.zeros(0, np.int64)
-        # How many baskets from `_start` on have each size.
-        self._start, self._size_counts = ALWAYS, np.zeros(0, np.int64)
 
     def put(self, ids: Array, times: Array, sizes: Array) -> None:
         """Add baskets that are not there."""
@@ -35,11 +33,17 @@ class Census:
             columns, size = (self.times, self.sizes, self._is_there), len(self._latest) * self._block
             self.times, self.sizes, self._is_there = (resized(each, size) for each in columns)
         self.times[ids], self.sizes[ids] = times, sizes
-        self._mark(ids, 1)
+        self._mark(ids, True)
 
     def drop(self, ids: Array) -> None:
         """Remove baskets that are there."""
-        self._mark(ids, -1)
+        self._mark(ids, False)
+
+    def among(self, ids: Array) -> Array:
+        """Those of these baskets that are there."""
+        ids = ids[ids < len(self._is_there)]
+        there: Array = ids[self._is_there[ids]]
+        return there
 
     def between(self, first: int, last: int) -> Array:
         """The rising ids of the baskets from one time to another."""
@@ -54,27 +58,13 @@ class Census:
         future = np.append(self._earliest[self._earliest > now], across[across > now])
         return int(past.max(initial=ALWAYS)), int(future.min(initial=NEVER))
 
-    def size_counts(self, start: int) -> Array:
-        """How many baskets from that time on have each size. It reads those that the start has passed."""
-        if start != self._start:
-            passed = self.between(min(start, self._start), max(start, self._start) - 1)
-            self._count(passed, 1 if start < self._start else -1)
-            self._start = start
-        return np.trim_zeros(self._size_counts, "b")
-
-    def _mark(self, ids: Array, sign: int) -> None:
-        self._is_there[ids], self.baskets = sign > 0, self.baskets + sign * len(ids)
-        self._count(ids[self.times[ids] >= self._start], sign)
+    def _mark(self, ids: Array, is_there: bool) -> None:
+        self._is_there[ids] = is_there
         blocks = np.flatnonzero(np.bincount(ids // self._block))
         times = self.times.reshape(-1, self._block)[blocks]
-        is_there = self._is_there.reshape(-1, self._block)[blocks]
-        self._earliest[blocks] = times.min(axis=1, where=is_there, initial=NEVER)
-        self._latest[blocks] = times.max(axis=1, where=is_there, initial=ALWAYS)
-
-    def _count(self, ids: Array, sign: int) -> None:
-        self._size_counts = added_up([self._size_counts, sign * np.bincount(self.sizes[ids])])
+        there = self._is_there.reshape(-1, self._block)[blocks]
+        self._earliest[blocks] = times.min(axis=1, where=there, initial=NEVER)
+        self._latest[blocks] = times.max(axis=1, where=there, initial=ALWAYS)
 
     def _in_blocks(self, is_wanted: Array) -> Array:
-        ids = (np.flatnonzero(is_wanted)[:, None] * self._block + np.arange(self._block)).ravel()
-        there: Array = ids[self._is_there[ids]]
-        return there
+        return self.among((np.flatnonzero(is_wanted)[:, None] * self._block + np.arange(self._block)).ravel())

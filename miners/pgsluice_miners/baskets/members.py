@@ -1,7 +1,7 @@
 """The numbers of items, categories and attributes, and what the lines tell about them.
 
-A *lineage* is the text of a line: its item as it is spelled there, and its categories. How many lines have
-each lineage says which spelling is the commonest, and which members stand on one and the same line.
+A *lineage* is the text of a line: its item as it is spelled there, its categories and its label. How many
+lines have each lineage says which spelling is the commonest, and which members stand on one line.
 """
 
 from collections.abc import Iterable
@@ -52,7 +52,8 @@ class Members:
         self.keys, self.names, self.roles = np.zeros(0, object), np.zeros(0, object), np.zeros(0, np.int8)
         # By lineage: its item, and then its categories. -1 is for one that is blank or excluded.
         self.of_lineage = np.zeros((0, 1 + len(options.shape.categories)), np.int32)
-        self._spelled = np.zeros(0, object)
+        # By lineage: its item as it is spelled, and its label's number, with -1 for a blank one.
+        self._spelled, self.label_of, self.labels = np.zeros(0, object), np.zeros(0, np.int32), Dictionary()
         self._lines = np.zeros(0, np.int64)
         self.spellings: dict[str, str] = {}  # the name that each rarer spelling is folded into
         self.respellings, self._named = 0, 0  # rises when one of the first `_named` items gets another name
@@ -84,6 +85,10 @@ class Members:
         if len(new := self.lineages.strings(len(self.of_lineage)).texts()):
             width = self.of_lineage.shape[1]
             parts: Any = new
+            if self._options.shape.has_labels:
+                new, _, labels = np.array([text.rpartition(JOINT) for text in new], object).T
+                trimmed = Strings.of(label.strip() or None for label in labels)
+                parts, self.label_of = new, np.append(self.label_of, self.labels.add(trimmed))
             if width > 1:
                 parts = [
                     part for text in new for part in (text or JOINT * (width - 1)).rsplit(JOINT, width - 1)

@@ -11,6 +11,7 @@ from pgsluice_miners.baskets.batch import NONE, Baskets, Batch
 from pgsluice_miners.baskets.lines import PARTS, Lines
 from pgsluice_miners.baskets.members import Members
 from pgsluice_miners.baskets.quantities import Quantities
+from pgsluice_miners.baskets.returns import Returned
 from pgsluice_miners.baskets.values import VALUE, sum_by, values_of
 from pgsluice_miners.core import Array, Dictionary, Ragged, Strings, kernel, offsets_of, with_room
 from pgsluice_miners.core.arrays import narrowed
@@ -137,7 +138,9 @@ class LineReader:
             quantities = self.quantities.add(Strings.of(["1"])).repeat(len(ids))
         elif not options.kind.fuzzy and self.quantities.positive[: len(self.quantities.texts)].all():
             quantities = NONE
-        parts = self._sold(_Entries(local, lines["lineages"], quantities, lines["values"]), members, count)
+        parts, unsold = self._sold(
+            _Entries(local, lines["lineages"], quantities, lines["values"]), members, count
+        )
         owners = np.searchsorted(known, described[0]).astype(np.int32)
         if len(owners):
             numbers, amounts = self._attributes(described[2], members)
@@ -147,34 +150,50 @@ class LineReader:
                 _Entries(owners, numbers[described[1]], amounts, values).where(numbers[described[1]] >= 0)
             )
         entries = parts[0] if len(parts) == 1 else _Entries(*map(np.concatenate, zip(*parts, strict=True)))
-        items, sums, values, _ = self._merged(entries, members, count)
+        items, sums, values, stays = self._merged(entries, members, count)
         if len(values) and len(owners):
             # An attribute stands on the whole basket.
             whole = members.roles[items.values] >= MEASURE
             values[whole] = sum_by(local, lines["values"], count)[items.owners()[whole]]
 
-        some = sizes_of(items, members.roles, options) > 0 if options.shape.has_items else items.lengths > 0
+        sizes = sizes_of(items, members.roles, options) if options.shape.has_items else items.lengths
+        some = sizes > 0
         baskets = Baskets(known.astype(np.int64), items, sums if options.kind.fuzzy else NONE).where(some)
         batch = Batch(dropped, members.strings(), baskets, earliest[some])
         if options.shape.has_values:
             batch = batch._replace(values=values[some.repeat(items.lengths)])
         if options.shape.has_segments:
             batch = batch._replace(segments=_least_segments(local, lines["segments"], members, count)[some])
+        if not stays.all():
+            # The attributes of a basket of returns alone have its value too.
+            lone = _Entries(items.owners(), items.values, NONE, values).where(~some.repeat(items.lengths))
+            # A basket that is too large takes its returns along.
+            fits = sizes <= (options.max_basket_size or len(members))
+            returned = _returned([entries.where(~stays), *unsold, lone], fits)
+            at = returned.ids
+            batch = batch._replace(
+                returned=returned._replace(
+                    ids=known[at].astype(np.int64), times=earliest[at], sizes=sizes[at]
+                )
+            )
         if options.keeps_lineages:
             order = np.argsort(ids, kind="stable")
             batch = batch._replace(line_ids=ids[order], lineages=lines["lineages"][order])
         return batch
 
-    def _sold(self, lines: _Entries, members: Members, count: int) -> list[_Entries]:
-        """The entries of the lines' items, and those of each column of categories."""
+    def _sold(self, lines: _Entries, members: Members, count: int) -> tuple[list[_Entries], list[_Entries]]:
+        """The entries of the lines' items and of each column of categories; and apart, the latter's returns."""
         if not self._options.shape.has_items:
-            return [_Entries(NONE, NONE, NONE, lines.values[:0])]
+            return [_Entries(NONE, NONE, NONE, lines.values[:0])], []
         items, *categories = (
             lines._replace(members=column[lines.members]) for column in members.of_lineage.T
         )
         # An item whose quantities cancel is not in the basket, and so puts no category there.
-        stays = self._merged(items, members, count)[3] if categories and len(lines.quantities) else True
-        return [items, *(part.where((part.members >= 0) & stays) for part in categories)]
+        stays = self._merged(items, members, count)[3] if categories and len(lines.quantities) else np.True_
+        sold, unsold = (
+            [part.where((part.members >= 0) & way) for part in categories] for way in (stays, ~stays)
+        )
+        return [items, *sold], unsold
 
     def _attributes(self, texts: Array, members: Members) -> tuple[Array, Array]:
         """The member that each text stands for, and its quantity."""
@@ -187,12 +206,10 @@ class LineReader:
         names, amounts = zip(*pairs, strict=True)
         return members.add_wanted(names), self.quantities.add(Strings.of(amounts))
 
-    def _merged(
-        self, entries: _Entries, members: Members, count: int
-    ) -> tuple[Ragged, Array, Array, Array | np.bool_]:
+    def _merged(self, entries: _Entries, members: Members, count: int) -> tuple[Ragged, Array, Array, Array]:
         """Each basket's members, with their quantities and values.
 
-        And whether each entry's member is there.
+        And whether each entry's member is there. If all are, that array may be short.
         """
         offsets, held = np.zeros(count + 1, np.int64), np.empty(len(entries.baskets), np.int32)
         merged = np.empty(max(len(entries.quantities), len(entries.values)), np.int32)
@@ -204,7 +221,7 @@ class LineReader:
         sums = self._net(entries.quantities, merged, describes)
         keep = self.quantities.positive[sums] | describes
         if keep.all():
-            return Ragged(offsets, held), sums, values, np.True_
+            return Ragged(offsets, held), sums, values, np.ones(1, np.bool_)
         items = Ragged(offsets_of(keep)[offsets], held[keep])
         return items, sums[keep], values[keep[: len(values)]], keep[merged]
 
@@ -230,6 +247,16 @@ def sizes_of(baskets: Ragged, roles: Array, options: TreeOptions) -> Array:
     if not (options.shape.categories or options.shape.attributes):
         return baskets.lengths
     return np.diff(offsets_of((roles == ITEM)[baskets.values])[baskets.offsets])
+
+
+def _returned(parts: list[_Entries], is_wanted: Array) -> Returned:
+    """The wanted baskets of these entries, with their values, but as yet without times or sizes."""
+    entries = _Entries(*map(np.concatenate, zip(*parts, strict=True)))
+    owners, members, _, values = entries._replace(quantities=NONE).where(is_wanted[entries.baskets])
+    baskets, places = np.unique(owners, return_inverse=True)
+    order = np.argsort(places[: len(values)], kind="stable")
+    lengths = np.bincount(places[order], minlength=len(baskets))
+    return Returned(baskets, NONE, NONE, lengths, members[order], values[order])
 
 
 def _least_segments(baskets: Array, segments: Array, members: Members, count: int) -> Array:

@@ -70,6 +70,8 @@ def shaped(
         if any(abs(amount) >= LARGEST for amount in amounts):
             raise MiningError(f"value_column holds a value of {LARGEST:.0e} or more")
         lines = lines._replace(values=Strings.of(map(str, amounts)))
+        if has_items and lines.quantities is None:
+            lines = lines._replace(quantities=Strings.of("-1" if amount < 0 else "1" for amount in amounts))
     if segments is not None:
         lines = lines._replace(segments=Strings.of(None if cell is None else str(cell) for cell in segments))
     return lines, Shape(

@@ -39,7 +39,7 @@ class Counted(NamedTuple):
 
 def counted(store: BasketStore, results: Results) -> Counted:
     """The shards must have an index of all their baskets as they now are."""
-    items = np.flatnonzero(store.tally.items)
+    items = store.shown_items(results)
     items = items[np.argsort(store.members.names[items], kind="stable")]
     item_places, members = _places(items, len(store.members)), items
     terms = items[:0]

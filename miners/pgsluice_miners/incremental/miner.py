@@ -43,13 +43,9 @@ class BasketMiner(BasketStore):
 
     def mine(self, thresholds: Thresholds, window: Window | None = None, pace: Pace = Pace.STEADY) -> Results:
         """Settle, and give the results for all baskets."""
-        size = self.options.max_basket_size
-        chooses = size is None and thresholds.min_support is None
-        if not chooses:
-            self.limits = self.limits._replace(size=size or None)
         if window is None:
-            self.limits = self.limits._replace(start=ALWAYS)
-        self.settle(window, chooses)
+            self.window_start = ALWAYS
+        self.settle(window)
         self.whole.pace = pace
         return self.whole.mine(thresholds)
 

@@ -4,14 +4,12 @@ Its tree is saved as its baskets, which is a fifth of the size of its nodes. Onl
 loading it again reclaims the rest, at a cost in step with the number of lines.
 """
 
-from typing import Any
-
 import numpy as np
 
-from pgsluice_miners.baskets.batch import NONE, Baskets, Batch
-from pgsluice_miners.baskets.lines import PARTS
+from pgsluice_miners.baskets.batch import Baskets, Batch
 from pgsluice_miners.baskets.members import Names
-from pgsluice_miners.core import Array, Ragged, Strings, offsets_of
+from pgsluice_miners.baskets.returns import Returned
+from pgsluice_miners.core import Array, Ragged, offsets_of
 from pgsluice_miners.core.arrays import narrowed, renumbering
 from pgsluice_miners.core.packing import Arrays, pack_strings, unpack_strings
 from pgsluice_miners.incremental.shard import Shard
@@ -22,10 +20,15 @@ _NAMES = ("items", "lineage_texts", "segment_texts")
 def save(shard: Shard, names: Names) -> Arrays:
     reader, (arrays, new_id) = shard.reader, _keys(shard)
     batch = shard.as_batch()
-    ids, contents, quantities = batch.baskets
+    (ids, contents, quantities), returned = batch.baskets, batch.returned
     arrays |= {"ids": new_id[ids], "times": batch.times, "sizes": narrowed(contents.lengths)}
     numbered = (
-        ("held", contents.values, "items", names.items),
+        (
+            "held",
+            np.append(contents.values, returned.members) if len(returned.members) else contents.values,
+            "items",
+            names.items,
+        ),
         ("lineages", batch.lineages, "lineage_texts", names.lineages),
         ("quantities", quantities, "quantity_texts", reader.quantities.texts.strings()),
     )
@@ -33,6 +36,9 @@ def save(shard: Shard, names: Names) -> Arrays:
         used, new = renumbering(numbers, len(texts.starts))
         arrays |= pack_strings(name, texts.take(used))
         arrays[column] = narrowed(numbers) if len(used) == len(new) else narrowed(new.clip(0))[numbers]
+    arrays["held"], members = np.split(arrays["held"], [len(contents.values)])
+    returned = returned._replace(ids=new_id[returned.ids], members=members)
+    arrays |= {f"returned_{name}": column for name, column in returned._asdict().items()}
     used, new = renumbering(batch.segments[batch.segments >= 0], len(names.segments.starts))
     arrays |= pack_strings("segment_texts", names.segments.take(used))
     arrays["segments"] = np.append(new, np.int32(-1))[batch.segments]
@@ -53,17 +59,15 @@ def restore(shard: Shard, arrays: Arrays) -> None:
     reader.keys.reserve(keys := unpack_strings("keys", arrays))
     reader.keys.add(keys)
     reader.ignored = arrays["ignored"]
-    if reader.ignored.ndim == 1:
-        # The released format has no causes.
-        reader.ignored = np.outer(reader.ignored, np.equal(PARTS, "item")).astype(np.int32)
     reader.ignored_for = reader.ignored.sum(axis=0, dtype=np.int64)
     if shard.grader:
         reader.quantities.add(unpack_strings("quantity_texts", arrays))
-    names = Names(*(unpack_strings(name, arrays) if name in arrays else Strings.of([]) for name in _NAMES))
+    names = Names(*(unpack_strings(name, arrays) for name in _NAMES))
     ids, contents = arrays["ids"].astype(np.int64), Ragged(offsets_of(arrays["sizes"]), arrays["held"])
-    batch = Batch(ids[:0], names, Baskets(ids, contents, arrays.get("quantities", NONE)), arrays["times"])
-    others: dict[str, Any] = {name: arrays[name] for name in Batch._field_defaults if name in arrays}
-    shard.batches.append(batch._replace(**others))
+    baskets = Baskets(ids, contents, arrays["quantities"])
+    others = (arrays[name] for name in ("times", "segments", "values", "line_ids", "lineages"))
+    returned = Returned(*(arrays[f"returned_{name}"] for name in Returned._fields))
+    shard.stage_batch(Batch._make([ids[:0], names, baskets, *others, returned]))
 
 
 def restage(shard: Shard, names: Names) -> None:

@@ -2,7 +2,7 @@
 
 A change takes three steps, between which the job may decide on what all shards report. `adopt` takes in
 what was read, `admit` says which baskets count, and `write` puts those in the tree. The others are kept
-aside, so that the limits can move without another look at the source.
+aside, so that the window can move without another look at the source.
 """
 
 from collections.abc import Callable, Iterable
@@ -16,6 +16,7 @@ from pgsluice_miners.baskets.index import Index, Paths, Values
 from pgsluice_miners.baskets.lines import PARTS, Lines
 from pgsluice_miners.baskets.members import NO_NAMES, Names, Numbering
 from pgsluice_miners.baskets.reader import LineReader, sizes_of
+from pgsluice_miners.baskets.returns import Returns
 from pgsluice_miners.baskets.tree import Tree
 from pgsluice_miners.baskets.values import VALUE, sum_by
 from pgsluice_miners.core import Array, Ragged, Strings, checksums, with_room, workers
@@ -37,23 +38,16 @@ _WASTE, _LINES_A_SPARE_ROW = 8, 200
 _CHECKS = 32
 
 
-class Limits(NamedTuple):
-    """Which baskets count."""
-
-    size: int | None = None  # the most items
-    start: int = ALWAYS  # the earliest time
-
-
 class Tally(NamedTuple):
     """What a shard holds. Those of several add up."""
 
     items: Array  # by item: the baskets that count and hold it
     aside: Array  # and the other baskets that do
-    values: Array  # by item, in the baskets that count
+    values: Array  # by item, in the baskets that count, net of returns
     lineages: Array  # lines, by lineage
     segments: Array  # baskets that count: those without a segment, and then by segment
     ignored: Array  # lines, by cause
-    left_out: Array  # two numbers: the baskets that are outsize, and those that are too old
+    left_out: Array  # three numbers: the baskets that are too large, too old, or hold only returns
 
 
 _NO_COUNTS = np.zeros(0, np.int64)
@@ -62,7 +56,7 @@ NO_TALLY = Tally(
     _NO_COUNTS,
     np.zeros(0, VALUE),
     _NO_COUNTS,
-    *(np.zeros(size, np.int64) for size in (1, len(PARTS), 2)),
+    *(np.zeros(size, np.int64) for size in (1, len(PARTS), 3)),
 )
 
 
@@ -94,8 +88,9 @@ class Shard:
             Shelf(np.int32, VALUE),
             Shelf(np.int32),
         )
-        self.tally = NO_TALLY
-        self._limits, self._coming, self._has_aside_news, self._dropped = Limits(), NO_BASKETS, False, 0
+        self.returns, self.tally = Returns(), NO_TALLY
+        self._is_known = np.zeros(0, np.bool_)  # by id: whether it has lines that count, staged ones included
+        self._start, self._coming, self._has_aside_news, self._dropped = ALWAYS, NO_BASKETS, False, 0
         # What has left the tree since the last `write`, while it is no more than `_room` baskets.
         self._removed: list[Paths] | None = []
         self._room = 0
@@ -106,14 +101,17 @@ class Shard:
     def stage(self, keys: Strings | None, chunks: Iterable[Lines]) -> int:
         """Read what replaces the baskets `keys`, or with None all. Returns how many baskets that touches."""
         batch = self.reader.read(keys, chunks)
-        self.batches.append(batch)
-        there = batch.dropped[batch.dropped < len(self._place)]
-        return len(np.setdiff1d(there[self._place[there] > 0], batch.baskets.ids, assume_unique=True)) + len(
-            batch.times
-        )
+        touched = self.stage_batch(batch)
+        return len(batch.times) if keys is None else touched
 
-    def is_staged(self) -> bool:
-        return bool(self.batches)
+    def stage_batch(self, batch: Batch) -> int:
+        """Returns how many baskets it adds, changes or removes, with those that hold only returns."""
+        self.batches.append(batch)
+        is_known = self._is_known = with_room(self._is_known, len(self.reader.keys))
+        were = batch.dropped[is_known[batch.dropped]]
+        are = np.append(batch.baskets.ids, batch.returned.ids[batch.returned.sizes == 0])
+        is_known[were], is_known[are] = False, True
+        return len(are) + int(np.count_nonzero(~is_known[were]))
 
     def names(self) -> list[Names]:
         return [batch.used_names() for batch in self.batches]
@@ -123,7 +121,7 @@ class Shard:
         keys, items, tally = len(self.reader.keys), len(roles), self.tally
         self._room, self.counter = room, None
         self._place, self.segments = with_room(self._place, keys), with_room(self.segments, keys, -1)
-        sizes = items, items, items * self.options.shape.has_values, counts[0], counts[1] + 1, len(PARTS), 2
+        sizes = items, items, items * self.options.shape.has_values, counts[0], counts[1] + 1, len(PARTS), 3
         self.tally = Tally(*map(resized, tally, sizes))
         if self.grader:
             self.grader.entries.reserve(items)
@@ -133,23 +131,28 @@ class Shard:
     def on_census(self, method: Callable[..., Any], *arguments: object) -> Any:
         return method(self.census, *arguments)
 
-    def admit(self, limits: Limits) -> Array:
-        """Move baskets in and out.
+    def admit(self, start: int) -> Array:
+        """Move baskets in and out, for a window that begins at `start`.
 
         Returns, for the fuzzy kinds, how many of those that count hold each item.
         """
         coming, self._coming = self._coming.where(self._place[self._coming.ids] == _COMING), NO_BASKETS
-        self._set_aside(coming.where(~(fits := self._fit(coming.ids, limits))))
+        self._set_aside(coming.where(~(fits := self._fit(coming.ids, start))))
         coming = coming.where(fits)
-        if limits != self._limits or self._has_aside_news:
-            doubtful = self._doubtful(limits)
-            fits, places = self._fit(doubtful, limits), self._place[doubtful]
+        self.returns.move_start(start, self.tally.values)
+        if start != self._start or self._has_aside_news:
+            doubtful = self._doubtful(start)
+            fits, places = self._fit(doubtful, start), self._place[doubtful]
             leaving = doubtful[~fits & (places == _TREE)]
             contents = self.contents(leaving)
             self._leave(leaving)
             self._set_aside(contents)
             coming = coming.joined(self._take_from_aside(doubtful[fits & (places == _ASIDE)]))
-        self._limits, self._has_aside_news, self._coming = limits, False, coming
+        if start != self._start:
+            passed = self.census.between(min(start, self._start), max(start, self._start) - 1)
+            self._count_left_out(passed, -1, self._start)
+            self._count_left_out(passed, 1, start)
+        self._start, self._has_aside_news, self._coming = start, False, coming
         self._place[coming.ids] = _COMING
         if self.grader is None:
             return NONE
@@ -190,9 +193,8 @@ class Shard:
         change = (Paths.joined(self._removed or []), self.paths(ids)) if is_small else None
         self._removed, items = [], len(self.tally.items)
         counts = resized(grader.entries.counts if grader else self.tree.holders, items)
-        self.tally = self.tally._replace(
-            items=counts, ignored=self.reader.ignored_for, left_out=self._left_out()
-        )
+        self.tally = self.tally._replace(items=counts, ignored=self.reader.ignored_for)
+        self.tally.left_out[2] = self.returns.baskets
         return Written(self.tally, change, len(others), self._is_wasteful())
 
     def ids(self, segment: int = ALL) -> Array:
@@ -245,6 +247,10 @@ class Shard:
             return Ragged(*self.grader.entries.shelf.take(ids, 1))
         return self.tree.members_of(ids)
 
+    def lines_of(self, ids: Array) -> Ragged:
+        """The lineages of these baskets' lines."""
+        return Ragged(*self._lineages.take(ids))
+
     def as_batch(self, among: Array | None = None) -> Batch:
         """All the baskets, or those `among` some ids. It has no names. Nothing may be on its way in."""
         ids, shape = (
@@ -260,18 +266,21 @@ class Shard:
             offsets, members, values = self._values.take(baskets.ids)
             batch = batch._replace(baskets=baskets._replace(items=Ragged(offsets, members)), values=values)
         if self.options.keeps_lineages and among is None:
-            offsets, lineages = self._lineages.take(ids := self._lineages.ids())
-            batch = batch._replace(line_ids=ids.astype(np.int32).repeat(np.diff(offsets)), lineages=lineages)
-        return batch
+            lines = self.lines_of(ids := self._lineages.ids())
+            batch = batch._replace(line_ids=ids.astype(np.int32).repeat(lines.lengths), lineages=lines.values)
+        return batch._replace(returned=self.returns.all()) if among is None else batch
 
     def keys_in_use(self) -> tuple[Array, Array]:
         ignored = np.flatnonzero(self.reader.ignored) // len(PARTS)
-        used = np.concatenate([[0], np.flatnonzero(self._place), self._lineages.ids(), ignored])
+        used = np.concatenate([[0], np.flatnonzero(self._is_known), self._lineages.ids(), ignored])
         return renumbering(used, len(self.reader.keys))
 
     def checksums(self, items: Array, segments: Array) -> Array:
         """One for each basket, given those of the items and the segments. An item with 0 is passed over."""
         amounts = checksums.hashes(self.reader.quantities.values) << 1 | 1
+
+        def of_values(values: Array) -> Array:
+            return checksums.mixed(values[:, 0] * 1_000_000 + values[:, 1]) << 1 | 1
 
         def of(ids: Array) -> Array:
             batch = self.as_batch(ids)
@@ -280,21 +289,27 @@ class Shard:
             if self.grader:
                 entries *= amounts.take(quantities)
             if len(batch.values):
-                entries *= checksums.mixed(batch.values[:, 0] * 1_000_000 + batch.values[:, 1]) << 1 | 1
+                entries *= of_values(batch.values)
             sums = checksums.sums(offsets, entries) + segments[self.segments[batch.baskets.ids]]
             whole: Array = checksums.mixed(sums) + batch.times
             return whole
 
-        return np.concatenate(workers.map(of, _pieces(np.flatnonzero(self._place))))
+        returned = self.returns.all()
+        sums = checksums.sums(returned.entries.offsets, items[returned.members] * of_values(returned.values))
+        of_returns = checksums.mixed(sums) - returned.times
+        return np.concatenate([*workers.map(of, _pieces(np.flatnonzero(self._place))), of_returns])
 
     def _replace(self, batch: Batch, roles: Array) -> None:
         dropped, baskets, ids = batch.dropped, batch.baskets, batch.baskets.ids
         self._leave(dropped[self._place[dropped] == _TREE])
         self._take_from_aside(dropped[self._place[dropped] == _ASIDE])
-        self.census.drop(dropped[self._place[dropped] != _NOWHERE])
+        self._count_left_out(there := self.census.among(dropped), -1, self._start)
+        self.census.drop(there)
         self._place[dropped] = _NOWHERE
         self._dropped += len(dropped)
         self.census.put(ids, batch.times, sizes_of(baskets.items, roles, self.options))
+        self._count_left_out(ids, 1, self._start)
+        self.returns.replace(dropped, batch.returned, self.tally.values)
         if self.options.shape.has_segments:
             self.segments[ids] = batch.segments
         if self.options.shape.has_values:
@@ -319,16 +334,20 @@ class Shard:
         counts: Array = self._place[ids] == _TREE
         return counts if segment == ALL else counts & (self.segments[ids] == segment)
 
-    def _doubtful(self, limits: Limits) -> Array:
-        """The baskets that may be in the wrong place for these limits."""
-        if limits.size != self._limits.size or self._has_aside_news:
+    def _doubtful(self, start: int) -> Array:
+        """The baskets that may be in the wrong place for this start."""
+        if self._has_aside_news:
             return np.flatnonzero(self._place)
-        return self.census.between(*sorted((limits.start, self._limits.start)))
+        return self.census.between(*sorted((start, self._start)))
 
-    def _fit(self, ids: Array, limits: Limits) -> Array:
+    def _fit(self, ids: Array, start: int) -> Array:
         times, sizes = self.census.times[ids], self.census.sizes[ids]
-        fits: Array = (times >= limits.start) & (sizes <= (limits.size or 2**31 - 1))
+        fits: Array = (times >= start) & (sizes <= (self.options.max_basket_size or 2**31 - 1))
         return fits
+
+    def _count_left_out(self, ids: Array, sign: int, start: int) -> None:
+        is_old = self.census.times[ids[~self._fit(ids, start)]] < start
+        self.tally.left_out[:2] += sign * np.bincount(is_old, minlength=2)
 
     def _leave(self, ids: Array) -> None:
         """Stop counting baskets of the tree."""
@@ -369,16 +388,12 @@ class Shard:
         self._dropped += len(baskets.items.values)
         return baskets
 
-    def _left_out(self) -> Array:
-        recent = self.census.size_counts(self._limits.start).sum()
-        return np.array([recent - self.tree.baskets, self.census.baskets - recent])
-
     def _is_wasteful(self) -> bool:
         counted = int(self.tally.items.sum())
         lines = counted + int(self.tally.aside.sum())
         if _CHECKS * self._dropped <= lines:
             return False
-        self._dropped, shelves = 0, [self._aside, self._values, self._lineages]
+        self._dropped, shelves = 0, [self._aside, self._values, self._lineages, self.returns.shelf]
         # Each table's rows, and how many of them are in use.
         tables = [
             (self.tree.entries, int(self.tree.holders.sum())),

@@ -14,16 +14,17 @@ from pgsluice_miners.core import Array, Strings, checksums
 from pgsluice_miners.core.arrays import added_up
 from pgsluice_miners.core.packing import Arrays, pack_strings, unpack_strings
 from pgsluice_miners.counts.constraints import Constraints
-from pgsluice_miners.counts.results import ALWAYS, NEVER, Window
+from pgsluice_miners.counts.results import ALWAYS, NEVER, Results, Window
 from pgsluice_miners.errors import MiningError
 from pgsluice_miners.fuzzy.book import NO_SCALE, TermBook
 from pgsluice_miners.incremental import saving
 from pgsluice_miners.incremental.history import History
-from pgsluice_miners.incremental.outsize import size_limit
-from pgsluice_miners.incremental.shard import ALL, NO_TALLY, Limits, Shard, Tally, is_wasteful
+from pgsluice_miners.incremental.shard import ALL, NO_TALLY, Shard, Tally, is_wasteful
 from pgsluice_miners.incremental.shards import Shards
 from pgsluice_miners.itemsets.search import Search
 from pgsluice_miners.options.settings import Scale, Thresholds, TreeOptions
+from pgsluice_miners.options.shape import MEASURE
+from pgsluice_miners.options.tuning import smallest_group
 
 MOST_SEGMENTS = 1000
 
@@ -35,7 +36,7 @@ class BasketStore:
 
     def __init__(self, options: TreeOptions, shards: Shards | None = None) -> None:
         self.options, self.shards = options, shards or Shards(options)
-        self.limits, self.window_moves_at = Limits(options.max_basket_size or None), NEVER
+        self.window_start, self.window_moves_at = ALWAYS, NEVER
         # Rises whenever items and members get new numbers, and `members` and `book` are new.
         self.renumberings = 0
         self.regraded = 0  # how often a basket that stayed has got other terms
@@ -66,6 +67,20 @@ class BasketStore:
     @property
     def outsize_baskets(self) -> int:
         return int(self.tally.left_out[0])
+
+    @property
+    def return_baskets(self) -> int:
+        return int(self.tally.left_out[2])
+
+    def shown_items(self, results: Results) -> Array:
+        """The items of the baskets that count, but for an attribute's rare values that are no pattern."""
+        counts = self.tally.items
+        if not self.options.shape.attributes:
+            return np.flatnonzero(counts)
+        is_shown = counts >= np.where(self.members.roles >= MEASURE, smallest_group(len(self)), 1)
+        # Each member of a pattern is a pattern by itself.
+        is_shown[results.member_items[results.patterns.rows[:, 0]]] = True
+        return np.flatnonzero(is_shown)
 
     def items_in_use(self) -> Array:
         """The items of all baskets, whether or not those count."""
@@ -133,21 +148,23 @@ class BasketStore:
         if self.book:
             self.book.fix(fixed, self.members)
 
-    def settle(self, window: Window | None = None, chooses_size: bool = False) -> None:
-        """Take in what was staged, move the limits that are asked for, and bring the terms up to date."""
+    def keep_terms(self, names: Array, scales: list[Scale], counts: Array) -> None:
+        """Give items these terms, as if they had been fitted to so many baskets each."""
+        if self.book:
+            items = self.members.add(Strings.of(map(self.options.key_of, names)))
+            self.book.restore(items, scales, np.arange(len(scales)), counts)
+
+    def settle(self, window: Window | None = None) -> None:
+        """Take in what was staged, move any window, and bring the terms up to date."""
         each, members, book = self.shards.each, self.members, self.book
         numberings = [list(map(members.number, names)) for names in each(Shard.names)]
         sizes = members.roles, (len(members.lineages), len(members.segments)), self._most_followed()
         self.shards.map(Shard.adopt, {number: (own, *sizes) for number, own in enumerate(numberings)})
-        size, start = self.limits
         if window:
             newest, later = zip(*each(Shard.on_census, Census.newest, window.now), strict=True)
-            start = ALWAYS if max(newest) == ALWAYS else window.start_for(max(newest))
+            self.window_start = ALWAYS if max(newest) == ALWAYS else window.start_for(max(newest))
             self.window_moves_at = min(later)
-        if chooses_size:
-            size = size_limit(added_up(each(Shard.on_census, Census.size_counts, start)), size)
-        self.limits = Limits(size, start)
-        counts, moved = added_up(each(Shard.admit, self.limits)), np.zeros(0, np.int64)
+        counts, moved = added_up(each(Shard.admit, self.window_start)), np.zeros(0, np.int64)
         if book:
             book.reserve(len(members))
             fitted, moved = book.refit(counts, members, partial(each, Shard.cases))
@@ -173,11 +190,6 @@ class BasketStore:
         self.has_new_shards = True
         self._follow(None)
 
-    def settle_if_staged(self) -> None:
-        """Take in what a snapshot has given, if anything."""
-        if any(self.shards.each(Shard.is_staged)):
-            self.settle()
-
     def compact(self) -> None:
         """Drop all that is not in use, and order the trees by today's counts."""
         decisions = self._decisions(np.flatnonzero(self.tally.items))
@@ -189,7 +201,7 @@ class BasketStore:
         self._refitted = self._refitted.intersection(self.members.keys)
 
     def decisions(self, only_new: bool = False) -> tuple[Arrays, dict[str, Any]]:
-        """The limits and terms in force, as arrays and notes.
+        """The window and terms in force, as arrays and notes.
 
         With `only_new`, the terms chosen since last asked.
         """
@@ -203,23 +215,15 @@ class BasketStore:
 
     def take_up(self, arrays: Arrays, notes: dict[str, Any]) -> None:
         """Go by these `decisions`."""
-        self.limits = Limits(
-            notes.get("max_basket_size", self.limits.size), notes.get("window_start", ALWAYS)
-        )
-        if not self.book:
-            return
-        fixed = {item: Scale.of(*pair) for item, pair in notes["fixed"].items()}
-        if "scales" in notes:
-            items, self.book.fixed = self.members.add(unpack_strings("items", arrays)), fixed
+        self.window_start = notes["window_start"]
+        if self.book:
+            self.book.fixed = {item: Scale.of(*pair) for item, pair in notes["fixed"].items()}
+            items = self.members.add(unpack_strings("items", arrays))
             scales = [Scale.of(*pair) for pair in notes["scales"]]
             self.book.restore(items, scales, arrays["scales"], arrays["fitted"])
-        else:
-            # An entry of the released format's log has no automatic terms, so they are chosen again.
-            self.fix_terms(fixed)
-            self.settle()
 
     def _decisions(self, items: Array) -> tuple[Arrays, dict[str, Any]]:
-        notes: dict[str, Any] = {"max_basket_size": self.limits.size, "window_start": self.limits.start}
+        notes: dict[str, Any] = {"window_start": self.window_start}
         if not (book := self.book):
             return {}, notes
         scale_of, is_fitted = np.full(len(items), NO_SCALE), book.fitted_at[items] > 0

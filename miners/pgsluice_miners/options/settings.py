@@ -59,7 +59,9 @@ class TreeOptions(NamedTuple):
 
     @property
     def keeps_lineages(self) -> bool:
-        return self.shape.has_items and (self.fold_items or bool(self.shape.categories))
+        return self.shape.has_items and (
+            self.fold_items or self.shape.has_labels or bool(self.shape.categories)
+        )
 
     @classmethod
     def of(cls, kind: str, shape: Shape = Shape(), /, **options: Any) -> "TreeOptions":  # noqa: B008

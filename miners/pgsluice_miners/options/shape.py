@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 # The roles of members. A measure is a number among a fuzzy kind's attributes.
 ITEM, CATEGORY, MEASURE, ATTRIBUTE = range(4)
-# Joins an item and its categories into the text of a line. PostgreSQL's text can't hold it.
+# Joins an item, its categories and its label into the text of a line. PostgreSQL's text can't hold it.
 JOINT = "\0"
 # The text of a line where there are only attributes.
 NO_ITEM = "-"
@@ -25,6 +25,7 @@ class Shape(NamedTuple):
     numbers: tuple[str, ...] = ()  # those of the attributes that are numbers
     has_values: bool = False
     has_segments: bool = False
+    has_labels: bool = False
 
     def role_of(self, name: str) -> int:
         if name in self.numbers:

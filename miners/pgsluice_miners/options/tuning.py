@@ -32,6 +32,11 @@ _MOST_RESULTS = 300_000
 _SLACK, _STEP = log(1.25), log(1.12)
 
 
+def smallest_group(baskets: int) -> int:
+    """Among so many baskets, fewer than this are mostly chance, and tell a reader about single rows."""
+    return 2 if baskets < 100 else 5
+
+
 class Counted(Protocol):
     @property
     def patterns(self) -> Sized: ...
@@ -108,7 +113,7 @@ class _Tuner(Generic[R]):
         )
         self._moves_length = "max_length" not in own
         self._moves_count = miner.kind.timed and "min_count" not in own
-        least = given.min_count if "min_count" in own else Fraction(2 if self._baskets < 100 else 5)
+        least = given.min_count if "min_count" in own else Fraction(smallest_group(self._baskets))
         least = max(least, given.least_count)
         self._floor = given._replace(min_count=least, max_results=min(given.max_results, _MOST_RESULTS))
         self._ladders = Ladders(self._floor, self._baskets, given.min_count if self._moves_count else least)

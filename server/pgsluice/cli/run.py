@@ -47,7 +47,7 @@ def run(
                 found = connection.execute(f"SELECT {columns} FROM sluice.jobs WHERE job = %s", [job.name])
                 for baskets, patterns, rules, ignored, causes, notice in found:
                     totals = f"{many(patterns, 'pattern')} and {many(rules, 'rule')}"
-                    # A rebuild also reads the baskets that are outsize or too old.
+                    # A rebuild also reads the baskets that are too large or too old.
                     if outcome.mode == "rebuild" and baskets != outcome.changed_baskets:
                         totals += f" in the {baskets:,} that count"
                     print(printable(f"{job.name}: {outcome} in {time.monotonic() - started:.1f} s; {totals}"))

@@ -38,6 +38,7 @@ class Summary:
     unit: int = 1  # a stored count is the true one times this
     max_basket_size: int | None = None  # in force
     left_out_baskets: int = 0
+    return_baskets: int = 0
     window_start: datetime | None = None
     window_start_number: float | None = None
     window_moves_at: datetime | None = None  # when the next basket stops being in the future
@@ -108,6 +109,9 @@ class Model(ABC):
         """After `publish`, for `status` to show: each shard's baskets, worker and memory."""
         return None
 
+    def keep_published(self, connection: Connection, set_id: int) -> None:  # noqa: B027
+        """Before an empty model reads: take over what the published results rest on, such as their terms."""
+
     @abstractmethod
     def read(self, source: Source) -> int:
         """Take in the baskets `source.changed`, which may be no keys; or with None, the whole source.
@@ -145,7 +149,7 @@ class Model(ABC):
 
     @abstractmethod
     def afresh(self, source: Source) -> Self:
-        """A model of the whole source that takes no shortcuts, with this one's terms and labels."""
+        """A model of the whole source that takes no shortcuts, with this one's terms."""
 
     def basket_query(self, source: Source) -> str | None:
         """SQL for `sluice.baskets`, if the kind has baskets."""

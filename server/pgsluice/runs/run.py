@@ -25,7 +25,7 @@ from pgsluice.jobs import Job
 from pgsluice.kinds import model_class
 from pgsluice.kinds.base import Outgrown
 from pgsluice.publishing import Publication
-from pgsluice.runs import leases, schedules, snapshots
+from pgsluice.runs import leases, schedules
 from pgsluice.runs.held import Held, resume
 from pgsluice.runs.leases import Lease
 from pgsluice.shards.site import Site
@@ -40,8 +40,8 @@ log = logging.getLogger(__name__)
 _SQL = database.queries("runs")
 
 # A server lets the findings and the notice wait this long, or 8 times what they take. With the run itself,
-# that is under a minute, or under ten times.
-FINDINGS_LAG = timedelta(seconds=40)
+# that is under ten seconds, or under ten times.
+FINDINGS_LAG = timedelta(seconds=7)
 
 
 class StalePlan(Exception):
@@ -97,9 +97,8 @@ class Run:
     ) -> None:
         self._connection, self._run_ids, self._request, self.held = connection, run_ids, request, held
         self._outcome = Outcome()
-        # What the run writes to the job's state, and to its result set.
+        # What the run writes to the job's state.
         self._settings: dict[str, Any] = {}
-        self._totals: dict[str, Any] = {}
 
     def execute(self, planned: Job, lease: Lease) -> Outcome:
         settings = _SQL["settings"].format(unguarded=leases.UNGUARDED)
@@ -114,12 +113,12 @@ class Run:
         job, state, request = self._job, self._state, self._request
         queued = database.value(self._connection, _SQL["needs_rebuild"], [job.id])
         is_lost = job.rereads or queued or state["overflowed"] or state["signature"] != signature(job)
-        reads_all = request.rebuild or state["needs_reread"]
+        is_lost = is_lost or state["needs_reread"]
         due = state["findings_due_at"]
-        findings = not request.scheduled or (due is not None and due <= state["now"])
+        findings = request.verify or not request.scheduled or (due is not None and due <= state["now"])
         has_news = queued is not None or state["published_version"] != job.version or (due and findings)
         has_news = has_news or state["window_moves"]
-        if not (is_lost or reads_all or has_news or request.verify):
+        if not (is_lost or request.rebuild or has_news or request.verify):
             return
         self._site = Site(self._connection, job, request.report)
         if request.cluster and job.options.shards:
@@ -129,7 +128,7 @@ class Run:
             self.held = None
         else:
             self._update()
-        expected = self._rebuild() if self.held is None or reads_all else None
+        expected = self._rebuild() if self.held is None or request.rebuild else None
         assert self.held
         if has_news or self._outcome.mode == "rebuild":
             # Reading the source again mostly gives the stored base, which can stay unless it is in doubt.
@@ -184,14 +183,13 @@ class Run:
         if self._request.update_only:
             raise NeedsRebuild
         job, now = self._job, self._state["now"]
-        source, expected = Source(self._connection, job, self._request.report), None
-        # After an upgrade, the rows go into the stored model. That keeps its automatic terms and labels.
-        if self.held and self._state["needs_reread"]:
-            self.held.head = snapshots.NOTHING
-        else:
-            expected = self.held.model.checksums() if self.held else None
-            self.held = None
-            self.held = Held.empty(self._site)
+        source = Source(self._connection, job, self._request.report)
+        expected = self.held.model.checksums() if self.held else None
+        self.held = None
+        self.held = Held.empty(self._site)
+        # An upgrade must change no result, as terms that were fitted anew would.
+        if self._state["needs_reread"] and self._state["published_version"] == job.version:
+            self.held.model.keep_published(self._connection, self._state["set_id"])
         self._request.report("reading the source")
         self._connection.execute(_SQL["clear_queue"], [job.id])
         baskets = self.held.model.read(source)
@@ -225,8 +223,7 @@ class Run:
         with publication.without_waiting():
             events = publication.write(self._run_ids[-1], state["events"])
             held.store(connection, job, state["snapshot_head"] if is_sound else None)
-            self._totals = summary.columns(job) | {"events": events}
-            self._assign("result_set", f"id = {state['set_id']}", self._totals)
+            self._assign("result_set", f"id = {state['set_id']}", summary.columns(job) | {"events": events})
         self._settings |= {
             "shard_facts": Jsonb(facts) if (facts := held.model.shard_facts()) else None,
             "publication": held.publication,
@@ -244,6 +241,7 @@ class Run:
             memory.give_back()
             self._settings |= {
                 "notice": held.model.publish_findings(job, publication),
+                "findings_at": state["now"],
                 "findings_due_at": None,
             }
             held.findings_took = timedelta(seconds=time.monotonic() - started)
@@ -257,19 +255,29 @@ class Run:
     def _verify(self, held: Held) -> None:
         """Publish a fresh mining over the stored results, note what that wrote, and undo it."""
         self._request.report("mining the source afresh")
-        state = self._state | self._totals
+        query, rows = (
+            "SELECT * FROM sluice_internal.result_set WHERE id = %s",
+            self._connection.cursor(row_factory=dict_row),
+        )
+        (state,) = rows.execute(query, [self._state["set_id"]])
         # Nothing is chosen anew: the thresholds in force count as given.
-        in_force = {
-            name: state[name] for name in ("min_support", "min_count", "max_length", "max_basket_size")
-        }
+        in_force = {name: state[name] for name in ("min_support", "min_count", "max_length")}
         options = vars(self._job.options) | in_force | {"given": [*self._job.options.given, *in_force]}
         job = replace(self._job, options=SimpleNamespace(**options))
         with self._connection.transaction(force_rollback=True):
-            publication = Publication(self._connection, state["set_id"], {})
+            publication = Publication(self._connection, state["id"], {})
             fresh = held.model.afresh(Source(self._connection, job, self._request.report))
             found = fresh.publish(job, publication).columns(job)
             publication.write(self._run_ids[-1], state["events"])
-        names = ["baskets", "ignored_lines", "patterns", "rules", "unit", "left_out_baskets"]
+        names = [
+            "baskets",
+            "ignored_lines",
+            "patterns",
+            "rules",
+            "unit",
+            "left_out_baskets",
+            "return_baskets",
+        ]
         publication.changes["job", "updated"] = any(state[name] != found[name] for name in names)
         self._outcome.differences = +publication.changes
 

@@ -14,7 +14,7 @@ from pgsluice.database.packed import Unusable
 from pgsluice.shards import parts
 from pgsluice_miners.core.packing import Arrays
 
-FORMAT = 1
+FORMAT = 2
 # The log is folded into a new base past this many entries, or once it outweighs the base and this size.
 # A run in a hurry leaves that to a later one, up to so many times these limits.
 MOST_ENTRIES, _IN_A_HURRY = 200, 3

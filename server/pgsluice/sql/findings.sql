@@ -38,6 +38,15 @@ FROM sluice.declines WHERE job = %(job)s ORDER BY rank LIMIT %(most)s
 SELECT segment, pattern, count, baskets, rest_count, rest_baskets FROM sluice.differences WHERE job = %(job)s
 ORDER BY row_number() OVER (PARTITION BY segment ORDER BY rank), rank LIMIT %(most)s
 
+-- published_terms: Each item's baskets, terms and peaks. A peak's text is the shortest that reads back the same.
+SELECT i.item, i.count, t.terms, t.peaks
+FROM sluice_internal.item_unpacked i JOIN (
+    SELECT set_id, item, pg_catalog.array_agg(term ORDER BY position) AS terms,
+        pg_catalog.array_agg(peak::text ORDER BY position) AS peaks
+    FROM sluice_internal.term GROUP BY set_id, item HAVING pg_catalog.count(DISTINCT peak) = pg_catalog.count(*)
+) t USING (set_id, item)
+WHERE set_id = %s
+
 -- amounts_vary: Whether quantities differ is known only to the source, so this asks the planner's statistics.
 SELECT s.n_distinct NOT IN (0, 1)
 FROM sluice.jobs j JOIN pg_class c ON c.oid = to_regclass(j.source)

@@ -20,11 +20,10 @@ def test_it_answers_as_a_pass_over_all_baskets_would(steps):
         baskets |= (new := {key: basket for key, basket in change.items() if basket})
         census.put(np.array(list(new), np.int64), *np.array(list(new.values()), np.int64).reshape(-1, 2).T)
         times = {key: time for key, (time, _) in sorted(baskets.items())}
-        assert census.baskets == len(baskets)
+        assert census.among(np.arange(60)).tolist() == list(times)
         assert census.between(start, now).tolist() == [key for key in times if start <= times[key] <= now]
         assert census.newest(now) == (
             max((time for time in times.values() if time <= now), default=ALWAYS),
             min((time for time in times.values() if time > now), default=NEVER),
         )
-        sizes = np.array([size for time, size in baskets.values() if time >= start], np.int64)
-        assert census.size_counts(start).tolist() == np.bincount(sizes).tolist()
+        assert census.sizes[list(times)].tolist() == [baskets[key][1] for key in times]

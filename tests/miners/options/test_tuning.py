@@ -7,7 +7,6 @@ from pgsluice_miners import mine
 from pgsluice_miners.api import lines_of
 from pgsluice_miners.core import Strings
 from pgsluice_miners.incremental.miner import BasketMiner
-from pgsluice_miners.incremental.outsize import size_limit
 from pgsluice_miners.options.kinds import BASKET_KINDS
 from pgsluice_miners.options.settings import Thresholds, TreeOptions
 
@@ -44,11 +43,10 @@ def test_it_stays_near_its_target_and_moves_in_small_steps(kind):
         assert len(stream.miner.mine(stream.given).rules) == len(now.rules)
         assert stream.miner.whole.choice == choice
     assert 7000 < len(last.patterns) < 14000
-    assert stream.miner.limits.size is None
 
 
 @pytest.mark.parametrize("kind", BASKET_KINDS)
-@pytest.mark.parametrize(("size", "usual"), [(50, 8), (50, 14), (35, 14), (700, 8)])
+@pytest.mark.parametrize(("size", "usual"), [(50, 8), (50, 14), (35, 14)])
 def test_thirty_identical_orders_do_not_wipe_out_the_rest(kind, size, usual):
     stream = Stream(kind)
     before = stream.add(baskets(4000, usual))
@@ -56,8 +54,17 @@ def test_thirty_identical_orders_do_not_wipe_out_the_rest(kind, size, usual):
     names = np.append(stream.miner.members.names[after.member_items], "")
     others = ~np.char.startswith(names[after.patterns.rows].astype(str), "bulk").any(axis=1)
     assert len(after.patterns) <= 30_000
-    # Orders of 35 items are not outsize here. Only a count above 30 keeps their patterns out.
-    assert others.sum() > (0.5 if size == 35 else 0.7) * len(before.patterns)
+    # Only a count above 30 keeps the orders' own patterns out.
+    assert len(stream.miner) == 4030 and others.sum() > 0.5 * len(before.patterns)
+
+
+@pytest.mark.parametrize("kind", BASKET_KINDS)
+def test_orders_whose_pairs_alone_are_too_many_raise_the_support_just_past_them(kind):
+    stream = Stream(kind)
+    stream.add(data := baskets(4000))
+    after = stream.add([{f"bulk {n}": 1 for n in range(700)}] * 30)
+    others = mine(data, kind, min_support=1e-9, min_count=31)
+    assert len(stream.miner) == 4030 and len(after.patterns) == len(others.patterns)
 
 
 @pytest.mark.parametrize(("size", "length"), [(20, 4), (50, 2), (700, 1)])
@@ -90,14 +97,13 @@ def test_the_floor(kind, others, given, least):
 def test_with_a_support_nothing_is_chosen():
     mined = mine([["a"]] * 200 + [range(100)], min_support=0.001, max_length=1)
     assert (mined.min_count, mined.max_basket_size, len(mined.patterns)) == (1, None, 101)
-    assert mine([["a"]] * 200 + [range(100)]).left_out_baskets == 1
-    assert mine([["a"]] * 200 + [range(100)], max_basket_size=0).left_out_baskets == 0
 
 
-def test_at_most_a_twentieth_is_left_out_however_sizes_move():
-    rng, limit = np.random.default_rng(0), None
-    for spread in rng.uniform(0.1, 2, 200):
-        sizes = np.ceil(rng.lognormal(2, spread, rng.integers(1, 500))).astype(int)
-        limit = size_limit(np.bincount(sizes), limit)
-        assert limit is None or np.mean(sizes > limit) <= 0.05
-    assert size_limit(np.bincount(rng.integers(1, 200, 1000)), None) is None
+@pytest.mark.parametrize("kind", BASKET_KINDS)
+def test_no_basket_is_left_out_and_a_kit_keeps_its_parts(kind):
+    kit = {f"part {n}": 1 for n in range(22)}
+    data = [kit if n % 41 == 0 else {f"thing {(n * k) % 97}": 1 for k in (1, 2, 3)} for n in range(4100)]
+    mined = mine([*data, {f"thing {n}": 1 for n in range(2000)}], kind)
+    assert (mined.baskets, mined.left_out_baskets, mined.max_basket_size) == (4101, 0, None)
+    assert {offer.item for offer in mined.recommend(["part 0"], 20)} < set(kit)
+    assert len(mined.recommend(["part 0"], 20)) == 20

@@ -18,22 +18,20 @@ def lines(rng, keys, size):
 
 
 @pytest.mark.parametrize("kind", BASKET_KINDS)
-def test_the_results_are_exact_for_what_the_job_shows_while_its_size_limit_moves(shop, kind):
+def test_the_results_are_exact_for_what_the_job_shows_as_huge_baskets_come_and_go(shop, kind):
     rng = random.Random(0)
     shop.table(lines(rng, range(100), lambda _: rng.randint(1, 3)))
     shop.create(kind=kind, min_support=None, max_length=1, label_column="item")
     shop.check()
     assert (chosen(shop)[1:], shop.job().left_out_baskets, shop.job().self_tuning) == ((5, 1, None), 0, True)
-    for keys, size, left_out in [([100, 101], 55, 2), (range(102, 112), 30, 2), (range(112, 118), 55, 0)]:
+    for keys, size in [([100, 101], 55), (range(102, 112), 30)]:
         shop.insert(lines(rng, keys, lambda _, size=size: size))
         shop.check(mode="update")
-        assert shop.job().left_out_baskets == left_out
-        assert ("2 outsize baskets of" in (shop.job().notice or "")) == bool(left_out)
+        assert (shop.job().baskets, shop.job().left_out_baskets, chosen(shop)[3]) == (keys[-1] + 1, 0, None)
         shop.restart()
         shop.run(verify=True)
     shop.db.execute("DELETE FROM lines WHERE basket > 100")
     shop.check(mode="update")
-    assert shop.job().left_out_baskets == 1
     assert shop.run(rebuild=True, verify=True).drifted_baskets == 0
     shop.alter(min_support="0.5")
     shop.check()
@@ -48,7 +46,7 @@ def test_choices_outlive_restarts_rebuilds_and_a_new_confidence(shop):
     shop.insert(lines(rng, range(1500, 1505), lambda _: 9))
     shop.run()
     before = chosen(shop)
-    assert before[3] and 2000 < shop.job().patterns <= 30_000
+    assert 2000 < shop.job().patterns <= 30_000
     shop.restart()
     assert not shop.run(rebuild=True).changes
     shop.alter(min_confidence="0.5")

@@ -4,9 +4,9 @@ from collections.abc import Generator, Iterator
 
 import numpy as np
 
-from pgsluice.capture.source import INTEGERS, LONGEST, Source, is_usable, literal
+from pgsluice.capture.source import INTEGERS, LONGEST, Source, is_no_text, is_usable, literal
 from pgsluice.database import wire
-from pgsluice.jobs import Job
+from pgsluice.jobs import Column, Job
 from pgsluice.kinds.attributes import Attributes, member
 from pgsluice.kinds.rejections import NO_KEY, Fault, Rejection, first_fault, identities, no_text, too_long
 from pgsluice.kinds.times import TimeColumn
@@ -18,14 +18,20 @@ from pgsluice_miners.options.shape import NO_ITEM, Shape
 def shape_of(job: Job) -> Shape:
     columns = job.columns("category"), job.columns("attribute"), Attributes(job).numbers
     categories, attributes, numbers = (tuple(column.name for column in each) for each in columns)
-    has_items, has_values, has_segments = (bool(job.columns(role)) for role in ("item", "value", "segment"))
-    return Shape(has_items, categories, attributes, numbers, has_values, has_segments)
+    has_items, *others = (bool(job.columns(role)) for role in ("item", "value", "segment", "label"))
+    return Shape(has_items, categories, attributes, numbers, *others)
 
 
 def _value(job: Job) -> str:
     columns = job.columns("value")
     product = " * ".join(f"{column.sql}::numeric" for column in columns)
     return f"CASE WHEN {' AND '.join(map(is_usable, columns))} THEN {product} END"
+
+
+def _label(source: Source, column: Column) -> str:
+    """A label that can't be used is blank: it costs no basket."""
+    text = f"{column.sql}::text"
+    return f"CASE WHEN NOT {is_no_text(source.connection, text)} THEN pg_catalog.left({text}, {LONGEST}) END"
 
 
 def _faults(source: Source, attributes: Attributes) -> Iterator[Fault]:
@@ -62,8 +68,8 @@ class LineSql:
         self.item = self._usable(f"nullif({text}, '')", PARTS, "''")
         self.lineage: str = wire.Text(self.item)
         self.categories = list(map(member, job.columns("category")))
-        if self.categories:
-            parts = (f"coalesce(pg_catalog.textsend({each}), '')" for each in self.categories)
+        if others := [*self.categories, *(_label(source, column) for column in job.columns("label"))]:
+            parts = (f"coalesce(pg_catalog.textsend({each}), '')" for each in others)
             joined = " || pg_catalog.decode('00', 'hex') || ".join([f"pg_catalog.textsend({text})", *parts])
             self.lineage = self._usable(joined, PARTS, "''::bytea")
         # By the names of `Lines`, those that the job has.
@@ -73,6 +79,8 @@ class LineSql:
             self.others["quantities"] = wire.Text(
                 f"{column.sql}::text" if column.base in INTEGERS else number
             )
+        if job.columns("value") and job.columns("item") and not job.columns("quantity"):
+            self.others["quantities"] = wire.Text(f"CASE WHEN {_value(job)} < 0 THEN '-1' ELSE '1' END")
         for time in TimeColumn(job).expressions():
             self.others["times"] = self._usable(time, ("time",))
         if job.columns("value"):

@@ -12,7 +12,6 @@ from pgsluice.jobs import Job
 from pgsluice.kinds.attributes import Attributes
 from pgsluice.kinds.base import Model, Outline, Summary
 from pgsluice.kinds.baskets import findings, notice, outline, partners, segments
-from pgsluice.kinds.baskets.labels import Labels
 from pgsluice.kinds.baskets.lines import read_lines, shape_of
 from pgsluice.kinds.baskets.query import basket_query
 from pgsluice.kinds.baskets.staging import Change, read_whole
@@ -26,29 +25,27 @@ from pgsluice.shards.site import JobShards, Site
 from pgsluice_miners.baskets.lines import PARTS
 from pgsluice_miners.core import Array
 from pgsluice_miners.core.packing import Arrays, pack_json, unpack_json
-from pgsluice_miners.incremental import saving
 from pgsluice_miners.incremental.candidates import Margins
+from pgsluice_miners.incremental.labels import Labels
 from pgsluice_miners.incremental.miner import BasketMiner
-from pgsluice_miners.incremental.shard import Limits
 from pgsluice_miners.options.declared import MINING_OPTIONS
+from pgsluice_miners.options.pace import Pace
 from pgsluice_miners.options.settings import Scale, Thresholds, TreeOptions
 from pgsluice_miners.options.tuning import Choice
 
 
 class BasketModel(Model):
-    also_built_for = ("fold_items", "shards")
-    built_for = tuple(name for name in MINING_OPTIONS if name not in (*Thresholds._fields, "fold_items"))
+    built_for = ("shards", *(name for name in MINING_OPTIONS if name not in Thresholds._fields))
     margins: Margins | None = Margins()
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, chooses: bool = True) -> None:
+        """A model that checks another chooses nothing anew, and takes no shortcuts."""
         self.miner = BasketMiner(
-            TreeOptions.of(job.kind.name, shape_of(job), **job.mining_options), self.margins
+            TreeOptions.of(job.kind.name, shape_of(job), **job.mining_options),
+            self.margins if chooses else None,
         )
-        if job.choice and job.options.min_support is None and job.options.max_basket_size is None:
-            self.miner.limits = Limits(job.options.last_max_basket_size)
-        self._attributes, self._labels, self._rejected = Attributes(job), Labels(), Rejections()
-        # A model that checks another chooses nothing anew.
-        self._chooses = True
+        self._attributes, self._labels, self._rejected = Attributes(job), Labels(self.miner), Rejections()
+        self._chooses = chooses
         # The last change, for the snapshot's log.
         self._change: Change | None = None
         self._notes: dict[str, Any] = {}
@@ -81,10 +78,9 @@ class BasketModel(Model):
 
     def read(self, source: Source) -> int:
         self._attributes.fit(source)
-        labels, rejected = self._labels.read_new(source, self.miner), dict[str, Rejection]()
-        self._notes = {"labels": labels, "rejected": rejected, "ranges": self._attributes.fitted}
+        rejected: dict[str, Rejection] = {}
+        self._notes = {"rejected": rejected, "ranges": self._attributes.fitted}
         if source.changed is None:
-            self._labels.add(labels)
             changed = self._read_whole()
         else:
             lines = list(read_lines(source, self._attributes, rejected))
@@ -94,17 +90,21 @@ class BasketModel(Model):
         self.miner.fix_terms({item: Scale.of(*pair) for item, pair in fixed.items()})
         return changed
 
+    def keep_published(self, connection: Connection, set_id: int) -> None:
+        if rows := connection.execute(database.queries("findings")["published_terms"], [set_id]).fetchall():
+            names, counts, terms, peaks = zip(*rows, strict=True)
+            self.miner.keep_terms(
+                np.array(names, object), list(map(Scale.of, terms, peaks)), np.array(counts)
+            )
+
     def _read_whole(self) -> int:
         found = self._shards.visit(read_whole, self._attributes)
         self._rejected = Rejections(pair for _, rejected in found for pair in rejected.items())
         return sum(baskets for baskets, _ in found)
 
     def _stage(self, change: Change) -> int:
-        self._labels.add(self._notes["labels"])
-        self._attributes.fitted = self._notes.get("ranges", {})
-        self._rejected.replace(
-            identities(change.keys) if self._rejected else [], self._notes.get("rejected", {})
-        )
+        self._attributes.fitted = self._notes["ranges"]
+        self._rejected.replace(identities(change.keys) if self._rejected else [], self._notes["rejected"])
         return change.stage(self._shards)
 
     def checksums(self) -> Array:
@@ -131,16 +131,16 @@ class BasketModel(Model):
             publication.connection.execute(database.queries("runs")["set_spellings"], stored)
         self._rejected.publish(publication)
         tables = self._tables = BasketTables(
-            publication, miner, results, self._labels.shown(miner), time_column
+            publication, miner, results, self._labels.shown(self.pace is Pace.HURRIED), time_column
         )
         self._segments = {}
         if miner.options.shape.has_segments:
             self._segments = segments.publish(job, publication, miner, tables, given, self._chooses)
         ignored = dict(zip(PARTS, miner.tally.ignored.tolist(), strict=True))
         sizes = len(miner), ignored, len(results.patterns), len(results.rules)
-        limits = miner.limits.size, miner.outsize_baskets
-        window = time_column.window_columns(miner.limits.start, miner.window_moves_at)
-        return Summary(*sizes, self._thresholds, miner.whole.choice, miner.unit, *limits, **window)
+        left_out = miner.options.max_basket_size or None, miner.outsize_baskets, miner.return_baskets
+        window = time_column.window_columns(miner.window_start, miner.window_moves_at)
+        return Summary(*sizes, self._thresholds, miner.whole.choice, miner.unit, *left_out, **window)
 
     def publish_findings(self, job: Job, publication: Publication) -> str | None:
         miner, tables = self.miner, self._tables
@@ -158,21 +158,16 @@ class BasketModel(Model):
         return basket_query(source, self._attributes)
 
     def save(self) -> Arrays:
-        own = {"labels": pack_json(self._labels.by_item), "ranges": pack_json(self._attributes.fitted)}
+        own = {"ranges": pack_json(self._attributes.fitted)}
         names, sizes = zip(*self._shards.visit(parts.store, self.miner.members.strings()), strict=True)
         own |= {"parts": np.array(list(map(list, names)), np.uint8), "parts_size": np.array(sum(sizes))}
         arrays, notes = self.miner.decisions()
         return arrays | {"notes": pack_json(notes)} | own | self._rejected.save()
 
     def restore(self, arrays: Arrays) -> None:
-        if "parts" in arrays:
-            self._shards.visit(parts.load, arrays["parts"])
-        else:
-            # The released format has its one tree among the other arrays.
-            self._shards.each(saving.restore, arrays)
+        self._shards.visit(parts.load, arrays["parts"])
         self.miner.take_up(arrays, unpack_json(arrays["notes"]))
-        self._labels.add(unpack_json(arrays["labels"]))
-        self._attributes.fitted = unpack_json(arrays["ranges"]) if "ranges" in arrays else {}
+        self._attributes.fitted = unpack_json(arrays["ranges"])
         self._rejected.restore(arrays)
 
     def last_change(self) -> Arrays:
@@ -186,9 +181,7 @@ class BasketModel(Model):
         self.miner.take_up(arrays, self._notes)
 
     def afresh(self, source: Source) -> Self:
-        fresh = type(self)(source.job)
-        fresh.miner, fresh._chooses = BasketMiner(fresh.miner.options, margins=None), False
-        fresh._labels.add(self._labels.by_item)
+        fresh = type(self)(source.job, chooses=False)
         fresh._attributes = self._attributes
         fresh.attach(self._shards.site)
         fresh._read_whole()
@@ -203,5 +196,5 @@ class BasketModel(Model):
             [job.name],
         )
         self.miner.settle()
-        wording = Wording(self.miner, self._labels.shown(self.miner))
+        wording = Wording(self.miner, self._labels.shown(), np.flatnonzero(self.miner.tally.items))
         return outline.outline(self.miner, wording, dict(lifetimes.fetchall()), depth, width)

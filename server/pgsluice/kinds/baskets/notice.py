@@ -35,13 +35,13 @@ def notice(
     elif len(counts.patterns) == 0:
         sentences = [_no_patterns(counts, thresholds)]
     else:
-        # A job that may choose its own limit has dealt with its huge baskets.
-        chooses = job.options.min_support is None and job.options.max_basket_size is None
+        # A job that tunes itself has met its huge baskets with a higher support.
+        chooses = job.options.min_support is None
         sentences = [
             _no_rules(job, counts, thresholds),
             (None if chooses else _crowded(counts)) or _thin(counts),
         ]
-    sentences = [_unknown_targets(miner, thresholds), *sentences, _left_out(job, miner), _twins(miner)]
+    sentences = [_unknown_targets(miner, thresholds), *sentences, _twins(miner)]
     return " ".join(filter(None, sentences)) or None
 
 
@@ -68,17 +68,6 @@ def _twins(miner: BasketMiner) -> str | None:
     return (
         f"{many(len(twins), 'item')} {'is' if len(twins) == 1 else 'are'} spelled in several ways, such as "
         f"{example}. Set fold_items to count them as one."
-    )
-
-
-def _left_out(job: Job, miner: BasketMiner) -> str | None:
-    if job.options.max_basket_size is not None or not (baskets := miner.outsize_baskets):
-        return None
-    return (
-        f"{many(baskets, 'outsize basket')} of {baskets + len(miner):,}, with more than "
-        f"{miner.limits.size:,} "
-        f"items, {'is' if baskets == 1 else 'are'} left out so as not to drown the rest. "
-        "Set max_basket_size to 0 to keep all."
     )
 
 

@@ -33,30 +33,49 @@ def basket_query(source: Source, attributes: Attributes) -> str:
         f"({line.others.get('quantities', 1)})::numeric AS quantity",
         f"{line.others.get('times', 'NULL::float8')} AS time",
     ]
-    # An entry is an item in a basket. Its categories count if it is held, and its lines' attributes anyway.
+    # An entry is an item in a basket. Its lines' attributes count even if it is not held.
     found = ["count(*) FILTER (WHERE is_held AND item = ANY ($1))"] if job.columns("item") else []
-    members = {"categories": f"ARRAY[{', '.join(line.categories)}]::text[]"} if line.categories else {}
-    members |= {"attributes": line.attributes} if attributes.columns else {}
-    for name, array in members.items():
-        selected.append(f"{_AMONG.format(members=array, excluded=line.excluded)} AS {name}")
-        found.append(
-            f"coalesce(bit_count(bit_or({name}) FILTER (WHERE is_held OR {name == 'attributes'})), 0)"
-        )
-    gathered = "".join(f", bit_or({name}) AS {name}" for name in members)
+    selected += [f"{category} AS category_{n}" for n, category in enumerate(line.categories)]
+    members = ["categories"] if line.categories else []
+    if attributes.columns:
+        selected.append(f"{line.attributes} AS attributes")
+        members.append("attributes")
+    found += [f"coalesce(bit_count(bit_or({name})), 0)" for name in members]
+    gathered = "".join(
+        f", bit_or({_AMONG.format(members=name, excluded=line.excluded)}) AS {name}" for name in members
+    )
     size = "count(*) FILTER (WHERE is_held)" if job.columns("item") else "0"
     is_basket = "bool_or(is_held)" if job.columns("item") else "bool_or(has_members)"
     if not job.columns("item"):
         selected.append(f"(array_remove({line.attributes}, NULL) <@ {line.excluded}) IS FALSE AS has_members")
         gathered += ", bool_or(has_members) AS has_members"
     stamp, number = ("min(time)", "NULL") if time_column.type == "timestamptz" else ("NULL", "min(time)")
+    lines = f"SELECT {', '.join(selected)} FROM {source.rows()} WHERE {source.has_key} AND {wanted}"
+    if line.categories:
+        lines = _with_categories(lines, keys, len(line.categories))
     # An empty item stands for a line that gets its basket rejected.
     return f"""
         SELECT min(key) AS basket, {stamp}::timestamptz AS time, {size}::integer AS size,
             {number}::float8 AS time_number, {" + ".join(found)} = cardinality($1) AS holds
         FROM (
             SELECT {keys}, item, min(key) AS key, min(time) AS time, sum(quantity) > 0 AS is_held{gathered}
-            FROM (SELECT {", ".join(selected)} FROM {source.rows()} WHERE {source.has_key} AND {wanted}) lines
+            FROM ({lines}) lines
             WHERE item IS NOT NULL GROUP BY {keys}, item
         ) entries
         GROUP BY {keys} HAVING {is_basket} AND bool_and(item <> '')
+    """
+
+
+def _with_categories(lines: str, keys: str, count: int) -> str:
+    """With those of each line's categories that its basket holds: their held items add up to more than 0."""
+    held = ", ".join(
+        f"CASE WHEN sum(quantity) FILTER (WHERE stays) OVER (PARTITION BY {keys}, category_{n}) > 0 "
+        f"THEN category_{n} END"
+        for n in range(count)
+    )
+    return f"""
+        SELECT *, ARRAY[{held}] AS categories FROM (
+            SELECT *, sum(quantity) OVER (PARTITION BY {keys}, item) > 0 AS stays
+            FROM ({lines}) lines WHERE item IS NOT NULL
+        ) lines
     """

@@ -33,8 +33,7 @@ class Change(NamedTuple):
 
     @classmethod
     def unpacked(cls, arrays: Arrays) -> "Change":
-        keys = unpack_strings("changed", arrays)
-        return cls(keys, arrays.get("owners", np.zeros(len(keys.starts), np.uint8)), unpack_lines(arrays))
+        return cls(unpack_strings("changed", arrays), arrays["owners"], unpack_lines(arrays))
 
     def packed(self) -> Arrays:
         return pack_strings("changed", self.keys) | {"owners": self.owners} | pack_lines(list(self.lines))

@@ -63,7 +63,7 @@ class BasketTables:
         time_column: TimeColumn,
     ) -> None:
         self._publication, self._miner, self._time_column = publication, miner, time_column
-        self.wording = Wording(miner, labels)
+        self.wording = Wording(miner, labels, miner.shown_items(results))
         if ITEM.name not in publication.memory:
             publication.clear("cluster_member", "cluster_link", "cluster", "graph_insight", "parse")
             publication.clear(*([] if miner.book else ["term"]))
@@ -85,7 +85,7 @@ class BasketTables:
     def _set_items(self) -> Array:
         """Returns, for each item, whether its label changed."""
         members, tally = self._miner.members, self._miner.tally
-        items = np.flatnonzero(tally.items)
+        items = self.wording.items
         values = as_floats(tally.values[items]) if len(tally.values) else np.full(len(items), np.nan)
         difference = self._publication.set(
             self._publication.mirror(
@@ -104,7 +104,7 @@ class BasketTables:
         reworded = np.zeros(len(self._miner.member_items), np.bool_)
         # There are several for each item, and few runs change any.
         book, memory = self._miner.book, self._publication.memory
-        state = book and (book.version, (self._miner.tally.items > 0).tobytes())
+        state = book and (book.version, self.wording.items.tobytes())
         if state != memory.get("terms of") and (terms := self.wording.terms):
             memory["terms of"] = state
             mirror = self._publication.mirror(TERM, ["item", "term"], self._stored_keys)

@@ -14,13 +14,14 @@ from pgsluice_miners.incremental.miner import BasketMiner
 class Wording:
     """What readable text says for each member. After the miner's own come its items in any quantity."""
 
-    def __init__(self, miner: BasketMiner, labels: Array) -> None:
-        self._miner, self.labels = miner, labels
+    def __init__(self, miner: BasketMiner, labels: Array, items: Array) -> None:
+        """It knows the terms of these `items`."""
+        self._miner, self.labels, self.items = miner, labels, items
 
     @cached_property
     def terms(self) -> TermTable | None:
         book = self._miner.book
-        return book.table(np.flatnonzero(self._miner.tally.items)) if book else None
+        return book.table(self.items) if book else None
 
     @cached_property
     def _items(self) -> Array:

@@ -1,0 +1,112 @@
+"""What readable text shows for each item: the commonest label of its newest baskets.
+
+Most items have one label, which the lineages in use tell. Only for the others are the baskets read, in one
+pass from the newest back. A run in a hurry leaves those the label that they have, while some line has it.
+"""
+
+import numpy as np
+
+from pgsluice_miners.core import Array, Ragged, Strings, distinct, kernel
+from pgsluice_miners.core.arrays import resized
+from pgsluice_miners.findings.partners import order_of
+from pgsluice_miners.incremental.shard import Shard
+from pgsluice_miners.incremental.store import BasketStore
+
+# With the last of these, all baskets of the same time count too.
+NEWEST_BASKETS = 20
+
+
+class Labels:
+    def __init__(self, store: BasketStore) -> None:
+        self._store = store
+        self._numbering: object = None
+        self._shown_for: object = None
+
+    def shown(self, is_hurried: bool = False) -> Array:
+        """By item: its label or else its name, trimmed, and with the name added where two share that."""
+        store, members = self._store, self._store.members
+        if self._numbering != (numbering := (store.renumberings, members.respellings)):
+            # By item: its label's number plus one, and its trimmed name.
+            self._numbering, self._chosen, self._trimmed = numbering, np.zeros(0, np.int64), members.names[:0]
+            self._lineages, self._has_spaces = np.full(1, -1), False
+        new = members.names[len(self._trimmed) :]
+        self._trimmed = np.append(self._trimmed, trimmed := np.fromiter(map(str.strip, new), object))
+        self._has_spaces |= bool((trimmed != new).any())
+        if not (store.options.shape.has_labels or self._has_spaces):
+            return members.names
+        self._chosen = resized(self._chosen, len(members))
+        if store.options.shape.has_labels:
+            self._choose(is_hurried)
+        held = store.items_in_use()
+        if self._shown_for != (state := (numbering, held.tobytes(), self._chosen.tobytes())):
+            names, labels, chosen = members.names[held], self._trimmed[held], self._chosen[held]
+            labels[chosen > 0] = members.labels.strings().take(chosen[chosen > 0] - 1).texts()
+            _, numbers = distinct(Strings.of(labels))
+            shared = (np.bincount(numbers)[numbers] > 1) & (labels != names)
+            self._shown, self._shown_for = members.names.copy(), state
+            self._shown[held] = np.where(shared, labels + " (" + names + ")", labels)
+        return self._shown
+
+    def _choose(self, is_hurried: bool) -> None:
+        members, lines = self._store.members, self._store.tally.lineages
+        used = np.flatnonzero(lines * (members.label_of[: len(lines)] >= 0))
+        if is_hurried and np.array_equal(used, self._lineages):
+            return
+        items, labels = members.of_lineage[used, 0], members.label_of[used] + 1
+        before, chosen = self._chosen, np.zeros_like(self._chosen)
+        chosen[items] = labels
+        is_open = np.bincount(items[chosen[items] != labels], minlength=len(chosen)) > 0
+        if is_hurried:
+            kept = items[before[items] == labels]
+            chosen[kept], is_open[kept] = before[kept], False
+        if len(at := np.flatnonzero(is_open[items])):
+            items, labels, newest = items[at], labels[at], self._newest_lines(is_open)[used[at]]
+            # Where the newest baskets have no label at all, every line has a say.
+            votes = np.where(np.bincount(items, newest)[items] > 0, newest, lines[used[at]])
+            same = distinct(Strings.of_numbers(items, labels))[1]
+            by_text = order_of(members.labels.strings().take(labels - 1).texts())
+            order = np.lexsort((by_text, -np.bincount(same, votes)[same], items))
+            best = order[np.unique(items[order], return_index=True)[1]]
+            chosen[items[best]] = labels[best]
+        self._chosen, self._lineages = chosen, used
+
+    def _newest_lines(self, is_wanted: Array) -> Array:
+        """By lineage: its lines in the newest baskets of its item, if that is wanted."""
+        items = self._store.members.of_lineage[:, 0]
+        item_of = np.where(np.append(is_wanted, False)[items], items, -1)
+        times, parts = zip(*self._store.shards.each(_on_shard, item_of), strict=True)
+        lines = Ragged.stacked(parts)
+        held = lines._replace(values=item_of[lines.values])
+        return np.bincount(
+            _newest(np.concatenate(times), lines, held, item_of)[1].values, minlength=len(items)
+        )
+
+
+def _on_shard(shard: Shard, item_of: Array) -> tuple[Array, Ragged]:
+    ids = shard.ids()
+    return _newest(shard.census.times[ids], shard.lines_of(ids), shard.items_of(ids), item_of)
+
+
+def _newest(times: Array, lines: Ragged, held: Ragged, item_of: Array) -> tuple[Array, Ragged]:
+    """Of baskets with these times, lines and items: the times and lines that are among an item's newest."""
+    held = Ragged(held.offsets, held.values.astype(np.int32))
+    lines = Ragged(lines.offsets, lines.values.astype(np.int32))
+    lines = lines.where(_are_newest(np.argsort(times, kind="stable"), times, lines, held, item_of))
+    some = np.flatnonzero(lines.lengths)
+    return times[some], lines.take(some)
+
+
+@kernel
+def _are_newest(order: Array, times: Array, lines: Ragged, held: Ragged, item_of: Array) -> Array:
+    """A return is no line of its item's: stock rooms label those "damaged" or "lost"."""
+    width, keep = item_of.max() + 1, np.zeros(len(lines.values), np.bool_)
+    seen, oldest, last_in = np.zeros(width, np.int64), np.zeros(width, np.int64), np.full(width, -1)
+    for basket in order[::-1]:
+        for item in held.values[held.offsets[basket] : held.offsets[basket + 1]]:
+            is_new = 0 <= item < width and last_in[item] != basket
+            if is_new and (seen[item] < NEWEST_BASKETS or oldest[item] == times[basket]):
+                seen[item], oldest[item], last_in[item] = seen[item] + 1, times[basket], basket
+        for line in range(lines.offsets[basket], lines.offsets[basket + 1]):
+            item = item_of[lines.values[line]]
+            keep[line] = item >= 0 and last_in[item] == basket
+    return keep
