@@ -146,7 +146,7 @@ BEGIN
         result := result || jsonb_build_object('time', result -> 'basket');
     END IF;
     BEGIN
-        EXECUTE format('EXPLAIN SELECT FROM %s r ORDER BY %s', j.source,
+        EXECUTE format('EXPLAIN SELECT FROM %s r WHERE false ORDER BY %s', j.source,
                        (SELECT string_agg(format('r.%I', c ->> 'name'), ', ')
                         FROM jsonb_array_elements(result -> 'basket') c));
     EXCEPTION WHEN undefined_function THEN

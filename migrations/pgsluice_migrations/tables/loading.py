@@ -6,7 +6,13 @@ from sqlalchemy.dialects import postgresql as pg
 from pgsluice_migrations.tables.parts import TIME, key, metadata, of_job, required
 
 # The tables that `load` made, and the files in each table. A regclass, unlike an oid, survives a restore.
-sa.Table("loaded_table", metadata, key("table_id", pg.REGCLASS))
+sa.Table(
+    "loaded_table",
+    metadata,
+    key("table_id", pg.REGCLASS),
+    # The columns by which `mine` last looked for baskets that two files hold.
+    sa.Column("compared_by", sa.Text),
+)
 
 sa.Table(
     "loaded_file",

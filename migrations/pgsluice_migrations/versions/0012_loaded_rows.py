@@ -11,6 +11,7 @@ _SCHEMA = "sluice_internal"
 
 
 def upgrade() -> None:
+    op.add_column("loaded_table", sa.Column("compared_by", sa.Text), schema=_SCHEMA)
     op.add_column("loaded_file", sa.Column("path", sa.Text), schema=_SCHEMA)
     op.add_column("loaded_file", sa.Column("number", sa.Integer), schema=_SCHEMA)
     op.create_table(

@@ -60,7 +60,7 @@ def mine(
 
     with ready_connection(database) as connection, ready_connection(database) as waiting:
         name = name or proposal.name_of(connection, files or [], source)
-        with proposal.turn(waiting, name, lambda: say(f"Waiting for another `pgsluice mine` of {name}.")):
+        with proposal.turn(waiting, name):
             if files:
                 found = proposal.for_files(
                     connection, files, options, job, name, table, load_showing_progress, _confirm

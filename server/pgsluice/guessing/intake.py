@@ -7,21 +7,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pgsluice.database import Connection
-from pgsluice.errors import PgsluiceError, many
-from pgsluice.guessing import names
+from pgsluice.errors import PgsluiceError
 from pgsluice.guessing.advisers import Guesser, shape_of
-from pgsluice.guessing.doubt import Doubt
-from pgsluice.guessing.sample import Job, Sample, named_in
-from pgsluice.loading import overlaps
 from pgsluice.loading.held import HeldFiles, place_of
 from pgsluice.loading.loader import Outcome
-from pgsluice.loading.options import GRAPH_FORMATS, Options, flags
-from pgsluice.loading.reshaping import BASKET, ROW_NUMBER
-from pgsluice.loading.sheet import FILE_COLUMN
+from pgsluice.loading.options import Options, flags
 from pgsluice.loading.table import Table
 
 _COMMENT = "Made by pgsluice mine, which reads files into it with these options: "
-_MOST_SAID = 3
 
 
 class Intake(NamedTuple):
@@ -71,70 +64,6 @@ def take_in(
         advice = "add --replace to read them anew" if is_safe else "mine them all under another --name"
         raise PgsluiceError(f"the files in {name} were read without {flags(new)}: {advice}")
     return Intake(outcome, earlier["chosen"], is_new=False)
-
-
-def count_once(
-    connection: Connection,
-    name: str,
-    intake: Intake,
-    sample: Sample,
-    job: Job,
-    is_rekeyed: bool,
-    is_key_guessed: bool,
-) -> list[str]:
-    """Leave one version of each basket that two files hold, and return what to say of it."""
-    table, read_with = Table(connection, name), Options.of(intake.chosen)
-    held = HeldFiles(connection, table)
-    key, item, quantity, time = (
-        named_in(sample, job.get(f"{role}_column")) for role in ("basket", "item", "quantity", "time")
-    )
-    is_reshaped = shape_of(intake.chosen).keys() & {"format", "one_hot", "list_column", "number_rows"}
-    counters = ("id",) if read_with.format in GRAPH_FORMATS else (BASKET, ROW_NUMBER)
-    is_counted = is_reshaped and key[0].name.startswith(counters)
-    if (changed := intake.outcome.changed) and (is_counted or not held.are_numbered()):
-        raise PgsluiceError(
-            f"{changed[0]} has changed, and {name} does not show which of its rows are from that file: "
-            "mine all the files under another --name, without --table"
-        )
-    notes = [
-        f"{path}: has changed, and {name} does not show which rows it had, so baskets that it has lost stay"
-        for path in changed
-    ]
-    files = {file.number: file.name for file in held.all() if file.number is not None}
-    fresh = list(files) if is_rekeyed else intake.outcome.numbers
-    if not fresh or is_counted:
-        return notes
-    # A case has no item, so all of its row counts.
-    compared = item or [column for column in sample if column.name != FILE_COLUMN]
-    recurs = not any(c.named(names.ORDER) for c in key) and any(
-        c.named(names.PERSON, names.VISIT) for c in key
-    )
-    key_names, items, quantities, times = ([c.name for c in each] for each in (key, compared, quantity, time))
-    lines = overlaps.Lines(key_names, items, quantities, times, recurs and bool(item))
-    found = overlaps.resolve(held, table, lines, fresh)
-    apart = {"basket_column": f"{job['basket_column']}, {FILE_COLUMN}"}
-    if is_key_guessed and not recurs and any(overlap.starts_again for overlap in found):
-        whole = f"each {job['basket_column']} is one basket, whatever its file"
-        raise Doubt(
-            {whole: {"basket_column": job["basket_column"]}, "the keys start again in each file": apart}
-        )
-    told = []
-    for overlap in (overlap for overlap in found if overlap.is_fresh):
-        earlier, later = (files.get(number, "earlier files") for number in (overlap.file, overlap.later_file))
-        if overlap.superseded:
-            told.append(
-                f"{earlier} and {later} both hold {many(overlap.superseded, 'basket')} "
-                f"({many(overlap.superseded_lines, 'line')}): each counts once, as {later} has it."
-            )
-        if overlap.together and not recurs:
-            told.append(
-                f"{earlier} and {later} have different lines of {many(overlap.together, 'basket')}: "
-                f"all count. If those are different baskets, give {flags(apart)}"
-            )
-    if (more := len(told) - _MOST_SAID) > 0:
-        total = many(sum(overlap.superseded for overlap in found), "basket")
-        told[_MOST_SAID:] = [f"Likewise {more:,} more. In all, later files have superseded {total}."]
-    return notes + told
 
 
 def _afresh(

@@ -13,14 +13,15 @@ from pgsluice.database import Connection, value
 from pgsluice.errors import PgsluiceError
 from pgsluice.guessing import sample
 from pgsluice.guessing.choices import GUESSED, OMISSIONS, ROLES, Choices, choose
-from pgsluice.guessing.intake import Intake, count_once, is_made_by_mine, take_in
+from pgsluice.guessing.intake import Intake, is_made_by_mine, take_in
 from pgsluice.guessing.naming import name_for
+from pgsluice.guessing.overlapping import count_once
 from pgsluice.guessing.roles import spelled
 from pgsluice.guessing.sample import Job
 from pgsluice.loading import loader
 from pgsluice.loading.loader import Outcome
 from pgsluice.loading.options import Options, flags
-from pgsluice.loading.table import Table
+from pgsluice.loading.table import Table, take_turn
 from pgsluice_migrations.options import OPTIONS
 
 _SQL = database.queries("mine")
@@ -28,7 +29,7 @@ _NAMES = [option.name for option in OPTIONS if option.name != "source"]
 # What a second job on a table takes from the first: how to read it, but no thresholds or schedule.
 _SHARED = {*GUESSED, "watch", "timezone", "hierarchy", "language", "content_words"}
 _MAY_BE_NONE = {*OMISSIONS, "quantity_column", "time_column", "value_column"}
-_WAITING = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = 0"
+_READ_COMMITTED = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED"
 
 Confirm = Callable[[str], bool]
 
@@ -57,14 +58,10 @@ def name_of(connection: Connection, files: Sequence[Path], source: str | None) -
 
 
 @contextmanager
-def turn(connection: Connection, name: str, on_wait: Callable[[], None]) -> Iterator[None]:
+def turn(connection: Connection, name: str) -> Iterator[None]:
     """Keep other commands for this job waiting. It holds a transaction, as poolers lose a session's locks."""
-    with database.transaction(connection, _WAITING):
-        if not value(
-            connection, "SELECT pg_try_advisory_xact_lock(hashtextextended(%s, 0))", [f"mine {name}"]
-        ):
-            on_wait()
-            connection.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [f"mine {name}"])
+    with database.transaction(connection, _READ_COMMITTED):
+        take_turn(connection, f"mine {name}", f"another `pgsluice mine` of {name}")
         yield
 
 
@@ -86,7 +83,7 @@ def for_files(
     confirm: Confirm = lambda question: False,
 ) -> Proposal:
     """Load the files. After a doubt none stays loaded, so that the next try may read them another way."""
-    with database.transaction(connection, _WAITING):
+    with database.transaction(connection, _READ_COMMITTED):
         table = table or _table_of(connection, name)
         own = _own_choices(connection, name, table)
         loading = partial(load, connection, files, table, options, by_file=True)
@@ -123,8 +120,7 @@ def _proposal(
     if own and job["kind"] != before["kind"]:
         _confirm_kind(name, relation, before["kind"], job["kind"], confirm)
     if intake:
-        is_rekeyed = before.get("basket_column") != job["basket_column"]
-        notes += count_once(connection, source, intake, columns, job, is_rekeyed, "basket_column" in guessed)
+        notes += count_once(connection, source, intake, columns, job, "basket_column" in guessed)
     # An option that the user wants none of is said too, as it might else be guessed.
     nones = {o for o in job.keys() & GUESSED if o in given or o in _MAY_BE_NONE - guessed.keys()}
     said = [o for o in dict.fromkeys([*ROLES, *OMISSIONS, *_NAMES]) if _is_set(job.get(o)) or o in nones]

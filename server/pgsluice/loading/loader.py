@@ -10,6 +10,7 @@ from typing import BinaryIO
 
 from rich.progress import Progress
 
+from pgsluice import database
 from pgsluice.database import Connection
 from pgsluice.errors import PgsluiceError, UsageError, many
 from pgsluice.loading import strays
@@ -29,8 +30,7 @@ SETTINGS = """
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 SET LOCAL DateStyle = 'ISO, DMY';
 SET LOCAL TimeZone = 'UTC';
-SET LOCAL row_security = off;
-SET LOCAL idle_in_transaction_session_timeout = 0
+SET LOCAL row_security = off
 """
 
 
@@ -72,6 +72,7 @@ def load(
     forget_dropped(connection)
     with tempfile.TemporaryFile() as spool, connection.transaction():
         connection.execute(SETTINGS)
+        connection.execute(database.untimed(connection))
         table = Table(connection, table_name)
         held = HeldFiles(connection, table)
         reading = _Reading(table, held, options, advise, spool, outcome)
@@ -221,6 +222,8 @@ def _write(
     fit_table(table, every_field, options, outcome.notes.append)
     if by_file:
         held.start_numbering()
+    else:
+        held.run("compare_by", columns=None)
     columns = {column.name: column for column in table.columns()}
     last = last_number(table, columns, every_field)
     for new, group in zip(new_files, fields, strict=True):

@@ -9,6 +9,7 @@ An equal key does not always mean the same basket, so all rows stay where:
 - the key is a customer's or a session's, and the later file does not mostly repeat the earlier one's lines.
 """
 
+import json
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
@@ -47,7 +48,11 @@ class Overlap(NamedTuple):
 
 
 def resolve(held: HeldFiles, table: Table, lines: Lines, fresh: Collection[int]) -> list[Overlap]:
-    """Only pairs with one of the `fresh` files change: those that are new, or all if the key is."""
+    """Only pairs with one of the `fresh` files change, unless files were last compared by other columns."""
+    if held.run("compare_by", columns=json.dumps([lines.key, lines.time])).fetchone():
+        fresh = [file.number for file in held.all() if file.number is not None]
+    if not fresh:
+        return []
     columns = _listed([column.name for column in table.columns() if not column.is_generated])
     restored = [file for (file,) in held.run("restore", files=list(fresh), columns=columns)]
     key = list(dict.fromkeys([*lines.key, *lines.time] if lines.recurs else lines.key))
@@ -70,19 +75,24 @@ def resolve(held: HeldFiles, table: Table, lines: Lines, fresh: Collection[int])
         query, _listed(keys)
     )
     parts: dict[str, Any] = {"lines": named, "keys": _listed(keys)}
-    if not held.run("has_shared_keys", **parts).fetchall()[0][0]:
-        return []
-    found = held.run(
-        "supersede",
-        **parts,
-        key_columns=_listed(key, "r"),
-        version_keys=_listed(keys, "v"),
-        order=in_order(held.run("spans", **parts).fetchall()),
-        fresh=[*fresh, *restored],
-        recurs=lines.recurs,
-        has_time=bool(lines.time),
-    )
-    return [Overlap(*row) for row in found]
+    found: list[Overlap] = []
+    # Once a version has gone, those before and after it are next to each other.
+    while held.run("has_shared_keys", **parts).fetchall()[0][0]:
+        rows = held.run(
+            "supersede",
+            **parts,
+            key_columns=_listed(key, "r"),
+            version_keys=_listed(keys, "v"),
+            order=in_order(held.run("spans", **parts).fetchall()),
+            fresh=[*fresh, *restored],
+            recurs=lines.recurs,
+            has_time=bool(lines.time),
+        )
+        judged = [Overlap(*row) for row in rows]
+        if not any(overlap.superseded_lines for overlap in judged):
+            return found + judged
+        found += [overlap._replace(together=0) for overlap in judged if overlap.superseded]
+    return found
 
 
 def in_order(spans: Sequence[tuple[Any, ...]]) -> list[int]:

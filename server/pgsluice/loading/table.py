@@ -1,5 +1,6 @@
 """The table that files go into: its name and its columns."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +12,8 @@ from pgsluice.database import Connection, describe, value
 from pgsluice.errors import PgsluiceError, UsageError
 from pgsluice.loading.options import TYPES
 from pgsluice.loading.sheet import NAME_BYTES
+
+_log = logging.getLogger(__name__)
 
 # A column with no values has to have some type, and this comment tells that nobody chose it.
 UNDECIDED = "Empty so far: pgsluice load chooses its type when values come."
@@ -58,6 +61,13 @@ def columns_of(connection: Connection, relation: str) -> list[Column]:
     ]
 
 
+def take_turn(connection: Connection, lock: str, holder: str) -> None:
+    """Take a lock until the transaction ends. Any role could hold it, so a wait is never silent."""
+    if not value(connection, "SELECT pg_try_advisory_xact_lock(hashtextextended(%s, 0))", [lock]):
+        _log.warning("Waiting for %s.", holder, extra={"action": "waiting"})
+        connection.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [lock])
+
+
 class Table:
     """A table, perhaps still to be made. Other loads of it wait until the transaction ends."""
 
@@ -68,7 +78,7 @@ class Table:
         self.identifier = sql.Identifier(schema, table)
         self._qualified = self.identifier.as_string(connection)
         # The lock is on the name, as two loads may also race to make the table.
-        self._value("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", f"load {self._qualified}")
+        take_turn(connection, f"load {self._qualified}", f"another load of {name}")
         # A look-up by to_regclass could be answered from a cache that is older than the lock.
         found = connection.execute(
             "SELECT relkind IN ('r', 'p'), c.oid IN (SELECT table_id FROM sluice_internal.loaded_table) "

@@ -37,6 +37,13 @@ WITH record AS (DELETE FROM sluice_internal.loaded_file WHERE table_id = {table_
     own AS (DELETE FROM {table} WHERE {file} = {number} RETURNING 1)
 SELECT (SELECT count(*) FROM own) + (SELECT count(*) FROM superseded)
 
+-- is_unique_in_each_file: Whether a key goes with one number of the counter. Rows of no known file may repeat it.
+SELECT NOT EXISTS (SELECT FROM {table} WHERE {file} IS NOT NULL GROUP BY {file}, {key} HAVING min({counter}) <> max({counter}))
+
+-- compare_by: Note the columns by which all files have been compared. It gives a row if those are new.
+UPDATE sluice_internal.loaded_table SET compared_by = {columns}
+WHERE table_id = {table_id} AND compared_by IS DISTINCT FROM {columns} RETURNING true
+
 -- restore: Put back the rows that these files superseded, and give the files that they are of.
 WITH back AS (
     DELETE FROM sluice_internal.superseded_row WHERE table_id = {table_id} AND later_file = ANY ({files}::integer[])
@@ -64,12 +71,13 @@ WITH line AS NOT MATERIALIZED ({lines}), held AS (
     FROM held GROUP BY file
 ), version AS (
     SELECT {keys}, key, file, top, bottom, min(time) AS first, max(time) AS last,
-        array_agg(DISTINCT item) AS items, array_agg(DISTINCT ROW(item, quantity)::text) AS lines,
+        array_agg(DISTINCT item) AS items, array_agg(ROW(item, quantity)::text ORDER BY item, quantity) AS lines,
         row_number() OVER (PARTITION BY key ORDER BY array_position({order}::integer[], file)) AS turn
     FROM held JOIN line USING ({keys}, file) WHERE files > 1 GROUP BY {keys}, key, file, top, bottom
 ), shared AS (
     SELECT key, a.file, b.file AS later_file,
-        (a.first BETWEEN b.first AND b.last) IS NOT FALSE AS same_time,
+        -- Rows without a number may be of several files, and the later one may have only a part of the basket.
+        (a.first BETWEEN b.first AND b.last AND (a.file <> 0 OR a.last <= b.last)) IS NOT FALSE AS same_time,
         a.items = b.items AS same_items, a.items <@ b.items AS has_its_items,
         a.lines = b.lines AS same_lines, a.lines <@ b.lines AS has_its_lines,
         (key = fa.high AND key = fb.low OR a.bottom = fa.bottom AND b.top = fb.top)

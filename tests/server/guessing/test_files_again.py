@@ -99,6 +99,13 @@ def test_a_basket_that_is_split_keeps_all_its_lines(desk, rest):
     assert held(desk) == sorted(lines(range(30)) + rest)
 
 
+def test_a_file_with_the_whole_basket_supersedes_both_its_parts(desk):
+    first, second = lines(range(30)), lines([27, 29], shift=1) + lines(range(30, 60))
+    desk.mine(write(desk, "a.csv", first), write(desk, "b.csv", second))
+    desk.mine(write(desk, "all.csv", first + second))
+    assert held(desk) == sorted(first + second)
+
+
 @pytest.mark.parametrize("has_days", [True, False])
 def test_keys_that_start_again_are_a_doubt(desk, has_days):
     def day(name, rows):
@@ -121,6 +128,35 @@ def test_a_customer_who_comes_again_loses_nothing(desk):
 
     desk.mine(visits("a.csv", range(40)), visits("b.csv", range(30, 60)), given="--basket-column customer_id")
     assert desk.db.execute(f"SELECT count(*) FROM {desk.name}").fetchone() == (120,)
+
+
+def test_a_basket_in_each_row_counts_once_by_its_own_id(desk):
+    def orders(name, ids, items):
+        rows = [(n, ";".join(items[n % 2 :: 1 + n % 3])) for n in ids]
+        return write(desk, name, rows, "order_id,items")
+
+    desk.mine(orders("a.csv", range(1, 41), ["tea", "jam", "rye"]))
+    assert "both hold 10 baskets" in desk.mine(orders("b.csv", range(31, 61), ["tea", "jam", "rye"]))
+    assert desk.job("baskets") == 60
+    desk.mine(orders("c.csv", range(1, 21), ["ham", "egg", "oats"]))
+    assert desk.job("baskets") == 80
+
+
+def test_a_case_in_two_files_counts_once(desk):
+    def people(name, ids):
+        return write(
+            desk, name, [(n, "ab"[n % 2], "xyz"[n % 3], "pq"[n % 5 > 2]) for n in ids], "id,plan,town,sex"
+        )
+
+    desk.mine(people("a.csv", range(40)), people("b.csv", range(30, 60)))
+    assert desk.counts()[1]["plan=a"] == 30
+
+
+def test_mine_takes_up_what_load_has_added(desk):
+    desk.mine(january := write(desk, "jan.csv", lines(range(40))))
+    desk.load(write(desk, "feb.csv", lines(range(30, 60))))
+    desk.mine(january)
+    assert held(desk) == sorted(lines(range(60)))
 
 
 def test_another_key_brings_superseded_rows_back(desk):
@@ -150,6 +186,17 @@ def test_a_table_of_an_earlier_release_loses_and_doubles_nothing(desk):
     assert held(desk) == sorted(lines(range(30)) + lines(range(30, 50), 2))
     desk.mine(write(desk, "feb.csv", lines(range(30, 60), 3)))
     assert held(desk) == sorted(lines(range(30)) + lines(range(30, 60), 3))
+
+
+@pytest.mark.parametrize("changed", ["a.csv", "b.csv"])
+def test_a_changed_file_is_refused_where_its_part_of_a_basket_is_unknown(desk, changed):
+    parts = {"a.csv": lines(range(30)), "b.csv": lines([27, 29], shift=1) + lines(range(30, 60))}
+    desk.mine(*(write(desk, name, rows) for name, rows in parts.items()))
+    as_released(desk)
+    before = held(desk)
+    with pytest.raises(PgsluiceError, match=r"has changed.*under another --name"):
+        desk.mine(write(desk, changed, parts[changed] + lines([60])))
+    assert held(desk) == before
 
 
 def test_a_changed_file_is_refused_where_nothing_tells_its_baskets(desk):

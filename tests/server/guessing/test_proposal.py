@@ -156,7 +156,7 @@ def test_a_second_command_for_a_name_waits_for_the_first(desk):
     path = desk.file(LINES)
     waiting = "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND %s = ANY (pg_blocking_pids(pid))"
     with database.connect(desk.url) as first, ThreadPoolExecutor() as pool:
-        with proposal.turn(first, desk.name, lambda: None):
+        with proposal.turn(first, desk.name):
             runs = [pool.submit(pgsluice, "mine", path, "--name", desk.name, url=desk.url) for _ in range(2)]
             wait_for(lambda: database.value(desk.db, waiting, [first.info.backend_pid]) == 2)
         assert all("Waiting for another" in run.result().stderr for run in runs)
@@ -194,7 +194,9 @@ def test_a_table_of_the_users_is_not_filled_by_chance(desk):
     desk.db.execute(f"CREATE TABLE {desk.name} (order_id int, customer int, product text, qty int)")
     with pytest.raises(PgsluiceError, match="there is a table"):
         desk.mine(desk.file(LINES))
-    desk.mine(desk.file(LINES), "--table", desk.name)
+    assert "rows are only added" in desk.mine(desk.file(LINES), "--table", desk.name)
+    with pytest.raises(PgsluiceError, match="has changed"):
+        desk.mine(desk.file(LINES + "60,30,oats,1\n"), "--table", desk.name)
     assert desk.counts() == USUAL
 
 
