@@ -1,11 +1,16 @@
 """A real `pgsluice serve` for tests."""
 
 import json
+import os
+import signal
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+
+import psycopg
 
 from pgsluice import database
+from pgsluice.errors import Unreachable
 from tests.support import COMMAND, environment, wait_for
 
 
@@ -43,3 +48,16 @@ def refreshed(db, job="shop", rebuild=False):
     run_id = database.value(db, "SELECT sluice.refresh(%s, %s)", [job, rebuild])
     query = "SELECT status, mode FROM sluice.runs WHERE run_id = %s AND finished_at IS NOT NULL"
     return wait_for(lambda: db.execute(query, [run_id]).fetchone(), timeout=120)
+
+
+def crash_a_backend(url):
+    """Kill one of our own on a server of this machine, and wait until that has recovered."""
+
+    def answers(connect):
+        with suppress(psycopg.OperationalError, Unreachable):
+            return connect().execute("SELECT").connection
+
+    with database.connect(url) as victim, database.connect(url) as witness:
+        os.kill(victim.info.backend_pid, signal.SIGKILL)
+        wait_for(lambda: not answers(lambda: witness))
+    wait_for(lambda: answers(lambda: database.connect(url))).close()

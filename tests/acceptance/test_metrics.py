@@ -37,10 +37,10 @@ def serving(url, *flags):
     command = [*COMMAND, "serve", "--log-format", "json", *flags]
     with subprocess.Popen(command, env=environment(url), stderr=subprocess.PIPE, text=True) as process:
         try:
-            yield psutil.Process(process.pid), json.loads(process.stderr.readline())
+            yield (shown := psutil.Process(process.pid)), json.loads(process.stderr.readline())
         finally:
             process.terminate()
-        records = [json.loads(line) for line in process.stderr]
+        shown.records = records = [json.loads(line) for line in process.stderr]
     assert (process.returncode, records[-1]["action"]) == (0, "server_stopped")
 
 
@@ -116,3 +116,24 @@ def test_a_taken_port_is_one_clear_error(url):
         f"Error: can't serve metrics on 127.0.0.1, port {port}: Address already in use"
     )
     assert done.stderr.count("\n") == 1
+
+
+def test_an_overdue_job_shows_in_status_the_log_and_the_metrics_until_it_has_run(shop, url):
+    shop.table()
+    shop.create(schedule="30 minutes")
+    shop.run()
+    shop.db.execute(
+        "UPDATE sluice_internal.job_state SET next_run_at = now() - interval '1 hour';"
+        "UPDATE sluice_internal.run SET started_at = now() - interval '2 hours', finished_at = NULL"
+    )
+    assert "overdue" not in pgsluice("status", url=url).stdout
+    with database.connect(url) as holder:
+        holder.execute("BEGIN; SELECT FROM sluice_internal.lease FOR UPDATE")
+        with serving(url, "--metrics-port", "0") as (process, started):
+            port = started["port"]
+            assert 3600 <= wait_for(lambda: value(port, "job_overdue_seconds", sluice_job="shop")) < 3700
+            assert "overdue_since" in pgsluice("status", url=url).stdout
+            holder.execute("COMMIT")
+            wait_for(lambda: value(port, "runs_total", sluice_job="shop", status="ok"))
+            assert value(port, "job_overdue_seconds", sluice_job="shop") == 0
+    assert [record["job"] for record in process.records if record["action"] == "job_overdue"] == ["shop"]

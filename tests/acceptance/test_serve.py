@@ -44,7 +44,7 @@ def test_jobs_are_added_changed_scheduled_and_dropped_while_it_runs(shop, url):
 
         call(shop.db, "pause_job", "shop")
         # Wait for a run that began before the pause.
-        shop.db.execute("SELECT pg_advisory_xact_lock(sluice_internal.lock_space('run'), 2)")
+        shop.db.execute("SELECT FROM sluice_internal.lease WHERE job_id = 2 FOR UPDATE")
         shop.fill("f", first=6)
         shop.create("later")
         wait_for(lambda: shop.job("later").state == "ready")
@@ -146,6 +146,29 @@ def test_a_frozen_server_is_cut_loose(shop, url):
         server.send_signal(signal.SIGCONT)
         assert refreshed(shop.db)[0] == "ok"
     assert shop.job().state == "ready"
+
+
+DROPPING = """
+from apscheduler.executors.base import BaseExecutor, MaxInstancesReachedError
+from pgsluice import cli
+
+def refuse(executor, job, times):
+    raise MaxInstancesReachedError(job)
+
+BaseExecutor.submit_job = refuse
+cli.main()
+"""
+
+
+def test_a_job_runs_although_apscheduler_drops_it(shop, url):
+    with_pause(shop, 0)
+    shop.create()
+    shop.run()
+    with serving(url, command=[sys.executable, "-c", DROPPING]) as server:
+        shop.fill("z", first=9)
+        call(shop.db, "refresh", "shop")
+        wait_for(lambda: "z" in shop.counts(), timeout=30)
+    assert "submission_lost" in {record["action"] for record in server.records}
 
 
 def test_it_outlives_a_restart_of_the_database(cluster):

@@ -11,78 +11,6 @@ BEGIN
     RAISE invalid_parameter_value USING MESSAGE = format(message, VARIADIC arguments);
 END $$;
 
--- No interval has a bare number or a star as its second word.
-CREATE OR REPLACE FUNCTION sluice_internal.is_cron(schedule text)
-RETURNS boolean LANGUAGE sql IMMUTABLE
-RETURN schedule ~ '^\s*[-0-9*,/]+\s+[-0-9*,/]+\s';
-
-CREATE OR REPLACE FUNCTION sluice_internal.check_cron(option text, line text)
-RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    fields text[] := regexp_split_to_array(lower(btrim(line, E' \t\r\n')), '\s+');
-    field record;
-    piece text;
-    parts text[];
-    low integer;
-    high integer;
-    first_day integer := 31;
-    longest_month integer := 0;
-BEGIN
-    IF cardinality(fields) <> 5 THEN
-        PERFORM sluice_internal.refuse(
-            '%s %L: a cron line has five fields (minute, hour, day, month, weekday)', option, line);
-    END IF;
-    FOR field IN SELECT * FROM (VALUES
-        (1, 'minute', 0, 59, '{}'::text[]), (2, 'hour', 0, 23, '{}'), (3, 'day', 1, 31, '{}'),
-        (4, 'month', 1, 12, '{jan,feb,mar,apr,may,jun,jul,aug,sep,oct,nov,dec}'),
-        (5, 'weekday', 0, 7, '{sun,mon,tue,wed,thu,fri,sat}')) AS f(place, name, least, most, words)
-    LOOP
-        FOREACH piece IN ARRAY string_to_array(fields[field.place], ',') LOOP
-            FOR i IN 1..cardinality(field.words) LOOP
-                piece := regexp_replace(piece, '(^|-)' || field.words[i] || '\M', '\1 ' || field.least + i - 1, 'g');
-            END LOOP;
-            parts := regexp_match(replace(piece, ' ', ''), '^(?:\*|(\d{1,2})(?:-(\d{1,2}))?)(?:/(\d{1,2}))?$');
-            low := coalesce(parts[1]::integer, field.least);
-            high := coalesce(parts[2]::integer, CASE WHEN parts[3] IS NULL THEN parts[1]::integer END, field.most);
-            IF parts IS NULL OR low < field.least OR high > field.most OR low > high OR parts[3]::integer = 0 THEN
-                PERFORM sluice_internal.refuse(
-                    '%s %L: the %s field takes *, values from %s to %s, rising ranges and steps',
-                    option, line, field.name, field.least::text, field.most::text);
-            END IF;
-            IF field.name = 'day' THEN
-                first_day := least(first_day, low);
-            ELSIF field.name = 'month' THEN
-                SELECT greatest(longest_month, max(('{31,29,31,30,31,30,31,31,30,31,30,31}'::integer[])[m]))
-                INTO longest_month FROM generate_series(low, high, coalesce(parts[3]::integer, 1)) AS m;
-            END IF;
-        END LOOP;
-    END LOOP;
-    IF first_day > longest_month THEN
-        PERFORM sluice_internal.refuse('%s %L: none of those months has that day', option, line);
-    END IF;
-END $$;
-
-CREATE OR REPLACE FUNCTION sluice_internal.check_schedule(option text, schedule text)
-RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    fits boolean;
-BEGIN
-    IF sluice_internal.is_cron(schedule) THEN
-        PERFORM sluice_internal.check_cron(option, schedule);
-        RETURN;
-    END IF;
-    BEGIN
-        fits := schedule::interval > '0' AND schedule::interval <= '1000 years';
-    EXCEPTION WHEN data_exception THEN
-        fits := false;
-    END;
-    IF NOT fits THEN
-        PERFORM sluice_internal.refuse(
-            '%s must be an interval above 0, such as ''5 minutes'', or a five-field cron line, '
-            'such as ''0 3 * * *'', not %L', option, schedule);
-    END IF;
-END $$;
-
 CREATE OR REPLACE FUNCTION sluice_internal.check_max_age(max_age text, time_type text)
 RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -172,8 +100,8 @@ BEGIN
     FROM jsonb_each(given) o(name, value), jsonb_path_query(value, '$ ? (@.type() == "number")') number
     WHERE number::numeric <> 0 AND abs(number::numeric) NOT BETWEEN 1e-300 AND 1e300 AND name NOT IN ('plan', 'watch');
     PERFORM sluice_internal.check_terms(j.terms, j.peaks);
-    PERFORM sluice_internal.check_schedule('schedule', j.schedule);
-    PERFORM sluice_internal.check_schedule('rebuild_schedule', j.rebuild_schedule);
+    PERFORM sluice_internal.next_time('schedule', j.schedule, 'UTC', now()),
+            sluice_internal.next_time('rebuild_schedule', j.rebuild_schedule, 'UTC', now());
 END $$;
 
 -- The zone's name as the catalog spells it. Offsets are refused: POSIX reads UTC+2 as two hours west.

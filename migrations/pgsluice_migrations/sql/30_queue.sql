@@ -8,38 +8,77 @@
 -- delivery. Where a change can't be queued, `skipped` gets the writer's transaction id, and every job rebuilds.
 -- They are set with setval(), as nextval() would change what lastval() tells the writer.
 
--- The first half of our advisory locks' keys. The second is a job's id, or 0.
-CREATE OR REPLACE FUNCTION sluice_internal.lock_space(purpose text)
-RETURNS integer LANGUAGE sql IMMUTABLE
-RETURN {{lock_base}} + array_position('{run,skip,deliver,work,help}', purpose);
-
--- The sessions in this database that hold such a lock.
-CREATE OR REPLACE FUNCTION sluice_internal.lock_holders(purpose text, job integer)
-RETURNS SETOF integer LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
-    SELECT pid FROM pg_locks
-    WHERE locktype = 'advisory' AND granted AND objsubid = 2 AND objid = job
-      AND classid = sluice_internal.lock_space(purpose)
-      AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
-$$;
-
 -- Count one more row in the inbox, and tell whether there is room for it. It has no SET, so that it is inlined.
 CREATE OR REPLACE FUNCTION sluice_internal.inbox_has_room()
 RETURNS boolean LANGUAGE sql
 RETURN setval('sluice_internal.inbox_size', coalesce(pg_sequence_last_value('sluice_internal.inbox_size'), 0) + 1)
     <= {{most_queued}};
 
--- Have a table's jobs rebuild; failing that, all jobs.
-CREATE OR REPLACE FUNCTION sluice_internal.queue_marker(changed_table oid)
+-- A session remembers what it last put in the inbox as its own `currval` of two more sequences. No other role can
+-- set those, as any could a setting, and a subscription's worker doesn't undo them after each row.
+--   last_entry  a hash of it; the lines of one basket mostly come together, and are queued once;
+--   last_write  the (sub)transaction that inserted it, above 18 bits that count the transaction's rows.
+-- These functions have no SET, so that they are inlined. Their names were looked up when they were made.
+
+-- `last_write` if it is this transaction's and was not rolled back, else NULL. An error in a new session.
+CREATE OR REPLACE FUNCTION sluice_internal.live_write()
+RETURNS bigint LANGUAGE sql
+RETURN CASE WHEN currval('sluice_internal.last_write') >> 18 < txid_current() THEN NULL
+            WHEN txid_status(currval('sluice_internal.last_write') >> 18) = 'in progress'
+            THEN currval('sluice_internal.last_write') END;
+
+CREATE OR REPLACE FUNCTION sluice_internal.rows_counted(write bigint)
+RETURNS bigint LANGUAGE sql IMMUTABLE
+RETURN write & 262143;
+
+CREATE OR REPLACE FUNCTION sluice_internal.is_last(entry text)
+RETURNS boolean LANGUAGE sql
+RETURN currval('sluice_internal.last_entry') = hashtextextended(entry COLLATE "C", 0);
+
+-- The entry is set last: an interruption must not leave it beside an earlier write that still stands.
+CREATE OR REPLACE FUNCTION sluice_internal.remember(entry text, writer xid, counted bigint)
+RETURNS bigint LANGUAGE sql
+RETURN CASE WHEN setval('sluice_internal.last_write',
+                        (txid_current() + ((writer::text::bigint - txid_current()) & 4294967295) << 18) + counted) <> 0
+            THEN setval('sluice_internal.last_entry', hashtextextended(entry COLLATE "C", 0)) END;
+
+-- The setting `pgsluice.marked` holds the transaction's id, and the tables that need queue no more as they have
+-- queued a marker. It spares a huge write most of the trigger. It counts only while it is the last entry.
+CREATE OR REPLACE FUNCTION sluice_internal.marks_hold(marks text)
+RETURNS boolean LANGUAGE sql
+RETURN CASE WHEN starts_with(marks, txid_current()::text || '<') THEN sluice_internal.is_last(marks)
+    AND txid_status(currval('sluice_internal.last_write') >> 18) = 'in progress' ELSE false END;
+
+-- Have a table's jobs rebuild; failing that, all jobs. Each marker takes a subtransaction id, so it counts for 100 rows.
+CREATE OR REPLACE FUNCTION sluice_internal.queue_marker(changed_table oid, mark text)
 RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    marks text := txid_current() || mark;
+    counted bigint;
+    writer xid;
 BEGIN
-    IF NOT sluice_internal.inbox_has_room() THEN
-        RAISE program_limit_exceeded;
-    END IF;
-    INSERT INTO sluice_internal.inbox (relation) VALUES (changed_table);
-EXCEPTION WHEN OTHERS THEN
-    -- No one takes this lock exclusively. It only shows `settle_skips` that the transaction is still open.
-    PERFORM pg_advisory_xact_lock_shared(sluice_internal.lock_space('skip'), 0),
-            setval('sluice_internal.skipped', pg_current_xact_id()::text::bigint);
+    BEGIN
+        counted := sluice_internal.rows_counted(sluice_internal.live_write());
+        IF counted IS NOT NULL AND sluice_internal.is_last(marks) THEN
+            RETURN;
+        ELSIF sluice_internal.marks_hold(current_setting('pgsluice.marked', true)) THEN
+            marks := current_setting('pgsluice.marked') || mark;
+        END IF;
+    EXCEPTION WHEN OTHERS THEN
+        NULL;
+    END;
+    BEGIN
+        counted := coalesce(counted, 0) + 100;
+        IF counted > 250000 OR NOT sluice_internal.inbox_has_room() THEN
+            RAISE program_limit_exceeded;
+        END IF;
+        INSERT INTO sluice_internal.inbox (relation) VALUES (changed_table) RETURNING xmin INTO writer;
+    EXCEPTION WHEN OTHERS THEN
+        PERFORM setval('sluice_internal.skipped', txid_current());
+        writer := xid(pg_current_xact_id());
+        counted := 250000;
+    END;
+    PERFORM sluice_internal.remember(marks, writer, counted), set_config('pgsluice.marked', marks, true);
 END $$;
 
 -- Each key in the inbox, with the jobs that need it. NULL is a marker. Jobs with the same needs share the work.
@@ -63,6 +102,15 @@ BEGIN
     FROM sluice_internal.undelivered WHERE job = ANY (job_ids);
 END $$;
 
+-- Take a job's run lock if it is free. It is a row's, since any role could take an advisory lock.
+CREATE OR REPLACE FUNCTION sluice_internal.try_lease(job integer)
+RETURNS boolean LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM FROM sluice_internal.lease WHERE job_id = job FOR UPDATE SKIP LOCKED;
+    -- No one need wait for a job that is gone.
+    RETURN FOUND OR NOT EXISTS (SELECT FROM sluice_internal.lease WHERE job_id = job);
+END $$;
+
 -- The caller must hold the job's run lock.
 CREATE OR REPLACE FUNCTION sluice_internal.replace_queue_by_marker(job integer)
 RETURNS void LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
@@ -78,7 +126,7 @@ DECLARE
     moved bigint;
     job integer;
 BEGIN
-    PERFORM pg_advisory_xact_lock(sluice_internal.lock_space('deliver'), 0);
+    LOCK TABLE sluice_internal.delivery IN EXCLUSIVE MODE;
     WITH gone AS (
         DELETE FROM sluice_internal.inbox RETURNING 1
     ), needed AS (
@@ -101,18 +149,18 @@ BEGIN
         DELETE FROM sluice_internal.change WHERE job_id NOT IN (SELECT id FROM sluice_internal.job);
         FOR job IN SELECT job_id FROM sluice_internal.change GROUP BY job_id
                    HAVING sum(coalesce(array_length(keys, 1), 1)) > {{most_queued}} LOOP
-            PERFORM sluice_internal.replace_queue_by_marker(job)
-            WHERE pg_try_advisory_xact_lock(sluice_internal.lock_space('run'), job);
+            PERFORM sluice_internal.replace_queue_by_marker(job) WHERE sluice_internal.try_lease(job);
         END LOOP;
     END IF;
 END $$;
 
+-- Not by `pg_sequence_last_value`, which takes the same lock as `setval`.
 CREATE OR REPLACE FUNCTION sluice_internal.last_skip()
 RETURNS bigint LANGUAGE sql
-RETURN coalesce(pg_sequence_last_value('sluice_internal.skipped'), 0);
+RETURN (SELECT CASE WHEN is_called THEN last_value ELSE 0 END FROM sluice_internal.skipped);
 
 -- After a skipped change, put one marker in place of a job's queue. The skips count as dealt with only when every
--- transaction that skipped has ended: one that commits later needs another rebuild.
+-- transaction that skipped has ended, and so let go of the sequence: one that commits later needs another rebuild.
 CREATE OR REPLACE FUNCTION sluice_internal.settle_skips(job integer)
 RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -121,6 +169,8 @@ BEGIN
     IF skip <> (SELECT skips_seen FROM sluice_internal.job_state WHERE job_id = job) THEN
         PERFORM sluice_internal.replace_queue_by_marker(job);
         UPDATE sluice_internal.job_state SET skips_seen = skip
-        WHERE job_id = job AND NOT EXISTS (SELECT FROM sluice_internal.lock_holders('skip', 0));
+        WHERE job_id = job AND NOT EXISTS (
+            SELECT FROM pg_locks JOIN pg_database d ON d.oid = database
+            WHERE datname = current_database() AND relation = 'sluice_internal.skipped'::regclass AND mode = 'RowExclusiveLock');
     END IF;
 END $$;

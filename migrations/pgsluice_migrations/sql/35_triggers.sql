@@ -3,12 +3,8 @@
 -- They fire for each row. Transition tables would be quicker in bulk, but they miss rows of a MERGE, spool whole
 -- rows to disk, and make a write to a foreign child fail.
 
--- The body of a table's trigger function. It keeps four settings, local to the writer's transaction, so that a
--- rollback to a savepoint undoes them together with the rows that they speak of:
---   pgsluice.first   what was queued first; most transactions write one basket, and need no other setting;
---   pgsluice.last    what was queued last; the lines of one basket mostly come together, and are queued once;
---   pgsluice.rows    how many other rows were captured; past a limit, a rebuild is cheaper for everyone;
---   pgsluice.marked  the tables that have queued a marker, and so need queue no more.
+-- The body of a table's trigger function. A transaction's rows are counted from its second basket on. Past a limit,
+-- a rebuild is cheaper for everyone.
 --
 -- It runs with its owner's rights under the writer's search path, since setting a path for each row would double
 -- the time of a bulk load. So EVERY function, operator, type and collation in it must name its schema.
@@ -19,13 +15,18 @@ DECLARE
     changed pg_catalog.text[];
     keys pg_catalog.text[];
     entry pg_catalog.text;
+    write pg_catalog.int8;
+    writer pg_catalog.xid;
+    is_new_session pg_catalog.bool;
     is_safe pg_catalog.bool;
 BEGIN
     IF pg_catalog.current_setting('pgsluice.marked', true) OPERATOR(pg_catalog.~~) '%%<%4$s>%%' THEN
-        RETURN NULL;
+        IF sluice_internal.marks_hold(pg_catalog.current_setting('pgsluice.marked')) THEN
+            RETURN NULL;
+        END IF;
     END IF;
     -- No error of ours may reach the writer, such as one for a renamed column or a revoked right.
-    BEGIN
+    LOOP BEGIN
         IF TG_OP OPERATOR(pg_catalog.=) 'UPDATE' THEN
             changed := pg_catalog.array_remove(ARRAY[%1$s]::pg_catalog.text[], NULL);
             IF changed OPERATOR(pg_catalog.=) '{}' THEN
@@ -33,33 +34,31 @@ BEGIN
             END IF;
         END IF;
         entry := pg_catalog.concat('%4$s', TG_LEVEL, changed%5$s);
-        IF entry OPERATOR(pg_catalog.=) pg_catalog.current_setting('pgsluice.first', true) THEN
-            RETURN NULL;
+        write := CASE WHEN is_new_session IS NULL THEN sluice_internal.live_write() END;
         -- An insert within this block takes a subtransaction id, and thousands of those would slow every reader.
         -- So only the first is made here. Its lock then keeps the inbox as it is, but for rights.
-        ELSIF sluice_internal.is_first_entry(entry) THEN
-            INSERT INTO sluice_internal.inbox VALUES (TG_RELID, changed, %3$L, %2$s);
+        IF write IS NULL THEN
+            EXIT WHEN NOT sluice_internal.admits(entry);
+            INSERT INTO sluice_internal.inbox VALUES (TG_RELID, changed, %3$L, %2$s) RETURNING xmin INTO writer;
+            write := sluice_internal.remember(entry, writer, 0);
             RETURN NULL;
-        ELSIF sluice_internal.count_captured_row() OPERATOR(pg_catalog.<) 100000 THEN
-            IF entry OPERATOR(pg_catalog.=) pg_catalog.current_setting('pgsluice.last', true) THEN
-                RETURN NULL;
-            END IF;
-            keys := %2$s;
-            is_safe := pg_catalog.current_setting('pgsluice.first', true) OPERATOR(pg_catalog.<>) ''
-                AND sluice_internal.admit(entry, 'pgsluice.last')
-                AND pg_catalog.has_table_privilege('sluice_internal.inbox', 'INSERT');
+        ELSIF sluice_internal.is_repeat(entry, write) THEN
+            RETURN NULL;
         END IF;
+        keys := %2$s;
+        is_safe := sluice_internal.admits_more(entry, write);
+        EXIT;
     EXCEPTION WHEN OTHERS THEN
-        NULL;
-    END;
+        EXIT WHEN is_new_session OR SQLSTATE OPERATOR(pg_catalog.<>) '55000';  -- `currval` has no value yet
+        is_new_session := true;
+    END; END LOOP;
     IF is_safe THEN
-        INSERT INTO sluice_internal.inbox VALUES (TG_RELID, changed, %3$L, keys);
+        INSERT INTO sluice_internal.inbox VALUES (TG_RELID, changed, %3$L, keys) RETURNING xmin INTO writer;
+        write := sluice_internal.remember(entry, writer, sluice_internal.rows_counted(write) OPERATOR(pg_catalog.+) 1);
         RETURN NULL;
     END IF;
-    entry := pg_catalog.concat(pg_catalog.current_setting('pgsluice.marked', true), '<%4$s>');
     BEGIN
-        PERFORM sluice_internal.queue_marker(TG_RELID);
-        entry := pg_catalog.set_config('pgsluice.marked', entry, true);
+        PERFORM sluice_internal.queue_marker(TG_RELID, '<%4$s>');
     EXCEPTION WHEN OTHERS THEN
         -- Only a change to our own objects or rights gets here. That breaks the seal, which every run checks.
         NULL;
@@ -86,34 +85,52 @@ END$code$,
 $function$;
 
 -- These three have no SET, so that they are inlined. Their names were looked up when they were made.
--- Whether the inbox takes this entry. If so, it is noted in a setting.
-CREATE OR REPLACE FUNCTION sluice_internal.admit(entry text, setting text)
+CREATE OR REPLACE FUNCTION sluice_internal.admits(entry text)
 RETURNS boolean LANGUAGE sql
-RETURN octet_length(entry) <= 4000 AND sluice_internal.inbox_has_room() AND set_config(setting, entry, true) IS NOT NULL;
+RETURN octet_length(entry) <= 4000 AND sluice_internal.inbox_has_room();
 
-CREATE OR REPLACE FUNCTION sluice_internal.is_first_entry(entry text)
+CREATE OR REPLACE FUNCTION sluice_internal.admits_more(entry text, write bigint)
 RETURNS boolean LANGUAGE sql
-RETURN coalesce(current_setting('pgsluice.first', true), '') = '' AND sluice_internal.admit(entry, 'pgsluice.first');
+RETURN sluice_internal.rows_counted(write) + 1 < 100000 AND sluice_internal.admits(entry)
+    AND has_table_privilege('sluice_internal.inbox'::regclass, 'INSERT')
+    AND has_table_privilege('sluice_internal.inbox'::regclass, 'SELECT')
+    AND has_sequence_privilege('sluice_internal.last_write'::regclass, 'UPDATE')
+    AND has_sequence_privilege('sluice_internal.last_entry'::regclass, 'UPDATE');
 
-CREATE OR REPLACE FUNCTION sluice_internal.count_captured_row()
-RETURNS integer LANGUAGE sql
-RETURN set_config(
-    'pgsluice.rows', (coalesce(nullif(current_setting('pgsluice.rows', true), '')::integer, 0) + 1)::text, true)::integer;
+CREATE OR REPLACE FUNCTION sluice_internal.is_repeat(entry text, write bigint)
+RETURNS boolean LANGUAGE sql
+RETURN sluice_internal.is_last(entry) AND (sluice_internal.rows_counted(write) = 0
+    OR sluice_internal.rows_counted(write) + 1 < 100000 AND setval('sluice_internal.last_write', write + 1) <> 0);
 
 -- A digest of all that a table's capture needs in order to miss nothing. The xmin of a catalog row changes whenever
 -- the row does, so this also notices a trigger switched off and on again, or a right revoked and given back.
 CREATE OR REPLACE VIEW sluice_internal.current_seal AS
-SELECT c.relation, encode(sha256(convert_to(ROW(
-    ARRAY(SELECT ROW(t.oid, t.xmin, p.xmin) FROM pg_trigger t JOIN pg_proc p ON p.oid = t.tgfoid
-          WHERE t.tgrelid = c.relation::oid AND t.tgname IN ('pgsluice_row', 'pgsluice_truncate') ORDER BY t.oid),
+SELECT c.*, encode(sha256(convert_to(ROW(
+    ARRAY(SELECT ROW(t.oid, t.xmin, (SELECT xmin FROM pg_proc WHERE oid = t.tgfoid)) FROM pg_trigger t
+          WHERE t.tgrelid = c.relation::oid AND t.tgname IN ('pgsluice_row', 'pgsluice_truncate') ORDER BY t.tgname),
     ARRAY(SELECT ROW(attnum, xmin) FROM pg_attribute
-          WHERE attrelid = c.relation::oid AND attname = ANY (c.reads::name[]) ORDER BY attnum),
+          WHERE attrelid = c.relation::oid AND attnum > 0 AND attname = ANY (c.reads::name[]) ORDER BY attnum),
     (SELECT xmin FROM pg_namespace WHERE nspname = 'sluice_internal'),
     (SELECT xmin FROM pg_class WHERE oid = 'sluice_internal.skipped'::regclass),
-    ARRAY(SELECT xmin FROM pg_proc WHERE proname IN ('queue_marker', 'lock_space')
-          AND pronamespace = (SELECT oid FROM pg_namespace WHERE nspname = 'sluice_internal') ORDER BY oid)
-)::text, 'UTF8')), 'hex') AS seal
+    (SELECT xmin FROM pg_proc WHERE oid = 'sluice_internal.queue_marker(oid, text)'::regprocedure)
+)::text, 'UTF8')), 'hex') AS seal_now
 FROM sluice_internal.capture c;
+
+-- Each table of each job. It has an epoch only if its triggers are intact, and see all that the job needs.
+CREATE OR REPLACE VIEW sluice_internal.coverage AS
+SELECT s.job_id, s.relation, CASE
+    WHEN c.seal = c.seal_now AND c.reads @> s.reads AND c.key_columns @> coalesce(s.key_columns, '{}') THEN c.epoch
+END AS epoch
+FROM sluice_internal.subscription s LEFT JOIN sluice_internal.current_seal c USING (relation);
+
+-- The tables whose triggers do more than any job needs. Those of another owner can only be dropped.
+CREATE OR REPLACE VIEW sluice_internal.surplus AS
+SELECT c.relation FROM sluice_internal.capture c, LATERAL (
+    SELECT count(*) AS needs, array_agg(name) AS reads, array_agg(name) FILTER (WHERE name = ANY (s.key_columns)) AS keys
+    FROM sluice_internal.subscription s LEFT JOIN unnest(s.reads || s.key_columns) name ON true
+    WHERE s.relation = c.relation) wanted
+WHERE needs = 0 OR NOT (c.reads <@ wanted.reads AND c.key_columns <@ coalesce(wanted.keys, '{}'))
+    AND (SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = c.relation::oid);
 
 -- Fit a table's triggers to its subscriptions. While the seal holds the epoch stays, and no other job rebuilds.
 CREATE OR REPLACE FUNCTION sluice_internal.fit_triggers(target regclass)
@@ -138,23 +155,23 @@ BEGIN
         RETURN;
     ELSIF NOT (has_table_privilege('sluice_internal.inbox', 'INSERT')
                AND has_sequence_privilege('sluice_internal.skipped', 'UPDATE')
-               AND has_function_privilege('sluice_internal.queue_marker(oid)', 'EXECUTE')) THEN
+               AND has_function_privilege('sluice_internal.queue_marker(oid, text)', 'EXECUTE')) THEN
         RAISE insufficient_privilege USING MESSAGE = format(
             'role %s can''t queue changes: give it back its rights on all that is in schema sluice_internal', current_user);
     END IF;
     -- Open writes end first, so none goes on under the old function.
     EXECUTE format('LOCK TABLE ONLY %s IN SHARE ROW EXCLUSIVE MODE', target);
-    IF c.seal IS DISTINCT FROM (SELECT seal FROM sluice_internal.current_seal WHERE relation = target) THEN
+    IF c.seal IS DISTINCT FROM (SELECT seal_now FROM sluice_internal.current_seal WHERE relation = target) THEN
         c.epoch := gen_random_uuid();
     END IF;
 
     -- A column that has gone fails the jobs that name it, and must not make the others rebuild at every write.
     c.reads := ARRAY(SELECT DISTINCT unnest(reads) FROM sluice_internal.subscription WHERE relation = target);
+    c.key_columns := ARRAY(SELECT DISTINCT unnest(key_columns) FROM sluice_internal.subscription WHERE relation = target);
     SELECT array_agg(attname ORDER BY attnum), array_agg(attname ORDER BY attnum) FILTER (WHERE is_key),
         bool_or(is_key AND typoutput IN ('float4out'::regproc, 'float8out'::regproc))
     INTO read_names, key_names, has_float_key
-    FROM pg_attribute JOIN pg_type t ON t.oid = atttypid, LATERAL (SELECT attname IN (
-        SELECT unnest(key_columns) FROM sluice_internal.subscription WHERE relation = target)) k(is_key)
+    FROM pg_attribute JOIN pg_type t ON t.oid = atttypid, LATERAL (SELECT attname = ANY (c.key_columns)) k(is_key)
     WHERE attrelid = target AND attname = ANY (c.reads);
     EXECUTE format(
         'CREATE OR REPLACE FUNCTION %1$s RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER %2$s AS %3$L; '
@@ -166,54 +183,85 @@ BEGIN
         function,
         CASE WHEN has_float_key THEN 'SET extra_float_digits = 3' END,
         sluice_internal.trigger_code(c, key_names, read_names), target);
-    UPDATE sluice_internal.capture SET epoch = c.epoch, reads = c.reads WHERE id = c.id;
-    UPDATE sluice_internal.capture SET seal = (SELECT seal FROM sluice_internal.current_seal WHERE relation = target)
+    UPDATE sluice_internal.capture SET epoch = c.epoch, reads = c.reads, key_columns = c.key_columns WHERE id = c.id;
+    UPDATE sluice_internal.capture SET seal = (SELECT seal_now FROM sluice_internal.current_seal WHERE relation = target)
     WHERE id = c.id;
 END $$;
 
--- Replace a job's subscriptions by these, and fit the triggers of every table concerned.
-CREATE OR REPLACE FUNCTION sluice_internal.subscribe(job integer, wanted sluice_internal.subscription[] DEFAULT '{}')
+-- Replace a job's subscriptions by these. It locks no table of the user's, and leaves the triggers to `fit_some`.
+CREATE OR REPLACE FUNCTION sluice_internal.subscribe(job integer, wanted sluice_internal.subscription[])
 RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    tables regclass[] := ARRAY(SELECT relation FROM sluice_internal.subscription WHERE job_id = job
-                               UNION SELECT relation FROM unnest(wanted) ORDER BY 1);
 BEGIN
+    -- Take turns with `fit_triggers`, which must know of all who rely on a table.
+    UPDATE sluice_internal.capture SET relation = relation WHERE relation IN (SELECT relation FROM unnest(wanted));
     DELETE FROM sluice_internal.subscription WHERE job_id = job;
     INSERT INTO sluice_internal.subscription SELECT * FROM unnest(wanted);
-    PERFORM sluice_internal.fit_triggers(relation) FROM unnest(tables) relation;
 END $$;
 
--- Call `install` or `subscribe`, which lock users' tables. Writers queue behind a waiting lock, so each try
--- is brief: too brief, too, for a writer's deadlock check to pick the writer as the victim.
-CREATE OR REPLACE FUNCTION sluice_internal.with_patience(step text, j sluice_internal.job)
-RETURNS void LANGUAGE plpgsql SECURITY DEFINER
-SET search_path = pg_catalog, pg_temp SET lock_timeout = '300ms' AS $$
+-- So many tables are fitted in one transaction, however long that takes.
+CREATE OR REPLACE FUNCTION sluice_internal.few()
+RETURNS integer LANGUAGE sql IMMUTABLE
+RETURN 8;
+
+-- Fit the first of these tables, and return the rest. Writers of those wait until the transaction ends, and queue
+-- behind a lock that is waited for. So beyond a few tables it stops after a moment, and all waits share one timeout.
+-- That is also too brief for a writer's deadlock check to pick the writer as the victim.
+CREATE OR REPLACE FUNCTION sluice_internal.fit_some(tables regclass[])
+RETURNS regclass[] LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = 0 AS $$
+DECLARE
+    started timestamptz := clock_timestamp();
+    spent_ms integer;
+BEGIN
+    FOR n IN 1..cardinality(tables) LOOP
+        spent_ms := 1000 * extract(epoch FROM clock_timestamp() - started);
+        IF n > sluice_internal.few() AND spent_ms > 50 THEN
+            RETURN tables[n:];
+        END IF;
+        PERFORM set_config('lock_timeout', greatest(200 - spent_ms, 10)::text, true);
+        PERFORM sluice_internal.fit_triggers(tables[n]);
+    END LOOP;
+    RETURN '{}';
+END $$;
+
+-- As `fit_some`, trying again for a while.
+CREATE OR REPLACE FUNCTION sluice_internal.fit_patiently(tables regclass[])
+RETURNS regclass[] LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = '2s' AS $$
 DECLARE
     deadline timestamptz := clock_timestamp() + interval '7 seconds';
-    owned regclass[] := '{}';
+    tried regclass[] := '{}';
     relation regclass;
 BEGIN
     WHILE clock_timestamp() < deadline LOOP
         BEGIN
             -- Autovacuum gives way only after deadlock_timeout. This lock can wait that long, as it holds up no
             -- reader or writer.
-            PERFORM set_config('lock_timeout', '2s', true);
-            FOREACH relation IN ARRAY owned LOOP
+            FOR relation IN SELECT oid FROM pg_class WHERE oid = ANY (tried::oid[]) AND pg_has_role(relowner, 'USAGE') LOOP
                 EXECUTE format('LOCK TABLE ONLY %s IN SHARE UPDATE EXCLUSIVE MODE', relation);
             END LOOP;
-            PERFORM set_config('lock_timeout', '300ms', true);
-            EXECUTE format('SELECT sluice_internal.%I($1)', step) USING j.id;
-            RETURN;
+            RETURN sluice_internal.fit_some(coalesce(nullif(tried, '{}'), tables))
+                || CASE WHEN tried <> '{}' THEN tables[sluice_internal.few() + 1:] END;
         EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
             PERFORM pg_sleep(0.3);
         END;
-        owned := ARRAY(
-            SELECT oid FROM pg_class WHERE relkind = 'r' AND pg_has_role(relowner, 'USAGE') AND oid IN (
-                SELECT b.relation FROM unnest(ARRAY[j.source, j.hierarchy]) root,
-                                       sluice_internal.relations_behind(to_regclass(root)) b
-                UNION SELECT unnest((j.plan ->> 'relations')::oid[])));
+        tried := tables[:sluice_internal.few()];
     END LOOP;
     RAISE lock_not_available USING MESSAGE = format(
-        'the triggers for %s can''t be changed while another transaction holds a lock on it; '
-        'try again when that has ended', j.source);
+        'the triggers on %s can''t be changed while another transaction holds a lock on it; '
+        'try again when that has ended', array_to_string(tried, ' or '));
+END $$;
+
+-- Drop or narrow the triggers of tables that a job has left. Those that there is no time for are left to a later
+-- `fit_some` of the surplus; where no job needs them, they do nothing until then.
+CREATE OR REPLACE FUNCTION sluice_internal.release(tables regclass[])
+RETURNS void LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    unused integer;
+BEGIN
+    FOR unused IN UPDATE sluice_internal.capture SET seal = NULL
+                  WHERE relation IN (SELECT unnest(tables[sluice_internal.few() + 1:]) EXCEPT SELECT relation FROM sluice_internal.subscription)
+                  RETURNING id LOOP
+        EXECUTE format('CREATE OR REPLACE FUNCTION sluice_internal.capture_%s() RETURNS trigger '
+                       'LANGUAGE plpgsql AS ''BEGIN RETURN NULL; END''', unused);
+    END LOOP;
+    PERFORM sluice_internal.fit_patiently(tables);
 END $$;

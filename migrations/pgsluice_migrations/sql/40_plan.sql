@@ -74,7 +74,7 @@ $$;
 
 -- A digest of all in the catalog that a plan rests on. The xmin of a row changes whenever the row does, so
 -- this also notices a column rewritten with the same type.
-CREATE OR REPLACE FUNCTION sluice_internal.fingerprint(j sluice_internal.job)
+CREATE OR REPLACE FUNCTION sluice_internal.catalog_digest(j sluice_internal.job)
 RETURNS text LANGUAGE plpgsql STABLE
 SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan SET jit = off AS $$
 DECLARE
@@ -84,12 +84,12 @@ BEGIN
     RETURN encode(sha256(convert_to(ROW(
         j.kind, j.basket_column, j.item_column, j.label_column, j.quantity_column, j.time_column, j.graph_column,
         j.category_column, j.attribute_column, j.value_column, j.segment_column,
-        j.filter_sql, j.filter_path, j.watch, j.source, j.hierarchy,
+        j.filter_sql, j.filter_path, j.watch, j.source, j.hierarchy, sluice_internal.has_new_identifier(j),
         to_regclass(j.source)::oid, to_regclass(j.hierarchy)::oid,
         current_setting('server_version_num')::integer / 10000, sluice_internal.other_storage(relations),
         -- A crash empties an unlogged table, and no trigger sees that.
         ARRAY(SELECT ROW(oid, relnamespace, relname, relkind, relowner, relrowsecurity, relforcerowsecurity,
-                         CASE relpersistence WHEN 'u' THEN extract(epoch FROM pg_postmaster_start_time()) END)
+                         CASE relpersistence WHEN 'u' THEN (SELECT extract(epoch FROM min(since)) FROM sluice_internal.uptime) END)
               FROM pg_class WHERE oid = ANY (relations) ORDER BY oid),
         ARRAY(SELECT ROW(attrelid, attnum, a.xmin, ARRAY(
                   SELECT enumlabel FROM pg_type t JOIN pg_enum ON enumtypid IN (t.oid, t.typbasetype, t.typelem)
@@ -99,19 +99,30 @@ BEGIN
         ARRAY(SELECT ROW(inhrelid, inhparent, xmin) FROM pg_inherits
               WHERE inhparent = ANY (relations) ORDER BY inhrelid, inhparent),
         ARRAY(SELECT xmin FROM pg_rewrite WHERE ev_class = ANY (relations) ORDER BY oid),
-        ARRAY(SELECT xmin FROM pg_proc WHERE oid = ANY ((j.plan ->> 'functions')::oid[]) ORDER BY oid),
-        ARRAY(SELECT CASE WHEN c.seal = now.seal THEN c.epoch END
-              FROM sluice_internal.subscription s LEFT JOIN sluice_internal.capture c USING (relation)
-              LEFT JOIN sluice_internal.current_seal now USING (relation) WHERE s.job_id = j.id ORDER BY s.relation)
+        ARRAY(SELECT xmin FROM pg_proc WHERE oid = ANY ((j.plan ->> 'functions')::oid[]) ORDER BY oid)
     )::text, 'UTF8')), 'hex');
 END $$;
 
--- Store a job's plan and put its triggers in place. Every read that follows sees all earlier writes, and
--- every later write is queued.
-CREATE OR REPLACE FUNCTION sluice_internal.install(job_id integer)
-RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+-- And of the epochs of its triggers; NULL while any is not in place.
+CREATE OR REPLACE FUNCTION sluice_internal.capture_digest(job integer)
+RETURNS text LANGUAGE plpgsql STABLE
+SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan SET jit = off AS $$
+BEGIN
+    RETURN (SELECT encode(sha256(convert_to(epochs::text, 'UTF8')), 'hex')
+            FROM (SELECT ARRAY(SELECT epoch FROM sluice_internal.coverage WHERE job_id = job ORDER BY relation) OFFSET 0) e(epochs)
+            WHERE array_position(epochs, NULL) IS NULL);
+END $$;
+
+-- While this is what the job has stored, a read sees all earlier writes, and every later write is queued.
+-- A job whose triggers are still being fitted has stored only the first half.
+CREATE OR REPLACE FUNCTION sluice_internal.fingerprint(j sluice_internal.job)
+RETURNS text LANGUAGE sql STABLE
+RETURN sluice_internal.catalog_digest(j) || ' ' || coalesce(sluice_internal.capture_digest(j.id), 'unfit');
+
+-- A job's plan, and what it needs of each table. Its locks on the source are rolled back.
+CREATE OR REPLACE FUNCTION sluice_internal.plan_of(j sluice_internal.job, OUT plan jsonb, OUT wanted sluice_internal.subscription[])
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
-    j sluice_internal.job;
     source regclass;
     columns jsonb;
     named text[];
@@ -121,11 +132,8 @@ DECLARE
     passes_rows boolean;
     whole_rows boolean;
     reason text;
-    wanted sluice_internal.subscription[] := '{}';
     watch jsonb := '{}';
-    t record;
 BEGIN
-    SELECT * INTO j FROM sluice_internal.job WHERE id = job_id;
     source := sluice_internal.qualified('source', j.source, '');
     columns := sluice_internal.job_columns(j);
     PERFORM sluice_internal.columns_of(
@@ -133,18 +141,11 @@ BEGIN
     PERFORM sluice_internal.watched(j, columns -> 'basket');
     SELECT * INTO filter FROM sluice_internal.parse_filter(source, j.filter_sql, j.filter_path, is_raw => false);
 
-    -- The second pass is under locks, so no partition can slip in between the triggers and the fingerprint.
-    FOR pass IN 1..2 LOOP
-        SELECT array_agg(DISTINCT b.relation::oid), concat(string_agg(b.tree, ' '), filter.tree) INTO relations, tree
-        FROM unnest(ARRAY[source, j.hierarchy::regclass]) root, sluice_internal.relations_behind(root) b;
-        reason := coalesce(
-            sluice_internal.reread_reason(j, columns -> 'basket', relations, tree),
-            CASE WHEN filter.tree ~ sluice_internal.pattern_for('subquery') THEN 'its filter has a subquery' END);
-        EXIT WHEN reason IS NOT NULL OR pass = 2;
-        FOR t IN SELECT oid::regclass AS name FROM pg_class WHERE oid = ANY (relations) AND relkind <> 'v' ORDER BY oid LOOP
-            EXECUTE format('LOCK TABLE ONLY %s IN SHARE ROW EXCLUSIVE MODE', t.name);
-        END LOOP;
-    END LOOP;
+    SELECT array_agg(DISTINCT b.relation::oid), concat(string_agg(b.tree, ' '), filter.tree) INTO relations, tree
+    FROM unnest(ARRAY[source, j.hierarchy::regclass]) root, sluice_internal.relations_behind(root) b;
+    reason := coalesce(
+        sluice_internal.reread_reason(j, columns -> 'basket', relations, tree),
+        CASE WHEN filter.tree ~ sluice_internal.pattern_for('subquery') THEN 'its filter has a subquery' END);
 
     named := sluice_internal.names_in(columns) || filter.reads;
     passes_rows := tree ~ sluice_internal.pattern_for('whole row');
@@ -168,8 +169,9 @@ BEGIN
         INTO wanted, watch FROM checked c;
     END IF;
 
-    j.plan := watch || jsonb_build_object(
+    plan := watch || jsonb_build_object(
         'columns', columns,
+        'passed_over', sluice_internal.passed_over(columns -> 'passed_over'),
         'reread', reason,
         'source_id', source::oid,
         'alias', (SELECT relname FROM pg_class WHERE oid = source),
@@ -186,31 +188,83 @@ BEGIN
         'functions', sluice_internal.oids_in(tree, 'function')::text,
         'used_columns', CASE WHEN reason IS NULL AND NOT whole_rows THEN ARRAY(
             SELECT unnest(reads) FROM unnest(wanted) UNION SELECT unnest(named))::text END);
-    UPDATE sluice_internal.job SET plan = j.plan, fingerprint = NULL WHERE id = j.id;
-    BEGIN
-        PERFORM sluice_internal.subscribe(j.id, wanted);
-        FOR t IN SELECT k.statement FROM sluice_internal.key_index k, sluice_internal.loaded_table l
-                 WHERE k.job_id = j.id AND k.is_missing AND l.table_id = source AND reason IS NULL LOOP
-            EXECUTE t.statement;
-        END LOOP;
-        UPDATE sluice_internal.job SET fingerprint = sluice_internal.fingerprint(j), generation = gen_random_uuid()
-        WHERE id = j.id;
-    EXCEPTION WHEN object_in_use THEN
-        -- The caller's own query is reading the table. Without a fingerprint, the next run installs and rebuilds.
-        NULL;
-    END;
+    RAISE SQLSTATE 'SLUIC';
+EXCEPTION WHEN SQLSTATE 'SLUIC' THEN
+    NULL;
 END $$;
 
--- Install a job again if its options or the catalog have changed under its plan.
+-- Store a job's plan, and begin to put its triggers in place.
+CREATE OR REPLACE FUNCTION sluice_internal.install(job_id integer)
+RETURNS regclass[] LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '7s' SET jit = off AS $$
+DECLARE
+    j sluice_internal.job;
+    planned record;
+    indexing text;
+    before regclass[] := ARRAY(SELECT relation FROM sluice_internal.subscription s WHERE s.job_id = install.job_id);
+BEGIN
+    SELECT * INTO j FROM sluice_internal.job WHERE id = job_id;
+    planned := sluice_internal.plan_of(j);
+    j.plan := planned.plan;
+    j.fingerprint := sluice_internal.catalog_digest(j);
+    -- Nothing is locked, so a partition may have slipped in before the digest. Then the next run plans again.
+    IF sluice_internal.plan_of(j)::text <> planned::text THEN
+        j.fingerprint := NULL;
+    END IF;
+    UPDATE sluice_internal.job SET plan = j.plan, fingerprint = j.fingerprint, generation = gen_random_uuid() WHERE id = j.id;
+    PERFORM sluice_internal.subscribe(j.id, planned.wanted);
+    BEGIN
+        FOR indexing IN SELECT k.statement FROM sluice_internal.key_index k, sluice_internal.loaded_table l
+                        WHERE k.job_id = j.id AND k.is_missing AND l.table_id = j.source::regclass AND j.plan ->> 'reread' IS NULL LOOP
+            PERFORM set_config('lock_timeout', '200ms', true);
+            EXECUTE indexing;
+        END LOOP;
+    EXCEPTION WHEN object_in_use OR lock_not_available THEN
+        UPDATE sluice_internal.job SET fingerprint = NULL WHERE id = j.id;
+    END;
+    RETURN sluice_internal.cover(j.id, ARRAY(SELECT unnest(before) INTERSECT SELECT relation FROM sluice_internal.surplus));
+END $$;
+
+-- Fit the triggers of a job and of the tables that it has left, and complete its fingerprint. Or else return the
+-- tables that are yet to be fitted.
+CREATE OR REPLACE FUNCTION sluice_internal.cover(job integer, left_behind regclass[] DEFAULT '{}')
+RETURNS regclass[] LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+    unfit regclass[] := ARRAY(SELECT relation FROM sluice_internal.coverage WHERE job_id = job AND epoch IS NULL
+                              UNION SELECT unnest(left_behind) ORDER BY 1);
+BEGIN
+    -- For many tables even the digest takes too long to hold a lock meanwhile.
+    IF unfit <> '{}' AND greatest(cardinality(unfit), (SELECT count(*) FROM sluice_internal.subscription WHERE job_id = job)) > sluice_internal.few() THEN
+        RETURN unfit;
+    END IF;
+    PERFORM sluice_internal.fit_patiently(unfit);
+    UPDATE sluice_internal.job j SET fingerprint = fingerprint || coalesce(' ' || sluice_internal.capture_digest(job), '')
+    WHERE id = job;
+    RETURN '{}';
+EXCEPTION WHEN object_in_use THEN
+    -- The caller's own query is reading the table.
+    RETURN unfit;
+END $$;
+
+-- Mend a job's plan and triggers, if its options or the catalog have changed under them. If this returns tables,
+-- they must be fitted in transactions of their own, and it must be called again.
 CREATE OR REPLACE FUNCTION sluice_internal.prepare(job_id integer)
-RETURNS void LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+RETURNS regclass[] LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = '7s' AS $$
 DECLARE
     j sluice_internal.job;
 BEGIN
     SELECT * INTO j FROM sluice_internal.job WHERE id = job_id FOR NO KEY UPDATE;
-    IF FOUND AND j.fingerprint IS DISTINCT FROM sluice_internal.fingerprint(j) THEN
-        PERFORM sluice_internal.with_patience('install', j);
+    IF NOT FOUND THEN
+        RETURN '{}';
+    ELSIF split_part(j.fingerprint, ' ', 1) IS DISTINCT FROM sluice_internal.catalog_digest(j) THEN
+        RETURN sluice_internal.install(job_id);
+    ELSIF split_part(j.fingerprint, ' ', 2) <> '' THEN
+        IF split_part(j.fingerprint, ' ', 2) = sluice_internal.capture_digest(job_id) THEN
+            RETURN '{}';
+        END IF;
+        UPDATE sluice_internal.job SET fingerprint = split_part(fingerprint, ' ', 1), generation = gen_random_uuid()
+        WHERE id = job_id;
     END IF;
+    RETURN sluice_internal.cover(job_id);
 END $$;
 
 -- Whether an index lets a run find a few baskets' rows without scanning the table.

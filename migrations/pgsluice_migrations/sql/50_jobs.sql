@@ -50,7 +50,7 @@ BEGIN
         j.filter_path := CASE WHEN j.filter IS NOT NULL THEN concat_ws(', ', 'pg_catalog', nullif(path, '')) END;
     END IF;
 
-    UPDATE sluice_internal.job o SET version = version + 1, filter_sql = j.filter_sql, filter_path = j.filter_path,
+    UPDATE sluice_internal.job o SET version = version + 1, changed_at = now(), filter_sql = j.filter_sql, filter_path = j.filter_path,
         ({{names}}) = (SELECT {{names}} FROM (SELECT j.*) AS checked)
     WHERE id = job;
     PERFORM sluice_internal.prepare(job);
@@ -74,6 +74,7 @@ BEGIN
         RAISE duplicate_object USING MESSAGE = format('a job %L already exists: alter it, or drop it first', job);
     END IF;
     INSERT INTO sluice_internal.job_state (job_id) VALUES (new_id);
+    INSERT INTO sluice_internal.lease VALUES (new_id);
     INSERT INTO sluice_internal.result_set (job_id, job_name) VALUES (new_id, job);
     RETURN new_id;
 END $$;
@@ -101,7 +102,8 @@ $$;
 
 CREATE OR REPLACE FUNCTION sluice.resume_job(name text)
 RETURNS void LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
-    UPDATE sluice_internal.job SET paused = false, version = version + 1 WHERE id = (SELECT sluice_internal.job_id($1));
+    UPDATE sluice_internal.job SET paused = false, version = version + 1, changed_at = now()
+    WHERE id = (SELECT sluice_internal.job_id($1));
     SELECT sluice_internal.wake_servers();
 $$;
 
@@ -111,9 +113,10 @@ DECLARE
     job integer := sluice_internal.job_id(name);
     sets integer[] := ARRAY(SELECT id FROM sluice_internal.result_set WHERE job_id = job);
     results regclass;
+    tables regclass[];
 BEGIN
     -- Let a run finish first. Dropping triggers locks the user's tables until we commit, so it comes last.
-    PERFORM pg_advisory_xact_lock(sluice_internal.lock_space('run'), job);
+    DELETE FROM sluice_internal.lease WHERE job_id = job;
     PERFORM FROM sluice_internal.job_state WHERE job_id = job FOR UPDATE;
     DELETE FROM sluice_internal.cluster_member
     WHERE cluster_id IN (SELECT id FROM sluice_internal.cluster WHERE set_id = ANY (sets));
@@ -125,9 +128,10 @@ BEGIN
     DELETE FROM sluice_internal.snapshot_part WHERE job_id = job;
     DELETE FROM sluice_internal.pulse WHERE job_id = job;
     DELETE FROM sluice_internal.change WHERE job_id = job;
-    PERFORM sluice_internal.with_patience('subscribe', j) FROM sluice_internal.job j WHERE j.id = job;
+    tables := ARRAY(SELECT relation FROM sluice_internal.subscription WHERE job_id = job);
     DELETE FROM sluice_internal.job o WHERE id = job;
     PERFORM sluice_internal.drop_unused_gates();
+    PERFORM sluice_internal.release(ARRAY(SELECT unnest(tables) INTERSECT SELECT relation FROM sluice_internal.surplus ORDER BY 1));
 END $$;
 
 -- Each call gets a run of its own: one that was queued before might start before the caller commits.
@@ -155,7 +159,7 @@ RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     owner integer := sluice_internal.job_id(job);
 BEGIN
-    UPDATE sluice_internal.job j SET version = version + 1
+    UPDATE sluice_internal.job j SET version = version + 1, changed_at = now()
     WHERE id = owner AND j.kind IN (SELECT name FROM sluice_internal.kind WHERE fuzzy);
     IF NOT FOUND THEN
         PERFORM sluice_internal.refuse('terms are for the fuzzy kinds, and job %L is of another', job);

@@ -1,5 +1,42 @@
 -- The bookkeeping of runs.
 
+-- A label tells other sessions that a transaction does a job's `work`, or is there to `help`. It is an advisory lock
+-- that nothing waits for. Its second key is random, so that no one can hold it first.
+CREATE OR REPLACE FUNCTION sluice_internal.label(purpose text, job integer)
+RETURNS integer LANGUAGE sql IMMUTABLE
+RETURN ({{lock_base}} + 2 * (job % 100000000) + (purpose = 'help')::integer + 1);
+
+CREATE OR REPLACE FUNCTION sluice_internal.wear_label(purpose text, job integer)
+RETURNS boolean LANGUAGE sql
+RETURN pg_try_advisory_xact_lock_shared(sluice_internal.label(purpose, job), hashtext(gen_random_uuid()::text));
+
+-- Any role could wear one too. Only those that may run jobs count.
+CREATE OR REPLACE FUNCTION sluice_internal.labelled(purpose text, job integer)
+RETURNS integer[] LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT ARRAY(
+        SELECT l.pid FROM pg_locks l, pg_stat_clear_snapshot(), pg_stat_get_activity(l.pid) a
+        WHERE locktype = 'advisory' AND granted AND objsubid = 2 AND classid = sluice_internal.label(purpose, job)
+          AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+          AND (has_table_privilege(usesysid, 'sluice_internal.lease'::regclass, 'UPDATE') OR pg_has_role(
+              usesysid, (SELECT relowner FROM pg_class WHERE oid = 'sluice_internal.lease'::regclass), 'MEMBER')))
+$$;
+
+-- A session belongs to the role that logged in, which a role that it has been SET to may not signal.
+CREATE OR REPLACE FUNCTION sluice_internal.end_sessions(pids integer[], wait_ms integer)
+RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET role = 'none' AS $$
+DECLARE
+    pid integer;
+BEGIN
+    FOREACH pid IN ARRAY pids LOOP
+        BEGIN
+            PERFORM pg_terminate_backend(pid, wait_ms);
+        EXCEPTION WHEN insufficient_privilege THEN
+            RAISE WARNING USING ERRCODE = 'SLUIC', MESSAGE = format(
+                'role %s can''t end process %s, so others may wait for its locks: %s', session_user, pid, SQLERRM);
+        END;
+    END LOOP;
+END $$;
+
 -- When each job should next run, unless it is paused or has been given up on. A run marked as running may have
 -- lost its process, which only trying the job's lock can tell. So it counts as a death here.
 CREATE OR REPLACE VIEW sluice_internal.due AS
@@ -15,6 +52,23 @@ LATERAL (SELECT bool_or(mode = 'rebuild') AS rebuilds, bool_or(status = 'running
 LATERAL (SELECT j.version <> s.seen_version OR r.running IS NOT NULL AS is_asked) a
 WHERE NOT j.paused AND (s.deaths < {{most_deaths}} OR is_asked);
 
+CREATE OR REPLACE VIEW sluice_internal.live_server AS
+SELECT host, pid, started_at, seen_at FROM sluice_internal.server WHERE seen_at > now() - interval '20 seconds';
+
+-- The jobs that have been due for over a minute with a live server, and that no process is running.
+CREATE OR REPLACE VIEW sluice_internal.overdue AS
+SELECT job_id, d.name, since
+FROM sluice_internal.due d JOIN sluice_internal.job j ON j.id = d.job_id JOIN sluice_internal.job_state s USING (job_id),
+LATERAL (SELECT min(asked_at) FILTER (WHERE status IN ('queued', 'running')) AS asked_at,
+                greatest(max(started_at), max(finished_at)) AS last_at, bool_or(status = 'running') AS is_begun
+         FROM sluice_internal.run WHERE job_id = j.id) r,
+greatest(least(d.due_at, r.asked_at, CASE WHEN j.version <> s.seen_version THEN j.changed_at END),
+         -- A run that is long, or a pause, may end after the next was due.
+         r.last_at,
+         CASE WHEN j.version <> s.seen_version THEN j.changed_at END) since
+WHERE since < now() - interval '1 minute' AND EXISTS (TABLE sluice_internal.live_server)
+  AND CASE WHEN r.is_begun THEN sluice_internal.labelled('work', j.id) = '{}' ELSE true END;
+
 -- Begin a run, with the job's run lock held elsewhere. It serves every queued request. For a job that has been
 -- given up on, it returns only `refusal`, and for a scheduled run that is no longer due, nothing.
 CREATE OR REPLACE FUNCTION sluice_internal.start_run(
@@ -29,16 +83,17 @@ BEGIN
         RETURN;
     ELSIF EXISTS (SELECT FROM sluice_internal.run WHERE job_id = job AND status = 'running') THEN
         -- That run has lost the lock, but its transaction may live on, and hold ours up.
-        PERFORM pg_terminate_backend(pid, 5000)
-        FROM sluice_internal.lock_holders('work', job) pid JOIN pg_stat_activity USING (pid) WHERE usename = session_user;
+        PERFORM sluice_internal.end_sessions(sluice_internal.labelled('work', job), 5000);
     END IF;
+    INSERT INTO sluice_internal.uptime SELECT now() WHERE NOT EXISTS (TABLE sluice_internal.uptime);
     WITH dead AS (
         UPDATE sluice_internal.run
         SET status = 'failed', finished_at = now(), error = 'the process died or lost its connection during this run'
         WHERE job_id = job AND status = 'running' RETURNING mode, started_at
     )
-    -- A restart of the database is no fault of the job's.
-    SELECT rebuild OR bool_or(mode = 'rebuild') IS TRUE, (max(started_at) > pg_postmaster_start_time() IS TRUE)::integer
+    -- A restart or crash of the database is no fault of the job's.
+    SELECT rebuild OR bool_or(mode = 'rebuild') IS TRUE, (max(started_at) >= greatest(
+        pg_postmaster_start_time(), (SELECT min(since) FROM sluice_internal.uptime)) IS TRUE)::integer
     INTO rebuild, died FROM dead;
     SELECT * INTO s FROM sluice_internal.job_state WHERE job_id = job;
     IF NOT FOUND THEN
@@ -96,11 +151,12 @@ RETURNS void LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     WHERE job_id = job AND EXISTS (SELECT FROM failed);
 $$;
 
--- Called first in a run's transaction, which `guard` and `start_run` know by this lock.
+-- Called first in a run's transaction, which `guard` and `start_run` know by its label.
 CREATE OR REPLACE FUNCTION sluice_internal.begin_work(job integer)
 RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    PERFORM pg_catalog.pg_advisory_xact_lock(sluice_internal.lock_space('work'), job);
+    PERFORM sluice_internal.wear_label('work', job);
+    PERFORM FROM sluice_internal.job_state WHERE job_id OPERATOR(pg_catalog.=) job FOR NO KEY UPDATE;
     BEGIN
         -- Else a long query would keep its locks after its process was killed.
         PERFORM pg_catalog.set_config('client_connection_check_interval', '500', true);
@@ -113,8 +169,8 @@ END $$;
 CREATE OR REPLACE FUNCTION sluice_internal.begin_help(job integer)
 RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    PERFORM pg_advisory_xact_lock_shared(sluice_internal.lock_space('help'), job);
-    IF NOT EXISTS (SELECT FROM sluice_internal.lock_holders('work', job)) THEN
+    PERFORM sluice_internal.wear_label('help', job);
+    IF sluice_internal.labelled('work', job) = '{}' THEN
         RAISE 'the run has ended';
     END IF;
 END $$;
@@ -123,7 +179,7 @@ CREATE OR REPLACE FUNCTION sluice_internal.end_help(job integer)
 RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF EXISTS (SELECT FROM sluice_internal.job j WHERE id = job AND shards IS NOT NULL) THEN
-        PERFORM pg_terminate_backend(pid) FROM sluice_internal.lock_holders('help', job) pid;
+        PERFORM sluice_internal.end_sessions(sluice_internal.labelled('help', job), 0);
     END IF;
 END $$;
 
@@ -132,14 +188,14 @@ END $$;
 -- as writers queue behind such a waiter. If the process gives no pulse for `silence`, it ends both sessions.
 -- Those of the run's workers end with it.
 CREATE OR REPLACE FUNCTION sluice_internal.guard(job integer, worker integer, silence interval)
-RETURNS boolean LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '250ms' AS $$
+RETURNS boolean LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '100ms' AS $$
 DECLARE
     started timestamptz := clock_timestamp();
     remaining interval;
 BEGIN
     LOOP
         BEGIN
-            PERFORM pg_advisory_xact_lock_shared(sluice_internal.lock_space('work'), job);
+            PERFORM FROM sluice_internal.job_state WHERE job_id = job FOR SHARE;
             RAISE SQLSTATE 'SLUIC';  -- gives the lock back
         EXCEPTION
             WHEN SQLSTATE 'SLUIC' THEN
@@ -154,9 +210,9 @@ BEGIN
                            greatest(1000 * extract(epoch FROM remaining), 1)::integer::text, true);
         IF remaining < '0' OR EXISTS (SELECT FROM pg_locks WHERE NOT granted AND locktype = 'relation'
                                       AND worker = ANY (pg_blocking_pids(pid))) THEN
-            PERFORM pg_terminate_backend(pid, 200) FROM sluice_internal.lock_holders('work', job) pid WHERE pid = worker;
+            PERFORM sluice_internal.end_sessions(ARRAY[worker], 200) WHERE worker = ANY (sluice_internal.labelled('work', job));
             PERFORM sluice_internal.end_help(job);
-            PERFORM pg_terminate_backend(pg_backend_pid()) WHERE remaining < '0';
+            PERFORM sluice_internal.end_sessions(ARRAY[pg_backend_pid()], 0) WHERE remaining < '0';
             RETURN true;
         END IF;
     END LOOP;

@@ -2,8 +2,7 @@
 -- also behind a pooler.
 
 CREATE OR REPLACE VIEW sluice_internal.job_to_run AS
-SELECT j.*, p.choice, p.max_basket_size AS last_max_basket_size, sluice_internal.is_cron(j.schedule) AS schedule_is_cron,
-    sluice_internal.is_cron(j.rebuild_schedule) AS rebuild_schedule_is_cron,
+SELECT j.*, p.choice,
     (SELECT json_object_agg(f.item, json_build_array(f.terms, f.peaks::text[]))
      FROM sluice_internal.fixed_terms f WHERE f.job_id = j.id) AS fixed_terms
 FROM sluice_internal.job_in_force j JOIN sluice_internal.published p ON p.job_id = j.id;
@@ -16,8 +15,7 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE VIEW sluice_internal.run_state AS
-SELECT s.*, r.set_id, r.baskets, r.ignored_lines, r.patterns, r.rules, r.unit, r.events,
-    r.left_out_baskets, r.min_support, r.min_count, r.max_length, r.max_basket_size,
+SELECT s.*, r.set_id, r.baskets, r.patterns, r.rules, r.events,
     r.window_moves_at <= now() AS window_moves, now() AS now, sluice_internal.last_skip() <> s.skips_seen AS overflowed,
     j.fingerprint = sluice_internal.fingerprint(j) AS plan_holds, pg_backend_pid() AS pid,
     coalesce(j.timezone, 'UTC') AS timezone, j.filter_path
@@ -28,6 +26,5 @@ CREATE OR REPLACE FUNCTION sluice_internal.lock_state(job integer)
 RETURNS SETOF sluice_internal.run_state LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM sluice_internal.begin_work(job);
-    PERFORM FROM sluice_internal.job_state WHERE job_id OPERATOR(pg_catalog.=) job FOR NO KEY UPDATE;
     RETURN QUERY SELECT * FROM sluice_internal.run_state WHERE job_id OPERATOR(pg_catalog.=) job;
 END $$;

@@ -25,6 +25,8 @@ sa.Sequence("result_id", metadata=metadata, schema=metadata.schema)
 # See `sql/30_queue.sql`.
 for counter in ("inbox_size", "delivered", "skipped"):
     sa.Sequence(counter, metadata=metadata, schema=metadata.schema)
+for memory in ("last_entry", "last_write"):
+    sa.Sequence(memory, minvalue=-(2**63), metadata=metadata, schema=metadata.schema)
 
 
 # What users set. Runs only read it, so altering a job never waits for one.
@@ -37,6 +39,7 @@ sa.Table(
     sa.Column("filter_sql", sa.Text),
     sa.Column("filter_path", sa.Text),  # the search path to read it under
     required("created_at", TIME, "now()"),
+    required("changed_at", TIME, "now()"),  # when `version` last rose
     required("paused", sa.Boolean, "false"),
     required("version", sa.BigInteger, "1"),
     # How the source is read and captured, and the state of the catalog that this was worked out from.
@@ -72,7 +75,7 @@ sa.Table(
     sa.Column("error", sa.Text),
     required("failures", sa.Integer, "0"),
     required("deaths", sa.Integer, "0"),  # runs in a row whose process died
-    required("needs_reread", sa.Boolean, "false"),  # the next run reads all rows into the model
+    required("needs_reread", sa.Boolean, "false"),  # after an upgrade; it keeps the automatic terms
     sa.Column("drifted_baskets", sa.BigInteger),  # how many differed, when a rebuild last found any
     sa.Column("drifted_at", TIME),
     sa.Column("checked_at", TIME),
@@ -93,6 +96,7 @@ sa.Table(
     sa.Column("reads", TEXTS),
     sa.Column("seal", sa.Text),
     sa.Column("epoch", pg.UUID),
+    sa.Column("key_columns", TEXTS),
 )
 
 # What a job needs of such a table. Without key columns, a change to what it reads makes it rebuild.
@@ -137,9 +141,19 @@ sa.Table(
     sa.Column("changed_baskets", sa.BigInteger),
     sa.Column("error", sa.Text),
     sa.Column("error_detail", sa.Text),  # unlike `error`, it may quote the source
+    required("asked_at", TIME, "now()"),
     sa.Index("run_job", "job_id", "id"),
     sa.Index("run_open", "job_id", postgresql_where=sa.text("status IN ('queued', 'running')")),
 )
+
+# A job's run lock is the lock on its row here.
+sa.Table("lease", metadata, key("job_id", sa.Integer))
+
+# It has no rows. Deliveries take turns by locking it.
+sa.Table("delivery", metadata, key("id", sa.Integer))
+
+# When a run first found this table empty, as a crash leaves every unlogged table.
+sa.Table("uptime", metadata, required("since", TIME), prefixes=["UNLOGGED"])
 
 # When the process that is running a job last gave a sign of life.
 sa.Table("pulse", metadata, key("job_id", sa.Integer), required("at", TIME))

@@ -10,6 +10,7 @@ from psycopg import sql
 from pgsluice import database
 from pgsluice.database import Connection, wire
 from pgsluice.jobs import Column, Job
+from pgsluice.signs import spelled
 from pgsluice_miners.core import Dictionary, Strings
 
 INTEGERS = ("int2", "int4", "int8")
@@ -139,7 +140,7 @@ class Source:
             f"FROM {self.rows()}) s({', '.join(names)}, {test}) WHERE {test}"
         )
         with psycopg.RawServerCursor(self.connection, "pgsluice_source") as cursor:
-            cursor.execute(query, self._parameters, binary=True)
+            cursor.execute(self._spelled(query), self._parameters, binary=True)
             while batch := cursor.fetchmany(_WIDE_BATCH // longest):
                 yield self._narrowed([wire.column_of(values) for values in zip(*batch, strict=True)])
 
@@ -236,9 +237,13 @@ class Source:
             yield from self._execute(query)
             return
         with psycopg.RawServerCursor(self.connection, "pgsluice_source") as cursor:
-            cursor.execute(query, self._parameters, binary=True)
+            cursor.execute(self._spelled(query), self._parameters, binary=True)
             yield from iter(cursor.fetchone, None)
 
     def _execute(self, query: str) -> psycopg.RawCursor[tuple[Any, ...]]:
         # A raw cursor leaves alone any % in the user's filter and names.
-        return psycopg.RawCursor(self.connection).execute(query, self._parameters, binary=True)
+        return psycopg.RawCursor(self.connection).execute(self._spelled(query), self._parameters, binary=True)
+
+    def _spelled(self, query: str) -> str:
+        """The names that we give to ranges have signs that a database's encoding may lack."""
+        return spelled(query, wire.codec_of(self.connection))

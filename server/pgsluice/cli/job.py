@@ -7,9 +7,11 @@ from decimal import Decimal, InvalidOperation
 from typing import Annotated, Any
 
 import typer
+from psycopg.errors import LockNotAvailable
 
 from pgsluice.cli.common import Database, JobName, ready_connection, with_flags
 from pgsluice.cli.results import Output
+from pgsluice.database import transaction
 from pgsluice.errors import PgsluiceError, UsageError
 from pgsluice.terminal import tables
 from pgsluice.terminal.streams import say
@@ -74,7 +76,8 @@ def configure(
     given = {option: parsed(option, value) for option, value in options.items() if value is not None} | more
     arguments = "".join(f", {option} => %s::{_TYPES.get(option, 'text[]')}" for option in given)
     with ready_connection(database) as connection:
-        connection.execute(f"SELECT sluice.{function}(%s{arguments})", [name, *given.values()])
+        with transaction(connection, ""):
+            connection.execute(f"SELECT sluice.{function}(%s{arguments})", [name, *given.values()])
         for (reason,) in connection.execute(
             "SELECT reread_reason FROM sluice.jobs WHERE job = %s AND capture = 'reread'", [name]
         ):
@@ -162,4 +165,18 @@ def _calling(action: str, done: str, help: str) -> None:
 
 _calling("pause", "Paused", "Stop running a job. Its results stay, and changes are still noted.")
 _calling("resume", "Resumed", "Run a paused job again.")
-_calling("drop", "Dropped", "Remove a job, with its triggers and results. Its source stays.")
+
+
+@app.command()
+def drop(name: JobName, database: Database = None) -> None:
+    """Remove a job, with its triggers and results. Its source stays."""
+    from pgsluice.capture import triggers
+
+    with ready_connection(database) as connection:
+        with transaction(connection, ""):
+            connection.execute("SELECT sluice.drop_job(%s)", [name])
+        say(f"Dropped job {name}.")
+        try:
+            triggers.sweep(connection)
+        except LockNotAvailable:
+            say("Some tables are locked. Their triggers do nothing, and a server will remove them.")

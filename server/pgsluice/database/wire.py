@@ -4,6 +4,7 @@ NULL is None in an array of texts, NaN in one of floats, and `NULL` in one of in
 integers: microseconds from the start of 2000, UTC.
 """
 
+import codecs
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +14,10 @@ import numpy as np
 import psycopg
 from psycopg.adapt import Dumper
 from psycopg.pq import Format
+from psycopg.types.string import StrDumperUnknown
 
+from pgsluice.database.connections import Connection
+from pgsluice.signs import spelled
 from pgsluice_miners.core import Array, Strings, kernel, offsets_of
 
 NULL = np.iinfo(np.int64).min
@@ -111,6 +115,41 @@ class Packed:
     oid: int
 
 
+def codec_of(connection: Connection) -> str | None:
+    """Python's name for the database's encoding, or None if all text is to be sent as it is."""
+    name = str(connection.info.parameter_status("server_encoding"))
+    try:
+        codec = codecs.lookup(name.replace("WIN", "cp").replace("KOI8", "koi8_")).name
+    except LookupError:
+        return None
+    return None if codec == "utf-8" else codec
+
+
+def as_stored(column: Array, codec: str | None) -> Array:
+    """A column as a connection that `spell_signs` writes it."""
+    if codec is None or column.dtype != object:
+        return column
+    return np.fromiter((spelled(text, codec) if isinstance(text, str) else text for text in column), object)
+
+
+def spell_signs(connection: Connection) -> None:
+    """From now on, spell out what the database's encoding lacks. No text from the source has any of that."""
+    if codec := codec_of(connection):
+
+        class Texts(StrDumperUnknown):
+            def dump(self, obj: str) -> psycopg.abc.Buffer | None:
+                return super().dump(spelled(obj, codec))
+
+        class Columns(_PackedDumper):
+            def dump(self, obj: Packed) -> bytes:
+                if obj.oid != psycopg.postgres.types["text"].array_oid:
+                    return obj.data
+                return pack(as_stored(unpack(obj.data).texts(), codec), "text").data
+
+        connection.adapters.register_dumper(str, Texts)
+        connection.adapters.register_dumper(Packed, Columns)
+
+
 def pack(column: Array, type_: str) -> Packed:
     """A column as an array of a type in `_LAYOUTS`; for any other type, of `text`."""
     if type_ in _LAYOUTS:
@@ -139,7 +178,7 @@ class _PackedDumper(Dumper):
         return (Packed, obj.oid)  # type: ignore[return-value]
 
     def upgrade(self, obj: Packed, format: psycopg.adapt.PyFormat) -> "_PackedDumper":
-        typed = _PackedDumper(Packed)
+        typed = type(self)(Packed)
         typed.oid = obj.oid
         return typed
 

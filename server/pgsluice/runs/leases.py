@@ -4,17 +4,20 @@ The lock sits in a transaction on a connection of its own. So it spans a run's s
 through a pooler, and goes with the process. Exactness rests on the state's row lock, not on this.
 """
 
-import select
+import logging
+import selectors
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 import psycopg
+from psycopg.pq import DiagnosticField
 
 from pgsluice import database
 from pgsluice.database import Connection, Pool
 from pgsluice.errors import Unreachable
 
+log = logging.getLogger(__name__)
 _SQL = database.queries("runs")
 
 # Seconds without a sign of life after which the database cuts a process loose. It gives six in that time.
@@ -70,13 +73,17 @@ class Lease:
     def _verdict(self) -> bool:
         """Wait for the guard, which ends with the transaction."""
         pgconn, gave_way = self._connection.pgconn, False
-        with suppress(psycopg.OperationalError):
+        with suppress(psycopg.OperationalError), selectors.DefaultSelector() as selector:
+            selector.register(pgconn.socket, selectors.EVENT_READ)
             while True:
                 while pgconn.is_busy():
-                    select.select([pgconn.socket], [], [])
+                    selector.select()
                     pgconn.consume_input()
                 if (result := pgconn.get_result()) is None:
                     break
+                if cause := result.error_field(DiagnosticField.MESSAGE_PRIMARY):
+                    message = "a run lost its guard: %s"
+                    log.warning(message, cause.decode(errors="replace"), extra={"action": "guard_lost"})
                 gave_way = result.ntuples > 0 and result.get_value(0, 0) == b"t"
         return gave_way
 
@@ -92,7 +99,9 @@ def opened(pool: Pool, job_id: int) -> Iterator[Lease]:
     """A lease that is yet to be taken."""
     with pool.connection() as connection:
         try:
-            connection.execute(_SQL["begin_lease"].format(silence=SILENCE))
+            connection.execute(
+                _SQL["begin_lease"].format(silence=SILENCE, untimed=database.untimed(connection))
+            )
             yield Lease(pool, connection, job_id)
         finally:
             with suppress(psycopg.Error):

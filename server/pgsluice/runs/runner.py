@@ -11,7 +11,8 @@ import psycopg
 from psycopg import errors, sql
 
 from pgsluice import database, jobs
-from pgsluice.database import Connection, Pool, schema
+from pgsluice.capture import triggers
+from pgsluice.database import Connection, Pool, schema, wire
 from pgsluice.errors import PgsluiceError, Unreachable
 from pgsluice.runs import leases
 from pgsluice.runs.failures import failure_of
@@ -92,10 +93,11 @@ class Runner:
             said = failure_of(
                 PgsluiceError("the process was stopped during this run") if interrupted else error
             )
-            texts = ", ".join(sql.Literal(text).as_string() for text in said)
-            failure = f"{lease.job_id}, {ids}, {texts}, {interrupted}"
             # Without a connection the record stays `running`, and the next run marks it failed.
             with suppress(psycopg.OperationalError, Unreachable), self._pool.connection() as connection:
+                wire.spell_signs(connection)
+                texts = ", ".join(sql.Literal(text).as_string(connection) for text in said)
+                failure = f"{lease.job_id}, {ids}, {texts}, {interrupted}"
                 database.alone(connection, f"SELECT sluice_internal.fail_run({failure})", durable=True)
             if isinstance(error, KeyboardInterrupt):
                 raise
@@ -126,13 +128,20 @@ class Runner:
                     time.sleep(1)
                     deadline = time.monotonic() + LOCK_PATIENCE
                 else:
-                    with self._pool.connection() as connection:
-                        repair = f"SELECT sluice_internal.prepare({lease.job_id})"
-                        database.alone(connection, repair, durable=True)
+                    self._repair(lease, request)
             lease.renew()
+
+    def _repair(self, lease: Lease, request: Request) -> None:
+        def between(done: float) -> None:
+            lease.renew()
+            request.report("putting the triggers in place", done)
+
+        with self._pool.connection() as connection:
+            triggers.prepare(connection, lease.job_id, between)
 
     def _attempt(self, lease: Lease, run_ids: list[int], request: Request) -> Outcome:
         with self._pool.connection() as connection:
+            wire.spell_signs(connection)
             # The model is out of the cache until the commit is certain.
             run = Run(connection, run_ids, request, self._held.pop(lease.job_id, None))
             job = run.held.job if run.held else jobs.load(connection, lease.job_id)
@@ -145,5 +154,5 @@ class Runner:
                 self._held[job.id] = run.held
             for (table, change), rows in outcome.changes.items():
                 if change == "added" and rows >= _ANALYZE_AFTER:
-                    connection.execute(f"ANALYZE (SKIP_LOCKED) sluice_internal.{table}")
+                    database.alone(connection, f"ANALYZE (SKIP_LOCKED) sluice_internal.{table}")
             return outcome

@@ -37,6 +37,7 @@ _GAUGES = {
     "shards": "The trees that its baskets are split over.",
     "workers": "Dask workers that held its shards at its last change.",
     "pending_changes": "Queued keys that no run has read yet.",
+    "overdue_seconds": "How long it has been due without a run, once that is over a minute.",
     "checked_timestamp_seconds": "When the last good run read the source.",
     "refreshed_timestamp_seconds": "When the last run that changed anything did so.",
 }

@@ -6,7 +6,7 @@ forgets nothing. Whichever server takes a job's lock first runs it.
 
 import logging
 import os
-import select
+import selectors
 import socket
 import threading
 import time
@@ -22,6 +22,7 @@ from apscheduler.jobstores.base import JobLookupError
 from apscheduler.schedulers.background import BackgroundScheduler
 
 from pgsluice import database
+from pgsluice.capture import triggers
 from pgsluice.database import Connection, Pool, schema
 from pgsluice.errors import PgsluiceError, Unreachable
 from pgsluice.runs import Outcome, Request, Runner
@@ -38,6 +39,8 @@ HEARTBEAT = 5
 GRACE = 5  # for runs under way to finish after a stop
 LONGEST_RECONNECT = 8
 REST = 3
+LOST = 2  # for APScheduler to begin a run that has a free worker
+SWEEP = 10
 
 
 class Due(NamedTuple):
@@ -63,14 +66,17 @@ class Server:
         # One worker is kept for updates, so that they never wait behind rebuilds.
         self._most_long = max(workers - 1, 1)
         self._scheduler = BackgroundScheduler(
-            executors={"default": ThreadPoolExecutor(self._most_long + 1)},
-            # By default a run that waits a second for a free worker is dropped. `_busy` rules out overlaps.
-            job_defaults={"misfire_grace_time": None, "max_instances": 2},
+            executors={"default": ThreadPoolExecutor(self._most_long + 1), "chores": ThreadPoolExecutor(1)},
+            # By default, what is a second late is dropped.
+            job_defaults={"misfire_grace_time": None},
             timezone=UTC,
         )
+        self._scheduler.add_job(self._sweep, "interval", seconds=SWEEP, executor="chores")
         self._lock = threading.Lock()
         self._booked: dict[int, datetime] = {}  # jobs with APScheduler, for a time to come
-        self._busy: dict[int, Due] = {}  # jobs running, or due and waiting for a worker
+        self._busy: dict[int, Due] = {}  # jobs that have been given a worker
+        self._unbegun: set[int] = set()  # those of them that it has not taken up
+        self._overdue: set[str] = set()
         self._started: dict[int, float] = {}  # when each job last had its turn
         self._resting: dict[int, float] = {}  # jobs that could not start, and until when they wait
         self._stopping = False
@@ -116,11 +122,19 @@ class Server:
                 connection.execute(_SQL["heartbeat"], me)
                 # Else one busy table with a rare schedule would fill the inbox, and every job would rebuild.
                 database.alone(connection, "SELECT sluice_internal.deliver()")
+                self._log_overdue(connection)
                 beat_at = time.monotonic() + HEARTBEAT
             self._book(connection)
             self.heard_at = time.monotonic()
             self._sleep(POLL, connection)
         connection.execute(_SQL["leave"], [self._id])
+
+    def _log_overdue(self, connection: Connection) -> None:
+        overdue: dict[str, datetime] = dict(connection.execute(_SQL["overdue"]).fetchall())
+        for name in overdue.keys() - self._overdue:
+            since = overdue[name].isoformat(" ", "seconds")
+            log.warning("%s: overdue since %s", name, since, extra={"action": "job_overdue", "job": name})
+        self._overdue = set(overdue)
 
     def _book(self, connection: Connection) -> None:
         jobs = [Due(*row) for row in connection.execute(_SQL["due"])]
@@ -129,7 +143,10 @@ class Server:
         with self._lock:
             for job_id in set(self._booked) - active:
                 self._unbook(job_id)
-            for job in sorted(jobs, key=lambda job: (job.is_long, self._started.get(job.job_id, 0))):
+            for job_id in self._unbegun:
+                if time.monotonic() > self._started[job_id] + LOST:
+                    self._run_without_scheduler(self._busy[job_id])
+            for job in sorted(jobs, key=lambda job: self._started.get(job.job_id, 0)):
                 if job.job_id in self._busy or self._resting.get(job.job_id, 0) > time.monotonic():
                     continue
                 if job.seconds > 0 and self._booked.get(job.job_id) != job.at:
@@ -141,9 +158,19 @@ class Server:
                 elif job.seconds <= 0 and self._has_room_for(job):
                     self._unbook(job.job_id)
                     self._busy[job.job_id], self._started[job.job_id] = job, time.monotonic()
-                    self._scheduler.add_job(self._run, "date", [job], id=str(job.job_id))
+                    self._unbegun.add(job.job_id)
+                    self._scheduler.add_job(self._run, "date", [job])
+
+    def _run_without_scheduler(self, job: Due) -> None:
+        """APScheduler may drop a submission, and waits with one if the clock is set back."""
+        facts = {"action": "submission_lost", "job": job.name}
+        log.warning("%s: its run did not begin; starting it directly", job.name, extra=facts)
+        self._started[job.job_id] = time.monotonic()
+        threading.Thread(target=self._run, args=[job]).start()
 
     def _has_room_for(self, job: Due) -> bool:
+        if len(self._busy) > self._most_long:
+            return False
         # A run that kills the process takes the others with it. Jobs on their last try therefore run one at a
         # time, so that only the culprit is given up on.
         if job.is_last_try and any(other.is_last_try for other in self._busy.values()):
@@ -156,39 +183,57 @@ class Server:
             self._scheduler.remove_job(str(job_id))
 
     def _run(self, job: Due) -> None:
+        with self._lock:
+            if job.job_id not in self._unbegun or self._busy[job.job_id] is not job:
+                return
+            self._unbegun.remove(job.job_id)
         started, outcome, name = time.monotonic(), None, job.name
+        # A failure that can't be recorded leaves the job due.
+        rest: float = REST
         try:
             if not self._stopping:
                 outcome = self._runner.run(job.job_id, Request(scheduled=True, update_only=not job.is_long))
         except (psycopg.Error, PgsluiceError) as error:
             cause = database.describe(error)
             log.warning("%s: can't run: %s", name, cause, extra={"action": "run_not_started", "job": name})
-            # The failure could not be recorded, so the job is still due.
-            self._resting[job.job_id] = time.monotonic() + REST
         else:
-            # A job that another server is running is still due. Without a rest, this would spin.
-            self._resting[job.job_id] = 0 if outcome else time.monotonic() + POLL / 2
+            # So does another server's run of it. Without a rest, this would spin.
+            rest = 0 if outcome else POLL / 2
         finally:
             with self._lock:
+                self._resting[job.job_id] = time.monotonic() + rest
                 del self._busy[job.job_id]
         self._wake()
         if outcome:
             for observer in self.observers:
                 observer(name, outcome, time.monotonic() - started)
 
+    def _sweep(self) -> None:
+        """What fails here is tried again, and `_watch` reports a lost database."""
+
+        def between(_: float) -> None:
+            if self._stopping:
+                raise PgsluiceError("stopping")
+
+        with suppress(psycopg.Error, PgsluiceError), self._pool.connection() as connection:
+            triggers.sweep(connection, between)
+
     def _wake(self) -> None:
         with suppress(OSError):
             self._ring.send(b"!")
 
     def _sleep(self, seconds: float, connection: Connection | None = None) -> None:
-        sockets = [self._bell.fileno(), *([connection.fileno()] if connection else [])]
-        if sockets[0] in select.select(sockets, [], [], seconds)[0]:
-            self._bell.recv(4096)
+        with selectors.DefaultSelector() as selector:
+            selector.register(self._bell, selectors.EVENT_READ)
+            if connection:
+                selector.register(connection.fileno(), selectors.EVENT_READ)
+            if any(key.fileobj is self._bell for key, _ in selector.select(seconds)):
+                self._bell.recv(4096)
 
     def _shut_down(self) -> None:
         self._stopping = True
         deadline = time.monotonic() + GRACE
-        while self._busy and time.monotonic() < deadline:
+        while len(self._busy) > len(self._unbegun) and time.monotonic() < deadline:
             time.sleep(0.05)
         self._runner.stop()
         self._scheduler.shutdown()

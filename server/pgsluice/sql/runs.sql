@@ -2,11 +2,11 @@
 SELECT * FROM sluice_internal.load_job(%s::integer)
 
 -- begin_lease: The transaction that holds a job's run lock. It ends if this process falls silent.
-BEGIN ISOLATION LEVEL READ COMMITTED;
-SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = '{silence}s'
+BEGIN ISOLATION LEVEL READ COMMITTED; {untimed};
+SET LOCAL idle_in_transaction_session_timeout = '{silence}s'
 
 -- lease: Take a job's run lock if it is free.
-SELECT pg_catalog.pg_try_advisory_xact_lock(sluice_internal.lock_space('run'), %s::integer)
+SELECT sluice_internal.try_lease(%s::integer)
 
 -- pulse: Tell `guard` that the process is alive.
 INSERT INTO sluice_internal.pulse VALUES ({job_id}, pg_catalog.now()) ON CONFLICT (job_id) DO UPDATE SET at = excluded.at
@@ -28,6 +28,9 @@ SELECT s.*, pg_catalog.set_config('TimeZone', s.timezone, true),
     pg_catalog.set_config('search_path', pg_catalog.concat_ws(
         ', ', s.filter_path, nullif(pg_catalog.current_setting('search_path'), '')), true)
 FROM sluice_internal.lock_state(%s::integer) s
+
+-- next_times: When a job's two schedules are next due, after a moment for each.
+SELECT sluice_internal.next_time('schedule', %s, %s, %s), sluice_internal.next_time('rebuild_schedule', %s, %s, %s)
 
 -- needs_rebuild: Whether a marker is queued; NULL if nothing is.
 SELECT pg_catalog.bool_or(keys IS NULL) FROM sluice_internal.queued(%s::integer)

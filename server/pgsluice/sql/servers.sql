@@ -15,14 +15,17 @@ ON CONFLICT (id) DO UPDATE SET seen_at = excluded.seen_at
 DELETE FROM sluice_internal.server WHERE id = %s
 
 -- live: The servers that have been heard from lately.
-SELECT host, pid, started_at, seen_at FROM sluice_internal.server
-WHERE seen_at > pg_catalog.now() - interval '20 seconds' ORDER BY started_at
+SELECT * FROM sluice_internal.live_server ORDER BY started_at
+
+-- overdue: The jobs that a server should have begun by now.
+SELECT name, since FROM sluice_internal.overdue
 
 -- status: Each job's freshness, and whether it fails a check with this greatest age.
-SELECT j.job, j.kind, j.state, j.checked_at, j.refreshed_at, j.pending_changes, j.next_run_at, j.error,
-    j.state = 'failed' OR j.state <> 'paused'
+SELECT j.job, j.kind, j.state, j.checked_at, j.refreshed_at, j.pending_changes, j.next_run_at, d.since AS overdue_since,
+    j.error, j.state = 'failed' OR j.state <> 'paused'
         AND coalesce(j.checked_at, o.created_at) < pg_catalog.now() - %s::interval AS is_stale
-FROM sluice.jobs j JOIN sluice_internal.job o ON o.name = j.job ORDER BY j.job
+FROM sluice.jobs j JOIN sluice_internal.job o ON o.name = j.job LEFT JOIN sluice_internal.overdue d ON d.job_id = o.id
+ORDER BY j.job
 
 -- shards: Where they were at each job's last change.
 SELECT job, shard, worker, baskets, memory FROM sluice_internal.shard ORDER BY job, shard
@@ -30,6 +33,7 @@ SELECT job, shard, worker, baskets, memory FROM sluice_internal.shard ORDER BY j
 -- metrics: Each job's state and gauges.
 SELECT job, state, baskets, patterns, rules, pending_changes, shards,
     (SELECT count(DISTINCT worker) FROM sluice_internal.shard s WHERE s.job = jobs.job) AS workers,
+    coalesce(extract(epoch FROM pg_catalog.now() - d.since), 0)::float8 AS overdue_seconds,
     extract(epoch FROM checked_at)::float8 AS checked_timestamp_seconds,
     extract(epoch FROM refreshed_at)::float8 AS refreshed_timestamp_seconds
-FROM sluice.jobs
+FROM sluice.jobs LEFT JOIN sluice_internal.overdue d ON d.name = job

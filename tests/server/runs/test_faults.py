@@ -9,6 +9,7 @@ from pgsluice.capture.source import Source
 from pgsluice.database import schema
 from pgsluice.runs import Request, Runner
 from pgsluice_miners.baskets.reader import LineReader
+from tests.serving import crash_a_backend
 from tests.shop import Shop
 
 OTHERS = (
@@ -133,6 +134,28 @@ def test_a_crash_of_the_database_loses_nothing_and_empties_no_job_unnoticed(clus
         with database.connect(cluster.restart(immediate=True)) as shop.db:
             shop.check("lines", mode="update")
             shop.check("fleeting", query="TABLE fleeting", mode="rebuild")
+
+
+def test_a_crash_of_one_backend_empties_no_job_unnoticed_and_is_no_jobs_fault(cluster):
+    schema.migrate(url := cluster.start())
+    with database.Pool(url) as pool:
+        with database.connect(url) as db:
+            shop = Shop(db, pool)
+            shop.table()
+            shop.fill("ab", "ab")
+            db.execute("ALTER TABLE lines SET UNLOGGED")
+            shop.create()
+            shop.check()
+        crash_a_backend(url)
+        with database.connect(url) as shop.db:
+            shop.check(mode="rebuild")
+            assert shop.job().baskets == 0
+            # As if two runs had killed their process, and the crash had then ended a third.
+            shop.db.execute(
+                "UPDATE sluice_internal.job_state SET deaths = 2; "
+                "UPDATE sluice_internal.run SET status = 'running' WHERE id = 1"
+            )
+            shop.check()
 
 
 def test_a_rebuild_that_fails_while_the_next_pages_are_on_their_way_can_be_tried_again(ready, monkeypatch):
