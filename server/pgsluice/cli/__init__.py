@@ -14,7 +14,7 @@ from pgsluice.cli import admin, db, demo, explain, job, load, mine, report, resu
 from pgsluice.cli.common import URL_VARIABLE, Database
 from pgsluice.database import describe
 from pgsluice.errors import PgsluiceError, UsageError
-from pgsluice.terminal.streams import messages, printable, say
+from pgsluice.terminal.streams import messages, printable, say, spell_signs
 
 app = typer.Typer(
     help="Keep patterns and rules about your PostgreSQL tables current as the rows change.",
@@ -60,6 +60,7 @@ def _hide_url() -> None:
 
 def main() -> None:
     memory.for_a_command()
+    spell_signs()
     logs.send_to(say, logging.Formatter("%(message)s"))
     if any(argument.startswith("--database") for argument in sys.argv):
         _hide_url()
