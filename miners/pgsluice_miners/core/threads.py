@@ -6,12 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import TypeVar
 
-import numba
+import loky  # type: ignore[import-untyped]
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-_THREADS = int(os.environ.get("PGSLUICE_THREADS") or numba.config.NUMBA_DEFAULT_NUM_THREADS)
+# The cores that this process may use, within a container's limit.
+CORES: int = loky.cpu_count()
+_THREADS = int(os.environ.get("PGSLUICE_THREADS") or CORES)
 # Below this many array entries, waking a thread costs more than it saves.
 _SMALL = 20_000
 

@@ -1,11 +1,13 @@
 """A PostgreSQL of our own, for users who name no database."""
 
 import os
+import sys
 from pathlib import Path
 
 from platformdirs import user_data_path
 
 from pgsluice.embedded.cluster import Cluster
+from pgsluice.errors import PgsluiceError
 
 __all__ = ["HOME_VARIABLE", "Cluster", "binaries", "home", "start", "stop"]
 
@@ -19,14 +21,23 @@ def home() -> Path:
 
 def start() -> str:
     """Start the server unless it runs, and return its URL."""
-    return Cluster(home()).start()
+    return _cluster().start()
 
 
 def stop() -> bool:
     """Stop the server, and tell whether it was running."""
-    return Cluster(home()).stop()
+    return _cluster().stop()
 
 
 def binaries() -> Path:
     """The folder of the server's programs, such as psql and pg_dump."""
-    return Cluster(home()).binaries()
+    return _cluster().binaries()
+
+
+def _cluster() -> Cluster:
+    if sys.platform == "win32":
+        raise PgsluiceError(
+            "there is no embedded PostgreSQL on Windows: "
+            "name a database with --database or PGSLUICE_DATABASE_URL"
+        )
+    return Cluster(home())

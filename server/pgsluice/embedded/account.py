@@ -1,21 +1,26 @@
 """Who runs the server: the user, or an unprivileged account in place of root, which PostgreSQL refuses."""
 
 import os
-import pwd
 import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pgsluice.errors import PgsluiceError
+
+if TYPE_CHECKING:
+    import pwd
 
 UNPRIVILEGED = ("pgsluice", "postgres", "nobody")
 
 
-def stand_in() -> pwd.struct_passwd | None:
+def stand_in() -> "pwd.struct_passwd | None":
     """The account that runs the server for root, or None for any other user."""
     if os.geteuid() != 0:
         return None
+    import pwd  # Windows has none, and every command imports this module.
+
     for name in UNPRIVILEGED:
         with suppress(KeyError):
             return pwd.getpwnam(name)

@@ -27,6 +27,7 @@ def fetch(name: str, spec: str, folder: Path, remedy: str, is_data: bool = False
                 try:
                     _download(spec, folder, is_data)
                 except Exception as error:  # Rattler's errors share no base class.
+                    shutil.rmtree(folder, ignore_errors=True)
                     reason = str(error).strip().partition("\n")[0]
                     raise PgsluiceError(f"can't fetch {name} from conda-forge ({reason}): {remedy}") from None
                 complete.touch()
@@ -47,7 +48,10 @@ def _download(spec: str, folder: Path, is_data: bool) -> None:
             if not records:
                 raise LookupError(f"it has no {spec}")
             newest = max(records, key=lambda record: (record.version, record.build_number))
-            await download_and_extract(rattler.Client(), newest.url, folder, newest.sha256)
+            # It takes a hash, but doesn't check it.
+            found, _ = await download_and_extract(rattler.Client(), newest.url, folder)
+            if found != newest.sha256:
+                raise ValueError(f"{newest.file_name} does not have the SHA-256 that the channel lists")
         else:
             machine = rattler.VirtualPackage.detect()
             records = await rattler.solve(["conda-forge"], [spec], gateway=gateway, virtual_packages=machine)

@@ -1,7 +1,6 @@
 """Shards as actors on a Dask cluster. Each is only a cache of the job's snapshot."""
 
 import logging
-import os
 import pickle
 import threading
 import time
@@ -18,6 +17,7 @@ from pgsluice import database
 from pgsluice.errors import PgsluiceError
 from pgsluice.shards import worker
 from pgsluice.shards.site import JobShards, ShardLost, Site
+from pgsluice_miners.core.threads import CORES
 from pgsluice_miners.options.settings import TreeOptions
 
 log = logging.getLogger(__name__)
@@ -122,7 +122,7 @@ class Cluster:
             dashboard_address=None,
             scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
             worker_dashboard_address="127.0.0.1:0",
-            n_workers=os.cpu_count(),
+            n_workers=CORES,
             threads_per_worker=1,
             memory_limit=0,
             silence_logs=logging.CRITICAL,
