@@ -65,8 +65,8 @@ def shown(lines: Lines, kind: str, **options: object) -> Shown:
     """What a job on these lines would show."""
     miner, results = mine_lines(lines, kind, **options)
     counted = miner.counted(results)
-    counts, results = counted.counts, counted.counts.results
-    insights = find_insights(counts, Thresholds.of(kind, **options).max_consequent)
+    counts = counted.counts
+    insights = find_insights(counts)
 
     def named(rows: Array, values: Iterable[T]) -> dict[Itemset, T]:
         itemsets = [frozenset(counted.names[row[row >= 0]]) for row in counts.items(rows)]
@@ -77,8 +77,7 @@ def shown(lines: Lines, kind: str, **options: object) -> Shown:
         named(rows, map(Change, onsets.tolist(), (rows[:, 0] < counts.counter.first_item).tolist()))
         for rows, onsets, *_ in find_changes(counts)
     )
-    rows = results.patterns.rows[results.rules.pattern[insights.rule]]
-    return Shown(named(rows, insights.quantity_matters.tolist()), trends, declines)
+    return Shown(named(insights.rows, insights.quantity_matters.tolist()), trends, declines)
 
 
 def differences(shop: Shop, kind: str = "frequent", **options: object) -> list[tuple[str, Itemset]]:

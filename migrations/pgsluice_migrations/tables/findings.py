@@ -5,26 +5,37 @@ from sqlalchemy.dialects import postgresql as pg
 
 from pgsluice_migrations.tables.parts import TEXTS, TIME, key, metadata, required, results
 
+_SIDES = ("antecedent", "consequent")
+
+# Few insights are published rules, so they have counts of their own.
 sa.Table(
     "insight",
     metadata,
     key("set_id", sa.Integer),
     key("rank", sa.Integer),
-    required("rule_id", sa.BigInteger),
+    sa.Column("rule_id", sa.BigInteger),
     required("p_value", sa.Double),
     sa.Column("family", sa.Integer),
     sa.Column("quantity_matters", sa.Boolean),
+    sa.Column("pattern_id", sa.BigInteger),
+    *(required(side, sa.Text) for side in _SIDES),
+    *(required(f"{side}_items", TEXTS) for side in _SIDES),
+    *(sa.Column(f"{side}_terms", TEXTS) for side in _SIDES),
+    # As in `rule_pack`, and in 1/result_set.unit.
+    *(required(name, sa.BigInteger) for name in ("count", "antecedent_count", "consequent_count", "baskets")),
+    *(sa.Column(name, sa.Double) for name in ("overlap", "value", "since_number")),
+    sa.Column("since", TIME),  # runs count the whole history, but an upgrade may bring rows that did not
 )
 
-# Few of these are published rules, so they have counts of their own.
+# A graph insight's sides are published patterns.
 sa.Table(
     "graph_insight",
     metadata,
     key("set_id", sa.Integer),
     key("rank", sa.Integer),
     sa.Column("rule_id", sa.BigInteger),
-    *(required(f"{side}_id", sa.BigInteger) for side in ("antecedent", "consequent")),
-    *(required(side, sa.Text) for side in ("antecedent", "consequent")),
+    *(required(f"{side}_id", sa.BigInteger) for side in _SIDES),
+    *(required(side, sa.Text) for side in _SIDES),
     *(required(name, sa.Double) for name in ("count", "antecedent_count", "consequent_count", "p_value")),
     required("baskets", sa.BigInteger),
     required("family", sa.Integer),

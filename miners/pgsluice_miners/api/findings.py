@@ -1,6 +1,7 @@
 """A mining's findings as records. They cost more than its rules, and so wait until they are asked for."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from math import isnan
 from threading import Lock
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from pgsluice_miners.api.tables import Records
 from pgsluice_miners.core import Array
 from pgsluice_miners.counts.results import Results
 from pgsluice_miners.errors import MiningError
-from pgsluice_miners.findings import Changes, find_changes, find_insights
+from pgsluice_miners.findings import Changes, find_changes
 from pgsluice_miners.incremental.counter import Counted
 from pgsluice_miners.incremental.miner import BasketMiner
 
@@ -54,15 +55,15 @@ def findings_of(
     miner: BasketMiner,
     results: Results,
     segments: Mapping[str, Results],
-    rules: Sequence[Rule],
-    max_consequent: int,
     to_time: Callable[[int], Any],
 ) -> Findings:
-    """The `rules` are the records of those in the `results`, in their order."""
     counted = miner.counted(results)
+    (left, right, *ranked), counts, overlaps, values, _, _ = miner.insights(counted)
+    sides = _spelled(miner, counted, left), _spelled(miner, counted, right)
     insights = Records(Insight)
-    for rank, (rule, *rest) in _ranked(find_insights(counted.counts, max_consequent)):
-        insights.append(Insight(*vars(rules[counted.rules[rule]]).values(), rank, *rest))  # type: ignore[call-arg]
+    for rank, (x, y, sums, overlap, value, *rest) in _ranked([*sides, counts.T, overlaps, values, *ranked]):
+        rule = Rule.of((*x, *y), sums, overlap, miner.unit, len(miner), None, None if isnan(value) else value)
+        insights.append(Insight(*vars(rule).values(), rank, *rest))  # type: ignore[call-arg]
 
     def changes(found: Changes) -> Records[Change]:
         rows = _ranked(found._replace(rows=_spelled(miner, counted, found.rows)))

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from html import escape
-from math import isnan
 from typing import Any
 
 from pgsluice_miners.api.cells import text_of
@@ -79,10 +78,10 @@ class Mined:
 def mined_of(miner: BasketMiner, results: Results, given: Thresholds, to_time: ToTime) -> Mined:
     """For the `results` that the miner has just given."""
 
-    def of_set(own: SetMiner, results: Results, given: Thresholds) -> tuple[Mined, list[Rule]]:
+    def of_set(own: SetMiner, results: Results, given: Thresholds) -> Mined:
         patterns, chosen = _patterns(miner, results, to_time), own.in_force(given)
         rules = _rules(patterns, results, miner.unit)
-        mined = Mined(
+        return Mined(
             Records(Pattern, sorted(patterns, key=lambda p: (-p.count, len(p.items), p.items))),
             Records(Rule, sorted(rules, key=lambda r: (-r.confidence, -r.count, r.antecedent, r.consequent))),
             float(results.min_support),
@@ -93,15 +92,14 @@ def mined_of(miner: BasketMiner, results: Results, given: Thresholds, to_time: T
             len(own),
             Later("a segment has only patterns and rules: findings are those of all baskets"),
         )
-        return mined, rules
 
-    whole, rules = of_set(miner.whole, results, given)
+    whole = of_set(miner.whole, results, given)
     segments, in_segment = miner.mine_segments(given, results), miner.segment_thresholds(given)
     return replace(
         whole,
-        _findings=Later(partial(findings_of, miner, results, segments, rules, given.max_consequent, to_time)),
+        _findings=Later(partial(findings_of, miner, results, segments, to_time)),
         window_start=None if miner.window_start == ALWAYS else to_time(miner.window_start),
-        segments={name: of_set(own, segments[name], in_segment)[0] for name, own in miner.segments().items()},
+        segments={name: of_set(own, segments[name], in_segment) for name, own in miner.segments().items()},
     )
 
 
@@ -123,13 +121,12 @@ def _patterns(miner: BasketMiner, results: Results, to_time: ToTime) -> list[Pat
 
 def _rules(patterns: list[Pattern], results: Results, unit: int) -> list[Rule]:
     rules = []
-    columns = (column.tolist() for column in vars(results.rules).values())
+    columns, counts = (
+        (column.tolist() for column in vars(results.rules).values()),
+        results.patterns.counts.tolist(),
+    )
     for whole, left, right, a, b, overlap in zip(*columns, strict=True):
         p, x, y = patterns[whole], patterns[left], patterns[right]
-        expected, a, b = (a * b if isnan(overlap) else overlap / unit) / p.baskets, a / unit, b / unit
-        sides, counts = (x.items, x.terms, y.items, y.terms), (p.count, a, b, p.baskets, expected)
-        leverage = (p.count - expected) / p.baskets
-        conviction = None if a == p.count else (a - expected) / (a - p.count)
-        measures = p.support, p.count / a, p.count / expected
-        rules.append(Rule(*sides, *counts, *measures, p.since, p.value, leverage, conviction))
+        sides = x.items, x.terms, y.items, y.terms
+        rules.append(Rule.of(sides, (counts[whole], a, b), overlap, unit, p.baskets, p.since, p.value))
     return rules

@@ -1,6 +1,8 @@
 """The rows of the library's results. Their fields are named as the columns of the server's views."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from math import isnan
 from typing import Any, ClassVar
 
 Items = tuple[str, ...]
@@ -48,6 +50,30 @@ class Rule(Record):
     value: float | None
     leverage: float
     conviction: float | None  # None for a rule without exceptions
+
+    @staticmethod
+    def of(
+        sides: Any,
+        counts: Sequence[int],
+        overlap: float,
+        unit: int,
+        baskets: int,
+        since: Any,
+        value: float | None,
+    ) -> "Rule":
+        """From the first four fields, and the counts of the whole and of each side, in units of degree."""
+        whole, a, b = counts
+        count, expected = whole / unit, (a * b / unit if isnan(overlap) else overlap) / (unit * baskets)
+        conviction = None if a == whole else (a / unit - expected) / ((a - whole) / unit)
+        measures = (
+            whole / (unit * baskets),
+            whole / a,
+            count / expected,
+            since,
+            value,
+            (count - expected) / baskets,
+        )
+        return Rule(*sides, count, a / unit, b / unit, baskets, expected, *measures, conviction)  # type: ignore[call-arg]
 
 
 @dataclass(frozen=True)

@@ -182,7 +182,7 @@ class LineReader:
         return batch
 
     def _sold(self, lines: _Entries, members: Members, count: int) -> tuple[list[_Entries], list[_Entries]]:
-        """The entries of the lines' items and of each column of categories; and apart, the latter's returns."""
+        """The entries of the items and of each column of categories; and apart, the latter's returns."""
         if not self._options.shape.has_items:
             return [_Entries(NONE, NONE, NONE, lines.values[:0])], []
         items, *categories = (

@@ -2,9 +2,7 @@
 
 from typing import NamedTuple, Protocol
 
-from scipy.sparse import csr_array
-
-from pgsluice_miners.core import Array
+from pgsluice_miners.core import Array, Ragged
 
 
 class Strata(NamedTuple):
@@ -22,9 +20,19 @@ class Strata(NamedTuple):
         return len(self.periods) + 1, len(self.sizes) + 1
 
 
+class Holders(NamedTuple):
+    """Some baskets, with those of some members that they hold."""
+
+    times: Array
+    segments: Array
+    sizes: Array
+    members: Ragged  # as rising places among those asked for
+
+
 class Counter(Protocol):
     """Counts in one set of baskets. Those of disjoint sets add up, if they number their members alike."""
 
+    parts: int  # the number of places that its baskets are spread over
     unit: int  # the degree of full membership: 1 if all is crisp
     first_item: int  # member `first_item + i` is item i in any quantity. Those below it are terms
     member_counts: Array  # by member: the sum of its degrees
@@ -41,5 +49,8 @@ class Counter(Protocol):
         counted in one segment alone.
         """
 
-    def pairs(self, first: int, last: int, largest: int) -> csr_array:
-        """By item and item: the baskets that hold both, from one time to another and up to a size."""
+    def holders(self, members: Array, first: int) -> Holders:
+        """The baskets that hold any of `members[first:]`. With 0, the others may come too.
+
+        The members are all items or all terms. A term must fit to a half or more.
+        """

@@ -131,8 +131,13 @@ def triangle(rows: int) -> int:
 
 
 @lean_kernel
-def _count_row(baskets: Ragged, tids: Ragged, item: int, row: Array, seen: Array | None) -> int:
-    """Add the item's baskets to `row`. List in `seen` the items that were at 0, and return how many."""
+def count_row(
+    baskets: Ragged, tids: Ragged, item: int, row: Array, seen: Array | None, end: int | None
+) -> int:
+    """Add the item's baskets to `row`. List in `seen` the items that were at 0, and return how many.
+
+    With an `end`, the baskets' items must rise, and only those below it are counted.
+    """
     offsets, items, holders = baskets.offsets, baskets.values, tids.values
     size, last = 0, len(holders) - 1
     for at in range(tids.offsets[item], tids.offsets[item + 1]):
@@ -143,6 +148,8 @@ def _count_row(baskets: Ragged, tids: Ragged, item: int, row: Array, seen: Array
         basket = np.uint64(holders[np.uint64(at)])
         for entry in range(np.uint64(offsets[basket]), np.uint64(offsets[basket + np.uint64(1)])):
             other = np.uint32(items[entry])
+            if end is not None and other >= end:
+                break
             count = row[other]
             row[other] = count + 1
             if seen is not None:
@@ -160,10 +167,10 @@ def _nearest(
     row, seen, keys = np.zeros(width, np.int32), np.empty(width + 1, np.uint32), np.empty(most)
     for item in range(stride[0], width, stride[1]):
         if 16 * (tids.offsets[item + 1] - tids.offsets[item]) < width:
-            size = _count_row(baskets, tids, item, row, seen)
+            size = count_row(baskets, tids, item, row, seen, None)
         else:
             # With so many baskets, one look along the row costs less than listing on the way.
-            size = _count_row(baskets, tids, item, row, None)
+            size = count_row(baskets, tids, item, row, None, None)
             for other in range(width):
                 seen[np.uint64(size)] = other
                 size += row[other] > 0
@@ -179,7 +186,7 @@ def _rows(baskets: Ragged, tids: Ragged, first: int, end: int) -> tuple[Array, A
         np.empty((width, 2), np.int32),
     )
     for item in range(first, end):
-        size, used = _count_row(baskets, tids, item, row, seen), offsets[item - first]
+        size, used = count_row(baskets, tids, item, row, seen, None), offsets[item - first]
         if used + size > len(cells):
             cells = np.concatenate((cells, cells))
         for i in range(size):
@@ -234,7 +241,7 @@ def _among(
         for cell in cells:
             for place in range(cell % most + 1):
                 row[np.uint32(lists[cell // most, place])] = 0
-        _count_row(baskets, tids, item, row, None)
+        count_row(baskets, tids, item, row, None, None)
         for cell in cells:
             owner, last = divmod(cell, most)
             for place in range(last + 1):

@@ -18,12 +18,12 @@ from pgsluice_miners.stats.contrast import Contrast, log_chance
 _OTHERS = 0.15
 
 
-def beyond_categories(counts: PatternCounts, left: Array, right: Array, since: Array) -> Array:
+def beyond_categories(counts: PatternCounts, left: Array, right: Array) -> Array:
     """The log p-value of each rule's weakest test among the baskets that hold a member's category instead."""
     logs = np.full(len(left), -np.inf)
     for at, side, wider, other, is_shared in _widenings(counts, left, right):
         itemsets = np.hstack([side, other]), side, np.hstack([wider, other]), wider
-        both, group, hits, total = _counted(counts, itemsets, since[at])
+        both, group, hits, total = _counted(counts, itemsets)
         rest = total - group - is_shared[:, None] * (hits - both)
         tested = np.where(
             rest[:, 0] >= _OTHERS * total[:, 0], log_chance(Contrast(both, group, hits, total)), -np.inf
@@ -32,7 +32,7 @@ def beyond_categories(counts: PatternCounts, left: Array, right: Array, since: A
     return logs
 
 
-def echoes(counts: PatternCounts, left: Array, right: Array, since: Array) -> Array:
+def echoes(counts: PatternCounts, left: Array, right: Array) -> Array:
     """Which of these rules hold only through a narrower one among them."""
     known, found = Dictionary(), np.zeros(len(left), np.bool_)
     numbers = known.add(Strings.of_rows(sort_rows(np.hstack([left, right]))))
@@ -47,7 +47,7 @@ def echoes(counts: PatternCounts, left: Array, right: Array, since: Array) -> Ar
             np.hstack([side, other]),
             side,
         )
-        both, group, hits, total, narrow_both, narrow = _counted(counts, itemsets, since[at])
+        both, group, hits, total, narrow_both, narrow = _counted(counts, itemsets)
         outside = Contrast(both - narrow_both, group - narrow, hits - narrow_both, total - narrow)
         found[echo[log_chance(outside) > LOG_CLEAR]] = True
     return found[numbers]
@@ -65,5 +65,5 @@ def _widenings(counts: PatternCounts, left: Array, right: Array) -> Iterator[tup
             yield at, side[at], wider, other[at], is_shared
 
 
-def _counted(counts: PatternCounts, itemsets: tuple[Array, ...], since: Array) -> list[Array]:
-    return np.split(counts.count(stack_rows(*itemsets), np.tile(since, len(itemsets))), len(itemsets))
+def _counted(counts: PatternCounts, itemsets: tuple[Array, ...]) -> list[Array]:
+    return np.split(counts.count(stack_rows(*itemsets)), len(itemsets))

@@ -1,8 +1,8 @@
 """Trends and declines: itemsets that have become more or less common, and still are.
 
-Every item and pattern is counted once by period, and so are the pairs that stand out at either end of the
-history. Only those with a clear step are tested. In the fuzzy kinds, items are taken in any quantity, and a
-term is named only where an item's quantities have shifted.
+Every item and pattern is counted once by period, and so is each pair that a search of all pairs puts forward.
+Only those with a clear step are tested. In the fuzzy kinds, items are taken in any quantity, and a term is
+named only where an item's quantities have shifted.
 
 >>> from pgsluice_miners.api import lines_of, mine_lines
 >>> miner, results = mine_lines(lines_of([["tea"]] * 60 + [["jam"]] * 40), "up_to_date")
@@ -15,7 +15,6 @@ term is named only where an item's quantities have shifted.
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from scipy import special
 
 from pgsluice_miners.core import Array, Dictionary, Strings
 from pgsluice_miners.findings.counts import Counts, Periods
@@ -28,8 +27,6 @@ from pgsluice_miners.stats import correction
 from pgsluice_miners.stats.ranking import MOST_SHOWN, diverse_order
 from pgsluice_miners.stats.tails import p_values
 
-# Pairs that are no patterns are looked for in the oldest and the newest tenth, within these limits.
-_PAIR_BASKETS, _PAIR_BASKET_SIZE, _PAIRS = 10_000, 100, 2000
 # "Now" is this share of the baskets, or as many as put the change this many standard deviations from none.
 _NOW, _NOW_DEVIATIONS = 1 / 20, 4
 
@@ -63,11 +60,8 @@ class _Itemsets(NamedTuple):
     counts: PatternCounts
 
     def candidates(self) -> Array:
-        counts = self.counts
-        times, stretch = counts.counter.times, min(counts.baskets // 10, _PAIR_BASKETS)
-        oldest, newest = counts.start_of_newest(np.array([counts.baskets - stretch, stretch]))
-        pairs = (_close_pairs(counts, *span) for span in ((0, oldest), (newest, len(times))))
-        return candidates(counts, counts.patterns.rows, *pairs)
+        periods = self.counts.periods(LEAST)
+        return candidates(self.counts, self.counts.patterns.rows, periods.strata, len(periods.firsts) - 1)
 
     def parts(self, steps: Steps) -> Parts:
         return ItemsetParts(self.counts, steps)
@@ -94,25 +88,6 @@ def search_changes(counts: Counts, search: Search) -> tuple[Changes, Changes]:
         _ranked(counts, search, steps, periods) for steps in find_steps(counts, search.candidates(), periods)
     )
     return _not_undone(trends, declines), _not_undone(declines, trends)
-
-
-def _close_pairs(counts: PatternCounts, start: int, end: int) -> Array:
-    """The pairs of items that most exceed chance in a stretch of the distinct times, patterns or not."""
-    times, baskets = counts.counter.times, counts.counter.time_counts[start:end].sum()
-    # One time may have any number of baskets, which would take too much memory.
-    if not 0 < baskets <= 10 * _PAIR_BASKETS:
-        return np.zeros((0, 2), np.int64)
-    matrix = counts.counter.pairs(times[start], times[end - 1], _PAIR_BASKET_SIZE)
-    alone, cells = matrix.diagonal().astype(float), matrix.tocoo()
-    at = np.flatnonzero((cells.data >= LEAST) & (cells.row < cells.col))
-    pairs, together = np.column_stack([cells.row[at], cells.col[at]]), cells.data[at]
-    expected = alone[pairs].prod(axis=1) / baskets
-    surprise = np.where(
-        (together > expected) & counts.constraints.allow(pairs), special.kl_div(together, expected), 0
-    )
-    # Ties at the limit go out together, so the choice doesn't depend on how items are numbered.
-    chosen: Array = pairs[surprise > (np.sort(surprise)[-_PAIRS] if len(pairs) > _PAIRS else 0)]
-    return chosen
 
 
 def _ranked(counts: Counts, search: Search, steps: Steps, periods: Periods) -> Changes:

@@ -55,7 +55,9 @@ class Counts:
         self, rows: Array, since: Array | int = ALWAYS, strata: Strata = POOLED, segments: Array | None = None
     ) -> Array:
         """By itemset and stratum, the count as it is published, times `unit`."""
-        return self.counter.count(rows, _each(since, rows), strata, segments)[:, -1]
+        if self.unit == 1:
+            return self.count(rows, since, strata, segments)
+        return self.counter.count(sort_rows(rows), _each(since, rows), strata, segments)[:, -1]
 
     @cached_property
     def baskets_from(self) -> Array:

@@ -16,6 +16,7 @@ from pgsluice_miners.findings.parts import ItemsetParts
 from pgsluice_miners.findings.pattern_counts import PatternCounts
 from pgsluice_miners.findings.step_tests import StepTests
 from pgsluice_miners.findings.steps import LEAST_STEP, Steps, candidates, log_ratio
+from pgsluice_miners.options.tuning import smallest_group
 from pgsluice_miners.stats import correction
 from pgsluice_miners.stats.contrast import Contrast, log_chance
 from pgsluice_miners.stats.ranking import MOST_SHOWN, diverse_order
@@ -61,8 +62,9 @@ class _InSegments:
 
 
 def find_differences(counts: PatternCounts, patterns: Array) -> Differences:
-    """Among all items and these patterns."""
-    splits, rows, found = _InSegments(counts), candidates(counts, patterns), []
+    """Among all items, all pairs and these patterns."""
+    splits, found = _InSegments(counts), []
+    rows = candidates(counts, patterns, BY_SEGMENT, splits.count)
     batches = np.array_split(rows, len(rows) * len(splits.baskets) // _CELLS + 1)
     more, *columns, logs = map(
         np.concatenate, zip(*(_standing_out(counts, part) for part in batches), strict=True)
@@ -116,5 +118,6 @@ def _standing_out(counts: PatternCounts, rows: Array) -> tuple[Array, ...]:
     table = np.where(more, held, hits - held), np.where(more, sizes, baskets - sizes), hits, baskets
     logs = log_chance(Contrast(*(column[:, None].astype(float) for column in table)))
     columns = more, rows[row], segment, np.where(more, held, total - held), total, logs
-    # Baskets without a segment are only ever the rest.
-    return tuple(column[segment < len(counts.counter.segment_counts) - 1] for column in columns)
+    # Baskets without a segment are only ever the rest. So are those of a tiny one, for privacy.
+    is_group = (segment < len(counts.counter.segment_counts) - 1) & (sizes >= smallest_group(counts.baskets))
+    return tuple(column[is_group] for column in columns)

@@ -1,14 +1,15 @@
 """Insights: rules that beat chance and each simpler rule, by more than their circumstances explain.
 
-Those are basket size, seasons, segments and categories.
+Those are basket size, seasons, segments and categories. The rules are those of every pattern, and of the
+pairs that a search of all pairs puts forward. All are counted over the whole history.
 
 Each test is four counts, and most rules fail their first. Only the best rule of each itemset is then counted
 by size and by period. A fuzzy rule is tested twice: as its items in any quantity, and for what its terms add.
 
 >>> from pgsluice_miners.api import lines_of, mine_lines
->>> miner, results = mine_lines(lines_of([["tea", "milk"], ["jam", "bread"]] * 30))
->>> len(results.rules), len(find_insights(miner.counted(results).counts, 1).rule)
-(4, 2)
+>>> miner, results = mine_lines(lines_of([["tea", "milk"], ["jam", "bread"]] * 30), min_support=1)
+>>> len(results.rules), len(find_insights(miner.counted(results).counts).left)
+(0, 2)
 """
 
 from collections.abc import Iterator
@@ -16,15 +17,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgsluice_miners.core import Array, Strings, distinct, sort_rows
-from pgsluice_miners.counts.results import ALWAYS
+from pgsluice_miners.core import Array, Strings, distinct, sort_rows, stack_rows
 from pgsluice_miners.findings import categories, comparisons
 from pgsluice_miners.findings.comparisons import QUANTITY_CLAIMS, Comparison
 from pgsluice_miners.findings.counts import BY_SEGMENT
 from pgsluice_miners.findings.families import families_of, numbered
 from pgsluice_miners.findings.pattern_counts import PatternCounts
 from pgsluice_miners.findings.rule_tests import RuleTests, Tables
-from pgsluice_miners.findings.subsets import Evidence, first_of_each
+from pgsluice_miners.findings.rules import Rules, confident_rules
+from pgsluice_miners.findings.subsets import Evidence, first_of_each, first_passing, in_order
 from pgsluice_miners.stats import correction
 from pgsluice_miners.stats.ranking import MOST_SHOWN, diverse_order
 from pgsluice_miners.stats.tails import p_values
@@ -36,102 +37,80 @@ _ITEMS = QUANTITY_CLAIMS
 
 
 class Insights(NamedTuple):
-    """One entry for each, the best first."""
+    """One entry for each, the best first. The sides have terms only where the quantity matters."""
 
-    rule: Array  # its place in the results' rules
+    left: Array  # an itemset matrix
+    right: Array
     p_value: Array  # of its weakest test, corrected
     family: Array  # from 1, in the order of their best insights
     quantity_matters: Array
 
+    @property
+    def rows(self) -> Array:
+        return sort_rows(np.hstack([self.left, self.right]))
 
-def find_insights(counts: PatternCounts, max_consequent: int) -> Insights:
+
+def find_insights(counts: PatternCounts) -> Insights:
     """The rules worth reading: at most one for each set of items."""
-    rules, rows = counts.results.rules, counts.patterns.rows
-    together = counts.patterns.counts[rules.pattern]
-    product = rules.antecedent_count * (rules.consequent_count / counts.unit)
-    overlap = np.where(np.isnan(rules.overlap), product, rules.overlap)
-    gain = together - overlap / counts.results.baskets[rules.pattern]
-    lifted = np.flatnonzero(gain > 0)
-    if len(lifted) == 0:
-        return Insights(lifted, np.zeros(0), lifted, np.zeros(0, np.bool_))
-    since = counts.patterns.since[rules.pattern[lifted]]
-    if counts.counter.first_item:
-        found = _fuzzy_claims(counts, max_consequent, lifted, since, gain[lifted])
-    else:
-        found = [_Claims(counts, max_consequent, lifted, since, _ITEMS).proven()]
-    rule, strength, matters = map(np.concatenate, zip(*found, strict=True))
-    items = sort_rows(counts.items(rows[rules.pattern[rule]]))
+    found = [_by_terms(counts)] if counts.term_count > 1 and counts.given.max_consequent else []
+    found += [_by_items(counts)] if counts.item_count > 1 and counts.given.max_consequent else []
+    rules = Rules.joined([each.rules for each in found])
+    strength = np.concatenate([np.zeros(0), *(each.strength for each in found)])
     # An itemset that passed both as terms and as items shows its terms, with the worth of both.
+    items = sort_rows(counts.items(rules.rows))
     itemsets, best = distinct(Strings.of_rows(items))[1], first_of_each(items)
     worth = np.bincount(itemsets, strength)[itemsets[best]]
-    rule, strength, matters, items = rule[best], strength[best], matters[best], items[best]
+    rules, strength, items = rules.take(best), strength[best], items[best]
 
-    sides = np.hstack([counts.items(rows[side[rule]]) for side in (rules.antecedent, rules.consequent)])
-    shares = together[rule] / [rules.antecedent_count[rule], rules.consequent_count[rule]]
-    families = families_of(sides, closeness=shares.prod(axis=0))
+    matters = rules.left[:, 0] < counts.counter.first_item
+    closeness = rules.confidence * counts.degrees(rules.rows)[:, 0] / counts.degrees(rules.right)[:, 0]
+    families = families_of(counts.items(rules.rows), closeness)
     parts = np.flatnonzero(matters), np.flatnonzero(~matters)
-    order = np.concatenate([at[diverse_order(items[at], worth[at], families[at])] for at in parts])[
-        :MOST_SHOWN
-    ]
+    order = np.concatenate([at[diverse_order(items[at], worth[at], families[at])] for at in parts])
+    order = order[:MOST_SHOWN]
     p_value = p_values(correction.LOG_ALPHA - strength[order])
-    return Insights(rule[order], p_value, numbered(families[order]), matters[order])
+    return Insights(rules.left[order], rules.right[order], p_value, numbered(families[order]), matters[order])
 
 
 class _Proven(NamedTuple):
-    rule: Array
+    rules: Rules
     strength: Array  # how far its corrected log p-value is below the level
-    quantity_matters: Array
 
 
-def _fuzzy_claims(
-    counts: PatternCounts, max_consequent: int, lifted: Array, since: Array, gain: Array
-) -> list[_Proven]:
-    """The rules whose terms matter, and then those that stand for items that go together."""
-    plausible = _Claims(counts, max_consequent, lifted, since, 0).above_chance()
+def _by_items(counts: PatternCounts) -> _Proven:
+    level = correction.for_rules(counts.item_count, np.array([2]), 1)[0] - correction.LOG_ALPHA
+    pairs = counts.item_pairs.going_together(float(counts.given.min_confidence), level, counts.hold_targets)
+    rows = stack_rows(sort_rows(pairs), in_order(counts.without_terms(counts.patterns.rows)))
+    return _Claims(counts, confident_rules(counts, rows[first_of_each(rows)]), _ITEMS).proven()
+
+
+def _by_terms(counts: PatternCounts) -> _Proven:
+    # The search counts whole baskets, and a confidence sums degrees.
+    confidence = float(counts.given.min_confidence) / 2
+    pairs = counts.term_pairs().going_together(confidence, -_LOG_PLAUSIBLE, counts.hold_targets)
+    rules = confident_rules(counts, in_order(stack_rows(pairs, counts.patterns.rows)))
+    plausible = _Claims(counts, rules, 0).above_chance()
     claims = np.arange(QUANTITY_CLAIMS).repeat(len(plausible))
-    each = np.tile(plausible, QUANTITY_CLAIMS)
-    by_terms = _Claims(counts, max_consequent, lifted[each], since[each], claims).proven()
-    # The terms that add most to chance describe their items, which are tested over the longest lifetime.
-    rules, items = counts.results.rules, sort_rows(counts.items(counts.patterns.rows))
-    itemsets = distinct(Strings.of_rows(items))[1]
-    sides = itemsets[rules.antecedent[lifted]], itemsets[rules.consequent[lifted]]
-    splits, order = distinct(Strings.of_numbers(*sides))[1], np.argsort(-gain, kind="stable")
-    best = order[np.unique(splits[order], return_index=True)[1]]
-    earliest = since[best]
-    np.minimum.at(earliest, splits, since)
-    # Terms can fall short of the support in earlier baskets where their items already go together.
-    recent = best[earliest != ALWAYS]
-    best, earliest = np.append(best, recent), np.append(earliest, np.full(len(recent), ALWAYS))
-    return [by_terms, _Claims(counts, max_consequent, lifted[best], earliest, _ITEMS).proven()]
+    return _Claims(counts, rules.take(np.tile(plausible, QUANTITY_CLAIMS)), claims).proven()
 
 
 class _Claims:
-    """Rules, each with what is claimed for it, and the time from which it is tested."""
+    """Rules, each with what is claimed for it."""
 
-    def __init__(
-        self, counts: PatternCounts, max_consequent: int, rule: Array, since: Array, claim: Array | int
-    ) -> None:
-        rules = counts.results.rules
-        self._counts, self._rule, self._since = counts, rule, since
-        self._claim = np.broadcast_to(claim, len(rule))
-        self._sides = rules.antecedent[rule], rules.consequent[rule]
-        left, right = (counts.lengths[side] for side in self._sides)
-        self._dimensions = counts.patterns.rows.shape[1], counts.patterns.rows.shape[1], _ITEMS + 1
-        self._shapes = np.ravel_multi_index((left, right, self._claim), self._dimensions)
+    def __init__(self, counts: PatternCounts, rules: Rules, claim: Array | int) -> None:
+        self._counts, self._rules, self._by_terms = counts, rules, not np.array_equal(claim, _ITEMS)
+        left, right = ((side >= 0).sum(axis=1) for side in (rules.left, rules.right))
+        self._lengths, longest = left + right, counts.given.max_consequent
+        self._dimensions = rules.left.shape[1] + 1, rules.right.shape[1] + 1, _ITEMS + 1
+        self._shapes = np.ravel_multi_index((left, right, claim), self._dimensions)
         if self._by_terms:
-            factors = correction.for_rules(counts.term_count, left + right, max_consequent)
+            factors = correction.for_rules(counts.term_count, self._lengths, longest)
             factors += np.log(2 * QUANTITY_CLAIMS)
         else:
-            factors = correction.for_rules(counts.item_count, left + right, max_consequent)
+            factors = correction.for_rules(counts.item_count, self._lengths, longest)
             factors += np.log(2 if counts.counter.first_item else 1)
-        if counts.results.timed:
-            factors += correction.for_starts(len(counts.counter.times), since == ALWAYS)
         self._evidence = Evidence(correction.LOG_ALPHA - factors)
         self._tests = RuleTests(counts)
-
-    @property
-    def _by_terms(self) -> bool:
-        return bool(len(self._claim) and self._claim[0] != _ITEMS)
 
     def above_chance(self) -> Array:
         """The places of the rules that plausibly beat chance, terms and all."""
@@ -139,30 +118,26 @@ class _Claims:
         def chance(shape: int) -> list[Comparison]:
             return [next(comparisons.with_simpler_rules(*self._unpacked(shape)[:2]))]
 
-        evidence = Evidence(np.full(len(self._rule), _LOG_PLAUSIBLE))
-        return evidence.sift(np.arange(len(self._rule)), self._shapes, chance, self._pooled)
+        evidence = Evidence(np.full(len(self._shapes), _LOG_PLAUSIBLE))
+        return evidence.sift(np.arange(len(self._shapes)), self._shapes, chance, self._pooled)
 
     def proven(self) -> _Proven:
         """The claims that pass every test. An itemset has one: the most confident, or the strongest terms."""
-        counts, rules, evidence = self._counts, self._counts.results.rules, self._evidence
-        at = evidence.sift(np.arange(len(self._rule)), self._shapes, self._comparisons, self._pooled)
+        counts, rules, evidence = self._counts, self._rules, self._evidence
+        at = evidence.sift(np.arange(len(self._shapes)), self._shapes, self._comparisons, self._pooled)
         if not self._by_terms:
-            at = evidence.note(at, categories.beyond_categories(counts, *self._plain(at)))
-        rule, logs = self._rule[at], evidence.logs[at].round(6)
-        doubt = rules.antecedent_count[rule] / counts.patterns.counts[rules.pattern[rule]]
+            at = evidence.note(at, categories.beyond_categories(counts, rules.left[at], rules.right[at]))
+        logs, doubt = evidence.logs[at].round(6), -rules.confidence[at]
         at = at[np.lexsort((doubt, logs) if self._by_terms else (logs, doubt))]
-        at = at[first_of_each(counts.items(counts.patterns.rows[rules.pattern[self._rule[at]]]))]
+        at = at[first_of_each(counts.items(rules.rows[at]))]
+        pairs = at[:0]
         if not self._by_terms:
-            at = at[~categories.echoes(counts, *self._plain(at))]
-        at = evidence.best_first(at, self._passing_in_strata)
-        return _Proven(self._rule[at], evidence.strength[at], self._claim[at] != _ITEMS)
-
-    def _plain(self, at: Array) -> tuple[Array, Array, Array]:
-        """The two sides' items in any quantity, and the start."""
-        left, right = (
-            self._counts.without_terms(self._counts.patterns.rows[side[at]]) for side in self._sides
-        )
-        return left, right, self._since[at]
+            at = at[~categories.echoes(counts, rules.left[at], rules.right[at])]
+            # The search has ordered the pairs with an eye on basket size, which the tests so far have not.
+            pairs, at = at[self._lengths[at] == 2], at[self._lengths[at] > 2]
+            pairs = first_passing(pairs[np.argsort(rules.itemset[pairs])], self._passing_in_strata)
+        at = np.append(pairs, evidence.best_first(at, self._passing_in_strata))
+        return _Proven(rules.take(at), evidence.strength[at])
 
     def _passing_in_strata(self, at: Array) -> Array:
         if np.count_nonzero(self._counts.counter.segment_counts) > 1:
@@ -182,13 +157,12 @@ class _Claims:
         return comparisons.with_items_alone(left, right, claim)
 
     def _tables(self, at: Array, comparison: Comparison) -> Tables:
-        counts, lengths = self._counts, self._unpacked(self._shapes[at[0]])
-        sides = zip(self._sides, lengths, strict=False)
-        members = np.hstack([counts.patterns.rows[side[at], :length] for side, length in sides])
-        plain = counts.without_terms(members)
-        members = np.hstack([members, plain]) if self._by_terms else plain
+        left, right, _ = self._unpacked(self._shapes[at[0]])
+        members = np.hstack([self._rules.left[at, :left], self._rules.right[at, :right]])
+        if self._by_terms:
+            members = np.hstack([members, self._counts.without_terms(members)])
         sizes = np.repeat([[len(columns)] for columns in comparison[1:]], len(at), axis=1)
-        return Tables([members[:, columns] for columns in comparison], self._since[at], sizes)
+        return Tables([members[:, columns] for columns in comparison], sizes)
 
     def _pooled(self, at: Array, comparison: Comparison) -> Array:
         return self._tests.plain(self._tables(at, comparison))

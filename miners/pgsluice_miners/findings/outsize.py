@@ -33,7 +33,8 @@ def find_outsize_baskets(counts: PatternCounts) -> OutsizeBaskets | None:
     size = int(max(np.searchsorted(up_to, baskets - few), _TIMES_MEDIAN * median))
     if not (outsize := int(counts.counter.size_counts[size + 1 :].sum())):
         return None
-    sample = patterns.take(np.linspace(0, len(patterns) - 1, min(_SAMPLE, len(patterns))).astype(np.int64))
+    places = np.linspace(0, len(patterns) - 1, min(_SAMPLE, len(patterns))).astype(np.int64)
+    sample = patterns.take(np.lexsort(patterns.rows.T[::-1])[places])
     split = counts.counter.count(sample.rows, sample.since, Strata(sizes=(size + 1,)))[:, -1]
     share = float(np.mean(split[:, 1] > split[:, 0]))
     return OutsizeBaskets(size, outsize, share) if share >= _MOST else None

@@ -6,13 +6,12 @@ from typing import Protocol
 import numpy as np
 
 from pgsluice_miners.core import Array
+from pgsluice_miners.findings.pairs import INSEPARABLE as INSEPARABLE
 from pgsluice_miners.findings.pattern_counts import PatternCounts
 from pgsluice_miners.findings.steps import Steps
 from pgsluice_miners.findings.subsets import proper_subsets
 from pgsluice_miners.stats import correction
 
-# Two things are one if this share of the baskets of each holds both.
-INSEPARABLE = 0.9
 # As the columns of a part: the itemset's items in any quantity.
 _ANY_QUANTITY = None
 # As a shape, in place of a length: one item with a term.

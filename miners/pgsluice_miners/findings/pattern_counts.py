@@ -2,28 +2,30 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from math import ceil
 
 import numpy as np
 
 from pgsluice_miners.core import Array, Dictionary, Ragged, Strings, sort_rows
-from pgsluice_miners.counts.constraints import NO_LINKS, Constraints
+from pgsluice_miners.counts.constraints import Constraints
 from pgsluice_miners.counts.counter import Counter, Strata
 from pgsluice_miners.counts.results import Results
 from pgsluice_miners.findings.counts import POOLED, Counts
+from pgsluice_miners.findings.pairs import PairSearch
+from pgsluice_miners.options.settings import Thresholds
+
+# The baskets that a pair must share to be searched, unless the job has a `min_count` of its own.
+_LEAST_SHARED = 5
 
 
 class PatternCounts(Counts):
     """In the fuzzy kinds, a member is a term or an item in any quantity."""
 
     def __init__(
-        self,
-        results: Results,
-        counter: Counter,
-        parents: Ragged = NO_LINKS,
-        constraints: Constraints = Constraints(),  # noqa: B008
+        self, results: Results, given: Thresholds, counter: Counter, parents: Ragged, constraints: Constraints
     ) -> None:
         """`parents` has each item's categories, which are items here too."""
-        self._parents, self.constraints = parents, constraints
+        self.given, self._parents, self.constraints = given, parents, constraints
         super().__init__(counter)
         self.results, self.patterns = results, results.patterns
         self.lengths: Array = (self.patterns.rows >= 0).sum(axis=1)
@@ -32,10 +34,20 @@ class PatternCounts(Counts):
         self.term_count, self.item_count = int(np.count_nonzero(terms)), int(np.count_nonzero(items))
         self._items = np.concatenate([results.member_items[: len(terms)], np.arange(len(items)), [-1]])
 
+    @cached_property
+    def item_pairs(self) -> PairSearch:
+        return self._pairs_of(np.flatnonzero(self.item_counts) + self.counter.first_item)
+
+    def term_pairs(self) -> PairSearch:
+        return self._pairs_of(np.flatnonzero(self.counter.member_counts[: self.counter.first_item]))
+
     def items(self, rows: Array) -> Array:
         """The item of each member, with the same padding."""
         items: Array = self._items[rows]
         return items
+
+    def hold_targets(self, rows: Array) -> Array:
+        return np.asarray(self.constraints.are_targets(self.items(rows)).any(axis=1))
 
     def without_terms(self, rows: Array) -> Array:
         """Each member's item in any quantity, as a member."""
@@ -53,6 +65,17 @@ class PatternCounts(Counts):
     def find(self, rows: Array) -> Array:
         """These itemsets' places among the patterns; -1 for those that are none."""
         return self._known.find(Strings.of_rows(sort_rows(rows))).astype(np.int64)
+
+    def _pairs_of(self, members: Array) -> PairSearch:
+        constraints, items = self.constraints, self._items
+        least = ceil(self.given.min_count) if "min_count" in self.given.given else _LEAST_SHARED
+
+        def allowed(pairs: Array) -> Array:
+            held = items[pairs]
+            can_meet: Array = constraints.allow(held) & (held[:, 0] != held[:, 1])
+            return can_meet
+
+        return PairSearch(self, members, least, allowed)
 
     def _count(self, rows: Array, since: Array, strata: Strata, segments: Array | None) -> Array:
         if strata != POOLED or self.unit > 1 or len(self.patterns) == 0 or segments is not None:

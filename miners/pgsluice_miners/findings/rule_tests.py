@@ -21,11 +21,10 @@ class Tables(NamedTuple):
     """A 2 × 2 table for each of some rules."""
 
     itemsets: Sequence[Array]  # four matrices: those that a `Contrast` counts
-    since: Array
     sizes: Array  # three rows: how much of a basket's size the last three itemsets take up
 
     def take(self, at: Array) -> "Tables":
-        return Tables([rows[at] for rows in self.itemsets], self.since[at], self.sizes[:, at])
+        return Tables([rows[at] for rows in self.itemsets], self.sizes[:, at])
 
 
 class RuleTests:
@@ -63,5 +62,5 @@ class RuleTests:
     def _count(self, tables: Tables, strata: Strata, first: int = 0) -> list[Array]:
         # In one call, an itemset that several rules share is counted once.
         itemsets = tables.itemsets[first:]
-        counts = self._counts.count(stack_rows(*itemsets), np.tile(tables.since, len(itemsets)), strata)
+        counts = self._counts.count(stack_rows(*itemsets), strata=strata)
         return np.split(counts, len(itemsets))

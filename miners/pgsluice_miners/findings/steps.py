@@ -16,10 +16,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from pgsluice_miners.core import Array, sort_rows, stack_rows
+from pgsluice_miners.core import Array, stack_rows
+from pgsluice_miners.counts.counter import Strata
 from pgsluice_miners.findings.counts import EMPTY, Counts, Periods
 from pgsluice_miners.findings.pattern_counts import PatternCounts
-from pgsluice_miners.findings.subsets import first_of_each
+from pgsluice_miners.findings.subsets import in_order
+from pgsluice_miners.stats import correction
 from pgsluice_miners.stats.contrast import Contrast, log_chance
 
 # No smaller count can be significant.
@@ -49,15 +51,16 @@ class Steps(NamedTuple):
         return Steps(self.rising, *(column[at] for column in self[1:]))
 
 
-def candidates(counts: PatternCounts, patterns: Array, *pairs: Array) -> Array:
-    """Every item, and these patterns and pairs of items, in any quantity. And each term that is a pattern."""
-    items = np.flatnonzero(counts.item_counts >= LEAST)[:, None]
+def candidates(counts: PatternCounts, patterns: Array, strata: Strata, splits: int) -> Array:
+    """Every item, these patterns, and the pairs that may have a step at one of so many splits of the strata.
+
+    All are taken in any quantity. And each term that is a pattern.
+    """
+    items = np.flatnonzero(counts.item_counts >= LEAST)[:, None] + counts.counter.first_item
+    factor = correction.for_changes(max(counts.item_count, 2), np.array([2]), max(splits, 1))[0]
+    pairs = counts.item_pairs.stepping(strata, factor - correction.LOG_ALPHA)
     singles = patterns[(patterns >= 0).sum(axis=1) == 1]
-    plain = (each + counts.counter.first_item for each in (items, *pairs))
-    rows = sort_rows(stack_rows(*plain, counts.without_terms(patterns), singles))
-    # The order in which patterns came must not settle ties.
-    rows = rows[first_of_each(rows)]
-    return rows[np.lexsort(rows.T[::-1])]
+    return in_order(stack_rows(items, pairs, counts.without_terms(patterns), singles))
 
 
 def find_steps(counts: Counts, rows: Array, periods: Periods) -> tuple[Steps, Steps]:

@@ -49,13 +49,18 @@ class Evidence:
         return self.note(at, self.logs[at])
 
     def best_first(self, at: Array, passing: Callable[[Array], Array], factors: Array | int = 1) -> Array:
-        """Those that `passing` keeps, batch by batch from the strongest, until more than can be shown."""
-        ordered, kept = at[np.argsort(-(self.strength * factors)[at], kind="stable")], at[:0]
-        for first in range(0, len(ordered), _BATCH):
-            kept = np.append(kept, passing(ordered[first : first + _BATCH]))
-            if len(kept) >= _ENOUGH:
-                break
-        return kept
+        """Those that `passing` keeps, from the strongest on."""
+        return first_passing(at[np.argsort(-(self.strength * factors)[at], kind="stable")], passing)
+
+
+def first_passing(ordered: Array, passing: Callable[[Array], Array]) -> Array:
+    """Those that `passing` keeps, batch by batch, until more than can be shown."""
+    kept = ordered[:0]
+    for first in range(0, len(ordered), _BATCH):
+        kept = np.append(kept, passing(ordered[first : first + _BATCH]))
+        if len(kept) >= _ENOUGH:
+            break
+    return kept
 
 
 def proper_subsets(columns: Sequence[int]) -> Iterator[list[int]]:
@@ -66,6 +71,12 @@ def proper_subsets(columns: Sequence[int]) -> Iterator[list[int]]:
     """
     sizes = [0, *range(len(columns) - 1, 0, -1)]
     return map(list, chain.from_iterable(combinations(columns, size) for size in sizes))
+
+
+def in_order(rows: Array) -> Array:
+    """The distinct itemsets, sorted. The order in which patterns were found must not settle ties."""
+    rows = sort_rows(rows)[first_of_each(rows)]
+    return rows[np.lexsort(rows.T[::-1])]
 
 
 def first_of_each(rows: Array) -> Array:

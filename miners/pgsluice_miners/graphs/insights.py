@@ -21,7 +21,6 @@ import numpy as np
 
 from pgsluice_miners.core import Array, Ragged, workers
 from pgsluice_miners.core.arrays import batches
-from pgsluice_miners.counts.results import ALWAYS
 from pgsluice_miners.findings.families import families_of, numbered
 from pgsluice_miners.findings.rule_tests import RuleTests, Tables
 from pgsluice_miners.findings.steps import LEAST
@@ -151,6 +150,6 @@ class _Claims:
             pairs = (left, right), (left, simple_right), (simple_left, right), (simple_left, simple_right)
             rows = [np.column_stack(pair) for pair in pairs]
             sizes = np.array([self._members.sizes(each) for each in rows[1:]])
-            tables = Tables(rows, np.full(len(alive), ALWAYS), sizes)
+            tables = Tables(rows, sizes)
             alive, turn = self._evidence.note(alive, test(alive, tables)), turn + 1
         return self._evidence.note(at, self._evidence.logs[at])

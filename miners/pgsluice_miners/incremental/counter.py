@@ -3,23 +3,22 @@
 Findings settle ties by number. So they come out the same however the baskets were split, or came to be.
 """
 
-from functools import reduce
-from operator import add
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from pgsluice_miners.baskets.index import Index
 from pgsluice_miners.core import Array, Ragged, sort_rows
 from pgsluice_miners.core.arrays import added_up
 from pgsluice_miners.counts.constraints import Constraints
-from pgsluice_miners.counts.counter import Strata
-from pgsluice_miners.counts.results import Patterns, Results, Rules
+from pgsluice_miners.counts.counter import Holders, Strata
+from pgsluice_miners.counts.results import Results
 from pgsluice_miners.findings import PatternCounts
 from pgsluice_miners.incremental.shard import ALL, Shard
 from pgsluice_miners.incremental.store import BasketStore
 from pgsluice_miners.itemsets.counter import IndexCounter
+from pgsluice_miners.options.settings import Thresholds
 
 
 class Counted(NamedTuple):
@@ -29,15 +28,13 @@ class Counted(NamedTuple):
     names: Array  # of its items
     segments: list[str]
     members: Array  # the miner's own, after which come its items in any quantity; and last, -1 for padding
-    patterns: Array
-    rules: Array
 
     def numbered(self, rows: Array) -> Array:
         """Itemsets of the miner's members, as they are numbered here."""
         return sort_rows(_places(self.members[:-1], rows.max(initial=0) + 1)[rows])
 
 
-def counted(store: BasketStore, results: Results) -> Counted:
+def counted(store: BasketStore, results: Results, given: Thresholds) -> Counted:
     """The shards must have an index of all their baskets as they now are."""
     items = store.shown_items(results)
     items = items[np.argsort(store.members.names[items], kind="stable")]
@@ -50,29 +47,18 @@ def counted(store: BasketStore, results: Results) -> Counted:
     counter = StoreCounter(store, members, len(terms), np.array(list(segments.values()), np.int64))
 
     rows = sort_rows(_places(members, len(store.member_items))[results.patterns.rows])
-    order, old = np.lexsort(rows.T[::-1]), results.patterns
-    places, rules = _places(order, len(order)), results.rules
-    sides = [places[side] for side in (rules.pattern, rules.antecedent, rules.consequent)]
-    by_rule = np.lexsort((sides[2], sides[0]))
-    measures = rules.antecedent_count, rules.consequent_count, rules.overlap
-    ordered = Results(
-        Patterns(rows[order], old.counts[order], old.since[order], old.last[order]),
-        results.baskets[order],
-        Rules(*(column[by_rule] for column in (*sides, *measures))),
-        item_places[store.member_items[terms if book else items]],
-        results.timed,
-        results.min_support,
-        results.mined_whole,
-    )
+    member_items = item_places[store.member_items[terms if book else items]]
+    renumbered = results._replace(patterns=replace(results.patterns, rows=rows), member_items=member_items)
 
     def relinked(links: Ragged) -> Ragged:
         ones, others = item_places[links.owners()], item_places[links.values]
         real = (ones >= 0) & (others >= 0)
         return Ragged.of_pairs(ones[real], others[real], len(items))
 
-    relations = relinked(store.members.parents()), Constraints(relinked(store.members.clashes))
-    counts = PatternCounts(ordered, counter, *relations)
-    return Counted(counts, store.members.names[items], list(segments), np.append(members, -1), order, by_rule)
+    targets = store.search(given).constraints.targets
+    constraints = Constraints(relinked(store.members.clashes), None if targets is None else targets[items])
+    counts = PatternCounts(renumbered, given, counter, relinked(store.members.parents()), constraints)
+    return Counted(counts, store.members.names[items], list(segments), np.append(members, -1))
 
 
 def _places(numbers: Array, count: int) -> Array:
@@ -90,8 +76,7 @@ class StoreCounter:
 
     def __init__(self, store: BasketStore, members: Array, first_item: int, segments: Array) -> None:
         self._each, self._members = store.shards.each, np.append(members, -1)
-        self.unit, self.first_item = store.unit, first_item
-        self._items = members[first_item:] - (len(store.member_items) if store.book else 0)
+        self.unit, self.first_item, self.parts = store.unit, first_item, store.shards.count
         classes = np.full(len(store.members.segments) + 1, len(segments), np.int32)
         classes[segments] = np.arange(len(segments))
         sizes = len(store.member_items), len(store.members), self.unit
@@ -109,10 +94,16 @@ class StoreCounter:
             self._each(Shard.on_counter, IndexCounter.count, self._members[itemsets], since, strata, segments)
         )
 
-    def pairs(self, first: int, last: int, largest: int) -> csr_array:
-        parts = self._each(Shard.on_counter, IndexCounter.pairs, first, last, largest, self._items)
-        matrix: csr_array = reduce(add, parts)
-        return matrix
+    def holders(self, members: Array, first: int) -> Holders:
+        parts: list[Holders] = self._each(
+            Shard.on_counter, IndexCounter.holders, self._members[members], first
+        )
+        if len(parts) == 1:
+            return parts[0]
+        times, segments, sizes, held = zip(*parts, strict=True)
+        return Holders(
+            np.concatenate(times), np.concatenate(segments), np.concatenate(sizes), Ragged.stacked(held)
+        )
 
 
 def _prepare(

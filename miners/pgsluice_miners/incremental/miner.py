@@ -9,10 +9,11 @@ from pgsluice_miners.baskets.index import Paths
 from pgsluice_miners.core import stack_rows
 from pgsluice_miners.counts.results import ALWAYS, Results, Window
 from pgsluice_miners.errors import TooManyResults
-from pgsluice_miners.findings import Differences, find_differences
+from pgsluice_miners.findings import Differences, find_differences, find_insights
 from pgsluice_miners.findings.partners import Partners
 from pgsluice_miners.incremental.candidates import Margins
 from pgsluice_miners.incremental.counter import Counted, counted
+from pgsluice_miners.incremental.insights import MeasuredInsights, measured
 from pgsluice_miners.incremental.pairs import partners_in
 from pgsluice_miners.incremental.set_miner import SetMiner
 from pgsluice_miners.incremental.shards import Shards
@@ -46,7 +47,7 @@ class BasketMiner(BasketStore):
         if window is None:
             self.window_start = ALWAYS
         self.settle(window)
-        self.whole.pace = pace
+        self.whole.pace, self._given = pace, thresholds
         return self.whole.mine(thresholds)
 
     def segments(self) -> dict[str, SetMiner]:
@@ -85,7 +86,10 @@ class BasketMiner(BasketStore):
     def counted(self, results: Results) -> Counted:
         """What findings start from. It serves until the next change."""
         self.whole.unchanged_history()
-        return counted(self, results)
+        return counted(self, results, self._given)
+
+    def insights(self, view: Counted) -> MeasuredInsights:
+        return measured(self, self.whole.unchanged_history(), view, find_insights(view.counts))
 
     def differences(self, view: Counted, segments: Mapping[str, Results]) -> Differences:
         rows = [view.numbered(results.patterns.rows) for results in segments.values()]

@@ -3,17 +3,18 @@
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from pgsluice_miners.baskets.index import Index
 from pgsluice_miners.core import Array, Ragged, Stride, Strings, distinct, kernel, workers
 from pgsluice_miners.core.arrays import narrowed
-from pgsluice_miners.counts.counter import Strata
+from pgsluice_miners.counts.counter import Holders, Strata
 from pgsluice_miners.itemsets.counting import newest_first
 from pgsluice_miners.itemsets.lookup import NO_LISTS, Lookup, look_up
 
 
 class IndexCounter:
+    parts = 1
+
     def __init__(
         self, index: Index, sizes: Array, segments: tuple[Array, int], unit: int, items: Ragged | None = None
     ) -> None:
@@ -68,15 +69,17 @@ class IndexCounter:
             self._classes[strata] = classes
         return self._classes[strata]
 
-    def pairs(self, first: int, last: int, largest: int, items: Array | slice = slice(None)) -> csr_array:
-        tids, times = self.item_lists, self._times
-        start, end = np.searchsorted(times, first), np.searchsorted(times, last, "right")
-        is_wanted = np.zeros(len(times), np.bool_)
-        is_wanted[start:end] = self._sizes[start:end] <= largest
-        tids = tids.where(is_wanted[tids.values])
-        cells = np.ones(len(tids.values), np.int32), tids.values - start, tids.offsets
-        held = csr_array(cells, shape=(tids.height, end - start))[items]
-        return held @ held.T
+    def holders(self, members: Array, first: int) -> Holders:
+        if members[0] >= self.first_item:
+            lists, members = self.item_lists, members - self.first_item
+        else:
+            lists = self._lookup.terms
+            lists = lists.where(lists.degrees >= (self.unit + 1) // 2)
+        held = Ragged(lists.offsets, lists.values).transposed(len(self._times), members)
+        if first == 0:
+            return Holders(self._times, self._segments, self._sizes, held)
+        at = np.flatnonzero(held.where(held.values >= first).lengths)
+        return Holders(self._times[at], self._segments[at], self._sizes[at], held.take(at))
 
 
 @kernel

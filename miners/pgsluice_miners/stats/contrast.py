@@ -79,17 +79,29 @@ def log_chance_by_size(
         return log_chance(contrast, excess)
     count, group, hits, total = (counts.sum(axis=1) for counts in contrast)
     lines, all_lines = (np.einsum("qk,k->q", counts, sizes) for counts in (contrast.group, contrast.total))
-    room = lines / np.maximum(group, 1) - group_items
-    others_room = (all_lines - lines) / np.maximum(total - group, 1) - total_items
-    ratio = np.minimum(np.maximum(others_room, 0) / np.maximum(room, 1e-9), 1)
+    ratio = room_ratio(
+        lines - group * group_items, group, all_lines - lines - (total - group) * total_items, total
+    )
     saturation = scaled * count / np.maximum(group, 1) * (1 - ratio) * (1 - group / np.maximum(total, 1))
     by_class = log_chance(contrast, excess * (1 + saturation))
-    others_odds = ratio ** (_SIZE_POWER * (hit_items - total_items))
-    mean = excess * hits * group / np.maximum(group + (total - group) * others_odds, 1)
+    mean = excess * hits * share_by_room(group, total, ratio, hit_items - total_items)
     least, most = np.maximum(group + hits - total, 0), np.minimum(group, hits)
     variance = mean * (total - group) * (total - hits) / np.maximum(total * (total - 1), 1)
     by_room = log_tail(count - least, mean - least, most - least, variance)
     return np.where(takes_no_room, by_class, np.minimum(np.minimum(by_class, by_room) + np.log(2), 0))
+
+
+def room_ratio(room: Array, group: Array, others_room: Array, total: Array | int) -> Array:
+    """The mean room in the other baskets over that in the group's, from their sums. It is at most 1."""
+    means = room / np.maximum(group, 1), others_room / np.maximum(total - group, 1)
+    ratio: Array = np.minimum(np.maximum(means[1], 0) / np.maximum(means[0], 1e-9), 1)
+    return ratio
+
+
+def share_by_room(group: Array, total: Array | int, ratio: Array, items: Array | int) -> Array:
+    """The share of the hits that the group is due for its room, where a hit adds so many items."""
+    shares: Array = group / np.maximum(group + (total - group) * ratio ** (_SIZE_POWER * items), 1)
+    return shares
 
 
 def season_edges(contrast: Contrast) -> Array:

@@ -13,7 +13,7 @@ LOG_ALPHA = float(np.log(0.05))
 
 
 def for_rules(members: int, lengths: Array, max_consequent: int) -> Array:
-    """For rules that split itemsets of these lengths, over one stretch of the history.
+    """For rules that split itemsets of these lengths.
 
     >>> np.exp(for_rules(10, np.array([2, 3]), 1)).round().tolist()
     [180.0, 2160.0]
@@ -40,11 +40,6 @@ def for_pairs(by_length: Array) -> Array:
 def for_graph_changes(by_length: Array, onsets: int) -> Array:
     """For graph patterns, by their relations. Each may rise or fall at any of so many onsets."""
     return _layered(by_length * 2.0 * onsets)
-
-
-def for_starts(time_count: int, whole_history: Array) -> Array:
-    """For the choice of a lifetime: half goes to the whole history, and all later starts share the rest."""
-    return np.log(np.where(whole_history, 2, 2 * time_count))
 
 
 def for_changes(members: int, lengths: Array, onsets: int) -> Array:

@@ -1,6 +1,7 @@
 -- job: What the screen of findings says of a job.
 SELECT kind, coalesce(to_regclass(source)::text, source) AS source, baskets, graph_format,
-    item_column IS NOT NULL AS has_items,
+    item_column IS NOT NULL AS has_items, attribute_column IS NOT NULL AS has_attributes, min_confidence,
+    max_consequent, targets, (SELECT sum(count) FROM sluice.items WHERE job = %(job)s) AS lines,
     (SELECT count(*) FROM sluice.items WHERE job = %(job)s) AS items,
     (SELECT count(*) FROM sluice.insights WHERE job = %(job)s) AS insights,
     (SELECT count(*) FROM sluice.trends WHERE job = %(job)s) AS trends,
@@ -13,18 +14,9 @@ SELECT label, support FROM sluice.items WHERE job = %(job)s ORDER BY count DESC,
 
 -- insights: The best of each family first, so that one group of items doesn't fill the screen.
 SELECT antecedent, consequent, antecedent_items || consequent_items AS items, count, confidence, lift,
-    consequent_count / baskets AS usual, coalesce(since::date::text, since_number::numeric::text) AS since
+    consequent_count / baskets AS usual, quantity_matters
 FROM sluice.insights WHERE job = %(job)s
 ORDER BY row_number() OVER (PARTITION BY family ORDER BY rank), rank LIMIT %(most)s
-
--- rules: The rules that add most to chance, one for each pattern.
-SELECT antecedent, consequent, antecedent_items || consequent_items AS items, count, confidence, lift,
-    consequent_count / baskets AS usual, coalesce(since::date::text, since_number::numeric::text) AS since
-FROM (
-    SELECT *, row_number() OVER (PARTITION BY coalesce(pattern_id, rule_id) ORDER BY confidence DESC, antecedent) AS place
-    FROM sluice.rules WHERE job = %(job)s AND coalesce(lift, 2) > 1
-) r
-WHERE place = 1 ORDER BY leverage DESC NULLS LAST, count * confidence DESC, antecedent, consequent LIMIT %(most)s
 
 -- trends: The first trends.
 SELECT pattern, support_before, support_after, coalesce(onset::date::text, onset_number::numeric::text) AS onset
@@ -51,4 +43,4 @@ WHERE set_id = %s
 SELECT s.n_distinct NOT IN (0, 1)
 FROM sluice.jobs j JOIN pg_class c ON c.oid = to_regclass(j.source)
 JOIN pg_stats s ON (s.schemaname, s.tablename, s.attname) = (c.relnamespace::regnamespace::name, c.relname, j.quantity_column)
-WHERE j.job = %(job)s AND j.value_column IS NULL
+WHERE j.job = %(job)s

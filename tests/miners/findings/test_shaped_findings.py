@@ -29,8 +29,7 @@ def test_a_store_with_larger_baskets_does_not_differ_in_every_item():
 def shown(lines, shape):
     miner, results = mine_lines(lines, "frequent", shape, min_support=0.005, max_length=3)
     counted = miner.counted(results)
-    results, insights = counted.counts.results, find_insights(counted.counts, 1)
-    found = results.patterns.rows[results.rules.pattern[insights.rule]], find_changes(counted.counts)[0].rows
+    found = find_insights(counted.counts).rows, find_changes(counted.counts)[0].rows
     return ({frozenset(counted.names[row[row >= 0]]) for row in rows} for rows in found)
 
 

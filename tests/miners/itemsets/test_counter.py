@@ -77,8 +77,10 @@ def test_items_are_counted_in_any_quantity_whatever_their_terms(options):
     counts = counter.count(pairs + counter.first_item, np.full(len(pairs), ALWAYS), Strata())[:, :, 0]
     assert np.array_equal(counts[:, 0], (held.T @ held)[*pairs.T])
     assert np.array_equal(counts[:, -1], counts[:, 0] * miner.unit)
-    some = held[70:700][held[70:700].sum(axis=1) <= 4]
-    assert np.array_equal(counter.pairs(10, 99, 4).toarray(), some.T @ some)
+    items = np.array([4, 0, 2])
+    holders, some = counter.holders(items + counter.first_item, 1), held[held[:, items[1:]].any(axis=1)]
+    assert holders.members.tolist() == [np.flatnonzero(row[items]).tolist() for row in some]
+    assert np.array_equal(holders.sizes, some.sum(axis=1))
 
 
 def random_queries(members):

@@ -1,7 +1,10 @@
 """The screen of findings that `mine` ends on."""
 
+import random
 import shlex
 from datetime import date, timedelta
+
+import pytest
 
 
 def shop():
@@ -36,10 +39,24 @@ def test_findings_are_sentences_and_the_commands_to_try_work(desk, monkeypatch):
     for _, command, *words in commands:
         assert words[:2] == ["--database", "URL"]
         desk.command(command, *words[2:])
-    assert desk.job("kind") == "fuzzy_up_to_date"
+    jobs = desk.db.execute("SELECT kind FROM sluice.jobs ORDER BY job").fetchall()
+    assert jobs == [("up_to_date",), ("fuzzy_up_to_date",)]
 
 
-def test_rules_that_may_be_chance_are_called_so(desk):
-    printed = desk.mine(desk.file("tea,jam\ntea,jam,rye\nrye\negg,rye\n"))
-    assert "None stands out from chance" in printed
-    assert "Of the baskets with jam, 100% also have tea, against 50% of all (2 baskets)." in printed
+def noise():
+    chance = random.Random(0)
+    return "\n".join(",".join(f"good {n}" for n in chance.sample(range(30), 4)) for _ in range(2000))
+
+
+@pytest.mark.parametrize(
+    ("text", "why"),
+    [
+        ("tea,jam\ntea,jam,rye\nrye\negg,rye\n", "With only 4 baskets"),
+        (noise(), "The items may be unrelated"),
+    ],
+    ids=["few", "noise"],
+)
+def test_rules_that_may_be_chance_are_not_shown(desk, text, why):
+    printed = desk.mine(desk.file(text))
+    assert desk.job("rules") and "Nothing stands out" in printed and why in printed
+    assert "also have" not in printed

@@ -12,17 +12,19 @@ from pgsluice.kinds.times import TimeColumn
 from pgsluice.publishing import Publication
 from pgsluice.publishing.mirror import Columns
 from pgsluice_miners.core import Array
-from pgsluice_miners.findings import Differences, count_timelines, find_changes, find_insights
+from pgsluice_miners.findings import Differences, count_timelines, find_changes
 from pgsluice_miners.incremental.counter import Counted
-from pgsluice_miners.options.settings import Thresholds
+from pgsluice_miners.incremental.insights import MeasuredInsights
 
-_INSIGHT = {
-    "rank": "int8",
-    "rule_id": "int8",
-    "p_value": "float8",
-    "family": "int8",
-    "quantity_matters": "bool",
-}
+_SIDES = ("antecedent", "consequent")
+_INSIGHT = (
+    dict.fromkeys(("rank", "rule_id", "pattern_id", "family", "baskets"), "int8")
+    | dict.fromkeys(("count", "antecedent_count", "consequent_count"), "int8")
+    | dict.fromkeys(("overlap", "value", "p_value"), "float8")
+    | dict.fromkeys(_SIDES, "text")
+    | {f"{side}_{name}": "text[]" for side in _SIDES for name in ("items", "terms")}
+    | {"quantity_matters": "bool"}
+)
 _DIFFERENCE = {
     "rank": "int8",
     "segment": "text",
@@ -34,21 +36,14 @@ _DIFFERENCE |= dict.fromkeys(("count", "rest_count", "p_value"), "float8")
 
 
 def publish(
-    job: Job, publication: Publication, tables: BasketTables, counted: Counted, thresholds: Thresholds
+    job: Job, publication: Publication, tables: BasketTables, counted: Counted, insights: MeasuredInsights
 ) -> None:
     """Write the findings for the results in `tables`."""
-    counts, results, time_column = counted.counts, counted.counts.results, TimeColumn(job)
+    counts, time_column = counted.counts, TimeColumn(job)
     changes, spell = find_changes(counts), partial(_spell, tables, counted)
     findings.publish_changes(publication, time_column, changes, spell)
-
-    insights = find_insights(counts, thresholds.max_consequent)
-    ranks, rule_ids = (
-        np.arange(len(insights.rule)) + 1,
-        tables.published.rule_ids[counted.rules[insights.rule]],
-    )
-    publication.replace("insight", _INSIGHT, insights._asdict() | {"rank": ranks, "rule_id": rule_ids})
-
-    found = [results.patterns.rows[results.rules.pattern[insights.rule]], *(each.rows for each in changes)]
+    publication.replace("insight", _INSIGHT, _insight_columns(tables, counted, insights))
+    found = [insights.found.rows, *(each.rows for each in changes)]
     count = partial(count_timelines, counts, found)
     findings.publish_timelines(publication, time_column, counts.counter.times, count, spell)
 
@@ -66,9 +61,27 @@ def publish_differences(
     publication.replace("difference", _DIFFERENCE, columns)
 
 
+def _insight_columns(tables: BasketTables, counted: Counted, insights: MeasuredInsights) -> Columns:
+    found, published = insights.found, tables.published
+    columns = found._asdict() | {
+        "rank": np.arange(len(found.left)) + 1,
+        "rule_id": np.append(published.rule_ids, wire.NULL)[insights.rule],
+        "pattern_id": np.append(published.pattern_ids, wire.NULL)[insights.pattern],
+        "baskets": np.full(len(found.left), counted.counts.baskets),
+        "count": insights.counts[0],
+        "overlap": insights.overlap / counted.counts.unit,
+        "value": insights.values,
+    }
+    for side, rows, counts in zip(_SIDES, (found.left, found.right), insights.counts[1:], strict=True):
+        spelled = tables.wording.spell(counted.members[rows])
+        columns |= {side: spelled["pattern"], f"{side}_count": counts}
+        columns |= {f"{side}_{name}": spelled[name] for name in ("items", "terms")}
+    return columns
+
+
 def _spell(tables: BasketTables, counted: Counted, rows: Array) -> Columns:
     spelled = dict(tables.wording.spell(counted.members[rows]))
-    ids = np.append(tables.published.pattern_ids[counted.patterns], wire.NULL)
+    ids = np.append(tables.published.pattern_ids, wire.NULL)
     return spelled | {
         "pattern_id": ids[counted.counts.find(rows)],
         "key": spelled["items"] + np.where(spelled["terms"].astype(bool), spelled["terms"], ""),

@@ -145,7 +145,7 @@ class BasketModel(Model):
     def publish_findings(self, job: Job, publication: Publication) -> str | None:
         miner, tables = self.miner, self._tables
         counted = miner.counted(tables.published.results)
-        findings.publish(job, publication, tables, counted, self._thresholds)
+        findings.publish(job, publication, tables, counted, miner.insights(counted))
         if miner.options.shape.has_segments:
             findings.publish_differences(
                 publication, tables, counted, miner.differences(counted, self._segments)
