@@ -16,6 +16,7 @@ from pgsluice_miners.stats.contrast import Contrast, log_chance
 
 # A category explains nothing unless this share of its baskets is there for its other items.
 _OTHERS = 0.15
+_HALVINGS = 32
 
 
 def beyond_categories(counts: PatternCounts, left: Array, right: Array) -> Array:
@@ -24,10 +25,12 @@ def beyond_categories(counts: PatternCounts, left: Array, right: Array) -> Array
     for at, side, wider, other, is_shared in _widenings(counts, left, right):
         itemsets = np.hstack([side, other]), side, np.hstack([wider, other]), wider
         both, group, hits, total = _counted(counts, itemsets)
-        rest = total - group - is_shared[:, None] * (hits - both)
-        tested = np.where(
-            rest[:, 0] >= _OTHERS * total[:, 0], log_chance(Contrast(both, group, hits, total)), -np.inf
-        )
+        has_others = total - group - is_shared[:, None] * (hits - both) >= _OTHERS * total
+        # Among the baskets with a category, one that lacks an item must hold another: its items would seem to
+        # shun each other. So two of them are tested among all that were open to it.
+        if (own := is_shared & ((wider >= 0).sum(axis=1) == 1)).any():
+            total[own, 0] = _open_to(counts, counts.items(wider[own, 0]))
+        tested = np.where(has_others[:, 0], log_chance(Contrast(both, group, hits, total)), -np.inf)
         np.maximum.at(logs, at, tested)
     return logs
 
@@ -51,6 +54,25 @@ def echoes(counts: PatternCounts, left: Array, right: Array) -> Array:
         outside = Contrast(both - narrow_both, group - narrow, hits - narrow_both, total - narrow)
         found[echo[log_chance(outside) > LOG_CLEAR]] = True
     return found[numbers]
+
+
+def _open_to(counts: PatternCounts, categories: Array) -> Array:
+    """For each category: the baskets whose buyer looked at it, if its items are chosen independently there.
+
+    That is the t for which t × (1 − ∏ (1 − nᵢ/t)) baskets hold one of its items (Darroch, 1958).
+    """
+    wanted, places = np.unique(categories, return_inverse=True)
+    links, held = counts.parents, counts.item_counts
+    at = np.isin(links.values, wanted) & ~np.isin(links.owners(), links.values)
+    owners, sizes = np.searchsorted(wanted, links.values[at]), held[links.owners()[at]]
+    low, high = held[wanted].astype(float), np.full(len(wanted), float(counts.baskets))
+    for _ in range(_HALVINGS):
+        middle, missed = (low + high) / 2, np.ones(len(wanted))
+        np.multiply.at(missed, owners, np.maximum(1 - sizes / middle[owners], 0))
+        is_enough = middle * (1 - missed) >= held[wanted]
+        low, high = np.where(is_enough, low, middle), np.where(is_enough, middle, high)
+    baskets: Array = low.round()[places]
+    return baskets
 
 
 def _widenings(counts: PatternCounts, left: Array, right: Array) -> Iterator[tuple[Array, ...]]:

@@ -55,11 +55,11 @@ def find_insights(counts: PatternCounts) -> Insights:
     found = [_by_terms(counts)] if counts.term_count > 1 and counts.given.max_consequent else []
     found += [_by_items(counts)] if counts.item_count > 1 and counts.given.max_consequent else []
     rules = Rules.joined([each.rules for each in found])
-    strength = np.concatenate([np.zeros(0), *(each.strength for each in found)])
+    strength, worth = np.hstack([np.zeros((2, 0)), *([each.strength, each.worth] for each in found)])
     # An itemset that passed both as terms and as items shows its terms, with the worth of both.
     items = sort_rows(counts.items(rules.rows))
     itemsets, best = distinct(Strings.of_rows(items))[1], first_of_each(items)
-    worth = np.bincount(itemsets, strength)[itemsets[best]]
+    worth = np.bincount(itemsets, worth)[itemsets[best]]
     rules, strength, items = rules.take(best), strength[best], items[best]
 
     matters = rules.left[:, 0] < counts.counter.first_item
@@ -75,6 +75,7 @@ def find_insights(counts: PatternCounts) -> Insights:
 class _Proven(NamedTuple):
     rules: Rules
     strength: Array  # how far its corrected log p-value is below the level
+    worth: Array  # the same without the test for categories, so that adding those reorders nothing
 
 
 def _by_items(counts: PatternCounts) -> _Proven:
@@ -125,8 +126,9 @@ class _Claims:
         """The claims that pass every test. An itemset has one: the most confident, or the strongest terms."""
         counts, rules, evidence = self._counts, self._rules, self._evidence
         at = evidence.sift(np.arange(len(self._shapes)), self._shapes, self._comparisons, self._pooled)
+        beyond = Evidence(evidence.log_alphas)
         if not self._by_terms:
-            at = evidence.note(at, categories.beyond_categories(counts, rules.left[at], rules.right[at]))
+            at = beyond.note(at, categories.beyond_categories(counts, rules.left[at], rules.right[at]))
         logs, doubt = evidence.logs[at].round(6), -rules.confidence[at]
         at = at[np.lexsort((doubt, logs) if self._by_terms else (logs, doubt))]
         at = at[first_of_each(counts.items(rules.rows[at]))]
@@ -137,7 +139,9 @@ class _Claims:
             pairs, at = at[self._lengths[at] == 2], at[self._lengths[at] > 2]
             pairs = first_passing(pairs[np.argsort(rules.itemset[pairs])], self._passing_in_strata)
         at = np.append(pairs, evidence.best_first(at, self._passing_in_strata))
-        return _Proven(rules.take(at), evidence.strength[at])
+        return _Proven(
+            rules.take(at), np.minimum(evidence.strength, beyond.strength)[at], evidence.strength[at]
+        )
 
     def _passing_in_strata(self, at: Array) -> Array:
         if np.count_nonzero(self._counts.counter.segment_counts) > 1:

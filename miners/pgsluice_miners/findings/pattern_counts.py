@@ -25,7 +25,7 @@ class PatternCounts(Counts):
         self, results: Results, given: Thresholds, counter: Counter, parents: Ragged, constraints: Constraints
     ) -> None:
         """`parents` has each item's categories, which are items here too."""
-        self.given, self._parents, self.constraints = given, parents, constraints
+        self.given, self.parents, self.constraints = given, parents, constraints
         super().__init__(counter)
         self.results, self.patterns = results, results.patterns
         self.lengths: Array = (self.patterns.rows >= 0).sum(axis=1)
@@ -55,9 +55,9 @@ class PatternCounts(Counts):
 
     def widened(self, rows: Array) -> Iterator[tuple[Array, Array, Array]]:
         """By column: places of itemsets, those with a category for that member, and the category."""
-        for column in range(rows.shape[1] if len(self._parents.values) else 0):
+        for column in range(rows.shape[1] if len(self.parents.values) else 0):
             at = np.flatnonzero(rows[:, column] >= self.counter.first_item)
-            parents = self._parents.take(self._items[rows[at, column]])
+            parents = self.parents.take(self._items[rows[at, column]])
             wider = rows[at := at[parents.owners()]]
             wider[:, column] = parents.values + self.counter.first_item
             yield at, wider, parents.values
