@@ -125,7 +125,7 @@ class Mirror:
         to_keys: Callable[..., Strings] = lambda keys: keys,
     ) -> None:
         """Read the stored rows. `to_keys` makes their keys from the columns `key_sql`; NULL matches none."""
-        self._table, self._set_id = table, set_id
+        self._table, self._set_id, self._codec = table, set_id, wire.codec_of(connection)
         self._packs = Packs(connection, set_id, table.packs) if table.packed else None
         # An array travels, and is compared, as its text.
         types = {
@@ -157,6 +157,7 @@ class Mirror:
         self, new_ids: Callable[[int], Array], keys: Strings, values: Columns, describe: Describe
     ) -> Difference:
         """The difference to rows with these distinct keys, which the mirror holds from now on."""
+        values = {name: wire.as_stored(column, self._codec) for name, column in values.items()}
         numbers = self._keys.add(keys)
         rows = self._places.take(numbers, mode="clip")
         added, ids = np.flatnonzero(rows < 0), np.append(self._ids, 0)[rows]
