@@ -218,7 +218,7 @@ def _stepping(
                 seen[size], counts[size], best[size], inside[other] = other, count, least, 0
                 size += 1
                 if count >= INSEPARABLE * (totals[starts[other + 1]] - totals[starts[other]]):
-                    twin = min(twin, np.int64(other))
+                    twin = min(twin, int(other))
         total, at = float(end - start), start
         while at < end and size:
             span.offsets[0], stratum = at, strata[tids.values[at]]

@@ -43,6 +43,21 @@ def test_two_items_that_one_store_stocks_make_no_insight():
     assert next(shown(lines, Shape(has_segments=True))) == shop.rules
 
 
+def test_within_a_category_only_what_goes_together_beyond_it_is_an_insight():
+    """A fifth of the baskets look at class 4 and at class 5, and choose freely there, but for 25 with 26."""
+    shop, random = planted.independent(7, baskets=20_000, items=30), np.random.default_rng(7)
+    for first in (20, 25):
+        shop.held[:, first : first + 5] = (random.random((20_000, 1)) < 0.2) & (
+            random.random((20_000, 5)) < 0.2
+        )
+    shop.held[:, 26] |= shop.held[:, 25] & (random.random(20_000) < 0.15)
+    lines = shop.lines()
+    assert len(next(shown(lines, Shape()))) >= 20
+    lineages = Strings.of(f"{item}{JOINT}class={int(item) // 5}" for item in lines.items.texts())
+    insights, _ = shown(lines._replace(items=lineages), Shape(categories=("class",)))
+    assert insights == {planted.itemset(25, 26)}
+
+
 def test_a_finding_stands_once_at_the_level_where_it_is_true():
     """Each class has five items.
 

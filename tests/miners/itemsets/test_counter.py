@@ -110,7 +110,8 @@ def test_any_itemset_is_counted_by_period_and_size_after_a_change(kind):
 
 
 @pytest.mark.parametrize("kind", BASKET_KINDS)
-def test_counts_and_findings_are_the_same_on_any_number_of_shards(kind):
+def test_counts_and_findings_are_the_same_on_any_number_of_shards(kind, monkeypatch):
+    monkeypatch.setattr("pgsluice_miners.findings.pairs.MOST_FETCHED", 20_000)
     shop = planted.planted(1, baskets=3000, items=60, each=3)
     planted.add_segments(shop, np.random.default_rng(0), segments=3, differences=3)
     lines, shape, found = shop.lines(), Shape(has_segments=True), []
@@ -127,7 +128,7 @@ def test_counts_and_findings_are_the_same_on_any_number_of_shards(kind):
         findings = (
             *trends,
             *declines,
-            *find_insights(counted.counts, 1),
+            *find_insights(counted.counts),
             *miner.differences(counted, segments),
         )
         assert all(map(len, findings))
@@ -138,5 +139,5 @@ def test_counts_and_findings_are_the_same_on_any_number_of_shards(kind):
 def test_no_baskets_give_no_findings():
     miner, results = mine_lines(lines_of([]), "up_to_date")
     counts = miner.counted(results).counts
-    assert len(find_insights(counts, 1).rule) == len(find_changes(counts)[0].rows) == counts.baskets == 0
+    assert len(find_insights(counts).left) == len(find_changes(counts)[0].rows) == counts.baskets == 0
     assert not counts.counter.count(np.array([[-1], [-1]]), np.full(2, ALWAYS), STRATA).any()

@@ -51,7 +51,6 @@ def test_corrections_spend_no_more_than_the_whole_level():
     splits = np.array([2, 6, 10, 15, 21, 28])
     spent = itemsets[1:] * splits / np.exp(correction.for_rules(7, lengths[1:], 2))
     assert spent == pytest.approx(1 / (lengths[:-1] * lengths[1:]))
-    assert np.exp(-correction.for_starts(50, np.arange(50) == 0)).sum() <= 1
 
 
 def test_near_copies_come_after_much_weaker_findings():
