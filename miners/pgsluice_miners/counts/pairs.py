@@ -7,7 +7,7 @@ A pass costs the sum of the squares of the baskets' sizes, and memory in step wi
 from collections.abc import Callable
 from functools import reduce
 from operator import add
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -28,19 +28,27 @@ MOST_FETCHED = 2_000_000
 EachCounter = Callable[..., list[Any]]
 
 
-def nearest(each: EachCounter, most: int, scale: Array, order: Array) -> tuple[Array, Array]:
+class Choice(NamedTuple):
+    """Which others are nearest to an item: those with the highest pair count × `scale[other]`."""
+
+    scale: Array
+    order: Array  # of equals, the lower comes first
+    least: int  # baskets that they must share
+
+
+def nearest(each: EachCounter, most: int, choice: Choice) -> tuple[Array, Array]:
     """`PairCounter.nearest` for all parts.
 
     Rows add up where their best entries don't, so they are fetched.
     """
     sizes = each(PairCounter.row_sizes)
     if len(sizes) == 1:
-        return each(PairCounter.nearest, most, scale, order)[0]  # type: ignore[no-any-return]
-    found = np.full((len(order), most), -1, np.int32), np.zeros((len(order), most), np.int32)
+        return each(PairCounter.nearest, most, choice)[0]  # type: ignore[no-any-return]
+    found = np.full((len(choice.order), most), -1, np.int32), np.zeros((len(choice.order), most), np.int32)
     for part in batches(np.max(sizes, axis=0), MOST_FETCHED):
         rows = reduce(add, each(PairCounter.rows, part.start, part.stop))
         cells = rows.indptr.astype(np.int64), rows.indices.astype(np.uint32), rows.data.astype(np.int32)
-        _nearest_in(cells, part.start, scale, order, found)
+        _nearest_in(cells, part.start, choice, found)
     return found
 
 
@@ -48,7 +56,7 @@ class PairCounter:
     """Counts pairs in baskets of items. `order` gives each a place. Lists are the rows of an itemset matrix.
 
     >>> pairs = PairCounter(Ragged.of_lists([[0, 1, 2], [0, 2], [1, 2], [0, 2]]), np.arange(3))
-    >>> neighbours, counts = pairs.nearest(2, scale=np.ones(3), order=np.arange(3))
+    >>> neighbours, counts = pairs.nearest(2, Choice(np.ones(3), np.arange(3), least=1))
     >>> neighbours.tolist(), counts.tolist()
     ([[2, 1], [2, 0], [0, 1]], [[3, 1], [2, 1], [3, 2]])
     >>> pairs.among(np.array([[2, 0]])).tolist()
@@ -84,14 +92,11 @@ class PairCounter:
         """How many baskets each item shares with each neighbour, beyond what the other methods count."""
         return _shared(self._huge, neighbours) - _shared(self._pieces, neighbours) if self._huge.height else 0
 
-    def nearest(self, most: int, scale: Array, order: Array) -> tuple[Array, Array]:
-        """For each item, the others with the highest pair count × `scale[other]`, and those pair counts.
-
-        The highest comes first; of equals, the one with the lower `order`.
-        """
+    def nearest(self, most: int, choice: Choice) -> tuple[Array, Array]:
+        """For each item, the nearest others, the nearest first, and its pair counts with them."""
         shape = (self._tids.height, most)
         found = np.full(shape, -1, np.int32), np.zeros(shape, np.int32)
-        workers.run(_nearest, len(self._tids.values), self._baskets, self._tids, scale, order, found)
+        workers.run(_nearest, len(self._tids.values), self._baskets, self._tids, choice, found)
         return found
 
     def among(self, lists: Array) -> Array:
@@ -161,7 +166,7 @@ def count_row(
 
 @kernel
 def _nearest(
-    baskets: Ragged, tids: Ragged, scale: Array, order: Array, found: tuple[Array, Array], stride: Stride
+    baskets: Ragged, tids: Ragged, choice: Choice, found: tuple[Array, Array], stride: Stride
 ) -> None:
     width, most = found[0].shape
     row, seen, keys = np.zeros(width, np.int32), np.empty(width + 1, np.uint32), np.empty(most)
@@ -174,7 +179,7 @@ def _nearest(
             for other in range(width):
                 seen[np.uint64(size)] = other
                 size += row[other] > 0
-        _keep_best(item, row, seen[:size], scale, order, keys, found)
+        _keep_best(item, row, seen[:size], choice, keys, found)
 
 
 @kernel
@@ -197,25 +202,30 @@ def _rows(baskets: Ragged, tids: Ragged, first: int, end: int) -> tuple[Array, A
 
 @kernel
 def _nearest_in(
-    cells: tuple[Array, Array, Array], first: int, scale: Array, order: Array, found: tuple[Array, Array]
+    cells: tuple[Array, Array, Array], first: int, choice: Choice, found: tuple[Array, Array]
 ) -> None:
-    (offsets, others, counts), row, keys = cells, np.zeros(len(order), np.int32), np.empty(found[0].shape[1])
+    (offsets, others, counts), row, keys = (
+        cells,
+        np.zeros(len(choice.order), np.int32),
+        np.empty(found[0].shape[1]),
+    )
     for i in range(len(offsets) - 1):
         for at in range(offsets[i], offsets[i + 1]):
             row[others[at]] = counts[at]
-        _keep_best(first + i, row, others[offsets[i] : offsets[i + 1]], scale, order, keys, found)
+        _keep_best(first + i, row, others[offsets[i] : offsets[i + 1]], choice, keys, found)
 
 
 @lean_kernel
 def _keep_best(
-    item: int, row: Array, seen: Array, scale: Array, order: Array, keys: Array, found: tuple[Array, Array]
+    item: int, row: Array, seen: Array, choice: Choice, keys: Array, found: tuple[Array, Array]
 ) -> None:
     """Fill the item's row of `found` from the entries `seen` of its row of counts, and clear those."""
     best, counts, kept, most = found[0][item], found[1][item], 0, len(keys)
+    scale, order, least = choice
     for other in seen:
         count, row[other] = row[other], 0
         key, place = count * scale[other], kept
-        if (kept == most and key < keys[most - 1]) or other == item:
+        if count < least or (kept == most and key < keys[most - 1]) or other == item:
             continue
         while place and (
             key > keys[place - 1] or (key == keys[place - 1] and order[other] < order[best[place - 1]])

@@ -19,7 +19,7 @@ import numpy as np
 
 from pgsluice_miners.core import Array, Ragged, Stride, kernel, offsets_of, workers
 from pgsluice_miners.core.arrays import added_up
-from pgsluice_miners.counts.pairs import EachCounter, PairCounter, nearest, triangle
+from pgsluice_miners.counts.pairs import Choice, EachCounter, PairCounter, nearest, triangle
 
 MOST_PARTNERS = 20
 # A weight is a whole number of these parts of 1, so that a sum of weights doesn't depend on their order.
@@ -45,8 +45,8 @@ def order_of(names: Array) -> Array:
     return np.argsort(np.argsort(names, kind="stable"))
 
 
-def find_partners(each: EachCounter, order: Array) -> Partners:
-    """Of items whose names are in this `order`.
+def find_partners(each: EachCounter, order: Array, least: int) -> Partners:
+    """Of items whose names are in this `order`, among those that share at least so many baskets with each.
 
     How the baskets are split, ordered or numbered doesn't matter.
 
@@ -55,12 +55,14 @@ def find_partners(each: EachCounter, order: Array) -> Partners:
     >>> names = np.array(["jam", "scones", "tea"], object)
     >>> baskets = [[0, 1, 2]] * 200 + [[0, 1]] * 200 + [[1, 2]] * 200 + [[1]] * 200 + [[0]] * 100
     >>> counter = PairCounter(Ragged.of_lists(baskets), order_of(names))
-    >>> found = find_partners(lambda method, *more: [method(counter, *more)], order_of(names))
+    >>> found = find_partners(lambda method, *more: [method(counter, *more)], order_of(names), 3)
     >>> names[found.items.row(0)].tolist(), found.counts[:2].tolist(), found.weights[:2] / WEIGHT_UNIT
     (['scones', 'tea'], [400, 200], array([0.497693, 0.023847]))
     """
     item_counts = added_up(each(PairCounter.item_counts))
-    neighbours, counts = nearest(each, MOST_PARTNERS, 1 / np.sqrt(item_counts + _DAMPING), order)
+    neighbours, counts = nearest(
+        each, MOST_PARTNERS, Choice(1 / np.sqrt(item_counts + _DAMPING), order, least)
+    )
     weights = _weights(each, item_counts, neighbours, counts)
     counts += sum(each(PairCounter.cut_apart, neighbours))
 

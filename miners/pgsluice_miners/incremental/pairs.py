@@ -9,12 +9,15 @@ from pgsluice_miners.incremental.shard import ALL, Shard
 from pgsluice_miners.incremental.store import BasketStore
 from pgsluice_miners.itemsets.counter import IndexCounter
 from pgsluice_miners.options.shape import ITEM
+from pgsluice_miners.options.tuning import smallest_group
 
 
 def partners_in(store: BasketStore) -> Partners:
+    # Two items that met once or twice are no partners.
+    least = min(smallest_group(len(store)), 3)
     order = order_of(store.members.names)
     store.shards.each(_prepare, store.members.roles == ITEM, order)
-    found = find_partners(partial(store.shards.each, Shard.on_counter), order)
+    found = find_partners(partial(store.shards.each, Shard.on_counter), order, least)
     store.shards.each(Shard.drop_counter)
     return found
 

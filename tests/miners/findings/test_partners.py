@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from pgsluice_miners.core import Ragged
 from pgsluice_miners.counts import pairs as pair_module
-from pgsluice_miners.counts.pairs import PairCounter
+from pgsluice_miners.counts.pairs import Choice, PairCounter
 from pgsluice_miners.findings.partners import MOST_PARTNERS, WEIGHT_UNIT, find_partners, order_of
 
 WIDTH = 30
@@ -26,7 +26,7 @@ def pair_counts(baskets):
 
 def partners_in(names, *parts):
     counters = [PairCounter(part, order_of(names)) for part in parts]
-    return find_partners(lambda method, *more: [method(each, *more) for each in counters], order_of(names))
+    return find_partners(lambda method, *more: [method(each, *more) for each in counters], order_of(names), 1)
 
 
 def listed(baskets, names=NAMES, parts=1):
@@ -40,13 +40,13 @@ def listed(baskets, names=NAMES, parts=1):
     return lists
 
 
-@given(some_baskets, st.integers(1, 6), st.permutations(range(WIDTH)))
-def test_pair_counts(baskets, most, order):
+@given(some_baskets, st.integers(1, 6), st.permutations(range(WIDTH)), st.integers(1, 3))
+def test_pair_counts(baskets, most, order, least):
     true, pairs = pair_counts(baskets), PairCounter(Ragged.of_lists(baskets), np.arange(WIDTH))
     scale = 1.0 + np.arange(WIDTH) % 2
-    neighbours, counts = pairs.nearest(most, scale, np.array(order))
+    neighbours, counts = pairs.nearest(most, Choice(scale, np.array(order), least))
     for item, among in enumerate(pairs.among(neighbours)):
-        others = [other for other in range(WIDTH) if other != item and true[item, other]]
+        others = [other for other in range(WIDTH) if other != item and true[item, other] >= least]
         others.sort(key=lambda other: (-true[item, other] * scale[other], order[other]))
         best = (others + [-1] * most)[:most]
         assert neighbours[item].tolist() == best

@@ -19,7 +19,10 @@ def check(shop):
         return counts[a, b] / ((counts[a, a] + 50) * (counts[b, b] + 50)) ** 0.5
 
     best = defaultdict(list)
-    for a, b in sorted((pair for pair in counts if pair[0] != pair[1]), key=lambda pair: -score(*pair)):
+    close = [
+        (a, b) for (a, b), count in counts.items() if a != b and count >= (2 if len(baskets) < 100 else 3)
+    ]
+    for a, b in sorted(close, key=lambda pair: -score(*pair)):
         best[a].append(score(a, b))
     rows, ranks = shop.rows("partners", order="item, rank"), Counter()
     for row in rows:
@@ -76,7 +79,7 @@ def test_updates_give_what_a_new_job_would(shop, kind):
 
 
 def test_one_basket_rewrites_few_rows_and_a_rebuild_none(shop):
-    shop.table(random_lines(random.Random(2), range(2000), 300, 6))
+    shop.table(random_lines(random.Random(2), range(2000), 300, 20))
     shop.create()
     shop.run()
     before = versions(shop)
