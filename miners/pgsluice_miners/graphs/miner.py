@@ -13,7 +13,6 @@ from pgsluice_miners.core import Array, Ragged, checksums
 from pgsluice_miners.core.packing import Arrays, pack_json, unpack_json
 from pgsluice_miners.counts.results import ALWAYS
 from pgsluice_miners.errors import MiningError, TooLarge, TooManyResults
-from pgsluice_miners.findings.timelines import TIMELINE_ITEMS
 from pgsluice_miners.graphs.canonical import MAX_LENGTH
 from pgsluice_miners.graphs.cohesion import FarthestPairs, cohesions
 from pgsluice_miners.graphs.encoding import (
@@ -155,9 +154,7 @@ class GraphMiner(SelfTuning[GraphResults]):
         contents, sets = self.contents(), [self.readable]
         if rare_from:
             graphs, length = self._graphs.take(contents.slots), min(self._candidates.max_length, 1)
-            # Timelines are for the commonest concepts, however rare those are.
-            least = np.sort(contents.label_counts())[-TIMELINE_ITEMS:].min(initial=rare_from).clip(1)
-            rare = grow(self._symbols, graphs, int(least), length, MAX_EDGES)
+            rare = grow(self._symbols, graphs, rare_from, length, MAX_EDGES)
             rare.covers = rare.covers._replace(values=contents.slots[rare.covers.values])
             sets.append(type(self.readable)(rare))
         return Members(contents, sets, found.patterns.columns["number"])
@@ -358,10 +355,8 @@ class GraphMiner(SelfTuning[GraphResults]):
         symbols.covering = rows("covering")
         miner._pile = Pile(Graphs(*map(rows, Graphs._fields)))
         miner.keys, miner._alive = words["keys"], arrays["alive"].copy()
-        held, miner.start = arrays.get("held", np.flatnonzero(miner._alive)), words.get("start", ALWAYS)
-        miner.slots = {miner.keys[slot]: slot for slot in held.tolist()}
-        sizes = miner._graphs.concepts.lengths
-        miner._facts = arrays.get("facts", np.column_stack([0 * sizes, sizes]))
+        miner.slots = {miner.keys[slot]: slot for slot in arrays["held"].tolist()}
+        miner.start, miner._facts = words["start"], arrays["facts"]
         if "watch" in arrays:
             vocabulary = Vocabulary(symbols, arrays["watched_labels"], arrays["watched_edges"])
             by_length = [arrays[name] for n in range(MAX_LENGTH + 1) if (name := f"level_{n}") in arrays]

@@ -14,6 +14,7 @@ import numpy as np
 
 from pgsluice_miners.core import Ragged
 from pgsluice_miners.graphs.encoding import LOW_BITS, Contents, relation_ends
+from pgsluice_miners.options.tuning import smallest_group
 
 # Fewer documents, or fewer values of a field, tell nothing.
 _ENOUGH = 30
@@ -36,8 +37,10 @@ def noisy_fields(contents: Contents) -> dict[str, str]:
     pairs, numbers = np.unique(names << 32 | values, return_inverse=True)
     counts = Ragged.of_pairs(numbers, relations.owners(), len(pairs)).lengths
     by_field = Ragged(np.searchsorted(pairs >> 32, np.arange(len(symbols.names) + 1)), np.arange(len(pairs)))
+    # A field's name can be a value too, such as an address that is used as a key.
+    holders = Ragged.of_pairs(names, relations.owners(), len(symbols.names)).lengths
     found = {}
-    for name in np.flatnonzero(~is_object & (by_field.lengths > 0)).tolist():
+    for name in np.flatnonzero(~is_object & (holders >= smallest_group(documents))).tolist():
         field, own = symbols.names.listed[name], counts[by_field.row(name)]
         types = (symbols.labels.listed[label][0] for label in pairs[by_field.row(name)] & LOW_BITS)
         if own.min() == documents:

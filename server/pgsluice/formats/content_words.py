@@ -12,7 +12,7 @@ from pgsluice.formats.words import Word, link, merge
 from pgsluice_miners.graphs.model import Concept, Graph, Relation
 
 # Stored parses go by this. Raise it with any change to the graph that a text gives.
-VERSION = 1
+VERSION = 2
 
 _LONGEST_WORD, _LONGEST_NAME = 40, 80
 _CONTENT = {"NOUN", "PROPN", "VERB", "ADJ", "ADV"}
@@ -80,7 +80,7 @@ def _is_content(word: Word) -> bool:
 
 def _concept(word: Word) -> Concept:
     if word.entity:
-        return word.entity, word.lemma
+        return word.entity, None if word.is_secret else word.lemma
     if word.is_negated and not _is_place(word):
         return f"{'no' if word.tag in ('NOUN', 'PROPN') else 'not'} {word.lemma}", None
     return word.lemma, None
@@ -94,14 +94,19 @@ def _is_place(word: Word) -> bool:
 def _join_names(words: list[Word]) -> None:
     names: list[list[Word]] = []
     for word in words:
-        if word.entity and (word.starts_entity or not names):
+        if word.entity and (word.starts_entity or not names or _differs(word, names[-1])):
             names.append([])
-        if word.entity and word.tag not in ("DET", "PART"):
+        if word.entity and (word.tag not in ("DET", "PART") or (word.is_secret and word.form.istitle())):
             names[-1].append(word)
         else:
             word.entity = ""
     for parts in filter(None, names):
         merge(parts, "".join(word.form + " " * (not word.touches_next) for word in parts).strip())
+
+
+def _differs(word: Word, name: list[Word]) -> bool:
+    """As the rest of a name does, after a secret within it."""
+    return bool(name) and name[0].entity != word.entity
 
 
 def _join_words(words: list[Word]) -> None:

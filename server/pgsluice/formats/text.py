@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from pgsluice.formats import personal
 from pgsluice.formats.content_words import content_graph
 from pgsluice.formats.language_models import LanguageModel
 from pgsluice.formats.words import Word
@@ -34,8 +35,8 @@ _CLEANING = [
     for pattern, replacement in (
         (r"<(script|style)\b[^<>]*>[^<]*(<(?!/\1)[^<]*)*|<!--[^<>]*-->", " "),
         (r"</?(p|br|div|li|tr|td|h\d)\b[^<>]*>", "\n\n"),
-        (r"</?[a-z!][^<>]*>", " "),
-        (r"\b(https?://|www\.)\S*[^\s.,;:!?)]|(?<![\w.+-])[\w.+-]+@\w[\w.-]*\w", " "),
+        (r"</?[a-z!](?![\w.+-]*@)[^<>]*>", " "),
+        (r"\b(https?://|www\.)\S*[^\s.,;:!?)]", " "),
         (r"(?<=\w)[’\u2018`](?=\w)", "'"),
         # The tokenizer takes quadratic time over a long run of signs, or of anything without a space.
         (r"([^\w\s])\1{3,}|([^\w\s]{3})[^\w\s]+", r"\1\2"),
@@ -47,7 +48,7 @@ _parsing = threading.Lock()
 
 
 def cleaned(text: str) -> str:
-    """Without markup, addresses and emoji, which the parser would take for nouns.
+    """Without markup, links and emoji, which the parser would take for nouns, and with identifiers masked.
 
     >>> cleaned("<p>IT WON&#39;T **WORK** 😀</p> www.example.com")
     "it won't work"
@@ -55,9 +56,14 @@ def cleaned(text: str) -> str:
     text = unicodedata.normalize("NFKC", html.unescape(text).replace("\N{ACUTE ACCENT}", "'"))
     for pattern, replacement in _CLEANING:
         text = pattern.sub(replacement, text)
+    text = personal.masked(text)
     signs = {ord(sign): " " for sign in set(text) if sign in "*_#|~<>[]{}\\" or _is_picture(sign)}
     paragraphs = (" ".join(part.split()) for part in re.split(r"\n[^\S\n]*\n", text.translate(signs)))
-    return "\n".join(part.lower() if part.isupper() else part for part in paragraphs if part)
+    return "\n".join(part.lower() if _is_shouted(part) else part for part in paragraphs if part)
+
+
+def _is_shouted(paragraph: str) -> bool:
+    return " ".join(word for word in paragraph.split() if word.lower() not in personal.STAND_INS).isupper()
 
 
 def _is_picture(sign: str) -> bool:
@@ -75,7 +81,9 @@ def _pieces(text: str) -> Iterator[str]:
         yield rest
 
 
-def read_all(texts: Sequence[str], model: LanguageModel, report: Callable[[float], None]) -> list[Graph]:
+def read_all(
+    texts: Sequence[str], model: LanguageModel, report: Callable[[float], None], keep_names: bool = False
+) -> list[Graph]:
     """The texts' graphs. Many are parsed on all cores. `report` hears what share is done."""
     # Not at the top, or each helper would load Numba.
     from pgsluice_miners.core import workers
@@ -92,12 +100,12 @@ def read_all(texts: Sequence[str], model: LanguageModel, report: Callable[[float
             # The timeout ends a helper whose parent has been killed.
             pool = ProcessPoolExecutor(helpers, timeout=30, env=_ONE_THREAD)
             stack.callback(pool.shutdown, kill_workers=True)
-            futures = [pool.submit(_read_batch, part, model) for part in parts]
+            futures = [pool.submit(_read_batch, part, model, keep_names) for part in parts]
         # This process works from the other end, and so has the model at hand for the next few texts.
         for number in reversed(range(len(parts))):
             if futures and not futures[number].cancel():
                 break
-            own[number] = _read_batch(parts[number], model)
+            own[number] = _read_batch(parts[number], model, keep_names)
             report((len(own) + sum(future.done() for future in futures[:number])) / len(parts))
         return [graph for n in range(len(parts)) for graph in (own[n] if n in own else futures[n].result())]
 
@@ -115,7 +123,7 @@ def _loaded(model: LanguageModel) -> "Language":
     return nlp
 
 
-def _read_batch(texts: Sequence[str], model: LanguageModel) -> list[Graph]:
+def _read_batch(texts: Sequence[str], model: LanguageModel, keep_names: bool) -> list[Graph]:
     pieces = [(piece, number) for number, text in enumerate(texts) for piece in _pieces(text)]
     parsed: list[list[list[Word]]] = [[] for _ in texts]
     with _parsing:
@@ -129,11 +137,11 @@ def _read_batch(texts: Sequence[str], model: LanguageModel) -> list[Graph]:
             if nlp.has_pipe("ner"):
                 list(nlp.get_pipe("ner").pipe(named, batch_size=size))  # type: ignore[attr-defined]
             for doc, (_, number) in zip(docs, pieces, strict=True):
-                parsed[number].append(_words(doc))
+                parsed[number].append(_words(doc, keep_names))
     return [content_graph(parts) for parts in parsed]
 
 
-def _words(doc: "Doc") -> list[Word]:
+def _words(doc: "Doc", keep_names: bool) -> list[Word]:
     words = [
         Word(t.text, t.lemma_ or t.text, t.pos_, t.dep_, str(t.morph), t.head.i, not t.whitespace_)
         for t in doc
@@ -142,7 +150,17 @@ def _words(doc: "Doc") -> list[Word]:
         # The small models take ATM, PIN and any other acronym for an organisation.
         is_acronym = entity.text.isupper() and entity.label_ not in ("GPE", "LOC")
         if entity.root.pos_ == "PROPN" and entity.label_ not in _NO_NAMES and not is_acronym:
-            for token in entity:
-                words[token.i].entity = entity.label_
-            words[entity.start].starts_entity = True
+            _name(words[entity.start : entity.end], entity.label_)
+    for places in personal.people(doc):
+        _name(words[places.start : places.stop], personal.PERSON, is_secret=not keep_names)
+    for word in words:
+        if type := personal.STAND_INS.get(word.form.lower()):
+            word.tag = "PROPN"
+            _name([word], type, is_secret=True)
     return words
+
+
+def _name(words: list[Word], type: str, is_secret: bool = False) -> None:
+    words[0].starts_entity = True
+    for word in words:
+        word.entity, word.is_secret = type, is_secret

@@ -15,6 +15,7 @@ class Word:
     touches_next: bool  # whether no space follows
     entity: str = ""  # for a part of a name, the name's type
     starts_entity: bool = False
+    is_secret: bool = False  # only the name's type may show
 
     # What reshaping has made of it.
     head: "Word | None" = None

@@ -29,6 +29,11 @@ SELECT digest FROM sluice_internal.parse WHERE set_id = %s
 -- remove_parses: Some of them.
 DELETE FROM sluice_internal.parse WHERE set_id = %s AND digest = ANY (%b::bytea[])
 
+-- forget_names: Drop the events that show a person's name or a long number, from when the job kept those.
+DELETE FROM sluice_internal.rule_event
+WHERE set_id = %(set)s AND (antecedent || consequent ~ '\[PER(SON)?: ' AND NOT %(keep_names)s
+                            OR antecedent || consequent ~ '\[[^]=]*(\d[ ()./-]{0,2}){7}')
+
 -- set_leading: Note the rules to show first.
 UPDATE sluice_internal.result_set SET leading_rules = %b WHERE id = %s
 

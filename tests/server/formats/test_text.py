@@ -13,8 +13,10 @@ from tests.graph_reference import in_words
 pytestmark = pytest.mark.xdist_group("text")
 
 
-def read(*texts: str) -> list[list[str]]:
-    return list(map(in_words, text.read_all(texts, language_models.find("en"), lambda done: None)))
+def read(*texts: str, keep_names: bool = False) -> list[list[str]]:
+    return list(
+        map(in_words, text.read_all(texts, language_models.find("en"), lambda done: None, keep_names))
+    )
 
 
 @pytest.mark.parametrize(
@@ -41,13 +43,31 @@ def read(*texts: str) -> list[list[str]]:
         (["The app doesn't work", "The app no longer works"], ["not work agent app"]),
         (["I can't pay", "I am unable to pay", "I was not able to pay"], ["not pay"]),
         (["I lost my card and my phone."], ["lose object card", "lose object phone"]),
-        (["Ada Lovelace paid in Paris."], ["pay agent PERSON:Ada Lovelace", "pay in GPE:Paris"]),
+        (["Ada Lovelace paid in Paris."], ["pay agent PERSON", "pay in GPE:Paris"]),
+        (
+            ["JOHN SMITH lost his card.", "Wilhelmina Featherstonehaugh lost her card."],
+            ["lose agent PERSON", "lose object card"],
+        ),
+        (["Write to ann_b@example.org.", "Write to <Ann.B@example.org>."], ["write to EMAIL"]),
+        (["Call me on (555) 123-4567.", "Call me on +44 20 7946 0958."], ["call on PHONE"]),
+        (["I paid with 4111 1111 1111 1111.", "I paid with 4111111111111111."], ["pay with CARD"]),
+        (
+            ["I paid into GB29 NWBK 6016 1331 9268 19.", "I paid into GB29NWBK60161331926819."],
+            ["pay into ACCOUNT"],
+        ),
+        (["I paid 12000.50 on 2024-03-01."], ["pay"]),
         (["I lost my card. Please send a letter."], ["lose object card", "send object letter"]),
         (["", " ", "Why is it so?", "👍👍", "<br/>", "https://example.com/a?b=1", "12345"], []),
     ],
 )
 def test_wordings_of_one_thing_give_one_graph(wordings: list[str], expected: list[str]) -> None:
     assert read(*wordings) == [expected] * len(wordings)
+
+
+def test_only_peoples_names_can_be_kept() -> None:
+    assert read("Ada Lovelace wrote to ada@example.org.", keep_names=True) == [
+        ["write agent PERSON:Ada Lovelace", "write to EMAIL"]
+    ]
 
 
 def test_hard_texts_are_read() -> None:

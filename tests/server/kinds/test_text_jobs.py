@@ -54,6 +54,20 @@ def test_a_text_is_parsed_once(shop, parsed, monkeypatch):
     assert (shop.run().mode, len(parsed), stored(shop)) == ("rebuild", 7, 3)
 
 
+def test_names_that_are_no_longer_kept_leave_no_trace(shop):
+    create(shop, enumerate(TEXTS), graph_format="text", keep_names=True)
+    shop.run()
+    shop.insert([(key, "Ada Lovelace paid.") for key in (7, 8)], "graphs")
+    shop.run()
+    assert "Ada" in str(shop.rows("rule_events"))
+    call(shop.db, "alter_job", "shop", reset=["keep_names"])
+    shop.run(verify=True)
+    assert "[pay]->(agent)->[PERSON]" in {row.pattern for row in shop.rows("patterns")}
+    tables = "SELECT tablename FROM pg_tables WHERE schemaname = 'sluice_internal'"
+    for (table,) in shop.db.execute(tables).fetchall():
+        assert "Lovelace" not in str(shop.db.execute(f"TABLE sluice_internal.{table}").fetchall()), table
+
+
 def test_odd_texts_do_not_fail_the_job(shop):
     odd = [None, "", "🙂", "<div></div>", "Ma carte n'est pas arrivée", "word " * (MAX_TEXT // 4)]
     create(shop, enumerate(TEXTS + odd), graph_format="text")

@@ -28,7 +28,7 @@ def item_literals(sets: Ragged, concept_of: Callable[[int], Concept]) -> Array:
     return np.array(["{" + ",".join(map(wire.element, row)) + "}" for row in rows], object)
 
 
-def set_items(publication: Publication, contents: Contents) -> None:
+def set_items(publication: Publication, contents: Contents, least: int) -> None:
     """Documents can have millions of types, so they go by the miner's numbers, and each is spelled once."""
     concepts, memory = contents.symbols.labels.listed, publication.memory
     numbered, items = memory.get("types", (None, None))
@@ -44,7 +44,7 @@ def set_items(publication: Publication, contents: Contents) -> None:
         return Strings.of_numbers(np.array([numbers.get(name, -1) for name in names.texts()], np.int64))
 
     counts = contents.label_counts()
-    labels = np.flatnonzero((counts > 0) & np.not_equal(items, None))  # type: ignore[call-overload]
+    labels = np.flatnonzero((counts >= least) & np.not_equal(items, None))  # type: ignore[call-overload]
     values = {"count": counts[labels], "label": items[labels], "value": np.full(len(labels), np.nan)}
     mirror = publication.mirror(ITEM, ["item"], stored_keys)
     publication.set(mirror, Strings.of_numbers(labels), values, lambda at: {"item": items[labels[at]]})

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from pgsluice.capture.source import Source
-from pgsluice.database import Connection
+from pgsluice.database import Connection, queries
 from pgsluice.formats import content_words
 from pgsluice.jobs import Job
 from pgsluice.kinds.attributes import Attributes
@@ -26,13 +26,12 @@ from pgsluice.publishing import Publication
 from pgsluice_miners.core import Array
 from pgsluice_miners.core.packing import Arrays, pack_json, unpack_json
 from pgsluice_miners.counts.results import ALWAYS, NEVER, Window
-from pgsluice_miners.findings.steps import LEAST
 from pgsluice_miners.graphs.members import Members
 from pgsluice_miners.graphs.miner import GraphMiner
 from pgsluice_miners.graphs.model import Graph
 from pgsluice_miners.graphs.noise import noisy_fields
 from pgsluice_miners.options.settings import Thresholds
-from pgsluice_miners.options.tuning import Choice
+from pgsluice_miners.options.tuning import Choice, smallest_group
 
 _REPEATED = "the key is repeated: a graph job needs one row for each value of basket_column"
 
@@ -137,7 +136,9 @@ class GraphModel(Model):
         found = self._found = miner.mine(given)
         # A log gives back graphs but not patterns. Every process that loads it would mine them again.
         self.needs_base = miner.whole_minings > minings or self._logged > 1000 + len(miner) // 20
-        self._ids = set_tables(publication, found, miner, self._touched)
+        # A rarer concept tells of single rows, unless the user's thresholds make it a pattern.
+        least = min(smallest_group(len(miner)), miner.in_force(given).minimum().of(len(miner)))
+        self._ids = set_tables(publication, found, miner, self._touched, least)
         ignored = {"basket": self._ignored.get(NO_KEY, 0), "time": self._timeless.total()}
         ignored["graph"] = sum(self._ignored.values()) - sum(ignored.values())
         sizes = len(miner), ignored, len(found.patterns), len(found.rules)
@@ -159,9 +160,12 @@ class GraphModel(Model):
 
     def publish_findings(self, job: Job, publication: Publication) -> str | None:
         miner, found, time_column = self._miner, self._found, TimeColumn(job)
+        if job.options.graph_format == "text" and self._touched is None:
+            asked = {"set": publication.set_id, "keep_names": job.options.keep_names}
+            publication.connection.execute(queries("graphs")["forget_names"], asked)
         noise = noisy_fields(miner.contents()) if miner.has_documents else {}
         if len(miner):
-            members = miner.members(found, LEAST if time_column.type else None)
+            members = miner.members(found, smallest_group(len(miner)) if time_column.type else None)
             dialect = dialect_of(job, noise)
             findings.publish(
                 publication, time_column, members, found, self._ids, self._summary.thresholds, dialect
@@ -178,9 +182,8 @@ class GraphModel(Model):
 
     def restore(self, arrays: Arrays) -> None:
         self._miner = GraphMiner.load(arrays)
-        self._keys, self._ignored, *newer = unpack_json(arrays["rows"])
-        if newer:
-            self._timeless, self._attributes.fitted = Counter(newer[0]), newer[1]
+        self._keys, self._ignored, timeless, self._attributes.fitted = unpack_json(arrays["rows"])
+        self._timeless = Counter(timeless)
         self._replayed_start = self._miner.start
         self._rejected.restore(arrays)
 
@@ -191,9 +194,8 @@ class GraphModel(Model):
         }
 
     def replay(self, arrays: Arrays) -> None:
-        changed, rows, *_ = unpack_json(arrays["change"])
-        if "notes" in arrays:
-            self._replayed_start, self._attributes.fitted = unpack_json(arrays["notes"])
+        changed, rows = unpack_json(arrays["change"])
+        self._replayed_start, self._attributes.fitted = unpack_json(arrays["notes"])
         typed = (Row(identity, key, graph and as_graph(graph), *rest) for identity, key, graph, *rest in rows)
         self._replayed += self._note(changed, typed)
 
@@ -205,4 +207,4 @@ class GraphModel(Model):
         return fresh
 
     def outline(self, connection: Connection, job: Job, depth: int, width: int) -> Outline:
-        return outline.outline(connection, job, len(self._keys), depth, width)
+        return outline.outline(connection, job.name, len(self._keys), depth, width)

@@ -2,7 +2,6 @@
 
 from pgsluice import database
 from pgsluice.database import Connection
-from pgsluice.jobs import Job
 from pgsluice.kinds.base import Outline
 
 _SQL = database.queries("graphs")
@@ -11,13 +10,13 @@ _ROOT = 0
 _LONGEST = 300
 
 
-def outline(connection: Connection, job: Job, graphs: int, depth: int, width: int) -> Outline:
+def outline(connection: Connection, job: str, graphs: int, depth: int, width: int) -> Outline:
     """A cluster with several parents is one node with several edges."""
-    clusters, links = connection.execute(_SQL["totals"], {"job": job.name}).fetchall()[0]
+    clusters, links = connection.execute(_SQL["totals"], {"job": job}).fetchall()[0]
     result = Outline(f"graphs: {graphs:,}, clusters: {clusters:,}, links: {links:,}")
     result.nodes[_ROOT], level = "all graphs", [_ROOT]
     for _ in range(depth):
-        rows = connection.execute(_SQL["children"], {"job": job.name, "parents": level, "width": width})
+        rows = connection.execute(_SQL["children"], {"job": job, "parents": level, "width": width})
         level, hidden = [], {}
         for parent, siblings, cluster, description, size, cohesion, exact in rows:
             if cluster not in result.nodes:

@@ -16,7 +16,8 @@ _SQL = database.queries("graphs")
 
 def parser_of(job: Job) -> str:
     """All that a text's graph depends on, besides the text."""
-    return f"{language_models.find(job.options.language).name} {content_words.VERSION}"
+    names = " with names" if job.options.keep_names else ""
+    return f"{language_models.find(job.options.language).name} {content_words.VERSION}{names}"
 
 
 def as_graph(parts: Sequence[object]) -> Graph:
@@ -45,7 +46,9 @@ class Parses:
         if missing := [digest for digest in by_digest if digest not in stored]:
             model = language_models.find(job.options.language)
             report = partial(self._source.report, "parsing the texts")
-            graphs = text.read_all([by_digest[digest] for digest in missing], model, report)
+            graphs = text.read_all(
+                [by_digest[digest] for digest in missing], model, report, job.options.keep_names
+            )
             stored.update(zip(missing, (json.dumps(graph[:2]) for graph in graphs), strict=True))
         if new := [digest for digest in by_digest if digest not in own]:
             self._connection.execute(_SQL["add_parses"], [self._set_id, new, [stored[each] for each in new]])

@@ -38,17 +38,18 @@ class Ids(NamedTuple):
 
 
 def set_tables(
-    publication: Publication, found: GraphResults, miner: GraphMiner, touched: list[str] | None
+    publication: Publication, found: GraphResults, miner: GraphMiner, touched: list[str] | None, least: int
 ) -> Ids:
     """Only the keys `touched` have changed since the last run; None means that any may have.
 
+    An item needs `least` graphs.
     A pattern is known by its text, a cluster by its description, and a link or a rule by their ids.
     """
     if CLUSTER.name not in publication.memory:
         publication.clear(
             "term", "insight", "difference", "partner", "partner_total", "pattern_pack", "rule_pack"
         )
-    set_items(publication, miner.contents())
+    set_items(publication, miner.contents(), least)
     patterns, clusters = dict(found.patterns.columns), found.clusters.columns
     rules, sizes = dict(found.rules.columns), clusters["size"]
     difference = _set(publication, CLUSTER, {"description": clusters["description"]}, clusters)
