@@ -22,8 +22,16 @@ OPTIONS = (
     _column(
         "item_column", help="The column, of any type, whose text is the item; of an array, each element."
     ),
-    _column("label_column", help="The column with an item's name for readable text.", unset="the item"),
-    _column("quantity_column", help="The column with a line's quantity.", unset="1"),
+    _column(
+        "label_column",
+        help="The column with an item's name for readable text: the commonest of its newest 20 baskets.",
+        unset="the item",
+    ),
+    _column(
+        "quantity_column",
+        help="The column with a line's quantity.",
+        unset="1, or -1 where the value is negative",
+    ),
     _text("time_column", help="A date, timestamp or number; or a date and a time of day."),
     _text("filter", help="An SQL condition on the source's rows."),
     Option("watch", "jsonb", "For a view: a JSON object of base tables and their columns that hold the key."),

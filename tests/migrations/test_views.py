@@ -104,11 +104,7 @@ def test_labels(shop):
     )
     shop.restart()
     shop.run(verify=True)
-    text = "SELECT pattern_id || pattern FROM sluice.patterns WHERE items = '{1,5}'"
-    before = shop.value(text)
-    assert before.endswith("tea, jam")
-    shop.run(rebuild=True)
-    assert shop.value(text) == before.replace("tea", "green tea")
+    assert shop.value("SELECT pattern FROM sluice.patterns WHERE items = '{1,5}'") == "green tea, jam"
 
 
 def test_fuzzy_text_follows_a_refit_that_touches_only_that_items_baskets(shop):

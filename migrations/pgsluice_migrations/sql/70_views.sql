@@ -3,7 +3,8 @@
 -- Users' own views rest on these. So each lists its columns by name, and a new one goes at the end.
 --
 -- A view shows a role only its jobs, by joining `published`. `90_rights.sql` makes it a security barrier, unless it says
--- otherwise. Then each table whose columns it shows must be read through `readable_<table>`.
+-- otherwise. Then each table whose columns it shows must be read through `readable_<table>`. So must those of a
+-- UNION ALL at a view's top, as the planner takes that apart, barrier or not.
 
 -- The result set for all baskets, of each job that the role may read.
 CREATE OR REPLACE VIEW sluice_internal.published AS
@@ -12,10 +13,10 @@ SELECT s.job_id, s.job_name AS job, s.id AS set_id, s.baskets, s.ignored_lines, 
     s.window_start, s.window_start_number, s.window_moves_at, s.spellings, s.return_baskets
 FROM sluice_internal.readable_result_set s WHERE s.segment IS NULL;
 
--- And those of its segments.
+-- And those of its segments. One too small for any pattern is little more than a value of single rows, and has no name.
 CREATE OR REPLACE VIEW sluice_internal.segment_published AS
-SELECT s.job_name AS job, s.segment, s.id AS set_id, s.baskets, s.patterns, s.rules, s.min_support, s.min_count,
-    s.max_length, s.unit::float8 AS unit, s.job_id
+SELECT s.job_name AS job, CASE WHEN s.baskets >= 5 THEN s.segment END AS segment, s.id AS set_id, s.baskets,
+    s.unit::float8 AS unit
 FROM sluice_internal.readable_result_set s WHERE s.segment IS NOT NULL;
 
 -- Items with the number that is in their pack.
@@ -25,9 +26,11 @@ FROM sluice_internal.readable_item i LEFT JOIN sluice_internal.item_pack k ON k.
 
 -- What a job's notice says beside what its last run noted.
 CREATE OR REPLACE VIEW sluice_internal.warning AS
-SELECT s.job_id, 1 AS place, format(
+SELECT id AS job_id, 0 AS place, plan ->> 'passed_over' AS text FROM sluice_internal.job WHERE plan ->> 'passed_over' IS NOT NULL
+UNION ALL
+SELECT s.job_id, 1, format(
     '%s rejected, and left out until mended. sluice.rejected says which and why, to a role that may read the source.',
-    count(*) || CASE count(*) WHEN 1 THEN ' basket or graph is' ELSE ' baskets or graphs are' END) AS text
+    count(*) || CASE count(*) WHEN 1 THEN ' basket or graph is' ELSE ' baskets or graphs are' END)
 FROM sluice_internal.rejected r JOIN sluice_internal.result_set s ON s.id = r.set_id GROUP BY s.job_id
 UNION ALL
 SELECT job_id, 2, format(
@@ -55,7 +58,8 @@ SELECT j.name AS job,
     j.watch::text, coalesce(j.min_support, p.min_support)::float8 AS min_support,
     coalesce(chosen.min_count, j.min_count)::float8 AS min_count, j.min_confidence::float8,
     coalesce(chosen.max_length, j.max_length) AS max_length, j.max_consequent, j.max_results, j.exclude_items,
-    j.max_basket_size,
+    -- Until its first run, a job of an earlier release has the results of a limit that it chose.
+    coalesce(j.max_basket_size, CASE WHEN j.min_support IS NULL THEN p.max_basket_size END) AS max_basket_size,
     j.terms, j.peaks::float8[], j.term_count, j.strongest_only, j.alpha_cut::float8,
     j.graph_column, j.graph_format, j.hierarchy, j.schedule, j.rebuild_schedule, j.timezone,
     CASE WHEN j.plan ->> 'reread' IS NULL THEN 'triggers' ELSE 'reread' END AS capture,
@@ -92,10 +96,10 @@ SELECT j.job, r.id AS run_id, r.mode, r.status, r.started_at, r.finished_at, r.c
          THEN coalesce(r.error_detail, r.error) END AS error_detail
 FROM sluice_internal.run r JOIN sluice_internal.published j USING (job_id);
 
--- A segment too small for any pattern is little more than a value of single rows.
 CREATE OR REPLACE VIEW sluice.segments AS
-SELECT job, segment, baskets, patterns, rules, min_support::float8, min_count::float8, max_length
-FROM sluice_internal.segment_published WHERE baskets >= 5 OR job_id = ANY (ARRAY(TABLE sluice_internal.open_source));
+SELECT j.job, s.segment, s.baskets, s.patterns, s.rules, s.min_support::float8, s.min_count::float8, s.max_length
+FROM sluice_internal.segment_published j JOIN sluice_internal.result_set s ON s.id = j.set_id
+WHERE j.segment IS NOT NULL OR job_id = ANY (ARRAY(TABLE sluice_internal.open_source));
 
 CREATE OR REPLACE VIEW sluice.items WITH (security_barrier = false) AS
 SELECT j.job, i.item, i.label, i.count, i.count::float8 / nullif(j.baskets, 0) AS support, i.value

@@ -4,14 +4,15 @@ from math import prod
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from psycopg.errors import InsufficientPrivilege
 
 from pgsluice import jobs
 from pgsluice.cli.common import Database, JobName, ready_connection
-from pgsluice.database import Connection, queries
-from pgsluice.errors import UsageError
+from pgsluice.database import Connection, describe, queries, schema
+from pgsluice.errors import PgsluiceError, UsageError
 from pgsluice.terminal import tables
 from pgsluice.terminal.results import find_items, remark_on
-from pgsluice.terminal.streams import printable
+from pgsluice.terminal.streams import printable, say
 
 if TYPE_CHECKING:
     from pgsluice.kinds.graphs.examples import Examples
@@ -42,7 +43,10 @@ def explain(
                 raise UsageError(
                     "--period is for the basket kinds: a graph job's periods are those of its timelines"
                 )
-            _explain_patterns(database, name, items, has_time)
+            if schema.is_reader(connection):
+                _print_published(connection, name, items)
+            else:
+                _explain_patterns(database, name, items, has_time)
             return
         found = [find_items(connection, name, given)[:1] for given in items]
         if not all(found):
@@ -50,16 +54,35 @@ def explain(
         asked: dict[str, object] = {"job": name, "items": list(dict.fromkeys(item for (item,) in found))}
         with connection.transaction():
             connection.execute(_SQL["settings"], asked)
-            newest = connection.execute(_SQL["newest"], asked).fetchall()
-            _print_counts(connection, asked, newest[0][0] if newest else 0)
+            newest = _newest(connection, asked)
+            _print_counts(connection, asked, None if newest is None else newest[0][0] if newest else 0)
             if has_time and newest:
                 history = connection.execute(_SQL["history"], asked | {"period": period or newest[0][1]})
                 _print_history(history.fetchall(), kind.noun)
             partners = connection.execute(_SQL["partners" if len(found) == 1 else "suggestions"], asked)
             print("\nWhat goes with it\n")
             tables.show(tables.names_of(partners), partners)
-            print("\nThe newest baskets that hold it\n" if has_time else "\nSome baskets that hold it\n")
-            tables.show(["basket", "time", "time", "size"], [row[2:] for row in newest])
+            if newest is not None:
+                print("\nThe newest baskets that hold it\n" if has_time else "\nSome baskets that hold it\n")
+                tables.show(["basket", "time", "time", "size"], [row[2:] for row in newest])
+
+
+def _newest(connection: Connection, asked: dict[str, object]) -> list[tuple[Any, ...]] | None:
+    """None for a role that may not read the source."""
+    try:
+        with connection.transaction():
+            return connection.execute(_SQL["newest"], asked).fetchall()
+    except InsufficientPrivilege as error:
+        say(f"Baskets and their history are read from the source, with your rights: {describe(error)}.")
+        return None
+
+
+def _print_published(connection: Connection, name: str, names: list[str]) -> None:
+    rows = connection.execute(_SQL["patterns"], {"job": name, "names": names}).fetchall()
+    if unknown := [given for given, pattern, *_ in rows if pattern is None]:
+        raise PgsluiceError(f"{name} has no published concept or pattern {unknown[0]}")
+    tables.show(["pattern", "count", "support"], [row[1:] for row in rows])
+    say("The rest shows single graphs, so it is only for the schemas' owner.")
 
 
 def _explain_patterns(database: str | None, name: str, names: list[str], has_time: bool) -> None:
@@ -93,10 +116,11 @@ def _print_examples(found: "Examples", has_time: bool) -> None:
         tables.show(["graph", "time", "text"], found.examples())
 
 
-def _print_counts(connection: Connection, asked: dict[str, object], count: int) -> None:
+def _print_counts(connection: Connection, asked: dict[str, object], count: int | None) -> None:
     rows = connection.execute(_SQL["items"], asked).fetchall()
     print(printable(", ".join(label for _, label, *_ in rows)))
-    _print_share(count, rows[0][-1], "basket", [support for *_, support, _ in rows])
+    if count is not None:
+        _print_share(count, rows[0][-1], "basket", [support for *_, support, _ in rows])
     tables.show(["item", "label", "count", "support"], [row[:-1] for row in rows])
 
 

@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from pgsluice.cli.common import Database, JobName, given_url, ready_url
-from pgsluice.database import connect
+from pgsluice.cli.common import Database, JobName, ready_connection
 from pgsluice.terminal.streams import say
 
 
@@ -25,8 +24,7 @@ def report(
     """Write a job's findings, with a page for each item, as one HTML file that opens offline."""
     from pgsluice.report import read, render, save
 
-    # The check of the schemas' version is not for a role that may only read the views.
-    with connect(given_url(database) or ready_url(None)) as connection:
+    with ready_connection(database) as connection:
         contents = read(connection, name, examples, example_column)
     save(render(contents), out)
     say(f"Wrote {out}.")

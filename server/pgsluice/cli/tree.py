@@ -8,7 +8,10 @@ import typer
 
 from pgsluice import jobs
 from pgsluice.cli.common import Database, JobName, ready_connection
+from pgsluice.database import Connection, schema, value
+from pgsluice.errors import PgsluiceError
 from pgsluice.terminal import tables
+from pgsluice.terminal.results import remark_on
 from pgsluice.terminal.streams import printable
 
 if TYPE_CHECKING:
@@ -32,9 +35,21 @@ def tree(
 
     with ready_connection(database) as connection, connection.transaction():
         connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SET LOCAL TimeZone = 'UTC'")
-        job = jobs.named(connection, name)
-        outline = stored_model(connection, job).outline(connection, job, depth, width)
+        if schema.is_reader(connection):
+            outline = _public_outline(connection, name, depth, width)
+        else:
+            job = jobs.named(connection, name)
+            outline = stored_model(connection, job).outline(connection, job, depth, width)
     (_print_dot if format is Format.dot else _print_text)(outline)
+
+
+def _public_outline(connection: Connection, name: str, depth: int, width: int) -> "Outline":
+    from pgsluice.kinds.graphs.outline import outline
+
+    if not remark_on(connection, name)[0].graph:
+        raise PgsluiceError(f"the tree of {name} shows single baskets, so it is only for the schemas' owner")
+    graphs = value(connection, "SELECT coalesce(baskets, 0) FROM sluice.jobs WHERE job = %s", [name])
+    return outline(connection, name, graphs, depth, width)
 
 
 def _print_dot(outline: "Outline") -> None:

@@ -136,12 +136,12 @@ def _clear_definitions(connection: Connection) -> Callable[[], None]:
 
 
 def _install(connection: Connection, job_id: int, generation: str | None) -> None:
-    """Replace a job's triggers. With its old `generation`, it keeps its model."""
+    """Replace a job's triggers. With its old `generation`, it keeps its automatic terms."""
     try:
         with connection.transaction():
             connection.execute("SELECT sluice_internal.install(%s)", [job_id])
             if generation:
-                connection.execute(_SQL["keep_model"], {"job": job_id, "generation": generation})
+                connection.execute(_SQL["keep_terms"], {"job": job_id, "generation": generation})
     except (psycopg.DataError, psycopg.ProgrammingError):
         # Its source is broken. Its next run will say so.
         connection.execute("UPDATE sluice_internal.job SET fingerprint = NULL WHERE id = %s", [job_id])

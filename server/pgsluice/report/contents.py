@@ -45,8 +45,7 @@ def read(
 ) -> Contents:
     """Only with `examples`, or a column to take them from, is anything read from the job's source."""
     examples = examples or example_column is not None
-    if database.value(connection, "SELECT to_regclass('sluice.jobs')") is None:
-        schema.require_current(connection)
+    schema.require_current(connection)
     asked = {"job": name, "width": WIDTH}
     with connection.transaction():
         connection.execute(_SQL["settings"])
@@ -59,9 +58,9 @@ def read(
         if examples and not kind.graph:
             raise UsageError(f"examples are for graph jobs, and {name} is of kind {kind.name}")
         job["examples"] = examples
-        asked["separator"] = ", " if job["graph_format"] == "document" else "; "
+        asked["separator"] = ", " if job["graph_format"] in (None, "document") else "; "
         totals = rows.execute(_SQL["totals"], asked).fetchall()[0]
-        # A rare concept may be a whole field of one row, such as an address.
+        # Concepts have no pages of their own.
         limits = Limits(items=0, partnered=0) if kind.graph else Limits()
         while True:
             tables = _tables(connection, asked | limits._asdict(), totals["rules"] > limits.rules)

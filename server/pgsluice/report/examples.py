@@ -33,9 +33,11 @@ def add_examples(
         for name, columns in _CLUSTERS_OF.items()
     }
     texts = _texts(connection, job, {key for rows in keys.values() for row in rows for key in row}, column)
+    if tables["clusters"]["id"] and not any(keys["clusters"]):
+        raise PgsluiceError(f"examples are for a role that may read every row of {job['source']}")
     places = {key: place for place, key in enumerate(texts)}
     for name, rows in keys.items():
-        # A row may have gone since the last run, or be hidden from the caller by a policy.
+        # A row may have gone since the last run.
         tables[name]["examples"] = [[places[key] for key in row if key in places] for row in rows]
     tables["examples"] = {"key": list(texts), "text": list(texts.values())}
 

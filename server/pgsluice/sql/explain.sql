@@ -26,3 +26,10 @@ WHERE job = %(job)s AND item = (%(items)s::text[])[1] AND rank <= 5 ORDER BY ran
 
 -- suggestions: For several items.
 SELECT item, nullif(label, item) AS label, confidence, lift FROM sluice.recommend(%(job)s, %(items)s::text[])
+
+-- patterns: What the views say of some concepts or graph patterns.
+SELECT name, found.* FROM unnest(%(names)s::text[]) WITH ORDINALITY given(name, place) LEFT JOIN LATERAL (
+    SELECT pattern, count::bigint, support FROM sluice.patterns WHERE job = %(job)s AND pattern IN (name, '[' || name || ']')
+    UNION ALL
+    SELECT '[' || item || ']', count, support FROM sluice.items WHERE job = %(job)s AND item = name LIMIT 1
+) found ON true ORDER BY place

@@ -66,7 +66,7 @@ WITH measured AS MATERIALIZED (
     SELECT (max(ARRAY[coalesce(lift, count), rule_id]))[2]::bigint AS rule_id
     FROM measured, (SELECT ln(min(support)) AS low, ln(max(support)) + 1e-9 AS high FROM measured) span
     GROUP BY width_bucket(ln(support), low, high, 60), floor(40 * confidence)
-    UNION SELECT rule_id FROM sluice.insights WHERE job = %(job)s
+    UNION SELECT rule_id FROM sluice.insights WHERE job = %(job)s AND rule_id IS NOT NULL
 )
 SELECT rule_id FROM measured
 ORDER BY rule_id IN (SELECT rule_id FROM first) DESC, least(
@@ -84,16 +84,19 @@ SELECT left(antecedent, %(width)s) AS antecedent, antecedent_items, antecedent_t
 FROM sluice.rules WHERE job = %(job)s AND (%(chosen)s::bigint[] IS NULL OR rule_id = ANY (%(chosen)s::bigint[]))
 ORDER BY count DESC, pattern_id, rule_id
 
--- insights: Each with the subject of its timeline: its pattern, or for graphs its two sides as a set.
+-- insights: Each with the subject of its timeline: its two sides as one set.
 SELECT i.rank, i.family, left(i.antecedent, %(width)s) AS antecedent, i.antecedent_items, i.antecedent_terms,
     left(i.consequent, %(width)s) AS consequent, i.consequent_items, i.consequent_terms,
-    left(CASE WHEN i.antecedent_cluster IS NULL THEN p.pattern ELSE
-        least(i.antecedent COLLATE "C", i.consequent) || %(separator)s || greatest(i.antecedent COLLATE "C", i.consequent)
-    END, %(width)s) AS subject, p.items AS subject_items, p.terms AS subject_terms,
+    left(least(i.antecedent COLLATE "C", i.consequent) || %(separator)s || greatest(i.antecedent COLLATE "C", i.consequent),
+         %(width)s) AS subject,
+    both_sides.items AS subject_items, CASE WHEN i.antecedent_terms IS NOT NULL THEN both_sides.terms END AS subject_terms,
     i.count, i.antecedent_count, i.baskets, i.lift, i.value, i.quantity_matters,
     i.antecedent_cluster, i.consequent_cluster,
     coalesce(extract(epoch FROM i.since::timestamp)::float8, i.since_number) AS since
-FROM sluice.insights i LEFT JOIN LATERAL (SELECT * FROM sluice.patterns p WHERE p.pattern_id = i.pattern_id OFFSET 0) p ON true
+FROM sluice.insights i, LATERAL (
+    SELECT array_agg(item ORDER BY item COLLATE "C") AS items, array_agg(term ORDER BY item COLLATE "C") AS terms
+    FROM (SELECT DISTINCT * FROM unnest(i.antecedent_items || i.consequent_items, i.antecedent_terms || i.consequent_terms)) u(item, term)
+) both_sides
 WHERE i.job = %(job)s ORDER BY i.rank LIMIT %(findings)s
 
 -- changes: The trends, or the declines. The value is that of the whole history.

@@ -140,7 +140,7 @@ SELECT 'DROP FUNCTION ' || string_agg(oid::regprocedure::text, ', ') FROM functi
 -- generations: Of every job.
 SELECT id, generation FROM sluice_internal.job ORDER BY id
 
--- keep_model: Let a job go on with its stored model, once a run has read the source into it.
+-- keep_terms: Have a job's next run read the source, but keep its automatic terms.
 WITH kept AS (UPDATE sluice_internal.job SET generation = %(generation)s WHERE id = %(job)s)
 UPDATE sluice_internal.job_state SET needs_reread = true WHERE job_id = %(job)s
 

@@ -128,9 +128,11 @@ def test_examples_take_the_caller_s_rights_and_the_job_s_filter(shop, url, reade
         assert "with your rights: permission denied for table graphs" in refused.stderr
 
         shop.db.execute(f"GRANT SELECT ON graphs TO {own.info.user}")
-        shop.db.execute("ALTER TABLE graphs ENABLE ROW LEVEL SECURITY")
-        shop.db.execute("CREATE POLICY some_rows ON graphs USING (id <> 280)")
+        shop.db.execute("DELETE FROM graphs WHERE id = 280")
         pgsluice(*command, url=own_url)
+        shop.db.execute("ALTER TABLE graphs ENABLE ROW LEVEL SECURITY")
+        with pytest.raises(PgsluiceError, match=r"a role that may read every row of public\.graphs"):
+            report.read(own, "shop", examples=True)
     reader.open(out, f"insight/{insight.rank}")
     assert reader.texts("blockquote") == ["<i>290 Key 290", "<i>270 Key 270"]
     with pytest.raises(PgsluiceError, match="has no column 'title'; its columns are id, graph, remark"):

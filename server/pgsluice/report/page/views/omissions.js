@@ -16,7 +16,6 @@ function byTheJob() {
     // Without patterns, the overview gives it as the reason.
     totals.patterns > 0 && notice && userText(notice),
     job.left_out_baskets > 0 &&
-      !notice?.includes("outsize") &&
       `${counted(job.left_out_baskets, BASKET)} with more than ${counted(job.max_basket_size, ITEM)}: that is the job’s limit.`,
     job.ignored_lines > 0 &&
       `${counted(job.ignored_lines, "row")} of the source with a missing or excluded value${job.ignored_for ? ` (${job.ignored_for})` : ""}.`,
