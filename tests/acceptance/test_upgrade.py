@@ -1,7 +1,8 @@
-"""What was stored with the released version opens, whole, in this one."""
+"""What was stored with a released version opens, whole, in this one."""
 
 import json
 import random
+import re
 import secrets
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,7 +11,7 @@ import pytest
 
 from pgsluice import database
 from pgsluice.database import schema
-from tests.installing import install_released, needs_uv, run
+from tests.released import COMMITS, released
 from tests.shop import ALL_COLUMNS, Shop, call
 from tests.support import disposable_database, pgsluice, restore_dump, wait_for, with_database
 
@@ -35,24 +36,46 @@ JOBS = {
     "graph": {"kind": "graph", **DOCUMENTS, "min_support": "0.1"},
     "paused": {"kind": "frequent", **ALL_COLUMNS, "min_support": "0.1"},
 }
-# What a run moves even if nothing has changed.
-MOVING = "'{checked_at,rebuilt_at,next_run_at,next_rebuild_at}'::text[]"
-
-pytestmark = [needs_uv, pytest.mark.xdist_group("installs")]
+# These fill the views that the first release lacked, and show what a later one must not.
+LATER_JOBS = {
+    "shaped": {"kind": "frequent", **ALL_COLUMNS, "source": "shaped", "min_support": "0.1"}
+    | {"segment_column": "store", "attribute_column": "clerk"},
+    "text": {"kind": "graph", **DOCUMENTS, "source": "tickets", "graph_format": "text"},
+}
+TICKETS = ["The card did not arrive.", "The app crashed.", "Ada Lovelace paid into GB29NWBK60161331926819."]
+# What a run moves even if nothing has changed, and what an upgrade rewords.
+MOVING = "'{checked_at,rebuilt_at,next_run_at,next_rebuild_at,error,notice}'::text[]"
 
 
 def add_baskets(db, keys):
     for key in keys:
         rng = random.Random(key)
-        items = rng.sample("abcdef", rng.randint(1, 3)) + ["n", "m"] * (key > 90)
+        items = rng.sample("abcdef", rng.randint(1, 3)) + ["n", "m"] * (key > 90) + ["o"] * (key < 45)
         for item in items:
             db.execute("INSERT INTO lines VALUES (%s, %s, %s, %s)", [key, item, rng.randint(1, key), key])
         db.execute("INSERT INTO notes VALUES (%s, %s)", [key, json.dumps({"bought": items})])
 
 
+def add_later_jobs(db):
+    db.execute(
+        """
+        CREATE VIEW shaped AS
+        SELECT basket, item, quantity, at, (basket > 90)::text AS store, 'secret ' || basket AS clerk
+        FROM lines UNION ALL SELECT 999, repeat('secret', 500), 1, 1, 'true', NULL;
+        CREATE TABLE tickets (id serial, body text)
+        """
+    )
+    db.execute("INSERT INTO tickets (body) SELECT unnest(%s::text[])", [TICKETS[:2] * 2 + ["A secret."]])
+    for job, options in LATER_JOBS.items():
+        call(db, "create_job", job, **options)
+
+
 @pytest.fixture(scope="module")
 def roles(server_url):
-    names = {role: f"{role}_{secrets.token_hex(4)}" for role in ("owner", "reader", "limited")}
+    names = {
+        role: f"{role}_{secrets.token_hex(4)}"
+        for role in ("owner", "reader", "limited", "indirect", "default")
+    }
     with database.connect(server_url) as admin:
         for name in names.values():
             admin.execute(f"CREATE ROLE {name} LOGIN PASSWORD '{name}'")
@@ -64,19 +87,23 @@ def url_of(role, server_url, name):
     return with_database(server_url, name, role, role)
 
 
+@pytest.fixture(
+    scope="module", params=[pytest.param(each, marks=pytest.mark.xdist_group(each)) for each in COMMITS]
+)
+def commit(request):
+    return request.param
+
+
 @pytest.fixture(scope="module")
-def template(server_url, roles, tmp_path_factory):
-    """The name of a database that the released version has worked in, as a role that is no superuser."""
-    folder = tmp_path_factory.mktemp("released")
-    command = install_released(folder)
+def template(commit, server_url, roles):
+    """The name of a database that a released version has worked in, as a role that is no superuser."""
     with disposable_database(server_url, options=f"OWNER {roles['owner']}") as name:
         url = url_of(roles["owner"], server_url, name)
-
-        def released(*arguments):
-            run(folder, command, *arguments, PGSLUICE_DATABASE_URL=url)
-
-        released("migrate")
+        command = released(commit, url)
         with database.connect(url) as db:
+            for objects in ("SCHEMAS", "TABLES", "SEQUENCES", "FUNCTIONS"):
+                db.execute(f"ALTER DEFAULT PRIVILEGES GRANT ALL ON {objects} TO {roles['default']}")
+            command("migrate")
             db.execute(
                 "CREATE EXTENSION citext; CREATE TABLE notes (id int, body jsonb);"
                 "CREATE TABLE lines (basket int, item text, quantity int, at int, status citext DEFAULT "
@@ -89,10 +116,16 @@ def template(server_url, roles, tmp_path_factory):
             for job, options in JOBS.items():
                 call(db, "create_job", job, **options)
             db.execute("SELECT sluice.set_terms('fuzzy', 'a', '{Few,Many}', '{1,50}')")
-            released("run")
+            if commit != COMMITS[0]:
+                add_later_jobs(db)
+            command("run")
+            if commit != COMMITS[0]:
+                db.execute("INSERT INTO tickets (body) SELECT unnest(%s::text[])", [TICKETS[2:] * 2])
             add_baskets(db, range(91, 121))
             db.execute("DELETE FROM lines WHERE basket < 9; DELETE FROM notes WHERE id < 9")
-            released("run")
+            command("run")
+            call(db, "create_job", "failed", **JOBS["paused"], filter="('secret' || item)::int > 0")
+            assert "secret" in command("run", "failed", check=False).stderr
             call(db, "pause_job", "paused")
             db.execute(
                 f"SELECT sluice.grant_read('{roles['reader']}'); GRANT USAGE ON SCHEMA sluice TO "
@@ -102,6 +135,8 @@ def template(server_url, roles, tmp_path_factory):
             )
             for (view,) in db.execute("SELECT viewname FROM pg_views WHERE schemaname = 'sluice'").fetchall():
                 db.execute(f"CREATE VIEW my_{view} AS TABLE sluice.{view}")
+                db.execute(f"REVOKE ALL ON my_{view} FROM {roles['default']}")
+            db.execute(f"GRANT SELECT ON my_rules TO {roles['indirect']}; ANALYZE")
         yield name
 
 
@@ -117,7 +152,7 @@ def old(server_url, roles, template):
 
 
 def everything(db):
-    """The rows of the user's views."""
+    """The rows of the user's views, without the messages."""
     views = db.execute("SELECT viewname FROM pg_views WHERE viewname ~ '^my_'").fetchall()
     return {
         view: sorted(db.execute(f"SELECT (to_jsonb(v) - {MOVING})::text FROM {view} v").fetchall())
@@ -147,16 +182,13 @@ def test_results_ids_events_and_views_stay(old, url, db):
     )
     assert old.db.execute(definitions).fetchall() == db.execute(definitions).fetchall()
 
-    # A graph job gains items and lift, and its rules are worded anew. Its ids and counts stay.
+    # A graph job of the first release gains items and lift, and new wording. Its ids and counts stay.
     graph_rules = (
         "SELECT rule_id, pattern_id, count, antecedent_count FROM my_rules WHERE job = 'graph' ORDER BY 1"
     )
     counts = old.db.execute(graph_rules).fetchall()
-    assert set(old.run("graph", verify=True).changes) == {
-        ("item", "added"),
-        ("pattern", "updated"),
-        ("rule", "updated"),
-    }
+    changes = set(old.run("graph", verify=True).changes)
+    assert changes <= {("item", "added"), ("pattern", "updated"), ("rule", "updated")}
     assert old.db.execute(graph_rules).fetchall() == counts
     assert all(row.items for row in old.rows("patterns", "graph"))
     before = everything(old.db)
@@ -215,7 +247,7 @@ def test_no_change_is_lost_before_during_or_after(old):
     assert {old.run(job, verify=True).mode for job in JOBS} == {"update"}
 
 
-def test_writers_are_not_held_up_while_the_results_are_rewritten(old):
+def test_writers_are_not_held_up_while_the_results_are_rewritten(old, commit):
     old.db.execute(
         """
         CREATE TABLE held (name name, mode text);
@@ -226,7 +258,7 @@ def test_writers_are_not_held_up_while_the_results_are_rewritten(old):
         END $$
         """
     )
-    for table in ("item", "pattern", "rule"):
+    for table in ("item", "pattern", "rule") if commit == COMMITS[0] else ("run",):
         old.db.execute(
             f"CREATE TRIGGER note AFTER UPDATE ON sluice_internal.{table} EXECUTE FUNCTION note_locks()"
         )
@@ -249,20 +281,48 @@ def test_a_change_that_the_old_triggers_missed_is_found(old):
 
 
 def test_rights_stay_and_readers_get_the_new_views(old, roles, server_url):
+    rules = old.value("SELECT count(*) FROM sluice.rules")
     schema.migrate(old.admin_url)
+    with database.connect(url_of(roles["indirect"], server_url, old.db.info.dbname)) as indirect:
+        assert len(indirect.execute("TABLE my_rules").fetchall()) == rules
+        call(old.db, "grant_read", roles["indirect"], job="graph")
+        assert indirect.execute("SELECT DISTINCT job FROM sluice.jobs").fetchall() == [("graph",)]
+    granted_by_default = old.value(
+        "SELECT array_agg(identity) FROM pg_shdepend JOIN pg_database d ON d.oid = dbid, "
+        "pg_identify_object(classid, objid, 0) "
+        "WHERE refobjid = %s::regrole AND datname = current_database() AND identity ~ '^sluice'",
+        roles["default"],
+    )
+    assert granted_by_default is None
     with database.connect(url_of(roles["reader"], server_url, old.db.info.dbname)) as reader:
         for view in columns(old.db):
             reader.execute(f"TABLE sluice.{view}")
+        assert len(reader.execute("TABLE sluice.rules").fetchall()) == rules
         assert database.value(reader, "SELECT item FROM sluice.recommend('frequent', '{n}')") == "m"
     with database.connect(url_of(roles["limited"], server_url, old.db.info.dbname)) as limited:
         assert database.value(
             limited, "SELECT has_function_privilege('sluice.create_job'::regproc, 'EXECUTE')"
         )
-        limited.execute("TABLE sluice.rules")
+        assert len(limited.execute("TABLE sluice.rules").fetchall()) == rules
+        assert database.value(limited, "SELECT item FROM sluice.recommend('frequent', '{n}')") == "m"
         with pytest.raises(psycopg.errors.InsufficientPrivilege):
             limited.execute("TABLE sluice.rejected")
     call(old.db, "create_job", "new", **JOBS["paused"])
     old.run("new", verify=True)
+
+
+def test_what_was_stored_about_single_rows_is_gone_after_the_next_run(old, commit, roles, server_url):
+    schema.migrate(old.url)
+    assert "secret" in old.rows("runs", "failed")[0].error_detail
+    for job in LATER_JOBS if commit != COMMITS[0] else ():
+        old.run(job, verify=True)
+    with database.connect(url_of(roles["reader"], server_url, old.db.info.dbname)) as reader:
+        for view in columns(old.db):
+            rows = reader.execute(f"SELECT (to_jsonb(v) - 'filter')::text FROM sluice.{view} v").fetchall()
+            assert not re.search("secret|lovelace|nwbk", str(rows).lower()), view
+    assert old.value("SELECT count(*) FROM sluice_internal.parse WHERE graph ~* 'lovelace|nwbk'") == 0
+    probed = "SELECT count(*) FROM pg_stats WHERE tablename = 'pattern' AND attname IN ('pattern', 'items')"
+    assert old.value(probed) == 0
 
 
 def test_a_dump_of_its_schemas_alone_can_be_migrated(old, empty_url, home):
