@@ -58,7 +58,8 @@ def cost(url: str, *commands: Sequence[object], status: int = 0) -> Cost:
 
 def against_three_commands(url: str, data: Path, rounds: int) -> None:
     files = sorted((data / "online-retail").glob("*.csv.gz"))
-    job = flags(RETAIL | {"kind": "up_to_date", "label_column": "description"}).split()
+    guessed = {"label_column": "description", "value_column": "quantity,unit_price", "fold_items": True}
+    job = flags(RETAIL | {"kind": "up_to_date", "exclude_items": ["POST", "DOT", "M"], **guessed}).split()
     ways = {
         "mine": [["mine", *files, "--name", "retail"]],
         "load, job add, run": [

@@ -25,10 +25,10 @@ RETURNS text LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
             word ~ '(^|_)((tele|cell|mobile)?phone|mobile|tel|telefon|fax|msisdn)(_|$)' AS is_phone,
             word ~ '(^|_)((first|last|full|given|family|middle|maiden|sur|fore|nick|user|screen)_?name|vorname|nachname)$'
                 OR word ~ (person || '_?name$') AS is_name,
-            word ~ (person || 's?$|^name$|_by$') AS may_be_name,
+            word ~ (person || 's?$|^name$|_by$') AS is_person,
             word ~ '(^|_)(dob|birthday|birth_?date|date_of_birth)$' AS is_birthday,
             word ~ ('(^|_)(price|amount|total|sum|cost|value|revenue|sales|income|salary|balance|budget|spend|score|count'
-                    '|quantity|size|bytes|weight|height|age|population|duration|date|time|timestamp|ts|at|ms)(_|$)') AS is_measure
+                    '|quantity|size|bytes|weight|height|age|population|duration|date|day|time|timestamp|epoch|ts|at|ms)(_|$)') AS is_measure
         FROM lower(regexp_replace(regexp_replace(name, '([a-z])([A-Z])', '\1_\2', 'g'), '[^[:alnum:]]+', '_', 'g')) word,
             concat('(^|_)(customer|client|user|member|patient|person|personal|employee|student|account|contact|buyer|guest'
                    '|owner|holder|cashier|clerk|agent|assignee|author|manager|doctor|driver|salesperson|recipient)') person
@@ -39,6 +39,9 @@ RETURNS text LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
             sum(n) FILTER (WHERE v ~ '[^@\s]@[[:alnum:].-]+\.[[:alpha:]]{2}') / sum(n) AS emails,
             sum(n) FILTER (WHERE digits BETWEEN 7 AND 15 AND v !~ '^\d\d?[-.]\d\d?[-.]\d+$'
                            AND v ~ '^(\+\d[-\d .()]+|\(\d+\)[-\d .]+|0\d+[- /.][-\d .]+|\d{3}[- .]\d{2,3}[- .]\d{4})$') / sum(n) AS phones,
+            sum(n) FILTER (WHERE v ~ '^(\d{1,3}\.){3}\d{1,3}(/32)?$') / sum(n) AS hosts,
+            sum(n) FILTER (WHERE digits >= 9 AND v ~ '^([A-Z]{2})?\d+([- ]\d+)*$') / sum(n) AS accounts,
+            sum(n) FILTER (WHERE digits > 0) / sum(n) AS codes,
             sum(n) FILTER (WHERE digits >= 6) / sum(n) AS long_numbers,
             sum(n) FILTER (WHERE v ~ '^[[:upper:]][^\s\d]*(,? [^\s\d]+){0,2},? [[:upper:]][^\s\d]*$') / sum(n) AS full_names,
             sum(n) FILTER (WHERE v ~ '^[^\s\d]+( [^\s\d]+){0,2}$'
@@ -52,9 +55,11 @@ RETURNS text LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         WHEN emails > 0.2 THEN 'e-mail addresses'
         WHEN form <> 'number' AND phones > 0.5 OR is_phone AND long_numbers > 0.5 THEN 'phone or personal numbers'
         WHEN form <> 'number' AND (is_name AND total > 0 OR different > 2 AND known_names > 0.3
-                                   OR may_be_name AND different > 12 AND full_names > 0.8) THEN 'people''s names'
+                                   OR is_person AND different > 12 AND full_names > 0.8) THEN 'people''s names'
         WHEN is_birthday AND different > 2 THEN 'dates of birth'
-        WHEN is_persons_number AND different > 2 THEN 'personal numbers'
+        WHEN is_persons_number AND different > 2
+            OR form <> 'number' AND different > 12 AND (accounts > 0.8 OR is_person AND codes > 0.8) THEN 'personal numbers'
+        WHEN different > 12 AND hosts > 0.8 THEN 'network addresses'
         WHEN form = 'text' AND is_nearly_unique THEN 'nearly unique values'
         -- Measurements differ in length, and leave gaps.
         WHEN is_whole AND different > 12 AND (is_key AND is_nearly_unique OR NOT is_measure AND (

@@ -23,6 +23,7 @@ from pgsluice.loading.loader import Outcome
 from pgsluice.loading.options import Options, flags
 from pgsluice.loading.table import Table, take_turn
 from pgsluice_migrations.options import OPTIONS
+from pgsluice_miners.options.kinds import KINDS
 
 _SQL = database.queries("mine")
 _NAMES = [option.name for option in OPTIONS if option.name != "source"]
@@ -117,7 +118,7 @@ def _proposal(
     read_with = Options.of(intake.chosen) if intake else None
     job, guessed = choose(connection, relation, columns, given, earlier, read_with, notes.append)
     before = own.options if own else {}
-    if own and job["kind"] != before["kind"]:
+    if own and job["kind"] in KINDS.keys() - {before["kind"]}:
         _confirm_kind(name, relation, before["kind"], job["kind"], confirm)
     if intake:
         notes += count_once(connection, source, intake, columns, job, "basket_column" in guessed)

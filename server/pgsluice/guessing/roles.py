@@ -51,12 +51,16 @@ def with_details(sample: Sample, job: Job) -> Roles:
         if item.type == "array":
             continue
         key = named_in(sample, job["basket_column"])
-        quantity = next(iter(named_in(sample, job.get("quantity_column"))), None)
         others = [column for column in sample if column not in key]
         label = find_label(others, item)
         found["label_column"] = label and label.name
-        if job["kind"] in CRISP_KINDS and (quantity is None or quantity.type in NUMBERS):
-            found["value_column"] = _names(find_value(others, joined(key), item, quantity))
+        if job["kind"] in CRISP_KINDS:
+            # A price is for one of the units that were sold, whatever the job is told to count.
+            counted = named_in(sample, job.get("quantity_column"))
+            quantities = [c for c in (*_quantities([*counted, *others]), *counted) if c.type in NUMBERS]
+            found["value_column"] = _names(
+                find_value(others, joined(key), item, next(iter(quantities), None))
+            )
     return {option: value for option, value in found.items() if value} | dict(job)
 
 
@@ -85,8 +89,7 @@ def _of_lines(sample: Sample, job: Job, basket: Column, item: Column) -> Roles:
     if item.type == "array":
         return roles
     others = [c for c in sample if c is not item and c.name not in basket.name.split(", ")]
-    quantities = [c for c in others if c.named(names.QUANTITY) and c.share_filled > 0.5]
-    quantity = min(quantities, key=lambda column: column.type not in NUMBERS, default=None)
+    quantity = min(_quantities(others), key=lambda column: column.type not in NUMBERS, default=None)
     if quantity and quantity.type not in NUMBERS and "quantity_column" not in job:
         # Without it, returned and cancelled lines would count as sales.
         raise PgsluiceError(
@@ -94,6 +97,10 @@ def _of_lines(sample: Sample, job: Job, basket: Column, item: Column) -> Roles:
             "name those with --null, or to count each line as 1, give --quantity-column ''"
         )
     return roles | {"quantity_column": quantity and quantity.name}
+
+
+def _quantities(columns: Sample) -> list[Column]:
+    return [column for column in columns if column.named(names.QUANTITY) and column.share_filled > 0.5]
 
 
 def _of_arrays(sample: Sample, job: Job) -> Roles | None:

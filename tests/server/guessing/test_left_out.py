@@ -143,6 +143,31 @@ def test_columns_that_identify_someone_are_passed_over(desk, given):
     assert published(desk) == {"plan", "surname"}
 
 
+@pytest.mark.parametrize(
+    ("name", "form", "value", "identifies"),
+    [
+        ("price", "number", lambda n: 100_000 + n * 977, False),
+        ("views", "number", lambda n: n**3, False),
+        ("epoch", "number", lambda n: 1_700_000_000 + n * 977, False),
+        ("store_id", "number", lambda n: n % 40, False),
+        ("city", "text", lambda n: ["San Jose", "New York", "Santa Maria"][n % 3], False),
+        ("sold", "text", lambda n: f"01-03-20{10 + n % 15}", False),
+        ("ref7", "number", lambda n: 1_000_000 + n * 977, True),
+        ("line", "number", lambda n: n, True),
+        ("customerId", "number", lambda n: n % 40, True),
+        ("customer", "text", lambda n: f"C{n % 40}", True),
+        ("paid_with", "text", lambda n: f"4111 1111 1111 {1000 + n % 30}", True),
+        ("origin", "text", lambda n: f"192.0.2.{n % 60}", True),
+        ("extra", "parts", lambda n: json.dumps({"to": f"p{n % 3}@example.org"}), True),
+    ],
+)
+def test_what_identifies_someone(desk, name, form, value, identifies):
+    query = "SELECT sluice_internal.identifying(%s, %s, %s) IS NOT NULL"
+    assert desk.db.execute(query, [name, form, [str(value(n)) for n in range(300)]]).fetchone() == (
+        identifies,
+    )
+
+
 def test_a_star_judges_columns_when_their_values_come_and_keeps_to_that(desk):
     desk.db.execute(f"CREATE TABLE {desk.name} (id int, plan text, code bigint)")
     create = "SELECT sluice.create_job(%(job)s, 'frequent', %(job)s, 'id', attribute_column => '*')"

@@ -95,7 +95,9 @@ def options(desk):
         ("--segment-column status", {"segment_column": "status"}),
         ("--attribute-column '*'", {"attribute_column": "*"}),
         ("--basket-column customer_id", {"basket_column": "customer_id"}),
-        ("--quantity-column boxes", {"quantity_column": "boxes", "value_column": "boxes, unit_price"}),
+        ("--quantity-column boxes", {"quantity_column": "boxes"}),
+        ("--quantity-column ''", {"quantity_column": None}),
+        ("--kind up_to_date --max-age '9 days' --timezone Asia/Tokyo --targets S116", {}),
         (
             "--item-column product_name",
             {"item_column": "product_name", "label_column": None, "exclude_items": ["Postage"]},
