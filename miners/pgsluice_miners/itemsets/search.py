@@ -14,6 +14,7 @@ from pgsluice_miners.errors import TooManyResults
 from pgsluice_miners.itemsets.growth import Growth, grow
 from pgsluice_miners.itemsets.subsets import subsets_of
 from pgsluice_miners.options.min_count import MinCount
+from pgsluice_miners.options.settings import ECLAT
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class Search(NamedTuple):
     limit: int
     timed: bool  # whether a lifetime may be shorter than the history
     constraints: Constraints = Constraints()
+    algorithm: str = ECLAT
 
     def minima(self, index: Index) -> Array:
         """By position, where the index holds all baskets."""

@@ -14,6 +14,9 @@ from pgsluice_miners.options.kinds import BASKET_KINDS, KINDS, Kind
 from pgsluice_miners.options.min_count import MinCount
 from pgsluice_miners.options.shape import ITEM, Shape, folded
 
+# The ways to search for patterns: on tid lists and bitsets, or by growth from a prefix tree.
+ALGORITHMS = ECLAT, TREE = "eclat", "tree"
+
 
 @dataclass(frozen=True)
 class Scale:
@@ -41,7 +44,7 @@ class Scale:
 
 
 class TreeOptions(NamedTuple):
-    """The options that decide what the tree holds. Changing one means building it again."""
+    """The options that a miner is made with. Changing one means reading the baskets again."""
 
     kind: Kind
     exclude_items: frozenset[str]
@@ -52,6 +55,7 @@ class TreeOptions(NamedTuple):
     alpha_cut: Decimal | None
     fold_items: bool
     shape: Shape
+    algorithm: str
 
     def key_of(self, name: str) -> str:
         """What is equal for all spellings of a member."""
@@ -64,8 +68,17 @@ class TreeOptions(NamedTuple):
         )
 
     @classmethod
-    def of(cls, kind: str, shape: Shape = Shape(), /, **options: Any) -> "TreeOptions":  # noqa: B008
-        values = _checked(kind, options, BASKET_KINDS)
+    def of(
+        cls,
+        kind: str,
+        shape: Shape = Shape(),  # noqa: B008
+        /,
+        algorithm: str | None = None,
+        **options: Any,
+    ) -> "TreeOptions":
+        if algorithm not in (None, *ALGORITHMS):
+            raise MiningError(f"algorithm must be one of {', '.join(ALGORITHMS)}, not {algorithm!r}")
+        values = _checked(kind, options, BASKET_KINDS) | {"algorithm": algorithm or ECLAT}
         terms, peaks = values["terms"], values["peaks"]
         scale = None if terms is None and peaks is None else Scale.of(terms or (), peaks or ())
         values["kind"], values["scale"], values["shape"] = KINDS[kind], scale, shape
