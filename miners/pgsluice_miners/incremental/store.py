@@ -111,7 +111,8 @@ class BasketStore:
             targets[self.members.find(Strings.of(thresholds.targets))] = True
         constraints = Constraints(self.members.clashes, None if targets is None else targets[:-1])
         limits = thresholds.max_length, thresholds.max_results, self.options.kind.timed
-        return Search(thresholds.minimum(self.unit), self.member_items, self.unit, *limits, constraints)
+        minimum = thresholds.minimum(self.unit)
+        return Search(minimum, self.member_items, self.unit, *limits, constraints, self.options.algorithm)
 
     def history(self, segment: str | None) -> History:
         """Of a segment's baskets, or all, as they now are. It takes the place of the one before."""

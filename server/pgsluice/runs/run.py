@@ -58,6 +58,7 @@ class Request:
     scheduled: bool = False  # by a server: skip it unless it is due and free, and let the findings lag
     update_only: bool = False  # if it needs a rebuild, queue a request for one and stop
     verify: bool = False
+    algorithm: str | None = None  # that `verify` mines a basket job with
     is_last: bool = False  # no later run will use the model in memory
     report: Report = lambda step, done=None: None
     cluster: "Cluster | None" = None  # for the jobs that have shards
