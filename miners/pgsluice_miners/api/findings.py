@@ -31,7 +31,7 @@ class Later:
         self._state, self._lock = state, Lock()
 
     def get(self) -> Findings:
-        if isinstance(state := self._settled(), str):
+        if isinstance(state := self._computed(), str):
             raise MiningError(state)
         return state
 
@@ -42,9 +42,9 @@ class Later:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The miner that they would need can't be pickled.
-        return Later, (self._settled(),)
+        return Later, (self._computed(),)
 
-    def _settled(self) -> Findings | str:
+    def _computed(self) -> Findings | str:
         with self._lock:
             if callable(self._state):
                 self._state = self._state()
@@ -59,21 +59,21 @@ def findings_of(
 ) -> Findings:
     counted = miner.counted(results)
     (left, right, *ranked), counts, overlaps, values, _, _ = miner.insights(counted)
-    sides = _spelled(miner, counted, left), _spelled(miner, counted, right)
+    sides = _formatted(miner, counted, left), _formatted(miner, counted, right)
     insights = Records(Insight)
     for rank, (x, y, sums, overlap, value, *rest) in _ranked([*sides, counts.T, overlaps, values, *ranked]):
         rule = Rule.of((*x, *y), sums, overlap, miner.unit, len(miner), None, None if isnan(value) else value)
         insights.append(Insight(*vars(rule).values(), rank, *rest))  # type: ignore[call-arg]
 
     def changes(found: Changes) -> Records[Change]:
-        rows = _ranked(found._replace(rows=_spelled(miner, counted, found.rows)))
+        rows = _ranked(found._replace(rows=_formatted(miner, counted, found.rows)))
         return Records(Change, (Change(rank, *what, to_time(at), *rest) for rank, (what, at, *rest) in rows))  # type: ignore[call-arg]
 
     trends, declines = map(changes, find_changes(counted.counts))
     differences = Records(Difference)
     if segments:
         found = miner.differences(counted, segments)
-        for rank, (what, at, *rest) in _ranked(found._replace(rows=_spelled(miner, counted, found.rows))):
+        for rank, (what, at, *rest) in _ranked(found._replace(rows=_formatted(miner, counted, found.rows))):
             differences.append(Difference(rank, counted.segments[at], *what, *rest))
     return Findings(insights, trends, declines, differences, Recommender(miner))
 
@@ -83,9 +83,9 @@ def _ranked(columns: Sequence[Any]) -> Iterator[tuple[int, tuple[Any, ...]]]:
     return enumerate(zip(*cells, strict=True), 1)
 
 
-def _spelled(miner: BasketMiner, counted: Counted, rows: Array) -> Any:
+def _formatted(miner: BasketMiner, counted: Counted, rows: Array) -> Any:
     """Each itemset's items and terms. Findings number by name, and may take items in any quantity."""
-    spelled: list[tuple[Items, Items | None]] = []
+    formatted: list[tuple[Items, Items | None]] = []
     for row in rows:
         members = row[row >= 0]
         items = counted.counts.items(members)
@@ -93,5 +93,5 @@ def _spelled(miner: BasketMiner, counted: Counted, rows: Array) -> Any:
         terms = None
         if miner.book and members[0] < counted.counts.counter.first_item:
             terms = tuple(miner.book.member_terms[counted.members[members[order]]])
-        spelled.append((tuple(counted.names[items[order]]), terms))
-    return spelled
+        formatted.append((tuple(counted.names[items[order]]), terms))
+    return formatted

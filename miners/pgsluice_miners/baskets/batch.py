@@ -39,7 +39,7 @@ NO_BASKETS = Baskets(np.zeros(0, np.int64), Ragged.of_lists([]), NONE)
 
 
 class Batch(NamedTuple):
-    """Until it is `renumbered`, its items, lineages and segments go by their places in `names`."""
+    """Until it is `renumbered`, its items, item paths and segments go by their places in `names`."""
 
     dropped: Array  # the ids of the baskets that it replaces or removes
     names: Names
@@ -47,16 +47,16 @@ class Batch(NamedTuple):
     times: Array  # by basket
     segments: Array = NONE  # by basket, with -1 for none
     values: Array = np.zeros(0, VALUE)  # beside the baskets' items
-    # Each line's basket id, rising, and its lineage. A line is here even if its basket has no item left.
+    # Each line's basket id, rising, and its item path. A line is here even if its basket has no item left.
     line_ids: Array = NONE
-    lineages: Array = NONE
+    item_paths: Array = NONE
     returned: Returned = NOTHING_RETURNED
 
     def used_names(self) -> Names:
-        items, lineages, segments = self.names
+        items, item_paths, segments = self.names
         return Names(
             _only(items, self.baskets.items.values, self.returned.members),
-            _only(lineages, self.lineages),
+            _only(item_paths, self.item_paths),
             _only(segments, self.segments[self.segments >= 0]),
         )
 
@@ -65,7 +65,7 @@ class Batch(NamedTuple):
         return self._replace(
             baskets=self.baskets._replace(items=items),
             segments=np.append(numbering.segments, np.int32(-1))[self.segments],
-            lineages=numbering.lineages[self.lineages],
+            item_paths=numbering.item_paths[self.item_paths],
             returned=self.returned._replace(members=numbering.items[self.returned.members]),
         )
 

@@ -15,7 +15,7 @@ class Lines(NamedTuple):
     """Some lines, in any order. A line with a NULL key or item is ignored; others have all their parts."""
 
     keys: Strings  # equal for the lines of one basket
-    items: Strings  # lineages: the item, its categories and any label, with `JOINT` between them
+    items: Strings  # item paths: the item, its categories and any label, with `JOINT` between them
     quantities: Strings | None = None  # finite decimals; without them, each line is 1
     times: Array | None = None  # int64
     rejected: Array | None = None  # bool: a value can't be used, so the line's basket is left out

@@ -1,7 +1,7 @@
 """The numbers of items, categories and attributes, and what the lines tell about them.
 
-A *lineage* is the text of a line: its item as it is spelled there, its categories and its label. How many
-lines have each lineage says which spelling is the commonest, and which members stand on one line.
+An *item path* is the text of a line: its item as it is spelled there, its categories and its label. How many
+lines have each item path says which spelling is the commonest, and which members stand on one line.
 """
 
 from collections.abc import Iterable
@@ -19,7 +19,7 @@ class Names(NamedTuple):
     """What the numbers in some baskets stand for. NULL is for a number that is not in use."""
 
     items: Strings
-    lineages: Strings
+    item_paths: Strings
     segments: Strings
 
 
@@ -30,7 +30,7 @@ class Numbering(NamedTuple):
     """For each of some `Names`, its number among the job's."""
 
     items: Array
-    lineages: Array
+    item_paths: Array
     segments: Array
 
 
@@ -38,7 +38,7 @@ class Members:
     """An *item* here is any of the three. Its key is its name, folded if the job folds items.
 
     >>> members = Members(TreeOptions.of("frequent", fold_items=True))
-    >>> members.add_lineages(Strings.of(["Tea", "tea ", "jam"])).tolist()
+    >>> members.add_item_paths(Strings.of(["Tea", "tea ", "jam"])).tolist()
     [0, 1, 2]
     >>> members.follow(np.array([1, 5, 2]))
     >>> members.names.tolist(), members.spellings
@@ -47,17 +47,17 @@ class Members:
 
     def __init__(self, options: TreeOptions) -> None:
         self._options, self._excluded = options, set(map(options.key_of, options.exclude_items))
-        self._items, self.lineages, self.segments = Dictionary(), Dictionary(), Dictionary()
+        self._items, self.item_paths, self.segments = Dictionary(), Dictionary(), Dictionary()
         # By item. `names` is what results show.
         self.keys, self.names, self.roles = np.zeros(0, object), np.zeros(0, object), np.zeros(0, np.int8)
-        # By lineage: its item, and then its categories. -1 is for one that is blank or excluded.
-        self.of_lineage = np.zeros((0, 1 + len(options.shape.categories)), np.int32)
-        # By lineage: its item as it is spelled, and its label's number, with -1 for a blank one.
+        # By item path: its item, and then its categories. -1 is for one that is blank or excluded.
+        self.of_item_path = np.zeros((0, 1 + len(options.shape.categories)), np.int32)
+        # By item path: its item as it is spelled, and its label's number, with -1 for a blank one.
         self._spelled, self.label_of, self.labels = np.zeros(0, object), np.zeros(0, np.int32), Dictionary()
         self._lines = np.zeros(0, np.int64)
         self.spellings: dict[str, str] = {}  # the name that each rarer spelling is folded into
         self.respellings, self._named = 0, 0  # rises when one of the first `_named` items gets another name
-        self.clashes = Ragged.of_lists([])  # by item: those that stand on a line with it
+        self.excluded_pairs = Ragged.of_lists([])  # by item: those that stand on a line with it
 
     def __len__(self) -> int:
         return len(self._items)
@@ -79,11 +79,11 @@ class Members:
             Strings.of(key if key.strip(" ") and key not in self._excluded else None for key in keys)
         )
 
-    def add_lineages(self, texts: Strings) -> Array:
-        """The lineages' numbers; -1 for NULL."""
-        numbers = self.lineages.add(texts)
-        if len(new := self.lineages.strings(len(self.of_lineage)).texts()):
-            width = self.of_lineage.shape[1]
+    def add_item_paths(self, texts: Strings) -> Array:
+        """The item paths' numbers; -1 for NULL."""
+        numbers = self.item_paths.add(texts)
+        if len(new := self.item_paths.strings(len(self.of_item_path)).texts()):
+            width = self.of_item_path.shape[1]
             parts: Any = new
             if self._options.shape.has_labels:
                 new, _, labels = np.array([text.rpartition(JOINT) for text in new], object).T
@@ -93,17 +93,17 @@ class Members:
                 parts = [
                     part for text in new for part in (text or JOINT * (width - 1)).rsplit(JOINT, width - 1)
                 ]
-            self.of_lineage = np.vstack([self.of_lineage, self.add_wanted(parts).reshape(-1, width)])
+            self.of_item_path = np.vstack([self.of_item_path, self.add_wanted(parts).reshape(-1, width)])
             self._spelled = np.append(self._spelled, np.array(parts[::width], object))
         return numbers
 
     def number(self, names: Names) -> Numbering:
         return Numbering(
-            self.add(names.items), self.add_lineages(names.lineages), self.segments.add(names.segments)
+            self.add(names.items), self.add_item_paths(names.item_paths), self.segments.add(names.segments)
         )
 
     def strings(self) -> Names:
-        return Names(self._items.strings(), self.lineages.strings(), self.segments.strings())
+        return Names(self._items.strings(), self.item_paths.strings(), self.segments.strings())
 
     def find(self, names: Strings) -> Array:
         """The numbers of the items with these names, in any spelling that is folded; else -1."""
@@ -124,18 +124,18 @@ class Members:
         )
 
     def follow(self, lines: Array) -> None:
-        """Take in how many lines now have each lineage."""
+        """Take in how many lines now have each item path."""
         used, before, self._lines = np.flatnonzero(lines), np.flatnonzero(self._lines), lines
         if self._options.fold_items:
             self._respell(used)
-        if self.of_lineage.shape[1] > 1 and not np.array_equal(used, before):
+        if self.of_item_path.shape[1] > 1 and not np.array_equal(used, before):
             ones, others, _ = self._pairs()
-            self.clashes = Ragged.of_pairs(np.append(ones, others), np.append(others, ones), len(self))
+            self.excluded_pairs = Ragged.of_pairs(np.append(ones, others), np.append(others, ones), len(self))
 
     def parents(self) -> Ragged:
         """By item or category: the wider categories that stand on most of its lines."""
         ones, others, lines = self._pairs()
-        cells = self.of_lineage[: len(self._lines)]
+        cells = self.of_item_path[: len(self._lines)]
         totals = np.bincount(cells.ravel() + 1, self._lines.repeat(cells.shape[1]), len(self) + 1)[1:]
         # Of two with the same lines, the one from the later column is the wider.
         swap = totals[ones] > totals[others]
@@ -146,16 +146,16 @@ class Members:
         return Ragged.of_pairs(children[keep], parents[keep], len(self))
 
     def _pairs(self) -> tuple[Array, ...]:
-        """Each two members of each lineage in use, and its lines."""
+        """Each two members of each item path in use, and its lines."""
         used = np.flatnonzero(self._lines)
-        sides = np.array(list(combinations(range(self.of_lineage.shape[1]), 2)), np.int64).reshape(-1, 2).T
-        ones, others = (self.of_lineage[used][:, side].ravel() for side in sides)
+        sides = np.array(list(combinations(range(self.of_item_path.shape[1]), 2)), np.int64).reshape(-1, 2).T
+        ones, others = (self.of_item_path[used][:, side].ravel() for side in sides)
         real = (ones >= 0) & (others >= 0)
         return ones[real], others[real], self._lines[used].repeat(sides.shape[1])[real]
 
     def _respell(self, used: Array) -> None:
         """Name each item by the spelling with the most lines; of equals, the first."""
-        items, spelled = self.of_lineage[used, 0], self._spelled[used]
+        items, spelled = self.of_item_path[used, 0], self._spelled[used]
         before, self.names = self.names[: self._named], self.names.copy()
         self.names[items] = spelled
         rivalled = np.isin(items, items[self.names[items] != spelled])

@@ -78,10 +78,10 @@ class LineReader:
         for chunk in chunks:
             ids = self._ids(chunk.keys)
             if self._options.shape.has_items:
-                lineages = members.add_lineages(chunk.items)
-                counts = (ids > 0) & np.append(members.of_lineage[:, 0] >= 0, False)[lineages]
+                item_paths = members.add_item_paths(chunk.items)
+                counts = (ids > 0) & np.append(members.of_item_path[:, 0] >= 0, False)[item_paths]
             else:
-                lineages, counts = ids, (ids > 0) & (chunk.items.lengths > 0)
+                item_paths, counts = ids, (ids > 0) & (chunk.items.lengths > 0)
             ignored = ~counts
             if chunk.rejected is not None:
                 rejected.append(ids[chunk.rejected])
@@ -91,7 +91,7 @@ class LineReader:
             np.add.at(self.ignored, (ids[ignored], causes), 1)
             self.ignored_for += np.bincount(causes, minlength=len(PARTS))
             columns["ids"] += ids[counts].data
-            columns["lineages"] += lineages[counts].data
+            columns["item_paths"] += item_paths[counts].data
             if chunk.times is not None:
                 # A basket's lines mostly stand together, and only the earliest of each run matters.
                 firsts = np.flatnonzero(np.diff(ids[counts], prepend=0))
@@ -109,9 +109,9 @@ class LineReader:
                 numbers = attributes.add(chunk.attributes)
                 owners = np.where(counts, ids, 0).astype(np.int64).repeat(chunk.attribute_counts)
                 pairs += np.unique((owners << 32 | numbers)[(owners > 0) & (numbers >= 0)]).data
-        names = ("ids", "lineages", "quantities", "values", "segments", "timed", "times")
+        names = ("ids", "item_paths", "quantities", "values", "segments", "timed", "times")
         lines = {name: np.frombuffer(columns[name], _DTYPES.get(name, np.int32)) for name in names}
-        lines |= {name: narrowed(lines[name]) for name in ("lineages", "quantities")}
+        lines |= {name: narrowed(lines[name]) for name in ("item_paths", "quantities")}
         described = np.frombuffer(pairs, np.int64)
         if len(left_out := np.concatenate(rejected)):
             for group in (names[:-2], names[-2:]):
@@ -139,7 +139,7 @@ class LineReader:
         elif not options.kind.fuzzy and self.quantities.positive[: len(self.quantities.texts)].all():
             quantities = NONE
         parts, unsold = self._sold(
-            _Entries(local, lines["lineages"], quantities, lines["values"]), members, count
+            _Entries(local, lines["item_paths"], quantities, lines["values"]), members, count
         )
         owners = np.searchsorted(known, described[0]).astype(np.int32)
         if len(owners):
@@ -176,9 +176,9 @@ class LineReader:
                     ids=known[at].astype(np.int64), times=earliest[at], sizes=sizes[at]
                 )
             )
-        if options.keeps_lineages:
+        if options.keeps_item_paths:
             order = np.argsort(ids, kind="stable")
-            batch = batch._replace(line_ids=ids[order], lineages=lines["lineages"][order])
+            batch = batch._replace(line_ids=ids[order], item_paths=lines["item_paths"][order])
         return batch
 
     def _sold(self, lines: _Entries, members: Members, count: int) -> tuple[list[_Entries], list[_Entries]]:
@@ -186,7 +186,7 @@ class LineReader:
         if not self._options.shape.has_items:
             return [_Entries(NONE, NONE, NONE, lines.values[:0])], []
         items, *categories = (
-            lines._replace(members=column[lines.members]) for column in members.of_lineage.T
+            lines._replace(members=column[lines.members]) for column in members.of_item_path.T
         )
         # An item whose quantities cancel is not in the basket, and so puts no category there.
         stays = self._merged(items, members, count)[3] if categories and len(lines.quantities) else np.True_

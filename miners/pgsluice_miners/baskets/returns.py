@@ -10,7 +10,7 @@ import numpy as np
 from pgsluice_miners.baskets.census import Census
 from pgsluice_miners.baskets.values import VALUE, sum_by
 from pgsluice_miners.core import Array, Ragged, offsets_of
-from pgsluice_miners.core.shelf import Shelf
+from pgsluice_miners.core.ragged_store import RaggedStore
 from pgsluice_miners.counts.results import ALWAYS, NEVER
 
 
@@ -36,17 +36,17 @@ class Returns:
     """Those of one shard. The methods that change them add the difference to `totals`, a value by member."""
 
     def __init__(self) -> None:
-        self._census, self.shelf, self._start = Census(), Shelf(np.int32, VALUE), ALWAYS
+        self._census, self.stored, self._start = Census(), RaggedStore(np.int32, VALUE), ALWAYS
         self.baskets = 0  # that hold only returns, from the window's start on
 
     def replace(self, dropped: Array, new: Returned, totals: Array) -> None:
         if len(gone := self._census.among(dropped)):
             self._count(gone[self._census.times[gone] >= self._start], -1, totals)
             self._census.drop(gone)
-            self.shelf.drop(gone)
+            self.stored.drop(gone)
         if len(new.ids):
             self._census.put(new.ids, new.times, new.sizes)
-            self.shelf.put(new.ids, new.lengths, new.members.astype(np.int32), new.values)
+            self.stored.put(new.ids, new.lengths, new.members.astype(np.int32), new.values)
             self._count(new.ids[new.times >= self._start], 1, totals)
 
     def move_start(self, start: int, totals: Array) -> None:
@@ -57,12 +57,12 @@ class Returns:
 
     def all(self) -> Returned:
         ids = self._census.between(ALWAYS, NEVER)
-        offsets, members, values = self.shelf.take(ids)
+        offsets, members, values = self.stored.take(ids)
         return Returned(
             ids, self._census.times[ids], self._census.sizes[ids], np.diff(offsets), members, values
         )
 
     def _count(self, ids: Array, sign: int, totals: Array) -> None:
         self.baskets += sign * int(np.count_nonzero(self._census.sizes[ids] == 0))
-        _, members, values = self.shelf.take(ids)
+        _, members, values = self.stored.take(ids)
         totals += sign * sum_by(members, values, len(totals))

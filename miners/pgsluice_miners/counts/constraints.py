@@ -18,18 +18,18 @@ class Constraints(NamedTuple):
     ([False, True, True], [False, True, False])
     """
 
-    clashes: Ragged = NO_LINKS  # by item: those that no pattern holds with it, rising
+    excluded_pairs: Ragged = NO_LINKS  # by item: those that no pattern holds with it, rising
     targets: Array | None = None  # by item: whether it is one
 
-    def clashing_pairs(self) -> Array:
+    def excluded_codes(self) -> Array:
         """Each pair, both ways round, as one rising number."""
-        pairs: Array = self.clashes.owners().astype(np.int64) << 32 | self.clashes.values
+        pairs: Array = self.excluded_pairs.owners().astype(np.int64) << 32 | self.excluded_pairs.values
         return pairs
 
     def allow(self, items: Array) -> Array:
         allowed = np.ones(len(items), np.bool_)
-        if len(self.clashes.values):
-            _strike_clashing(self.clashes, np.ascontiguousarray(items, np.int64), allowed)
+        if len(self.excluded_pairs.values):
+            _strike_excluded(self.excluded_pairs, np.ascontiguousarray(items, np.int64), allowed)
         return allowed
 
     def are_targets(self, items: Array) -> Array:
@@ -38,14 +38,14 @@ class Constraints(NamedTuple):
 
 
 def items_of_pairs(pairs: Array) -> Array:
-    """What `clashing_pairs` gives, as a matrix of items."""
+    """What `excluded_codes` gives, as a matrix of items."""
     return np.column_stack(np.divmod(pairs, 1 << 32))
 
 
 @inlined
-def clash(clashes: Ragged, one: int, other: int) -> bool:
+def is_excluded_pair(excluded_pairs: Ragged, one: int, other: int) -> bool:
     """Whether two items never join: they are the same, or stand on one line."""
-    offsets, values = clashes.offsets, clashes.values
+    offsets, values = excluded_pairs.offsets, excluded_pairs.values
     found = one == other
     if max(one, other) < len(offsets) - 1:
         # An item has few categories, where a category has many items.
@@ -57,8 +57,8 @@ def clash(clashes: Ragged, one: int, other: int) -> bool:
 
 
 @lean_kernel
-def _strike_clashing(clashes: Ragged, items: Array, allowed: Array) -> None:
+def _strike_excluded(excluded_pairs: Ragged, items: Array, allowed: Array) -> None:
     for row in range(len(items)):
         for last in range(1, items.shape[1]):
             for first in range(last if items[row, last] >= 0 else 0):
-                allowed[row] &= not clash(clashes, items[row, first], items[row, last])
+                allowed[row] &= not is_excluded_pair(excluded_pairs, items[row, first], items[row, last])

@@ -5,14 +5,14 @@ import numpy as np
 from pgsluice_miners.baskets.batch import Baskets
 from pgsluice_miners.core import Array, Ragged, lean_kernel, with_room
 from pgsluice_miners.core.arrays import narrowed
-from pgsluice_miners.core.shelf import Shelf
+from pgsluice_miners.core.ragged_store import RaggedStore
 
 
 class Entries:
     """An entry is an item in a basket. Entries are linked by item only once that is needed."""
 
     def __init__(self) -> None:
-        self.shelf = Shelf(np.uint16, np.uint16)  # each entry's item and quantity
+        self.stored = RaggedStore(np.uint16, np.uint16)  # each entry's item and quantity
         # For each basket that was ever added: its id, and its first entry.
         self._rows, self._ids, self._firsts = 0, np.zeros(0, np.int32), np.zeros(0, np.int32)
         # For the first `_linked` entries: the item's entry before it.
@@ -26,30 +26,30 @@ class Entries:
     def add(self, baskets: Baskets) -> None:
         ids, items, quantities = baskets
         np.add.at(self.counts, items.values, 1)
-        self.shelf.put(ids, items.lengths, narrowed(items.values), narrowed(quantities))
+        self.stored.put(ids, items.lengths, narrowed(items.values), narrowed(quantities))
         new = slice(self._rows, self._rows + len(ids))
         self._rows, self._ids = new.stop, with_room(self._ids, new.stop)
         self._firsts = with_room(self._firsts, new.stop)
-        self._ids[new], self._firsts[new] = ids, self.shelf.starts[ids]
+        self._ids[new], self._firsts[new] = ids, self.stored.starts[ids]
 
     def drop(self, ids: Array) -> None:
-        np.subtract.at(self.counts, self.shelf.take(ids, 1)[1], 1)
-        self.shelf.drop(ids)
+        np.subtract.at(self.counts, self.stored.take(ids, 1)[1], 1)
+        self.stored.drop(ids)
 
     def of_baskets(self, ids: Array) -> Baskets:
-        offsets, items, quantities = self.shelf.take(ids)
+        offsets, items, quantities = self.stored.take(ids)
         return Baskets(ids, Ragged(offsets, items), quantities)
 
     def of_items(self, items: Array) -> tuple[Array, ...]:
         """The item, the quantity and the basket of each entry of these distinct items."""
-        shelf = self.shelf
+        stored = self.stored
         places, ids = np.empty((2, self.counts[items].sum()), np.int32)
         if len(places):
-            self._earlier = with_room(self._earlier, shelf.used)
-            _link(shelf.columns[0], self._linked, shelf.used, self._newest, self._earlier)
-            self._linked, rows = shelf.used, (self._ids, self._firsts[: self._rows])
-            _collect(self._newest[items], self._earlier, rows, shelf.starts, shelf.sizes, places, ids)
-        return *(column[places] for column in shelf.columns), ids
+            self._earlier = with_room(self._earlier, stored.used)
+            _link(stored.columns[0], self._linked, stored.used, self._newest, self._earlier)
+            self._linked, rows = stored.used, (self._ids, self._firsts[: self._rows])
+            _collect(self._newest[items], self._earlier, rows, stored.starts, stored.sizes, places, ids)
+        return *(column[places] for column in stored.columns), ids
 
 
 @lean_kernel

@@ -56,7 +56,7 @@ class Grader:
             bounds = contents.offsets[part.start : part.stop + 1]
             items = contents.values[bounds[0] : bounds[-1]].astype(np.int32)
             grades = book.grade(items, quantities[bounds[0] : bounds[-1]], self._quantities.values)
-            _spell(
+            _write_terms(
                 Ragged(bounds - bounds[0], items),
                 grades,
                 terms,
@@ -77,7 +77,7 @@ class Grader:
 
 
 @lean_kernel
-def _spell(
+def _write_terms(
     baskets: Ragged, grades: tuple[Array, Array, Array], terms: tuple[Array, Array], paths: Ragged
 ) -> None:
     """Append each basket's terms to `paths`. If any are named as the strongest, only those."""

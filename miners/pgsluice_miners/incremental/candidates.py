@@ -72,8 +72,8 @@ class Candidates:
         # A total may be too low, but only while its gap is 0, which has the candidate counted again.
         self._counts = Starts(near.counts, near.counts.copy(), near.since, near.last, np.zeros(len(near)))
         self._added, self._removed = NO_PATHS, 0
-        # The clashes that may have kept itemsets out. With targets, the candidates don't tell which.
-        pairs, items = items_of_pairs(search.constraints.clashing_pairs()), search.items[near.rows[:, 0]]
+        # The excluded pairs that may have kept itemsets out. With targets, the candidates don't tell which.
+        pairs, items = items_of_pairs(search.constraints.excluded_codes()), search.items[near.rows[:, 0]]
         if search.constraints.targets is not None:
             items = search.items[np.flatnonzero(history.lengths >= needed - self._margin // unit)]
         self._pruned = pairs[np.isin(pairs, items).all(axis=1)]
@@ -148,7 +148,7 @@ class Candidates:
             or np.array_equal(then.targets, now.targets[: len(then.targets)])
         ):
             return False
-        return now.clashes is then.clashes or not now.allow(self._pruned).any()
+        return now.excluded_pairs is then.excluded_pairs or not now.allow(self._pruned).any()
 
     def _add_candidates(self, search: Search) -> None:
         """Add the itemsets that may have closed the margin, with their counts still to be made.

@@ -56,7 +56,9 @@ def counted(store: BasketStore, results: Results, given: Thresholds) -> Counted:
         return Ragged.of_pairs(ones[real], others[real], len(items))
 
     targets = store.search(given).constraints.targets
-    constraints = Constraints(relinked(store.members.clashes), None if targets is None else targets[items])
+    constraints = Constraints(
+        relinked(store.members.excluded_pairs), None if targets is None else targets[items]
+    )
     counts = PatternCounts(renumbered, given, counter, relinked(store.members.parents()), constraints)
     return Counted(counts, store.members.names[items], list(segments), np.append(members, -1))
 
@@ -71,7 +73,7 @@ def _places(numbers: Array, count: int) -> Array:
 class StoreCounter:
     """The `Counter` whose members and segments are these of the store's.
 
-    It serves until the store next settles.
+    It serves until the store's next change.
     """
 
     def __init__(self, store: BasketStore, members: Array, first_item: int, segments: Array) -> None:

@@ -1,6 +1,6 @@
 """What readable text shows for each item: the commonest label of its newest baskets.
 
-Most items have one label, which the lineages in use tell. Only for the others are the baskets read, in one
+Most items have one label, which the item paths in use tell. Only for the others are the baskets read, in one
 pass from the newest back. A run in a hurry leaves those the label that they have, while some line has it.
 """
 
@@ -28,7 +28,7 @@ class Labels:
         if self._numbering != (numbering := (store.renumberings, members.respellings)):
             # By item: its label's number plus one, and its trimmed name.
             self._numbering, self._chosen, self._trimmed = numbering, np.zeros(0, np.int64), members.names[:0]
-            self._lineages, self._has_spaces = np.full(1, -1), False
+            self._item_paths, self._has_spaces = np.full(1, -1), False
         new = members.names[len(self._trimmed) :]
         self._trimmed = np.append(self._trimmed, trimmed := np.fromiter(map(str.strip, new), object))
         self._has_spaces |= bool((trimmed != new).any())
@@ -48,11 +48,11 @@ class Labels:
         return self._shown
 
     def _choose(self, is_hurried: bool) -> None:
-        members, lines = self._store.members, self._store.tally.lineages
+        members, lines = self._store.members, self._store.tally.item_paths
         used = np.flatnonzero(lines * (members.label_of[: len(lines)] >= 0))
-        if is_hurried and np.array_equal(used, self._lineages):
+        if is_hurried and np.array_equal(used, self._item_paths):
             return
-        items, labels = members.of_lineage[used, 0], members.label_of[used] + 1
+        items, labels = members.of_item_path[used, 0], members.label_of[used] + 1
         before, chosen = self._chosen, np.zeros_like(self._chosen)
         chosen[items] = labels
         is_open = np.bincount(items[chosen[items] != labels], minlength=len(chosen)) > 0
@@ -68,11 +68,11 @@ class Labels:
             order = np.lexsort((by_text, -np.bincount(same, votes)[same], items))
             best = order[np.unique(items[order], return_index=True)[1]]
             chosen[items[best]] = labels[best]
-        self._chosen, self._lineages = chosen, used
+        self._chosen, self._item_paths = chosen, used
 
     def _newest_lines(self, is_wanted: Array) -> Array:
-        """By lineage: its lines in the newest baskets of its item, if that is wanted."""
-        items = self._store.members.of_lineage[:, 0]
+        """By item path: its lines in the newest baskets of its item, if that is wanted."""
+        items = self._store.members.of_item_path[:, 0]
         item_of = np.where(np.append(is_wanted, False)[items], items, -1)
         times, parts = zip(*self._store.shards.each(_on_shard, item_of), strict=True)
         lines = Ragged.stacked(parts)

@@ -43,10 +43,10 @@ class BasketMiner(BasketStore):
         self._segments: dict[str, SetMiner] = {}
 
     def mine(self, thresholds: Thresholds, window: Window | None = None, pace: Pace = Pace.STEADY) -> Results:
-        """Settle, and give the results for all baskets."""
+        """Apply the staged lines, and give the results for all baskets."""
         if window is None:
             self.window_start = ALWAYS
-        self.settle(window)
+        self.apply(window)
         self.whole.pace, self._given = pace, thresholds
         return self.whole.mine(thresholds)
 

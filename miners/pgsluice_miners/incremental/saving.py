@@ -14,7 +14,7 @@ from pgsluice_miners.core.arrays import narrowed, renumbering
 from pgsluice_miners.core.packing import Arrays, pack_strings, unpack_strings
 from pgsluice_miners.incremental.shard import Shard
 
-_NAMES = ("items", "lineage_texts", "segment_texts")
+_NAMES = ("items", "item_path_texts", "segment_texts")
 
 
 def save(shard: Shard, names: Names) -> Arrays:
@@ -29,7 +29,7 @@ def save(shard: Shard, names: Names) -> Arrays:
             "items",
             names.items,
         ),
-        ("lineages", batch.lineages, "lineage_texts", names.lineages),
+        ("item_paths", batch.item_paths, "item_path_texts", names.item_paths),
         ("quantities", quantities, "quantity_texts", reader.quantities.texts.strings()),
     )
     for column, numbers, name, texts in numbered:
@@ -65,7 +65,7 @@ def restore(shard: Shard, arrays: Arrays) -> None:
     names = Names(*(unpack_strings(name, arrays) for name in _NAMES))
     ids, contents = arrays["ids"].astype(np.int64), Ragged(offsets_of(arrays["sizes"]), arrays["held"])
     baskets = Baskets(ids, contents, arrays["quantities"])
-    others = (arrays[name] for name in ("times", "segments", "values", "line_ids", "lineages"))
+    others = (arrays[name] for name in ("times", "segments", "values", "line_ids", "item_paths"))
     returned = Returned(*(arrays[f"returned_{name}"] for name in Returned._fields))
     shard.stage_batch(Batch._make([ids[:0], names, baskets, *others, returned]))
 

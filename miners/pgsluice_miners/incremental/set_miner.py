@@ -134,11 +134,11 @@ class SetMiner(SelfTuning[Results]):
         return self.unchanged_history() if self._all.history is None else self._all.history
 
     def _still_holds(self, old: Search, results: Results, new: Search) -> bool:
-        """A line in another segment may make or end a clash, which matters only between frequent items."""
-        if old.constraints.clashes is new.constraints.clashes:
+        """A line in another segment may exclude a pair or allow it. Only frequent items matter."""
+        if old.constraints.excluded_pairs is new.constraints.excluded_pairs:
             return True
         pairs = np.setxor1d(
-            old.constraints.clashing_pairs(), new.constraints.clashing_pairs(), assume_unique=True
+            old.constraints.excluded_codes(), new.constraints.excluded_codes(), assume_unique=True
         )
         items = new.items[results.patterns.rows[:, 0]]
         is_between = np.isin(items_of_pairs(pairs), items).all(axis=1)

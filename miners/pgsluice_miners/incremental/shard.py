@@ -21,7 +21,7 @@ from pgsluice_miners.baskets.tree import Tree
 from pgsluice_miners.baskets.values import VALUE, sum_by
 from pgsluice_miners.core import Array, Ragged, Strings, checksums, with_room, workers
 from pgsluice_miners.core.arrays import renumbering, resized
-from pgsluice_miners.core.shelf import Shelf
+from pgsluice_miners.core.ragged_store import RaggedStore
 from pgsluice_miners.counts.results import ALWAYS, NEVER
 from pgsluice_miners.fuzzy.book import TermBook
 from pgsluice_miners.fuzzy.grader import Grader
@@ -44,7 +44,7 @@ class Tally(NamedTuple):
     items: Array  # by item: the baskets that count and hold it
     aside: Array  # and the other baskets that do
     values: Array  # by item, in the baskets that count, net of returns
-    lineages: Array  # lines, by lineage
+    item_paths: Array  # lines, by item path
     segments: Array  # baskets that count: those without a segment, and then by segment
     ignored: Array  # lines, by cause
     left_out: Array  # three numbers: the baskets that are too large, too old, or hold only returns
@@ -83,10 +83,10 @@ class Shard:
         self.batches: list[Batch] = []
         self.census = Census()  # of all baskets, whether or not they count
         self._place, self.segments = np.zeros(0, np.uint8), np.zeros(0, np.int32)  # by basket id
-        self._aside, self._values, self._lineages = (
-            Shelf(np.int32, np.int32),
-            Shelf(np.int32, VALUE),
-            Shelf(np.int32),
+        self._aside, self._values, self._item_paths = (
+            RaggedStore(np.int32, np.int32),
+            RaggedStore(np.int32, VALUE),
+            RaggedStore(np.int32),
         )
         self.returns, self.tally = Returns(), NO_TALLY
         self._is_known = np.zeros(0, np.bool_)  # by id: whether it has lines that count, staged ones included
@@ -117,7 +117,7 @@ class Shard:
         return [batch.used_names() for batch in self.batches]
 
     def adopt(self, numberings: list[Numbering], roles: Array, counts: tuple[int, int], room: int) -> None:
-        """Take in the batches. `counts` says how many lineages and segments have numbers."""
+        """Take in the batches. `counts` says how many item paths and segments have numbers."""
         keys, items, tally = len(self.reader.keys), len(roles), self.tally
         self._room, self.counter = room, None
         self._place, self.segments = with_room(self._place, keys), with_room(self.segments, keys, -1)
@@ -215,9 +215,9 @@ class Shard:
         self.indexes.pop(segment, None)
         ids = self.ids(segment)
         ids = ids[np.argsort(self.census.times[ids], kind="stable")].astype(np.int32)
-        shelf, values = self._values, None
+        stored, values = self._values, None
         if self.options.shape.has_values:
-            values = Values(shelf.starts[ids], shelf.sizes[ids], *shelf.columns)
+            values = Values(stored.starts[ids], stored.sizes[ids], *stored.columns)
         self.indexes[segment] = (
             ids,
             Index(self.census.times[ids], self.tree.tids(ids), values),
@@ -244,12 +244,12 @@ class Shard:
     def items_of(self, ids: Array) -> Ragged:
         """The same without quantities, and in as few bits as will do."""
         if self.grader:
-            return Ragged(*self.grader.entries.shelf.take(ids, 1))
+            return Ragged(*self.grader.entries.stored.take(ids, 1))
         return self.tree.members_of(ids)
 
     def lines_of(self, ids: Array) -> Ragged:
-        """The lineages of these baskets' lines."""
-        return Ragged(*self._lineages.take(ids))
+        """The item paths of these baskets' lines."""
+        return Ragged(*self._item_paths.take(ids))
 
     def as_batch(self, among: Array | None = None) -> Batch:
         """All the baskets, or those `among` some ids. It has no names. Nothing may be on its way in."""
@@ -265,14 +265,16 @@ class Shard:
         if shape.has_values:
             offsets, members, values = self._values.take(baskets.ids)
             batch = batch._replace(baskets=baskets._replace(items=Ragged(offsets, members)), values=values)
-        if self.options.keeps_lineages and among is None:
-            lines = self.lines_of(ids := self._lineages.ids())
-            batch = batch._replace(line_ids=ids.astype(np.int32).repeat(lines.lengths), lineages=lines.values)
+        if self.options.keeps_item_paths and among is None:
+            lines = self.lines_of(ids := self._item_paths.ids())
+            batch = batch._replace(
+                line_ids=ids.astype(np.int32).repeat(lines.lengths), item_paths=lines.values
+            )
         return batch._replace(returned=self.returns.all()) if among is None else batch
 
     def keys_in_use(self) -> tuple[Array, Array]:
         ignored = np.flatnonzero(self.reader.ignored) // len(PARTS)
-        used = np.concatenate([[0], np.flatnonzero(self._is_known), self._lineages.ids(), ignored])
+        used = np.concatenate([[0], np.flatnonzero(self._is_known), self._item_paths.ids(), ignored])
         return renumbering(used, len(self.reader.keys))
 
     def checksums(self, items: Array, segments: Array) -> Array:
@@ -315,13 +317,13 @@ class Shard:
         if self.options.shape.has_values:
             self._values.drop(dropped)
             self._values.put(ids, baskets.items.lengths, baskets.items.values, batch.values)
-        if self.options.keeps_lineages:
-            np.subtract.at(self.tally.lineages, self._lineages.take(dropped)[1], 1)
-            np.add.at(self.tally.lineages, batch.lineages, 1)
-            self._lineages.drop(dropped)
+        if self.options.keeps_item_paths:
+            np.subtract.at(self.tally.item_paths, self._item_paths.take(dropped)[1], 1)
+            np.add.at(self.tally.item_paths, batch.item_paths, 1)
+            self._item_paths.drop(dropped)
             firsts = np.flatnonzero(np.diff(batch.line_ids, prepend=-1))
-            self._lineages.put(
-                batch.line_ids[firsts], np.diff(firsts, append=len(batch.line_ids)), batch.lineages
+            self._item_paths.put(
+                batch.line_ids[firsts], np.diff(firsts, append=len(batch.line_ids)), batch.item_paths
             )
         if len(self._coming.ids) == 0:
             self._coming, self._place[ids] = baskets, _COMING
@@ -393,16 +395,18 @@ class Shard:
         lines = counted + int(self.tally.aside.sum())
         if _CHECKS * self._dropped <= lines:
             return False
-        self._dropped, shelves = 0, [self._aside, self._values, self._lineages, self.returns.shelf]
+        self._dropped, stores = 0, [self._aside, self._values, self._item_paths, self.returns.stored]
         # Each table's rows, and how many of them are in use.
         tables = [
             (self.tree.entries, int(self.tree.holders.sum())),
             (len(self.reader.keys), len(self.keys_in_use()[0])),
         ]
         if self.grader:
-            shelves.append(self.grader.entries.shelf)
-            quantities = [shelf.take(shelf.ids(), 2)[2] for shelf in (self._aside, self.grader.entries.shelf)]
+            stores.append(self.grader.entries.stored)
+            quantities = [
+                stored.take(stored.ids(), 2)[2] for stored in (self._aside, self.grader.entries.stored)
+            ]
             known = len(self.reader.quantities.texts)
             tables.append((known, len(renumbering(np.concatenate(quantities), known)[0])))
-        tables += [(shelf.used, int(shelf.sizes.sum())) for shelf in shelves]
+        tables += [(stored.used, int(stored.sizes.sum())) for stored in stores]
         return any(is_wasteful(rows, used, lines) for rows, used in tables)

@@ -30,7 +30,7 @@ MOST_SEGMENTS = 1000
 
 
 class BasketStore:
-    """Lines are first staged on their shards. They count once the store has settled."""
+    """Lines are first staged on their shards. They count once the store has applied them."""
 
     tally: Tally
 
@@ -109,7 +109,7 @@ class BasketStore:
         if thresholds.targets:
             targets = np.zeros(len(self.members) + 1, np.bool_)
             targets[self.members.find(Strings.of(thresholds.targets))] = True
-        constraints = Constraints(self.members.clashes, None if targets is None else targets[:-1])
+        constraints = Constraints(self.members.excluded_pairs, None if targets is None else targets[:-1])
         limits = thresholds.max_length, thresholds.max_results, self.options.kind.timed
         minimum = thresholds.minimum(self.unit)
         return Search(minimum, self.member_items, self.unit, *limits, constraints, self.options.algorithm)
@@ -127,7 +127,7 @@ class BasketStore:
 
     def checksums(self) -> Array:
         """One for each basket, of its items, its time, its segment, and its quantities or values."""
-        self.settle()
+        self.apply()
         keys, items = self.members.keys, checksums.hashes(self.members.keys)
         if not self.book and (numbers := tuple(f"{column}=" for column in self.options.shape.numbers)):
             # A rebuild cuts numbers into other ranges.
@@ -142,7 +142,7 @@ class BasketStore:
         """
         (changed,) = self.shards.each(Shard.stage, keys, lines)
         self.fix_terms(fixed or {})
-        self.settle()
+        self.apply()
         return changed
 
     def fix_terms(self, fixed: Mapping[str, Scale]) -> None:
@@ -155,11 +155,11 @@ class BasketStore:
             items = self.members.add(Strings.of(map(self.options.key_of, names)))
             self.book.restore(items, scales, np.arange(len(scales)), counts)
 
-    def settle(self, window: Window | None = None) -> None:
+    def apply(self, window: Window | None = None) -> None:
         """Take in what was staged, move any window, and bring the terms up to date."""
         each, members, book = self.shards.each, self.members, self.book
         numberings = [list(map(members.number, names)) for names in each(Shard.names)]
-        sizes = members.roles, (len(members.lineages), len(members.segments)), self._most_followed()
+        sizes = members.roles, (len(members.item_paths), len(members.segments)), self._most_followed()
         self.shards.map(Shard.adopt, {number: (own, *sizes) for number, own in enumerate(numberings)})
         if window:
             newest, later = zip(*each(Shard.on_census, Census.newest, window.now), strict=True)
@@ -177,7 +177,7 @@ class BasketStore:
         self.regraded += sum(regraded)
         self.shard_sizes = [int(tally.segments.sum()) for tally in tallies]
         self.tally, self.has_new_shards = Tally(*map(added_up, zip(*tallies, strict=True))), False
-        members.follow(self.tally.lineages.copy())
+        members.follow(self.tally.item_paths.copy())
         if (segments := np.count_nonzero(self.tally.segments[1:])) > MOST_SEGMENTS:
             raise MiningError(
                 f"segment_column has {segments:,} values, and at most {MOST_SEGMENTS:,} are allowed"
@@ -198,7 +198,7 @@ class BasketStore:
         self._clear()
         self.renumberings += 1
         self.take_up(*decisions)
-        self.settle()
+        self.apply()
         self._refitted = self._refitted.intersection(self.members.keys)
 
     def decisions(self, only_new: bool = False) -> tuple[Arrays, dict[str, Any]]:
@@ -251,6 +251,6 @@ class BasketStore:
             self._spare_items = len(members) - used
         tables: list[tuple[int, Any]] = [
             (len(members) - self._spare_items, used),
-            (len(tally.lineages), np.count_nonzero(tally.lineages)),
+            (len(tally.item_paths), np.count_nonzero(tally.item_paths)),
         ]
         return any(is_wasteful(rows, int(in_use), lines) for rows, in_use in tables)

@@ -11,7 +11,7 @@ import numpy as np
 
 from pgsluice_miners.core import Array, inlined, lean_kernel
 from pgsluice_miners.core.bits import highest, lowest, ones
-from pgsluice_miners.counts.constraints import clash
+from pgsluice_miners.counts.constraints import is_excluded_pair
 from pgsluice_miners.itemsets.projection import Ranked
 
 # Columns of the table of itemsets. Each is a member added to a parent, which is an earlier row, or -1 for
@@ -37,8 +37,8 @@ def extend(
     filled, chosen, first_row, aside = cursors[0], cursors[1], cursors[2], cursors[3]
     size, width, depths, unit = len(positions), len(extensions), len(filled), ranked.unit
     words, fuzzy = (size + 63) // 64, unit > 1
-    clashes, items = ranked.clashes, ranked.items
-    may_clash = ranked.has_twins or len(clashes.values) > 0
+    excluded_pairs, items = ranked.excluded_pairs, ranked.items
+    may_exclude = ranked.has_twins or len(excluded_pairs.values) > 0
     for j in range(width):
         stack[0, j, _COLUMN], stack[0, j, _BITS] = j, j * words
     member = ranked.members[head]
@@ -49,15 +49,15 @@ def extend(
         # Fill `depth` by joining pattern `pick` of the depth above with each later one (depth 0: as it is).
         filled[depth] = chosen[depth] = aside[depth] = 0
         first_row[depth] = found
-        # Rows are written again unchecked, so no clash and no limit on their length may be in the way.
-        joins_all = not may_clash and depth + stop - pick <= min(depths + 1, too_long - 1)
+        # Rows are written again unchecked, so no excluded pair or limit on their length may be in the way.
+        joins_all = not may_exclude and depth + stop - pick <= min(depths + 1, too_long - 1)
         for other in range(pick + 1, stop):
             first, second = stack[source, pick if depth else other], stack[source, other]
             j = second[_COLUMN]
             if (
                 depth
-                and may_clash
-                and clash(clashes, items[extensions[j]], items[extensions[first[_COLUMN]]])
+                and may_exclude
+                and is_excluded_pair(excluded_pairs, items[extensions[j]], items[extensions[first[_COLUMN]]])
             ):
                 continue
             # A perfect extension of the common prefix is one of the first too, and needs no join.

@@ -10,7 +10,7 @@ because on a fuzzy path two members come in either order. Where the data is cris
 its bitsets from those of the whole history instead. Projecting costs a step for each pair of frequent members
 in a basket, and each longer candidate a step for every 64 baskets of its rarest member.
 
-Constraints prune the search. Members that clash are never joined. Targets rank after all other members, so
+Constraints prune the search. An excluded pair is never joined. Targets rank after all other members, so
 growing from them alone finds every itemset that holds one.
 """
 
@@ -82,7 +82,7 @@ def grow(
     unit: int,
     max_length: int,
     limit: int,
-    clashes: Ragged = NO_LINKS,
+    excluded_pairs: Ragged = NO_LINKS,
     wanted: Array | None = None,
 ) -> Growth:
     """Mine an index. `minima` (by position, never rising, above 0) is the count that a lifetime needs.
@@ -107,7 +107,7 @@ def grow(
     if found > limit:
         raise TooManyResults(limit)
     if max_length > 1 and found and len(members) > 1:
-        ranked = _rank(index, members, items, minima, clashes, max(len(members) - found, 1), unit)
+        ranked = _rank(index, members, items, minima, excluded_pairs, max(len(members) - found, 1), unit)
         size = int(lengths[members].sum())
         tasks = min(workers.task_count(size, each=_TASKS_A_THREAD), found)
         queue = iter([(task, tasks) for task in range(tasks)])
@@ -121,7 +121,13 @@ def grow(
 
 
 def _rank(
-    index: Index, members: Array, items: Array, minima: Array, clashes: Ragged, first_head: int, unit: int
+    index: Index,
+    members: Array,
+    items: Array,
+    minima: Array,
+    excluded_pairs: Ragged,
+    first_head: int,
+    unit: int,
 ) -> Ranked:
     entries = int(index.tids.lengths[members].sum())
     if unit == 1 and entries >= _DENSE * len(members) * len(index):
@@ -133,7 +139,9 @@ def _rank(
         paths, bitsets = tids.transposed(len(index), members), np.zeros((0, 0), np.uint64)
     items = items[members].astype(np.int32)
     has_twins = len(np.unique(items)) < len(items)
-    return Ranked(index.tids, members, items, paths, bitsets, minima, has_twins, clashes, first_head, unit)
+    return Ranked(
+        index.tids, members, items, paths, bitsets, minima, has_twins, excluded_pairs, first_head, unit
+    )
 
 
 def _run(

@@ -6,7 +6,7 @@ import numpy as np
 
 from pgsluice_miners.core import Array, Ragged, Stride, lean_kernel
 from pgsluice_miners.core.bits import prefetch
-from pgsluice_miners.counts.constraints import clash
+from pgsluice_miners.counts.constraints import is_excluded_pair
 
 # The head's conditional pattern base, as flat entries: the basket's number among the head's, a commoner
 # member's rank, and the lesser of its degree and the head's.
@@ -23,7 +23,7 @@ class Ranked(NamedTuple):
     bitsets: Array  # by rank, over all positions; none unless the data is dense
     minima: Array  # by position
     has_twins: bool  # whether any two members are terms of one item
-    clashes: Ragged  # by item
+    excluded_pairs: Ragged  # by item
     first_head: int  # the commonest member to grow from
     unit: int  # the degree of full membership: 1 if all is crisp
 
@@ -75,7 +75,9 @@ def find_extensions(
     for i in range(met):
         other = extensions[i]
         is_frequent = column[other] == 0 or sums[other] >= minima[0]
-        if is_frequent and not clash(ranked.clashes, ranked.items[other], ranked.items[head]):
+        if is_frequent and not is_excluded_pair(
+            ranked.excluded_pairs, ranked.items[other], ranked.items[head]
+        ):
             j = width
             while j and sums[extensions[j - 1]] > sums[other]:
                 extensions[j] = extensions[j - 1]
@@ -125,7 +127,7 @@ def join_bits(ranked: Ranked, head: int, extensions: Array, bits: Array) -> int:
     """For dense data, take every commoner member of another item as an extension. Returns how many."""
     width, words = 0, ranked.bitsets.shape[1]
     for other in range(head - 1, -1, -1):
-        if not clash(ranked.clashes, ranked.items[other], ranked.items[head]):
+        if not is_excluded_pair(ranked.excluded_pairs, ranked.items[other], ranked.items[head]):
             extensions[width], row = other, bits[width * words : (width + 1) * words]
             for word in range(words):
                 row[word] = ranked.bitsets[head, word] & ranked.bitsets[other, word]

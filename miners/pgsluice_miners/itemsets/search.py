@@ -60,12 +60,12 @@ class Search(NamedTuple):
             # Growing from a common target would join each two of thousands of members. Its baskets alone
             # are mined sooner in the usual order, though that also finds itemsets without it.
             with suppress(TooManyResults):
-                found = self._replace(constraints=Constraints(self.constraints.clashes)).grow(
+                found = self._replace(constraints=Constraints(self.constraints.excluded_pairs)).grow(
                     _holding(index, wanted), minima
                 )
                 return _Some(found.parts, found.examined, np.append(wanted, False)[found.rows()].max(axis=1))
-        clashes = self.constraints.clashes
-        return grow(index, minima, self.items, self.unit, self.max_length, self.limit, clashes, wanted)
+        excluded_pairs = self.constraints.excluded_pairs
+        return grow(index, minima, self.items, self.unit, self.max_length, self.limit, excluded_pairs, wanted)
 
     def run(self, index: Index, minima: Array, wanted: Array | None = None) -> Patterns:
         """The same, with their lifetimes. One over the whole history starts at the first occurrence."""
@@ -88,7 +88,7 @@ class Search(NamedTuple):
 
     def kept(self, found: Patterns) -> Patterns:
         """Of patterns that include all their subsets, those that the constraints allow."""
-        if len(self.constraints.clashes.values):
+        if len(self.constraints.excluded_pairs.values):
             found = found.take(self.constraints.allow(self.items_of(found.rows)))
         if self.constraints.targets is None:
             return found

@@ -62,7 +62,7 @@ class TreeOptions(NamedTuple):
         return folded(name) if self.fold_items and self.shape.role_of(name) == ITEM else name
 
     @property
-    def keeps_lineages(self) -> bool:
+    def keeps_item_paths(self) -> bool:
         return self.shape.has_items and (
             self.fold_items or self.shape.has_labels or bool(self.shape.categories)
         )

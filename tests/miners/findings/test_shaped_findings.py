@@ -53,8 +53,8 @@ def test_within_a_category_only_what_goes_together_beyond_it_is_an_insight():
     shop.held[:, 26] |= shop.held[:, 25] & (random.random(20_000) < 0.15)
     lines = shop.lines()
     assert len(next(shown(lines, Shape()))) >= 20
-    lineages = Strings.of(f"{item}{JOINT}class={int(item) // 5}" for item in lines.items.texts())
-    insights, _ = shown(lines._replace(items=lineages), Shape(categories=("class",)))
+    item_paths = Strings.of(f"{item}{JOINT}class={int(item) // 5}" for item in lines.items.texts())
+    insights, _ = shown(lines._replace(items=item_paths), Shape(categories=("class",)))
     assert insights == {planted.itemset(25, 26)}
 
 
@@ -70,7 +70,7 @@ def test_a_finding_stands_once_at_the_level_where_it_is_true():
     planted.add_rule(shop, random, 10, 31)
     shop.held[15_000:, 36] |= random.random(5000) < 0.1
     lines = shop.lines()
-    lineages = Strings.of(f"{item}{JOINT}class={int(item) // 5}" for item in lines.items.texts())
-    insights, trends = shown(lines._replace(items=lineages), Shape(categories=("class",)))
+    item_paths = Strings.of(f"{item}{JOINT}class={int(item) // 5}" for item in lines.items.texts())
+    insights, trends = shown(lines._replace(items=item_paths), Shape(categories=("class",)))
     assert insights == {planted.itemset("class=4", "class=5"), planted.itemset(10, 31)}
     assert trends == {planted.itemset(36)}

@@ -85,7 +85,7 @@ class Shop:
         }
         changed = sum(self.miner.shards.map(Shard.stage, staged))
         self.miner.fix_terms(self.fixed)
-        self.miner.settle(self.window)
+        self.miner.apply(self.window)
         return changed
 
     @property
@@ -98,7 +98,7 @@ class Shop:
         parts, decisions = deepcopy(saved(self.miner))
         miner.shards.map(saving.restore, {number: [part] for number, part in enumerate(parts)})
         miner.take_up(*decisions)
-        miner.settle()
+        miner.apply()
         return miner
 
     def terms(self):

@@ -66,12 +66,12 @@ class LineSql:
         self.is_wanted = f"pg_catalog.btrim({text}) <> '' AND {text} <> ALL ({self.excluded})"
         # An empty item stands for a faulty line that isn't ignored anyway. That saves reading a column.
         self.item = self._usable(f"nullif({text}, '')", PARTS, "''")
-        self.lineage: str = wire.Text(self.item)
+        self.item_path: str = wire.Text(self.item)
         self.categories = list(map(member, job.columns("category")))
         if others := [*self.categories, *(_label(source, column) for column in job.columns("label"))]:
             parts = (f"coalesce(pg_catalog.textsend({each}), '')" for each in others)
             joined = " || pg_catalog.decode('00', 'hex') || ".join([f"pg_catalog.textsend({text})", *parts])
-            self.lineage = self._usable(joined, PARTS, "''::bytea")
+            self.item_path = self._usable(joined, PARTS, "''::bytea")
         # By the names of `Lines`, those that the job has.
         self.others: dict[str, str] = {}
         for column in job.columns("quantity"):
@@ -111,7 +111,7 @@ def read_lines(
 ) -> Generator[Lines, None, None]:
     """The lines. Once all are read, `rejected` has the baskets that a fault in one of them leaves out."""
     line, time_column, has_faults = LineSql(source, attributes), TimeColumn(source.job), False
-    for keys, names, *rest in source.read([line.lineage, *line.others.values()]):
+    for keys, names, *rest in source.read([line.item_path, *line.others.values()]):
         columns = dict(zip(line.others, rest, strict=True))
         lacks = np.full(len(names.lengths), PARTS.index("item"), np.int8)
         for part, name in (("quantity", "quantities"), ("time", "times")):

@@ -185,7 +185,7 @@ class BasketModel(Model):
         fresh._attributes = self._attributes
         fresh.attach(self._shards.site)
         fresh._read_whole()
-        self.miner.settle()
+        self.miner.apply()
         fresh.miner.fix_terms(self.miner.terms_in_force())
         return fresh
 
@@ -195,6 +195,6 @@ class BasketModel(Model):
             "FROM sluice.patterns WHERE job = %s AND length = 1",
             [job.name],
         )
-        self.miner.settle()
+        self.miner.apply()
         wording = Wording(self.miner, self._labels.shown(), np.flatnonzero(self.miner.tally.items))
         return outline.outline(self.miner, wording, dict(lifetimes.fetchall()), depth, width)

@@ -8,13 +8,13 @@ from pgsluice_miners.core.arrays import Array, offsets_of, with_room
 from pgsluice_miners.core.compiling import lean_kernel
 
 
-class Shelf:
+class RaggedStore:
     """Entries are only appended. One is in use while it lies in its row's range.
 
-    >>> shelf = Shelf(np.int32)
-    >>> shelf.put(np.array([4, 1]), np.array([1, 2]), np.array([7, 8, 2**40]))
-    >>> shelf.drop(np.array([4]))
-    >>> shelf.ids().tolist(), shelf.take(np.array([1]))[1].tolist(), shelf.used
+    >>> stored = RaggedStore(np.int32)
+    >>> stored.put(np.array([4, 1]), np.array([1, 2]), np.array([7, 8, 2**40]))
+    >>> stored.drop(np.array([4]))
+    >>> stored.ids().tolist(), stored.take(np.array([1]))[1].tolist(), stored.used
     ([1], [8, 1099511627776], 3)
     """
 
