@@ -31,54 +31,64 @@ CREATE OR REPLACE FUNCTION sluice_internal.rows_counted(write bigint)
 RETURNS bigint LANGUAGE sql IMMUTABLE
 RETURN write & 262143;
 
+CREATE OR REPLACE FUNCTION sluice_internal.write_of(writer xid, counted bigint)
+RETURNS bigint LANGUAGE sql
+RETURN (txid_current() + ((writer::text::bigint - txid_current()) & 4294967295) << 18) + counted;
+
+CREATE OR REPLACE FUNCTION sluice_internal.hash_of(entry text)
+RETURNS bigint LANGUAGE sql
+RETURN hashtextextended(entry COLLATE "C", txid_current());
+
 CREATE OR REPLACE FUNCTION sluice_internal.is_last(entry text)
 RETURNS boolean LANGUAGE sql
-RETURN currval('sluice_internal.last_entry') = hashtextextended(entry COLLATE "C", 0);
+RETURN currval('sluice_internal.last_entry') = sluice_internal.hash_of(entry);
 
 -- The entry is set last: an interruption must not leave it beside an earlier write that still stands.
-CREATE OR REPLACE FUNCTION sluice_internal.remember(entry text, writer xid, counted bigint)
+CREATE OR REPLACE FUNCTION sluice_internal.remember(entry text, write bigint)
 RETURNS bigint LANGUAGE sql
-RETURN CASE WHEN setval('sluice_internal.last_write',
-                        (txid_current() + ((writer::text::bigint - txid_current()) & 4294967295) << 18) + counted) <> 0
-            THEN setval('sluice_internal.last_entry', hashtextextended(entry COLLATE "C", 0)) END;
+RETURN CASE WHEN setval('sluice_internal.last_write', write) <> 0
+            THEN setval('sluice_internal.last_entry', sluice_internal.hash_of(entry)) END;
 
--- The setting `pgsluice.marked` holds the transaction's id, and the tables that need queue no more as they have
--- queued a marker. It spares a huge write most of the trigger. It counts only while it is the last entry.
+-- The setting `pgsluice.marked` spares a huge write most of the trigger. As in '<3><5> 812', it lists the tables that
+-- have queued a marker and so need queue no more, and the (sub)transaction of the last. Any role can set it, so it
+-- counts only while it is the last entry of all sessions. `currval` won't do: here its error would reach the writer.
 CREATE OR REPLACE FUNCTION sluice_internal.marks_hold(marks text)
 RETURNS boolean LANGUAGE sql
-RETURN CASE WHEN starts_with(marks, txid_current()::text || '<') THEN sluice_internal.is_last(marks)
-    AND txid_status(currval('sluice_internal.last_write') >> 18) = 'in progress' ELSE false END;
+RETURN CASE WHEN starts_with(marks, '<') AND pg_sequence_last_value('sluice_internal.last_entry') = sluice_internal.hash_of(marks)
+            THEN txid_status(split_part(marks, ' ', 2)::bigint) = 'in progress' ELSE false END;
 
 -- Have a table's jobs rebuild; failing that, all jobs. Each marker takes a subtransaction id, so it counts for 100 rows.
 CREATE OR REPLACE FUNCTION sluice_internal.queue_marker(changed_table oid, mark text)
 RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    marks text := txid_current() || mark;
-    counted bigint;
+    marks text := current_setting('pgsluice.marked', true);
+    write bigint;
     writer xid;
 BEGIN
     BEGIN
-        counted := sluice_internal.rows_counted(sluice_internal.live_write());
-        IF counted IS NOT NULL AND sluice_internal.is_last(marks) THEN
-            RETURN;
-        ELSIF sluice_internal.marks_hold(current_setting('pgsluice.marked', true)) THEN
-            marks := current_setting('pgsluice.marked') || mark;
+        write := sluice_internal.live_write();
+        -- A subscription's worker has undone the setting.
+        IF (starts_with(marks, '<') AND sluice_internal.is_last(marks)) IS NOT TRUE THEN
+            marks := mark || ' ' || (write >> 18);
         END IF;
+        marks := CASE WHEN write IS NOT NULL AND sluice_internal.is_last(marks) THEN marks END;
     EXCEPTION WHEN OTHERS THEN
-        NULL;
+        marks := NULL;
     END;
-    BEGIN
-        counted := coalesce(counted, 0) + 100;
-        IF counted > 250000 OR NOT sluice_internal.inbox_has_room() THEN
-            RAISE program_limit_exceeded;
-        END IF;
-        INSERT INTO sluice_internal.inbox (relation) VALUES (changed_table) RETURNING xmin INTO writer;
-    EXCEPTION WHEN OTHERS THEN
-        PERFORM setval('sluice_internal.skipped', txid_current());
-        writer := xid(pg_current_xact_id());
-        counted := 250000;
-    END;
-    PERFORM sluice_internal.remember(marks, writer, counted), set_config('pgsluice.marked', marks, true);
+    IF (strpos(marks, mark) > 0) IS NOT TRUE THEN
+        BEGIN
+            IF sluice_internal.rows_counted(write) >= 250000 OR NOT sluice_internal.inbox_has_room() THEN
+                RAISE program_limit_exceeded;
+            END IF;
+            INSERT INTO sluice_internal.inbox (relation) VALUES (changed_table) RETURNING xmin INTO writer;
+            write := sluice_internal.write_of(writer, coalesce(sluice_internal.rows_counted(write), 0) + 100);
+        EXCEPTION WHEN OTHERS THEN
+            PERFORM setval('sluice_internal.skipped', txid_current());
+            write := sluice_internal.write_of(xid(pg_current_xact_id()), 250000);
+        END;
+        marks := concat(split_part(marks, ' ', 1), mark, ' ', write >> 18);
+    END IF;
+    PERFORM sluice_internal.remember(marks, write), set_config('pgsluice.marked', marks, true);
 END $$;
 
 -- Each key in the inbox, with the jobs that need it. NULL is a marker. Jobs with the same needs share the work.
@@ -161,7 +171,7 @@ RETURN (SELECT CASE WHEN is_called THEN last_value ELSE 0 END FROM sluice_intern
 
 -- After a skipped change, put one marker in place of a job's queue. The skips count as dealt with only when every
 -- transaction that skipped has ended, and so let go of the sequence: one that commits later needs another rebuild.
-CREATE OR REPLACE FUNCTION sluice_internal.settle_skips(job integer)
+CREATE OR REPLACE FUNCTION sluice_internal.apply_skips(job integer)
 RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     skip bigint := sluice_internal.last_skip();

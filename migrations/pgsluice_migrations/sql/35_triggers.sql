@@ -40,7 +40,7 @@ BEGIN
         IF write IS NULL THEN
             EXIT WHEN NOT sluice_internal.admits(entry);
             INSERT INTO sluice_internal.inbox VALUES (TG_RELID, changed, %3$L, %2$s) RETURNING xmin INTO writer;
-            write := sluice_internal.remember(entry, writer, 0);
+            write := sluice_internal.remember(entry, sluice_internal.write_of(writer, 0));
             RETURN NULL;
         ELSIF sluice_internal.is_repeat(entry, write) THEN
             RETURN NULL;
@@ -54,13 +54,14 @@ BEGIN
     END; END LOOP;
     IF is_safe THEN
         INSERT INTO sluice_internal.inbox VALUES (TG_RELID, changed, %3$L, keys) RETURNING xmin INTO writer;
-        write := sluice_internal.remember(entry, writer, sluice_internal.rows_counted(write) OPERATOR(pg_catalog.+) 1);
+        write := sluice_internal.remember(
+            entry, sluice_internal.write_of(writer, sluice_internal.rows_counted(write) OPERATOR(pg_catalog.+) 1));
         RETURN NULL;
     END IF;
     BEGIN
         PERFORM sluice_internal.queue_marker(TG_RELID, '<%4$s>');
     EXCEPTION WHEN OTHERS THEN
-        -- Only a change to our own objects or rights gets here. That breaks the seal, which every run checks.
+        -- Only a change to our own objects or rights gets here. That changes the checksum, which every run checks.
         NULL;
     END;
     RETURN NULL;
@@ -104,7 +105,7 @@ RETURN sluice_internal.is_last(entry) AND (sluice_internal.rows_counted(write) =
 
 -- A digest of all that a table's capture needs in order to miss nothing. The xmin of a catalog row changes whenever
 -- the row does, so this also notices a trigger switched off and on again, or a right revoked and given back.
-CREATE OR REPLACE VIEW sluice_internal.current_seal AS
+CREATE OR REPLACE VIEW sluice_internal.current_checksum AS
 SELECT c.*, encode(sha256(convert_to(ROW(
     ARRAY(SELECT ROW(t.oid, t.xmin, (SELECT xmin FROM pg_proc WHERE oid = t.tgfoid)) FROM pg_trigger t
           WHERE t.tgrelid = c.relation::oid AND t.tgname IN ('pgsluice_row', 'pgsluice_truncate') ORDER BY t.tgname),
@@ -113,15 +114,15 @@ SELECT c.*, encode(sha256(convert_to(ROW(
     (SELECT xmin FROM pg_namespace WHERE nspname = 'sluice_internal'),
     (SELECT xmin FROM pg_class WHERE oid = 'sluice_internal.skipped'::regclass),
     (SELECT xmin FROM pg_proc WHERE oid = 'sluice_internal.queue_marker(oid, text)'::regprocedure)
-)::text, 'UTF8')), 'hex') AS seal_now
+)::text, 'UTF8')), 'hex') AS checksum_now
 FROM sluice_internal.capture c;
 
 -- Each table of each job. It has an epoch only if its triggers are intact, and see all that the job needs.
 CREATE OR REPLACE VIEW sluice_internal.coverage AS
 SELECT s.job_id, s.relation, CASE
-    WHEN c.seal = c.seal_now AND c.reads @> s.reads AND c.key_columns @> coalesce(s.key_columns, '{}') THEN c.epoch
+    WHEN c.checksum = c.checksum_now AND c.reads @> s.reads AND c.key_columns @> coalesce(s.key_columns, '{}') THEN c.epoch
 END AS epoch
-FROM sluice_internal.subscription s LEFT JOIN sluice_internal.current_seal c USING (relation);
+FROM sluice_internal.subscription s LEFT JOIN sluice_internal.current_checksum c USING (relation);
 
 -- The tables whose triggers do more than any job needs. Those of another owner can only be dropped.
 CREATE OR REPLACE VIEW sluice_internal.surplus AS
@@ -132,7 +133,7 @@ SELECT c.relation FROM sluice_internal.capture c, LATERAL (
 WHERE needs = 0 OR NOT (c.reads <@ wanted.reads AND c.key_columns <@ coalesce(wanted.keys, '{}'))
     AND (SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = c.relation::oid);
 
--- Fit a table's triggers to its subscriptions. While the seal holds the epoch stays, and no other job rebuilds.
+-- Fit a table's triggers to its subscriptions. While the checksum stays the epoch stays, and no other job rebuilds.
 CREATE OR REPLACE FUNCTION sluice_internal.fit_triggers(target regclass)
 RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET client_min_messages = warning AS $$
 DECLARE
@@ -141,6 +142,7 @@ DECLARE
     key_names text[];
     read_names text[];
     has_float_key boolean;
+    is_intact boolean;
 BEGIN
     -- Writing the row first makes two such calls take turns, or fail if one has an old snapshot.
     INSERT INTO sluice_internal.capture (relation) VALUES (target)
@@ -161,9 +163,7 @@ BEGIN
     END IF;
     -- Open writes end first, so none goes on under the old function.
     EXECUTE format('LOCK TABLE ONLY %s IN SHARE ROW EXCLUSIVE MODE', target);
-    IF c.seal IS DISTINCT FROM (SELECT seal_now FROM sluice_internal.current_seal WHERE relation = target) THEN
-        c.epoch := gen_random_uuid();
-    END IF;
+    is_intact := c.checksum = (SELECT checksum_now FROM sluice_internal.current_checksum WHERE relation = target);
 
     -- A column that has gone fails the jobs that name it, and must not make the others rebuild at every write.
     c.reads := ARRAY(SELECT DISTINCT unnest(reads) FROM sluice_internal.subscription WHERE relation = target);
@@ -173,22 +173,25 @@ BEGIN
     INTO read_names, key_names, has_float_key
     FROM pg_attribute JOIN pg_type t ON t.oid = atttypid, LATERAL (SELECT attname = ANY (c.key_columns)) k(is_key)
     WHERE attrelid = target AND attname = ANY (c.reads);
-    EXECUTE format(
-        'CREATE OR REPLACE FUNCTION %1$s RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER %2$s AS %3$L; '
-        'ALTER FUNCTION %1$s OWNER TO CURRENT_USER; SELECT sluice_internal.make_private(''FUNCTION %1$s''); '
-        'CREATE OR REPLACE TRIGGER pgsluice_row AFTER INSERT OR UPDATE OR DELETE ON %4$s FOR EACH ROW EXECUTE FUNCTION %1$s; '
-        'CREATE OR REPLACE TRIGGER pgsluice_truncate AFTER TRUNCATE ON %4$s EXECUTE FUNCTION %1$s; '
-        -- ALWAYS: also for logical replication, and under session_replication_role = replica.
-        'ALTER TABLE ONLY %4$s ENABLE ALWAYS TRIGGER pgsluice_row, ENABLE ALWAYS TRIGGER pgsluice_truncate',
-        function,
-        CASE WHEN has_float_key THEN 'SET extra_float_digits = 3' END,
-        sluice_internal.trigger_code(c, key_names, read_names), target);
+    EXECUTE format('CREATE OR REPLACE FUNCTION %s RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER %s AS %L', function,
+                   CASE WHEN has_float_key THEN 'SET extra_float_digits = 3' END,
+                   sluice_internal.trigger_code(c, key_names, read_names));
+    IF is_intact IS NOT TRUE THEN
+        c.epoch := gen_random_uuid();
+        EXECUTE format(
+            'ALTER FUNCTION %1$s OWNER TO CURRENT_USER; SELECT sluice_internal.make_private(''FUNCTION %1$s''); '
+            'CREATE OR REPLACE TRIGGER pgsluice_row AFTER INSERT OR UPDATE OR DELETE ON %2$s FOR EACH ROW EXECUTE FUNCTION %1$s; '
+            'CREATE OR REPLACE TRIGGER pgsluice_truncate AFTER TRUNCATE ON %2$s EXECUTE FUNCTION %1$s; '
+            -- ALWAYS: also for logical replication, and under session_replication_role = replica.
+            'ALTER TABLE ONLY %2$s ENABLE ALWAYS TRIGGER pgsluice_row, ENABLE ALWAYS TRIGGER pgsluice_truncate',
+            function, target);
+    END IF;
     UPDATE sluice_internal.capture SET epoch = c.epoch, reads = c.reads, key_columns = c.key_columns WHERE id = c.id;
-    UPDATE sluice_internal.capture SET seal = (SELECT seal_now FROM sluice_internal.current_seal WHERE relation = target)
+    UPDATE sluice_internal.capture SET checksum = (SELECT checksum_now FROM sluice_internal.current_checksum WHERE relation = target)
     WHERE id = c.id;
 END $$;
 
--- Replace a job's subscriptions by these. It locks no table of the user's, and leaves the triggers to `fit_some`.
+-- Replace a job's subscriptions by these. It locks no table of the user's, and leaves the triggers to `fit`.
 CREATE OR REPLACE FUNCTION sluice_internal.subscribe(job integer, wanted sluice_internal.subscription[])
 RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -198,70 +201,48 @@ BEGIN
     INSERT INTO sluice_internal.subscription SELECT * FROM unnest(wanted);
 END $$;
 
--- So many tables are fitted in one transaction, however long that takes.
+-- A job on at most so many tables has their triggers changed in the transaction that makes, alters or drops it.
 CREATE OR REPLACE FUNCTION sluice_internal.few()
 RETURNS integer LANGUAGE sql IMMUTABLE
-RETURN 8;
+RETURN 32;
 
--- Fit the first of these tables, and return the rest. Writers of those wait until the transaction ends, and queue
--- behind a lock that is waited for. So beyond a few tables it stops after a moment, and all waits share one timeout.
--- That is also too brief for a writer's deadlock check to pick the writer as the victim.
-CREATE OR REPLACE FUNCTION sluice_internal.fit_some(tables regclass[])
-RETURNS regclass[] LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = 0 AS $$
+-- Fit these tables. Their writers wait until the transaction ends, and queue behind a lock that is waited for. So all
+-- waits share one timeout, which is also too brief for a writer's deadlock check to pick the writer as the victim.
+CREATE OR REPLACE FUNCTION sluice_internal.fit(tables regclass[])
+RETURNS void LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = 0 AS $$
 DECLARE
-    started timestamptz := clock_timestamp();
-    spent_ms integer;
+    deadline timestamptz := clock_timestamp() + interval '200 ms';
+    target regclass;
 BEGIN
-    FOR n IN 1..cardinality(tables) LOOP
-        spent_ms := 1000 * extract(epoch FROM clock_timestamp() - started);
-        IF n > sluice_internal.few() AND spent_ms > 50 THEN
-            RETURN tables[n:];
-        END IF;
-        PERFORM set_config('lock_timeout', greatest(200 - spent_ms, 10)::text, true);
-        PERFORM sluice_internal.fit_triggers(tables[n]);
+    FOREACH target IN ARRAY tables LOOP
+        PERFORM set_config('lock_timeout', greatest(1000 * extract(epoch FROM deadline - clock_timestamp()), 10)::text, true);
+        PERFORM sluice_internal.fit_triggers(target);
     END LOOP;
-    RETURN '{}';
 END $$;
 
--- As `fit_some`, trying again for a while.
+-- As `fit`, trying again for a while.
 CREATE OR REPLACE FUNCTION sluice_internal.fit_patiently(tables regclass[])
-RETURNS regclass[] LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = '2s' AS $$
+RETURNS void LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = '2s' AS $$
 DECLARE
     deadline timestamptz := clock_timestamp() + interval '7 seconds';
-    tried regclass[] := '{}';
+    tried oid[];
     relation regclass;
 BEGIN
     WHILE clock_timestamp() < deadline LOOP
         BEGIN
             -- Autovacuum gives way only after deadlock_timeout. This lock can wait that long, as it holds up no
             -- reader or writer.
-            FOR relation IN SELECT oid FROM pg_class WHERE oid = ANY (tried::oid[]) AND pg_has_role(relowner, 'USAGE') LOOP
+            FOR relation IN SELECT oid FROM pg_class WHERE oid = ANY (tried) AND pg_has_role(relowner, 'USAGE') LOOP
                 EXECUTE format('LOCK TABLE ONLY %s IN SHARE UPDATE EXCLUSIVE MODE', relation);
             END LOOP;
-            RETURN sluice_internal.fit_some(coalesce(nullif(tried, '{}'), tables))
-                || CASE WHEN tried <> '{}' THEN tables[sluice_internal.few() + 1:] END;
+            PERFORM sluice_internal.fit(tables);
+            RETURN;
         EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
             PERFORM pg_sleep(0.3);
         END;
-        tried := tables[:sluice_internal.few()];
+        tried := tables;
     END LOOP;
     RAISE lock_not_available USING MESSAGE = format(
         'the triggers on %s can''t be changed while another transaction holds a lock on it; '
-        'try again when that has ended', array_to_string(tried, ' or '));
-END $$;
-
--- Drop or narrow the triggers of tables that a job has left. Those that there is no time for are left to a later
--- `fit_some` of the surplus; where no job needs them, they do nothing until then.
-CREATE OR REPLACE FUNCTION sluice_internal.release(tables regclass[])
-RETURNS void LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    unused integer;
-BEGIN
-    FOR unused IN UPDATE sluice_internal.capture SET seal = NULL
-                  WHERE relation IN (SELECT unnest(tables[sluice_internal.few() + 1:]) EXCEPT SELECT relation FROM sluice_internal.subscription)
-                  RETURNING id LOOP
-        EXECUTE format('CREATE OR REPLACE FUNCTION sluice_internal.capture_%s() RETURNS trigger '
-                       'LANGUAGE plpgsql AS ''BEGIN RETURN NULL; END''', unused);
-    END LOOP;
-    PERFORM sluice_internal.fit_patiently(tables);
+        'try again when that has ended', array_to_string(tables, ' or '));
 END $$;

@@ -126,12 +126,18 @@ BEGIN
     END LOOP;
     DELETE FROM sluice_internal.snapshot WHERE job_id = job;
     DELETE FROM sluice_internal.snapshot_part WHERE job_id = job;
-    DELETE FROM sluice_internal.pulse WHERE job_id = job;
+    DELETE FROM sluice_internal.heartbeat WHERE job_id = job;
     DELETE FROM sluice_internal.change WHERE job_id = job;
     tables := ARRAY(SELECT relation FROM sluice_internal.subscription WHERE job_id = job);
     DELETE FROM sluice_internal.job o WHERE id = job;
     PERFORM sluice_internal.drop_unused_gates();
-    PERFORM sluice_internal.release(ARRAY(SELECT unnest(tables) INTERSECT SELECT relation FROM sluice_internal.surplus ORDER BY 1));
+    tables := ARRAY(SELECT unnest(tables) INTERSECT SELECT relation FROM sluice_internal.surplus ORDER BY 1);
+    IF cardinality(tables) <= sluice_internal.few() THEN
+        PERFORM sluice_internal.fit_patiently(tables);
+    ELSE
+        RAISE NOTICE 'the triggers on % tables stay until a server or `pgsluice run` has removed them, a few at a time',
+            cardinality(tables);
+    END IF;
 END $$;
 
 -- Each call gets a run of its own: one that was queued before might start before the caller commits.

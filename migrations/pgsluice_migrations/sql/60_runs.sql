@@ -1,21 +1,21 @@
 -- The bookkeeping of runs.
 
--- A label tells other sessions that a transaction does a job's `work`, or is there to `help`. It is an advisory lock
+-- A tag tells other sessions that a transaction does a job's `work`, or is there to `help`. It is an advisory lock
 -- that nothing waits for. Its second key is random, so that no one can hold it first.
-CREATE OR REPLACE FUNCTION sluice_internal.label(purpose text, job integer)
+CREATE OR REPLACE FUNCTION sluice_internal.tag(purpose text, job integer)
 RETURNS integer LANGUAGE sql IMMUTABLE
 RETURN ({{lock_base}} + 2 * (job % 100000000) + (purpose = 'help')::integer + 1);
 
-CREATE OR REPLACE FUNCTION sluice_internal.wear_label(purpose text, job integer)
+CREATE OR REPLACE FUNCTION sluice_internal.add_tag(purpose text, job integer)
 RETURNS boolean LANGUAGE sql
-RETURN pg_try_advisory_xact_lock_shared(sluice_internal.label(purpose, job), hashtext(gen_random_uuid()::text));
+RETURN pg_try_advisory_xact_lock_shared(sluice_internal.tag(purpose, job), hashtext(gen_random_uuid()::text));
 
--- Any role could wear one too. Only those that may run jobs count.
-CREATE OR REPLACE FUNCTION sluice_internal.labelled(purpose text, job integer)
+-- Any role could take such a lock too. Only those that may run jobs count.
+CREATE OR REPLACE FUNCTION sluice_internal.tagged(purpose text, job integer)
 RETURNS integer[] LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT ARRAY(
         SELECT l.pid FROM pg_locks l, pg_stat_clear_snapshot(), pg_stat_get_activity(l.pid) a
-        WHERE locktype = 'advisory' AND granted AND objsubid = 2 AND classid = sluice_internal.label(purpose, job)
+        WHERE locktype = 'advisory' AND granted AND objsubid = 2 AND classid = sluice_internal.tag(purpose, job)
           AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
           AND (has_table_privilege(usesysid, 'sluice_internal.lease'::regclass, 'UPDATE') OR pg_has_role(
               usesysid, (SELECT relowner FROM pg_class WHERE oid = 'sluice_internal.lease'::regclass), 'MEMBER')))
@@ -55,19 +55,18 @@ WHERE NOT j.paused AND (s.deaths < {{most_deaths}} OR is_asked);
 CREATE OR REPLACE VIEW sluice_internal.live_server AS
 SELECT host, pid, started_at, seen_at FROM sluice_internal.server WHERE seen_at > now() - interval '20 seconds';
 
--- The jobs that have been due for over a minute with a live server, and that no process is running.
+-- The jobs that have been due for over a minute with a live server, and that no process has worked on in that time.
 CREATE OR REPLACE VIEW sluice_internal.overdue AS
 SELECT job_id, d.name, since
-FROM sluice_internal.due d JOIN sluice_internal.job j ON j.id = d.job_id JOIN sluice_internal.job_state s USING (job_id),
+FROM sluice_internal.due d JOIN sluice_internal.job j ON j.id = d.job_id JOIN sluice_internal.job_state s USING (job_id)
+LEFT JOIN sluice_internal.heartbeat h USING (job_id),
 LATERAL (SELECT min(asked_at) FILTER (WHERE status IN ('queued', 'running')) AS asked_at,
-                greatest(max(started_at), max(finished_at)) AS last_at, bool_or(status = 'running') AS is_begun
+                greatest(max(started_at), max(finished_at), h.at) AS worked_at,
+                CASE WHEN j.version <> s.seen_version THEN j.changed_at END AS changed_at
          FROM sluice_internal.run WHERE job_id = j.id) r,
-greatest(least(d.due_at, r.asked_at, CASE WHEN j.version <> s.seen_version THEN j.changed_at END),
-         -- A run that is long, or a pause, may end after the next was due.
-         r.last_at,
-         CASE WHEN j.version <> s.seen_version THEN j.changed_at END) since
-WHERE since < now() - interval '1 minute' AND EXISTS (TABLE sluice_internal.live_server)
-  AND CASE WHEN r.is_begun THEN sluice_internal.labelled('work', j.id) = '{}' ELSE true END;
+-- A long run, or a pause, may end after the next run was due.
+greatest(least(d.due_at, r.asked_at, r.changed_at), r.worked_at, r.changed_at) since
+WHERE since < now() - interval '1 minute' AND EXISTS (TABLE sluice_internal.live_server);
 
 -- Begin a run, with the job's run lock held elsewhere. It serves every queued request. For a job that has been
 -- given up on, it returns only `refusal`, and for a scheduled run that is no longer due, nothing.
@@ -83,7 +82,7 @@ BEGIN
         RETURN;
     ELSIF EXISTS (SELECT FROM sluice_internal.run WHERE job_id = job AND status = 'running') THEN
         -- That run has lost the lock, but its transaction may live on, and hold ours up.
-        PERFORM sluice_internal.end_sessions(sluice_internal.labelled('work', job), 5000);
+        PERFORM sluice_internal.end_sessions(sluice_internal.tagged('work', job), 5000);
     END IF;
     INSERT INTO sluice_internal.uptime SELECT now() WHERE NOT EXISTS (TABLE sluice_internal.uptime);
     WITH dead AS (
@@ -121,7 +120,7 @@ BEGIN
     END IF;
     UPDATE sluice_internal.job_state SET deaths = s.deaths, seen_version = job_version
     WHERE job_id = job AND (deaths, seen_version) <> (s.deaths, job_version);
-    PERFORM sluice_internal.settle_skips(job);
+    PERFORM sluice_internal.apply_skips(job);
     -- Workers store these for a run, which may then never commit.
     PERFORM sluice_internal.end_help(job);
     DELETE FROM sluice_internal.snapshot_part WHERE job_id = job AND name <> ALL (s.snapshot_parts);
@@ -151,11 +150,11 @@ RETURNS void LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     WHERE job_id = job AND EXISTS (SELECT FROM failed);
 $$;
 
--- Called first in a run's transaction, which `guard` and `start_run` know by its label.
+-- Called first in a run's transaction, which `guard` and `start_run` know by its tag.
 CREATE OR REPLACE FUNCTION sluice_internal.begin_work(job integer)
 RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    PERFORM sluice_internal.wear_label('work', job);
+    PERFORM sluice_internal.add_tag('work', job);
     PERFORM FROM sluice_internal.job_state WHERE job_id OPERATOR(pg_catalog.=) job FOR NO KEY UPDATE;
     BEGIN
         -- Else a long query would keep its locks after its process was killed.
@@ -169,8 +168,8 @@ END $$;
 CREATE OR REPLACE FUNCTION sluice_internal.begin_help(job integer)
 RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    PERFORM sluice_internal.wear_label('help', job);
-    IF sluice_internal.labelled('work', job) = '{}' THEN
+    PERFORM sluice_internal.add_tag('help', job);
+    IF sluice_internal.tagged('work', job) = '{}' THEN
         RAISE 'the run has ended';
     END IF;
 END $$;
@@ -179,13 +178,13 @@ CREATE OR REPLACE FUNCTION sluice_internal.end_help(job integer)
 RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF EXISTS (SELECT FROM sluice_internal.job j WHERE id = job AND shards IS NOT NULL) THEN
-        PERFORM sluice_internal.end_sessions(sluice_internal.labelled('help', job), 0);
+        PERFORM sluice_internal.end_sessions(sluice_internal.tagged('help', job), 0);
     END IF;
 END $$;
 
 -- Watch over a run's transaction until it ends. This runs in the database, so it works while the run's process is
 -- busy or frozen. Returns true if it ended the transaction because someone waited for one of its table locks,
--- as writers queue behind such a waiter. If the process gives no pulse for `silence`, it ends both sessions.
+-- as writers queue behind such a waiter. If the process gives no heartbeat for `silence`, it ends both sessions.
 -- Those of the run's workers end with it.
 CREATE OR REPLACE FUNCTION sluice_internal.guard(job integer, worker integer, silence interval)
 RETURNS boolean LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '100ms' AS $$
@@ -203,14 +202,14 @@ BEGIN
                 RETURN false;
             WHEN lock_not_available THEN NULL;
         END;
-        remaining := greatest(started, (SELECT at FROM sluice_internal.pulse WHERE job_id = job))
+        remaining := greatest(started, (SELECT at FROM sluice_internal.heartbeat WHERE job_id = job))
             + silence - clock_timestamp();
         -- Once this returns, the session's idle timeout takes over, and must not count the silence from the start.
         PERFORM set_config('idle_in_transaction_session_timeout',
                            greatest(1000 * extract(epoch FROM remaining), 1)::integer::text, true);
         IF remaining < '0' OR EXISTS (SELECT FROM pg_locks WHERE NOT granted AND locktype = 'relation'
                                       AND worker = ANY (pg_blocking_pids(pid))) THEN
-            PERFORM sluice_internal.end_sessions(ARRAY[worker], 200) WHERE worker = ANY (sluice_internal.labelled('work', job));
+            PERFORM sluice_internal.end_sessions(ARRAY[worker], 200) WHERE worker = ANY (sluice_internal.tagged('work', job));
             PERFORM sluice_internal.end_help(job);
             PERFORM sluice_internal.end_sessions(ARRAY[pg_backend_pid()], 0) WHERE remaining < '0';
             RETURN true;

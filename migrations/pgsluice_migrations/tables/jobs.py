@@ -94,7 +94,7 @@ sa.Table(
     sa.Column("id", sa.Integer, sa.Identity(), primary_key=True),
     sa.Column("relation", pg.REGCLASS, nullable=False, unique=True),
     sa.Column("reads", TEXTS),
-    sa.Column("seal", sa.Text),
+    sa.Column("checksum", sa.Text),
     sa.Column("epoch", pg.UUID),
     sa.Column("key_columns", TEXTS),
 )
@@ -156,7 +156,7 @@ sa.Table("delivery", metadata, key("id", sa.Integer))
 sa.Table("uptime", metadata, required("since", TIME), prefixes=["UNLOGGED"])
 
 # When the process that is running a job last gave a sign of life.
-sa.Table("pulse", metadata, key("job_id", sa.Integer), required("at", TIME))
+sa.Table("heartbeat", metadata, key("job_id", sa.Integer), required("at", TIME))
 
 # Entry 0 is the base, and each later one a run's changes. A large entry has several parts.
 sa.Table(

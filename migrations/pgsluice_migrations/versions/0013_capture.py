@@ -17,6 +17,9 @@ def upgrade() -> None:
         CREATE UNLOGGED TABLE sluice_internal.uptime (since timestamptz NOT NULL);
         INSERT INTO sluice_internal.uptime VALUES (now());
         ALTER TABLE sluice_internal.capture ADD key_columns text[];
+        ALTER TABLE sluice_internal.capture RENAME seal TO checksum;
+        DROP TABLE sluice_internal.pulse;
+        CREATE TABLE sluice_internal.heartbeat (job_id integer PRIMARY KEY, at timestamptz NOT NULL);
         ALTER TABLE sluice_internal.job ADD changed_at timestamptz NOT NULL DEFAULT now();
         ALTER TABLE sluice_internal.run ADD asked_at timestamptz NOT NULL DEFAULT now()
         """

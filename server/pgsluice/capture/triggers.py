@@ -1,10 +1,17 @@
 """Changing the triggers of many tables, a few in each transaction, so that no writer waits for all."""
 
+import time
 from collections.abc import Callable
 
 from pgsluice import database
 from pgsluice.capture.source import literal
 from pgsluice.database import Connection
+
+_BATCH = 4
+# Seconds between batches, for each table of the whole change. After any DDL, a session looks through all its
+# cached plans, and it has some for each trigger that it has fired: 10 ms for a dropped trigger among 2,000.
+# Without a pause such a writer would fall behind, and one of its writes would take many seconds.
+_PAUSE = 0.00005
 
 
 def prepare(connection: Connection, job_id: int, between: Callable[[float], None]) -> None:
@@ -17,13 +24,13 @@ def prepare(connection: Connection, job_id: int, between: Callable[[float], None
 
 def sweep(connection: Connection, between: Callable[[float], None] = lambda done: None) -> None:
     """Remove what no job needs. It raises at the first table that is locked: the rest can wait."""
-    surplus = database.value(connection, "SELECT ARRAY(SELECT relation::oid FROM sluice_internal.surplus)")
-    _fit(connection, "fit_some", surplus, between)
+    surplus = database.alone(connection, "SELECT relation::oid FROM sluice_internal.surplus")
+    _fit(connection, "fit", [table for (table,) in surplus], between)
 
 
 def _fit(connection: Connection, function: str, tables: list[int], between: Callable[[float], None]) -> None:
-    total = len(tables)
-    while tables:
-        fitting = f"SELECT sluice_internal.{function}({literal(tables)}::oid[]::regclass[])::oid[]"
-        ((tables,),) = database.alone(connection, fitting)
-        between(1 - len(tables) / total)
+    for first in range(0, len(tables), _BATCH):
+        batch = literal(tables[first : first + _BATCH])
+        database.alone(connection, f"SELECT sluice_internal.{function}({batch}::oid[]::regclass[])")
+        between(first / len(tables))
+        time.sleep(_PAUSE * len(tables))

@@ -179,4 +179,4 @@ def drop(name: JobName, database: Database = None) -> None:
         try:
             triggers.sweep(connection)
         except LockNotAvailable:
-            say("Some tables are locked. Their triggers do nothing, and a server will remove them.")
+            say("Some tables are locked. A server or `pgsluice run` will remove their triggers.")

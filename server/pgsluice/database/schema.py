@@ -175,7 +175,7 @@ def _take_turn(connection: Connection) -> None:
 
 def _lock_tables(connection: Connection) -> None:
     """Wait for runs and for autovacuum, which holds up no writer. From then on, wait only briefly."""
-    connection.execute(_SQL["wait_for_runs"])
+    _execute_each(connection, "wait_for_runs")
     connection.execute("SET LOCAL lock_timeout = '2s'")
     _execute_each(connection, "lock_against_autovacuum")
     connection.execute("SET LOCAL lock_timeout = '300ms'")

@@ -42,6 +42,10 @@ class Lease:
         """Give a sign of life between two transactions. Raises if the lock is lost."""
         self._connection.execute(f"SET LOCAL idle_in_transaction_session_timeout = '{SILENCE}s'")
 
+    def beat(self, connection: Connection) -> None:
+        """Tell the guard and `status` that this process is at work."""
+        database.alone(connection, database.queries("servers")["run_heartbeat"].format(job_id=self.job_id))
+
     @contextmanager
     def guarding(self, worker: Connection) -> Iterator[Callable[[int], None]]:
         """Wrap a run's transaction on `worker` in this, and call what it gives with the backend's process id.
@@ -49,12 +53,12 @@ class Lease:
         From then on `sluice_internal.guard` watches it, in place of a timeout that a long mining would hit.
         """
         over, guarded = threading.Event(), threading.Event()
-        pulses = threading.Thread(target=self._give_pulses, args=[over], name="pulse")
+        heartbeat = threading.Thread(target=self._keep_beating, args=[over], name="heartbeat")
 
         def start(pid: int) -> None:
             guard = f"SELECT sluice_internal.guard({self.job_id}, {pid}, '{SILENCE} seconds')"
             self._connection.pgconn.send_query(guard.encode())
-            pulses.start()
+            heartbeat.start()
             worker.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
             guarded.set()
 
@@ -65,7 +69,7 @@ class Lease:
             failure = error
         finally:
             over.set()
-            gave_way = pulses.ident is not None and self._verdict()
+            gave_way = heartbeat.ident is not None and self._verdict()
         if failure:
             stalled = worker.broken and not guarded.is_set()
             raise GaveWay if gave_way or stalled else failure
@@ -87,11 +91,11 @@ class Lease:
                 gave_way = result.ntuples > 0 and result.get_value(0, 0) == b"t"
         return gave_way
 
-    def _give_pulses(self, over: threading.Event) -> None:
+    def _keep_beating(self, over: threading.Event) -> None:
         # The run's two connections are both busy, so this borrows a third for a moment.
         while not over.wait(SILENCE / 6):
             with suppress(psycopg.Error, Unreachable), self._pool.connection() as connection:
-                database.alone(connection, _SQL["pulse"].format(job_id=self.job_id))
+                self.beat(connection)
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import time
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import psycopg
@@ -60,6 +61,9 @@ class Runner:
         with self._pool.connection() as connection:
             schema.require_current(connection)
             database.alone(connection, "SELECT sluice_internal.deliver()")
+            if not request.scheduled:
+                with suppress(psycopg.Error):
+                    triggers.sweep(connection, partial(request.report, "removing unused triggers"))
         with leases.opened(self._pool, job_id) as lease:
             while not lease.take():
                 if request.scheduled:
@@ -134,6 +138,7 @@ class Runner:
     def _repair(self, lease: Lease, request: Request) -> None:
         def between(done: float) -> None:
             lease.renew()
+            lease.beat(connection)
             request.report("putting the triggers in place", done)
 
         with self._pool.connection() as connection:
@@ -144,7 +149,7 @@ class Runner:
             wire.spell_signs(connection)
             # The model is out of the cache until the commit is certain.
             run = Run(connection, run_ids, request, self._held.pop(lease.job_id, None))
-            job = run.held.job if run.held else jobs.load(connection, lease.job_id)
+            job = run.held.job if run.held else _load(connection, lease.job_id)
             self._working.add(connection)
             try:
                 outcome = run.execute(job, lease)
@@ -156,3 +161,9 @@ class Runner:
                 if change == "added" and rows >= _ANALYZE_AFTER:
                     database.alone(connection, f"ANALYZE (SKIP_LOCKED) sluice_internal.{table}")
             return outcome
+
+
+def _load(connection: Connection, job_id: int) -> jobs.Job:
+    """In a transaction, which lifts the role's timeouts."""
+    with database.transaction(connection, ""):
+        return jobs.load(connection, job_id)

@@ -8,9 +8,6 @@ SET LOCAL idle_in_transaction_session_timeout = '{silence}s'
 -- lease: Take a job's run lock if it is free.
 SELECT sluice_internal.try_lease(%s::integer)
 
--- pulse: Tell `guard` that the process is alive.
-INSERT INTO sluice_internal.pulse VALUES ({job_id}, pg_catalog.now()) ON CONFLICT (job_id) DO UPDATE SET at = excluded.at
-
 -- put_off: Turn a run that has begun into a request for a rebuild.
 UPDATE sluice_internal.run SET status = 'queued', mode = 'rebuild', started_at = NULL WHERE id = ANY ({run_ids})
 

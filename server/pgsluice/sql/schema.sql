@@ -37,14 +37,8 @@ SELECT pid, usename FROM pg_locks JOIN pg_stat_activity USING (pid)
 WHERE locktype = 'advisory' AND granted AND (classid, objid, objsubid) = (%s, 0, 2) AND database = datid
   AND datname = current_database()
 
--- wait_for_runs: Take every job's run lock. Before revision 0013 that was an advisory lock.
-DO $$ BEGIN
-    IF to_regclass('sluice_internal.lease') IS NULL THEN
-        PERFORM pg_advisory_xact_lock(sluice_internal.lock_space('run'), id) FROM sluice_internal.job;
-    ELSE
-        LOCK TABLE sluice_internal.lease IN EXCLUSIVE MODE;
-    END IF;
-END $$
+-- wait_for_runs: Take every job's run lock, if this revision has them.
+SELECT format('LOCK TABLE %%s IN EXCLUSIVE MODE', lease) FROM to_regclass('sluice_internal.lease') lease WHERE lease IS NOT NULL
 
 -- lock_against_autovacuum: On our tables, and on those that have our triggers.
 SELECT format('LOCK TABLE ONLY %%s IN SHARE UPDATE EXCLUSIVE MODE', oid::regclass) FROM pg_class

@@ -11,6 +11,9 @@ WITH gone AS (
 INSERT INTO sluice_internal.server VALUES (%(id)s, %(host)s, %(pid)s, pg_catalog.now(), pg_catalog.now())
 ON CONFLICT (id) DO UPDATE SET seen_at = excluded.seen_at
 
+-- run_heartbeat: Say that the process which runs a job is alive.
+INSERT INTO sluice_internal.heartbeat VALUES ({job_id}, pg_catalog.now()) ON CONFLICT (job_id) DO UPDATE SET at = excluded.at
+
 -- leave: Sign off.
 DELETE FROM sluice_internal.server WHERE id = %s
 

@@ -3,10 +3,11 @@
 import pytest
 
 from pgsluice import database
+from tests.serving import serving
 from tests.shop import call
-from tests.support import pgsluice
+from tests.support import pgsluice, wait_for
 
-PARTS = 30
+PARTS = 40
 TRIGGERS = "SELECT oid, xmin::text FROM pg_trigger WHERE tgname ~ '^pgsluice'"
 LOCKED = (
     "SELECT count(*) FROM pg_locks JOIN pg_class c ON c.oid = relation "
@@ -50,7 +51,9 @@ def test_making_or_altering_a_job_leaves_the_triggers_to_its_run(parted):
             change()
             assert parted.value(LOCKED) == 0
         parted.db.execute("UPDATE lines SET at = 1 - at WHERE basket < 9")
+        before = set(parted.db.execute(TRIGGERS))
         parted.check(query=query, mode="rebuild")
+        assert before <= set(parted.db.execute(TRIGGERS))
         parted.db.execute("UPDATE lines SET at = 1 - at, item = upper(item) WHERE basket > 20")
         parted.check(query=query, mode="update")
 
@@ -67,20 +70,30 @@ def test_a_second_job_needs_no_lock_and_costs_the_first_no_rebuild(parted, url):
     parted.check(mode="update")
 
 
-def test_triggers_that_a_drop_has_no_time_for_do_nothing_and_are_removed_later(parted, url):
+@pytest.mark.parametrize("command", [["run"], ["job", "drop", "unrelated"]])
+def test_a_drop_leaves_the_triggers_of_many_tables_to_the_next_command(parted, url, command):
     for name in ("shop", "unrelated"):
         parted.create(name, **{"source": "part_1"} if name == "unrelated" else {})
         parted.check(name, query=f"TABLE {parted.options[name]['source']}")
-    # Each table now takes as long as all may.
-    parted.db.execute(
-        "CREATE FUNCTION dawdle() RETURNS event_trigger LANGUAGE plpgsql "
-        "AS 'BEGIN PERFORM pg_sleep(0.02); END';"
-        "CREATE EVENT TRIGGER slow ON sql_drop EXECUTE FUNCTION dawdle()"
-    )
     with parted.db.transaction():
         call(parted.db, "drop_job", "shop")
-        assert 0 < parted.value(LOCKED.replace("count(*)", "count(DISTINCT relation)")) < 10
-    parted.db.execute("DROP EVENT TRIGGER slow; DELETE FROM lines WHERE basket > 1")
-    assert parted.value("SELECT count(*) FROM sluice_internal.inbox") == 0
-    pgsluice("job", "drop", "unrelated", url=url)
+        assert parted.value(LOCKED) == 0
+    parted.db.execute("DELETE FROM lines WHERE basket > 1")
+    pgsluice(*command, url=url)
+    assert len(parted.db.execute(TRIGGERS).fetchall()) == 2 * (command == ["run"])
+
+
+def test_a_server_removes_them_too(parted, url):
+    parted.create()
+    parted.check()
+    call(parted.db, "drop_job", "shop")
+    with serving(url):
+        wait_for(lambda: not parted.db.execute(TRIGGERS).fetchall())
+
+
+def test_a_drop_takes_the_triggers_of_a_few_tables_along(parted):
+    parted.db.execute(f"DROP TABLE {', '.join(f'part_{key}' for key in range(33, PARTS + 1))}")
+    parted.create()
+    assert len(parted.db.execute(TRIGGERS).fetchall()) == 2 * 32
+    call(parted.db, "drop_job", "shop")
     assert parted.db.execute(TRIGGERS).fetchall() == []

@@ -44,11 +44,13 @@ def writer(shop, url, role):
         yield connection
 
 
-@pytest.mark.parametrize("value", ["<1>", "1<1>", "999999", "?"])
+@pytest.mark.parametrize("value", ["<1>", "{}<1>", "<1> {}", "<1> ?", "999999", "?"])
 def test_settings_with_our_names_have_no_effect(shop, writer, value):
-    for name in SETTINGS:
-        writer.execute("SELECT set_config(%s, %s, false)", [name, value])
-    writer.execute("INSERT INTO lines VALUES ('2', 'z', 1, 9), ('2', 'y', 1, 9), ('3', 'z', 1, 9)")
+    with writer.transaction():
+        value = value.format(database.value(writer, "SELECT txid_current()"))
+        for name in SETTINGS:
+            writer.execute("SELECT set_config(%s, %s, false)", [name, value])
+        writer.execute("INSERT INTO lines VALUES ('2', 'z', 1, 9), ('2', 'y', 1, 9), ('3', 'z', 1, 9)")
     assert shop.check(mode="update").changed_baskets == 2
 
 
@@ -70,6 +72,16 @@ def test_a_session_may_discard_all_that_it_remembers(shop, writer):
         writer.execute(f"{write}; DISCARD SEQUENCES; {write}")
         assert shop.check(mode="update").changed_baskets == 1
         writer.execute("DISCARD ALL")
+    writer.execute(f"{MARKING}; DISCARD SEQUENCES; {MARKING}")
+    assert shop.run().mode == "rebuild"
+
+
+def test_a_marked_table_queues_no_more_whatever_other_sessions_write(shop, writer):
+    writer.execute(f"BEGIN; {MARKING}")
+    shop.insert([("2", "z", 1, 9)])
+    writer.execute(f"{MARKING}; INSERT INTO lines VALUES ('3', 'z', 1, 9); COMMIT")
+    queued = shop.db.execute("SELECT keys FROM sluice_internal.inbox ORDER BY 1").fetchall()
+    assert queued == [([["2"]],), (None,)]
 
 
 def test_advisory_locks_with_our_keys_hold_up_nothing(shop, writer, url):
