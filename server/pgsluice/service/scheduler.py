@@ -1,7 +1,8 @@
-"""The server: it hands each job to APScheduler for the time at which the database says that it is due.
+"""The server: it runs each job when the database says that it is due.
 
-Due times live in our tables, not in APScheduler's store, so several servers share them and a restart
-forgets nothing. Whichever server takes a job's lock first runs it.
+Due times live in our tables, so several servers share them and a restart forgets nothing. Whichever server
+takes a job's lock first runs it. APScheduler wakes the server at those times. It may drop a submission, so
+the server also polls, and starts the runs itself.
 """
 
 import logging
@@ -11,13 +12,13 @@ import socket
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, NamedTuple
 from uuid import uuid4
 
 import psycopg
-from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.jobstores.base import JobLookupError
 from apscheduler.schedulers.background import BackgroundScheduler
 
@@ -39,7 +40,6 @@ HEARTBEAT = 5
 GRACE = 5  # for runs under way to finish after a stop
 LONGEST_RECONNECT = 8
 REST = 3
-LOST = 2  # for APScheduler to begin a run that has a free worker
 SWEEP = 10
 
 
@@ -65,17 +65,13 @@ class Server:
         self._runner = Runner(self._pool, cluster)
         # One worker is kept for updates, so that they never wait behind rebuilds.
         self._most_long = max(workers - 1, 1)
-        self._scheduler = BackgroundScheduler(
-            executors={"default": ThreadPoolExecutor(self._most_long + 1), "chores": ThreadPoolExecutor(1)},
-            # By default, what is a second late is dropped.
-            job_defaults={"misfire_grace_time": None},
-            timezone=UTC,
-        )
-        self._scheduler.add_job(self._sweep, "interval", seconds=SWEEP, executor="chores")
+        self._workers = ThreadPoolExecutor(self._most_long + 1)
+        # By default, what is a second late is dropped.
+        self._scheduler = BackgroundScheduler(job_defaults={"misfire_grace_time": None}, timezone=UTC)
+        self._scheduler.add_job(self._sweep, "interval", seconds=SWEEP, next_run_time=datetime.now(UTC))
         self._lock = threading.Lock()
         self._booked: dict[int, datetime] = {}  # jobs with APScheduler, for a time to come
         self._busy: dict[int, Due] = {}  # jobs that have been given a worker
-        self._unbegun: set[int] = set()  # those of them that it has not taken up
         self._overdue: set[str] = set()
         self._started: dict[int, float] = {}  # when each job last had its turn
         self._resting: dict[int, float] = {}  # jobs that could not start, and until when they wait
@@ -143,9 +139,6 @@ class Server:
         with self._lock:
             for job_id in set(self._booked) - active:
                 self._unbook(job_id)
-            for job_id in self._unbegun:
-                if time.monotonic() > self._started[job_id] + LOST:
-                    self._run_without_scheduler(self._busy[job_id])
             for job in sorted(jobs, key=lambda job: self._started.get(job.job_id, 0)):
                 if job.job_id in self._busy or self._resting.get(job.job_id, 0) > time.monotonic():
                     continue
@@ -158,15 +151,7 @@ class Server:
                 elif job.seconds <= 0 and self._has_room_for(job):
                     self._unbook(job.job_id)
                     self._busy[job.job_id], self._started[job.job_id] = job, time.monotonic()
-                    self._unbegun.add(job.job_id)
-                    self._scheduler.add_job(self._run, "date", [job])
-
-    def _run_without_scheduler(self, job: Due) -> None:
-        """APScheduler may drop a submission, and waits with one if the clock is set back."""
-        facts = {"action": "submission_lost", "job": job.name}
-        log.warning("%s: its run did not begin; starting it directly", job.name, extra=facts)
-        self._started[job.job_id] = time.monotonic()
-        threading.Thread(target=self._run, args=[job]).start()
+                    self._workers.submit(self._run, job)
 
     def _has_room_for(self, job: Due) -> bool:
         if len(self._busy) > self._most_long:
@@ -183,10 +168,6 @@ class Server:
             self._scheduler.remove_job(str(job_id))
 
     def _run(self, job: Due) -> None:
-        with self._lock:
-            if job.job_id not in self._unbegun or self._busy[job.job_id] is not job:
-                return
-            self._unbegun.remove(job.job_id)
         started, outcome, name = time.monotonic(), None, job.name
         # A failure that can't be recorded leaves the job due.
         rest: float = REST
@@ -196,6 +177,8 @@ class Server:
         except (psycopg.Error, PgsluiceError) as error:
             cause = database.describe(error)
             log.warning("%s: can't run: %s", name, cause, extra={"action": "run_not_started", "job": name})
+        except Exception:
+            log.exception("%s: can't run", name, extra={"action": "internal_error", "job": name})
         else:
             # So does another server's run of it. Without a rest, this would spin.
             rest = 0 if outcome else POLL / 2
@@ -233,9 +216,10 @@ class Server:
     def _shut_down(self) -> None:
         self._stopping = True
         deadline = time.monotonic() + GRACE
-        while len(self._busy) > len(self._unbegun) and time.monotonic() < deadline:
+        while self._busy and time.monotonic() < deadline:
             time.sleep(0.05)
         self._runner.stop()
+        self._workers.shutdown()
         self._scheduler.shutdown()
         self._pool.close()
         self._bell.close()
