@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 UNPRIVILEGED = ("pgsluice", "postgres", "nobody")
 
 
-def stand_in() -> "pwd.struct_passwd | None":
+def unprivileged() -> "pwd.struct_passwd | None":
     """The account that runs the server for root, or None for any other user."""
     if os.geteuid() != 0:
         return None
@@ -34,7 +34,7 @@ def run(
     command: Sequence[str | Path], folder: Path = Path("/"), **variables: str
 ) -> subprocess.CompletedProcess[str]:
     """Run a program as the server's account, with both its streams in `stdout`."""
-    account = stand_in()
+    account = unprivileged()
     # PGPORT, PGDATA and the like describe the user's other servers.
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("PG")}
     return subprocess.run(
@@ -59,7 +59,7 @@ def can_reach(folder: Path) -> bool:
 
 def hand_over(path: Path) -> None:
     """Make the server's account the owner."""
-    if account := stand_in():
+    if account := unprivileged():
         os.chown(path, account.pw_uid, account.pw_gid, follow_symlinks=False)
 
 

@@ -52,7 +52,7 @@ class Cluster:
             return self._url(server.port)
         account.make_passable(self.home)
         with self._lock():
-            server = self._settled()
+            server = self._await_steady()
             return self._url(server.port if server else self._launch())
 
     def stop(self, *, immediate: bool = False) -> bool:
@@ -105,7 +105,7 @@ class Cluster:
         except (FileNotFoundError, IndexError, ValueError, psutil.NoSuchProcess):
             return None
 
-    def _settled(self) -> Postmaster | None:
+    def _await_steady(self) -> Postmaster | None:
         """As `_postmaster`, after any start or stop that an interrupted command left under way."""
         deadline = time.monotonic() + PATIENCE_SECONDS
         while (server := self._postmaster()) and not server.ready:

@@ -41,7 +41,7 @@ def find(major: int | None) -> Path:
 def fetch(major: int) -> Path:
     """The programs of conda-forge's build, which is downloaded once."""
     # Root's own cache is closed to the account that runs the server.
-    cache = site_cache_path("pgsluice") if account.stand_in() else user_cache_path("pgsluice")
+    cache = site_cache_path("pgsluice") if account.unprivileged() else user_cache_path("pgsluice")
     folder, remedy = cache / f"postgresql-{major}", "install PostgreSQL, or name a database with --database"
     return conda_forge.fetch(f"PostgreSQL {major}", f"postgresql {major}.*", folder, remedy) / "bin"
 
@@ -49,7 +49,7 @@ def fetch(major: int) -> Path:
 def _checked(folder: Path, major: int | None) -> Path:
     version = _major_of(folder)
     if not version:
-        runner = f"the account {stand_in.pw_name}" if (stand_in := account.stand_in()) else "you"
+        runner = f"the account {other.pw_name}" if (other := account.unprivileged()) else "you"
         raise PgsluiceError(
             f"{BIN_VARIABLE} must name a folder with {', '.join(NEEDED)} that {runner} can run"
         )
