@@ -1,13 +1,17 @@
 """Writers, a reader and DDL on all five kinds, while servers are killed or frozen and PostgreSQL crashes.
 
-Run as `uv run python -m benchmarks.soak`. Exits with 1 on a wrong result, a failed write, a mixed state, or a
-lock that a server kept too long.
+Partitions come and go, a crash empties an unlogged source, the servers' role has short timeouts, and one
+writer's role sets our settings and takes our advisory locks.
+
+Run as `uv run python -m benchmarks.soak`. Exits with 1 on a wrong result, a failed write, a mixed state, a
+run that timed out, or a lock that a server kept too long.
 """
 
 import argparse
 import itertools
 import json
 import random
+import re
 import signal
 import sys
 import threading
@@ -30,20 +34,53 @@ from pgsluice.embedded import Cluster
 from pgsluice.errors import Unreachable
 from pgsluice.runs import Request, Runner, leases
 from pgsluice.runs.runner import KEPT_GIVING_WAY
+from pgsluice_migrations import LOCK_BASE
+from tests.serving import crash_a_backend
 from tests.shop import ALL_COLUMNS, call
+from tests.support import with_database
 
 BASKET_KINDS = ("frequent", "up_to_date", "fuzzy", "fuzzy_up_to_date")
-WRITERS = ("plain", "plain", "late", "serializable", "serializable")
+# Nothing gives these jobs cause to rebuild, which would hide a change that was lost or counted twice.
+STEADY_JOBS = (*BASKET_KINDS, "graph")
+# The options of those that do rebuild. Each read of the last outlasts the timeouts of the servers' role.
+OTHER_JOBS = {
+    "partitions": {"source": "parts"},
+    "unlogged": {"source": "unlogged"},
+    "slow": {"source": "parts", "filter": "(SELECT pg_sleep(0.7)) IS NOT NULL", "schedule": "3 seconds"},
+}
+WRITERS = ("plain", "meddling", "late", "serializable", "serializable")
 _KEYS = 300  # for each writer, so that none waits for another
+_PARTITIONS = 33  # that stay; too many to get their triggers in one transaction
+_TIMEOUT = "500ms"
 
 _TABLES = """
     CREATE TABLE lines (basket integer, item text, quantity integer, at integer);
     CREATE INDEX ON lines (basket);
-    CREATE TABLE documents (id bigint PRIMARY KEY, body jsonb)
+    CREATE TABLE documents (id bigint PRIMARY KEY, body jsonb);
+    CREATE TABLE parts (LIKE lines) PARTITION BY RANGE (basket);
+    CREATE UNLOGGED TABLE unlogged (LIKE lines);
+    CREATE ROLE meddler;
+    GRANT ALL ON lines, documents TO meddler;
+    CREATE ROLE hurried SUPERUSER LOGIN PASSWORD 'hurried'
 """
+# It claims that every table has queued a marker in this transaction.
+_MEDDLING = f"""
+    SET LOCAL ROLE meddler;
+    SELECT set_config('pgsluice.marked', string_agg('<' || n || '>', '') || ' ' || txid_current(), true)
+    FROM generate_series(1, 20) n;
+    SELECT pg_try_advisory_lock({LOCK_BASE} + space, job)
+    FROM generate_series(1, 20) space, generate_series(0, 8) job
+"""
+_BOUNDS = f"FOR VALUES FROM ({10 * _PARTITIONS}) TO (MAXVALUE)"
+_COMING = [
+    f"CREATE TABLE visitor PARTITION OF parts {_BOUNDS}",
+    f"CREATE TABLE visitor (LIKE parts); INSERT INTO visitor VALUES ({10 * _PARTITIONS}, 'guest', 1, 1); "
+    f"ALTER TABLE parts ATTACH PARTITION visitor {_BOUNDS}",
+]
+_GOING = ["DROP TABLE visitor", "ALTER TABLE parts DETACH PARTITION visitor; DROP TABLE visitor"]
 # Jobs whose views don't add up, in one snapshot and over several statements.
 _MIXED = [
-    "SELECT job FROM sluice.jobs j WHERE (patterns > 0 AND patterns = (SELECT count(*) "
+    "SELECT job FROM sluice.jobs j WHERE ((patterns > 0 OR job = 'unlogged') AND patterns = (SELECT count(*) "
     "FROM sluice.patterns WHERE job = j.job)) IS NOT TRUE",
     "SELECT job FROM sluice.jobs j WHERE rules <> (SELECT count(*) FROM sluice.rules WHERE job = j.job)",
     "SELECT r.job FROM sluice.rules r LEFT JOIN sluice.patterns p USING (pattern_id) "
@@ -66,9 +103,16 @@ _BLOCKERS = (
     "WHERE pid = ANY (pg_blocking_pids(%s)) AND application_name ~ '^server' AND NOT EXISTS "
     "(SELECT FROM pg_locks l WHERE l.pid = pg_stat_activity.pid AND NOT granted)"
 )
+_REBUILT = (
+    "SELECT job FROM sluice.runs WHERE mode = 'rebuild' AND status = 'ok' AND job = ANY (%s) AND run_id > %s"
+)
 _LOCKS = (
     "SELECT DISTINCT locktype, state, query FROM pg_locks JOIN pg_stat_activity USING (pid) "
     "WHERE application_name = %s"
+)
+_FAULT = re.compile(
+    "internal|snapshot_unusable|key_unreadable|drift_found|session_not_ended"
+    "|due to (statement|transaction) timeout.*(run_failed|guard_lost)"
 )
 
 
@@ -77,6 +121,7 @@ class Soak:
 
     def __init__(self, cluster: Cluster, url: str, seed: int, silence: float = leases.SILENCE) -> None:
         self._cluster, self._url, self._seed, self._silence = cluster, url, seed, silence
+        self._servers_url = with_database(url, "postgres", "hurried", "hurried")
         self._over, self._numbers = threading.Event(), itertools.count()
         self._new_keys = itertools.count(10**6)
         self._crashes = 0  # odd while the database is down
@@ -84,7 +129,7 @@ class Soak:
         self.faults: list[str] = []
         self._died: set[tuple[int, ...]] = set()
 
-    def run(self, kills: int, restarts: int, freezes: int) -> None:
+    def run(self, kills: int, crashes: int, freezes: int) -> None:
         rng = random.Random(self._seed)
         with self._under_load(rng) as servers:
             servers += self._start_server(), self._start_server()
@@ -101,11 +146,8 @@ class Soak:
                     self._thaw(frozen, rng)
                     servers.remove(frozen)
                     frozen = None
-                if self.counts["database crashes"] * kills < restarts * (kill - 1) and not frozen:
-                    self._crashes += 1
-                    self._cluster.restart(immediate=True)
-                    self._crashes += 1
-                    self.counts["database crashes"] += 1
+                if self._crashes // 2 * kills < crashes * (kill - 1) and not frozen:
+                    self._crash()
                 if kill % 10 == 0 and not frozen:
                     self._verify()
                 if kill % 50 == 0:
@@ -126,7 +168,9 @@ class Soak:
         clients = [
             partial(self._write, n, style, random.Random(rng.random())) for n, style in enumerate(WRITERS)
         ]
-        clients += [self._read, partial(self._alter, random.Random(rng.random()))]
+        for step in (self._alter, self._write_others, self._move_partition):
+            clients.append(partial(step, random.Random(rng.random())))
+        clients.append(self._read)
         servers: list[Server] = []
         with ThreadPoolExecutor(len(clients)) as threads:
             running = [threads.submit(self._keep_at, step) for step in clients]
@@ -146,6 +190,14 @@ class Soak:
             db.execute(_TABLES)
             for key in range(_KEYS * len(WRITERS)):
                 self._insert(db, rng, key)
+            for first in range(0, 10 * _PARTITIONS, 10):
+                bounds = f"FOR VALUES FROM ({first}) TO ({first + 10})"
+                db.execute(f"CREATE TABLE part_{first} PARTITION OF parts {bounds}")
+            for table in ("parts", "unlogged"):
+                db.execute(f"INSERT INTO {table} SELECT * FROM lines WHERE basket < {10 * _PARTITIONS}")
+            timeouts = "SELECT name FROM pg_settings WHERE name ~ '^(statement|lock|.*transaction.*)_timeout'"
+            for (name,) in db.execute(timeouts):
+                db.execute(f"ALTER ROLE hurried SET {name} = '{_TIMEOUT}'")
             common_options = {"min_support": "0.03", "schedule": "50 milliseconds"}
             for kind in BASKET_KINDS:
                 call(db, "create_job", kind, kind=kind, **ALL_COLUMNS, **common_options, **self.options)
@@ -156,6 +208,8 @@ class Soak:
                 "graph_format": "document",
             }
             call(db, "create_job", "graph", kind="graph", **graphs, **common_options)
+            for name, own in OTHER_JOBS.items():
+                call(db, "create_job", name, kind="frequent", **ALL_COLUMNS | common_options | own)
         self._verify()
 
     def _insert(self, db: Connection, rng: random.Random, key: int, document: bool = True) -> None:
@@ -172,6 +226,8 @@ class Soak:
     def _write(self, number: int, style: str, rng: random.Random, db: Connection) -> None:
         key, roll_back = number * _KEYS + rng.randrange(_KEYS), rng.random() < 0.15
         with db.transaction(force_rollback=roll_back):
+            if style == "meddling":
+                db.execute(_MEDDLING)
             if style == "serializable":
                 # It reads nothing, so a serialization failure could only come from our triggers.
                 db.execute("SET TRANSACTION ISOLATION LEVEL SERIALIZABLE")
@@ -189,6 +245,27 @@ class Soak:
         self.counts["rollbacks" if roll_back else "commits"] += 1
         self._over.wait(0.1)
 
+    def _write_others(self, rng: random.Random, db: Connection) -> None:
+        self._rewrite(db, rng, rng.choice(["parts", "unlogged"]), rng.randrange(10 * _PARTITIONS))
+        self._over.wait(0.3)
+
+    def _rewrite(self, db: Connection, rng: random.Random, table: str, key: int) -> None:
+        db.execute(
+            f"DELETE FROM {table} WHERE basket = {key}; INSERT INTO {table} "
+            f"SELECT {key}, item, quantity, at FROM lines WHERE basket = {rng.randrange(_KEYS)}"
+        )
+        self.counts["commits"] += 1
+
+    def _move_partition(self, rng: random.Random, db: Connection) -> None:
+        """A new one is written to while it gets its triggers, and then left for a verification to see."""
+        is_there = database.value(db, "SELECT to_regclass('visitor')")
+        self._execute_ddl(db, rng.choice(_GOING if is_there else _COMING))
+        self.counts["partitions gone" if is_there else "partitions added"] += 1
+        for key in range(0 if is_there else 20):
+            self._rewrite(db, rng, rng.choice(["parts", "visitor"]), 10 * _PARTITIONS + key)
+            self._over.wait(0.1)
+        self._over.wait(rng.uniform(0, 3 if is_there else 20))
+
     def _read(self, db: Connection) -> None:
         with db.transaction():
             db.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
@@ -199,18 +276,21 @@ class Soak:
         self._over.wait(0.2)
 
     def _alter(self, rng: random.Random, db: Connection) -> None:
-        """A statement that waits for every lock on a source. No run may hold it up for over 2 seconds."""
+        self._execute_ddl(db, rng.choice(_DDL))
+        self.counts["DDL statements"] += 1
+        self._over.wait(rng.uniform(1, 9))
+
+    def _execute_ddl(self, db: Connection, ddl: str) -> None:
+        """It waits for every lock on a source. No run may hold it up for over 2 seconds."""
         since: dict[tuple[object, ...], float] = {}
         with ThreadPoolExecutor(1) as thread, database.connect(self._url) as observer:
-            statement = thread.submit(db.execute, rng.choice(_DDL))
+            statement = thread.submit(db.execute, ddl)
             while not wait([statement], 0.1).done:
                 asked = time.monotonic()
                 for blocker in observer.execute(_BLOCKERS, [db.info.backend_pid]):
                     if asked - since.setdefault(blocker, time.monotonic()) > 2:
                         self.faults.append(f"a run held up DDL for over 2 seconds: {blocker}")
             statement.result()
-        self.counts["DDL statements"] += 1
-        self._over.wait(rng.uniform(1, 9))
 
     def _keep_at(self, step: Callable[[Connection], None]) -> None:
         """Repeat a client's step. Only a crash of the database excuses an error."""
@@ -230,7 +310,8 @@ class Soak:
 
     def _start_server(self, *arguments: str, most_entries: int = 5) -> Server:
         """With so short a log, kills also fall on the writing of a base, and a server starts sooner."""
-        return Server(self._url, f"server{next(self._numbers)}", self._silence, most_entries, arguments)
+        name = f"server{next(self._numbers)}"
+        return Server(self._servers_url, name, self._silence, most_entries, arguments)
 
     def _await_work(self, server: Server, rng: random.Random, jobs: Collection[str] = ()) -> None:
         """Return at a random moment once a server is at work, on any job or one of these."""
@@ -244,7 +325,7 @@ class Soak:
         time.sleep(rng.uniform(0, 0.4))
 
     def _note(self, line: str) -> None:
-        if any(word in line for word in ("internal", "snapshot_unusable", "key_unreadable", "drift_found")):
+        if _FAULT.search(line):
             self.faults.append(line)
         self.counts["runs that gave way"] += "run_gave_way" in line
 
@@ -252,6 +333,17 @@ class Soak:
         for line in server.kill():
             self._note(line)
         self.counts["kills"] += 1
+
+    def _crash(self) -> None:
+        """Of all PostgreSQL and of one backend, in turn. After the second, its start time is the same."""
+        is_whole = self._crashes % 4 == 0
+        self._crashes += 1
+        if is_whole:
+            self._cluster.restart(immediate=True)
+        else:
+            crash_a_backend(self._url)
+        self._crashes += 1
+        self.counts["database crashes" if is_whole else "backend crashes"] += 1
 
     def _freeze(self, server: Server) -> Server:
         server.send_signal(signal.SIGSTOP)
@@ -270,27 +362,24 @@ class Soak:
         self._kill(server)
 
     def _verify(self) -> None:
+        is_first = not self.counts["verifications"]
         with database.Pool(self._url) as pool, pool.connection() as db:
-            for name in (*BASKET_KINDS, "graph"):
+            for name in (*STEADY_JOBS, *OTHER_JOBS):
                 # Kills that fall on one job three times in a row look like the job's own doing.
                 call(db, "refresh", name)
                 verify = partial(Runner(pool).run, jobs.named(db, name).id, Request(verify=True))
                 while (outcome := verify()) and outcome.error == KEPT_GIVING_WAY:
                     self.counts["verifications put off"] += 1
-                # A rebuild would hide a change that was lost or counted twice.
-                first = self.counts["verifications"] < 5
                 if (
                     not outcome
                     or outcome.error
                     or outcome.differences
-                    or (outcome.mode == "rebuild") != first
+                    or (name in STEADY_JOBS and (outcome.mode == "rebuild") != is_first)
                 ):
                     self.faults.append(f"verifying {name}: {outcome!r}")
                 self.counts["verifications"] += 1
-            if database.value(
-                db, "SELECT count(*) FROM sluice.runs WHERE mode = 'rebuild' AND status = 'ok' AND run_id > 5"
-            ):
-                self.faults.append("a job was rebuilt")
+            for (name,) in db.execute(_REBUILT, [list(STEADY_JOBS), len(STEADY_JOBS)]):
+                self.faults.append(f"{name} was rebuilt")
             died = db.execute("SELECT run_id FROM sluice.runs WHERE error LIKE '%died%'")
             self._died.update(died.fetchall())
             self.counts["runs cut short"] = len(self._died)
@@ -300,12 +389,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=1000)
     parser.add_argument("--freezes", type=int, default=10)
-    parser.add_argument("--restarts", type=int, default=5)
+    parser.add_argument("--crashes", type=int, default=10)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     with common.own_cluster() as (cluster, url):
         soak = Soak(cluster, url, options.seed)
-        soak.run(options.kills, options.restarts, options.freezes)
+        soak.run(options.kills, options.crashes, options.freezes)
     soak.report()
 
 

@@ -108,7 +108,7 @@ def throughput(cluster: Cluster, url: str, others: list[str], rounds: int, secon
 
 @contextmanager
 def writing(url: str, partitions: int) -> Iterator[list[float]]:
-    """Clients write to the first partition, to the last and to any. It gives the seconds that each write took."""
+    """Clients write to the first partition, to the last and to any. It gives each write's seconds."""
     over, took = threading.Event(), []
 
     def write(keys: Sequence[int]) -> None:

@@ -5,9 +5,10 @@ from pgsluice.database import schema
 def test_a_short_soak(cluster):
     schema.migrate(url := cluster.start())
     soak = Soak(cluster, url, seed=0, silence=3)
-    soak.run(kills=8, restarts=2, freezes=1)
+    soak.run(kills=8, crashes=2, freezes=1)
     assert soak.faults == []
-    assert soak.counts["freezes"] and soak.counts["database crashes"] and soak.counts["DDL statements"]
+    for case in ("freezes", "database crashes", "backend crashes", "DDL statements", "partitions added"):
+        assert soak.counts[case], case
     assert soak.counts["commits"] > 20
     assert soak.counts["consistent reads"] > 5
-    assert soak.counts["verifications"] == 10
+    assert soak.counts["verifications"] == 16
