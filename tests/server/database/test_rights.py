@@ -49,6 +49,7 @@ def test_writers_need_no_new_right_and_readers_get_no_more_than_reading(roles):
     writer.execute("CREATE FUNCTION public.setval(text, bigint) RETURNS bigint LANGUAGE sql AS 'SELECT 1/0'")
     writer.execute("SET search_path = public, pg_catalog")
     writer.execute("INSERT INTO lines VALUES (1, 'a', 1, 1), (1, 'b', 1, 1), (2, 'c', 1, 2)")
+    writer.execute("INSERT INTO lines VALUES (3, 'a', 1, 3), (3, 'b', 1, 3)")
     shop.check(mode="update")
     with pytest.raises(psycopg.errors.InsufficientPrivilege):
         reader.execute("TABLE sluice.rules")
