@@ -43,7 +43,7 @@ CREATE OR REPLACE VIEW sluice_internal.due AS
 SELECT j.id AS job_id, j.name,
     CASE WHEN is_asked THEN now() WHEN s.failures > 0 THEN s.next_run_at
          ELSE least(s.next_run_at, s.next_rebuild_at, s.findings_due_at) END AS due_at,
-    (j.plan ->> 'reread' IS NOT NULL OR j.version <> s.published_version OR s.needs_reread
+    (j.plan ->> 'reread' IS NOT NULL OR j.version <> s.published_version OR s.signature IS NULL
         OR s.next_rebuild_at <= now() OR r.rebuilds) IS TRUE AS is_long,
     s.deaths + (r.running IS TRUE)::integer + 1 >= {{most_deaths}} AS is_last_try
 FROM sluice_internal.job j JOIN sluice_internal.job_state s ON s.job_id = j.id,

@@ -64,7 +64,7 @@ sa.Table(
     of_job(primary_key=True),
     required("seen_version", sa.BigInteger, "0"),
     required("published_version", sa.BigInteger, "0"),
-    sa.Column("signature", sa.Text),
+    sa.Column("signature", sa.Text),  # NULL after an upgrade: rebuild, but keep the published terms
     sa.Column("snapshot_head", sa.LargeBinary),
     required("snapshot_parts", pg.ARRAY(sa.LargeBinary), "'{}'"),  # their names
     sa.Column("shard_facts", pg.JSONB),  # see the view `shard`
@@ -75,7 +75,6 @@ sa.Table(
     sa.Column("error", sa.Text),
     required("failures", sa.Integer, "0"),
     required("deaths", sa.Integer, "0"),  # runs in a row whose process died
-    required("needs_reread", sa.Boolean, "false"),  # after an upgrade; it keeps the automatic terms
     sa.Column("drifted_baskets", sa.BigInteger),  # how many differed, when a rebuild last found any
     sa.Column("drifted_at", TIME),
     sa.Column("checked_at", TIME),

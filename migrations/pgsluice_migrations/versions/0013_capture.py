@@ -20,6 +20,7 @@ def upgrade() -> None:
         ALTER TABLE sluice_internal.capture RENAME seal TO checksum;
         DROP TABLE sluice_internal.pulse;
         CREATE TABLE sluice_internal.heartbeat (job_id integer PRIMARY KEY, at timestamptz NOT NULL);
+        ALTER TABLE sluice_internal.job_state DROP needs_reread;
         ALTER TABLE sluice_internal.job ADD changed_at timestamptz NOT NULL DEFAULT now();
         ALTER TABLE sluice_internal.run ADD asked_at timestamptz NOT NULL DEFAULT now()
         """

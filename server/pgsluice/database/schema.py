@@ -120,7 +120,6 @@ def _clear_definitions(connection: Connection) -> Callable[[], None]:
         connection.execute("INSERT INTO sluice_internal.alembic_version VALUES (%s)", [found])
     _lock_tables(connection)
     grants = _statements(connection, "grants")
-    intact = {job_id for (job_id,) in connection.execute(_SQL["intact_jobs"])}
     for step in ("hollow_views", "drop_definitions"):
         _execute_each(connection, step)
 
@@ -128,20 +127,18 @@ def _clear_definitions(connection: Connection) -> Callable[[], None]:
         for statement in grants:
             with suppress(errors.UndefinedFunction, errors.UndefinedTable), connection.transaction():
                 connection.execute(statement)
-        for job_id, generation in connection.execute(_SQL["generations"]).fetchall():
-            _install(connection, job_id, generation if job_id in intact else None)
+        for (job_id,) in connection.execute(_SQL["clear_signatures"]).fetchall():
+            _install(connection, job_id)
         _execute_each(connection, "drop_orphans")
 
     return restore
 
 
-def _install(connection: Connection, job_id: int, generation: str | None) -> None:
-    """Replace a job's triggers. With its old `generation`, it keeps its automatic terms."""
+def _install(connection: Connection, job_id: int) -> None:
+    """Replace a job's plan and triggers."""
     try:
         with connection.transaction():
             connection.execute("SELECT sluice_internal.install(%s)", [job_id])
-            if generation:
-                connection.execute(_SQL["keep_terms"], {"job": job_id, "generation": generation})
     except (psycopg.DataError, psycopg.ProgrammingError):
         # Its source is broken. Its next run will say so.
         connection.execute("UPDATE sluice_internal.job SET fingerprint = NULL WHERE id = %s", [job_id])

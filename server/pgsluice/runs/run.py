@@ -114,7 +114,6 @@ class Run:
         job, state, request = self._job, self._state, self._request
         queued = database.value(self._connection, _SQL["needs_rebuild"], [job.id])
         is_lost = job.rereads or queued or state["overflowed"] or state["signature"] != signature(job)
-        is_lost = is_lost or state["needs_reread"]
         due = state["findings_due_at"]
         findings = request.verify or not request.scheduled or (due is not None and due <= state["now"])
         has_news = queued is not None or state["published_version"] != job.version or (due and findings)
@@ -188,8 +187,8 @@ class Run:
         expected = self.held.model.checksums() if self.held else None
         self.held = None
         self.held = Held.empty(self._site)
-        # An upgrade must change no result, as terms that were fitted anew would.
-        if self._state["needs_reread"] and self._state["published_version"] == job.version:
+        # An upgrade clears the signature. It must change no result, as terms that were fitted anew would.
+        if self._state["signature"] is None and self._state["published_version"] == job.version:
             self.held.model.keep_published(self._connection, self._state["set_id"])
         self._request.report("reading the source")
         self._connection.execute(_SQL["clear_queue"], [job.id])
@@ -290,7 +289,6 @@ class Run:
             "error": None,
             "failures": 0,
             "deaths": 0,
-            "needs_reread": False,
             "seen_version": job.version,
         }
         settings["next_run_at"], settings["next_rebuild_at"] = schedules.next_times(

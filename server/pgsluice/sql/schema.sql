@@ -98,9 +98,6 @@ SELECT format('SELECT sluice_internal.let_in(%%L, %%L)', role,
         @> ARRAY(SELECT ' ON ' || oid::regclass FROM views))
 FROM kept GROUP BY role HAVING bool_or(is_for_reading AND type = 'f')
 
--- intact_jobs: Those whose triggers and source are as their plan expects.
-SELECT id FROM sluice_internal.job j WHERE fingerprint = sluice_internal.fingerprint(j)
-
 -- hollow_views: Make each public view rest on nothing. It keeps its columns, its grants and the user's views on it.
 SELECT format('CREATE OR REPLACE VIEW %%s AS SELECT %%s', c.oid::regclass, string_agg(
     format('NULL::%%s %%s AS %%I', format_type(atttypid, atttypmod),
@@ -131,12 +128,8 @@ WHERE relnamespace = 'sluice_internal'::regnamespace AND relkind = 'v'
 UNION ALL
 SELECT 'DROP FUNCTION ' || string_agg(oid::regprocedure::text, ', ') FROM functions WHERE goes AND NOT needs_view
 
--- generations: Of every job.
-SELECT id, generation FROM sluice_internal.job ORDER BY id
-
--- keep_terms: Have a job's next run read the source, but keep its automatic terms.
-WITH kept AS (UPDATE sluice_internal.job SET generation = %(generation)s WHERE id = %(job)s)
-UPDATE sluice_internal.job_state SET needs_reread = true WHERE job_id = %(job)s
+-- clear_signatures: Have each job's next run rebuild, and keep its published terms.
+UPDATE sluice_internal.job_state SET signature = NULL RETURNING job_id
 
 -- drop_orphans: Triggers and gates that serve no job, as a dump without rows restores them, and what they have queued.
 SELECT format('DROP FUNCTION %%s CASCADE', oid::regprocedure) FROM pg_proc
