@@ -132,7 +132,10 @@ def _print_share(count: int, total: int, noun: str, supports: list[float]) -> No
 
 
 def _print_history(rows: list[tuple[Any, ...]], noun: str) -> None:
-    highest = max(support for *_, support in rows) or 1
+    top = max(support for *_, support in rows) or 1
     print("\nIts share over time\n")
-    shown = [(*row[:-1], f"{row[-1]:.1%}".rjust(6), "█" * round(_BAR * row[-1] / highest)) for row in rows]
+    shown = [
+        (tables.cell(start).removesuffix(" 00:00:00"), *row, f"{part:6.1%}", "█" * round(_BAR * part / top))
+        for start, *row, part in rows
+    ]
     tables.show(["from", "count", f"{noun}s", "share", ""], shown)

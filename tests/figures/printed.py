@@ -1,0 +1,201 @@
+"""Recounting what the commands print. A line with a figure that isn't recounted fails."""
+
+import json
+import re
+
+from pgsluice.cli import app
+
+_NUMBER = r"-?\d[\d,]*(?:\.\d+)?(?:e[-+]\d+)?%?|under 0\.1%"
+
+
+def agrees(text, true):
+    """Whether it is the true figure, rounded to the digits that it shows."""
+    if text.startswith("under"):
+        return 0 < true < 0.001
+    digits, _, power = text.replace(",", "").rstrip("%").partition("e")
+    scale = 10.0 ** int(power or 0) / (100 if text.endswith("%") else 1)
+    half = 0.5 * 10.0 ** -len(digits.partition(".")[2])
+    return abs(float(digits) - float(true) / scale) <= half * (1 + 1e-9)
+
+
+def says(line, template, *true):
+    """Whether the line fits, where # is a number and * any text. If so, its numbers must be true."""
+    pattern = re.escape(template).replace(r"\#", f"({_NUMBER})").replace(r"\*", ".*?")
+    if found := re.fullmatch(pattern, line.strip()):
+        assert all(agrees(*pair) for pair in zip(found.groups(), true, strict=True)), (line, true)
+    return bool(found)
+
+
+def check_sentences(lines, sentences):
+    """Each sentence is a template and its true figures. Returns the templates that were used."""
+    used = set()
+    for line in lines:
+        fitting = [template for template, *true in sentences if says(line, template, *true)]
+        assert fitting or not re.search(r"\d", line), f"this is not recounted: {line}"
+        used.update(fitting)
+    return used
+
+
+def check_table(text, rows):
+    """`rows` has a dict for each line after the heading."""
+    names, *lines = (re.split(r"\s{2,}", line.strip()) for line in text.strip("\n").splitlines())
+    for cells, row in zip(lines, rows, strict=True):
+        values = [row[name] for name in names if row[name] is not None]
+        for cell, true in zip([cell for cell in cells if cell.strip("█")], values, strict=True):
+            if isinstance(true, str):
+                assert cell == true or true.replace("T", " ").startswith(cell), (cells, row)
+            else:
+                assert agrees(cell, true), (cells, row)
+
+
+class Terminal:
+    """Runs commands in this process."""
+
+    def __init__(self, url, capsys):
+        self._url, self._capsys = url, capsys
+
+    def __call__(self, command, *words):
+        """Its standard output and standard error."""
+        self._capsys.readouterr()
+        assert not app([*command.split(), "--database", self._url, *map(str, words)], standalone_mode=False)
+        return self._capsys.readouterr()
+
+
+def run_sentences(recount):
+    """Those of `run`. The views have been recounted by now."""
+    (job,) = recount.rows("TABLE sluice.jobs")
+    (run,) = recount.rows("SELECT * FROM sluice.runs ORDER BY run_id DESC LIMIT 1")
+    (rules,) = recount.rows(
+        "WITH now AS (SELECT rule_id FROM sluice.rules) "
+        "SELECT (SELECT count(*) FROM (TABLE now EXCEPT TABLE earlier_rules) r) AS added, "
+        "(SELECT count(*) FROM (TABLE earlier_rules EXCEPT TABLE now) r) AS removed"
+    )
+    (others,) = recount.rows("SELECT count(*) FROM rejected")
+    ran = f"sales: {run['mode']} of # * (rules +# −#) in * s; # patterns and # rules"
+    figures = run["changed_baskets"], rules["added"], rules["removed"], job["patterns"], job["rules"]
+    ignored = job["ignored_lines"]
+    return [
+        (ran, *figures),
+        (f"{ran} in the # that count", *figures, job["baskets"]),
+        ("# lines are ignored, for a missing or excluded value in stock_code (#).", ignored, ignored),
+        ("Notice: # basket or graph is rejected, and left out until mended.*", others["count"]),
+    ]
+
+
+def finding_sentences(recount):
+    """Those of `mine`, for every finding that it might show."""
+    rows, sentences = recount.rows, []
+    (totals,) = rows("SELECT baskets() AS baskets, count(DISTINCT item) AS items FROM held")
+    commonest = rows("SELECT label, support FROM sluice.items ORDER BY count DESC, item LIMIT 3")
+    listed = ", ".join(f"{item['label']} (#)" for item in commonest)
+    shares = [item["support"] for item in commonest]
+    sentences.append((f"# * hold # different *. The commonest: {listed}.", *totals.values(), *shares))
+    for view in ("insights", "trends", "declines", "differences"):
+        found = rows(f"TABLE sluice.{view}")
+        sentences.append((f"*({view}: # of #):", min(len(found), 5 if view == "insights" else 3), len(found)))
+        sentences += [_sentence(view, row) for row in found]
+    return sentences
+
+
+def _sentence(view, row):
+    if view == "insights":
+        seen = "degrees add up to #" if row["quantity_matters"] else "# *"
+        template = (
+            f"Of the * with {row['antecedent']}, # also have {row['consequent']}, against # of all ({seen})."
+        )
+        return template, row["confidence"], row["consequent_count"] / row["baskets"], row["count"]
+    if view == "differences":
+        template = f"{row['pattern']} is in # of the * of {row['segment']}, against # elsewhere."
+        return template, row["support"], row["rest_support"]
+    template = f"{row['pattern']} went from # to # of * around {row['onset']:%Y-%m-%d}."
+    return template, row["support_before"], row["support_after"]
+
+
+def check_lists(terminal, recount):
+    """A table shows the rows of the JSON, which are rows of the view."""
+    views = ["patterns", "rules", "insights", "trends", "declines"] + ["partners"] * (not recount.is_graph)
+    for view in views + ["differences"] * bool(recount.job["segment_column"]):
+        rows = json.loads(terminal(view, "sales", "--format", "json").out)
+        missing = f"SELECT * FROM json_populate_recordset(NULL::sluice.{view}, %s) EXCEPT TABLE sluice.{view}"
+        assert rows and not recount.rows(missing, json.dumps(rows)), view
+        check_table(terminal(view, "sales").out, rows)
+    (job,) = recount.db.execute("SELECT to_json(j) FROM sluice.jobs j").fetchone()
+    check_table(terminal("job list").out, [job])
+    check_table(terminal("status").out.split("\n\n")[0], [job])
+    fields = dict(re.findall(r"(?m)^(\w+) +([\d,]+)$", terminal("job show", "sales").out))
+    assert "baskets" in fields and all(agrees(text, job[name]) for name, text in fields.items())
+
+
+def check_explain(terminal, recount, items):
+    """For some items, or concepts. It also covers `sluice.baskets`, `history` and `recommend`."""
+    rows = recount.rows
+    recount.db.execute(
+        "DROP TABLE IF EXISTS explained; CREATE TEMP TABLE explained AS SELECT * FROM basket WHERE basket IN "
+        f"({' INTERSECT '.join(f'SELECT basket FROM held WHERE item = {item!r}' for item in items)})"
+    )
+    head, singles, _, history, _, partners, _, newest = terminal("explain", "sales", *items).out.split("\n\n")
+
+    own = [row for item in items for row in rows("SELECT * FROM sluice.items WHERE item = %s", item)]
+    check_table(singles, [row | {"pattern": f"[{row['item']}]"} for row in own])
+    ((count, total),) = recount.db.execute("SELECT count(*), baskets() FROM explained")
+    if len(items) == 1:
+        assert says(head.splitlines()[1], "In # of # * (#).", count, total, count / total), head
+    else:
+        lift = count / total / own[0]["support"] / own[1]["support"]
+        assert says(head.splitlines()[1], "In # of # * (#): # times *", count, total, count / total, lift), (
+            head
+        )
+
+    periods = rows(
+        """SELECT date_trunc(%s, b.at)::date::text AS "from", count(e), count(*) AS baskets,
+            count(*) AS graphs, count(e) / count(*)::float8 AS share
+        FROM basket b LEFT JOIN explained e USING (basket) GROUP BY 1 ORDER BY 1""",
+        "week" if recount.is_graph else "month",
+    )
+    check_table(history, periods)
+
+    offers = [re.split(r"\s{2,}", line)[0] for line in partners.splitlines()[1:]]
+    assert offers
+    if recount.is_graph:
+        query = (
+            "SELECT %s AS pattern, count(e), count(e) / %s AS confidence, "
+            "count(e) / %s * baskets() / count(*) AS lift FROM ({}) g LEFT JOIN explained e ON basket = graph"
+        )
+        share = float(count)
+        check_table(partners, [rows(query.format(recount.covered(o)), o, share, share)[0] for o in offers])
+        return
+    # For several items, an offer has the measures of the one that speaks most for it.
+    query = (
+        "SELECT partner AS item, nullif(partner_label, partner) AS label, count, confidence, lift "
+        "FROM sluice.partners WHERE item = ANY (%s) AND partner = %s ORDER BY weight DESC LIMIT 1"
+    )
+    check_table(partners, [rows(query, items, offer)[0] for offer in offers])
+    for offer in json.loads(terminal("recommend", "sales", *items, "--format", "json").out):
+        (true,) = rows(query, items, offer["item"])
+        assert all(agrees(f"{offer[name]:.9f}", true[name]) for name in ("confidence", "lift")), (offer, true)
+    check_table(newest, rows("SELECT basket, at::text AS time, size FROM explained ORDER BY at DESC LIMIT 5"))
+
+
+def check_tree(terminal, recount):
+    """Its totals, and its header table or its clusters. How baskets share nodes is the tree's own affair."""
+    facts, *parts = terminal("tree", "sales").out.split("\n\n")
+    if recount.is_graph:
+        clusters, links = recount.rows("TABLE sluice.clusters"), recount.rows("TABLE sluice.cluster_links")
+        assert says(
+            facts, "graphs: #, clusters: #, links: #", recount.job["baskets"], len(clusters), len(links)
+        )
+        lines = [line.lstrip("│├└─ ").removesuffix(" (see above)") for line in parts[0].splitlines()]
+        sentences = [(f"{c['description']} (#, cohesion #)", c["size"], c["cohesion"]) for c in clusters]
+        assert check_sentences([line for line in lines if not line.startswith("…")], sentences)
+        return
+    assert says(facts, "# baskets, *", recount.job["baskets"]), facts
+    counts = {
+        (row["label"], row["term"]): row["sum"]
+        for row in recount.rows(
+            "SELECT label, term, sum(degree) FROM degree JOIN sluice.items USING (item) GROUP BY 1, 2"
+        )
+    }
+    for line in parts[0].splitlines()[1:]:
+        member, count, *_ = re.split(r"\s{2,}", line)
+        label, _, term = member.partition(": ")
+        assert agrees(count, counts[label, term.partition(" ")[0]]), line
