@@ -99,7 +99,7 @@ def test_labels_ties_and_empty_questions(shop):
 
 def test_a_huge_basket_is_judged_by_its_commonest_items(shop):
     basket = [f"own {number}" for number in range(201)]
-    shop.table((key, item, 1, key) for key, own in enumerate(basket) for item in (own, f"with {own}"))
+    shop.table((key, item, 1, key) for key, own in enumerate(basket * 3) for item in (own, f"with {own}"))
     shop.insert((key, own, 1, key) for key, own in enumerate(basket[1:], 1000))
     shop.create()
     shop.run()
