@@ -14,7 +14,6 @@ from pgsluice_miners.counts.results import ALWAYS, Results
 from pgsluice_miners.errors import MiningError
 from pgsluice_miners.incremental.miner import BasketMiner
 from pgsluice_miners.incremental.set_miner import SetMiner
-from pgsluice_miners.itemsets.subsets import closed_and_maximal
 from pgsluice_miners.options.settings import Thresholds
 
 ToTime = Callable[[int], Any]
@@ -110,7 +109,7 @@ def _patterns(miner: BasketMiner, results: Results, to_time: ToTime) -> list[Pat
     patterns = []
     columns = found.rows.tolist(), found.counts.tolist(), results.baskets.tolist(), found.since.tolist()
     values = [None] * len(found) if results.values is None else results.values.tolist()
-    flags = (each.tolist() for each in closed_and_maximal(results))
+    flags = (each.tolist() for each in results.flags())
     for row, count, baskets, since, *more in zip(*columns, values, *flags, strict=True):
         members = sorted((member for member in row if member >= 0), key=names.__getitem__)
         items, words = tuple(names[members]), None if terms is None else tuple(terms[members])

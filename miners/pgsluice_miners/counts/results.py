@@ -64,7 +64,13 @@ class Results(NamedTuple):
     timed: bool  # whether lifetimes were searched for
     min_support: Fraction  # in force
     mined_whole: bool  # whether the whole history had to be mined for them
-    subsets: Array = np.zeros(
-        (0, 1), np.int32
-    )  # by pattern and column: the pattern without that member, or -1
+    # By pattern: whether it is closed, and whether it is maximal. Few callers need these, so they wait.
+    flags: Callable[[], tuple[Array, Array]]
     values: Array | None = None  # by pattern
+
+
+class ResultChanges(NamedTuple):
+    """Patterns and rules to insert, update or delete. Among them may be some that are as they were."""
+
+    results: Results  # it has the patterns that its rules refer to, and with a count of 0 those that went
+    is_rule: Array | None = None  # by rule, False for one that went. With None, all went that aren't here

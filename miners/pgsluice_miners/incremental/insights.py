@@ -13,7 +13,7 @@ from pgsluice_miners.incremental.counter import Counted
 from pgsluice_miners.incremental.history import History
 from pgsluice_miners.incremental.rule_counts import count_sides
 from pgsluice_miners.incremental.store import BasketStore
-from pgsluice_miners.incremental.sums import Sums
+from pgsluice_miners.incremental.sums import from_history
 from pgsluice_miners.itemsets import counting
 from pgsluice_miners.options.shape import MEASURE
 
@@ -39,11 +39,11 @@ def measured(store: BasketStore, history: History, view: Counted, found: Insight
     overlap, values = np.full((2, size), np.nan)
     at = np.flatnonzero(found.quantity_matters)
     sides = at + size, at + 2 * size
-    overlap[at] = count_sides(Sums(counting.histograms), history, own, store.unit, at, *sides)[2]
+    overlap[at] = count_sides(history, own, store.unit, at, *sides)[2]
     if store.options.shape.has_values:
         describes = store.members.roles >= MEASURE
         values = as_floats(
-            Sums(counting.values).of(history, own.rows[:size], always[:size], describes).toarray()
+            from_history(history, counting.values, own.rows[:size], always[:size], describes).toarray()
         )
 
     pattern, left, right = counts.find(rows).reshape(3, size)

@@ -1,7 +1,8 @@
 """What readable text shows for each item: the commonest label of its newest baskets.
 
 Most items have one label, which the item paths in use tell. Only for the others are the baskets read, in one
-pass from the newest back. A run in a hurry leaves those the label that they have, while some line has it.
+pass from the newest back. A run that defers its maintenance leaves those the label that they have,
+while some line has it.
 """
 
 import numpy as np

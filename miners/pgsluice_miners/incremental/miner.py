@@ -15,10 +15,10 @@ from pgsluice_miners.incremental.candidates import Margins
 from pgsluice_miners.incremental.counter import Counted, counted
 from pgsluice_miners.incremental.insights import MeasuredInsights, measured
 from pgsluice_miners.incremental.pairs import partners_in
-from pgsluice_miners.incremental.set_miner import SetMiner
+from pgsluice_miners.incremental.set_miner import SetMiner, Sizes
 from pgsluice_miners.incremental.shards import Shards
 from pgsluice_miners.incremental.store import BasketStore
-from pgsluice_miners.options.pace import Pace
+from pgsluice_miners.options.maintenance import Maintenance
 from pgsluice_miners.options.settings import Thresholds, TreeOptions
 
 # A segment's patterns need this many baskets, whatever the job's own do.
@@ -42,13 +42,22 @@ class BasketMiner(BasketStore):
         self._margins, self.whole = margins, SetMiner(self, margins)
         self._segments: dict[str, SetMiner] = {}
 
-    def mine(self, thresholds: Thresholds, window: Window | None = None, pace: Pace = Pace.STEADY) -> Results:
-        """Apply the staged lines, and give the results for all baskets."""
+    def update(
+        self, thresholds: Thresholds, window: Window | None = None, maintenance: Maintenance = Maintenance.NOW
+    ) -> Sizes:
+        """Take in what was staged, and bring the results for all baskets up to date."""
         if window is None:
             self.window_start = ALWAYS
         self.apply(window)
-        self.whole.pace, self._given = pace, thresholds
+        self.whole.maintenance, self._given = maintenance, thresholds
         return self.whole.mine(thresholds)
+
+    def mine(
+        self, thresholds: Thresholds, window: Window | None = None, maintenance: Maintenance = Maintenance.NOW
+    ) -> Results:
+        """`update`, and give all those results."""
+        self.update(thresholds, window, maintenance)
+        return self.whole.results()
 
     def segments(self) -> dict[str, SetMiner]:
         """The miner of each segment that has baskets."""
@@ -69,19 +78,25 @@ class BasketMiner(BasketStore):
             given = given._replace(max_results=max(min(given.max_results, _SEGMENT_RESULTS) // shares, 1))
         return given._replace(min_count=max(given.min_count, LEAST_IN_SEGMENT), least_count=LEAST_IN_SEGMENT)
 
+    def update_segments(
+        self, given: Thresholds, whole: Sizes | Results, fixed: Mapping[str, Thresholds] | None = None
+    ) -> dict[str, Sizes]:
+        """After `update`, the same for each segment. `fixed` gives some their own thresholds."""
+        thresholds, fixed = self.segment_thresholds(given), fixed or {}
+        sizes, total = {}, len(whole.patterns) + len(whole.rules)
+        for name, miner in self.segments().items():
+            miner.maintenance = self.whole.maintenance
+            sizes[name] = miner.mine(fixed.get(name, thresholds))
+            total += sum(map(len, sizes[name]))
+            if total > given.max_results and given.min_support is not None and not fixed:
+                raise TooManyResults(given.max_results)
+        return sizes
+
     def mine_segments(
         self, given: Thresholds, whole: Results, fixed: Mapping[str, Thresholds] | None = None
     ) -> dict[str, Results]:
-        """After `mine`, the results of each segment. `fixed` gives some their own thresholds."""
-        thresholds, fixed = self.segment_thresholds(given), fixed or {}
-        results, total = {}, len(whole.patterns) + len(whole.rules)
-        for name, miner in self.segments().items():
-            miner.pace = self.whole.pace
-            results[name] = miner.mine(fixed.get(name, thresholds))
-            total += len(results[name].patterns) + len(results[name].rules)
-            if total > given.max_results and given.min_support is not None and not fixed:
-                raise TooManyResults(given.max_results)
-        return results
+        """`update_segments`, and give all their results."""
+        return {name: self._segments[name].results() for name in self.update_segments(given, whole, fixed)}
 
     def counted(self, results: Results) -> Counted:
         """What findings start from. It serves until the next change."""

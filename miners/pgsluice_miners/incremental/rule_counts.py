@@ -7,20 +7,32 @@ their number of distinct degrees. For degrees 1, 2 and 2, 2 the overlap is 1 + 1
 array([6.])
 """
 
+from collections.abc import Callable
+
 import numpy as np
+from scipy.sparse import csr_array
 
 from pgsluice_miners.core import Array, Strings, distinct, kernel
 from pgsluice_miners.core.arrays import batches
 from pgsluice_miners.counts.results import ALWAYS, Patterns
 from pgsluice_miners.incremental.history import History
-from pgsluice_miners.incremental.sums import BUDGET, Sums
-from pgsluice_miners.itemsets.counting import rarest
-from pgsluice_miners.itemsets.rules import Counted
+from pgsluice_miners.incremental.sums import BUDGET, from_history
+from pgsluice_miners.itemsets.counting import histograms, rarest
+from pgsluice_miners.itemsets.rules import SideCounts
+
+# `kept(history, patterns, starts, unit)` gives the histograms of some patterns, as `Sums.of` does.
+Kept = Callable[[History, Array, Array, int], csr_array]
 
 
 def count_sides(
-    histograms: Sums, history: History, patterns: Patterns, unit: int, whole: Array, left: Array, right: Array
-) -> Counted:
+    history: History,
+    patterns: Patterns,
+    unit: int,
+    whole: Array,
+    left: Array,
+    right: Array,
+    kept: Kept | None = None,
+) -> SideCounts:
     """The counts of the patterns `left` and `right` in the lifetimes of `whole`, and their overlap.
 
     The overlap is the sum of the lesser degree over all pairs of baskets: n times the expected count.
@@ -30,11 +42,23 @@ def count_sides(
     unknown = np.flatnonzero((patterns.since[whole] != ALWAYS) | (unit > 1))
     if len(unknown) == 0:
         return sums[0], sums[1], overlap
-    sizes = np.minimum(rarest(history.lengths, patterns.rows), history.distinct_degrees)
-    for part in map(unknown.__getitem__, batches(sizes[left[unknown]] + sizes[right[unknown]], BUDGET)):
-        sides, starts = np.concatenate([left[part], right[part]]), np.tile(patterns.since[whole[part]], 2)
-        places, numbers = distinct(Strings.of_numbers(sides, starts))
-        matrix = histograms.of(history, patterns.rows.take(sides[places], axis=0), starts[places], unit)
+    sides = np.array([left[unknown], right[unknown]])
+    sizes = np.full(len(unknown), 2 * history.distinct_degrees)
+    if sizes.sum() > BUDGET:
+        sizes = np.minimum(rarest(history.lengths, patterns.rows)[sides], history.distinct_degrees).sum(
+            axis=0
+        )
+    for batch in batches(sizes, BUDGET):
+        part, own = unknown[batch], sides[:, batch].ravel()
+        starts = np.tile(patterns.since[whole[part]], 2)
+        places, numbers = distinct(Strings.of_numbers(own, starts))
+        if kept:
+            matrix = kept(history, own[places], starts[places], unit)
+        else:
+            # Equal itemsets that stand together share one pass.
+            places = places[order := np.argsort(own[places], kind="stable")]
+            numbers = np.argsort(order).astype(np.int32)[numbers]
+            matrix = from_history(history, histograms, patterns.rows[own[places]], starts[places], unit)
         numbers = numbers.reshape(2, -1)
         sums[:, part] = (matrix @ np.arange(unit + 1))[numbers]
         if unit > 1:

@@ -9,6 +9,7 @@ only raise the left side's count. Each split that is tried costs a count.
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,14 +23,46 @@ from pgsluice_miners.options.settings import Thresholds
 _BATCH = 4_000_000
 
 # The two sides' counts and their overlap, over the pattern's lifetime.
-Counted = tuple[Array, Array, Array]
+SideCounts = tuple[Array, Array, Array]
+
+
+class Splits(NamedTuple):
+    """Rules that may or may not be confident."""
+
+    pattern: Array
+    on_right: Array  # a bit for each of the pattern's columns that is on the right
+    left: Array  # a pattern too
+
+    @classmethod
+    def before_any(cls, patterns: Array) -> "Splits":
+        """With nothing on the right yet."""
+        return cls(patterns, np.zeros(len(patterns), np.int64), patterns)
+
+    def take(self, picks: Array | slice) -> "Splits":
+        return Splits(*(column[picks] for column in self))
+
+    def grown(self, subsets: Array, may_follow: Array) -> tuple["Splits", Array]:
+        """Those with one more member on the right, and its column. `may_follow` has a row for each split."""
+        movable = may_follow & (subsets[self.left, 0] >= 0)[:, None]
+        if self.on_right.any():
+            movable &= self.on_right[:, None] < 1 << np.arange(subsets.shape[1])
+        at, column = np.nonzero(movable)
+        pattern, on_right, left = self.take(at)
+        # All the members that have gone to the right stood before this one.
+        left = subsets[left, column - np.bitwise_count(on_right)]
+        return Splits(pattern, on_right | 1 << column, left), column
+
+    def right_sides(self, rows: Array) -> Array:
+        """As an itemset matrix, given that of the patterns."""
+        on_right = (self.on_right[:, None] >> np.arange(rows.shape[1]) & 1).astype(bool)
+        return sort_rows(np.where(on_right, rows[self.pattern], -1))
 
 
 def derive(
     patterns: Patterns,
     subsets: Array,
     may_follow: Array,
-    count: Callable[[Array, Array, Array], Counted],
+    count: Callable[[Array, Array, Array], SideCounts],
     thresholds: Thresholds,
 ) -> Rules:
     """The rules of these patterns. `may_follow` tells for each of their members if it may stand on the right.
@@ -37,37 +70,28 @@ def derive(
     Raises `TooManyResults` if rules and patterns pass `max_results`.
     """
     rows, confidence, limit = patterns.rows, thresholds.min_confidence, thresholds.max_results
-    columns, singles = np.arange(rows.shape[1]), np.flatnonzero(subsets[:, 0] < 0)
+    singles = np.flatnonzero(subsets[:, 0] < 0)
     alone = np.empty(rows.max(initial=0) + 1, np.int64)
     alone[rows[singles, 0]] = singles
     known = Dictionary(Strings.of_rows(rows)) if thresholds.max_consequent > 1 else Dictionary()
     parts = [(*(np.zeros(0, np.int64) for _ in range(5)), np.zeros(0))]
-    total, step = len(patterns), max(_BATCH // len(columns) ** 2, 1)
-    # A rule under way is a pattern, a bit for each of its columns that is on the right, and its left side.
-    owners, masks, lefts = (
-        np.arange(len(patterns)),
-        np.zeros(len(patterns), np.int64),
-        np.arange(len(patterns)),
-    )
-    for size in range(1, min(thresholds.max_consequent, len(columns) - 1) + 1):
-        grown = [(owners[:0], masks[:0], lefts[:0])]
-        for first in range(0, len(owners), step):
-            owner, mask, left = (each[first : first + step] for each in (owners, masks, lefts))
-            movable = may_follow.take(owner, axis=0) & (subsets[left, 0] >= 0)[:, None]
-            at, column = np.nonzero(movable & (mask[:, None] < 1 << columns) if size > 1 else movable)
-            # All the members that have gone to the right stood before this one.
-            owner, mask, left = owner[at], mask[at] | 1 << column, subsets[left[at], column - (size - 1)]
+    total, step = len(patterns), max(_BATCH // rows.shape[1] ** 2, 1)
+    growing = Splits.before_any(np.arange(len(patterns)))
+    for size in range(1, min(thresholds.max_consequent, rows.shape[1] - 1) + 1):
+        confident = [growing.take(slice(0))]
+        for first in range(0, len(growing.left), step):
+            splits = growing.take(slice(first, first + step))
+            splits, column = splits.grown(subsets, may_follow.take(splits.pattern, axis=0))
             if size == 1:
-                right = alone[rows[owner, column]]
+                right = alone[rows[splits.pattern, column]]
             else:
-                on_right = (mask[:, None] >> columns & 1).astype(bool)
-                right = known.find(Strings.of_rows(sort_rows(np.where(on_right, rows[owner], -1))))
-            counted = count(owner, left, right)
-            keep = np.flatnonzero(reaches(patterns.counts[owner], confidence, counted[0]))
+                right = known.find(Strings.of_rows(splits.right_sides(rows)))
+            counted = count(splits.pattern, splits.left, right)
+            keep = np.flatnonzero(reaches(patterns.counts[splits.pattern], confidence, counted[0]))
             total += len(keep)
             if total > limit:
                 raise TooManyResults(limit)
-            parts.append(tuple(array[keep] for array in (owner, left, right, *counted)))
-            grown.append((owner[keep], mask[keep], left[keep]))
-        owners, masks, lefts = map(np.concatenate, zip(*grown, strict=True))
+            confident.append(kept := splits.take(keep))
+            parts.append((kept.pattern, kept.left, *(array[keep] for array in (right, *counted))))
+        growing = Splits(*map(np.concatenate, zip(*confident, strict=True)))
     return Rules(*map(np.concatenate, zip(*parts, strict=True)))

@@ -6,7 +6,7 @@ Rules, closed and maximal patterns all follow from them.
 import numpy as np
 
 from pgsluice_miners.core import Array, Dictionary, Strings
-from pgsluice_miners.counts.results import Results
+from pgsluice_miners.counts.results import Patterns
 
 
 def subsets_of(rows: Array) -> Array:
@@ -45,14 +45,22 @@ def _strings(rows: Array) -> Strings:
     )
 
 
-def closed_and_maximal(results: Results) -> tuple[Array, Array]:
-    """Whether no pattern contains each with the same count and baskets, and whether none contains it at all.
+def closed_and_maximal(patterns: Patterns, subsets: Array) -> tuple[Array, Array]:
+    """Whether no pattern contains each with the same count and start, and whether none contains it at all.
 
     If a longer pattern does, so does each one between the two, so those one member longer are enough.
     """
-    wholes, columns = np.nonzero(results.subsets >= 0)
-    parts, counts, baskets = results.subsets[wholes, columns], results.patterns.counts, results.baskets
-    is_closed, is_maximal = np.ones((2, len(counts)), np.bool_)
+    wholes, columns = np.nonzero(subsets >= 0)
+    flags = np.ones(len(patterns), np.bool_), np.ones(len(patterns), np.bool_)
+    strike_contained(patterns, subsets[wholes, columns], wholes, *flags)
+    return flags
+
+
+def strike_contained(
+    patterns: Patterns, parts: Array, wholes: Array, is_closed: Array, is_maximal: Array
+) -> None:
+    """Clear the flags of the patterns `parts`, each of which lies in the pattern beside it in `wholes`."""
     is_maximal[parts] = False
-    is_closed[parts[(counts[parts] == counts[wholes]) & (baskets[parts] == baskets[wholes])]] = False
-    return is_closed, is_maximal
+    same = np.flatnonzero(patterns.counts[parts] == patterns.counts[wholes])
+    parts, wholes = parts[same], wholes[same]
+    is_closed[parts[patterns.since[parts] == patterns.since[wholes]]] = False

@@ -16,7 +16,7 @@ from pgsluice.publishing import Publication
 from pgsluice.shards.site import Site
 from pgsluice_miners.core import Array
 from pgsluice_miners.core.packing import Arrays
-from pgsluice_miners.options.pace import Pace
+from pgsluice_miners.options.maintenance import Maintenance
 from pgsluice_miners.options.settings import Thresholds
 from pgsluice_miners.options.tuning import Choice
 
@@ -86,7 +86,7 @@ class Model(ABC):
     # Set by `publish`: how many baskets changed with those that were read, such as by getting other terms.
     also_changed = 0
     # Set before `publish`: how much it should do for the runs to come.
-    pace = Pace.STEADY
+    maintenance = Maintenance.NOW
 
     @classmethod
     def tools(cls, job: Job) -> list[str]:

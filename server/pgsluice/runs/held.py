@@ -13,7 +13,7 @@ from pgsluice.kinds import model_class
 from pgsluice.kinds.base import Model
 from pgsluice.runs import snapshots
 from pgsluice.shards.site import Site
-from pgsluice_miners.options.pace import Pace
+from pgsluice_miners.options.maintenance import Maintenance
 
 
 @dataclass
@@ -37,7 +37,7 @@ class Held:
 
     def store(self, connection: Connection, job: Job, unless: bytes | None) -> None:
         """Add the model's last change to the snapshot, or write a new base, unless it has this checksum."""
-        is_full = self.head.is_full(self.model.pace is Pace.HURRIED)
+        is_full = self.head.is_full(self.model.maintenance is Maintenance.DEFERRED)
         if self.head == snapshots.NOTHING or is_full or self.model.needs_base:
             memory.give_back()
             self.head = snapshots.write(connection, job.id, snapshots.NOTHING, self.model.save(), unless)

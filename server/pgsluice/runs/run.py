@@ -31,7 +31,7 @@ from pgsluice.runs.leases import Lease
 from pgsluice.shards.site import Site
 from pgsluice_miners.core import Array
 from pgsluice_miners.core.checksums import count_differences
-from pgsluice_miners.options.pace import Pace
+from pgsluice_miners.options.maintenance import Maintenance
 
 if TYPE_CHECKING:
     from pgsluice.shards.cluster import Cluster
@@ -216,7 +216,13 @@ class Run:
             publication.drop_segments()
         self._request.report("mining")
         # The run that brings the findings also does the upkeep that those before it have put off.
-        held.model.pace = Pace.LAST if self._request.is_last else Pace.STEADY if findings else Pace.HURRIED
+        held.model.maintenance = (
+            Maintenance.NEVER
+            if self._request.is_last
+            else Maintenance.NOW
+            if findings
+            else Maintenance.DEFERRED
+        )
         summary = held.model.publish(job, publication)
         self._outcome.changed_baskets += held.model.also_changed
         self._request.report("publishing")

@@ -23,10 +23,9 @@ from pgsluice_miners.incremental.candidates import Margins
 from pgsluice_miners.incremental.miner import BasketMiner
 from pgsluice_miners.incremental.shard import Shard
 from pgsluice_miners.incremental.shards import Shards
-from pgsluice_miners.itemsets.subsets import closed_and_maximal
 from pgsluice_miners.options.declared import MINING_OPTIONS
 from pgsluice_miners.options.kinds import BASKET_KINDS, KINDS
-from pgsluice_miners.options.pace import Pace
+from pgsluice_miners.options.maintenance import Maintenance
 from pgsluice_miners.options.settings import Scale, Thresholds, TreeOptions
 from pgsluice_miners.options.shape import NO_ITEM, Shape
 from tests import reference, strategies
@@ -42,6 +41,8 @@ def saved(miner):
 class Shop:
     """A miner, beside the lines that it should reflect."""
 
+    shortcuts = 0
+
     def __init__(self, options, margins, shards=1):
         self.options, self.lines, self.fixed, self.shards = options, [], {}, shards
         named = (tuple(reference.columns(options, role)) for role in ("category", "attribute"))
@@ -51,7 +52,7 @@ class Shop:
             has_values=bool(options.get("value_column")),
             has_segments=bool(options.get("segment_column")),
         )
-        self.miner = self.new_miner(margins)
+        self.miner, self.copies = self.new_miner(margins), {}
 
     @property
     def settings(self):
@@ -105,9 +106,9 @@ class Shop:
         scales = self.miner.terms_in_force()
         return {item: list(zip(s.terms, map(Fraction, s.peaks), strict=True)) for item, s in scales.items()}
 
-    def results(self, miner=None, pace=Pace.STEADY):
+    def results(self, miner=None, maintenance=Maintenance.NOW):
         miner = miner or self.miner
-        self.last = miner.mine(self.settings[1], self.window, pace)
+        self.last = miner.mine(self.settings[1], self.window, maintenance)
         return self.records(miner, self.last)[:2]
 
     def records(self, miner, results):
@@ -129,23 +130,56 @@ class Shop:
                 a / unit,
                 b / unit,
                 n,
-                (a * b if isnan(overlap) else overlap / unit) / n,
+                (a * b if isnan(overlap) else overlap / unit) / max(n, 1),
             )
         assert (len(set(keys)), len(rules)) == (len(found), len(results.rules))
         amounts = [None] * len(keys) if results.values is None else results.values
-        summaries = zip(amounts, *(flags.tolist() for flags in closed_and_maximal(results)), strict=True)
+        summaries = zip(amounts, *(flags.tolist() for flags in results.flags()), strict=True)
         return dict(zip(keys, values, strict=True)), rules, dict(zip(keys, summaries, strict=True))
 
-    def check(self, pace=Pace.STEADY):
-        self.results(pace=pace)
+    def followed(self, segment):
+        """The records that the keyed changes of a segment, or of all baskets, have so far led to."""
+        miner, numbering = self.miner, (self.miner.renumberings, self.miner.members.respellings)
+        own, (known, tables) = (
+            miner.segments().get(segment, miner.whole),
+            self.copies.get(segment, (None, ())),
+        )
+        if changes := own.take_changes(everything=known != numbering):
+            found, is_rule = changes
+            patterns, rules, summaries = self.records(miner, found)
+            if is_rule is None:
+                tables = {}, {}, {}
+            # As they are stored: a lifetime as the baskets before it, and a side's count against its own.
+            for (key, (count, n, *times)), summary in zip(patterns.items(), summaries.values(), strict=True):
+                tables[0][key], tables[2][key] = (count, len(own) - n, *times), summary
+                if not count:
+                    del tables[0][key], tables[2][key]
+            for at, ((x, y), (_, a, b, n, expected)) in enumerate(rules.items()):
+                overlap = expected * n if miner.unit > 1 else None
+                tables[1][x, y] = a - patterns[x][0], b - patterns[y][0], len(own) - n, overlap
+                if is_rule is not None and not is_rule[at]:
+                    del tables[1][x, y]
+            self.copies[segment], self.shortcuts = (numbering, tables), self.shortcuts + (is_rule is not None)
+        patterns = {
+            key: (count, len(own) - before, *times) for key, (count, before, *times) in tables[0].items()
+        }
+        rules = {}
+        for (x, y), (a, b, before, overlap) in tables[1].items():
+            a, b, n = a + patterns[x][0], b + patterns[y][0], len(own) - before
+            rules[x, y] = patterns[tuple(sorted(x + y))][0], a, b, n, (overlap or a * b) / n
+        return patterns, rules, tables[2]
+
+    def check(self, maintenance=Maintenance.NOW):
+        self.results(maintenance=maintenance)
         mined = {reference.ALL: self.last} | self.miner.mine_segments(self.settings[1], self.last)
         segments = {basket.segment for basket in reference.shaped_baskets(self.lines, self.options)}
         assert mined.keys() == {reference.ALL, *segments} - {None}
         for segment, results in mined.items():
             expected = reference.mine(self.lines, self.options, self.terms(), segment)
             expected += (reference.summaries(self.lines, self.options, expected[0], segment),)
-            for found, wanted in zip(self.records(self.miner, results), expected, strict=True):
-                reference.assert_same(found, wanted)
+            for records in (self.records(self.miner, results), self.followed(segment)):
+                for found, wanted in zip(records, expected, strict=True):
+                    reference.assert_same(found, wanted)
         ignored = sum(reference.is_ignored(line, self.options) for line in self.lines)
         assert self.miner.ignored_lines == ignored
 
@@ -187,7 +221,7 @@ def test_any_changes_match_the_reference(kind, is_shaped, data):
         elif event == "thresholds":
             shop.options |= data.draw(strategies.thresholds())
         if event != "unseen":
-            shop.check(data.draw(st.sampled_from([Pace.STEADY, *Pace])))
+            shop.check(data.draw(st.sampled_from([Maintenance.NOW, *Maintenance])))
 
 
 @pytest.mark.parametrize(
@@ -204,7 +238,7 @@ def test_shortcuts_equal_whole_mining_on_a_long_stream(kind, seed, monkeypatch):
         }
     options |= [
         {},
-        {"segment_column": "store", "max_age": "70"},
+        {"segment_column": "store", "max_age": "70", "max_consequent": 3, "min_confidence": "0.3"},
         {"category_column": "class", "max_length": 3},
         {"targets": ["i3", "i7"]},
         {} if KINDS[kind].fuzzy else {"value_column": "quantity"},
@@ -236,17 +270,20 @@ def test_shortcuts_equal_whole_mining_on_a_long_stream(kind, seed, monkeypatch):
         mined = []
         for miner in (shop.copy(None), shop.miner):
             shop.results(miner)
-            each = shop.last, *miner.mine_segments(shop.settings[1], shop.last).values()
-            mined.append([part for results in each for part in shop.records(miner, results)])
-        for wanted, found in zip(*mined, strict=True):
-            reference.assert_same(found, wanted)
+            each = {reference.ALL: shop.last} | miner.mine_segments(shop.settings[1], shop.last)
+            mined.append([part for results in each.values() for part in shop.records(miner, results)])
+        if step % 7 != 3:
+            mined.append([part for segment in each for part in shop.followed(segment)])
+        for wanted, *others in zip(*mined, strict=True):
+            for found in others:
+                reference.assert_same(found, wanted)
         whole[shop.last.mined_whole] += 1
-    assert whole[False] > 5 and whole[True] > 1 and shop.miner.renumberings
+    assert whole[False] > 5 and whole[True] > 1 and shop.miner.renumberings and shop.shortcuts > 5
     shop.check()
 
 
 @pytest.mark.parametrize("kind", ["frequent", "up_to_date"])
-def test_a_hurried_mining_leaves_worn_candidates_to_a_steady_one(kind):
+def test_deferred_maintenance_keeps_stale_candidates_until_the_next(kind):
     rng = random.Random(0)
     margins = Margins(long_times=1, long_least=20, share=Fraction(1, 20), least=1)
     shop = Shop({"kind": kind, "min_support": "0.1", "min_count": 10}, margins)
@@ -257,7 +294,7 @@ def test_a_hurried_mining_leaves_worn_candidates_to_a_steady_one(kind):
     add(range(600), "abcdef")
     shop.results()
     add(range(600, 630), "abx")
-    shop.check(Pace.HURRIED)
+    shop.check(Maintenance.DEFERRED)
     assert not shop.last.mined_whole
     shop.check()
     assert shop.last.mined_whole

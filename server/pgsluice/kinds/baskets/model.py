@@ -29,7 +29,7 @@ from pgsluice_miners.incremental.candidates import Margins
 from pgsluice_miners.incremental.labels import Labels
 from pgsluice_miners.incremental.miner import BasketMiner
 from pgsluice_miners.options.declared import MINING_OPTIONS
-from pgsluice_miners.options.pace import Pace
+from pgsluice_miners.options.maintenance import Maintenance
 from pgsluice_miners.options.settings import Scale, Thresholds, TreeOptions
 from pgsluice_miners.options.tuning import Choice
 
@@ -114,7 +114,7 @@ class BasketModel(Model):
         miner, given = self.miner, Thresholds.of(job.kind.name, **job.mining_options)
         time_column, miner.whole.choice = TimeColumn(job), job.choice and Choice(*job.choice)
         miner.regraded = 0
-        results = miner.mine(given, time_column.window(publication.connection), self.pace)
+        results = miner.mine(given, time_column.window(publication.connection), self.maintenance)
         self.also_changed = miner.regraded
         self._rejected.require_few(len(miner) + int(miner.tally.left_out.sum()), job.kind.noun)
         self._thresholds, numbering = (
@@ -131,7 +131,11 @@ class BasketModel(Model):
             publication.connection.execute(database.queries("runs")["set_spellings"], stored)
         self._rejected.publish(publication)
         tables = self._tables = BasketTables(
-            publication, miner, results, self._labels.shown(self.pace is Pace.HURRIED), time_column
+            publication,
+            miner,
+            results,
+            self._labels.shown(self.maintenance is Maintenance.DEFERRED),
+            time_column,
         )
         self._segments = {}
         if miner.options.shape.has_segments:

@@ -14,7 +14,6 @@ from pgsluice_miners.baskets.values import as_floats
 from pgsluice_miners.core import Array, Strings, sort_rows
 from pgsluice_miners.counts.results import Results
 from pgsluice_miners.incremental.miner import BasketMiner
-from pgsluice_miners.itemsets.subsets import closed_and_maximal
 
 TERM = Table("term", {"position": "int8", "peak": "float8", "text": "text"}, {"item": "text", "term": "text"})
 PATTERN = Table(
@@ -133,7 +132,7 @@ class BasketTables:
         mirror, keys = publication.mirror(table, key_sql, self._stored_keys), Strings.of_rows(patterns.rows)
         values = {"count": patterns.counts, "baskets_before": before}
         values["value"] = np.full(len(patterns), np.nan) if results.values is None else results.values
-        values["is_closed"], values["is_maximal"] = closed_and_maximal(results)
+        values["is_closed"], values["is_maximal"] = results.flags()
         values["since"], values["since_number"] = time_column.published(patterns.since)
         values["last_seen"], values["last_seen_number"] = time_column.published(patterns.last)
         return publication.set(mirror, keys, values, lambda places: self.wording.spell(patterns.rows[places]))
