@@ -1,13 +1,15 @@
-"""The library's findings are the server's."""
+"""The library's results and findings are the server's."""
 
 import random
 from dataclasses import asdict
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 import polars as pl
 import pytest
+from psycopg.types.json import Jsonb
 
-from pgsluice_miners import mine_frame
+from pgsluice_miners import mine, mine_frame
+from tests.shop import call
 
 VIEW_NAMES = {"antecedent": "antecedent_items", "consequent": "consequent_items"}
 
@@ -56,3 +58,104 @@ def test_findings_and_offers(shop, kind, time):
         ]
         assert shop.db.execute(query, [basket]).fetchall() == offers
         assert len(offers) == 8
+
+
+ITEMS = ["tea", "Tea ", "jam", "café", "CAFE\u0301", "rye", "egg", "oats", " "]
+# By column: its type, and what it may hold beside NULL.
+CELLS = {
+    "basket": ("integer", range(45)),
+    "item": ("text", ITEMS),
+    "things": ("text[]", [[], ITEMS[:3], ITEMS[3:6], ["rye", None, "rye"]]),
+    "quantity": ("integer", [1, 1, 2, 7, -1, 0]),
+    "at": ("integer", range(30)),
+    "price": ("float8", [0.1, 2.5, -1.0]),
+    "aisle": ("text", ["dry", "cold", " "]),
+    "fresh": ("boolean", [True, False]),
+    "member": ("boolean", [True, False]),
+    "gift": ("boolean", [True, False]),
+    "town": ("text", ["Ely", "Hay", ""]),
+    "day": ("date", [date(2024, 1, 1), date(2024, 1, 2)]),
+    "children": ("float8", [0.0, 1.0, 2.5, float("nan")]),
+    "age": ("integer", [0] * 30 + list(range(-5, 60))),
+    "tags": ("text[]", [[], ["new", " ", None], ["new", "red"]]),
+    "buyer": ("jsonb", [{"vip": v, "home": {"rooms": [1, n]}} for v in (True, False) for n in (2, None)]),
+}
+CHOICES = {
+    "category_column": [["aisle"], ["fresh", "aisle"]],
+    "value_column": [["price"], ["quantity", "price"]],
+    "segment_column": ["member"],
+    "time_column": ["at"],
+    "quantity_column": ["quantity"],
+    "fold_items": [True],
+    "max_basket_size": [3],
+    "exclude_items": [["Café", "gift"], ["aisle=dry", "town=Ely", "egg"]],
+}
+# By item column: the options that don't go with it.
+UNFIT = {
+    "item": (),
+    "things": ("value_column",),
+    None: ("category_column", "quantity_column", "fold_items", "max_basket_size"),
+}
+
+
+def random_options(rng, item_column, kind):
+    options = {name: rng.choice(values) for name, values in CHOICES.items() if rng.random() < 0.6}
+    options["attribute_column"] = [
+        "age",
+        *rng.sample(["gift", "town", "day", "children", "tags", "buyer"], 3),
+    ]
+    options |= {"basket_column": "basket", "item_column": item_column, "kind": kind}
+    options |= {"min_support": 0.05, "min_count": 1, "max_length": 2}
+    unfit = (*UNFIT[item_column], *["value_column"] * (kind == "fuzzy"))
+    return {name: value for name, value in options.items() if name not in unfit}
+
+
+def offers(shop, basket, n):
+    rows = shop.db.execute("SELECT item, confidence, lift FROM sluice.recommend('shop', %s, %s)", [basket, n])
+    return [pytest.approx(row) for row in rows]
+
+
+@pytest.mark.parametrize("item_column", UNFIT)
+@pytest.mark.parametrize("seed", range(4))
+def test_any_rows_give_the_same_in_a_job_in_its_functions_and_in_the_library(shop, seed, item_column):
+    """Each of the three makes members and baskets in its own runtime, and two add up offers."""
+    rng = random.Random(f"{seed} {item_column}")
+    rows = [
+        [None if rng.random() < 0.1 else rng.choice(own) for _, own in CELLS.values()] for _ in range(160)
+    ]
+    shop.db.execute(f"CREATE TABLE t ({', '.join(f'{name} {type}' for name, (type, _) in CELLS.items())})")
+    with shop.db.cursor().copy("COPY t FROM STDIN") as copy:
+        for *row, buyer in rows:
+            copy.write_row([*row, buyer and Jsonb(buyer)])
+    options = random_options(rng, item_column, "fuzzy" if seed == 0 else "frequent")
+    named = {o: ", ".join(v) for o, v in options.items() if o.endswith("_column") and isinstance(v, list)}
+    call(shop.db, "create_job", "shop", source="t", **options | named)
+    shop.run()
+    mined = mine_frame(pl.DataFrame(rows, list(CELLS), orient="row", infer_schema_length=None), **options)
+
+    published = {
+        (*p.items, *(p.terms or ())): pytest.approx((p.count, p.value)) for p in shop.rows("patterns")
+    }
+    assert {(*p.items, *(p.terms or ())): (p.count, p.value) for p in mined.patterns} == published
+    assert {name: own.baskets for name, own in mined.segments.items()} == {
+        row.segment: row.baskets for row in shop.rows("segments")
+    }
+    counts = {(row.item,): row.count for row in shop.rows("items") if row.count} | {(): mined.baskets}
+    pairs = [p for p in mined.patterns if len(p.items) == 2 and not p.terms]
+    counts |= {p.items: p.count for p in rng.sample(pairs, min(len(pairs), 10))}
+    query = "SELECT count(*) FROM sluice.baskets('shop', %s)"
+    assert {items: shop.value(query, list(items)) for items in counts} == counts
+    for basket in (rng.sample([*ITEMS, "gift"], size) for size in (1, 1, 2, 3, 4)):
+        assert [tuple(vars(offer).values()) for offer in mined.recommend(basket, 3)] == offers(
+            shop, basket, 3
+        )
+
+
+def test_both_ask_the_same_items_of_a_huge_basket(shop):
+    basket = [f"own {number}" for number in range(210)]
+    baskets = [[own, f"with {own}"] for own in basket] * 3 + [[own] for own in basket[5:]]
+    shop.table((key, item, 1, key) for key, items in enumerate(baskets) for item in items)
+    shop.create()
+    shop.run()
+    found = [tuple(vars(offer).values()) for offer in mine(baskets, min_support=0.1).recommend(basket, 999)]
+    assert found == offers(shop, basket, 999) and len(found) == 200

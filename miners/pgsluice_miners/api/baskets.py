@@ -37,18 +37,18 @@ def read_baskets(
 
 
 def _is_one_hot(rows: Any) -> bool:
-    if isinstance(rows, np.ndarray):
-        return rows.ndim == 2 and matrices.holds_quantities(np.asarray(rows))
-    if not rows or not all(
-        isinstance(row, list | tuple | np.ndarray) and len(row) == len(rows[0]) for row in rows
-    ):
-        return False
-    if not all(
-        isinstance(cell, int | float | np.number | np.bool_) and cell in (0, 1) for r in rows for cell in r
-    ):
-        return False
-    # Two items may well be called 0 and 1.
-    return len(rows[0]) > 2 or np.array(rows).dtype.kind == "b"
+    if not isinstance(rows, np.ndarray):
+        # Other lists are baskets of items, even if they happen to be of one length.
+        if not all(_is_row_of_marks(row) and len(row) == len(rows[0]) for row in rows):
+            return False
+        rows = np.array(rows)
+    return rows.ndim == 2 and matrices.holds_quantities(np.asarray(rows))
+
+
+def _is_row_of_marks(row: Any) -> bool:
+    return isinstance(row, list | tuple | np.ndarray) and all(
+        isinstance(cell, int | float | np.number | np.bool_) and cell in (0, 1) for cell in row
+    )
 
 
 def _as_sparse(rows: Any) -> Any:

@@ -1,4 +1,8 @@
-"""Tables whose cells are all of one sort: items, or the quantities of their columns' items."""
+"""Tables whose cells are all of one sort: items, or the quantities of their columns' items.
+
+`pgsluice mine` must find the header and the types in a file's text. Here both are known, so a few sums over
+whole columns tell the shape. `tests/server/guessing/test_any_shape.py` holds that the two agree.
+"""
 
 import re
 from collections.abc import Sequence
@@ -61,13 +65,16 @@ def _cells_of(names: Sequence[object], columns: Sequence[tuple[Array, Array]]) -
     if len(numeric) == len(columns) and all(np.isin(own, (0, 1)).all() for own in numeric):
         return "quantities"
     # Names such as 0, 1, 2 or item1, item2 say nothing but a place in the row.
-    are_places = len({re.sub(r"\d+$", "", str(name)) for name in names}) == 1 < len(names)
-    with_zeros = sum(not own.all() for own in numeric)
-    is_packed = all(np.isin(later, rows).all() for (rows, _), (later, _) in pairwise(columns))
-    if are_places and is_packed and (not with_zeros or len(columns[-1][0]) < height):
-        return "items"
-    # A key is different in every row, where an item's quantities are often 0.
-    keys = [str(name) for name, (_, own) in zip(names, columns, strict=True) if _is_no_quantity(own, height)]
+    stems = [re.sub(r"\d+$", "", str(name)) for name in names]
+    places = [column for stem, column in zip(stems, columns, strict=True) if stem == stems[-1]]
+    is_packed = all(np.isin(later, rows).all() for (rows, _), (later, _) in pairwise(places))
+    if len(places) > 1 and is_packed and (all(own.all() for own in numeric) or len(places[-1][0]) < height):
+        if len(places) == len(columns):
+            return "items"
+        keys = [str(name) for name, stem in zip(names, stems, strict=True) if stem != stems[-1]]
+    else:
+        # A key is different in every row, where an item's quantities are often 0.
+        keys = [str(n) for n, (_, own) in zip(names, columns, strict=True) if _is_no_quantity(own, height)]
     lacking = sum(np.count_nonzero(own) < 0.9 * height for own in numeric)
     if not keys and 3 * lacking >= 2 * len(columns):
         return "quantities"

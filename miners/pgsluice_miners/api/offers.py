@@ -1,6 +1,9 @@
-"""What to offer with a basket, from the items' partners. `sluice.recommend` adds up the same weights."""
+"""What to offer with a basket. All the judgement is in the partners' weights, which this only adds up.
 
-from collections import Counter
+So does `sluice.recommend`, and `tests/acceptance/test_library.py` holds the two equal.
+"""
+
+from collections import defaultdict
 from collections.abc import Iterable
 
 from pgsluice_miners.api.records import Offer
@@ -20,20 +23,11 @@ class Recommender:
     def offers(self, items: Iterable[str], n: int) -> list[Offer]:
         partners, names, counts = self._partners, self._names, self._counts
         held = {self._numbers[key] for key in map(self._key_of, items) if key in self._numbers}
-        totals: Counter[int] = Counter()
-        # By offer: the item with the most weight for it, and where that pair is among the partners.
-        reasons: dict[int, tuple[int, int]] = {}
+        weights, confidences = defaultdict[int, list[int]](list), defaultdict[int, list[float]](list)
         for item in sorted(held, key=lambda item: (-counts[item], names[item]))[:_MOST_ASKED]:
             for at in range(*partners.items.offsets[item : item + 2]):
-                if (offer := int(partners.items.values[at])) not in held:
-                    totals[offer] += int(partners.weights[at])
-                    if offer not in reasons or partners.weights[at] > partners.weights[reasons[offer][1]]:
-                        reasons[offer] = item, at
-        offers = []
-        for offer in sorted(totals, key=lambda offer: (-totals[offer], counts[offer], names[offer]))[
-            : max(n, 0)
-        ]:
-            item, at = reasons[offer]
-            confidence = int(partners.counts[at]) / counts[item]
-            offers.append(Offer(names[offer], confidence, confidence * self._baskets / counts[offer]))
-        return offers
+                weights[offer := int(partners.items.values[at])].append(int(partners.weights[at]))
+                confidences[offer].append(int(partners.counts[at]) / counts[item])
+        best = sorted(weights.keys() - held, key=lambda o: (-sum(weights[o]), counts[o], names[o]))
+        shown = {o: confidences[o][weights[o].index(max(weights[o]))] for o in best[: max(n, 0)]}
+        return [Offer(names[o], share, share * self._baskets / counts[o]) for o, share in shown.items()]

@@ -1,4 +1,7 @@
-"""Categories, attributes, values and segments from columns of Python values. A job does the same in SQL."""
+"""Categories, attributes, values and segments from columns of Python values.
+
+A job does the same in SQL, and `tests/acceptance/test_library.py` holds the two equal.
+"""
 
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
@@ -43,7 +46,7 @@ def shaped(
             "category_column needs item_column" if attributes else "name item_column, or attribute_column"
         )
     if categories:
-        members = ([next(_members(name, cell), "") for cell in cells] for name, cells in categories.items())
+        members = ([_member(name, cell) for cell in cells] for name, cells in categories.items())
         parts = zip(lines.items.texts(), *members, strict=True)
         lines = lines._replace(items=Strings.of(own[0] and JOINT.join(own) for own in parts))
     numbers = tuple(name for name, cells in attributes.items() if _are_numbers(cells))
@@ -73,7 +76,7 @@ def shaped(
         if has_items and lines.quantities is None:
             lines = lines._replace(quantities=Strings.of("-1" if amount < 0 else "1" for amount in amounts))
     if segments is not None:
-        lines = lines._replace(segments=Strings.of(None if cell is None else str(cell) for cell in segments))
+        lines = lines._replace(segments=Strings.of(map(_text, segments)))
     return lines, Shape(
         has_items, tuple(categories), tuple(attributes), numbers, bool(values), segments is not None
     )
@@ -107,7 +110,20 @@ def _members(name: str, cell: Any, is_nested: bool = False) -> Iterator[str]:
     elif isinstance(cell, list | tuple | set | np.ndarray):
         for value in cell:
             yield from _members(name, value, True)
-    elif isinstance(cell, bool | np.bool_):
-        yield from [f"{name}={str(cell).lower()}"] if is_nested else [name] * bool(cell)
-    elif cell is not None and str(cell).strip(" "):
-        yield f"{name}={cell}"
+    elif isinstance(cell, bool | np.bool_) and not is_nested:
+        yield from [name] * bool(cell)
+    elif member := _member(name, cell):
+        yield member
+
+
+def _member(name: str, cell: Any) -> str:
+    """Empty for a blank."""
+    text = _text(cell)
+    return f"{name}={text}" if text and text.strip(" ") else ""
+
+
+def _text(cell: Any) -> str | None:
+    """As PostgreSQL writes it."""
+    if isinstance(cell, bool | np.bool_):
+        return str(cell).lower()
+    return None if cell is None else str(cell)

@@ -1,4 +1,7 @@
-"""The members that a row's attributes give, as SQL. Numbers get ranges, which stay until a rebuild."""
+"""The members that a row's attributes give, as SQL. Numbers get ranges, which stay until a rebuild.
+
+`baskets/shaping.py` does so for the library, and `tests/acceptance/test_library.py` holds the two equal.
+"""
 
 from collections.abc import Iterator
 from decimal import Decimal
@@ -8,6 +11,7 @@ from pgsluice.capture.source import LONGEST, NUMBERS, Source, is_usable, literal
 from pgsluice.jobs import Column, Job
 from pgsluice.kinds.base import Outgrown
 from pgsluice.kinds.rejections import Fault, no_text, too_long
+from pgsluice_miners.baskets.lines import PARTS
 from pgsluice_miners.options.ranges import MOST_DISTINCT, QUARTILES, cuts_of, number_text, range_names
 
 _PATHS = """
@@ -49,7 +53,9 @@ class Attributes:
             if "cuts" in known:
                 continue
             keys = ", ".join(key.sql for key in source.job.columns("basket"))
-            rows = f"{source.rows()} WHERE {is_usable(column)} AND {source.has_key}"
+            # Lines that are ignored for a missing part have no say.
+            needed = [column, *(each for part in PARTS for each in source.job.columns(part))]
+            rows = f"{source.rows()} WHERE {' AND '.join(map(is_usable, needed))}"
             number = f"{column.sql}::numeric"
             lowest = source.select(
                 f"SELECT DISTINCT {number} FROM {rows} ORDER BY 1 LIMIT {MOST_DISTINCT + 1}"

@@ -2,12 +2,15 @@
 
 import random
 from collections import Counter
+from contextlib import suppress
 
+import pandas as pd
 import pytest
 
 from pgsluice.guessing.doubt import Doubt
 from pgsluice.loading.grid import NoHeader
-from tests.server.guessing.writers import CONTAINERS, SHAPES, zipped
+from pgsluice_miners import MiningError, mine
+from tests.server.guessing.writers import CONTAINERS, SHAPES, as_csv, one_hot, padded_under_a_header, zipped
 
 WORDS = ["tea", "jam", "rye bread", "eggs", "whole milk", "crème", "7up", "ham", "rice", "baker's yeast"]
 ITEMS = [
@@ -57,3 +60,19 @@ def test_every_container_gives_the_baskets_or_names_both_readings(desk, shape):
             else:
                 assert baskets_in(desk, found) == Counter(map(frozenset, baskets)), (seed, found.chosen)
     assert doubts <= 0.15 * ROUNDS * len(CONTAINERS)
+
+
+@pytest.mark.parametrize("shape", [one_hot, padded_under_a_header])
+def test_the_library_reads_a_table_as_the_command_does_or_refuses_it(desk, shape):
+    agreed = 0
+    for seed in range(40):
+        rng = random.Random(seed)
+        name, content = as_csv(*shape(random_baskets(rng), rng))
+        with suppress(Doubt, NoHeader, MiningError):
+            mined = mine(pd.read_csv(path := desk.file(content, name)), min_support=0.001, max_length=1)
+            counts = Counter(
+                item for basket in baskets_in(desk, desk.propose(path)).elements() for item in basket
+            )
+            assert {pattern.items[0]: pattern.count for pattern in mined.patterns} == counts, seed
+            agreed += 1
+    assert agreed >= 10

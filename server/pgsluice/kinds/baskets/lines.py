@@ -84,23 +84,22 @@ class LineSql:
         for time in TimeColumn(job).expressions():
             self.others["times"] = self._usable(time, ("time",))
         if job.columns("value"):
-            self.others["values"] = self._sound(f"pg_catalog.round({_value(job)}, 6)::text", "value")
+            self.others["values"] = self._unless_faulty(f"pg_catalog.round({_value(job)}, 6)::text", "value")
         for column in job.columns("segment"):
-            self.others["segments"] = self._sound(f"{column.sql}::text", "segment")
+            self.others["segments"] = self._unless_faulty(f"{column.sql}::text", "segment")
         if attributes.columns:
-            self.others["attributes"] = self._sound(
-                f"pg_catalog.array_send({attributes.members()})", "attribute"
-            )
-            self.attributes = self._sound(attributes.members(with_numbers=False), "attribute")
+            sent = f"pg_catalog.array_send({attributes.members()})"
+            self.others["attributes"] = self._unless_faulty(sent, "attribute")
+        self.attributes = self._unless_faulty(attributes.members(with_numbers=False), "attribute")
 
     def _usable(self, value: str, roles: tuple[str, ...], if_faulty: str | None = None) -> str:
         """With `if_faulty`, any fault of the line counts."""
         usable = " AND ".join(is_usable(column) for role in roles for column in self._job.columns(role))
         marked = if_faulty and f"CASE WHEN {self.is_wanted} THEN {if_faulty} END"
-        sound = self._sound(value, None, marked) if marked else self._sound(value, roles[0])
-        return f"CASE WHEN {usable} THEN {sound} END"
+        checked = self._unless_faulty(value, None, marked) if marked else self._unless_faulty(value, roles[0])
+        return f"CASE WHEN {usable} THEN {checked} END"
 
-    def _sound(self, value: str, role: str | None, otherwise: str = "NULL") -> str:
+    def _unless_faulty(self, value: str, role: str | None, otherwise: str = "NULL") -> str:
         faults = (fault for fault in self.faults if role is None or fault.option == f"{role}_column")
         cases = "".join(f"WHEN {fault.test} THEN {otherwise} " for fault in faults)
         return f"CASE {cases}ELSE {value} END" if cases else value
