@@ -20,7 +20,7 @@ from pgsluice_miners.options.tuning import smallest_group
 _ENOUGH = 30
 # A field whose values hardly repeat has fewer than this share of them among those that come three times.
 _REPEATED = 0.05
-_NUMBER = re.compile(r"-?\d+(\.\d+)?([eE][-+]?\d+)?")
+NUMBER = re.compile(r"-?\d+(\.\d+)?([eE][-+]?\d+)?")
 # Numbers that stand for something, so that it matters which are equal.
 _CODE = re.compile(r"(?i:(^|[\W_])(ids?|code|no|number|sku|port|zip|status|year))$|Id$|ID$")
 
@@ -47,6 +47,6 @@ def noisy_fields(contents: Contents) -> dict[str, str]:
             found[field] = "the same in every document"
         elif len(own) >= _ENOUGH and own[own >= 3].sum() < _REPEATED * own.sum():
             found[field] = "values that hardly repeat"
-        elif len(own) >= _ENOUGH and not _CODE.search(field) and all(map(_NUMBER.fullmatch, types)):
+        elif len(own) >= _ENOUGH and not _CODE.search(field) and all(map(NUMBER.fullmatch, types)):
             found[field] = "measurements, whose exact values say little"
     return found

@@ -1,20 +1,18 @@
 """`pgsluice load`, and its flags, which `mine` has too."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from pgsluice.cli.common import Database, ready_connection, with_flags
-from pgsluice.database import Connection
 from pgsluice.errors import many
 from pgsluice.loading.options import NAMED_CHARACTERS, DateOrder, Format, Options, flag
 from pgsluice.terminal.progress import progress
 from pgsluice.terminal.streams import say
 
 if TYPE_CHECKING:
-    from pgsluice.loading.loader import Adviser, Outcome
+    from pgsluice.loading.loader import Outcome
 
 # By panel and option: its type, what stands for its value, and its help.
 _FLAGS: dict[str, dict[str, tuple[Any, str | None, str]]] = {
@@ -69,21 +67,6 @@ def take_reading_options(flags: dict[str, Any]) -> Options:
     return Options(**given)
 
 
-def load_showing_progress(
-    connection: Connection,
-    files: Sequence[Path],
-    table: str,
-    options: Options,
-    advise: "Adviser",
-    by_file: bool = False,
-) -> "Outcome":
-    # Arrow is slow to import, and most commands don't need it.
-    from pgsluice.loading import loader
-
-    with progress() as bars:
-        return loader.load(connection, files, table, options, bars, advise, by_file)
-
-
 def tell(outcome: "Outcome", table: str) -> None:
     for note in outcome.notes:
         say(note)
@@ -101,7 +84,9 @@ def load(
 ) -> None:
     """Append files to a table, which is made if missing. All or nothing."""
     options = take_reading_options(flags)
+    # Arrow is slow to import, and most commands don't need it.
     from pgsluice.guessing.advisers import Checker
+    from pgsluice.loading import loader
 
     with ready_connection(database) as connection:
-        tell(load_showing_progress(connection, files, table, options, Checker()), table)
+        tell(loader.load(connection, files, table, options, progress(), Checker()), table)

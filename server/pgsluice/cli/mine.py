@@ -8,7 +8,7 @@ import typer
 
 from pgsluice.cli.common import Dask, Database, ready_connection
 from pgsluice.cli.job import configure, parsed, with_option_flags
-from pgsluice.cli.load import load_showing_progress, take_reading_options, tell, with_reading_flags
+from pgsluice.cli.load import take_reading_options, tell, with_reading_flags
 from pgsluice.cli.report import report as write_report
 from pgsluice.cli.run import run
 from pgsluice.errors import UsageError
@@ -62,9 +62,7 @@ def mine(
         name = name or proposal.name_of(connection, files or [], source)
         with proposal.turn(waiting, name):
             if files:
-                found = proposal.for_files(
-                    connection, files, options, job, name, table, load_showing_progress, _confirm
-                )
+                found = proposal.for_files(connection, files, options, job, name, table, _confirm)
             else:
                 found = proposal.for_table(connection, source, job, name, _confirm)
             if found.loaded:

@@ -35,7 +35,7 @@ def shape_of(chosen: Mapping[str, Any]) -> dict[str, Any]:
 
 
 class Guesser:
-    """For `mine`. The first file settles the shape, unless the table's earlier files have."""
+    """For `mine`. The first file decides the shape, unless the table's earlier files have."""
 
     def __init__(
         self, job: Mapping[str, Any], standing: Mapping[str, Any], chosen: Mapping[str, Any] | None

@@ -1,7 +1,6 @@
 """Columns and fields that are better passed over. `18_identifying.sql` knows which identify someone."""
 
 import json
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -17,7 +16,6 @@ from pgsluice_miners.graphs.model import Graph
 
 _SQL = database.queries("mine")
 _MOST_DOCUMENTS = 2_000
-_NUMBER = re.compile(r"-?\d+(\.\d+)?([eE][-+]?\d+)?|true|false")
 
 
 def identifying_columns(
@@ -40,7 +38,7 @@ def passed_over(connection: Connection, reasons: Mapping[str, str]) -> str | Non
 def fields_to_ignore(connection: Connection, source: str, job: Job) -> tuple[list[str], dict[str, str]]:
     """Of a job's documents: the fields that are noise, and how the others identify someone."""
     from pgsluice_miners.graphs.miner import GraphMiner
-    from pgsluice_miners.graphs.noise import noisy_fields
+    from pgsluice_miners.graphs.noise import NUMBER, noisy_fields
 
     # The first documents of a sorted file would all have one year or country.
     query = sql.SQL(
@@ -58,7 +56,7 @@ def fields_to_ignore(connection: Connection, source: str, job: Job) -> tuple[lis
     noise = sorted(noisy_fields(miner.contents()))
     reasons = {}
     for path, values in sorted(_values_by_path(graphs).items()):
-        form = "number" if all(map(_NUMBER.fullmatch, values)) else "text"
+        form = "number" if all(map(NUMBER.fullmatch, set(values) - {"true", "false"})) else "text"
         if reason := value(
             connection, "SELECT sluice_internal.identifying(%s, %s, %s)", [path, form, values]
         ):

@@ -12,12 +12,12 @@ from pgsluice.guessing.doubt import Doubt
 from pgsluice.guessing.intake import Intake
 from pgsluice.guessing.sample import Column, Job, Sample, named_in
 from pgsluice.loading import overlaps
-from pgsluice.loading.held import HeldFiles
+from pgsluice.loading.loaded import files_in
 from pgsluice.loading.options import GRAPH_FORMATS, flags
-from pgsluice.loading.overlaps import Lines, Overlap
+from pgsluice.loading.overlaps import Compared, Overlap
 from pgsluice.loading.reshaping import BASKET, ROW_NUMBER
 from pgsluice.loading.sheet import FILE_COLUMN
-from pgsluice.loading.table import Table
+from pgsluice.loading.table import SQL, TargetTable
 
 _MOST_SAID = 3
 
@@ -26,16 +26,15 @@ def count_once(
     connection: Connection, name: str, intake: Intake, sample: Sample, job: Job, is_key_guessed: bool
 ) -> list[str]:
     """Leave one version of each basket that two files hold, and return what to say of it."""
-    table = Table(connection, name)
-    held, outcome = HeldFiles(connection, table), intake.outcome
+    table, outcome = TargetTable(connection, name), intake.outcome
     key = named_in(sample, job["basket_column"])
     counter = key[0] if _is_counter(key[0], intake) else None
-    if not held.are_numbered():
+    if not table.numbers_files():
         key = []
     elif counter:
-        key = _own_key(held, sample, counter)
-    lines = _lines(sample, job, key, counter)
-    found = overlaps.resolve(held, table, lines, outcome.numbers) if key else []
+        key = _own_key(table, sample, counter)
+    by = _compared(sample, job, key, counter)
+    found = overlaps.resolve(table, by, outcome.numbers) if key else []
     may_double = not key or any(o.together and o.is_fresh and o.file == overlaps.UNNUMBERED for o in found)
     if outcome.changed and may_double:
         raise PgsluiceError(
@@ -45,13 +44,13 @@ def count_once(
     if not table.is_ours and outcome.files:
         return [f"{name} is your own table, so rows are only added, even if it had them already."]
     # Only the job's own key for an order puts the lines of two files into one basket unasked.
-    apart = None if counter or lines.recurs else {"basket_column": f"{job['basket_column']}, {FILE_COLUMN}"}
+    apart = None if counter or by.recurs else {"basket_column": f"{job['basket_column']}, {FILE_COLUMN}"}
     if apart and is_key_guessed and any(overlap.starts_again for overlap in found):
         whole = f"each {job['basket_column']} is one basket, whatever its file"
         raise Doubt(
             {whole: {"basket_column": job["basket_column"]}, "the keys start again in each file": apart}
         )
-    files = {file.number: file.name for file in held.all()}
+    files = {file.number: file.name for file in files_in(table)}
     told = list(_sentences([overlap for overlap in found if overlap.is_fresh], files, apart))
     if (more := len(told) - _MOST_SAID) > 0:
         total = many(sum(overlap.superseded for overlap in found), "basket")
@@ -68,18 +67,18 @@ def _is_counter(column: Column, intake: Intake) -> bool:
     return bool(is_reshaped) and column.name.startswith((BASKET, ROW_NUMBER)) and column.type == "bigint"
 
 
-def _own_key(held: HeldFiles, sample: Sample, counter: Column) -> list[Column]:
+def _own_key(table: TargetTable, sample: Sample, counter: Column) -> list[Column]:
     """An id that no file has in two of its rows, if there is one."""
     for column in sample:
         is_id = column.named(names.ORDER, names.VISIT) or column.name == "id"
         if is_id and column is not counter and column.is_discrete:
             named = {"key": sql.Identifier(column.name), "counter": sql.Identifier(counter.name)}
-            if held.run("is_unique_in_each_file", **named).fetchall()[0][0]:
+            if table.ask(SQL["is_unique_in_each_file"], **named):
                 return [column]
     return []
 
 
-def _lines(sample: Sample, job: Job, key: Sample, counter: Column | None) -> Lines:
+def _compared(sample: Sample, job: Job, key: Sample, counter: Column | None) -> Compared:
     item, quantity, time = (
         named_in(sample, job.get(f"{role}_column")) for role in ("item", "quantity", "time")
     )
@@ -90,7 +89,7 @@ def _lines(sample: Sample, job: Job, key: Sample, counter: Column | None) -> Lin
     keys, items, quantities, times = (
         [column.name for column in each] for each in (key, item, quantity, time)
     )
-    return Lines(keys, items, quantities, times, recurs)
+    return Compared(keys, items, quantities, times, recurs)
 
 
 def _sentences(found: Sequence[Overlap], files: Mapping[int | None, str], apart: Job | None) -> Iterator[str]:

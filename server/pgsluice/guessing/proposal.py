@@ -4,7 +4,6 @@ import json
 import shlex
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,12 +15,11 @@ from pgsluice.guessing.choices import GUESSED, OMISSIONS, ROLES, Choices, choose
 from pgsluice.guessing.intake import Intake, is_made_by_mine, take_in
 from pgsluice.guessing.naming import name_for
 from pgsluice.guessing.overlapping import count_once
-from pgsluice.guessing.roles import spelled
+from pgsluice.guessing.roles import with_exact_names
 from pgsluice.guessing.sample import Job
-from pgsluice.loading import loader
 from pgsluice.loading.loader import Outcome
 from pgsluice.loading.options import Options, flags
-from pgsluice.loading.table import Table, take_turn
+from pgsluice.loading.table import TargetTable, take_turn
 from pgsluice_migrations.options import OPTIONS
 from pgsluice_miners.options.kinds import KINDS
 
@@ -80,15 +78,13 @@ def for_files(
     job: Job,
     name: str,
     table: str | None = None,
-    load: Callable[..., Outcome] = loader.load,
     confirm: Confirm = lambda question: False,
 ) -> Proposal:
     """Load the files. After a doubt none stays loaded, so that the next try may read them another way."""
     with database.transaction(connection, _READ_COMMITTED):
         table = table or _table_of(connection, name)
         own = _own_choices(connection, name, table)
-        loading = partial(load, connection, files, table, options, by_file=True)
-        intake = take_in(connection, table, files, options, job, loading)
+        intake = take_in(connection, table, files, options, job)
         return _proposal(connection, name, table, job, own, intake, confirm)
 
 
@@ -114,7 +110,7 @@ def _proposal(
         given = {o: value for o, value in kept if o == "kind" or o not in GUESSED} | dict(given)
         earlier = None
     columns = sample.of_table(connection, relation, (earlier.options if earlier else {}) | dict(given))
-    given, notes = spelled(columns, given), list[str]()
+    given, notes = with_exact_names(columns, given), list[str]()
     read_with = Options.of(intake.chosen) if intake else None
     job, guessed = choose(connection, relation, columns, given, earlier, read_with, notes.append)
     before = own.options if own else {}
@@ -155,7 +151,7 @@ def _confirm_kind(name: str, source: str, old: str, new: str, confirm: Confirm) 
 def _table_of(connection: Connection, name: str) -> str:
     """Only --table lets files into a table that `mine` did not make."""
     table: str = value(connection, _SQL["table"], {"job": name})
-    if (found := Table(connection, table)).exists and not is_made_by_mine(found):
+    if (found := TargetTable(connection, table)).exists and not is_made_by_mine(found):
         raise PgsluiceError(
             f"there is a table {table} already: give another --name, "
             f"or to mine that table, --source {shlex.quote(table)} in place of the files"
@@ -178,7 +174,7 @@ def _own_choices(connection: Connection, name: str, source: str) -> Choices | No
     if guessed is None:
         # In a job that `mine` has not seen, all is as the user wants it, unless the table is its own.
         is_mines = value(connection, _SQL["is_table"], [own_source]) and is_made_by_mine(
-            Table(connection, own_source)
+            TargetTable(connection, own_source)
         )
         guessed = {option: None for option in [*OMISSIONS, "value_column"] if is_mines}
         guessed |= {option: options.get(option) for option in ("label_column", "graph_format")}

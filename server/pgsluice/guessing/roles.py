@@ -18,7 +18,7 @@ from pgsluice_miners.options.kinds import CRISP_KINDS
 Roles = dict[str, Any]
 
 
-def spelled(sample: Sample, job: Job) -> Roles:
+def with_exact_names(sample: Sample, job: Job) -> Roles:
     """The options, with columns as the table has them: a user may well type the file's `InvoiceNo`."""
     return {
         option: _names(named_in(sample, text))

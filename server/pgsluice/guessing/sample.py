@@ -14,9 +14,9 @@ from psycopg import sql
 from pgsluice.database import Connection
 from pgsluice.errors import UsageError
 from pgsluice.guessing import names
-from pgsluice.loading.forms import Profile, has_few_strays
+from pgsluice.loading.forms import Profile, has_few_bad_dates
 from pgsluice.loading.options import MOMENTS, NUMBERS, Options
-from pgsluice.loading.sheet import FILE_COLUMN, Sheet, as_written, column_names, folded
+from pgsluice.loading.sheet import FILE_COLUMN, Sheet, as_written, folded, position
 from pgsluice.loading.table import columns_of
 
 MOST_ROWS = 20_000
@@ -103,8 +103,8 @@ Job = Mapping[str, Any]
 
 def find(sample: Sample, name: str) -> Column | None:
     """The column with this name, or with one that differs only in case and spacing."""
-    alike = [column for column in sample if name and folded(column.name) == folded(name)]
-    return next((column for column in alike if column.name == name), alike[0] if alike else None)
+    at = position([column.name for column in sample], name)
+    return None if at is None else sample[at]
 
 
 def named_in(sample: Sample, given: str | None) -> list[Column]:
@@ -139,7 +139,7 @@ def of_sheet(sheet: Sheet, options: Options) -> Sample:
     rows = list(islice((cells for _, cells in sheet.rows() if any(cells)), _most_rows(width)))
     skipped = set(map(folded, options.skip_columns))
     sample = []
-    for at, name in enumerate(column_names(sheet.headings)):
+    for at, name in enumerate(sheet.names):
         if folded(name) not in skipped:
             cells = (row[at].strip() for row in rows)
             values = [cell if cell and cell not in options.nulls else None for cell in cells]
@@ -198,6 +198,6 @@ def _type_of(values: Sequence[str | None]) -> str:
         return "numeric" if distinct else "text"
     profile = Profile("row")
     profile.add(pa.array(values, pa.string()), pa.array(range(len(values))))
-    if has_few_strays(profile.strays(), profile.counts.total()):
-        profile.drop_strays()
+    if has_few_bad_dates(profile.bad_dates(), profile.counts.total()):
+        profile.drop_bad_dates()
     return profile.type() or "text"

@@ -10,8 +10,8 @@ from pgsluice.errors import PgsluiceError, shown
 from pgsluice.loading import lists
 from pgsluice.loading.grid import SAMPLE_ROWS, Grid, Row, filled_rows, take_header
 from pgsluice.loading.options import Options
-from pgsluice.loading.reshaping import Items, item_rows, positions
-from pgsluice.loading.sheet import Sheet, folded
+from pgsluice.loading.reshaping import Items, item_rows, other_columns
+from pgsluice.loading.sheet import Sheet, column_names, folded
 
 BATCH_BASKETS = 2_000
 
@@ -54,8 +54,7 @@ def read_baskets(grid: Grid, options: Options) -> Sheet:
         else:
             rows = chain([first], rows)
     headings = list(options.columns or header or grid.headings) or [""] * len(named)
-    kept = positions(headings, options.keep_columns, "--keep-column")
-    others = {*kept, *positions(headings, options.skip_columns, "--skip-column")}
+    kept, others = other_columns(column_names(headings), options)
 
     def batches() -> Iterator[Items]:
         while chunk := list(islice((row for row in rows if row[1] != header), BATCH_BASKETS)):

@@ -1,7 +1,7 @@
 """Sending a staged file's rows to its table."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from decimal import MAX_PREC, Context, Decimal, DecimalException
 
 import psycopg
@@ -9,14 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from psycopg import sql
 
-from pgsluice.database import Connection, describe
+from pgsluice.database import describe
 from pgsluice.errors import PgsluiceError, shown
-from pgsluice.loading.forms import CLOCK, ZONE
+from pgsluice.loading.forms import CLOCK, ZONE, any_match
 from pgsluice.loading.options import NUMBERS, Say
 from pgsluice.loading.planning import Field
 from pgsluice.loading.sheet import FILE_COLUMN, Array
 from pgsluice.loading.staging import StagedFile
-from pgsluice.loading.table import Column, Table
+from pgsluice.loading.table import TableColumn, TargetTable
 from pgsluice.loading.values import array_literal
 
 ESCAPES = (("\\", "\\\\"), ("\t", "\\t"), ("\n", "\\n"), ("\r", "\\r"))
@@ -25,70 +25,57 @@ CUT_OFF = {"date": r"[ T][0:.]*[1-9][0-9]*:|:[0:.]*[1-9]", "timestamp": f"{CLOCK
 PAST_MICROSECONDS = r":[0-9]{2}\.[0-9]{6}0*[1-9]"
 
 
-def copy_file(
-    connection: Connection,
-    table: Table,
-    columns: Mapping[str, Column],
-    fields: Sequence[Field],
-    number: int | None,
-    last: int,
-    say: Say,
-    advance: Callable[[int], None],
-) -> int:
-    """Copy the file of these fields, with its `number` if it has one.
+class Copier:
+    """Copies the files of one load. A column that their format counts in goes on from the table's last."""
 
-    Its counter, if any, goes on from `last`; the new last is returned.
-    """
-    file, start = fields[0].file, last
-    for field in fields:
-        if field.spelling:
-            field.spelling.check(columns[field.target].family)
-    targets = [field.target for field in fields] + [FILE_COLUMN] * (number is not None)
-    names = sql.SQL(", ").join(map(sql.Identifier, targets))
-    statement = sql.SQL("COPY {} ({}) FROM STDIN").format(table.identifier, names)
-    clocks = {field.target for field in fields if columns[field.target].family.startswith("time")}
-    try:
-        with connection.cursor().copy(statement) as copy:
-            for lines, arrays in file.batches():
-                cells = []
-                for field, values in zip(fields, arrays, strict=True):
-                    if field.name == file.sheet.counter:
-                        values = pc.add_checked(values, start)
-                        last = values[-1].as_py()
-                    elif field.spelling:
-                        values = field.spelling.rewrite(values, columns[field.target].family)
-                        _refuse_loss(values, lines, columns[field.target], file.sheet.unit)
-                    elif columns[field.target].type.endswith("[]"):
-                        values = pa.array(
-                            [cell and array_literal(cell) for cell in values.to_pylist()], pa.string()
-                        )
-                    if (
-                        field.target in clocks
-                        and pc.match_substring_regex(values, PAST_MICROSECONDS).true_count
-                    ):
-                        clocks.remove(field.target)
-                        say(f"{field.target} is rounded to microseconds, which is what PostgreSQL keeps")
-                    cells.append(_escaped(values.cast(pa.string())))
-                copy.write(_text_rows(cells, "" if number is None else f"\t{number}"))
-                advance(len(lines))
-    except (psycopg.DataError, psycopg.IntegrityError) as error:
-        raise PgsluiceError(_rejection(error, file)) from None
-    return last
+    def __init__(
+        self, table: TargetTable, files: Sequence[Sequence[Field]], advance: Callable[[int], None]
+    ) -> None:
+        self._table, self._advance, self._last = table, advance, 0
+        self._columns = {column.name: column for column in table.columns()}
+        self.numbers_files = FILE_COLUMN in self._columns
+        counters = [field.target for own in files for field in own if field.name == field.file.sheet.counter]
+        for name in counters[:1]:
+            if self._columns[name].family not in NUMBERS:
+                raise PgsluiceError(f"can't go on counting in {name}, which is no number in {table.name}")
+            self._last = int(
+                table.ask("SELECT coalesce(max({column}), 0) FROM {table}", column=sql.Identifier(name))
+            )
 
-
-def last_number(table: Table, columns: Mapping[str, Column], fields: Sequence[Field]) -> int:
-    """The highest value so far of the column that the fields' format numbers, or 0."""
-    for field in fields:
-        if field.name == field.file.sheet.counter:
-            if columns[field.target].family not in NUMBERS:
-                raise PgsluiceError(
-                    f"can't go on counting in {field.target}, which is no number in {table.name}"
-                )
-            return table.last(field.target)
-    return 0
+    def copy(self, fields: Sequence[Field], number: int | None, say: Say) -> None:
+        """Copy the file of these fields, with its `number` if it has one."""
+        file, start, columns = fields[0].file, self._last, [self._columns[field.target] for field in fields]
+        for field, column in zip(fields, columns, strict=True):
+            if field.notation:
+                field.notation.check(column.family)
+        targets = [column.name for column in columns] + [FILE_COLUMN] * (number is not None)
+        names = sql.SQL(", ").join(map(sql.Identifier, targets))
+        statement = sql.SQL("COPY {} ({}) FROM STDIN").format(self._table.identifier, names)
+        clocks = {column for column in columns if column.family.startswith("time")}
+        try:
+            with self._table.connection.cursor().copy(statement) as copy:
+                for lines, arrays in file.batches():
+                    cells = []
+                    for field, column, values in zip(fields, columns, arrays, strict=True):
+                        if field.name == file.sheet.counter:
+                            values = pc.add_checked(values, start)
+                            self._last = values[-1].as_py()
+                        elif field.notation:
+                            values = field.notation.rewrite(values, column.family)
+                            _refuse_loss(values, lines, column, file.sheet.unit)
+                        elif column.type.endswith("[]"):
+                            values = pa.array([cell and array_literal(cell) for cell in values.to_pylist()])
+                        if column in clocks and any_match(values, PAST_MICROSECONDS):
+                            clocks.remove(column)
+                            say(f"{column.name} is rounded to microseconds, which is what PostgreSQL keeps")
+                        cells.append(_escaped(values.cast(pa.string())))
+                    copy.write(_text_rows(cells, "" if number is None else f"\t{number}"))
+                    self._advance(len(lines))
+        except (psycopg.DataError, psycopg.IntegrityError) as error:
+            raise PgsluiceError(_rejection(error, file)) from None
 
 
-def _refuse_loss(values: Array, lines: Array, column: Column, unit: str) -> None:
+def _refuse_loss(values: Array, lines: Array, column: TableColumn, unit: str) -> None:
     long_fraction = rf"\.[0-9]{{{min(column.scale or 0, 1000)}}}[0-9]*[1-9]|[0-9][eE]-"
     if pattern := CUT_OFF.get(column.family) if column.scale is None else long_fraction:
         suspect = pc.match_substring_regex(values, pattern)
@@ -109,7 +96,7 @@ def _is_rounded(number: str, scale: int) -> bool:
 
 
 def _escaped(values: Array) -> Array:
-    if pc.match_substring_regex(values, r"[\\\t\n\r]").true_count:
+    if any_match(values, r"[\\\t\n\r]"):
         for character, escape in ESCAPES:
             values = pc.replace_substring(values, character, escape)
     return values

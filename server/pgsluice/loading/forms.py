@@ -99,12 +99,16 @@ TYPED = "|".join(form.pattern for form in Form if form.type != "text")
 _DATES = [form for form in Form if form.type == "date" and form not in (Form.NO_DAY, Form.SHORT_YEAR_OR_CODE)]
 
 
-def has_few_strays(strays: int, values: int) -> bool:
+def any_match(values: Array, pattern: str) -> bool:
+    return bool(pc.match_substring_regex(values, pattern).true_count)
+
+
+def has_few_bad_dates(bad: int, values: int) -> bool:
     """Whether a column is plainly one of dates, though some of its values are none."""
-    return 0 < strays <= values / 20
+    return 0 < bad <= values / 20
 
 
-def are_strays(values: Array) -> Array:
+def are_bad_dates(values: Array) -> Array:
     values = pc.utf8_trim_whitespace(values)
     dated = pc.match_substring_regex(values, "|".join(form.pattern for form in _DATES))
     return pc.or_(pc.invert(dated), pc.match_substring_regex(values, Form.NO_DAY.pattern))
@@ -138,7 +142,7 @@ class Profile:
         values = pc.utf8_trim_whitespace(values)
         counted = pc.value_counts(values.filter(pc.binary_length(values).cast("bool")))
         # Arrow compiles a pattern at every call, which for the long ones of dates outweighs a small file.
-        dated = pc.match_substring_regex(counted.field("values"), DATE_LIKE).true_count
+        dated = any_match(counted.field("values"), DATE_LIKE)
         for form in Form:
             if not len(counted) or (form.type == "date" and not dated):
                 continue
@@ -167,14 +171,14 @@ class Profile:
         """The narrowest type for every form, or None where there are no values."""
         return widest_of(type for types in self._types.values() for type in types)
 
-    def strays(self) -> int:
+    def bad_dates(self) -> int:
         """How many values are no dates."""
         return sum(count for form, count in self.counts.items() if form not in _DATES)
 
-    def first_stray(self) -> Example:
+    def first_bad_date(self) -> Example:
         return self.example(*(form for form in self.counts if form not in _DATES))
 
-    def drop_strays(self) -> None:
+    def drop_bad_dates(self) -> None:
         for form in self.counts.keys() - _DATES:
             del self.counts[form], self.examples[form], self._types[form]
 
@@ -187,4 +191,4 @@ def widest_of(types: Iterable[str | None]) -> str | None:
 def _moment_type(values: Array) -> str:
     if not pc.match_substring(values, ":").true_count:
         return "date"
-    return "timestamptz" if pc.match_substring_regex(values, f"{CLOCK}{ZONE}$").true_count else "timestamp"
+    return "timestamptz" if any_match(values, f"{CLOCK}{ZONE}$") else "timestamp"

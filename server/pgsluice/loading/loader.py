@@ -13,16 +13,16 @@ from rich.progress import Progress
 from pgsluice import database
 from pgsluice.database import Connection
 from pgsluice.errors import PgsluiceError, UsageError, many
-from pgsluice.loading import strays
-from pgsluice.loading.copying import copy_file, last_number
+from pgsluice.loading import bad_dates
+from pgsluice.loading.copying import Copier
 from pgsluice.loading.files import File, unpack
-from pgsluice.loading.held import HeldFile, HeldFiles, forget_dropped
+from pgsluice.loading.loaded import LoadedFile, files_in
 from pgsluice.loading.options import GRAPH_FORMATS, Format, Options, Say, flag
-from pgsluice.loading.planning import fit_table, match_columns
+from pgsluice.loading.planning import fit_table
 from pgsluice.loading.reading import Reader
-from pgsluice.loading.sheet import FILE_COLUMN, column_names, folded
+from pgsluice.loading.sheet import FILE_COLUMN, folded
 from pgsluice.loading.staging import StagedFile, stage
-from pgsluice.loading.table import Table
+from pgsluice.loading.table import SQL, TargetTable
 from pgsluice.loading.workbooks import choose_sheet
 
 # A stricter isolation level would hide the files of the load that this one waited for.
@@ -66,25 +66,21 @@ def load(
 
     With `by_file`, rows get their file's number, and a file that has changed replaces its own rows.
     """
-    options = options or Options()
-    progress = progress or Progress(disable=True)
-    outcome = Outcome()
-    forget_dropped(connection)
-    with tempfile.TemporaryFile() as spool, connection.transaction():
+    connection.execute(SQL["forget_dropped"])
+    bars = progress or Progress(disable=True)
+    with tempfile.TemporaryFile() as spool, connection.transaction(), bars:
         connection.execute(SETTINGS)
         connection.execute(database.untimed(connection))
-        table = Table(connection, table_name)
-        held = HeldFiles(connection, table)
-        reading = _Reading(table, held, options, advise, spool, outcome)
-        task = progress.add_task("Reading", total=len(paths))
+        one = _Load(TargetTable(connection, table_name), options or Options(), advise, spool)
+        task = bars.add_task("Reading", total=len(paths))
         for done, path in enumerate(paths):
-            with closing(_files(path, outcome)) as files:
+            with closing(_files(path, one.outcome)) as files:
                 for file in files:
                     with _blaming(file.path):
-                        reading.add(file, lambda share: progress.update(task, completed=done + share))  # noqa: B023
-        if staged := reading.finish(by_file and not options.again):
-            _write(connection, staged, table, held, by_file, progress, outcome)
-    return outcome
+                        one.read(file, lambda share: bars.update(task, completed=done + share))  # noqa: B023
+        one.check_flags()
+        one.write(by_file, bars)
+    return one.outcome
 
 
 def _files(path: Path, outcome: Outcome) -> Generator[File]:
@@ -92,40 +88,25 @@ def _files(path: Path, outcome: Outcome) -> Generator[File]:
         yield from unpack(path, outcome.about(path))
 
 
-@dataclass
-class _NewFile:
-    staged: StagedFile
-    record: HeldFile
-    replaces: HeldFile | None = None
+class _Load:
+    """Stages the files that are not in the table yet, and then writes them."""
 
-
-class _Reading:
-    """Stages the files that are not in the table yet."""
-
-    def __init__(
-        self,
-        table: Table,
-        held: HeldFiles,
-        options: Options,
-        advise: Adviser,
-        spool: BinaryIO,
-        outcome: Outcome,
-    ) -> None:
-        self._table, self._options, self._advise = table, options, advise
-        self._spool, self._outcome = spool, outcome
-        self._records = held
-        self._held = {} if options.replace else {file.digest: file for file in held.all()}
-        self._not_given = dict(self._held)
-        self._staged: list[_NewFile] = []
-        self._skipped: list[HeldFile] = []
-        self._known: list[Path] = []  # in the table under their own names
+    def __init__(self, table: TargetTable, options: Options, advise: Adviser, spool: BinaryIO) -> None:
+        self._table, self._options, self._advise, self._spool = table, options, advise, spool
+        self.outcome = Outcome()
+        # By digest: the files that are in the table or staged, and those of the former that were not given.
+        self._known = {} if options.replace else {file.digest: file for file in files_in(table)}
+        self._not_given = dict(self._known)
+        self._new: list[tuple[StagedFile, LoadedFile]] = []
+        self._skipped: list[LoadedFile] = []
+        self._unchanged: list[Path] = []  # those of the skipped that are in the table under their own names
         # A flag has to apply to some file, and a column to skip has to be in one.
         self._formats: set[str] = set()
         self._idle = set(options.given())
         self._not_found = {folded(name): name for name in options.skip_columns}
 
-    def add(self, file: File, advance: Callable[[float], None]) -> None:
-        say = self._outcome.about(file.path)
+    def read(self, file: File, advance: Callable[[float], None]) -> None:
+        say = self.outcome.about(file.path)
         with Reader(file) as reader:
             options = self._advise(reader, self._options, say)
             format, holds_baskets = reader.format(options), reader.holds_baskets(options)
@@ -135,11 +116,11 @@ class _Reading:
             digest = file.digest
             if format is Format.XLSX:
                 digest += f" {choose_sheet(file.content, options.sheet)}"
-            record = HeldFile.at(file.path, digest)
+            record = LoadedFile.at(file.path, digest)
             self._not_given.pop(digest, None)
-            if digest in self._held and not options.again:
-                if (name := self._held[digest].name) == record.name:
-                    self._known.append(file.path)
+            if digest in self._known and not options.again:
+                if (name := self._known[digest].name) == record.name:
+                    self._unchanged.append(file.path)
                 else:
                     say(f"skipped, as it is already in {self._table.name} as {name}")
                 self._skipped.append(record)
@@ -150,12 +131,12 @@ class _Reading:
             raise PgsluiceError("it is empty")
         if holds_baskets or options.one_hot:
             self._not_found.clear()
-        for heading in column_names(staged.sheet.headings):
-            self._not_found.pop(folded(heading), None)
-        self._held[digest] = record
-        self._staged.append(_NewFile(staged, record))
+        for name in staged.sheet.names:
+            self._not_found.pop(folded(name), None)
+        self._known[digest] = record
+        self._new.append((staged, record))
 
-    def finish(self, may_replace: bool) -> list[_NewFile]:
+    def check_flags(self) -> None:
         if self._idle:
             needs = {"keep_columns": " without --one-hot", "list_separator": " without --list-column"}
             name = min(self._idle)
@@ -166,79 +147,72 @@ class _Reading:
             raise UsageError(f"{flag(name)} does not apply to the format {formats}{advice}")
         if self._not_found:
             raise UsageError(f"--skip-column names {min(self._not_found.values())}, which no file has")
-        if self._known:
-            first, *others = self._known
-            too = f"; likewise {many(len(others), 'other file')}" if others else ""
-            self._outcome.about(first)(f"skipped, as it is already in {self._table.name}{too}")
-        self._follow_moves()
-        # A file that was given under a new name is not replaced by the one that has taken its place.
-        for new in self._staged if may_replace else ():
-            for old in self._not_given.values():
-                if old.number is not None and old.is_version_of(new.record):
-                    new.replaces = old
-            if not new.replaces and any(_may_be(old, new.record) for old in self._not_given.values()):
-                self._outcome.changed.append(new.staged.path)
-        return self._staged
 
-    def _follow_moves(self) -> None:
-        """A copy of a file does not take its place, while the file is still there."""
+    def write(self, by_file: bool, bars: Progress) -> None:
+        table, outcome, files = self._table, self.outcome, [file for file, _ in self._new]
+        self._note_skipped()
+        if not files:
+            return
+        outcome.files, outcome.rows = len(files), sum(file.rows for file in files)
+        advance = partial(bars.advance, bars.add_task("Loading", total=outcome.rows))
+        afresh = self._options.replace or not table.exists
+        if afresh and table.exists:
+            table.run(SQL["forget"])
+        if table.is_ours:
+            bad_dates.set_apart(
+                files, table, 0 if afresh else table.ask(SQL["rows_loaded"]), outcome.notes.append
+            )
+        fields = fit_table(table, files, outcome.notes.append)
+        if not by_file:
+            table.run(SQL["compare_by"], columns=None)
+        elif table.is_ours and not table.numbers_files():
+            table.add({FILE_COLUMN: "integer"})
+        copier = Copier(table, fields, advance)
+        for (file, record), own in zip(self._new, fields, strict=True):
+            if by_file and not self._options.again:
+                record = self._replacing(file.path, record)
+            table.run(SQL["move"], **record._asdict())
+            number = table.ask(
+                SQL["record"], **record._asdict(), rows=file.rows, numbered=copier.numbers_files
+            )
+            outcome.numbers += [] if number is None else [number]
+            with _blaming(file.path):
+                copier.copy(own, number, outcome.about(file.path))
+        # A job often runs next, before autovacuum has looked at the table.
+        if afresh and table.is_ours:
+            table.run("ANALYZE {table}")
+
+    def _note_skipped(self) -> None:
+        if self._unchanged:
+            first, *others = self._unchanged
+            too = f"; likewise {many(len(others), 'other file')}" if others else ""
+            self.outcome.about(first)(f"skipped, as it is already in {self._table.name}{too}")
         for file in self._skipped:
-            old = self._held[file.digest]
+            old = self._known[file.digest]
+            # A copy of a file does not take its place, while the file is still there.
             if old.path != file.path and (
                 old.path is None
                 or not Path(old.path).exists()
-                or any(old.is_version_of(new.record) and new.record != old for new in self._staged)
+                or any(old.is_version_of(new) and new != old for _, new in self._new)
             ):
-                self._records.move(file)
+                self._table.run(SQL["move"], **file._asdict())
+
+    def _replacing(self, path: Path, new: LoadedFile) -> LoadedFile:
+        """Remove a file's earlier version and take its number, unless that was given under a new name."""
+        for old in self._not_given.values():
+            if old.number is not None and old.is_version_of(new):
+                rows = many(self._table.ask(SQL["remove"], **old._asdict()), "row")
+                self.outcome.about(path)(f"has changed, so it replaces the {rows} that it had")
+                return new._replace(number=old.number)
+        if any(_may_be(old, new) for old in self._not_given.values()):
+            self.outcome.changed.append(path)
+        return new
 
 
-def _may_be(old: HeldFile, new: HeldFile) -> bool:
+def _may_be(old: LoadedFile, new: LoadedFile) -> bool:
     """Whether a file whose rows have no number may be an earlier version. Of some, only the name is known."""
     located = old._replace(path=new.path) if old.path is None and old.name == new.name else old
     return old.number is None and located.is_version_of(new)
-
-
-def _write(
-    connection: Connection,
-    new_files: Sequence[_NewFile],
-    table: Table,
-    held: HeldFiles,
-    by_file: bool,
-    progress: Progress,
-    outcome: Outcome,
-) -> None:
-    files = [new.staged for new in new_files]
-    options = files[0].options
-    outcome.files, outcome.rows = len(files), sum(file.rows for file in files)
-    task = progress.add_task("Loading", total=outcome.rows)
-    afresh = options.replace or not table.exists
-    if options.replace and table.exists:
-        held.forget()
-    if table.is_ours:
-        earlier_rows = 0 if afresh else held.run("rows_loaded").fetchall()[0][0]
-        strays.set_apart(files, table, earlier_rows, outcome.notes.append)
-    fields = match_columns(files, table, options, outcome.notes.append)
-    every_field = [field for group in fields for field in group]
-    fit_table(table, every_field, options, outcome.notes.append)
-    if by_file:
-        held.start_numbering()
-    else:
-        held.run("compare_by", columns=None)
-    columns = {column.name: column for column in table.columns()}
-    last = last_number(table, columns, every_field)
-    for new, group in zip(new_files, fields, strict=True):
-        file, record = new.staged, new.record
-        say, advance = outcome.about(file.path), partial(progress.advance, task)
-        if new.replaces:
-            say(f"has changed, so it replaces the {many(held.remove(new.replaces), 'row')} that it had")
-            record = record._replace(number=new.replaces.number)
-        if (number := held.record(record, file.rows, FILE_COLUMN in columns)) is not None:
-            outcome.numbers.append(number)
-        with _blaming(file.path):
-            last = copy_file(connection, table, columns, group, number, last, say, advance)
-    # A job often runs next, before autovacuum has looked at the table.
-    if afresh and table.is_ours:
-        table.analyze()
 
 
 @contextmanager

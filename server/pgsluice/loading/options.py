@@ -149,7 +149,7 @@ def flag(name: str) -> str:
 
 def flags(options: Mapping[str, Any]) -> str:
     """Options of `load` or of a job, as they would be typed in a shell."""
-    spelled = {character: name for name, character in NAMED_CHARACTERS.items()}
+    names = {character: name for name, character in NAMED_CHARACTERS.items()}
     words: list[str] = []
     for name, value in options.items():
         values: Iterable[object] = [] if value is None else [value]
@@ -161,7 +161,7 @@ def flags(options: Mapping[str, Any]) -> str:
             if isinstance(each, bool):
                 words.append(flag(name if each else f"no_{name}"))
             else:
-                words += [flag(name), spelled.get(str(each), str(each))]
+                words += [flag(name), names.get(str(each), str(each))]
     return " ".join(map(_quoted, words))
 
 

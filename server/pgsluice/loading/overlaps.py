@@ -15,15 +15,15 @@ from typing import Any, NamedTuple
 
 from psycopg import sql
 
-from pgsluice.loading.held import HeldFiles
+from pgsluice.loading.loaded import files_in
 from pgsluice.loading.sheet import FILE_COLUMN
-from pgsluice.loading.table import Table
+from pgsluice.loading.table import SQL, TargetTable
 
 UNNUMBERED = 0
 """Stands for all the files whose rows have no number."""
 
 
-class Lines(NamedTuple):
+class Compared(NamedTuple):
     """The columns that tell whether two baskets are the same."""
 
     key: Sequence[str]
@@ -47,46 +47,41 @@ class Overlap(NamedTuple):
     """The baskets that have the lines of both."""
 
 
-def resolve(held: HeldFiles, table: Table, lines: Lines, fresh: Collection[int]) -> list[Overlap]:
+def resolve(table: TargetTable, by: Compared, fresh: Collection[int]) -> list[Overlap]:
     """Only pairs with one of the `fresh` files change, unless files were last compared by other columns."""
-    if held.run("compare_by", columns=json.dumps([lines.key, lines.time])).fetchone():
-        fresh = [file.number for file in held.all() if file.number is not None]
+    if table.run(SQL["compare_by"], columns=json.dumps([by.key, by.time])).fetchone():
+        fresh = [file.number for file in files_in(table) if file.number is not None]
     if not fresh:
         return []
     columns = _listed([column.name for column in table.columns() if not column.is_generated])
-    restored = [file for (file,) in held.run("restore", files=list(fresh), columns=columns)]
-    key = list(dict.fromkeys([*lines.key, *lines.time] if lines.recurs else lines.key))
+    restored = [file for (file,) in table.run(SQL["restore"], files=list(fresh), columns=columns)]
+    key = list(dict.fromkeys([*by.key, *by.time] if by.recurs else by.key))
     keys = [f"key_{n}" for n in range(len(key))]
     # Rows that were added by hand are of no file.
-    needed = key if any(file.number is None for file in held.all()) else [*key, FILE_COLUMN]
-    query = sql.SQL(
-        "SELECT {key}, coalesce({file}, 0), ctid, ROW({item})::text, ROW({quantity})::text, {time} "
-        "FROM {table} WHERE num_nulls({needed}) = 0"
-    ).format(
+    needed = key if any(file.number is None for file in files_in(table)) else [*key, FILE_COLUMN]
+    parts: dict[str, Any] = {"keys": _listed(keys)}
+    parts["lines"] = sql.SQL(SQL["lines"]).format(
+        **parts,
         key=_listed(key),
         file=sql.Identifier(FILE_COLUMN),
-        item=_listed(lines.item),
-        quantity=_listed(lines.quantity),
-        time=_listed(lines.time[:1]) if lines.time else sql.SQL("NULL::integer"),
+        item=_listed(by.item),
+        quantity=_listed(by.quantity),
+        time=_listed(by.time[:1]) if by.time else sql.SQL("NULL::integer"),
         table=table.identifier,
         needed=_listed(needed),
     )
-    named = sql.SQL("SELECT * FROM ({}) r({}, file, place, item, quantity, time)").format(
-        query, _listed(keys)
-    )
-    parts: dict[str, Any] = {"lines": named, "keys": _listed(keys)}
     found: list[Overlap] = []
     # Once a version has gone, those before and after it are next to each other.
-    while held.run("has_shared_keys", **parts).fetchall()[0][0]:
-        rows = held.run(
-            "supersede",
+    while table.ask(SQL["has_shared_keys"], **parts):
+        rows = table.run(
+            SQL["supersede"],
             **parts,
             key_columns=_listed(key, "r"),
             version_keys=_listed(keys, "v"),
-            order=in_order(held.run("spans", **parts).fetchall()),
+            order=in_order(table.run(SQL["spans"], **parts).fetchall()),
             fresh=[*fresh, *restored],
-            recurs=lines.recurs,
-            has_time=bool(lines.time),
+            recurs=by.recurs,
+            has_time=bool(by.time),
         )
         judged = [Overlap(*row) for row in rows]
         if not any(overlap.superseded_lines for overlap in judged):

@@ -1,17 +1,21 @@
 """Fitting the files' columns to the table's, which is made or widened where `load` may do so."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import chain
+from operator import eq
 from typing import NamedTuple
 
-from pgsluice.errors import PgsluiceError, UsageError
-from pgsluice.loading import spelling
+from pgsluice.errors import PgsluiceError
+from pgsluice.loading import notation
 from pgsluice.loading.forms import Form, widest_of
+from pgsluice.loading.notation import Notation
 from pgsluice.loading.options import NUMBERS, TYPES, Options, Say, widest
-from pgsluice.loading.sheet import FILE_COLUMN, as_written, folded
-from pgsluice.loading.spelling import Spelling
+from pgsluice.loading.sheet import FILE_COLUMN, as_written, folded, positions
 from pgsluice.loading.staging import StagedFile
-from pgsluice.loading.table import Column, Table
+from pgsluice.loading.table import TableColumn, TargetTable
+
+Types = Mapping[str, str | None]
 
 
 class Field(NamedTuple):
@@ -21,21 +25,41 @@ class Field(NamedTuple):
     name: str
     target: str
     """The table's name for it."""
-    spelling: Spelling | None
+    notation: Notation | None
     """None where the format fixes the type."""
 
     def type(self) -> str | None:
-        if self.spelling is None:
+        if self.notation is None:
             return self.file.sheet.types[self.name]
-        type = self.spelling.type()
+        type = self.notation.type()
         declared = self.file.sheet.declared.get(self.file.headings[self.name])
         if declared == "text":
             return "text" if type in (*NUMBERS, "boolean") else type
         return declared or type
 
 
-def match_columns(files: Sequence[StagedFile], table: Table, options: Options, say: Say) -> list[list[Field]]:
-    """Each file's fields. What one column leaves in doubt, its file may settle, or else its other files."""
+def fit_table(table: TargetTable, files: Sequence[StagedFile], say: Say) -> list[list[Field]]:
+    """Make the table or fit it to the files, and with `replace` empty it. Returns each file's fields."""
+    options = files[0].options
+    fields = _fields(files, table, options, say)
+    sources: dict[str, list[Field]] = defaultdict(list)
+    for field in chain(*fields):
+        sources[field.target].append(field)
+    typed = (list(sources)[at] for at in positions(list(sources), options.types, "--type"))
+    chosen = dict(zip(typed, options.types.values(), strict=True))
+    needs = {name: chosen.get(name) or widest_of(map(Field.type, group)) for name, group in sources.items()}
+    if table.exists:
+        new = _alter(table, needs, chosen, options.replace, say)
+    else:
+        table.add(new := needs)
+        say(f"Made {table.name} ({', '.join(f'{column.name} {column.type}' for column in table.columns())})")
+    for name in (name for name in new if name not in chosen):
+        _explain(sources[name], say)
+    return fields
+
+
+def _fields(files: Sequence[StagedFile], table: TargetTable, options: Options, say: Say) -> list[list[Field]]:
+    """Each file's fields. What one column leaves in doubt, its file may tell, or else its other files."""
     columns = [column for column in table.columns() if column.name != FILE_COLUMN]
     known = [column.name for column in columns]
     optional = {column.name for column in columns if column.has_default}
@@ -51,34 +75,31 @@ def match_columns(files: Sequence[StagedFile], table: Table, options: Options, s
         for name, target in names.items():
             written = None
             if profile := file.profiles.get(name):
-                circles = [set(profile.counts), in_file, in_column[target]]
-                decimal = sheet.decimal or options.decimal or spelling.decimal_mark(circles, sheet.has_floats)
-                order = options.date_order or spelling.date_order(circles)
-                written = Spelling(target, profile, decimal, sheet.usual_decimal, order)
+                scopes = [set(profile.counts), in_file, in_column[target]]
+                decimal = sheet.decimal or options.decimal or notation.decimal_mark(scopes, sheet.has_floats)
+                order = options.date_order or notation.date_order(scopes)
+                written = Notation(target, profile, decimal, sheet.usual_decimal, order)
             yield Field(file, name, target, written)
 
     return [list(fields(file, names)) for file, names in zip(files, targets, strict=True)]
 
 
 def _targets(
-    file: StagedFile, known: list[str], optional: set[str], table: Table, say: Say
+    file: StagedFile, known: list[str], optional: set[str], table: TargetTable, say: Say
 ) -> dict[str, str]:
     """The table's name for each of the file's columns. New names are added to `known`."""
     targets: dict[str, str] = {}
     free = list(known)
     # Exact names go first, so that a loose match can't take another column's place.
-    for spell in (lambda name: file.headings[name], str):
-        for name in file.headings:
-            if name not in targets and spell(name) in free:
-                targets[name] = free.pop(free.index(spell(name)))
-    for name in file.headings:
-        if name not in targets and (alike := [other for other in free if folded(other) == folded(name)]):
-            targets[name] = free.pop(free.index(alike[0]))
+    for is_match in (lambda a, b: file.headings[a] == b, eq, lambda a, b: folded(a) == folded(b)):
+        for name in (name for name in file.headings if name not in targets):
+            if alike := [other for other in free if is_match(name, other)]:
+                targets[name] = free.pop(free.index(alike[0]))
 
     new = [name for name in file.headings if name not in targets]
     missing = [name for name in free if name not in optional and name not in map(as_written, known)]
     # With both new and missing columns, it is the wrong file or a renamed column, not a longer export.
-    if set(new) - set(file.strays.values()) and (missing or not table.is_ours or (known and not targets)):
+    if set(new) - set(file.beside.values()) and (missing or not table.is_ours or (known and not targets)):
         raise PgsluiceError(
             f"{file.path}: {table.name} has no column {', '.join(new)} (it has {', '.join(known)}): "
             "rename with --header N --columns a,b,c, leave out with --skip-column, or give another --table"
@@ -89,36 +110,22 @@ def _targets(
     return {name: targets.get(name, name) for name in file.headings}
 
 
-def fit_table(table: Table, fields: Sequence[Field], options: Options, say: Say) -> None:
-    """Make the table, or change it to fit the fields. With `replace`, empty it too."""
-    sources: dict[str, list[Field]] = defaultdict(list)
-    for field in fields:
-        sources[field.target].append(field)
-    chosen = _chosen_types(sources, options)
-    needs = {name: chosen.get(name) or widest_of(map(Field.type, group)) for name, group in sources.items()}
-
-    if not table.exists:
-        table.create(needs)
-        listed = ", ".join(f"{column.name} {column.type}" for column in table.columns())
-        say(f"Made {table.name} ({listed})")
-        for name in (name for name in needs if name not in chosen):
-            _explain(sources[name], say)
-        return
-
+def _alter(table: TargetTable, needs: Types, chosen: Collection[str], replace: bool, say: Say) -> Types:
+    """Returns the columns that are new, or have another type."""
     columns = {column.name: column for column in table.columns()}
     undecided = {name for name, column in columns.items() if column.undecided and needs.get(name)}
     empty = {name for name in undecided if columns[name].type == "text" and not table.has_values(name)}
-    if options.replace:
-        table.empty()
-    changes: dict[str, str] = {}
+    if replace:
+        # After a TRUNCATE, readers would wait, and those with an older snapshot would see no rows at all.
+        table.run("DELETE FROM {table}")
+    added, changes = {name: need for name, need in needs.items() if name not in columns}, {}
     for name, need in needs.items():
-        if name not in columns:
-            table.add(name, need)
+        if name in added:
+            table.add({name: need})
             say(f"Added the column {name} {need or 'text'} to {table.name}")
         elif need:
             old = columns[name]
-            free = name in empty or (name in chosen and options.replace)
-            new = _new_type(table, old, need, free)
+            new = _new_type(table, old, need, free=name in empty or (name in chosen and replace))
             if name in chosen and new != need:
                 raise PgsluiceError(
                     f"{name} is {old.type} in {table.name}: to make it {need}, alter it in SQL"
@@ -126,35 +133,26 @@ def fit_table(table: Table, fields: Sequence[Field], options: Options, say: Say)
             if new != old.type:
                 changes[name] = new
                 say(f"Changed {name} from {old.type} to {new} in {table.name}")
-        if name not in chosen and (name in changes or name not in columns):
-            _explain(sources[name], say)
     if changes:
         table.retype(changes)
     for name in undecided:
-        table.decide(name)
+        table.comment_on(name, None)
+    return added | changes
 
 
-def _new_type(table: Table, column: Column, need: str, free: bool) -> str:
+def _new_type(table: TargetTable, column: TableColumn, need: str, free: bool) -> str:
     # A type that `load` never chooses was somebody's decision.
     if not table.is_ours or column.type not in TYPES or need not in TYPES:
         return column.type
     return need if free else widest(column.type, need)
 
 
-def _chosen_types(sources: Mapping[str, Sequence[Field]], options: Options) -> dict[str, str]:
-    names = {folded(name): name for name in sources}
-    for name in options.types:
-        if folded(name) not in names:
-            raise UsageError(f"--type names {name}, but the columns are {', '.join(sources)}")
-    return {name if name in sources else names[folded(name)]: type for name, type in options.types.items()}
-
-
 def _explain(fields: Sequence[Field], say: Say) -> None:
     for field in fields:
         if (
-            field.spelling
-            and field.type() == field.spelling.type()
-            and (surprise := field.spelling.surprise())
+            field.notation
+            and field.type() == field.notation.type()
+            and (surprise := field.notation.surprise())
         ):
             say(f"{field.file.path}: {surprise}")
             return

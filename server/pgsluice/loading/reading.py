@@ -1,19 +1,15 @@
 """One file, read in the format and shape that the options name."""
 
 import os
-from collections.abc import Iterator
 from contextlib import ExitStack
-from itertools import islice
 from typing import IO, Any, TextIO
-
-import pyarrow as pa
 
 from pgsluice.formats.files import checked_graphs
 from pgsluice.loading import baskets, delimited, foreign, parquet, records, reshaping, workbooks
 from pgsluice.loading.files import File, decoded, format_of, named_format
 from pgsluice.loading.grid import Grid, Layout
 from pgsluice.loading.options import GRAPH_FORMATS, Format, Options, Say
-from pgsluice.loading.sheet import Batch, Sheet
+from pgsluice.loading.sheet import Batch, Sheet, batched
 
 BATCH_GRAPHS = 500
 
@@ -58,8 +54,8 @@ class Reader(ExitStack):
         if options.one_hot:
             return reshaping.from_one_hot(self.table(options, say), options, say)
         if options.list_column:
-            voices = iter((quietly, say))
-            return reshaping.from_lists(lambda: self.table(options, next(voices)), options)
+            fields = reshaping.list_fields(self.table(options), options)
+            return reshaping.from_lists(self.table(options, say), fields, options)
         sheet = self.table(options, say)
         return reshaping.numbered(sheet) if options.number_rows else sheet
 
@@ -100,14 +96,6 @@ class Reader(ExitStack):
 
 def _read_graphs(text: TextIO, format: Format, say: Say) -> Sheet:
     types = {"id": "bigint", "graph": "jsonb" if format is Format.JSON else "text", "text": "text"}
-
-    def batches() -> Iterator[Batch]:
-        graphs = checked_graphs(format.value, text, say)
-        first = 1
-        while chunk := list(islice(graphs, BATCH_GRAPHS)):
-            ids = pa.array(range(first, first + len(chunk)), pa.int64())
-            columns = [ids, *(pa.array(column, pa.string()) for column in zip(*chunk, strict=True))]
-            yield Batch(ids, columns)
-            first += len(chunk)
-
-    return Sheet(list(types), batches(), "graph", types, counter="id", optional=["text"])
+    graphs = batched(enumerate(checked_graphs(format.value, text, say), 1), 2, BATCH_GRAPHS)
+    batches = (Batch(ids, [ids, *columns]) for ids, columns in graphs)
+    return Sheet(list(types), batches, "graph", types, counter="id", optional=["text"])

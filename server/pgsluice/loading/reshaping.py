@@ -1,6 +1,6 @@
 """One-hot tables and lists in a cell, into a row for each item; and numbers for rows that have no key."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ from pgsluice.errors import PgsluiceError, UsageError, many, shown
 from pgsluice.loading import lists, records
 from pgsluice.loading.forms import number_pattern
 from pgsluice.loading.options import Options, Say
-from pgsluice.loading.sheet import Array, Batch, Sheet, column_names, folded
+from pgsluice.loading.sheet import Array, Batch, Sheet, column_names, folded, positions
 from pgsluice.loading.values import cell_text, flattened
 
 BASKET, ROW_NUMBER = "basket", "row_number"
@@ -34,14 +34,10 @@ class Items(NamedTuple):
     columns: list[Array]
 
 
-def positions(headings: Sequence[str], wanted: Iterable[str], flag: str) -> list[int]:
-    """Where the columns that a flag names are."""
-    names = column_names(headings)
-    alike = [folded(name) for name in names]
-    for name in wanted:
-        if folded(name) not in alike:
-            raise UsageError(f"{flag} names {name}, but the columns are {', '.join(names[:30])}")
-    return [names.index(name) if name in names else alike.index(folded(name)) for name in wanted]
+def other_columns(names: Sequence[str], options: Options) -> tuple[list[int], set[int]]:
+    """The places of the columns to keep beside the items, and of all that are no items."""
+    kept = positions(names, options.keep_columns, "--keep-column")
+    return kept, {*kept, *positions(names, options.skip_columns, "--skip-column")}
 
 
 def item_rows(
@@ -58,7 +54,7 @@ def item_rows(
             first += len(lines)
 
     # A column with no heading is named after its place, which is about to change.
-    headings = [sheet.headings[at].strip() or column_names(sheet.headings)[at] for at in kept]
+    headings = [sheet.headings[at].strip() or sheet.names[at] for at in kept]
     *names, counter = column_names([*headings, *added, BASKET])
     old, new = names[: len(headings)], names[len(headings) :]
     types = {name: sheet.types[name] for name in old if name in sheet.types}
@@ -85,8 +81,7 @@ def numbered(sheet: Sheet) -> Sheet:
 
 
 def from_one_hot(sheet: Sheet, options: Options, say: Say) -> Sheet:
-    kept = positions(sheet.headings, options.keep_columns, "--keep-column")
-    others = {*kept, *positions(sheet.headings, options.skip_columns, "--skip-column")}
+    kept, others = other_columns(sheet.names, options)
     places = [at for at in range(len(sheet.headings)) if at not in others]
     names = [sheet.headings[at].strip() for at in places]
     if not names:
@@ -114,7 +109,7 @@ def from_one_hot(sheet: Sheet, options: Options, say: Say) -> Sheet:
             rows, at = np.nonzero(~is_no.to_numpy(zero_copy_only=False)[codes])
             quantities = values.take(codes[rows, at])
             if (wrong := pc.index(pc.match_substring_regex(quantities, QUANTITY), False).as_py()) >= 0:
-                name = column_names(sheet.headings)[places[at[wrong]]]
+                name = sheet.names[places[at[wrong]]]
                 raise PgsluiceError(
                     f"{sheet.unit} {lines[rows[wrong]]} has {shown(quantities[wrong].as_py())} in {name}, "
                     f"which is no yes, no or quantity: mend it, or if it means no, name it with --null; "
@@ -128,12 +123,9 @@ def from_one_hot(sheet: Sheet, options: Options, say: Say) -> Sheet:
     return item_rows(sheet, kept, {"item": "text", "quantity": None}, batches())
 
 
-def from_lists(read: Callable[[], Sheet], options: Options) -> Sheet:
-    """The list's column holds one item in each row. A list of objects gives way to their fields."""
-    sheet = read()
-    (place,) = positions(sheet.headings, [options.list_column or ""], "--list-column")
-    heading = sheet.headings[place]
-    # Objects may differ in their fields, so all are read once to find them.
+def list_fields(sheet: Sheet, options: Options) -> list[str]:
+    """The fields of the objects in a column of lists. Objects may differ, so all are read."""
+    (place,) = positions(sheet.names, [options.list_column or ""], "--list-column")
     fields: dict[str, None] = {}
     for _, baskets in _lists(sheet, place, options):
         found = [element for basket in baskets for element in basket]
@@ -142,7 +134,13 @@ def from_lists(read: Callable[[], Sheet], options: Options) -> Sheet:
         )
         if found and not fields:
             break
-    sheet = read()
+    return list(fields)
+
+
+def from_lists(sheet: Sheet, fields: Sequence[str], options: Options) -> Sheet:
+    """The list's column holds one item in each row. A list of objects gives way to their `fields`."""
+    (place,) = positions(sheet.names, [options.list_column or ""], "--list-column")
+    heading = sheet.headings[place]
     kept = [at for at in range(len(sheet.headings)) if at != place]
 
     def batches() -> Iterator[Items]:

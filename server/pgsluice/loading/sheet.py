@@ -1,7 +1,7 @@
 """What every format is read into: named columns of text, in batches."""
 
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import islice
@@ -10,6 +10,8 @@ from typing import NamedTuple, TypeAlias
 import inflection
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from pgsluice.errors import UsageError
 
 Array: TypeAlias = pa.Array
 
@@ -48,6 +50,10 @@ class Sheet:
     usual_decimal: str | None = "."
     """The mark to assume in 1.234 when no other number tells."""
 
+    @property
+    def names(self) -> list[str]:
+        return column_names(self.headings)
+
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         for lines, columns in self.batches:
             cells = (column.cast(pa.string()).fill_null("").to_pylist() for column in columns)
@@ -64,8 +70,8 @@ def batch_of(rows: Sequence[tuple[int, Sequence[str | None]]], width: int) -> Ba
     return Batch(pa.array(lines, pa.int64()), [pc.list_element(table, at) for at in range(width)])
 
 
-def batched(rows: Iterator[tuple[int, Sequence[str | None]]], width: int) -> Iterator[Batch]:
-    while chunk := list(islice(rows, batch_rows(width))):
+def batched(rows: Iterator[tuple[int, Sequence[str | None]]], width: int, size: int = 0) -> Iterator[Batch]:
+    while chunk := list(islice(rows, size or batch_rows(width))):
         yield batch_of(chunk, width)
 
 
@@ -91,6 +97,22 @@ def column_names(headings: Sequence[str]) -> list[str]:
 def folded(name: str) -> str:
     """What stays of a name whether it is written InvoiceNo, INVOICENO or invoice_no."""
     return column_names([name])[0].replace("_", "")
+
+
+def position(names: Sequence[str], name: str) -> int | None:
+    """Of the column with this name, or else of one that differs only in case and spacing."""
+    alike = (at for at, other in enumerate(names) if name and folded(other) == folded(name))
+    return names.index(name) if name in names else next(alike, None)
+
+
+def positions(names: Sequence[str], wanted: Iterable[str], flag: str) -> list[int]:
+    """Of the columns that a flag names."""
+    found = []
+    for name in wanted:
+        if (at := position(names, name)) is None:
+            raise UsageError(f"{flag} names {name}, but the columns are {', '.join(names[:30])}")
+        found.append(at)
+    return found
 
 
 def as_written(name: str) -> str:

@@ -12,11 +12,10 @@ import pyarrow.compute as pc
 
 from pgsluice.errors import PgsluiceError
 from pgsluice.loading.filling import Filler
-from pgsluice.loading.forms import Profile, are_strays
+from pgsluice.loading.forms import Profile, are_bad_dates
 from pgsluice.loading.options import Options, Say
 from pgsluice.loading.reading import Reader
-from pgsluice.loading.reshaping import positions
-from pgsluice.loading.sheet import Array, Batch, Sheet, column_names, folded
+from pgsluice.loading.sheet import Array, Batch, Sheet, folded, positions
 
 
 @dataclass
@@ -32,17 +31,17 @@ class StagedFile:
     offset: int
     filler: Filler | None = None
     rows: int = 0
-    strays: dict[str, str] = field(default_factory=dict)
+    beside: dict[str, str] = field(default_factory=dict)
     """For a column of dates, the one at the end of `headings` that takes its other values."""
 
     def batches(self) -> Iterator[Batch]:
-        names = [name for name in self.headings if name not in self.strays.values()]
+        names = [name for name in self.headings if name not in self.beside.values()]
         spooled = self._spooled(names)
         for lines, columns in self.filler.filled(spooled, names) if self.filler else spooled:
-            for at in map(names.index, self.strays):
-                is_stray = are_strays(columns[at])
-                columns.append(pc.if_else(is_stray, columns[at], None))
-                columns[at] = pc.if_else(is_stray, None, columns[at])
+            for at in map(names.index, self.beside):
+                is_bad = are_bad_dates(columns[at])
+                columns.append(pc.if_else(is_bad, columns[at], None))
+                columns[at] = pc.if_else(is_bad, None, columns[at])
             yield Batch(lines, columns)
 
     def _spooled(self, names: list[str]) -> Iterator[Batch]:
@@ -65,9 +64,7 @@ def stage(
         # Where columns turn into items, those to skip have gone already.
         reshaped = options.one_hot or reader.holds_baskets(options)
         unwanted = set() if reshaped else set(map(folded, options.skip_columns))
-        kept = {
-            at: name for at, name in enumerate(column_names(sheet.headings)) if folded(name) not in unwanted
-        }
+        kept = {at: name for at, name in enumerate(sheet.names) if folded(name) not in unwanted}
         if not kept:
             raise PgsluiceError("--skip-column leaves no column")
         headings = {name: sheet.headings[at] for at, name in kept.items()}

@@ -19,7 +19,7 @@ def cell_text(value: object) -> str | None:
         return _json(value)
     if isinstance(value, bytes):
         return "\\x" + value.hex()
-    # JSON can spell half a character, which Arrow can't hold.
+    # JSON can hold half a character, which Arrow can't.
     return None if value is None else str(value).encode(errors="backslashreplace").decode()
 
 

@@ -1,4 +1,24 @@
--- forget_dropped: The records of tables that are gone.
+-- table: Whether a relation is an ordinary table, and whether `load` made it.
+SELECT relkind IN ('r', 'p'), c.oid IN (SELECT table_id FROM sluice_internal.loaded_table)
+FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = %s AND relname = %s
+
+-- schema: Where a name finds its table, or else would make it.
+SELECT coalesce((SELECT nspname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+                 WHERE c.oid = to_regclass(quote_ident(%s))), current_schema())
+
+-- columns: Those of a relation, as the fields of a `TableColumn`.
+SELECT a.attname, format_type(a.atttypid, a.atttypmod), format_type(base.id, NULL),
+    CASE WHEN base.id = 'numeric'::regtype AND base.modifier >= 4 THEN (base.modifier - 4) & 2047 END,
+    col_description(a.attrelid, a.attnum) IS NOT DISTINCT FROM %s, a.atthasdef OR a.attidentity <> '', a.attgenerated <> ''
+FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid,
+    LATERAL (SELECT coalesce(nullif(t.typbasetype, 0), t.oid), greatest(t.typtypmod, a.atttypmod)) base (id, modifier)
+WHERE a.attrelid = %s::regclass AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum
+
+-- create: A table, and the note that `load` made it.
+CREATE TABLE {table} ({columns});
+INSERT INTO sluice_internal.loaded_table (table_id) VALUES ({table_id})
+
+-- forget_dropped: The records of tables that are gone, whose ids PostgreSQL may hand out again.
 DELETE FROM sluice_internal.loaded_file WHERE NOT EXISTS (SELECT FROM pg_class WHERE oid = table_id);
 DELETE FROM sluice_internal.loaded_table WHERE NOT EXISTS (SELECT FROM pg_class WHERE oid = table_id);
 DELETE FROM sluice_internal.superseded_row WHERE NOT EXISTS (SELECT FROM pg_class WHERE oid = table_id)
@@ -7,31 +27,25 @@ DELETE FROM sluice_internal.superseded_row WHERE NOT EXISTS (SELECT FROM pg_clas
 DELETE FROM sluice_internal.loaded_file WHERE table_id = {table_id};
 DELETE FROM sluice_internal.superseded_row WHERE table_id = {table_id}
 
--- is_empty: Whether a table has no rows.
-SELECT NOT EXISTS (SELECT FROM {table})
-
 -- files: Those of a table.
 SELECT digest, name, path, number FROM sluice_internal.loaded_file WHERE table_id = {table_id} ORDER BY number, name
 
 -- rows_loaded: How many rows the files of a table had.
 SELECT coalesce(sum(row_count), 0)::bigint FROM sluice_internal.loaded_file WHERE table_id = {table_id}
 
--- has_other_rows: Whether some rows are of no numbered file.
-SELECT EXISTS (SELECT FROM {table} WHERE {file} IS NULL)
-
--- record: A file that is loaded again keeps its number.
+-- record: Note a file, and give the number for its rows. A file that is loaded again keeps its number.
 INSERT INTO sluice_internal.loaded_file AS old (table_id, digest, name, path, row_count, number)
 SELECT {table_id}, {digest}, {name}, {path}, {rows}, CASE WHEN {numbered} THEN coalesce({number}, max(number) + 1, 1) END
 FROM sluice_internal.loaded_file WHERE table_id = {table_id}
 ON CONFLICT (table_id, digest) DO UPDATE SET row_count = old.row_count + excluded.row_count, loaded_at = now()
 RETURNING number
 
--- move: Of a workbook, only the same sheet loses its place.
+-- move: Note where a file is now, and that no other is there. Of a workbook, only the same sheet loses its place.
 UPDATE sluice_internal.loaded_file SET path = CASE digest WHEN {digest} THEN {path} END,
     name = CASE digest WHEN {digest} THEN {name} ELSE name END
 WHERE table_id = {table_id} AND (digest = {digest} OR path = {path} AND substr(digest, 65) = substr({digest}, 65))
 
--- remove: A file and its rows, also those that another file has superseded.
+-- remove: A file and its rows, also those that another file has superseded. It gives their number.
 WITH record AS (DELETE FROM sluice_internal.loaded_file WHERE table_id = {table_id} AND digest = {digest}),
     superseded AS (DELETE FROM sluice_internal.superseded_row WHERE table_id = {table_id} AND file = {number} RETURNING 1),
     own AS (DELETE FROM {table} WHERE {file} = {number} RETURNING 1)
@@ -53,6 +67,12 @@ WITH back AS (
     SELECT {columns} FROM (SELECT r.* FROM back, jsonb_populate_record(NULL::{table}, back.content) r ORDER BY back.id) r
 )
 SELECT DISTINCT file FROM back
+
+-- lines: What the next three compare.
+SELECT * FROM (
+    SELECT {key}, coalesce({file}, 0), ctid, ROW({item})::text, ROW({quantity})::text, {time}
+    FROM {table} WHERE num_nulls({needed}) = 0
+) r({keys}, file, place, item, quantity, time)
 
 -- has_shared_keys: Whether some key is in two files.
 SELECT EXISTS (SELECT FROM ({lines}) line GROUP BY {keys} HAVING min(file) <> max(file))

@@ -39,8 +39,8 @@ def test_findings_are_sentences_and_the_commands_to_try_work(desk, monkeypatch):
     for _, command, *words in commands:
         assert words[:2] == ["--database", "URL"]
         desk.command(command, *words[2:])
-    jobs = desk.db.execute("SELECT kind FROM sluice.jobs ORDER BY job").fetchall()
-    assert jobs == [("up_to_date",), ("fuzzy_up_to_date",)]
+    jobs = desk.db.execute("SELECT kind FROM sluice.jobs WHERE source ~ %s ORDER BY job", [f"{desk.name}$"])
+    assert jobs.fetchall() == [("up_to_date",), ("fuzzy_up_to_date",)]
 
 
 def noise():

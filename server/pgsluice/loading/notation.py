@@ -1,4 +1,4 @@
-"""Settling how a file writes numbers and dates, and rewriting them as PostgreSQL reads them."""
+"""Working out how a file writes numbers and dates, and rewriting them as PostgreSQL reads them."""
 
 import re
 from collections.abc import Mapping, Sequence, Set
@@ -8,7 +8,7 @@ from typing import TypeVar
 import pyarrow.compute as pc
 
 from pgsluice.errors import PgsluiceError
-from pgsluice.loading.forms import SPACERS, Form, Profile, number_pattern
+from pgsluice.loading.forms import SPACERS, Form, Profile, any_match, number_pattern
 from pgsluice.loading.options import MOMENTS, NUMBERS, DateOrder
 from pgsluice.loading.sheet import Array
 
@@ -29,28 +29,28 @@ SERIAL_OF_1970 = 25569
 FIELDS = "^([0-9]{1,2})[-./]([0-9]{1,2})[-./]"
 
 
-def decimal_mark(circles: Sequence[Set[Form]], has_floats: bool) -> str | None:
-    """The mark that the nearest numbers show. `circles` widen from the column itself outwards."""
+def decimal_mark(scopes: Sequence[Set[Form]], has_floats: bool) -> str | None:
+    """The mark that the nearest numbers show. `scopes` has the forms in the column, and then further out."""
     if has_floats:
-        circles = circles[:1] if circles[0].isdisjoint((Form.POINT, Form.POINT_OR_THOUSANDS)) else []
-    return _nearest(MARKS, circles)
+        scopes = scopes[:1] if scopes[0].isdisjoint((Form.POINT, Form.POINT_OR_THOUSANDS)) else []
+    return _nearest(MARKS, scopes)
 
 
-def date_order(circles: Sequence[Set[Form]]) -> DateOrder | None:
+def date_order(scopes: Sequence[Set[Form]]) -> DateOrder | None:
     """As `decimal_mark`, for the order of day and month."""
     # Where a year has two digits, other dates don't show which field it is.
-    return _nearest(ORDERS, circles) if circles[0].isdisjoint(SHORT_YEARS) else None
+    return _nearest(ORDERS, scopes) if scopes[0].isdisjoint(SHORT_YEARS) else None
 
 
-def _nearest(meanings: Mapping[Form, T], circles: Sequence[Set[Form]]) -> T | None:
-    for forms in circles:
+def _nearest(meanings: Mapping[Form, T], scopes: Sequence[Set[Form]]) -> T | None:
+    for forms in scopes:
         if found := [meaning for form, meaning in meanings.items() if form in forms]:
             return found[0] if len(found) == 1 else None
     return None
 
 
 @dataclass(frozen=True)
-class Spelling:
+class Notation:
     """One column of one file, with its conventions as far as they are known."""
 
     name: str
@@ -131,13 +131,13 @@ class Spelling:
             )
 
     def _numbers(self, values: Array, type: str) -> Array:
-        if _any(values, "[^-0-9]" if self.decimal == "," else "[^-0-9.]|.-"):
+        if any_match(values, "[^-0-9]" if self.decimal == "," else "[^-0-9.]|.-"):
             values = _replace(values, ("−", "-"), (r"^\((.+)\)$", r"-\1"), ("^(.+)-$", r"-\1"))
             mark = self.decimal or "."
             plain = _replace(values, (f"[{'.' if mark == ',' else ','}{SPACERS}]", ""), (",", "."))
             # Anything else stays as it is, so that 2.55 never loses its point to become 255.
             values = pc.if_else(pc.match_substring_regex(values, f"^{number_pattern(mark)}$"), plain, values)
-        if type != "numeric" and _any(values, "[.]"):
+        if type != "numeric" and any_match(values, "[.]"):
             values = _replace(values, (r"^([-+]?[0-9]+)\.0*$", r"\1"))
         return values
 
@@ -145,7 +145,7 @@ class Spelling:
         if self.profile.type() in NUMBERS and pc.all(pc.match_substring_regex(values, SERIAL)).as_py():
             seconds = pc.round(pc.multiply(pc.subtract(values.cast("float64"), SERIAL_OF_1970), 86400))
             return seconds.cast("int64").cast("timestamp[s]").cast("string")
-        if not _any(values, "^[0-9]{0,3}[^0-9]|^[0-9]{4}[./]"):
+        if not any_match(values, "^[0-9]{0,3}[^0-9]|^[0-9]{4}[./]"):
             return values
         if self.order is DateOrder.YMD:
             values = _replace(values, (FIELDS + "([0-9]{2})($|[^0-9])", r"\3/\2/\1\4"))
@@ -154,10 +154,6 @@ class Spelling:
             (FIELDS, r"\2/\1/" if self.order is DateOrder.MDY else r"\1/\2/"),
             ("^([0-9]{4})[./]([0-9]{1,2})[./]", r"\1-\2-"),
         )
-
-
-def _any(values: Array, pattern: str) -> bool:
-    return bool(pc.match_substring_regex(values, pattern).true_count)
 
 
 def _replace(values: Array, *rules: tuple[str, str]) -> Array:
