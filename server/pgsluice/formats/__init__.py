@@ -23,7 +23,7 @@ def read_graph(format: str, text: str, **options: Any) -> Graph:
     read: Callable[..., Graph] = import_module(f"{__name__}.{format}").read
     graph = read(text, **options)
     check_size(len(graph.concepts), len(graph.relations))
-    # The text came out of PostgreSQL, so only an escape can spell a character that it can't hold.
+    # The text came out of PostgreSQL, so only an escape can stand for a character that it can't hold.
     if "\\u" in text:
         names = [name for concept in graph.concepts for name in concept if name]
         for name in (*names, *(label for _, label, _ in graph.relations)):

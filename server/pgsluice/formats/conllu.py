@@ -52,7 +52,7 @@ def _sentences(text: str) -> Iterator[list[Word]]:
             for place, word in zip(lines, words, strict=True):
                 if not 0 <= word.head_place < len(words):
                     head = shown(str(word.head_place + 1))
-                    raise GraphError(f"line {place}: the head {head} is not a word of the sentence")
+                    raise GraphError(f"the head {head} is not a word of the sentence", place)
             yield words
             words, lines = [], []
         elif line and not line.startswith("#") and (found := _word(line, number, len(words))):
@@ -67,20 +67,16 @@ def _word(line: str, number: int, place: int) -> Word | None:
     except (ParseException, ValueError):
         row = None
     if row is None or len(row) < len(DEFAULT_FIELDS) or row["id"] is None:
-        raise GraphError(
-            f"line {number}: expected 10 columns split by tabs, with numbers for ID and HEAD, "
-            f"not {shown(line)}"
-        )
+        problem = f"expected 10 columns split by tabs, with numbers for ID and HEAD, not {shown(line)}"
+        raise GraphError(problem, number)
     if isinstance(row["id"], tuple):
         # A multiword range or an empty node, neither of which is a word of the basic tree.
         return None
     if row["id"] != place + 1:
-        raise GraphError(
-            f"line {number}: expected word {place + 1}, not {shown(str(row['id']))} "
-            "(an empty line ends a sentence)"
-        )
+        problem = f"expected word {place + 1}, not {shown(str(row['id']))} (an empty line ends a sentence)"
+        raise GraphError(problem, number)
     if not (row["upos"] and row["deprel"]):
-        raise GraphError(f"line {number}: UPOS or DEPREL is empty")
+        raise GraphError("UPOS or DEPREL is empty", number)
     lemma, tag, role = ("" if row[name] == "_" else row[name] for name in ("lemma", "upos", "deprel"))
     head = row["head"] - 1 if row["head"] else place
     word = Word(row["form"], lemma, tag or "X", role, row["feats"], head, "SpaceAfter=No" in row["misc"])

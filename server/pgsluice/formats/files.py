@@ -24,8 +24,10 @@ _NOT_SPACE = re.compile(r"\S")
 _FIRST_ELEMENT = re.compile(r"\[\s*(\S)")
 _BLANK_LINE = re.compile(r"\n[^\S\n]*\n")
 _METADATA = re.compile(r"^#.*::", re.MULTILINE)
-_AMR_SENTENCE = re.compile(r"^#.*?::snt[ \t](.*?)(?:[ \t]::\w.*)?$", re.MULTILINE)
-_CONLLU_SENTENCE = re.compile(r"^#[ \t]*text[ \t]*=(.*)", re.MULTILINE)
+_SENTENCES = {
+    "penman": re.compile(r"^#.*?::snt[ \t](.*?)(?:[ \t]::\w.*)?$", re.MULTILINE),
+    "conllu": re.compile(r"^#[ \t]*text[ \t]*=(.*)", re.MULTILINE),
+}
 _CONLLU_WORD = re.compile(r"^[^#\n].*", re.MULTILINE)
 
 
@@ -50,12 +52,18 @@ def checked_graphs(format: str, lines: TextIO, say: Callable[[str], None]) -> It
                     read_graph(format, graph)
             except GraphError as error:
                 rejected += 1
-                first = first or _placed(str(error), window.line_of(graph))
+                first = first or f"line {window.line_of(graph) + error.line - 1}: {error.problem}"
             yield graph, sentence
     if rejected * 2 > graphs:
         raise PgsluiceError(f"{first}; {rejected:,} of its {graphs:,} graphs can't be read as {format}")
     if rejected:
         say(f"a job will reject {rejected:,} of its {graphs:,} graphs; {first}")
+
+
+def sentence_in(format: str, graph: str) -> str | None:
+    """What a graph's comments say that it is a parse of."""
+    found = _SENTENCES[format].findall(graph) if format in _SENTENCES else []
+    return " ".join(filter(None, map(str.strip, found))) or None
 
 
 def split_records(lines: TextIO, decoder: json.JSONDecoder, path: str | None = None) -> Iterator[Any]:
@@ -102,14 +110,6 @@ def _window(lines: TextIO) -> Iterator["_Window"]:
         yield window
     except TextError as error:
         raise PgsluiceError(f"line {window.lines_before + error.line}: {error.problem}") from None
-
-
-def _placed(problem: str, start: int) -> str:
-    """A graph's fault, with its line counted from the file's start."""
-    found = re.match(r"line (\d+)(?:, column \d+)?: ", problem)
-    return (
-        f"line {start + int(found[1]) - 1}: {problem[found.end() :]}" if found else f"line {start}: {problem}"
-    )
 
 
 class _Window:
@@ -159,11 +159,6 @@ class _Window:
         return TextError(problem, self.text, self.start)
 
 
-def _sentence(pattern: re.Pattern[str], graph: str) -> str | None:
-    found = pattern.search(graph)
-    return found[1].strip() or None if found else None
-
-
 def _penman(window: _Window) -> Iterator[Piece]:
     def whole(text: str, start: int) -> tuple[int, int] | None:
         opening = skip_penman_comments(text, start)
@@ -176,7 +171,7 @@ def _penman(window: _Window) -> Iterator[Piece]:
         metadata = _METADATA.search(window.text, window.start, opening)
         window.start = metadata.start() if metadata else opening
         graph = window.take(end)
-        yield graph, _sentence(_AMR_SENTENCE, graph)
+        yield graph, sentence_in("penman", graph)
     window.start = skip_penman_comments(window.text, window.start)
     if window.peek():
         raise window.error("this '(' is never closed")
@@ -191,7 +186,7 @@ def _conllu(window: _Window) -> Iterator[Piece]:
             if "\t" not in word[0] and "  " not in word[0]:
                 problem = f"expected a word's columns, split by tabs, not {shown(word[0])}"
                 raise TextError(problem, window.text, start + word.start())
-            yield graph, _sentence(_CONLLU_SENTENCE, graph)
+            yield graph, sentence_in("conllu", graph)
 
 
 def _cgif(window: _Window) -> Iterator[Piece]:

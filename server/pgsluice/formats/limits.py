@@ -14,17 +14,19 @@ TOO_DEEP = f"the graph is nested more than {MAX_DEPTH} levels deep"
 
 
 class GraphError(PgsluiceError):
-    """A graph is malformed or too large."""
+    """A graph is malformed or too large. `files` needs the parts, to count lines from the file's start."""
+
+    def __init__(self, problem: str, line: int | None = None, column: int | None = None) -> None:
+        self.problem, self.line = problem, line or 1
+        place = f"line {line}" + (f", column {column}" if column else "")
+        super().__init__(f"{place}: {problem}" if line else problem)
 
 
 class TextError(GraphError):
-    """A fault at an offset into a text. `files` needs the parts, to count lines from the file's start."""
+    """A fault at an offset into a text."""
 
     def __init__(self, problem: str, text: str, offset: int) -> None:
-        self.problem = problem
-        self.line = text.count("\n", 0, offset) + 1
-        column = offset - text.rfind("\n", 0, offset)
-        super().__init__(f"line {self.line}, column {column}: {problem}")
+        super().__init__(problem, text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset))
 
 
 def check_length(characters: int) -> None:

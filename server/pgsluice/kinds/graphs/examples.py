@@ -1,18 +1,18 @@
-"""The graphs that some patterns cover, as `pgsluice explain` shows them."""
+"""The graphs that some patterns cover, as `pgsluice explain` shows them; and the texts of any graphs."""
 
-import io
-from contextlib import suppress
+from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 from functools import reduce
 from typing import Any
 
 import numpy as np
+import psycopg
+from psycopg import sql
 from psycopg.rows import dict_row
 
-from pgsluice.capture.source import Source, literal
 from pgsluice.database import Connection, queries
-from pgsluice.errors import PgsluiceError
-from pgsluice.formats.files import split_graphs
+from pgsluice.errors import PgsluiceError, UsageError
+from pgsluice.formats.files import sentence_in
 from pgsluice.jobs import Job
 from pgsluice.kinds.base import Model
 from pgsluice.kinds.calendar import calendar_of
@@ -22,8 +22,18 @@ from pgsluice_miners.graphs.sides import shortened
 from pgsluice_miners.options.settings import Thresholds
 
 _SHOWN, _LONGEST = 5, 300
-# Enough of a graph to reach its sentence.
-_READ = 100_000
+# The name by which a filter knows the source, and its columns.
+_SOURCE = """
+    SELECT relname::text, array_agg(attname::text ORDER BY attnum)
+    FROM pg_class c JOIN pg_attribute ON attrelid = c.oid AND attnum > 0 AND NOT attisdropped
+    WHERE c.oid = %(source)s::regclass GROUP BY relname
+"""
+# Enough of a graph to reach its sentence. A filter may end in a comment.
+_TEXTS = """
+    SELECT {key}::text, left({text}::text, 100000) FROM {source} AS {alias}
+    WHERE ({filter}
+    ) AND {key}::text = ANY ($1::text[]) ORDER BY 1
+"""
 
 Rows = list[tuple[Any, ...]]
 
@@ -38,13 +48,14 @@ class Examples:
         if not thresholds.pop("baskets"):
             raise PgsluiceError(f"{job.name} has no graphs")
         members, self._keys = model.members(Thresholds.of(job.kind.name, max_consequent=0, **thresholds))
-        self.members, self._source, self._time_column = members, Source(connection, job), TimeColumn(job)
+        self.members, self._connection, self._job = members, connection, job
+        self._time_column = TimeColumn(job)
         every = members.distinct.tolist()
         known = {
             members.concept(m)[0]: m for m in every if not members.lengths[m] and not members.concept(m)[1]
         }
-        for spell in (members.identity, members.text):
-            known |= {spell(member): member for member in every}
+        for text_of in (members.identity, members.text):
+            known |= {text_of(member): member for member in every}
         self.asked = list(dict.fromkeys(each for name in names for each in self._find(name, known)))
         self.holders = reduce(np.intersect1d, map(members.covers.row, self.asked))
 
@@ -55,13 +66,11 @@ class Examples:
                 return [known[part] for part in parts]
         texts = {self.members.text(known[each]): None for each in get_close_matches(name, known, 8)}
         hint = f" Did you mean: {'; '.join(list(texts)[:5])}?" if texts else ""
-        raise PgsluiceError(
-            f"{self._source.job.name} has no concept, relation or frequent pattern {name}.{hint}"
-        )
+        raise PgsluiceError(f"{self._job.name} has no concept, relation or frequent pattern {name}.{hint}")
 
     def history(self) -> Rows:
         """For each period: its start, the graphs that hold all, all graphs, and the share."""
-        members, connection = self.members, self._source.connection
+        members, connection = self.members, self._connection
         calendar = calendar_of(connection, self._time_column, members.counted.counter.times)
         bounds = np.append(np.searchsorted(members.times, calendar.firsts), members.graphs)
         counts, graphs = np.diff(np.searchsorted(self.holders, bounds)), np.diff(bounds)
@@ -89,26 +98,44 @@ class Examples:
 
     def examples(self) -> Rows:
         """The newest, and among those the shortest: key, time and text."""
-        members, source, holders = self.members, self._source, self.holders
+        members, options, holders = self.members, self._job.options, self.holders
         chosen = holders[np.lexsort((members.graph_sizes[holders], ~members.times[holders]))[:_SHOWN]]
         keys = [self._keys[slot] for slot in members.slots[chosen].tolist()]
-        graph = f"pg_catalog.left({source.job.columns('graph')[0].sql}::text, {_READ})"
-        wanted = f"{source.key_text} = ANY ({literal(keys)}::text[])"
-        texts = dict(source.select(f"SELECT {source.key_text}, {graph} FROM {source.rows()} WHERE {wanted}"))
+        job = {
+            name: getattr(options, name)
+            for name in ("source", "basket_column", "graph_column", "graph_format")
+        }
+        texts = texts_of(self._connection, job | {"filter": options.filter_sql}, keys)
         times = self._time_column.shown(*self._time_column.published(members.times[chosen]))
+        has_time = self._time_column.type is not None
         return [
-            (
-                key,
-                time if self._time_column.type else None,
-                sentence_of(source.job.options.graph_format, texts.get(key) or ""),
-            )
-            for key, time in zip(keys, times, strict=True)
+            (key, at if has_time else None, texts.get(key, "")) for key, at in zip(keys, times, strict=True)
         ]
 
 
+def texts_of(
+    connection: Connection, job: Mapping[str, Any], keys: Collection[str], column: str | None = None
+) -> dict[str, str]:
+    """By key, on one short line: the sentence that a graph gives for itself, or else its text or `column`.
+
+    `job` needs only what `sluice.jobs` shows, so that a reader needs no right but that to the source.
+    """
+    alias, known = connection.execute(_SOURCE, job).fetchall()[0]
+    if column and column not in known:
+        raise UsageError(f"{job['source']} has no column {column!r}; its columns are {', '.join(known)}")
+    named = job["basket_column"]
+    parts = [sql.Identifier(name.strip()) for name in ([named] if named in known else named.split(","))]
+    query = sql.SQL(_TEXTS).format(
+        key=parts[0] if len(parts) == 1 else sql.SQL("ROW({})").format(sql.SQL(", ").join(parts)),
+        text=sql.Identifier(column or job["graph_column"]),
+        source=sql.SQL(job["source"]),
+        alias=sql.Identifier(alias),
+        filter=sql.SQL(job["filter"] or "true"),
+    )
+    # A raw cursor leaves alone any % in the filter.
+    rows = psycopg.RawCursor(connection).execute(query, [list(keys)])
+    return {key: sentence_of("text" if column else job["graph_format"], text) for key, text in rows if text}
+
+
 def sentence_of(format: str, graph: str) -> str:
-    """The sentence that a graph gives for itself, or else its own text, on one short line."""
-    if format in ("penman", "conllu"):
-        with suppress(PgsluiceError):
-            graph = " ".join(text for _, text in split_graphs(format, io.StringIO(graph)) if text) or graph
-    return shortened(" ".join(graph.split()), _LONGEST)
+    return shortened(" ".join((sentence_in(format, graph) or graph).split()), _LONGEST)
