@@ -5,9 +5,8 @@ Run as `uv run --group bench python -m benchmarks.fuzzy`. Prints a table and dra
 
 import csv
 import gzip
-from fractions import Fraction
-from itertools import pairwise, product
-from operator import attrgetter
+from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,12 +14,13 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks import common
+from pgsluice_miners.baskets.index import Index
 from pgsluice_miners.baskets.lines import Lines
-from pgsluice_miners.baskets.tree import Tree
-from pgsluice_miners.core import Strings
+from pgsluice_miners.core import Array, Strings
+from pgsluice_miners.counts.results import ALWAYS
 from pgsluice_miners.incremental.miner import BasketMiner
-from pgsluice_miners.incremental.whole import mine_whole
-from pgsluice_miners.options.settings import Thresholds, TreeOptions
+from pgsluice_miners.options.settings import TREE, Thresholds, TreeOptions
+from pgsluice_miners.trees.tree import tree_of
 
 # Evenly spread over the same quantities, so that only the number of terms differs.
 PEAKS = {2: [1, 13], 3: [1, 7, 13], 5: [1, 4, 7, 10, 13]}
@@ -31,7 +31,7 @@ class Point(NamedTuple):
     nodes: int
     seconds: float
     patterns: int
-    stored_nodes: int
+    own_nodes: int
 
 
 def read(data: Path) -> Lines:
@@ -42,31 +42,24 @@ def read(data: Path) -> Lines:
     return Lines(*(Strings.of(row[column] for row in rows) for column in (0, 1, 3)))
 
 
-def papers_nodes(tree: Tree, minimum: int) -> int:
-    """The paper's tree has the frequent terms alone, and shares a node whatever the degrees."""
-    paths, weights, nodes = tree.paths(np.arange(1, tree.baskets + 1)), tree.header().weight, {}
-    for start, end in pairwise(paths.offsets.tolist()):
-        members, node = paths.values[start:end], 0
-        for member in members[weights[members] >= minimum].tolist():
-            node = nodes.setdefault((node, member), len(nodes) + 1)
-    return len(nodes)
+def papers_nodes(nodes: Array) -> int:
+    """The paper's tree shares a node whatever the degrees."""
+    merged, numbers = [0], dict[tuple[int, int], int]()
+    for parent, member in nodes[["parent", "member"]][1:].tolist():
+        merged.append(numbers.setdefault((merged[parent], member), len(numbers) + 1))
+    return len(numbers)
 
 
 def measure(lines: Lines, count: int, strongest: bool) -> list[Point]:
     options = {"terms": list("abcde"[:count]), "peaks": PEAKS[count], "strongest_only": strongest}
-    miner, thresholds = BasketMiner(TreeOptions.of("fuzzy", **options), margins=None), Thresholds.of("fuzzy")
+    miner = BasketMiner(TreeOptions.of("fuzzy", algorithm=TREE, **options), margins=None)
     miner.replace(Strings.of([]), [lines])
-    (tree,), points = miner.shards.each(attrgetter("tree")), []
+    index, points = Index.of(miner.paths(None, ALWAYS)), []
     for support in SUPPORTS:
-        search = miner.search(thresholds._replace(min_support=Fraction(support)))
-
-        def mine(search=search) -> int:
-            return len(mine_whole(miner.history(None), search))
-
-        best = min(common.seconds(mine) for _ in range(5))
-        points.append(
-            Point(papers_nodes(tree, search.minimum.of(tree.baskets)), best, mine(), tree.node_count())
-        )
+        search = miner.search(Thresholds.of("fuzzy", min_support=support))
+        grow = partial(search.grow, index, minima := search.minima(index))
+        best, nodes = min(common.seconds(grow) for _ in range(5)), tree_of(index, minima, miner.unit)[0].nodes
+        points.append(Point(papers_nodes(nodes), best, len(grow()), len(nodes) - 1))
     return points
 
 
@@ -106,10 +99,13 @@ def main() -> None:
     lines = read(options.data)
     measured = {key: measure(lines, key[1], key[0]) for key in product((True, False), PEAKS)}
     common.print_table(
-        ["`strongest_only`", "Terms", "Stored nodes", *(f"Support {support}" for support in SUPPORTS)],
+        ["`strongest_only`", "Terms", *(f"Support {support}" for support in SUPPORTS)],
         [
-            [*key, f"{points[0].stored_nodes:,}"]
-            + [f"{p.nodes:,} nodes, {1000 * p.seconds:.0f} ms, {p.patterns:,} patterns" for p in points]
+            [*key]
+            + [
+                f"{p.nodes:,} ({p.own_nodes:,}) nodes, {1000 * p.seconds:.0f} ms, {p.patterns:,} patterns"
+                for p in points
+            ]
             for key, points in measured.items()
         ],
     )

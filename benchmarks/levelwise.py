@@ -1,4 +1,4 @@
-"""A level-wise miner of up-to-date patterns, to measure UDP-growth against.
+"""A level-wise miner of up-to-date patterns, to measure ours against.
 
 It joins patterns into candidates, prunes those with a subset that is no pattern, and counts the rest by
 intersecting lists of baskets, with the same compiled, threaded kernel that the product uses for recounts.

@@ -6,20 +6,20 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 
 from benchmarks import common, levelwise
 from pgsluice_miners.baskets.index import Index
-from pgsluice_miners.baskets.tree import Tree
 from pgsluice_miners.core import Array, Ragged, offsets_of, workers
-from pgsluice_miners.itemsets.growth import Growth, grow
+from pgsluice_miners.counts.grown import Grown
+from pgsluice_miners.itemsets import eclat
 from pgsluice_miners.options.min_count import MinCount
+from pgsluice_miners.trees import growth as from_tree
 
 SPARSE = {"retail": "0.0002", "T10I4D100K": "0.0005", "BMS-WebView-2": "0.0003"}
 DENSE = {"mushroom": "0.1", "chess": "0.6", "connect": "0.85"}
-T = TypeVar("T")
 _ROUNDS, _LIMIT = 15, 2_000_000
 
 
@@ -29,18 +29,15 @@ class Measured:
     seconds: dict[str, float]
 
 
-def _with_tree(offsets: Array, items: Array, times: Array, work: Callable[[Index], T]) -> T:
-    """Build the tree, and work on its index. It returns only once the tree is whole."""
-    tree = Tree.build(ids := np.arange(len(times)), Ragged(offsets, items.copy()).crisp())
-    result = work(Index(times, tree.tids(ids)))
-    tree.finish()
-    return result
+def _index(offsets: Array, items: Array, times: Array) -> Index:
+    baskets = Ragged(offsets, items)
+    return Index(times, baskets.transposed(baskets.width).crisp())
 
 
-def _grow(index: Index, minimum: MinCount, max_length: int = 100) -> Growth:
-    return grow(
-        index, minimum.by_position(index.times), np.arange(len(index.tids.offsets)), 1, max_length, _LIMIT
-    )
+def _grow(
+    index: Index, minimum: MinCount, max_length: int = 100, grow: Callable[..., Grown] = eclat.grow
+) -> Grown:
+    return grow(index, minimum.by_position(index.times), np.arange(index.tids.height), 1, max_length, _LIMIT)
 
 
 def _arrays(baskets: list[list[int]]) -> tuple[Array, Array]:
@@ -73,11 +70,11 @@ def frequent(data: Path, name: str, support: str) -> Measured:
         np.zeros(len(baskets), np.int64),
         minimum.of(len(baskets)),
     )
-    index = _with_tree(offsets, items, times, lambda index: index)
+    index = _index(offsets, items, times)
     matrix = csr_matrix((np.ones(len(items), np.bool_), items, offsets))
 
-    def ours() -> Growth:
-        return _with_tree(offsets, items, times, lambda index: _grow(index, minimum))
+    def ours(grow: Callable[..., Grown] = eclat.grow) -> Grown:
+        return _grow(_index(offsets, items, times), minimum, grow=grow)
 
     def pyfim() -> int:
         # It leaves out the itemsets of items that are in every basket.
@@ -87,31 +84,37 @@ def frequent(data: Path, name: str, support: str) -> Measured:
     def rusket_fpgrowth() -> int:
         return len(rusket.fpgrowth(matrix, min_support=(least - 0.5) / len(baskets), method="fpgrowth"))
 
-    if len({len(ours()), pyfim(), rusket_fpgrowth()}) > 1:
-        sys.exit(f"the miners disagree on {name}: {len(ours())}, {pyfim()} and {rusket_fpgrowth()} itemsets")
+    if len(set(found := [len(ours()), len(ours(from_tree.grow)), pyfim(), rusket_fpgrowth()])) > 1:
+        sys.exit(f"the miners disagree on {name}: they find {found} itemsets")
     contestants: dict[str, Callable[[], object]] = {
         "pgsluice": ours,
+        "tree": partial(ours, from_tree.grow),
         "pyfim": lambda: fim.fpgrowth(baskets, supp=-least, report="#"),
     }
     for count in (1, 2) if name in SPARSE else ():
         contestants[f"all on {count}"] = partial(_on_threads, count, ours)
-        contestants[f"growth on {count}"] = partial(_on_threads, count, lambda: _grow(index, minimum))
+        contestants[f"search on {count}"] = partial(_on_threads, count, lambda: _grow(index, minimum))
     return Measured(len(ours()), _best(contestants, _ROUNDS) | _best({"rusket": rusket_fpgrowth}, 3))
 
 
 def up_to_date(data: Path, name: str, support: str) -> list[object]:
-    """A table row for UDP-growth and the level-wise miner, with the basket's number as its time."""
+    """A table row for Eclat, UDP-growth and the level-wise miner, with the basket's number as its time."""
     baskets, minimum = common.fimi(data, name), MinCount(Fraction(support), 20)
-    build = partial(_with_tree, *_arrays(baskets), np.arange(len(baskets)))
-    ours, index = partial(build, lambda index: _grow(index, minimum, 4)), build(lambda index: index)
-    growth, (rows, counts, examined) = ours(), levelwise.mine(index, minimum, 4)
-    found = [
-        {(tuple(row[row >= 0]), count) for row, count in zip(*result, strict=True)}
-        for result in ((growth.rows(), growth.counts()), (rows, counts))
-    ]
-    if found[0] != found[1]:
-        sys.exit(f"UDP-growth and the level-wise miner disagree on {name}")
-    # The level-wise miner gets its lists of baskets for nothing, while ours pays for its tree.
-    best = _best({"ours": ours, "theirs": lambda: levelwise.mine(index, minimum, 4)}, 3)
-    times = f"{best['ours']:.3f} s", f"{best['theirs']:.2f} s", f"{best['theirs'] / best['ours']:.0f}×"
-    return [f"{name} {support}", f"{len(growth):,}", *times, f"{growth.examined:,}", f"{examined:,}"]
+    indexed = partial(_index, *_arrays(baskets), np.arange(len(baskets)))
+    index = indexed()
+    # The level-wise miner gets its tid lists for nothing, while ours pay for theirs.
+    contestants: dict[str, Callable[[], Any]] = {
+        "Eclat": lambda: _grow(indexed(), minimum, 4),
+        "UDP-growth": lambda: _grow(indexed(), minimum, 4, from_tree.grow),
+        "level-wise": lambda: levelwise.mine(index, minimum, 4),
+    }
+    *ours, theirs = (work() for work in contestants.values())
+    results = [*((grown.rows(), grown.counts(), grown.examined) for grown in ours), theirs]
+    found = {
+        frozenset((tuple(row[row >= 0]), count) for row, count in zip(rows, counts, strict=True))
+        for rows, counts, _ in results
+    }
+    if len(found) > 1:
+        sys.exit(f"the up-to-date miners disagree on {name}")
+    times = (f"{took:.3f} s" for took in _best(contestants, 3).values())
+    return [f"{name} {support}", f"{len(ours[0]):,}", *times, *(f"{examined:,}" for *_, examined in results)]

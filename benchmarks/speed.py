@@ -81,9 +81,9 @@ def mining_alone(data: Path) -> list[Target]:
     for name, result in measured.items():
         took = result.seconds
         leads.append(min(took["pyfim"], took["rusket"]) / took["pgsluice"])
-        times = (f"{1000 * took[miner]:,.0f} ms" for miner in ("pgsluice", "pyfim", "rusket"))
+        times = (f"{1000 * took[miner]:,.0f} ms" for miner in ("pgsluice", "tree", "pyfim", "rusket"))
         gains = [
-            took[f"{part} on 1"] / took[f"{part} on 2"] for part in ("growth", "all") if name in mining.SPARSE
+            took[f"{part} on 1"] / took[f"{part} on 2"] for part in ("search", "all") if name in mining.SPARSE
         ]
         threads += [gains] if gains else []
         shown = [f"{gain:.2f}×" for gain in gains] or ["", ""]
@@ -91,16 +91,18 @@ def mining_alone(data: Path) -> list[Target]:
     names = [
         "Set and support",
         "Itemsets",
-        "pgsluice",
+        "Eclat",
+        "FP-growth",
         "pyfim",
         "rusket",
         "Lead",
-        "Two threads: growth",
-        "With the tree",
+        "Two threads: search",
+        "With the tid lists",
     ]
     common.print_table(names, rows)
+    searches = "Eclat", "UDP-growth", "Level-wise"
     common.print_table(
-        ["Set and support", "Patterns", "UDP-growth", "Level-wise", "Lead", "Examined: growth", "Level-wise"],
+        ["Set and support", "Patterns", *searches, *(f"Examined: {name}" for name in searches)],
         [mining.up_to_date(data, name, "0.001") for name in mining.SPARSE],
     )
     growth, whole = map(geometric_mean, zip(*threads, strict=True))
@@ -112,8 +114,8 @@ def mining_alone(data: Path) -> list[Target]:
             2.2,
         ),
         ("The same on the worst set", min(leads), "at least", 1.1),
-        ("Two threads against one on the sparse sets, growth", growth, "at least", 1.6),
-        ("The same, with building the tree", whole, "at least", 1.7),
+        ("Two threads against one on the sparse sets, the search", growth, "at least", 1.6),
+        ("The same, with making the tid lists", whole, "at least", 1.7),
     ]
 
 

@@ -76,7 +76,7 @@ def test_a_wheel_runs_from_a_read_only_folder(folder, empty_url):
         assert "<bdi>oat milk</bdi> has taken off" in (folder / "demo.html").read_text()
 
         # With no home either, there is nowhere to keep a kernel. Numba would refuse to define one.
-        script = "import pgsluice.runs, pgsluice_miners.itemsets.growth as growth; print(growth.__file__)"
+        script = "import pgsluice.runs, pgsluice_miners.itemsets.eclat as eclat; print(eclat.__file__)"
         homeless = run(folder, *MODES_OBEYED, commands / "python", "-c", script, XDG_CACHE_HOME=commands)
         assert homeless.stdout.startswith(str(folder))
 

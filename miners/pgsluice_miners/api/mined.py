@@ -81,8 +81,8 @@ def mined_of(miner: BasketMiner, results: Results, given: Thresholds, to_time: T
         patterns, chosen = _patterns(miner, results, to_time), own.in_force(given)
         rules = _rules(patterns, results, miner.unit)
         return Mined(
-            Records(Pattern, sorted(patterns, key=lambda p: (-p.count, len(p.items), p.items))),
-            Records(Rule, sorted(rules, key=lambda r: (-r.confidence, -r.count, r.antecedent, r.consequent))),
+            Records(Pattern, sorted(patterns, key=lambda p: (-p.count, len(p.items), p.items, p.terms))),
+            Records(Rule, sorted(rules, key=_rule_order)),
             float(results.min_support),
             float(chosen.min_count),
             chosen.max_length,
@@ -100,6 +100,12 @@ def mined_of(miner: BasketMiner, results: Results, given: Thresholds, to_time: T
         window_start=None if miner.window_start == ALWAYS else to_time(miner.window_start),
         segments={name: of_set(own, segments[name], in_segment) for name, own in miner.segments().items()},
     )
+
+
+def _rule_order(rule: Rule) -> tuple[Any, ...]:
+    """No two are equal, so the order in which they were found doesn't show."""
+    sides = rule.antecedent, rule.consequent, rule.antecedent_terms, rule.consequent_terms
+    return -rule.confidence, -rule.count, *sides
 
 
 def _patterns(miner: BasketMiner, results: Results, to_time: ToTime) -> list[Pattern]:

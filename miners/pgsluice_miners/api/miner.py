@@ -32,11 +32,11 @@ class Miner:
     [('tea',), ('milk',), ('milk', 'tea')]
     """
 
-    def __init__(self, kind: str = "frequent", *, max_age: Any = None, **options: Any) -> None:
-        self._miner, self._given = (
-            BasketMiner(TreeOptions.of(kind, **options)),
-            Thresholds.of(kind, **options),
-        )
+    def __init__(
+        self, kind: str = "frequent", *, max_age: Any = None, algorithm: str | None = None, **options: Any
+    ) -> None:
+        self._miner = BasketMiner(TreeOptions.of(kind, algorithm=algorithm, **options))
+        self._given = Thresholds.of(kind, **options)
         self._window = window_of_places(max_age)
         # By key: how many baskets came before it, which is also its time.
         self._places: dict[Hashable, int] = {}

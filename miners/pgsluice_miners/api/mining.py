@@ -29,6 +29,7 @@ def mine(
     cells: Cells = None,
     item_names: Sequence[object] | None = None,
     max_age: Any = None,
+    algorithm: str | None = None,
     **options: Any,
 ) -> Mined:
     """Mine baskets, oldest first: a collection or mapping of them, or the rows of a matrix or frame.
@@ -36,6 +37,7 @@ def mine(
     A basket is a collection of items, or a mapping of items to quantities. `cells` says whether a table's
     cells are "items" or "quantities", where that can't be told; `item_names` names a matrix's columns.
     The options are a job's, from `min_support` to `targets`. A basket's time is its place, from 0.
+    `algorithm` is "eclat", the default, or "tree" for growth from a prefix tree. Both give the same results.
 
     >>> mined = mine([["tea", "milk"], ["tea", "milk", "jam"], ["tea"]], min_support=0.5)
     >>> mined
@@ -47,11 +49,12 @@ def mine(
     [(('tea',), 3.0), (('milk',), 2.0), (('milk', 'tea'), 2.0)]
     """
     if item_names is None and (frame := as_frame(baskets)) is not None:
-        return mine_frame(frame, kind=kind, cells=cells, max_age=max_age, **options)
+        return mine_frame(frame, kind=kind, cells=cells, max_age=max_age, algorithm=algorithm, **options)
     lines, window = lines_of(baskets, cells, item_names), window_of_places(max_age)
     if not (TreeOptions.of(kind, **options).kind.timed or window):
         lines = lines._replace(times=None)
-    return mined_of(*mine_lines(lines, kind, Shape(), window, **options), Thresholds.of(kind, **options), int)
+    miner, results = mine_lines(lines, kind, Shape(), window, algorithm, **options)
+    return mined_of(miner, results, Thresholds.of(kind, **options), int)
 
 
 def mine_frame(
@@ -68,6 +71,7 @@ def mine_frame(
     segment_column: str | None = None,
     cells: Cells = None,
     max_age: Any = None,
+    algorithm: str | None = None,
     **options: Any,
 ) -> Mined:
     """Mine a pandas, Polars or Arrow frame as a job would a table. Rows with a missing value are ignored.
@@ -83,9 +87,8 @@ def mine_frame(
     lines, shape, window, to_time = read_frame(
         table, roles, TreeOptions.of(kind, **options).kind, cells, max_age
     )
-    return mined_of(
-        *mine_lines(lines, kind, shape, window, **options), Thresholds.of(kind, **options), to_time
-    )
+    miner, results = mine_lines(lines, kind, shape, window, algorithm, **options)
+    return mined_of(miner, results, Thresholds.of(kind, **options), to_time)
 
 
 def lines_of(baskets: Any, cells: Cells = None, item_names: Sequence[object] | None = None) -> Lines:
@@ -100,10 +103,11 @@ def mine_lines(
     shape: Shape = Shape(),  # noqa: B008
     window: Window | None = None,
     /,
+    algorithm: str | None = None,
     **options: Any,
 ) -> tuple[BasketMiner, Results]:
     """A miner that holds these lines, and its results as arrays."""
-    miner = BasketMiner(TreeOptions.of(kind, shape, **options), margins=None)
+    miner = BasketMiner(TreeOptions.of(kind, shape, algorithm, **options), margins=None)
     if miner.book and lines.quantities is None and not shape.numbers:
         raise MiningError(f"{kind} needs a quantity_column, or a number in attribute_column")
     miner.shards.each(Shard.stage, None, [lines])

@@ -1,1 +1,1 @@
-"""How baskets are held: read from lines, stored in a prefix tree, and indexed by member."""
+"""How baskets are held: read from lines, and indexed by member."""

@@ -81,14 +81,6 @@ class Ragged(NamedTuple):
         lengths = self.offsets[rows + 1] - self.offsets[rows]
         return Ragged(offsets_of(lengths), self.values[spans(self.offsets[rows], lengths)])
 
-    def copied(self, rows: Array, dtype: type = np.int32) -> "Ragged":
-        """As `take`, but with any degrees, and with values of this type."""
-        offsets = offsets_of(self.offsets[rows + 1] - self.offsets[rows])
-        degrees = np.empty(offsets[-1] if len(self.degrees) else 0, np.uint16)
-        copy = Ragged(offsets, np.empty(offsets[-1], dtype), degrees)
-        workers.map(lambda part: _copy(self, rows, copy, *part), workers.split(len(rows), len(copy.values)))
-        return copy
-
     def between(self, first: int, end: int) -> "Ragged":
         offsets = self.offsets[first : end + 1]
         return Ragged(offsets - offsets[0], self.values[offsets[0] : offsets[-1]])
@@ -103,15 +95,11 @@ class Ragged(NamedTuple):
         values = np.insert(self.values, np.repeat(self.offsets[1:], more.lengths), more.values)
         return Ragged(self.offsets + more.offsets, values)
 
-    def value_counts(self, width: int, picks: Array) -> list[Array]:
-        """How often each value below `width` occurs, in each task's share of the rows `picks`."""
-        parts = self._parts(picks)
-        return workers.map(lambda part: _count_values(self, picks[slice(*part)], width), parts)
-
     def transposed(self, width: int, picks: Array | None = None) -> "Ragged":
         """For each value below `width`, the places in `picks` (default: all rows) that hold it, rising."""
         picks = np.arange(self.height) if picks is None else picks.astype(np.int64, copy=False)
-        free, parts = self.value_counts(width, picks), self._parts(picks)
+        parts = workers.split(len(picks), len(self.values) * len(picks) // max(self.height, 1))
+        free = workers.map(lambda part: _count_values(self, picks[slice(*part)], width), parts)
         result = Ragged.empty(reduce(np.add, free))
         # Each task writes its values before those of the tasks after it, so its counts become its places.
         for counts, end in zip(free[::-1], [result.offsets[1:], *free[:0:-1]], strict=True):
@@ -119,23 +107,10 @@ class Ragged(NamedTuple):
         workers.map(lambda i: _scatter(self, picks, *parts[i], result, free[i]), range(len(parts)))
         return result if len(self.degrees) else Ragged(result.offsets, result.values)
 
-    def _parts(self, picks: Array) -> list[tuple[int, int]]:
-        return workers.split(len(picks), len(self.values) * len(picks) // max(self.height, 1))
-
     def reduced(self, operation: np.ufunc, measure: Array) -> Array:
         """Combine `measure[value]` over each row. No row may be empty."""
         result: Array = operation.reduceat(measure[self.values], self.offsets[:-1])
         return result
-
-
-@lean_kernel
-def _copy(rows: Ragged, picks: Array, copy: Ragged, first: int, last: int) -> None:
-    for place in range(first, last):
-        source, target = np.uint64(rows.offsets[picks[place]]), np.uint64(copy.offsets[place])
-        for i in range(np.uint64(copy.offsets[place + 1] - copy.offsets[place])):
-            copy.values[target + np.uint64(i)] = rows.values[source + np.uint64(i)]
-            if len(copy.degrees):
-                copy.degrees[target + np.uint64(i)] = rows.degrees[source + np.uint64(i)]
 
 
 @kernel

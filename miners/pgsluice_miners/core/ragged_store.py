@@ -6,6 +6,7 @@ import numpy as np
 
 from pgsluice_miners.core.arrays import Array, offsets_of, with_room
 from pgsluice_miners.core.compiling import lean_kernel
+from pgsluice_miners.core.ragged import Ragged
 
 
 class RaggedStore:
@@ -52,6 +53,12 @@ class RaggedStore:
             words = column.strides[0] // 2 if len(column) else 0
             _gather(column.view(np.int16).ravel(), starts, offsets, words, copy.view(np.int16).ravel())
         return offsets, *taken
+
+    def transposed(self, ids: Array, width: int) -> Ragged:
+        """`Ragged(*take(ids)).transposed(width)`, without the copy in between."""
+        # As offsets, these make every other row one of ours. The rows between are never read.
+        bounds = np.column_stack([self.starts[ids], self.starts[ids] + self.sizes[ids]]).ravel()
+        return Ragged(bounds, *self.columns).transposed(width, 2 * np.arange(len(ids)))
 
     def _reserve(self, ids: Array) -> None:
         count = int(ids.max(initial=-1)) + 1

@@ -56,14 +56,6 @@ class Workers:
         tasks = self.task_count(size, each)
         self.map(lambda first: task(*arguments, (first, tasks)), range(tasks))
 
-    def meanwhile(self, task: Callable[[], None], size: int) -> Callable[[], None] | None:
-        """Start a task on `size` entries. Unless it is done at once, returns what waits for it."""
-        if self.task_count(size) == 1:
-            task()
-            return None
-        future = _pool(os.getpid()).submit(task)
-        return lambda: task() if future.cancel() else future.result()
-
 
 # Which pieces of the work a task takes: the first, and the step to the next.
 Stride = tuple[int, int]

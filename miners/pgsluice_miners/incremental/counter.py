@@ -113,7 +113,7 @@ def _prepare(
 ) -> tuple[Array, ...]:
     shard.drop_counter()
     ids, index = shard.indexes[ALL]
-    # The tree may know fewer members than the job, or have room for more.
+    # The shard may know fewer members than the job, or have room for more.
     offsets = index.tids.offsets[np.minimum(np.arange(members + 1), index.tids.height)]
     index = Index(index.times, index.tids._replace(offsets=offsets))
     item_lists = shard.items_of(ids).transposed(items) if shard.grader else None

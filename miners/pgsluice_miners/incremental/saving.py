@@ -1,7 +1,7 @@
 """A shard as named arrays.
 
-Its tree is saved as its baskets, which is a fifth of the size of its nodes. Only what is in use is saved, so
-loading it again reclaims the rest, at a cost in step with the number of lines.
+Only what is in use is saved, so loading it again reclaims the rest, at a cost in step with the number of
+lines.
 """
 
 import numpy as np

@@ -1,7 +1,7 @@
-"""One tree of baskets, with their keys. A job has one or more shards, which number their members alike.
+"""Some baskets, with their keys. A job has one or more shards, which number their members alike.
 
 A change takes three steps, between which the job may decide on what all shards report. `adopt` takes in
-what was read, `admit` says which baskets count, and `write` puts those in the tree. The others are kept
+what was read, `admit` says which baskets count, and `write` stores their members. The others are kept
 aside, so that the window can move without another look at the source.
 """
 
@@ -17,10 +17,9 @@ from pgsluice_miners.baskets.lines import PARTS, Lines
 from pgsluice_miners.baskets.members import NO_NAMES, Names, Numbering
 from pgsluice_miners.baskets.reader import LineReader, sizes_of
 from pgsluice_miners.baskets.returns import Returns
-from pgsluice_miners.baskets.tree import Tree
 from pgsluice_miners.baskets.values import VALUE, sum_by
 from pgsluice_miners.core import Array, Ragged, Strings, checksums, with_room, workers
-from pgsluice_miners.core.arrays import renumbering, resized
+from pgsluice_miners.core.arrays import narrowed, renumbering, resized
 from pgsluice_miners.core.ragged_store import RaggedStore
 from pgsluice_miners.counts.results import ALWAYS, NEVER
 from pgsluice_miners.fuzzy.book import TermBook
@@ -31,7 +30,7 @@ from pgsluice_miners.options.settings import TreeOptions
 # In place of a segment's number: the baskets of all segments and of none.
 ALL = -2
 # Where a basket is.
-_NOWHERE, _TREE, _ASIDE, _COMING = range(4)
+_NOWHERE, _COUNTED, _ASIDE, _COMING = range(4)
 # A table is wasteful if its unused rows pass an eighth of those in use, plus one for every 200 stored lines.
 _WASTE, _LINES_A_SPARE_ROW = 8, 200
 # Waste is measured only after a 32nd of the lines has been dropped, which spreads the cost over the changes.
@@ -78,20 +77,19 @@ def _pieces(ids: Array) -> list[Array]:
 
 class Shard:
     def __init__(self, options: TreeOptions) -> None:
-        self.options, self.reader, self.tree = options, LineReader(options), Tree(np.zeros(0))
+        self.options, self.reader = options, LineReader(options)
         self.grader = Grader(options, self.reader.quantities) if options.kind.fuzzy else None
         self.batches: list[Batch] = []
         self.census = Census()  # of all baskets, whether or not they count
         self._place, self.segments = np.zeros(0, np.uint8), np.zeros(0, np.int32)  # by basket id
-        self._aside, self._values, self._item_paths = (
-            RaggedStore(np.int32, np.int32),
-            RaggedStore(np.int32, VALUE),
-            RaggedStore(np.int32),
-        )
+        # The members of the baskets that count, in the fuzzy kinds with degrees. All are below `_width`.
+        self._counted, self._width = RaggedStore(*[np.uint16] * (2 if self.grader else 1)), 0
+        self._aside, self._values = RaggedStore(np.int32, np.int32), RaggedStore(np.int32, VALUE)
+        self._item_paths = RaggedStore(np.int32)
         self.returns, self.tally = Returns(), NO_TALLY
         self._is_known = np.zeros(0, np.bool_)  # by id: whether it has lines that count, staged ones included
         self._start, self._coming, self._has_aside_news, self._dropped = ALWAYS, NO_BASKETS, False, 0
-        # What has left the tree since the last `write`, while it is no more than `_room` baskets.
+        # What has ceased to count since the last `write`, while it is no more than `_room` baskets.
         self._removed: list[Paths] | None = []
         self._room = 0
         # By segment: the ids by position, and the index, as they were at some moment.
@@ -143,7 +141,7 @@ class Shard:
         if start != self._start or self._has_aside_news:
             doubtful = self._doubtful(start)
             fits, places = self._fit(doubtful, start), self._place[doubtful]
-            leaving = doubtful[~fits & (places == _TREE)]
+            leaving = doubtful[~fits & (places == _COUNTED)]
             contents = self.contents(leaving)
             self._leave(leaving)
             self._set_aside(contents)
@@ -169,31 +167,28 @@ class Shard:
         return self.grader.weigh(self._coming, refitted, len(self.tally.items))
 
     def write(self, book: TermBook | None, moved: Array) -> Written:
-        """Put the admitted baskets in the tree. If the terms have changed, `moved` says for which items."""
-        (ids, contents, _), grader = self._coming, self.grader
+        """Store the admitted baskets. If the terms have changed, `moved` says for which items."""
+        (ids, paths, _), grader = self._coming, self.grader
         self._count(ids, 1)
         others = ids[:0]
         if grader:
             grader.book = book or grader.book
-            # The tally is still that of before, so this passes over the items that are new to the tree.
+            # The tally is still that of before, so this passes over the items that are new.
             moved = moved[self.tally.items[moved] > 0]
             others = np.unique(grader.entries.of_items(moved)[2]).astype(np.int64)
-            others = others[self._place[others] == _TREE]
-            self._unlink(others)
+            others = others[self._place[others] == _COUNTED]
+            self._remove(others)
             paths = grader.paths(self._coming.joined(grader.entries.of_baskets(others)))
             ids = np.append(ids, others)
+            self._counted.put(ids, paths.lengths, paths.values, paths.degrees)
+            self.tally.items[:] = resized(grader.entries.counts, len(self.tally.items))
         else:
-            paths = contents.crisp()
-        self._coming, self._place[ids] = NO_BASKETS, _TREE
-        if self.tree.baskets == 0:
-            self.tree = Tree.build(ids, paths)
-        else:
-            self.tree.insert(ids, paths)
+            self._counted.put(ids, paths.lengths, narrowed(paths.values))
+            np.add.at(self.tally.items, paths.values, 1)
+        self._coming, self._place[ids], self._width = NO_BASKETS, _COUNTED, max(self._width, paths.width)
         is_small = self._removed is not None and len(ids) <= self._room
         change = (Paths.joined(self._removed or []), self.paths(ids)) if is_small else None
-        self._removed, items = [], len(self.tally.items)
-        counts = resized(grader.entries.counts if grader else self.tree.holders, items)
-        self.tally = self.tally._replace(items=counts, ignored=self.reader.ignored_for)
+        self._removed, self.tally = [], self.tally._replace(ignored=self.reader.ignored_for)
         self.tally.left_out[2] = self.returns.baskets
         return Written(self.tally, change, len(others), self._is_wasteful())
 
@@ -202,10 +197,14 @@ class Shard:
         return np.flatnonzero(self._counts_in(segment, slice(len(self.reader.keys))))
 
     def paths(self, ids: Array) -> Paths:
-        if not self.options.shape.has_values:
-            return Paths(self.census.times[ids], self.segments[ids], self.tree.paths(ids), np.zeros(0, VALUE))
-        offsets, members, values = self._values.take(ids)
-        return Paths(self.census.times[ids], self.segments[ids], Ragged(offsets, members).crisp(), values)
+        """A basket's members are in no fixed order."""
+        if self.options.shape.has_values:
+            offsets, members, values = self._values.take(ids)
+            rows = Ragged(offsets, members)
+        else:
+            rows, values = Ragged(*self._counted.take(ids)), np.zeros(0, VALUE)
+        rows = self._with_degrees(rows._replace(values=rows.values.astype(np.int32, copy=False)))
+        return Paths(self.census.times[ids], self.segments[ids], rows, values)
 
     def paths_from(self, segment: int, first: int) -> Paths:
         ids = self.census.between(first, NEVER)
@@ -218,9 +217,10 @@ class Shard:
         stored, values = self._values, None
         if self.options.shape.has_values:
             values = Values(stored.starts[ids], stored.sizes[ids], *stored.columns)
+        tids = self._with_degrees(self._counted.transposed(ids, self._width))
         self.indexes[segment] = (
             ids,
-            Index(self.census.times[ids], self.tree.tids(ids), values),
+            Index(self.census.times[ids], tids, values),
         )
 
     def drop_index(self, segment: int) -> None:
@@ -243,9 +243,7 @@ class Shard:
 
     def items_of(self, ids: Array) -> Ragged:
         """The same without quantities, and in as few bits as will do."""
-        if self.grader:
-            return Ragged(*self.grader.entries.stored.take(ids, 1))
-        return self.tree.members_of(ids)
+        return Ragged(*(self.grader.entries.stored if self.grader else self._counted).take(ids, 1))
 
     def lines_of(self, ids: Array) -> Ragged:
         """The item paths of these baskets' lines."""
@@ -257,7 +255,7 @@ class Shard:
             np.arange(len(self._place), dtype=np.int32) if among is None else among,
             self.options.shape,
         )
-        counted, aside = (ids[self._place[ids] == place] for place in (_TREE, _ASIDE))
+        counted, aside = (ids[self._place[ids] == place] for place in (_COUNTED, _ASIDE))
         baskets = self.contents(counted).joined(self._aside_contents(aside))
         batch = Batch(ids[:0], NO_NAMES, baskets, self.census.times[baskets.ids])
         if shape.has_segments:
@@ -303,7 +301,7 @@ class Shard:
 
     def _replace(self, batch: Batch, roles: Array) -> None:
         dropped, baskets, ids = batch.dropped, batch.baskets, batch.baskets.ids
-        self._leave(dropped[self._place[dropped] == _TREE])
+        self._leave(dropped[self._place[dropped] == _COUNTED])
         self._take_from_aside(dropped[self._place[dropped] == _ASIDE])
         self._count_left_out(there := self.census.among(dropped), -1, self._start)
         self.census.drop(there)
@@ -332,8 +330,11 @@ class Shard:
             self._set_aside(baskets)
             self._has_aside_news = True
 
+    def _with_degrees(self, rows: Ragged) -> Ragged:
+        return rows if self.grader else rows.crisp()
+
     def _counts_in(self, segment: int, ids: Array | slice) -> Array:
-        counts: Array = self._place[ids] == _TREE
+        counts: Array = self._place[ids] == _COUNTED
         return counts if segment == ALL else counts & (self.segments[ids] == segment)
 
     def _doubtful(self, start: int) -> Array:
@@ -352,20 +353,22 @@ class Shard:
         self.tally.left_out[:2] += sign * np.bincount(is_old, minlength=2)
 
     def _leave(self, ids: Array) -> None:
-        """Stop counting baskets of the tree."""
-        self._unlink(ids)
+        """Stop counting these baskets."""
         self._count(ids, -1)
         if self.grader:
             self.grader.drop(ids)
+        else:
+            np.subtract.at(self.tally.items, self.items_of(ids).values, 1)
+        self._remove(ids)
 
-    def _unlink(self, ids: Array) -> None:
+    def _remove(self, ids: Array) -> None:
         if len(ids):
             self._room -= len(ids)
             self._removed = (
                 None if self._removed is None or self._room < 0 else [*self._removed, self.paths(ids)]
             )
             self._dropped += int(self.census.sizes[ids].sum()) + len(ids)
-            self.tree.delete(ids)
+            self._counted.drop(ids)
 
     def _count(self, ids: Array, sign: int) -> None:
         np.add.at(self.tally.segments, self.segments[ids] + 1, sign)
@@ -391,16 +394,13 @@ class Shard:
         return baskets
 
     def _is_wasteful(self) -> bool:
-        counted = int(self.tally.items.sum())
-        lines = counted + int(self.tally.aside.sum())
+        lines = int(self.tally.items.sum() + self.tally.aside.sum())
         if _CHECKS * self._dropped <= lines:
             return False
-        self._dropped, stores = 0, [self._aside, self._values, self._item_paths, self.returns.stored]
+        self._dropped = 0
+        stores = [self._counted, self._aside, self._values, self._item_paths, self.returns.stored]
         # Each table's rows, and how many of them are in use.
-        tables = [
-            (self.tree.entries, int(self.tree.holders.sum())),
-            (len(self.reader.keys), len(self.keys_in_use()[0])),
-        ]
+        tables = [(len(self.reader.keys), len(self.keys_in_use()[0]))]
         if self.grader:
             stores.append(self.grader.entries.stored)
             quantities = [

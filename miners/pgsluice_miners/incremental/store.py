@@ -192,7 +192,7 @@ class BasketStore:
         self._follow(None)
 
     def compact(self) -> None:
-        """Drop all that is not in use, and order the trees by today's counts."""
+        """Drop all that is not in use."""
         decisions = self._decisions(np.flatnonzero(self.tally.items))
         self.shards.each(saving.restage, self.members.strings())
         self._clear()

@@ -4,7 +4,8 @@ An itemset that reaches a count of M among k shards reaches M/k on one of them. 
 that count, and all that any finds is counted on all (Savasere, Omiecinski and Navathe, 1995).
 
 Where M/k is small, chance would fill that list. There, the baskets that hold a few members at a time are
-fetched and mined here, with only the commoner members in them (Li and others, 2008).
+fetched and mined here, with only the commoner members in them (Li and others, 2008). Growth from the tree
+always goes this way, so that its counts come from trees too.
 """
 
 from contextlib import suppress
@@ -24,6 +25,7 @@ from pgsluice_miners.incremental.history import History
 from pgsluice_miners.itemsets.counter import IndexCounter
 from pgsluice_miners.itemsets.counting import totals
 from pgsluice_miners.itemsets.search import Search
+from pgsluice_miners.options.settings import ECLAT
 
 # The least count on one shard at which it is mined there.
 LEAST_ON_A_SHARD = 16
@@ -67,7 +69,7 @@ def _across(history: History, search: Search, margin: int) -> Patterns:
     times = history.timeline[0]
     steps = np.unique(times[:: -max(len(times) // _STEPS, 1)]) if search.timed else np.array([NEVER])
     minima = -((margin - search.minimum.of_each(history.baskets_from(steps))) // history.parts)
-    if len(minima) and minima[-1] >= LEAST_ON_A_SHARD * search.unit:
+    if search.algorithm == ECLAT and len(minima) and minima[-1] >= LEAST_ON_A_SHARD * search.unit:
         with suppress(TooManyResults):
             rows = stack_rows(*history.each(_on_a_shard, search, steps, minima))
             return _counted(history, rows[distinct(Strings.of_rows(rows))[0]], search, margin)

@@ -1,4 +1,4 @@
-"""The second step of `growth`: a depth-first search of one projection, on bitsets, as in Eclat.
+"""The second step of `eclat`: a depth-first search of one projection, on bitsets.
 
 A *perfect extension* of a pattern is a crisp member that occurs wherever the pattern does. Adding it changes
 no count and no lifetime, of that pattern or of a longer one. So it is set aside while those are searched for,
@@ -12,11 +12,9 @@ import numpy as np
 from pgsluice_miners.core import Array, inlined, lean_kernel
 from pgsluice_miners.core.bits import highest, lowest, ones
 from pgsluice_miners.counts.constraints import is_excluded_pair
+from pgsluice_miners.counts.grown import LAST, MEMBER, PARENT, START
 from pgsluice_miners.itemsets.projection import Ranked
 
-# Columns of the table of itemsets. Each is a member added to a parent, which is an earlier row, or -1 for
-# the empty itemset, or -2 - m for the single member m. START and LAST are positions.
-PARENT, MEMBER, START, LAST = range(4)
 # Why `extend` stopped.
 FULL, TOO_LONG = -1, -2
 # Columns that describe a pattern on the search's stack: its last member's column, its row in the table,

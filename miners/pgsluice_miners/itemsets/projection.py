@@ -1,4 +1,4 @@
-"""The first step of `growth`: projecting the baskets of one member, the head, onto commoner members."""
+"""The first step of `eclat`: projecting the baskets of one member, the head, onto commoner members."""
 
 from typing import NamedTuple
 

@@ -1,7 +1,7 @@
 """What to look for in some baskets."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,34 +9,14 @@ import numpy as np
 from pgsluice_miners.baskets.index import Index
 from pgsluice_miners.core import Array, Strings, distinct, sort_rows
 from pgsluice_miners.counts.constraints import Constraints
+from pgsluice_miners.counts.grown import Grown
 from pgsluice_miners.counts.results import Patterns
 from pgsluice_miners.errors import TooManyResults
-from pgsluice_miners.itemsets.growth import Growth, grow
+from pgsluice_miners.itemsets import eclat
 from pgsluice_miners.itemsets.subsets import subsets_of
 from pgsluice_miners.options.min_count import MinCount
 from pgsluice_miners.options.settings import ECLAT
-
-
-@dataclass(frozen=True)
-class _Some(Growth):
-    """Those of a growth's itemsets that are kept."""
-
-    keep: Array
-
-    def __len__(self) -> int:
-        return int(np.count_nonzero(self.keep))
-
-    def counts(self) -> Array:
-        counts: Array = super().counts()[self.keep]
-        return counts
-
-    def positions(self) -> tuple[Array, Array]:
-        first, last = super().positions()
-        return first[self.keep], last[self.keep]
-
-    def rows(self) -> Array:
-        rows: Array = super().rows()[self.keep]
-        return rows
+from pgsluice_miners.trees import growth as from_tree
 
 
 class Search(NamedTuple):
@@ -53,25 +33,27 @@ class Search(NamedTuple):
         """By position, where the index holds all baskets."""
         return self.minimum.by_position(index.times if self.timed else np.zeros(len(index), np.int8))
 
-    def grow(self, index: Index, minima: Array, wanted: Array | None = None) -> Growth:
+    def grow(self, index: Index, minima: Array, wanted: Array | None = None) -> Grown:
         """The itemsets that hold a `wanted` member: by default a target, if there are any."""
-        if wanted is None and self.constraints.targets is not None:
-            wanted = self.constraints.targets[self.items]
-            # Growing from a common target would join each two of thousands of members. Its baskets alone
-            # are mined sooner in the usual order, though that also finds itemsets without it.
-            with suppress(TooManyResults):
-                found = self._replace(constraints=Constraints(self.constraints.excluded_pairs)).grow(
-                    _holding(index, wanted), minima
-                )
-                return _Some(found.parts, found.examined, np.append(wanted, False)[found.rows()].max(axis=1))
-        excluded_pairs = self.constraints.excluded_pairs
-        return grow(index, minima, self.items, self.unit, self.max_length, self.limit, excluded_pairs, wanted)
+        excluded_pairs, targets = self.constraints.excluded_pairs, self.constraints.targets
+        grow = eclat.grow if self.algorithm == ECLAT else from_tree.grow
+        arguments = minima, self.items, self.unit, self.max_length, self.limit, excluded_pairs
+        if wanted is None and targets is not None:
+            wanted = targets[self.items]
+            if self.algorithm == ECLAT:
+                # From a common target, Eclat would join each two of thousands of members. Its baskets alone
+                # are mined sooner in the usual order, though that also finds itemsets without it.
+                with suppress(TooManyResults):
+                    found = grow(_holding(index, wanted), *arguments)
+                    holds = np.append(wanted, False)[found.rows()].any(axis=1)
+                    return replace(found, picks=np.flatnonzero(holds))
+        return grow(index, *arguments, wanted)
 
     def run(self, index: Index, minima: Array, wanted: Array | None = None) -> Patterns:
         """The same, with their lifetimes. One over the whole history starts at the first occurrence."""
-        growth = self.grow(index, minima, wanted)
-        since, last = (index.times[positions] for positions in growth.positions())
-        return Patterns(growth.rows(), growth.counts(), since, last)
+        grown = self.grow(index, minima, wanted)
+        since, last = (index.times[positions] for positions in grown.positions())
+        return Patterns(grown.rows(), grown.counts(), since, last)
 
     def items_of(self, rows: Array) -> Array:
         items: Array = np.append(self.items, -1)[rows]

@@ -30,7 +30,7 @@ def tree(
     format: Annotated[Format, typer.Option("--format", help="dot is for Graphviz.")] = Format.text,
     database: Database = None,
 ) -> None:
-    """Show a job's stored tree: its header table and top levels, or its hierarchy of clusters."""
+    """Show a job's tree: its header table and top levels, or its hierarchy of clusters."""
     from pgsluice.runs.stored import stored_model
 
     with ready_connection(database) as connection, connection.transaction():

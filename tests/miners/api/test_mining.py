@@ -49,6 +49,7 @@ def test_no_baskets_give_no_patterns():
         ({"alpha_cut": 0.5}, "not an option of kind frequent"),
         ({"kind": "fuzzy", "terms": ["a"], "peaks": ["x"]}, "peaks must be finite"),
         ({"support": 0.1}, "no option support"),
+        ({"algorithm": "apriori"}, "algorithm must be one of eclat, tree, not 'apriori'"),
         ({"kind": "graph"}, "kind must be one of"),
         ({"kind": "fuzzy", "terms": ["a", "b"], "peaks": [2, 1]}, "peaks must"),
     ],

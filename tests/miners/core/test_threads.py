@@ -45,10 +45,6 @@ def test_a_few_tasks_do_not_wait_behind_another_threads_queue():
         queue = other.submit(threads.workers.map, slow, range(threads._THREADS + 2))
         assert started.wait(30)
         assert threads.workers.map(abs, [-1, -2, -3]) == [1, 2, 3]
-        done = []
-        if finish := threads.workers.meanwhile(lambda: done.append(1), 10**6):
-            finish()
-        assert done == [1]
         release.set()
         assert all(queue.result())
 

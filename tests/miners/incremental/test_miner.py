@@ -57,7 +57,8 @@ class Shop:
     @property
     def settings(self):
         kind, options = self.options["kind"], {k: v for k, v in self.options.items() if k in MINING_OPTIONS}
-        return TreeOptions.of(kind, self.shape, **options), Thresholds.of(kind, **options)
+        algorithm = self.options.get("algorithm")
+        return TreeOptions.of(kind, self.shape, algorithm, **options), Thresholds.of(kind, **options)
 
     def new_miner(self, margins):
         return BasketMiner(self.settings[0], margins, Shards(self.settings[0], self.shards))

@@ -88,6 +88,13 @@ def test_items_and_quantities_may_outgrow_16_bits():
     assert differences(miner, changed(lines(*many, *few))) == 0
 
 
+def test_members_of_16_bits_make_room_for_a_higher_one():
+    miner = holding("frequent", lines(*((n // 8, n, 1, 0) for n in range(65_536))))
+    miner.replace(Strings.of([]), [lines((-1, 3, 1, 1), (-1, "new", 1, 1))])
+    assert sorted(miner.paths(None, 1).members.values) == [3, 65_536]
+    assert miner.history(None).lengths[[0, 3, 65_535, 65_536]].tolist() == [1, 2, 1, 1]
+
+
 def test_adding_baskets_never_renumbers():
     miner = holding("fuzzy")
     for key in range(100):

@@ -1,4 +1,4 @@
-"""Both ways of growing, on one thread and on several, against a level-wise count."""
+"""Eclat, sparse and dense, and growth from the tree, on one thread and on several, against plain counts."""
 
 from fractions import Fraction
 from itertools import combinations
@@ -11,19 +11,23 @@ from hypothesis import strategies as st
 
 from benchmarks import levelwise
 from pgsluice_miners.baskets.index import Index
-from pgsluice_miners.baskets.tree import Tree
 from pgsluice_miners.core import Ragged, offsets_of, threads
 from pgsluice_miners.errors import TooManyResults
-from pgsluice_miners.itemsets import growth
+from pgsluice_miners.itemsets import eclat
 from pgsluice_miners.options.min_count import MinCount
+from pgsluice_miners.trees import growth as from_tree
+
+each_search = pytest.mark.parametrize(
+    ("grow", "dense"), [(eclat.grow, 0), (eclat.grow, 2), (from_tree.grow, 0)]
+)
 
 
-@pytest.mark.parametrize("dense", [0, 2])
+@each_search
 @pytest.mark.parametrize("small", [0, 10**9])
 @pytest.mark.parametrize("baskets_a_time", [1, 7, 1000])
 @pytest.mark.parametrize("unit", [1, 4])
-def test_growth_equals_a_level_wise_search(monkeypatch, dense, small, baskets_a_time, unit):
-    monkeypatch.setattr(growth, "_DENSE", dense)
+def test_growth_equals_a_level_wise_search(monkeypatch, grow, dense, small, baskets_a_time, unit):
+    monkeypatch.setattr(eclat, "_DENSE", dense)
     monkeypatch.setattr(threads, "_SMALL", small)
     rng = np.random.default_rng(baskets_a_time)
     held = rng.random((700, 14)) < np.linspace(0.02, 0.6, 14) * np.linspace(0.5, 1.5, 700)[:, None]
@@ -31,12 +35,9 @@ def test_growth_equals_a_level_wise_search(monkeypatch, dense, small, baskets_a_
     held = np.column_stack([held, held[:, 9] | held[:, 3], held[:, 12], np.ones(700, bool)])
     members = np.nonzero(held)[1].astype(np.int32)
     paths = Ragged(offsets_of(held.sum(axis=1)), members, rng.integers(1, unit + 1, len(members), np.uint16))
-    tree = Tree.build(np.arange(700), paths)
-    index, minimum = (
-        Index(np.arange(700) // baskets_a_time, tree.tids(np.arange(700))),
-        MinCount(Fraction(unit, 25), 4 * unit),
-    )
-    grown = growth.grow(index, minimum.by_position(index.times), np.arange(17), unit, 6, 10**6)
+    index = Index(np.arange(700) // baskets_a_time, paths.transposed(17))
+    minimum = MinCount(Fraction(unit, 25), 4 * unit)
+    grown = grow(index, minimum.by_position(index.times), np.arange(17), unit, 6, 10**6)
     found, expected = (
         sorted((row[row >= 0].tolist(), count) for row, count in zip(rows, counts, strict=True))
         for rows, counts, *_ in ((grown.rows(), grown.counts()), levelwise.mine(index, minimum, 6))
@@ -45,9 +46,9 @@ def test_growth_equals_a_level_wise_search(monkeypatch, dense, small, baskets_a_
     assert len(found) > 100
 
 
-@pytest.mark.parametrize("dense", [0, 2])
+@each_search
 @given(st.lists(st.sets(st.integers(0, 7)), min_size=1, max_size=6), st.integers(1, 2), st.integers(2, 9))
-def test_a_few_long_baskets_give_each_subset_once(dense, baskets, least, max_length):
+def test_a_few_long_baskets_give_each_subset_once(grow, dense, baskets, least, max_length):
     """Most members are perfect extensions here. The limit allows just the itemsets that there are."""
     expected = [
         (list(itemset), len(places), places[0], places[-1])
@@ -57,10 +58,10 @@ def test_a_few_long_baskets_give_each_subset_once(dense, baskets, least, max_len
     ]
     tids = Ragged.of_lists([list(held) for held in baskets]).transposed(8).crisp()
     index, minima = Index(np.zeros(len(baskets)), tids), np.full(len(baskets), least)
-    with patch.object(growth, "_DENSE", dense):
-        grown = growth.grow(index, minima, np.arange(8), 1, max_length, len(expected))
+    with patch.object(eclat, "_DENSE", dense):
+        grown = grow(index, minima, np.arange(8), 1, max_length, len(expected))
         rows = [row[row >= 0].tolist() for row in grown.rows()]
         assert sorted(zip(rows, grown.counts(), *grown.positions(), strict=True)) == sorted(expected)
         for limit in {len(expected) // 2, len(expected) - 1} if expected else ():
             with pytest.raises(TooManyResults):
-                growth.grow(index, minima, np.arange(8), 1, max_length, limit)
+                grow(index, minima, np.arange(8), 1, max_length, limit)

@@ -1,14 +1,13 @@
-"""UDP-growth (Lin and Hong, 2011): all itemsets that reach their minimum count from some time on.
+"""Eclat (Zaki, 2000), extended to lifetimes and degrees: a depth-first search on tid lists and bitsets.
 
-One algorithm serves every kind. Frequent patterns are the case where all times are equal, and crisp ones the
-case where all degrees are. Pruning is sound because a subset occurs wherever its superset does, to no lower
-degree, so it reaches the minimum count from the same time.
+It finds all itemsets that reach their minimum count from some time on. Frequent patterns are the case where
+all times are equal, and crisp ones the case where all degrees are. Pruning is sound because a subset occurs
+wherever its superset does, to no lower degree, so it reaches the minimum count from the same time.
 
-Each member of the header table is grown from by itself: project the paths that hold it onto the members
-commoner than it, then grow within that projection, on bitsets. Paths are re-sorted by commonness first,
-because on a fuzzy path two members come in either order. Where the data is crisp and dense, each takes
-its bitsets from those of the whole history instead. Projecting costs a step for each pair of frequent members
-in a basket, and each longer candidate a step for every 64 baskets of its rarest member.
+Each member is grown from by itself: project the baskets that hold it onto the members commoner than it, then
+search that projection, on bitsets. Where the data is crisp and dense, each takes its bitsets from those of
+the whole history instead. Projecting costs a step for each pair of frequent members in a basket, and each
+longer candidate a step for every 64 baskets of its rarest member.
 
 Constraints prune the search. An excluded pair is never joined. Targets rank after all other members, so
 growing from them alone finds every itemset that holds one.
@@ -16,17 +15,17 @@ growing from them alone finds every itemset that holds one.
 
 from collections import ChainMap
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from pgsluice_miners.baskets.index import Index
-from pgsluice_miners.core import Array, Ragged, Stride, kernel, sort_rows, stack_rows, workers
+from pgsluice_miners.core import Array, Ragged, Stride, kernel, workers
 from pgsluice_miners.core.arrays import commonest_first
 from pgsluice_miners.counts.constraints import NO_LINKS
+from pgsluice_miners.counts.grown import Grown
 from pgsluice_miners.errors import TooManyResults
 from pgsluice_miners.itemsets.counting import lifetimes
-from pgsluice_miners.itemsets.extension import FULL, LAST, MEMBER, PARENT, START, TOO_LONG, extend
+from pgsluice_miners.itemsets.extension import FULL, TOO_LONG, extend
 from pgsluice_miners.itemsets.projection import (
     Base,
     Ranked,
@@ -43,38 +42,6 @@ _DENSE = 0.25
 _TASKS_A_THREAD = 6
 
 
-@dataclass(frozen=True)
-class Growth:
-    """The itemsets found: for each task, its table (see `extension`) and the counts over the lifetimes."""
-
-    parts: list[tuple[Array, Array]]
-    examined: int  # how many itemsets were counted on the way
-
-    def __len__(self) -> int:
-        return sum(len(counts) for _, counts in self.parts)
-
-    def counts(self) -> Array:
-        return np.concatenate([counts for _, counts in self.parts])
-
-    def positions(self) -> tuple[Array, Array]:
-        """Where each lifetime starts, and where each itemset last occurs."""
-        first, last = (np.concatenate([table[:, at] for table, _ in self.parts]) for at in (START, LAST))
-        return first, last
-
-    def rows(self) -> Array:
-        """The itemsets as a matrix in canonical form."""
-        return stack_rows(*(_rows(table) for table, _ in self.parts))
-
-
-def _rows(table: Array) -> Array:
-    columns, at = [table[:, MEMBER]], table[:, PARENT]
-    while (at != -1).any():
-        inner = np.maximum(at, 0)
-        columns.append(np.where(at >= 0, table[inner, MEMBER], -2 - at))
-        at = np.where(at >= 0, table[inner, PARENT], -1)
-    return sort_rows(np.column_stack(columns))
-
-
 def grow(
     index: Index,
     minima: Array,
@@ -84,7 +51,7 @@ def grow(
     limit: int,
     excluded_pairs: Ragged = NO_LINKS,
     wanted: Array | None = None,
-) -> Growth:
+) -> Grown:
     """Mine an index. `minima` (by position, never rising, above 0) is the count that a lifetime needs.
 
     `items` gives each member's item. With `wanted`, by member, an itemset must hold one of those. Raises
@@ -117,7 +84,7 @@ def grow(
         examined += sum(tried for _, _, tried in grown)
         if sum(len(counts) for _, counts in parts) > limit:
             raise TooManyResults(limit)
-    return Growth(parts, examined)
+    return Grown(parts, examined)
 
 
 def _rank(
