@@ -92,6 +92,11 @@ def draw_terms(path: Path) -> None:
     figure.savefig(path, dpi=90)
 
 
+def _cell(point: Point) -> str:
+    nodes, seconds, patterns, own_nodes = point
+    return f"{nodes:,} nodes ({own_nodes:,} in ours), {1000 * seconds:.0f} ms, {patterns:,} patterns"
+
+
 def main() -> None:
     parser = common.parser(__doc__)
     parser.add_argument("--images", type=Path, default=Path("docs/images"))
@@ -100,14 +105,7 @@ def main() -> None:
     measured = {key: measure(lines, key[1], key[0]) for key in product((True, False), PEAKS)}
     common.print_table(
         ["`strongest_only`", "Terms", *(f"Support {support}" for support in SUPPORTS)],
-        [
-            [*key]
-            + [
-                f"{p.nodes:,} ({p.own_nodes:,}) nodes, {1000 * p.seconds:.0f} ms, {p.patterns:,} patterns"
-                for p in points
-            ]
-            for key, points in measured.items()
-        ],
+        [[*key] + [_cell(p) for p in points] for key, points in measured.items()],
     )
     draw_experiment(measured, options.images / "fuzzy-experiment.png")
     draw_terms(options.images / "terms.png")

@@ -180,7 +180,9 @@ class TermBook:
         self.scale_of[items], self._changed = scales, np.union1d(self._changed, items)
         self.version += len(items)
         at, position = self._positions(scales)
-        names = self._names.add(Strings.of(self._terms[scales[at], position]))
+        # Adding each item's names would make room as if all were new.
+        places, numbers = distinct(words := Strings.of(self._terms[scales[at], position]))
+        names = self._names.add(words.take(places))[numbers]
         self.member_at[items[at], position] = self._members.add(Strings.of_numbers(items[at], names))
 
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Context, Decimal
 from fractions import Fraction
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -18,7 +19,19 @@ from pgsluice_miners.options.shape import ITEM, Shape, folded
 ALGORITHMS = ECLAT, TREE = "eclat", "tree"
 
 
-@dataclass(frozen=True)
+@lru_cache(maxsize=64)
+def _shared(*terms: str) -> tuple[str, ...]:
+    """One tuple for all the items that have these terms."""
+    return terms
+
+
+@lru_cache(maxsize=4096)
+def _peak(text: str) -> Decimal:
+    """Thousands of items share a few peaks. What is no number becomes NaN, which `Scale` refuses."""
+    return Decimal(text, Context(traps=[]))
+
+
+@dataclass(frozen=True, slots=True)
 class Scale:
     """The terms of a quantity. Each is a triangle that is 1 at its peak and 0 at its neighbours'."""
 
@@ -35,8 +48,7 @@ class Scale:
 
     @classmethod
     def of(cls, terms: Iterable[str], peaks: Iterable[object]) -> "Scale":
-        # What is no number becomes NaN, which is then refused.
-        return cls(tuple(terms), tuple(Decimal(str(peak), Context(traps=[])) for peak in peaks))
+        return cls(_shared(*terms), tuple(_peak(str(peak)) for peak in peaks))
 
     def as_json(self) -> list[list[str]]:
         """The two arguments of `of`."""
