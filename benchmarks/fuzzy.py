@@ -19,7 +19,7 @@ from pgsluice_miners.baskets.lines import Lines
 from pgsluice_miners.core import Array, Strings
 from pgsluice_miners.counts.results import ALWAYS
 from pgsluice_miners.incremental.miner import BasketMiner
-from pgsluice_miners.options.settings import TREE, Thresholds, TreeOptions
+from pgsluice_miners.options.settings import Thresholds, TreeOptions
 from pgsluice_miners.trees.tree import tree_of
 
 # Evenly spread over the same quantities, so that only the number of terms differs.
@@ -52,7 +52,7 @@ def papers_nodes(nodes: Array) -> int:
 
 def measure(lines: Lines, count: int, strongest: bool) -> list[Point]:
     options = {"terms": list("abcde"[:count]), "peaks": PEAKS[count], "strongest_only": strongest}
-    miner = BasketMiner(TreeOptions.of("fuzzy", algorithm=TREE, **options), margins=None)
+    miner = BasketMiner(TreeOptions.of("fuzzy", algorithm="tree", **options), margins=None)
     miner.replace(Strings.of([]), [lines])
     index, points = Index.of(miner.paths(None, ALWAYS)), []
     for support in SUPPORTS:

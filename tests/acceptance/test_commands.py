@@ -50,6 +50,7 @@ def test_from_an_empty_database_to_rules_and_back(empty_url, tmp_path):
     assert offer["rule_id"] > 12345
     assert "60 baskets, 3 nodes" in command("tree", "shop").stdout
     assert "no difference" in command("verify", "shop").stdout
+    assert "no difference" in command("verify", "shop", "--algorithm", "tree").stdout
 
     command(
         "job", "set", "shop", "--kind", "fuzzy", "--quantity-column", "quantity", "--reset", "exclude-items"

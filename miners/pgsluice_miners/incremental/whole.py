@@ -25,7 +25,7 @@ from pgsluice_miners.incremental.history import History
 from pgsluice_miners.itemsets.counter import IndexCounter
 from pgsluice_miners.itemsets.counting import totals
 from pgsluice_miners.itemsets.search import Search
-from pgsluice_miners.options.settings import ECLAT
+from pgsluice_miners.options.kinds import Algorithm
 
 # The least count on one shard at which it is mined there.
 LEAST_ON_A_SHARD = 16
@@ -69,7 +69,7 @@ def _across(history: History, search: Search, margin: int) -> Patterns:
     times = history.timeline[0]
     steps = np.unique(times[:: -max(len(times) // _STEPS, 1)]) if search.timed else np.array([NEVER])
     minima = -((margin - search.minimum.of_each(history.baskets_from(steps))) // history.parts)
-    if search.algorithm == ECLAT and len(minima) and minima[-1] >= LEAST_ON_A_SHARD * search.unit:
+    if search.algorithm == Algorithm.ECLAT and len(minima) and minima[-1] >= LEAST_ON_A_SHARD * search.unit:
         with suppress(TooManyResults):
             rows = stack_rows(*history.each(_on_a_shard, search, steps, minima))
             return _counted(history, rows[distinct(Strings.of_rows(rows))[0]], search, margin)

@@ -14,8 +14,8 @@ from pgsluice_miners.counts.results import Patterns
 from pgsluice_miners.errors import TooManyResults
 from pgsluice_miners.itemsets import eclat
 from pgsluice_miners.itemsets.subsets import subsets_of
+from pgsluice_miners.options.kinds import Algorithm
 from pgsluice_miners.options.min_count import MinCount
-from pgsluice_miners.options.settings import ECLAT
 from pgsluice_miners.trees import growth as from_tree
 
 
@@ -27,7 +27,7 @@ class Search(NamedTuple):
     limit: int
     timed: bool  # whether a lifetime may be shorter than the history
     constraints: Constraints = Constraints()
-    algorithm: str = ECLAT
+    algorithm: Algorithm = Algorithm.ECLAT
 
     def minima(self, index: Index) -> Array:
         """By position, where the index holds all baskets."""
@@ -36,11 +36,11 @@ class Search(NamedTuple):
     def grow(self, index: Index, minima: Array, wanted: Array | None = None) -> Grown:
         """The itemsets that hold a `wanted` member: by default a target, if there are any."""
         excluded_pairs, targets = self.constraints.excluded_pairs, self.constraints.targets
-        grow = eclat.grow if self.algorithm == ECLAT else from_tree.grow
+        grow = eclat.grow if self.algorithm == Algorithm.ECLAT else from_tree.grow
         arguments = minima, self.items, self.unit, self.max_length, self.limit, excluded_pairs
         if wanted is None and targets is not None:
             wanted = targets[self.items]
-            if self.algorithm == ECLAT:
+            if self.algorithm == Algorithm.ECLAT:
                 # From a common target, Eclat would join each two of thousands of members. Its baskets alone
                 # are mined sooner in the usual order, though that also finds itemsets without it.
                 with suppress(TooManyResults):

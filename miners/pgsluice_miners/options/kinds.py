@@ -1,6 +1,14 @@
 """The kinds of job. The library, the server and its SQL all take what a kind is from this table."""
 
+from enum import StrEnum
 from typing import NamedTuple
+
+
+class Algorithm(StrEnum):
+    """The ways to search baskets. Their results are the same."""
+
+    ECLAT = "eclat"  # on tid lists and bitsets
+    TREE = "tree"  # by growth from a prefix tree
 
 
 class Kind(NamedTuple):

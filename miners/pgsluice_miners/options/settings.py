@@ -11,12 +11,9 @@ from typing import Any, NamedTuple
 
 from pgsluice_miners.errors import MiningError
 from pgsluice_miners.options.declared import MINING_OPTIONS, Option
-from pgsluice_miners.options.kinds import BASKET_KINDS, KINDS, Kind
+from pgsluice_miners.options.kinds import BASKET_KINDS, KINDS, Algorithm, Kind
 from pgsluice_miners.options.min_count import MinCount
 from pgsluice_miners.options.shape import ITEM, Shape, folded
-
-# The ways to search for patterns: on tid lists and bitsets, or by growth from a prefix tree.
-ALGORITHMS = ECLAT, TREE = "eclat", "tree"
 
 
 @lru_cache(maxsize=64)
@@ -67,7 +64,7 @@ class TreeOptions(NamedTuple):
     alpha_cut: Decimal | None
     fold_items: bool
     shape: Shape
-    algorithm: str
+    algorithm: Algorithm
 
     def key_of(self, name: str) -> str:
         """What is equal for all spellings of a member."""
@@ -88,9 +85,11 @@ class TreeOptions(NamedTuple):
         algorithm: str | None = None,
         **options: Any,
     ) -> "TreeOptions":
-        if algorithm not in (None, *ALGORITHMS):
-            raise MiningError(f"algorithm must be one of {', '.join(ALGORITHMS)}, not {algorithm!r}")
-        values = _checked(kind, options, BASKET_KINDS) | {"algorithm": algorithm or ECLAT}
+        if algorithm not in (None, *Algorithm):
+            raise MiningError(f"algorithm must be one of {', '.join(Algorithm)}, not {algorithm!r}")
+        values = _checked(kind, options, BASKET_KINDS) | {
+            "algorithm": Algorithm(algorithm or Algorithm.ECLAT)
+        }
         terms, peaks = values["terms"], values["peaks"]
         scale = None if terms is None and peaks is None else Scale.of(terms or (), peaks or ())
         values["kind"], values["scale"], values["shape"] = KINDS[kind], scale, shape

@@ -12,6 +12,7 @@ from pgsluice.database import Pool, value
 from pgsluice.errors import PgsluiceError, many
 from pgsluice.terminal.progress import run_showing_progress
 from pgsluice.terminal.streams import printable, say
+from pgsluice_miners.options.kinds import Algorithm
 
 
 def run(
@@ -60,14 +61,25 @@ def run(
         raise typer.Exit(1)
 
 
-def verify(name: JobName, database: Database = None, dask: Dask = None) -> None:
+def verify(
+    name: JobName,
+    algorithm: Annotated[
+        Algorithm | None,
+        typer.Option("--algorithm", help="For baskets. Jobs use eclat, so tree is an independent check."),
+    ] = None,
+    database: Database = None,
+    dask: Dask = None,
+) -> None:
     """Apply pending changes, mine the source afresh in the same snapshot, and compare."""
     from pgsluice.runs import Runner
 
     with Pool(url := ready_url(database)) as pool, cluster(dask, url) as workers:
         with pool.connection() as connection:
             job = jobs.named(connection, name)
-        outcome = run_showing_progress(Runner(pool, workers), job, verify=True, is_last=True)
+        if algorithm and job.kind.graph:
+            raise PgsluiceError(f"--algorithm is for the basket kinds, and {name} is of kind {job.kind.name}")
+        runner = Runner(pool, workers)
+        outcome = run_showing_progress(runner, job, verify=True, algorithm=algorithm, is_last=True)
     if outcome.error:
         raise PgsluiceError(f"{name}: {outcome.error}")
     if not outcome.differences:

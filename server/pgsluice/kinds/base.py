@@ -148,7 +148,7 @@ class Model(ABC):
         """Do again what `last_change` recorded."""
 
     @abstractmethod
-    def afresh(self, source: Source) -> Self:
+    def afresh(self, source: Source, algorithm: str | None) -> Self:
         """A model of the whole source that takes no shortcuts, with this one's terms."""
 
     def basket_query(self, source: Source) -> str | None:

@@ -272,7 +272,9 @@ class Run:
         job = replace(self._job, options=SimpleNamespace(**options))
         with self._connection.transaction(force_rollback=True):
             publication = Publication(self._connection, state["id"], {})
-            fresh = held.model.afresh(Source(self._connection, job, self._request.report))
+            fresh = held.model.afresh(
+                Source(self._connection, job, self._request.report), self._request.algorithm
+            )
             found = fresh.publish(job, publication).columns(job)
             publication.write(self._run_ids[-1], state["events"])
         names = [

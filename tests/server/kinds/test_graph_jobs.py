@@ -222,6 +222,12 @@ def test_the_tree_command_shows_the_hierarchy(shop, url):
     assert f'{child} [label="[document]->(a)->[<\\"x>] (2, cohesion 1)"];' in dot
 
 
+def test_verify_has_no_choice_of_algorithm(shop, url):
+    create(shop, [(1, "{}")])
+    refused = pgsluice("verify", "shop", "--algorithm", "tree", url=url, check=False)
+    assert refused.returncode == 1 and "--algorithm is for the basket kinds" in refused.stderr
+
+
 def test_verify_finds_a_wrong_member(shop):
     create(shop, [(1, PET), (2, PET)], min_support=0.5)
     shop.run()

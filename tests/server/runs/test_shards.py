@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.miners.trees.test_tree_growth import break_node_links
+
 VIEWS = ("patterns", "rules", "items", "insights", "trends", "declines", "timelines", "partners")
 
 
@@ -23,6 +25,17 @@ def test_changing_the_number_costs_one_rebuild_and_changes_no_row(shop):
         assert [shop.run().mode, shop.run().mode] == ["rebuild", "update"]
         assert {view: sorted(shop.rows(view), key=repr) for view in VIEWS} == before
         assert shop.value("SELECT count(*) FROM sluice_internal.snapshot_part") == shop.job().shards == shards
+
+
+@pytest.mark.parametrize(("kind", "shards"), [("frequent", None), ("fuzzy_up_to_date", 3)])
+def test_verify_can_mine_from_the_tree(shop, kind, shards, monkeypatch):
+    shop.table()
+    shop.insert((key, item, 1, key) for key, own in enumerate(["ab", "ac", "bc", "abc"] * 30) for item in own)
+    shop.create(kind=kind, shards=shards)
+    shop.run(verify=True, algorithm="tree")
+    break_node_links(monkeypatch)
+    shop.run(verify=True)
+    assert "pattern" in {table for table, _ in shop.attempt(verify=True, algorithm="tree").differences}
 
 
 @pytest.mark.parametrize("basket", ["smallint", "text", "numeric", "jsonb"])

@@ -38,10 +38,10 @@ class BasketModel(Model):
     built_for = ("shards", *(name for name in MINING_OPTIONS if name not in Thresholds._fields))
     margins: Margins | None = Margins()
 
-    def __init__(self, job: Job, chooses: bool = True) -> None:
+    def __init__(self, job: Job, chooses: bool = True, algorithm: str | None = None) -> None:
         """A model that checks another chooses nothing anew, and takes no shortcuts."""
         self.miner = BasketMiner(
-            TreeOptions.of(job.kind.name, shape_of(job), **job.mining_options),
+            TreeOptions.of(job.kind.name, shape_of(job), algorithm, **job.mining_options),
             self.margins if chooses else None,
         )
         self._attributes, self._labels, self._rejected = Attributes(job), Labels(self.miner), Rejections()
@@ -184,8 +184,8 @@ class BasketModel(Model):
         self._stage(Change.unpacked(arrays))
         self.miner.take_up(arrays, self._notes)
 
-    def afresh(self, source: Source) -> Self:
-        fresh = type(self)(source.job, chooses=False)
+    def afresh(self, source: Source, algorithm: str | None) -> Self:
+        fresh = type(self)(source.job, chooses=False, algorithm=algorithm)
         fresh._attributes = self._attributes
         fresh.attach(self._shards.site)
         fresh._read_whole()

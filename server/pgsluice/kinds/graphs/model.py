@@ -199,7 +199,7 @@ class GraphModel(Model):
         typed = (Row(identity, key, graph and as_graph(graph), *rest) for identity, key, graph, *rest in rows)
         self._replayed += self._note(changed, typed)
 
-    def afresh(self, source: Source) -> Self:
+    def afresh(self, source: Source, algorithm: str | None) -> Self:
         fresh = type(self)(source.job)
         fresh._attributes = self._attributes
         fresh._read_all(source)
