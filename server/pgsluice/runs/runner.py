@@ -164,6 +164,7 @@ class Runner:
 
 
 def _load(connection: Connection, job_id: int) -> jobs.Job:
-    """In a transaction, which lifts the role's timeouts."""
-    with database.transaction(connection, ""):
+    """In a transaction, which lifts the role's timeouts, and ends if this process freezes."""
+    idle = f"SET LOCAL idle_in_transaction_session_timeout = '{leases.SILENCE}s'"
+    with database.transaction(connection, idle):
         return jobs.load(connection, job_id)

@@ -4,13 +4,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from pgsluice import database
+from pgsluice import database, jobs
 from pgsluice.capture.source import Source
 from pgsluice.database import schema
-from pgsluice.runs import Request, Runner
+from pgsluice.runs import Request, Runner, leases
 from pgsluice_miners.baskets.reader import LineReader
 from tests.serving import crash_a_backend
 from tests.shop import Shop
+from tests.support import wait_for
 
 OTHERS = (
     "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity "
@@ -36,6 +37,20 @@ def test_a_connection_lost_at_any_step_counts_the_change_once(ready, moment):
     dead, last = ready.rows("runs", order="run_id")[-2:]
     assert (dead.status, last.status) == ("failed", "ok")
     assert "died or lost its connection" in dead.error
+
+
+def test_a_process_that_freezes_before_its_run_begins_keeps_no_transaction(ready, monkeypatch):
+    idle = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND state ~ 'idle in'"
+
+    def frozen(connection, job_id, load=jobs.load):
+        if connection is not ready.db:
+            wait_for(lambda: not ready.value(idle), timeout=10)
+        return load(connection, job_id)
+
+    ready.restart()
+    monkeypatch.setattr(leases, "SILENCE", 1)
+    monkeypatch.setattr(jobs, "load", frozen)
+    assert "idle-in-transaction timeout" in ready.attempt().error
 
 
 @pytest.mark.parametrize(
