@@ -59,13 +59,12 @@ _TABLES = """
     CREATE TABLE documents (id bigint PRIMARY KEY, body jsonb);
     CREATE TABLE parts (LIKE lines) PARTITION BY RANGE (basket);
     CREATE UNLOGGED TABLE unlogged (LIKE lines);
-    CREATE ROLE meddler;
+    CREATE ROLE meddler LOGIN PASSWORD 'meddler';
     GRANT ALL ON lines, documents TO meddler;
     CREATE ROLE hurried SUPERUSER LOGIN PASSWORD 'hurried'
 """
 # It claims that every table has queued a marker in this transaction.
 _MEDDLING = f"""
-    SET LOCAL ROLE meddler;
     SELECT set_config('pgsluice.marked', string_agg('<' || n || '>', '') || ' ' || txid_current(), true)
     FROM generate_series(1, 20) n;
     SELECT pg_try_advisory_lock({LOCK_BASE} + space, job)
@@ -165,15 +164,17 @@ class Soak:
         Afterwards the servers in the list are killed, and the jobs verified.
         """
         self._set_up(rng)
+        urls = {"meddling": with_database(self._url, "postgres", "meddler", "meddler")}
         clients = [
-            partial(self._write, n, style, random.Random(rng.random())) for n, style in enumerate(WRITERS)
+            (urls.get(style, self._url), partial(self._write, n, style, random.Random(rng.random())))
+            for n, style in enumerate(WRITERS)
         ]
         for step in (self._alter, self._write_others, self._move_partition):
-            clients.append(partial(step, random.Random(rng.random())))
-        clients.append(self._read)
+            clients.append((self._url, partial(step, random.Random(rng.random()))))
+        clients.append((self._url, self._read))
         servers: list[Server] = []
         with ThreadPoolExecutor(len(clients)) as threads:
-            running = [threads.submit(self._keep_at, step) for step in clients]
+            running = [threads.submit(self._keep_at, url, step) for url, step in clients]
             try:
                 yield servers
             finally:
@@ -292,12 +293,12 @@ class Soak:
                         self.faults.append(f"a run held up DDL for over 2 seconds: {blocker}")
             statement.result()
 
-    def _keep_at(self, step: Callable[[Connection], None]) -> None:
+    def _keep_at(self, url: str, step: Callable[[Connection], None]) -> None:
         """Repeat a client's step. Only a crash of the database excuses an error."""
         while not self._over.is_set():
             crashes = self._crashes
             try:
-                with database.connect(self._url) as db:
+                with database.connect(url) as db:
                     while not self._over.is_set():
                         step(db)
             except (psycopg.Error, Unreachable) as error:
