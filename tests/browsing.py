@@ -4,9 +4,8 @@ import csv
 from pathlib import Path
 
 from pgsluice import report
-from tests.support import CHECKOUT
+from tests import programs
 
-AXE = CHECKOUT / "node_modules" / "axe-core" / "axe.min.js"
 # An A4 sheet, less the page's margins.
 WIDTHS = {"laptop": 1280, "phone": 390, "paper": 688}
 
@@ -97,8 +96,7 @@ class Reader:
     def axe_faults(self):
         """All that axe-core finds, serious or not."""
         if not self.page.evaluate("'axe' in window"):
-            assert AXE.exists(), "axe-core is not installed: run `npm install`"
-            self.page.evaluate(AXE.read_text())
+            self.page.evaluate(programs.axe())
         found = self.page.evaluate("axe.run({resultTypes: ['violations']}).then(all => all.violations)")
         return [(fault["id"], fault["nodes"][0]["html"]) for fault in found]
 

@@ -1,18 +1,14 @@
 """Installing a version of the program in an environment of its own."""
 
 import os
-import shutil
 import subprocess
 import sys
-
-import pytest
 
 from tests.support import CHECKOUT
 
 RELEASED = "466f8b2"
 
-UV = os.environ.get("UV") or shutil.which("uv")
-needs_uv = pytest.mark.skipif(not UV, reason="uv is not installed")
+UV = os.environ.get("UV", "uv")
 
 
 def run(folder, *command, check=True, **variables):

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.installing import UV, needs_uv, run
+from tests.installing import UV, run
 from tests.support import CHECKOUT
 
 PACKAGES = ("server", "miners", "migrations")
@@ -27,7 +27,7 @@ frames = pandas.DataFrame(columns), polars.DataFrame(columns)
 print(all(mine(frame) == mined for frame in frames), mined.to_frame("polars").height)
 """
 
-pytestmark = [needs_uv, pytest.mark.xdist_group("installs")]
+pytestmark = pytest.mark.xdist_group("installs")
 
 
 @pytest.fixture(scope="module")

@@ -11,6 +11,7 @@ import pytest
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from pgsluice import database
+from tests import programs
 from tests.serving import refreshed, serving
 from tests.shop import Shop
 from tests.support import pgsluice, wait_for
@@ -18,10 +19,7 @@ from tests.support import pgsluice, wait_for
 
 @pytest.fixture
 def pooled_url(empty_url):
-    program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
-    if program is None:
-        assert not os.environ.get("CI"), "CI must install pgbouncer"
-        pytest.skip("pgbouncer is not installed")
+    program = programs.pgbouncer()
     given = conninfo_to_dict(empty_url)
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -39,7 +37,9 @@ def pooled_url(empty_url):
         user = "nobody" if os.geteuid() == 0 else None
         if user:
             shutil.chown(folder, user)
-        with subprocess.Popen([program, "-q", folder / "pgbouncer.ini"], user=user) as process:
+        with subprocess.Popen(
+            [program.path, "-q", folder / "pgbouncer.ini"], env=program.env, user=user
+        ) as process:
 
             def listens():
                 with socket.socket() as client:

@@ -1,13 +1,13 @@
 """A browser, and the report of one shop that has something of everything."""
 
 import random
-import shutil
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from playwright.sync_api import sync_playwright
 
 from pgsluice import database
+from tests import programs
 from tests.browsing import Reader, write
 from tests.shop import Shop
 from tests.support import disposable_database, with_database
@@ -51,10 +51,10 @@ def lines():
 
 @pytest.fixture(scope="package")
 def browser():
-    program = shutil.which("chromium")
-    assert program, "chromium is not installed"
+    programs.axe()  # Fetching it needs an event loop, and Playwright is about to take this thread's.
+    program = programs.chromium()
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        yield playwright.chromium.launch(executable_path=program.path, env=program.env)
 
 
 @pytest.fixture
