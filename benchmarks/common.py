@@ -14,7 +14,7 @@ from typing import NoReturn
 
 from pgsluice import database
 from pgsluice.database import Connection, schema
-from pgsluice.embedded import Cluster
+from pgsluice.embedded import Instance
 from tests.support import COMMAND, environment, pgsluice
 
 RETAIL = {
@@ -33,10 +33,10 @@ def parser(description: str | None) -> argparse.ArgumentParser:
 
 
 @contextmanager
-def own_cluster() -> Iterator[tuple[Cluster, str]]:
+def own_cluster() -> Iterator[tuple[Instance, str]]:
     """A new server with PostgreSQL's default settings, so commits are durable, and its URL."""
     with tempfile.TemporaryDirectory() as home:
-        cluster = Cluster(Path(home))
+        cluster = Instance(Path(home))
         try:
             schema.migrate(url := cluster.start())
             yield cluster, url

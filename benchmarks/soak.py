@@ -30,7 +30,7 @@ from benchmarks import common
 from benchmarks.forked import Server
 from pgsluice import database, jobs
 from pgsluice.database import Connection
-from pgsluice.embedded import Cluster
+from pgsluice.embedded import Instance
 from pgsluice.errors import Unreachable
 from pgsluice.runs import Request, Runner, leases
 from pgsluice.runs.runner import KEPT_GIVING_WAY
@@ -118,7 +118,7 @@ _FAULT = re.compile(
 class Soak:
     options: ClassVar[dict[str, int]] = {}  # more, for the basket jobs
 
-    def __init__(self, cluster: Cluster, url: str, seed: int, silence: float = leases.SILENCE) -> None:
+    def __init__(self, cluster: Instance, url: str, seed: int, silence: float = leases.SILENCE) -> None:
         self._cluster, self._url, self._seed, self._silence = cluster, url, seed, silence
         self._servers_url = with_database(url, "postgres", "hurried", "hurried")
         self._over, self._numbers = threading.Event(), itertools.count()

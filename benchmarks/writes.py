@@ -20,7 +20,7 @@ from urllib.parse import urlsplit
 
 from benchmarks import common
 from pgsluice import database
-from pgsluice.embedded import Cluster
+from pgsluice.embedded import Instance
 from tests.shop import COLUMNS, call
 from tests.support import disposable_database, environment, wait_for, with_database
 
@@ -37,7 +37,7 @@ SCRIPTS = {
 }
 
 
-def pgbench(cluster: Cluster, script: str, seconds: int, url: str) -> float:
+def pgbench(cluster: Instance, script: str, seconds: int, url: str) -> float:
     """Baskets a second."""
     parts = urlsplit(url)
     where = ["-h", str(parts.hostname), "-p", str(parts.port), "-U", str(parts.username), parts.path[1:]]
@@ -79,7 +79,7 @@ def ratio(before: list[float], after: list[float]) -> float:
     return median(b / a for a, b in zip(before, after, strict=True))
 
 
-def throughput(cluster: Cluster, url: str, others: list[str], rounds: int, seconds: int) -> bool:
+def throughput(cluster: Instance, url: str, others: list[str], rounds: int, seconds: int) -> bool:
     million = "".join(f"{n // 10}\titem {n * 7919 % 5000}\t1\n" for n in range(1_000_000)).encode()
     (one, ten), rows, met = SCRIPTS, [], True
 

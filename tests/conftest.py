@@ -10,7 +10,7 @@ import hypothesis
 import pytest
 
 from pgsluice import database
-from pgsluice.embedded import Cluster
+from pgsluice.embedded import Instance
 from tests.support import CHECKOUT, NO_HOME, disposable_database, with_database
 
 # Numba reads these when first imported. Its cache doesn't record whether a kernel checks bounds.
@@ -55,8 +55,8 @@ def pytest_runtest_setup() -> None:
 
 
 @contextmanager
-def disposable_cluster(home: Path, **settings: str) -> Iterator[Cluster]:
-    cluster = Cluster(home, {"fsync": "off", **settings})
+def disposable_cluster(home: Path, **settings: str) -> Iterator[Instance]:
+    cluster = Instance(home, {"fsync": "off", **settings})
     try:
         yield cluster
     finally:
@@ -109,7 +109,7 @@ def db(url: str) -> Iterator[database.Connection]:
 
 
 @pytest.fixture
-def cluster(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Cluster]:
+def cluster(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Instance]:
     """A running server of the test's own, to restart or replicate from. `start()` gives its URL."""
     with disposable_cluster(tmp_path_factory.mktemp("cluster"), wal_level="logical") as private:
         private.start()

@@ -15,7 +15,7 @@ from psycopg import sql
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from pgsluice import database
-from pgsluice.embedded import Cluster
+from pgsluice.embedded import Instance
 
 T = TypeVar("T")
 
@@ -79,7 +79,7 @@ def restore_dump(home: Path, url: str, target_url: str, *options: str) -> None:
     def client(program: str, address: str, *arguments: str, input: bytes | None = None) -> bytes:
         given = conninfo_to_dict(address)
         env = os.environ | {"PGPASSWORD": given.pop("password", "")}
-        command = [Cluster(home).binaries() / program, "--dbname", make_conninfo(**given), *arguments]
+        command = [Instance(home).binaries() / program, "--dbname", make_conninfo(**given), *arguments]
         return subprocess.run(command, env=env, check=True, stdout=subprocess.PIPE, input=input).stdout
 
     dump = client("pg_dump", url, "--format=custom", *options)

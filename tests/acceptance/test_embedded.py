@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from pgsluice.database import connect
-from pgsluice.embedded import Cluster
+from pgsluice.embedded import Instance
 from pgsluice.errors import PgsluiceError
 from tests.support import pgsluice, with_database
 
@@ -62,7 +62,7 @@ def test_an_awkward_path_works_and_no_folder_is_loosened(mode):
     with tempfile.TemporaryDirectory() as name:
         parent = Path(name)
         parent.chmod(mode)
-        cluster = Cluster(parent / 'Zoë\'s "shop" $HOME' / ("long " * 30), {"fsync": "off"})
+        cluster = Instance(parent / 'Zoë\'s "shop" $HOME' / ("long " * 30), {"fsync": "off"})
         try:
             assert ask(cluster.start(), "SHOW server_encoding") == "UTF8"
             assert stat.S_IMODE(parent.stat().st_mode) == mode
@@ -95,7 +95,7 @@ def test_data_survives_a_crash_a_taken_port_and_a_reused_process_id(cluster):
 def test_a_failed_start_gives_the_cause(cluster, monkeypatch):
     cluster.stop()
     with pytest.raises(PgsluiceError, match=r'did not start.*"wal_level"'):
-        Cluster(cluster.home, {"wal_level": "loud"}).start()
+        Instance(cluster.home, {"wal_level": "loud"}).start()
 
     monkeypatch.setenv("PGSLUICE_POSTGRES_BIN", str(cluster.binaries()))
     (cluster.data / "PG_VERSION").write_text("13\n")

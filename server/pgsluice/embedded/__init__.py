@@ -6,10 +6,10 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
-from pgsluice.embedded.cluster import Cluster
+from pgsluice.embedded.instance import Instance
 from pgsluice.errors import PgsluiceError
 
-__all__ = ["HOME_VARIABLE", "Cluster", "binaries", "home", "start", "stop"]
+__all__ = ["HOME_VARIABLE", "Instance", "binaries", "home", "start", "stop"]
 
 HOME_VARIABLE = "PGSLUICE_HOME"
 
@@ -21,23 +21,23 @@ def home() -> Path:
 
 def start() -> str:
     """Start the server unless it runs, and return its URL."""
-    return _cluster().start()
+    return _instance().start()
 
 
 def stop() -> bool:
     """Stop the server, and tell whether it was running."""
-    return _cluster().stop()
+    return _instance().stop()
 
 
 def binaries() -> Path:
     """The folder of the server's programs, such as psql and pg_dump."""
-    return _cluster().binaries()
+    return _instance().binaries()
 
 
-def _cluster() -> Cluster:
+def _instance() -> Instance:
     if sys.platform == "win32":
         raise PgsluiceError(
             "there is no embedded PostgreSQL on Windows: "
             "name a database with --database or PGSLUICE_DATABASE_URL"
         )
-    return Cluster(home())
+    return Instance(home())

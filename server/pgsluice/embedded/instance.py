@@ -1,4 +1,4 @@
-"""One PostgreSQL cluster in a home folder: making, starting and stopping it."""
+"""One PostgreSQL server in a home folder: making, starting and stopping it."""
 
 import os
 import secrets
@@ -30,7 +30,7 @@ class Postmaster(NamedTuple):
     ready: bool
 
 
-class Cluster:
+class Instance:
     """A server on loopback that outlives the process which starts it.
 
     `settings` are PostgreSQL's own, such as `{"wal_level": "logical"}`, and apply from the next start.
@@ -97,7 +97,7 @@ class Cluster:
             process = psutil.Process(int(lines[0]))
             if process.name() != "postgres" or process.status() == psutil.STATUS_ZOMBIE:
                 return None
-            # Another cluster's process works in another folder. Root in a container may not be let to look.
+            # Another server's process works in another folder. Root in a container may not be let to look.
             with suppress(psutil.AccessDenied):
                 if not self.data.samefile(process.cwd()):
                     return None
@@ -150,7 +150,7 @@ class Cluster:
         self._make_folder()
         password = secrets.token_urlsafe(24)
         _write_secret(self._password, password)
-        # The data gets its name only when whole, so that an interrupted start leaves no half a cluster.
+        # The data gets its name only when whole, so that an interrupted start leaves no half of it.
         draft = self._folder / "draft"
         shutil.rmtree(draft, ignore_errors=True)
         handed = self._folder / "password"
