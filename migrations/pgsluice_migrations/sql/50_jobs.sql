@@ -6,10 +6,14 @@ SELECT id, name, paused, version, filter_sql, plan, generation,
     {{in_force}}
 FROM sluice_internal.job;
 
-CREATE OR REPLACE FUNCTION sluice_internal.job_id(job text)
+-- The id of a job that a role may read. A function with its owner's rights passes on who called it.
+CREATE OR REPLACE FUNCTION sluice_internal.job_id(job text, reader name DEFAULT current_user)
 RETURNS integer LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    found_id integer := (SELECT id FROM sluice_internal.job j WHERE j.name = job_id.job);
+    found_id integer := (
+        SELECT j.id FROM sluice_internal.job j LEFT JOIN sluice_internal.gate g ON g.job_id = j.id
+        WHERE j.name = job AND (has_sequence_privilege(reader, g.sequence, 'SELECT')
+                                OR has_sequence_privilege(reader, 'sluice_internal.every_job'::regclass, 'SELECT')));
 BEGIN
     IF found_id IS NULL THEN
         RAISE undefined_object USING MESSAGE = format('there is no job %L', job);

@@ -55,18 +55,3 @@ WHERE has_table_privilege('sluice_internal.rejected'::regclass, 'SELECT') OR EXI
       ) AND NOT EXISTS (
           SELECT FROM pg_proc WHERE oid = ANY ((j.plan ->> 'functions')::oid[]) AND provolatile <> 'i'
             AND (pronamespace <> 'pg_catalog'::regnamespace OR proname ~ '^(current_|session_|pg_has_|has_)'))));
-
--- The id of a job that this role may read. For a function with its owner's rights, which is told who called it.
-CREATE OR REPLACE FUNCTION sluice_internal.readable_job(job text, reader name)
-RETURNS integer LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    found_id integer := (
-        SELECT j.id FROM sluice_internal.job j LEFT JOIN sluice_internal.gate g ON g.job_id = j.id
-        WHERE j.name = job AND (has_sequence_privilege(reader, 'sluice_internal.every_job'::regclass, 'SELECT')
-                                OR has_sequence_privilege(reader, g.sequence, 'SELECT')));
-BEGIN
-    IF found_id IS NULL THEN
-        RAISE undefined_object USING MESSAGE = format('there is no job %L', job);
-    END IF;
-    RETURN found_id;
-END $$;

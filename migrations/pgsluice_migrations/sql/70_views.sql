@@ -154,7 +154,7 @@ FROM sluice_internal.readable_rule_event e JOIN sluice_internal.published j USIN
 -- See `82_baskets.sql` for why these are two.
 CREATE OR REPLACE FUNCTION sluice_internal.leading_rules(job text, reader name)
 RETURNS bigint[] LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-    SELECT coalesce(leading_rules, '{}') FROM sluice_internal.readable_job(job, reader) wanted
+    SELECT coalesce(leading_rules, '{}') FROM sluice_internal.job_id(job, reader) wanted
     LEFT JOIN sluice_internal.result_set ON job_id = wanted AND segment IS NULL
 $$;
 

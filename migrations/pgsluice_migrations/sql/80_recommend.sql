@@ -29,7 +29,7 @@ LANGUAGE plpgsql STABLE SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan
 SET jit = off SET enable_seqscan = off SET enable_bitmapscan = off AS $$
 DECLARE
-    wanted integer := sluice_internal.readable_job(job, reader);
+    wanted integer := sluice_internal.job_id(job, reader);
     j record;
     known bigint[]; -- the ids of the basket's items, the commonest first
 BEGIN

@@ -8,7 +8,7 @@
 CREATE OR REPLACE FUNCTION sluice_internal.basket_reading(job text, reader name)
 RETURNS jsonb LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    wanted integer := sluice_internal.readable_job(job, reader);
+    wanted integer := sluice_internal.job_id(job, reader);
     r record;
 BEGIN
     SELECT k.graph, s.basket_query AS query, p.max_basket_size, j.filter_path, coalesce(j.timezone, 'UTC') AS zone,
