@@ -283,6 +283,8 @@ def test_a_change_that_the_old_triggers_missed_is_found(old):
 def test_rights_stay_and_readers_get_the_new_views(old, roles, server_url):
     rules = old.value("SELECT count(*) FROM sluice.rules")
     schema.migrate(old.admin_url)
+    # The first release stored no partners to recommend.
+    old.run("frequent")
     with database.connect(url_of(roles["indirect"], server_url, old.db.info.dbname)) as indirect:
         assert len(indirect.execute("TABLE my_rules").fetchall()) == rules
         call(old.db, "grant_read", roles["indirect"], job="graph")

@@ -11,6 +11,9 @@ SCHEMA = "sluice_internal"
 
 
 def upgrade() -> None:
+    # A dump of this revision without its rows has the tables, and no record of the revision.
+    if sa.inspect(op.get_bind()).has_table("job", SCHEMA):
+        return
     op.create_table(
         "change",
         sa.Column("job_id", sa.Integer(), nullable=False),

@@ -117,7 +117,8 @@ def _clear_definitions(connection: Connection) -> Callable[[], None]:
     _execute_each(connection, "act_as_owner")
     if revision(connection) is None:
         _refuse_newer(found := database.value(connection, _SQL["defined_revision"]))
-        connection.execute("INSERT INTO sluice_internal.alembic_version VALUES (%s)", [found])
+        if found:
+            connection.execute("INSERT INTO sluice_internal.alembic_version VALUES (%s)", [found])
     _lock_tables(connection)
     grants = _statements(connection, "grants")
     for step in ("hollow_views", "drop_definitions"):

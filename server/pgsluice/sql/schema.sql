@@ -5,8 +5,8 @@ WHERE nspname = 'sluice_internal' AND relname = 'alembic_version'
 -- revision: That of the tables.
 SELECT max(version_num) FROM sluice_internal.alembic_version
 
--- defined_revision: That of the functions and views, which any role can read. The first had no such function.
-SELECT coalesce(max(substring(pg_get_function_sqlbody(oid) FROM '\d+')), '0001') FROM pg_catalog.pg_proc
+-- defined_revision: That of the functions and views, which any role can read.
+SELECT substring(pg_get_function_sqlbody(oid) FROM '\d+') FROM pg_catalog.pg_proc
 WHERE pronamespace = 'sluice_internal'::regnamespace AND proname = 'revision'
 
 -- foreign_dependents: What of the user's would go with our schemas: objects outside that use them, and tables or views put inside.
