@@ -2,6 +2,7 @@
 
 import csv
 import random
+import re
 
 import pytest
 
@@ -10,6 +11,7 @@ from tests.figures import printed
 from tests.figures.shop import COLUMNS, CUP, GRAPHS, INVOICES, TEA, rows
 from tests.figures.views import Recount
 from tests.shop import call
+from tests.support import CHECKOUT
 
 LINES = {
     "source": "sales",
@@ -140,6 +142,26 @@ def test_mine_with_no_flag(db, terminal, tmp_path):
     ran, *screen = out.splitlines()
     loaded = [("Loaded # rows from # file into sales.", len(rows()), 1), ("Job sales, as if given: *",)]
     loaded.append(("*: stock_code is text, as line # has 'POSTAGE' *", 2))
+    printed.check_sentences([ran, *err.splitlines()], printed.run_sentences(recount) + loaded)
+    check_screen(recount, screen)
+
+
+def test_the_readmes_example_on_online_retail(db, terminal, shared):
+    out, err = terminal("mine", *sorted(shared.glob("data/online-retail/*.csv.gz")))
+    readme = (CHECKOUT / "README.md").read_text()
+    _, *shown = re.search(r"(?s)```console\n(.*?)```", readme)[1].splitlines()
+    assert {*shown} - {"…"} <= {*out.splitlines(), *err.splitlines()}
+    assert "(768 baskets)" in readme
+
+    only = {"jobs": "true", "items": "support > 0.1"} | dict.fromkeys(printed.RANKED, "rank <= 5")
+    db.execute("CREATE TABLE earlier_rules (rule_id bigint)")
+    recount = Recount(db, only)
+    assert {view for view in only if not recount.check(view)} == {"differences"}
+    ran, *screen = out.splitlines()
+    loaded = [
+        ("Loaded # rows from # files into *", *db.execute("SELECT count(*), 305 FROM source").fetchone())
+    ]
+    loaded += [("Job *, as if given: *",), ("* is text, as line *",)]
     printed.check_sentences([ran, *err.splitlines()], printed.run_sentences(recount) + loaded)
     check_screen(recount, screen)
 

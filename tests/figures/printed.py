@@ -5,6 +5,7 @@ import re
 
 from pgsluice.cli import app
 
+RANKED = ("insights", "trends", "declines", "differences")
 _NUMBER = r"-?\d[\d,]*(?:\.\d+)?(?:e[-+]\d+)?%?|under 0\.1%"
 
 
@@ -71,13 +72,14 @@ def run_sentences(recount):
         "(SELECT count(*) FROM (TABLE earlier_rules EXCEPT TABLE now) r) AS removed"
     )
     (others,) = recount.rows("SELECT count(*) FROM rejected")
-    ran = f"sales: {run['mode']} of # * (rules +# −#) in * s; # patterns and # rules"
+    ran = f"{job['job']}: {run['mode']} of # * (rules +# −#) in * s; # patterns and # rules"
     figures = run["changed_baskets"], rules["added"], rules["removed"], job["patterns"], job["rules"]
     ignored = job["ignored_lines"]
     return [
         (ran, *figures),
         (f"{ran} in the # that count", *figures, job["baskets"]),
         ("# lines are ignored, for a missing or excluded value in stock_code (#).", ignored, ignored),
+        ("# baskets are not counted, for holding only returns.", job["return_baskets"]),
         ("Notice: # basket or graph is rejected, and left out until mended.*", others["count"]),
     ]
 
@@ -90,7 +92,7 @@ def finding_sentences(recount):
     listed = ", ".join(f"{item['label']} (#)" for item in commonest)
     shares = [item["support"] for item in commonest]
     sentences.append((f"# * hold # different *. The commonest: {listed}.", *totals.values(), *shares))
-    for view in ("insights", "trends", "declines", "differences"):
+    for view in RANKED:
         found = rows(f"TABLE sluice.{view}")
         sentences.append((f"*({view}: # of #):", min(len(found), 5 if view == "insights" else 3), len(found)))
         sentences += [_sentence(view, row) for row in found]

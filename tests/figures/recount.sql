@@ -11,7 +11,10 @@ SELECT basket, member AS item, sum(quantity) AS quantity, sum(value) AS value, b
 FROM line, unnest(ARRAY[item, category]) member WHERE is_sold AND member IS NOT NULL GROUP BY 1, 2;
 CREATE INDEX ON held (item, basket)
 
--- degrees: Each basket's degree in each term, and 1 in the item itself. Peaks are those of the last rebuild.
+-- degrees: A basket's degree in an item that it holds is 1.
+CREATE TABLE degree AS SELECT basket, item, '' AS term, 1.0 AS degree, value FROM held
+
+-- fuzzy: Its degree in each term. Peaks are those of the last rebuild.
 CREATE TABLE IF NOT EXISTS public.peak AS
 SELECT item, peak, row_number() OVER rising AS position, lag(peak) OVER rising AS low, lead(peak) OVER rising AS high,
     (ARRAY[['Any', NULL, NULL], ['Low', 'High', NULL], ['Low', 'Middle', 'High']])
@@ -19,9 +22,7 @@ SELECT item, peak, row_number() OVER rising AS position, lag(peak) OVER rising A
 FROM (SELECT DISTINCT item, unnest(percentile_disc(ARRAY[0.1, 0.5, 0.9]) WITHIN GROUP (ORDER BY quantity)) AS peak
       FROM held GROUP BY 1) p
 WINDOW rising AS (PARTITION BY item ORDER BY peak);
-CREATE TABLE degree AS
-SELECT basket, item, '' AS term, 1.0 AS degree, value FROM held
-UNION ALL
+INSERT INTO degree
 SELECT basket, item, term, round(55440 * share) / 55440, value FROM held JOIN public.peak USING (item),
     least(1, (quantity - low) / (peak - low), (high - quantity) / (high - peak)) share
 WHERE share > 0
@@ -98,7 +99,7 @@ SELECT (total(v.whole) - later) / (baskets() - n) AS support_before, later / n A
     SELECT share FROM (
         SELECT count(*) OVER newest AS size, sum(coalesce(degree, 0)) OVER newest / count(*) OVER newest AS share
         FROM basket b LEFT JOIN holders(v.whole) USING (basket) WINDOW newest AS (ORDER BY b.at DESC)) s
-    WHERE size BETWEEN least(baskets() / 20, n / 2) - 1 AND n / 2 + 1 ORDER BY abs(share - v.support_now) LIMIT 1
+    WHERE size BETWEEN least((SELECT baskets()) / 20, n / 2) - 1 AND n / 2 + 1 ORDER BY abs(share - v.support_now) LIMIT 1
 ) AS support_now
 FROM total(v.whole, v.onset) later, baskets(v.onset) n
 

@@ -36,13 +36,18 @@ def _source(job):
             FROM concept JOIN graphs ON graph = graphs.id::text"""
     value = job["value_column"].replace(",", "*") if job["value_column"] else "NULL"
     excluded = sql.Literal(job["exclude_items"] or []).as_string()
+    commonest = "first_value(stock_code) OVER (PARTITION BY lower(stock_code) ORDER BY lines DESC)"
     return f"""
-        SELECT invoice_no::text AS basket, stock_code AS item, quantity::numeric, description AS label,
+        WITH spelling AS (
+            SELECT stock_code, {commonest if job["fold_items"] else "stock_code"} AS item
+            FROM (SELECT stock_code, count(*) AS lines FROM {job["source"]} GROUP BY 1) s)
+        SELECT invoice_no::text AS basket, item, quantity::numeric, description AS label,
             invoice_date::timestamptz AS at, ({value})::numeric AS value,
             {job["segment_column"] or "NULL"}::text AS segment,
             'aisle=' || {job["category_column"] or "NULL"} AS category,
             stock_code IS NULL OR stock_code = ANY ({excluded}::text[]) AS is_ignored
-        FROM sales WHERE {"status <> 'voided'" if job["filter"] else "true"}"""
+        FROM {job["source"]} LEFT JOIN spelling USING (stock_code)
+        WHERE {"status <> 'voided'" if job["filter"] else "true"}"""
 
 
 def _patterns_in(text):
@@ -75,9 +80,12 @@ def _is_same(shown, true):
 
 
 class Recount:
-    """The true figures for the source as it is now, in a schema of their own."""
+    """The true figures for the source as it is now, in a schema of their own.
 
-    def __init__(self, db):
+    `only` can name the views to recount, each with a condition on its rows.
+    """
+
+    def __init__(self, db, only=None):
         self.db = db
         db.execute("DROP SCHEMA IF EXISTS recount CASCADE; CREATE SCHEMA recount")
         db.execute("SET search_path = recount, public; SET TimeZone = 'UTC'; SET jit = off")
@@ -90,12 +98,14 @@ class Recount:
                 "FROM information_schema.columns WHERE table_schema = 'sluice' GROUP BY 1"
             ).fetchall()
         )
+        only = only or dict.fromkeys(self.columns, "true")
+        self._shown = {view: f"sluice.{view} WHERE {condition}" for view, condition in only.items()}
         db.execute(f"CREATE TABLE source AS {_source(self.job)}")
-        for step in ("functions", "baskets", "degrees"):
+        for step in ("functions", "baskets", "degrees") + ("fuzzy",) * ("fuzzy" in self.job["kind"]):
             db.execute(_SQL[step])
         asked = [
-            f"SELECT {arrays} FROM sluice.{view}"
-            for view in self.columns
+            f"SELECT {arrays} FROM {shown}"
+            for view, shown in self._shown.items()
             for arrays in self._itemsets(view).values()
         ]
         db.execute(f"CREATE TABLE asked (items, terms) AS {' UNION '.join(asked)}")
@@ -148,7 +158,7 @@ class Recount:
                 extras.append(f"{length if self.is_graph else f'cardinality({items})'} AS size")
 
         found = self.db.execute(
-            f"WITH v AS MATERIALIZED (SELECT *, {', '.join(extras)} FROM sluice.{view}) "
+            f"WITH v AS MATERIALIZED (SELECT *, {', '.join(extras)} FROM {self._shown[view]}) "
             f"SELECT to_jsonb(v), to_jsonb(t) FROM v LEFT JOIN LATERAL ({query} OFFSET 0) t ON true"
         ).fetchall()
         figures = {

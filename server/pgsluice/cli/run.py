@@ -2,16 +2,20 @@
 
 import gc
 import time
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+from psycopg.rows import namedtuple_row
 
 from pgsluice import jobs
 from pgsluice.cli.common import Dask, Database, JobName, cluster, ready_url
-from pgsluice.database import Pool, value
+from pgsluice.database import Connection, Pool, value
 from pgsluice.errors import PgsluiceError, many
 from pgsluice.terminal.progress import run_showing_progress
 from pgsluice.terminal.streams import printable, say
+
+if TYPE_CHECKING:
+    from pgsluice.runs import Outcome
 from pgsluice_miners.options.kinds import Algorithm
 
 
@@ -44,21 +48,28 @@ def run(
                 say(f"Error: {job.name}: {outcome.error}")
                 continue
             with pool.connection() as connection:
-                columns = "baskets, patterns, rules, ignored_lines, ignored_for, notice"
-                found = connection.execute(f"SELECT {columns} FROM sluice.jobs WHERE job = %s", [job.name])
-                for baskets, patterns, rules, ignored, causes, notice in found:
-                    totals = f"{many(patterns, 'pattern')} and {many(rules, 'rule')}"
-                    # A rebuild also reads the baskets that are too large or too old.
-                    if outcome.mode == "rebuild" and baskets != outcome.changed_baskets:
-                        totals += f" in the {baskets:,} that count"
-                    print(printable(f"{job.name}: {outcome} in {time.monotonic() - started:.1f} s; {totals}"))
-                    if ignored:
-                        lines = "line is" if ignored == 1 else "lines are"
-                        say(f"{ignored:,} {lines} ignored, for a missing or excluded value in {causes}.")
-                    if notice:
-                        say(f"Notice: {notice}")
+                _tell(connection, job.name, outcome, time.monotonic() - started)
     if failed:
         raise typer.Exit(1)
+
+
+def _tell(connection: Connection, name: str, outcome: "Outcome", seconds: float) -> None:
+    """What the run did, and what a count over the source must leave out to give the same figures."""
+    query = "SELECT * FROM sluice.jobs WHERE job = %s"
+    for job in connection.cursor(row_factory=namedtuple_row).execute(query, [name]):
+        totals = f"{many(job.patterns, 'pattern')} and {many(job.rules, 'rule')}"
+        # A rebuild also reads the baskets that are too large or too old.
+        if outcome.mode == "rebuild" and job.baskets != outcome.changed_baskets:
+            totals += f" in the {job.baskets:,} that count"
+        print(printable(f"{name}: {outcome} in {seconds:.1f} s; {totals}"))
+        if job.ignored_lines:
+            lines = "1 line is" if job.ignored_lines == 1 else f"{job.ignored_lines:,} lines are"
+            say(f"{lines} ignored, for a missing or excluded value in {job.ignored_for}.")
+        if job.return_baskets:
+            baskets = "1 basket is" if job.return_baskets == 1 else f"{job.return_baskets:,} baskets are"
+            say(f"{baskets} not counted, for holding only returns.")
+        if job.notice:
+            say(f"Notice: {job.notice}")
 
 
 def verify(

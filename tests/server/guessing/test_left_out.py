@@ -195,3 +195,22 @@ def test_noisy_and_identifying_fields_of_documents_are_ignored(desk):
         *("version", "id", "income", "drift", "code", "token"),
         *("user.name", "user.reach", "user.line", "user.served", "user.surname"),
     }
+
+
+@pytest.mark.parametrize(
+    ("given", "said"),
+    [("voided_status.csv", "--filter"), ("soft_deleted.sql", "--filter"), ("overlap/*.csv", "(22 lines)")],
+)
+def test_the_known_answers(desk, shared, given, said):
+    words = sorted(shared.glob(f"inputs/{given}"))
+    if given.endswith(".sql"):
+        desk.db.execute(words[0].read_text())
+        words = ["--source", '"OrderItem"']
+    printed = desk.mine(*words)
+    assert said in printed and "60 baskets hold 10 different items" in printed
+    insights = desk.db.execute(
+        "SELECT antecedent_items || consequent_items, count FROM sluice.insights WHERE job = %s", [desk.name]
+    )
+    assert [(sorted(items), count) for items, count in insights] == [(["jam", "tea"], 30)]
+    if "*" in given:
+        assert desk.db.execute(f"SELECT sum(quantity) FROM {desk.name}").fetchone() == (338,)
