@@ -10,6 +10,7 @@ run that timed out, or a lock that a server kept too long.
 import argparse
 import itertools
 import json
+import logging
 import random
 import re
 import signal
@@ -46,7 +47,7 @@ STEADY_JOBS = (*BASKET_KINDS, "graph")
 OTHER_JOBS = {
     "partitions": {"source": "parts"},
     "unlogged": {"source": "unlogged"},
-    "slow": {"source": "parts", "filter": "(SELECT pg_sleep(0.7)) IS NOT NULL", "schedule": "3 seconds"},
+    "slow": {"source": "unlogged", "filter": "(SELECT pg_sleep(0.7)) IS NOT NULL", "schedule": "3 seconds"},
 }
 WRITERS = ("plain", "meddling", "late", "serializable", "serializable")
 _KEYS = 300  # for each writer, so that none waits for another
@@ -79,8 +80,8 @@ _COMING = [
 _GOING = ["DROP TABLE visitor", "ALTER TABLE parts DETACH PARTITION visitor; DROP TABLE visitor"]
 # Jobs whose views don't add up, in one snapshot and over several statements.
 _MIXED = [
-    "SELECT job FROM sluice.jobs j WHERE ((patterns > 0 OR job = 'unlogged') AND patterns = (SELECT count(*) "
-    "FROM sluice.patterns WHERE job = j.job)) IS NOT TRUE",
+    "SELECT job FROM sluice.jobs j WHERE ((patterns > 0 OR source ~ 'unlogged') "
+    "AND patterns = (SELECT count(*) FROM sluice.patterns WHERE job = j.job)) IS NOT TRUE",
     "SELECT job FROM sluice.jobs j WHERE rules <> (SELECT count(*) FROM sluice.rules WHERE job = j.job)",
     "SELECT r.job FROM sluice.rules r LEFT JOIN sluice.patterns p USING (pattern_id) "
     "WHERE r.job <> 'graph' AND r.count IS DISTINCT FROM p.count",
@@ -393,6 +394,8 @@ def main() -> None:
     parser.add_argument("--crashes", type=int, default=10)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
+    # It warns of each verification that gives way.
+    logging.getLogger("psycopg").setLevel(logging.ERROR)
     with common.own_cluster() as (cluster, url):
         soak = Soak(cluster, url, options.seed)
         soak.run(options.kills, options.crashes, options.freezes)
