@@ -87,9 +87,8 @@ class TreeOptions(NamedTuple):
     ) -> "TreeOptions":
         if algorithm not in (None, *Algorithm):
             raise MiningError(f"algorithm must be one of {', '.join(Algorithm)}, not {algorithm!r}")
-        values = _checked(kind, options, BASKET_KINDS) | {
-            "algorithm": Algorithm(algorithm or Algorithm.ECLAT)
-        }
+        values = _checked(kind, options, BASKET_KINDS)
+        values["algorithm"] = Algorithm(algorithm or Algorithm.ECLAT)
         terms, peaks = values["terms"], values["peaks"]
         scale = None if terms is None and peaks is None else Scale.of(terms or (), peaks or ())
         values["kind"], values["scale"], values["shape"] = KINDS[kind], scale, shape

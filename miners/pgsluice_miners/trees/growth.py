@@ -130,4 +130,4 @@ def _pattern_base(tree: Tree, place: int, goal: _Goal, room: Base) -> Base:
                 used, before = used + 1, lowest
         link = node.link
     paths = paths[:used]
-    return Base(paths if minima[0] == minima[-1] else paths[np.argsort(paths.first)], members, degrees)
+    return Base(paths if minima[0] == minima[-1] else paths[np.argsort(paths["first"])], members, degrees)
