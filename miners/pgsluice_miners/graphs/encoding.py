@@ -10,7 +10,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from pgsluice_miners.core import Array, Ragged, offsets_of, spans, with_room
+from pgsluice_miners.core import Array, Ragged, offsets_of, spans
 from pgsluice_miners.core.arrays import renumbering
 from pgsluice_miners.errors import MiningError
 from pgsluice_miners.graphs.hierarchy import Hierarchy
@@ -56,23 +56,6 @@ class Graphs(NamedTuple):
 
     def take(self, rows: Array) -> "Graphs":
         return Graphs(*(part.take(rows) for part in self))
-
-
-class Pile:
-    """Graphs with room behind them, so that adding a few doesn't copy them all."""
-
-    def __init__(self, graphs: Graphs) -> None:
-        self.graphs = self._room = graphs
-
-    def add(self, more: Graphs) -> None:
-        rooms, parts, first, end = [], [], self.graphs.height + 1, self.graphs.height + more.height + 1
-        for room, old, new in zip(self._room, self.graphs, more, strict=True):
-            used, size = len(old.values), len(old.values) + len(new.values)
-            offsets, values = with_room(room.offsets, end), with_room(room.values, size)
-            offsets[first:end], values[used:size] = new.offsets[1:] + used, new.values
-            rooms.append(Ragged(offsets, values))
-            parts.append(Ragged(offsets[:end], values[:size]))
-        self._room, self.graphs = Graphs(*rooms), Graphs(*parts)
 
 
 class Expansion(NamedTuple):

@@ -20,7 +20,6 @@ from pgsluice_miners.graphs.encoding import (
     Contents,
     Graphs,
     Numbering,
-    Pile,
     Symbols,
     check_edges,
     relation_ends,
@@ -92,7 +91,7 @@ class GraphMiner(SelfTuning[GraphResults]):
     def __init__(self, hierarchy: Iterable[tuple[str, str]] = (), margin: Fraction = Fraction(1, 5)) -> None:
         self.margin = margin
         self._symbols = Symbols(Hierarchy(hierarchy))
-        self._pile = Pile(self._symbols.encode([]))
+        self._graphs = self._symbols.encode([])
         # The key in each slot, even if its graph has gone. Slots move only within `mine`.
         self.keys: list[str] = []
         self.slots: dict[str, int] = {}
@@ -108,10 +107,6 @@ class GraphMiner(SelfTuning[GraphResults]):
 
     def __len__(self) -> int:
         return int(np.count_nonzero(self._alive))
-
-    @property
-    def _graphs(self) -> Graphs:
-        return self._pile.graphs
 
     @property
     def _held(self) -> Array:
@@ -131,10 +126,8 @@ class GraphMiner(SelfTuning[GraphResults]):
     def checksums(self, passed_over: tuple[str, ...] = ()) -> Array:
         """One for each graph, of its key, time, relations and concepts, but for types that start so."""
         concepts, relations = self._graphs.concepts, self._graphs.relations
-        listed = self._symbols.labels.listed
-        labels = checksums.hashes(0 if each[0].startswith(passed_over) else each for each in listed)[
-            concepts.values
-        ]
+        listed = (0 if each[0].startswith(passed_over) else each for each in self._symbols.labels.listed)
+        labels = checksums.hashes(listed)[concepts.values]
         names = checksums.hashes(self._symbols.names.listed)[relations.values[:, 1]]
         source, target = relation_ends(concepts, relations)
         arcs = checksums.mixed(checksums.mixed(labels[source] + names) + labels[target])
@@ -166,7 +159,7 @@ class GraphMiner(SelfTuning[GraphResults]):
     def apply(self, changes: Iterable[tuple[str, Graph | None]]) -> None:
         """Set each key's graph. None, or a graph with no concept, removes it. An error changes nothing."""
         parts, moves, changes = [], [], iter(changes)
-        edges, facts = len(self._graphs.edges.values), [self._facts]
+        edges, facts = len(self._graphs.edges.values), []
         while batch := list(islice(changes, _BATCH)):
             moves += [(key, bool(graph and graph.concepts)) for key, graph in batch]
             graphs = [graph for _, graph in batch if graph and graph.concepts]
@@ -183,9 +176,7 @@ class GraphMiner(SelfTuning[GraphResults]):
                 self.keys.append(key)
         self._applied_from = self._graphs.height
         if len(self.keys) > self._graphs.height:
-            self._pile.add(Graphs.stacked(parts))
-            self._facts = np.concatenate(facts)
-            self._alive = np.append(self._alive, np.ones(len(self.keys) - len(self._alive), np.bool_))
+            self._append(parts, facts)
         self._alive[gone] = False
         gone = [slot for slot in gone if slot < self._applied_from]
         self._departed = [self.keys[slot] for slot in gone], self._graphs.take(np.array(gone, np.int64))
@@ -204,10 +195,13 @@ class GraphMiner(SelfTuning[GraphResults]):
             # Candidates follow only new slots.
             self.slots.update((key, slot) for slot, key in enumerate(entered, len(self.keys)))
             self.keys += entered
-            self._pile.add(self._graphs.take(entering))
-            self._facts = np.concatenate([self._facts, self._facts[entering]])
-            self._alive = np.append(self._alive, np.ones(len(entered), np.bool_))
+            self._append([self._graphs.take(entering)], [self._facts[entering]])
         return left + entered
+
+    def _append(self, parts: list[Graphs], facts: list[Array]) -> None:
+        """Fill the slots that the newest keys have."""
+        self._graphs, self._facts = Graphs.stacked([self._graphs, *parts]), np.vstack([self._facts, *facts])
+        self._alive = np.append(self._alive, np.ones(len(self.keys) - len(self._alive), np.bool_))
 
     def departures(self, found: GraphResults) -> tuple[list[str], Ragged]:
         """After `mine`: the keys whose graphs the last `apply` took out, and where they may have been.
@@ -268,10 +262,8 @@ class GraphMiner(SelfTuning[GraphResults]):
 
         new = newer[newer >= candidates.counted].astype(np.int32)
         starts, places, _ = patterns.look_in(self._graphs.take(new), 1)[0]
-        come = Ragged(starts, new[places])
-        if candidates.describer:
-            candidates.describer.sides.follow(among(patterns.covers, ~alive), come)
-        patterns.covers, candidates.counted = among(patterns.covers, alive, come), len(alive)
+        patterns.covers = among(patterns.covers, alive, Ragged(starts, new[places]))
+        candidates.counted = len(alive)
         return True
 
     def _mine_whole(self, minimum: int, max_length: int, limit: int) -> _Candidates:
@@ -300,7 +292,7 @@ class GraphMiner(SelfTuning[GraphResults]):
         held, (keys, departed) = self._held, self._departed
         kept = held[np.argsort(self._alive[held], kind="stable")]
         both = self._symbols.compact(Graphs.stacked([self._graphs.take(kept), departed]))
-        self._pile, self._alive = Pile(both.take(np.arange(len(kept)))), self._alive[kept]
+        self._graphs, self._alive = both.take(np.arange(len(kept))), self._alive[kept]
         self._facts = self._facts[kept]
         self._departed = keys, both.take(np.arange(len(kept), both.height))
         self.keys = [self.keys[slot] for slot in kept.tolist()]
@@ -318,13 +310,8 @@ class GraphMiner(SelfTuning[GraphResults]):
             "referents": [referent for _, referent in symbols.labels.listed],
             "names": symbols.names.listed,
         }
-        arrays = {
-            "words": pack_json(words),
-            "alive": self._alive.copy(),
-            "facts": self._facts,
-            "held": self._held,
-        }
-        arrays["heads"] = np.array(symbols.heads.listed, np.int64)
+        arrays = {"words": pack_json(words), "heads": np.array(symbols.heads.listed, np.int64)}
+        arrays |= {"alive": self._alive.copy(), "facts": self._facts, "held": self._held}
         rows = {**self._graphs._asdict(), "covering": symbols.covering}
         if candidates:
             patterns = candidates.patterns
@@ -353,7 +340,7 @@ class GraphMiner(SelfTuning[GraphResults]):
         symbols.labels = Numbering(zip(words["types"], words["referents"], strict=True))
         symbols.names, symbols.heads = Numbering(words["names"]), Numbering(arrays["heads"].tolist())
         symbols.covering = rows("covering")
-        miner._pile = Pile(Graphs(*map(rows, Graphs._fields)))
+        miner._graphs = Graphs(*map(rows, Graphs._fields))
         miner.keys, miner._alive = words["keys"], arrays["alive"].copy()
         miner.slots = {miner.keys[slot]: slot for slot in arrays["held"].tolist()}
         miner.start, miner._facts = words["start"], arrays["facts"]

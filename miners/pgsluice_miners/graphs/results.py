@@ -88,7 +88,7 @@ class Describer:
     """Puts the lattices of one `PatternSet` into words, and writes only the texts that are new."""
 
     def __init__(self, forms: LinearForms, readable: LinearForms) -> None:
-        self._forms, self.sides = forms, Sides(readable)
+        self._forms, self._sides = forms, Sides(readable)
         self._descriptions, self._own_patterns = Remembered(), Remembered(int)
 
     def describe(self, lattice: Lattice, generators: Array, cohesion: Array, graphs: int) -> GraphResults:
@@ -109,7 +109,7 @@ class Describer:
         )
         exact = lattice.sizes <= EXACT_UP_TO
         clusters = Rows(Cluster, descriptions, lattice.sizes, cohesion, exact, places[own])
-        rules, shown = _rules(lattice, generators, self.sides, places, graphs)
+        rules, shown = _rules(lattice, generators, self._sides, places, graphs)
         covers = forms.patterns.covers
         return GraphResults(patterns, clusters, covers, lattice.examples, lattice.parents, rules, shown)
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from pgsluice_miners.core import Array, Dictionary, Ragged, Strings, lean_kernel, offsets_of
+from pgsluice_miners.core import Array, Dictionary, Ragged, Strings, lean_kernel
 
 
 def as_matrix(sets: Ragged, width: int) -> csr_array:
@@ -79,25 +79,20 @@ class Remembered:
     """A value for each of some sets. An update asks for nearly the same sets as the last one did.
 
     >>> known, sets = Remembered(int), Ragged.of_lists([[4, 5], [6], [4, 5]])
-    >>> known.of(sets, lambda new: new.lengths).tolist(), known.sets().tolist()
-    ([2, 1, 2], [[4, 5], [6]])
+    >>> known.of(sets, lambda new: new.lengths).tolist(), known.of(sets, lambda new: []).tolist()
+    ([2, 1, 2], [2, 1, 2])
     """
 
     def __init__(self, dtype: type = object) -> None:
         self._numbers = Dictionary()
-        self.values: Array = np.zeros(0, dtype)
+        self._values: Array = np.zeros(0, dtype)
 
     def of(self, sets: Ragged, work_out: Callable[[Ragged], Array | list[Any]]) -> Array:
         """`work_out` gives the values of those that are new."""
-        if len(self.values) > 2 * sets.height + 100:
-            self._numbers, self.values = Dictionary(), self.values[:0]
+        if len(self._values) > 2 * sets.height + 100:
+            self._numbers, self._values = Dictionary(), self._values[:0]
         numbers = self._numbers.add(as_strings(sets))
-        if len(self._numbers) > len(self.values):
-            new = np.array(work_out(self.sets(len(self.values))), self.values.dtype)
-            self.values = np.append(self.values, new)
-        return self.values[numbers]
-
-    def sets(self, first: int = 0) -> Ragged:
-        """The sets that go with `values[first:]`."""
-        known = self._numbers.strings(first)
-        return Ragged(offsets_of(known.lengths // 4), known.joined().view(np.int32))
+        if len(new := np.flatnonzero(numbers >= len(self._values))):
+            firsts = new[np.unique(numbers[new], return_index=True)[1]]
+            self._values = np.append(self._values, np.array(work_out(sets.take(firsts)), self._values.dtype))
+        return self._values[numbers]

@@ -5,7 +5,7 @@ A description is made of the most specific patterns, which drag along whatever e
 wherever those together cover just the same graphs, and the parts that say nothing are then left out.
 """
 
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -57,18 +57,10 @@ class Shown(NamedTuple):
 
 
 class Sides:
-    """For one `PatternSet`. It remembers texts and joint counts, so it must `follow` the patterns' covers."""
+    """For one `PatternSet`. It remembers the texts that it has written."""
 
     def __init__(self, forms: LinearForms) -> None:
-        self._forms, self._patterns = forms, forms.patterns
-        self._texts, self._of_parts, self._of_rights = Remembered(), Remembered(int), Remembered(int)
-
-    def follow(self, gone: Ragged, come: Ragged) -> None:
-        """Take in the graphs that each pattern has lost and gained."""
-        for known in (self._of_parts, self._of_rights):
-            if len(known.values):
-                sets = known.sets()
-                known.values += _together(come, sets) - _together(gone, sets)
+        self._forms, self._patterns, self._texts = forms, forms.patterns, Remembered()
 
     def of_rules(self, sets: Ragged, left: Array, right: Array, counts: Array, graphs: int) -> Shown:
         """A rule's sides are the rows `left` and `right` of `sets`. `counts` has the graphs with both."""
@@ -104,7 +96,8 @@ class Sides:
         beyond = given[left] > self._with_above(implied)[kinds]
         right_counts = adds.reduced(np.minimum, self._counts)
         unknown = np.flatnonzero((adds.lengths > 1) & (right_counts > counts))
-        right_counts[unknown] = self._of_rights.of(adds.take(unknown), partial(_together, patterns.covers))
+        asked, answers = np.unique(kinds[unknown], return_inverse=True)
+        right_counts[unknown] = _together(patterns.covers, adds.take(places[asked]))[answers]
         return Shown(
             texts[left],
             texts[len(used) :],
@@ -140,8 +133,7 @@ class Sides:
         splits = np.zeros(len(divisible), np.bool_)
         splits[at] = shorter.take(at).reduced(np.minimum, self._counts) == self._counts[at]
         at = at[~splits[at]]
-        together = self._of_parts.of(shorter.take(at), partial(_together, patterns.covers))
-        splits[at] = together == self._counts[at]
+        splits[at] = _together(patterns.covers, shorter.take(at)) == self._counts[at]
         steps = self._matrix(shorter)
         while (divided := only(sets, splits)).nnz:
             sets = only(sets, ~splits) + divided @ steps
