@@ -5,7 +5,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
-from pgsluice.formats.limits import GraphError, check_length, check_size
+from pgsluice.formats.limits import MAX_CHARACTERS, GraphError, check_size
 from pgsluice_miners.graphs.model import Graph
 
 __all__ = ["GraphError", "read_graph"]
@@ -18,7 +18,8 @@ def read_graph(format: str, text: str, **options: Any) -> Graph:
 
     The options are the format's own. Raw text is read many at a time, by `text.read_all`.
     """
-    check_length(len(text))
+    if len(text) > MAX_CHARACTERS:
+        raise GraphError(f"the graph is longer than {MAX_CHARACTERS:,} characters")
     # Imported on first use, so that no command pays for a parser that it doesn't need.
     read: Callable[..., Graph] = import_module(f"{__name__}.{format}").read
     graph = read(text, **options)

@@ -31,17 +31,14 @@ _SENTENCES = {
 _CONLLU_WORD = re.compile(r"^[^#\n].*", re.MULTILINE)
 
 
-def split_graphs(format: str, lines: TextIO) -> Iterator[Piece]:
+def split_graphs(
+    format: str, lines: TextIO, say: Callable[[str], None] = lambda note: None
+) -> Iterator[Piece]:
     """Each graph as the file has it, with its sentence if the file gives one.
 
-    Raises a `PgsluiceError` that names the line where the file can't be cut.
+    It tells of those that a job would reject. It fails if those are over half, as a job would, and where the
+    file can't be cut.
     """
-    with _window(lines) as window:
-        yield from _CUTTERS[format](window)
-
-
-def checked_graphs(format: str, lines: TextIO, say: Callable[[str], None]) -> Iterator[Piece]:
-    """As `split_graphs`, and tells of those that a job would reject. Over half fail, as a job would."""
     graphs, rejected, first = 0, 0, ""
     with _window(lines) as window:
         for graph, sentence in _CUTTERS[format](window):

@@ -29,11 +29,6 @@ class TextError(GraphError):
         super().__init__(problem, text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset))
 
 
-def check_length(characters: int) -> None:
-    if characters > MAX_CHARACTERS:
-        raise GraphError(f"the graph is longer than {MAX_CHARACTERS:,} characters")
-
-
 def check_size(concepts: int, relations: int) -> None:
     if concepts > MAX_CONCEPTS:
         raise GraphError(f"the graph has more than {MAX_CONCEPTS:,} concepts")

@@ -2,14 +2,14 @@
 
 from pgsluice.errors import PgsluiceError
 from pgsluice.guessing import graphs, names
-from pgsluice.guessing.sample import Column, Job, Sample
+from pgsluice.guessing.sample import Given, Sample, Series
 from pgsluice.loading.options import NUMBERS
 from pgsluice.loading.reshaping import ROW_NUMBER
 
 MOST_CATEGORIES = 1_000
 
 
-def find_key(sample: Sample, job: Job) -> str:
+def find_key(sample: Sample, job: Given) -> str:
     if "basket_column" in job:
         return str(job["basket_column"])
     unique = [c for c in sample if c.is_unique and c.share_filled == 1 and c.is_discrete and not c.is_prose]
@@ -23,16 +23,16 @@ def find_key(sample: Sample, job: Job) -> str:
     return keys[0].name
 
 
-def find_attributes(columns: Sample) -> list[Column]:
+def find_attributes(columns: Sample) -> list[Series]:
     """The categories and measurements. Of two that say the same, the second would only give rules of 100%."""
-    found: list[Column] = []
+    found: list[Series] = []
     for column in filter(_is_attribute, columns):
         if not any(_is_recoding(column, other) for other in found):
             found.append(column)
     return found
 
 
-def _is_attribute(column: Column) -> bool:
+def _is_attribute(column: Series) -> bool:
     if column.is_moment or column.type in ("time", "json") or graphs.is_text(column) or not column.filled:
         return False
     if column.distinct == 1 and column.share_filled == 1:
@@ -45,11 +45,11 @@ def _is_attribute(column: Column) -> bool:
     return column.distinct <= max(2, min(MOST_CATEGORIES, column.filled / 2))
 
 
-def _is_key_named(column: Column) -> bool:
+def _is_key_named(column: Series) -> bool:
     return column.named(*names.KEYS) or column.name.endswith("_id") or column.name.startswith(ROW_NUMBER)
 
 
-def _is_recoding(column: Column, other: Column) -> bool:
+def _is_recoding(column: Series, other: Series) -> bool:
     """As `education_num` is of `education`. Between a few values that may be a true finding."""
     return (
         column.distinct == other.distinct > 6

@@ -10,7 +10,7 @@ from pgsluice.database import Connection
 from pgsluice.errors import PgsluiceError
 from pgsluice.guessing import identifying, sales
 from pgsluice.guessing.roles import with_details, with_roles
-from pgsluice.guessing.sample import Job, Sample, named_in, taken_by
+from pgsluice.guessing.sample import Given, Sample, named_in, taken_by
 from pgsluice.loading.options import Options, Say
 from pgsluice_migrations.options import OPTIONS
 from pgsluice_miners.options.kinds import GRAPH_KINDS, KINDS
@@ -45,14 +45,14 @@ def choose(
     connection: Connection,
     source: str,
     sample: Sample,
-    given: Job,
+    given: Given,
     earlier: Choices | None,
     read_with: Options | None,
     say: Say,
 ) -> Choices:
     """`read_with` read the table's files, if any."""
     users = _for_kind(earlier.of_user() if earlier else {}, given.get("kind")) | dict(given)
-    if earlier is None or _is_recast(earlier.options, given):
+    if earlier is None or _changes_subject(earlier.options, given):
         users = {option: value for option, value in users.items() if value or option in given}
         if earlier and "kind" not in given:
             users = {o: value for o, value in users.items() if o in given or o not in ROLES}
@@ -60,19 +60,19 @@ def choose(
         if "attribute_column" in job and "attribute_column" not in users:
             job["attribute_column"] = _without_identifying(connection, source, sample, job, say)
     else:
-        job = with_details(sample, _standing(sample, earlier.options, given, users) | users)
+        job = with_details(sample, _roles_that_hold(sample, earlier.options, given, users) | users)
     job = _for_kind(job, job["kind"]) | dict(given)
     job = _omissions(connection, source, sample, job, earlier.guessed if earlier else {}, say) | job
     guessed = {option: job.get(option) or None for option in GUESSED if option not in users}
     return Choices(job, guessed)
 
 
-def _for_kind(options: Job, kind: str | None) -> dict[str, Any]:
+def _for_kind(options: Given, kind: str | None) -> dict[str, Any]:
     """Less those that the kind can't take."""
     return {o: value for o, value in options.items() if kind not in KINDS or kind in _KINDS_OF[o]}
 
 
-def _is_recast(earlier: Job, given: Job) -> bool:
+def _changes_subject(earlier: Given, given: Given) -> bool:
     """Whether the flags ask about another sort of thing, for which the earlier roles make no sense."""
     is_graph = earlier["kind"] in GRAPH_KINDS
     return (
@@ -82,7 +82,7 @@ def _is_recast(earlier: Job, given: Job) -> bool:
     )
 
 
-def _standing(sample: Sample, earlier: Job, given: Job, users: Job) -> dict[str, Any]:
+def _roles_that_hold(sample: Sample, earlier: Given, given: Given, users: Given) -> dict[str, Any]:
     """The roles that were guessed before, and still hold."""
     changed = {option for option in given if given[option] != earlier.get(option)}
     roles = {
@@ -97,7 +97,7 @@ def _standing(sample: Sample, earlier: Job, given: Job, users: Job) -> dict[str,
     return roles
 
 
-def _without_identifying(connection: Connection, source: str, sample: Sample, job: Job, say: Say) -> str:
+def _without_identifying(connection: Connection, source: str, sample: Sample, job: Given, say: Say) -> str:
     taken = taken_by(sample, {option: text for option, text in job.items() if option != "attribute_column"})
     names = [column.name for column in sample if column not in taken]
     reasons = identifying.identifying_columns(connection, source, job["basket_column"], names)
@@ -111,7 +111,7 @@ def _without_identifying(connection: Connection, source: str, sample: Sample, jo
 
 
 def _omissions(
-    connection: Connection, source: str, sample: Sample, job: Job, earlier: Mapping[str, Any], say: Say
+    connection: Connection, source: str, sample: Sample, job: Given, earlier: Mapping[str, Any], say: Say
 ) -> dict[str, Any]:
     found: dict[str, Any] = {}
     if "filter" not in job:

@@ -8,7 +8,7 @@ from pgsluice.errors import PgsluiceError
 from pgsluice.formats.files import EACH_FIELD, MOST_LISTS, wrapped_lists
 from pgsluice.guessing import graphs, names
 from pgsluice.guessing.doubt import Doubt
-from pgsluice.guessing.sample import Column
+from pgsluice.guessing.sample import Series
 from pgsluice.loading import lists
 from pgsluice.loading.delimited import basket_separator
 from pgsluice.loading.files import named_format
@@ -66,13 +66,13 @@ def _separator_after_key(lines: list[str]) -> str | None:
     if lines and all(re.match(r"[\w#-]+: [^:]*$", line) for line in lines):
         return ":"
     rows = [line.split(" ") for line in lines]
-    keys = Column("", "text", [cells[0] for cells in rows])
+    keys = Series("", "text", [cells[0] for cells in rows])
     is_table = {len(cells) for cells in rows} in ({2}, {3}, {4}) and not _separator(lines)
     return " " if is_table and keys.is_in_runs and keys.distinct > 4 else None
 
 
 def _are_prose(lines: list[str]) -> bool:
-    return Column("", "text", [line.strip() for line in lines]).is_prose
+    return Series("", "text", [line.strip() for line in lines]).is_prose
 
 
 def _is_one_order(reader: Reader, options: Options, path: str) -> bool:

@@ -1,13 +1,13 @@
 """The shape of exports that give an order's fields only on its first line."""
 
 from dataclasses import replace
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from pgsluice.guessing import names
-from pgsluice.guessing.sample import Column, Sample, is_partial
+from pgsluice.guessing.sample import Sample, Series, is_partial
 
 
-def blank_key(sample: Sample) -> Column | None:
+def blank_key(sample: Sample) -> Series | None:
     """A key that is given once, and is blank on its order's other lines."""
     keys = [
         column
@@ -25,21 +25,14 @@ def blank_key(sample: Sample) -> Column | None:
     return min(keys, key=lambda column: not column.named(names.ORDER), default=None)
 
 
-def first_line_fields(sample: Sample, key: Column) -> list[Column]:
-    """The columns that no later line of an order has."""
-    later = [at for at, (above, own) in enumerate(pairwise(_filled(key).values), 1) if own == above]
+def has_first_line_fields(sample: Sample, key: Series) -> bool:
+    """Whether there is a column that no later line of an order has."""
+    later = [at for at, (above, own) in enumerate(pairwise(key.values), 1) if own == above]
     # A field such as the time of a cancellation may have its first value past the sample.
-    return [
-        column
-        for column in sample
-        if later and (column.filled or is_partial(sample)) and not any(column.values[at] for at in later)
-    ]
+    columns = (column for column in sample if later and (column.filled or is_partial(sample)))
+    return any(not any(column.values[at] for at in later) for column in columns)
 
 
-def filled_down(sample: Sample, key: Column) -> Sample:
-    return [_filled(column) if column is key else column for column in sample]
-
-
-def _filled(key: Column) -> Column:
-    above = None
-    return replace(key, values=[above := own or above for own in key.values])
+def filled_down(sample: Sample, key: Series) -> Sample:
+    filled = replace(key, values=list(accumulate(key.values, lambda above, own: own or above)))
+    return [filled if column is key else column for column in sample]

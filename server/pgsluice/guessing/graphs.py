@@ -5,7 +5,7 @@ from typing import Any
 
 from pgsluice.guessing import names
 from pgsluice.guessing.doubt import Doubt
-from pgsluice.guessing.sample import Column, Job, Sample
+from pgsluice.guessing.sample import Given, Sample, Series
 from pgsluice_miners.options.kinds import GRAPH_KINDS
 
 _STARTS = {
@@ -17,7 +17,7 @@ _STARTS = {
 }
 
 
-def wants_graphs(job: Job) -> bool:
+def wants_graphs(job: Given) -> bool:
     return job.get("kind") in GRAPH_KINDS or "graph_column" in job or "graph_format" in job
 
 
@@ -25,14 +25,14 @@ def format_of_text(text: str) -> str | None:
     return next((format for format, pattern in _STARTS.items() if pattern.match(text)), None)
 
 
-def format_of(column: Column) -> str | None:
+def format_of(column: Series) -> str | None:
     formats = [format_of_text(text) for text in list(column.counts)[:50]]
     if formats and (commonest := max(formats, key=formats.count)):
         return commonest
     return "text" if is_text(column) else None
 
 
-def is_text(column: Column) -> bool:
+def is_text(column: Series) -> bool:
     """Whether it is prose that people wrote freely. A few set sentences are answers to tick, or titles."""
     is_named = column.named(names.TEXT)
     is_free = is_named or column.distinct > min(12, column.filled / 2)
@@ -40,7 +40,7 @@ def is_text(column: Column) -> bool:
     return is_free and (column.is_prose or (is_named and is_wordy)) and not column.named(names.ITEM)
 
 
-def find_graphs(columns: Sample) -> Column | None:
+def find_graphs(columns: Sample) -> Series | None:
     """A parse goes before the sentence beside it, and a text before its title or subject line."""
     found = [column for column in columns if format_of(column)]
     parsed = [column for column in found if format_of(column) not in ("text", "document")]
@@ -51,12 +51,12 @@ def find_graphs(columns: Sample) -> Column | None:
     return found[0] if found else None
 
 
-def roles(column: Column, job: Job) -> dict[str, Any]:
+def roles(column: Series, job: Given) -> dict[str, Any]:
     return {
         "graph_column": column.name,
         "graph_format": job.get("graph_format") or format_of(column) or "text",
     }
 
 
-def _length(column: Column) -> int:
+def _length(column: Series) -> int:
     return sum(len(text) * count for text, count in column.counts.items())

@@ -11,7 +11,7 @@ from pgsluice import database
 from pgsluice.database import Connection, value
 from pgsluice.formats import document
 from pgsluice.formats.limits import GraphError
-from pgsluice.guessing.sample import Job
+from pgsluice.guessing.sample import Given
 from pgsluice_miners.graphs.model import Graph
 
 _SQL = database.queries("mine")
@@ -35,7 +35,7 @@ def passed_over(connection: Connection, reasons: Mapping[str, str]) -> str | Non
     return sentence
 
 
-def fields_to_ignore(connection: Connection, source: str, job: Job) -> tuple[list[str], dict[str, str]]:
+def fields_to_ignore(connection: Connection, source: str, job: Given) -> tuple[list[str], dict[str, str]]:
     """Of a job's documents: the fields that are noise, and how the others identify someone."""
     from pgsluice_miners.graphs.miner import GraphMiner
     from pgsluice_miners.graphs.noise import NUMBER, noisy_fields

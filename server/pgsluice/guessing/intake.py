@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from pgsluice.database import Connection
 from pgsluice.errors import PgsluiceError
 from pgsluice.guessing.advisers import Guesser, shape_of
-from pgsluice.guessing.sample import Job
+from pgsluice.guessing.sample import Given
 from pgsluice.loading.loaded import files_in, place_of
 from pgsluice.loading.loader import Outcome, load
 from pgsluice.loading.options import Options, flags
@@ -32,7 +32,7 @@ def is_made_by_mine(table: TargetTable) -> bool:
     return (table.description() or "").startswith(_COMMENT)
 
 
-def take_in(connection: Connection, name: str, files: Sequence[Path], options: Options, job: Job) -> Intake:
+def take_in(connection: Connection, name: str, files: Sequence[Path], options: Options, job: Given) -> Intake:
     """Load the files, within the caller's transaction."""
     table, given = TargetTable(connection, name), json.loads(json.dumps(options.given()))
 

@@ -7,14 +7,14 @@ from collections.abc import Sequence
 
 from pgsluice.guessing import graphs, names
 from pgsluice.guessing.doubt import Doubt
-from pgsluice.guessing.sample import Column, Sample
+from pgsluice.guessing.sample import Sample, Series
 
 
-def is_item_named(column: Column) -> bool:
+def is_item_named(column: Series) -> bool:
     return column.named(names.ITEM, names.ITEM_CODE) and not _is_line_key(column)
 
 
-def find_item(columns: Sequence[Column], basket: Column) -> Column | None:
+def find_item(columns: Sequence[Series], basket: Series) -> Series | None:
     columns = [c for c in columns if c.filled and c.is_discrete and c.name not in basket.name.split(", ")]
     varying = [column for column in columns if not basket.determines(column)]
     # A line's own key may be named like an item, but never comes twice.
@@ -40,7 +40,7 @@ def find_item(columns: Sequence[Column], basket: Column) -> Column | None:
     return None
 
 
-def find_label(sample: Sample, item: Column) -> Column | None:
+def find_label(sample: Sample, item: Series) -> Series | None:
     """The words for an item that is a code."""
     if not (item.is_coded or item.named(names.ITEM_CODE)):
         return None
@@ -48,7 +48,7 @@ def find_label(sample: Sample, item: Column) -> Column | None:
     return min(labels, key=lambda column: not column.named(names.ITEM, names.TITLE), default=None)
 
 
-def _labels(column: Column, item: Column) -> bool:
+def _labels(column: Series, item: Series) -> bool:
     if column.type != "text" or not column.filled or column.is_coded or column.named(*names.KEYS[:-1]):
         return False
     pairs = column.pairs(item)
@@ -58,11 +58,11 @@ def _labels(column: Column, item: Column) -> bool:
     return len(pairs) <= slack * min(items, column.distinct)
 
 
-def _is_line_key(column: Column) -> bool:
+def _is_line_key(column: Series) -> bool:
     return column.named(names.LINE_KEY) and column.is_coded and (column.is_unique or "order" in column.name)
 
 
-def could_be_item(column: Column, basket: Column) -> bool:
+def could_be_item(column: Series, basket: Series) -> bool:
     if column.named(names.QUANTITY, names.MEASURE, names.LINE_KEY, names.TIME, *names.KEYS[:-1]):
         return False
     if graphs.is_text(column) and not column.named(names.TITLE):
@@ -73,7 +73,7 @@ def could_be_item(column: Column, basket: Column) -> bool:
     return len(pairs) >= max(0.75 * lines, 1.3 * baskets) and column.distinct <= 0.9 * len(pairs)
 
 
-def finest(columns: Sequence[Column]) -> list[Column]:
+def finest(columns: Sequence[Series]) -> list[Series]:
     """Without those that only group another, as a category does. The order stays."""
     return [c for c in columns if not any(o.determines(c) and not c.determines(o) for o in columns)] or [
         *columns

@@ -8,16 +8,15 @@ from collections.abc import Sequence
 from pgsluice.guessing import graphs, names
 from pgsluice.guessing.doubt import Doubt
 from pgsluice.guessing.items import could_be_item, find_item, finest, is_item_named
-from pgsluice.guessing.sample import Column, Job, Sample, is_partial, joined, named_in, taken_by
+from pgsluice.guessing.sample import Given, Sample, Series, is_partial, joined, named_in, taken_by
 from pgsluice.guessing.times import find_time
 
-Lines = tuple[Column, Column]
-"""The basket's key and the item."""
+KeyAndItem = tuple[Series, Series]
 # In a table of up to so many columns, a key need not stand in runs.
 _NARROW = 4
 
 
-def find_lines(sample: Sample, job: Job) -> Lines | None:
+def find_lines(sample: Sample, job: Given) -> KeyAndItem | None:
     """As given or found. None if the rows are no lines."""
     key, item = named_in(sample, job.get("basket_column")), named_in(sample, job.get("item_column"))
     # A key may well be the time or the segment too, and a product's name its label.
@@ -45,7 +44,7 @@ def find_lines(sample: Sample, job: Job) -> Lines | None:
     return lines
 
 
-def _doubt_texts(columns: Sample, basket: Column, item: Column) -> None:
+def _doubt_texts(columns: Sample, basket: Series, item: Series) -> None:
     """Reviews are texts, and also say who bought what. On an order's lines, a text is only a remark."""
     texts = [c for c in columns if graphs.is_text(c) and c.share_filled > 0.5 and not item.determines(c)]
     if texts and not basket.named(names.ORDER):
@@ -53,14 +52,14 @@ def _doubt_texts(columns: Sample, basket: Column, item: Column) -> None:
         raise Doubt({**_reading(basket, item), **readings})
 
 
-def _one_key(columns: Sequence[Column]) -> Column:
+def _one_key(columns: Sequence[Series]) -> Series:
     best, *others = finest(sorted(columns, key=lambda column: -column.filled))
     if rivals := [column for column in others if not best.determines(column)]:
         raise Doubt({f"each {c.name} is a basket": {"basket_column": c.name} for c in (best, *rivals)})
     return best
 
 
-def _named_basket(sample: Sample, free: Sample, named_items: Sample) -> Column | None:
+def _named_basket(sample: Sample, free: Sample, named_items: Sample) -> Series | None:
     # The first rows of a large table that is sorted by item may show no key twice.
     is_by_item = is_partial(sample) and any(item.is_in_runs for item in named_items)
     keys = [column for column in free if is_by_item or not column.is_unique]
@@ -95,17 +94,17 @@ def _named_basket(sample: Sample, free: Sample, named_items: Sample) -> Column |
     return visit if visit.filled >= least * visit.distinct > least * person.distinct else person
 
 
-def _starts_again(key: Column, other: Column) -> bool:
+def _starts_again(key: Series, other: Series) -> bool:
     """Whether the same keys come back on other days or in other stores, as the numbers of receipts do."""
     if key.is_in_runs or is_item_named(other):
         return False
     if other.is_moment:
-        other = Column(other.name, "text", [moment and moment[:10] for moment in other.values])
+        other = Series(other.name, "text", [moment and moment[:10] for moment in other.values])
     both = joined([key, other])
     return both.is_in_runs and 1.5 * key.distinct < both.distinct < both.filled / 1.2
 
 
-def _could_be_keys(columns: Sample) -> list[Column]:
+def _could_be_keys(columns: Sample) -> list[Series]:
     return [
         column
         for column in columns
@@ -116,7 +115,7 @@ def _could_be_keys(columns: Sample) -> list[Column]:
     ]
 
 
-def _around_items(sample: Sample, free: Sample, items: Sample) -> Lines | None:
+def _around_items(sample: Sample, free: Sample, items: Sample) -> KeyAndItem | None:
     """Where only the item is known by its name."""
     keys = [k for k in _could_be_keys(free) if not all(k.determines(i) or i.determines(k) for i in items)]
     keys = [key for key in keys if any(len(key.pairs(item)) >= 0.75 * item.filled for item in items)]
@@ -128,13 +127,13 @@ def _around_items(sample: Sample, free: Sample, items: Sample) -> Lines | None:
     return (basket, item) if item else None
 
 
-def _by_values(sample: Sample, free: Sample) -> Lines | None:
+def _by_values(sample: Sample, free: Sample) -> KeyAndItem | None:
     """Where no name tells."""
 
-    def items_for(key: Column) -> list[Column]:
+    def items_for(key: Series) -> list[Series]:
         return [column for column in free if column is not key and could_be_item(column, key)]
 
-    def could_be_cases(key: Column) -> bool:
+    def could_be_cases(key: Series) -> bool:
         """Whether some column of words goes with neither the key nor an item."""
         words = [c for c in sample if c.type in ("text", "boolean") and not key.determines(c)]
         is_key = key.named(names.ANY_KEY) and key.is_in_runs
@@ -155,6 +154,6 @@ def _by_values(sample: Sample, free: Sample) -> Lines | None:
     return readings[0] if readings else None
 
 
-def _reading(basket: Column, item: Column) -> dict[str, Job]:
+def _reading(basket: Series, item: Series) -> dict[str, Given]:
     job = {"basket_column": basket.name, "item_column": item.name}
     return {f"each {basket.name} is a basket of {item.name}": job}

@@ -4,11 +4,11 @@ from collections import Counter
 
 from pgsluice.guessing import names
 from pgsluice.guessing.items import is_item_named
-from pgsluice.guessing.sample import Column, Sample
+from pgsluice.guessing.sample import Sample, Series
 from pgsluice.loading import lists
 
 
-def list_columns(sample: Sample) -> list[Column]:
+def list_columns(sample: Sample) -> list[Series]:
     """Those that hold lists; if the names of some say that they hold items, only those."""
     found = [column for column in sample if is_list(column)]
     named = [column for column in found if column.named(names.LIST, names.ITEM)]
@@ -26,7 +26,7 @@ def describes_lines(listed: Sample, sample: Sample) -> bool:
     )
 
 
-def has_lost_its_first(column: Column, heading: str) -> bool:
+def has_lost_its_first(column: Series, heading: str) -> bool:
     """Whether what was taken for its heading is a list like the others."""
     separator = lists.likeliest_separator(column.counts) or ","
     if not is_list(column) or column.type != "text" or column.named(names.LIST, names.ITEM):
@@ -35,13 +35,13 @@ def has_lost_its_first(column: Column, heading: str) -> bool:
     return lists.is_bracketed(heading) or not items.isdisjoint(map(str.strip, heading.split(separator)))
 
 
-def is_list(column: Column) -> bool:
+def is_list(column: Series) -> bool:
     if column.type == "array":
         return True
     return bool(column.filled) and (_is_bracketed(column) or separator_of(column) is not None)
 
 
-def separator_of(column: Column) -> str | None:
+def separator_of(column: Series) -> str | None:
     """What parts the items of a list that has no brackets.
 
     A comma is also found in "Milk, whole" and in addresses, but there a part keeps its place.
@@ -67,7 +67,7 @@ def separator_of(column: Column) -> str | None:
     return separator if listing > 0.15 and moving > least and len(parts) < 0.7 * parts.total() else None
 
 
-def _is_bracketed(column: Column) -> bool:
+def _is_bracketed(column: Series) -> bool:
     # An object is a list only if it gives the quantities of items.
     is_object = column.share(lambda cell: cell.startswith("{") and ":" in cell) > 0.5
     return column.share(lists.is_bracketed) > 0.9 and (not is_object or column.named(names.LIST))

@@ -6,7 +6,7 @@ from typing import Any
 
 from pgsluice.guessing import names
 from pgsluice.guessing.doubt import Doubt
-from pgsluice.guessing.sample import Column, Sample
+from pgsluice.guessing.sample import Sample, Series
 from pgsluice.loading.options import NUMBERS
 from pgsluice.loading.reshaping import NO, YES, ZERO
 
@@ -59,18 +59,18 @@ def _is_no(cell: str) -> bool:
     return cell.lower() in NO or re.match(ZERO, cell) is not None
 
 
-def _has_marks(column: Column) -> bool:
+def _has_marks(column: Series) -> bool:
     # With a slip among its marks it is still an item, and reading it will name the line.
     slips = [cell for cell in column.counts if not is_mark(cell)]
     return not slips or (column.type == "text" and column.share(is_mark) > 0.9)
 
 
-def _is_of_the_basket(column: Column) -> bool:
+def _is_of_the_basket(column: Series) -> bool:
     is_key = column.is_unique and column.is_discrete and column.share_filled == 1 and column.filled > 5
     return is_key or column.is_moment or column.type == "time" or column.named(*names.KEYS, names.MEASURE)
 
 
-def _item_columns(sample: Sample, taken: Collection[str]) -> list[Column]:
+def _item_columns(sample: Sample, taken: Collection[str]) -> list[Series]:
     return [
         column
         for column in sample

@@ -10,7 +10,7 @@ from pgsluice.guessing import names
 from pgsluice.guessing.advisers import shape_of
 from pgsluice.guessing.doubt import Doubt
 from pgsluice.guessing.intake import Intake
-from pgsluice.guessing.sample import Column, Job, Sample, named_in
+from pgsluice.guessing.sample import Given, Sample, Series, named_in
 from pgsluice.loading import overlaps
 from pgsluice.loading.loaded import files_in
 from pgsluice.loading.options import GRAPH_FORMATS, flags
@@ -23,7 +23,7 @@ _MOST_SAID = 3
 
 
 def count_once(
-    connection: Connection, name: str, intake: Intake, sample: Sample, job: Job, is_key_guessed: bool
+    connection: Connection, name: str, intake: Intake, sample: Sample, job: Given, is_key_guessed: bool
 ) -> list[str]:
     """Leave one version of each basket that two files hold, and return what to say of it."""
     table, outcome = TargetTable(connection, name), intake.outcome
@@ -59,7 +59,7 @@ def count_once(
     return [f"{path}: {unknown}" for path in outcome.changed] + told
 
 
-def _is_counter(column: Column, intake: Intake) -> bool:
+def _is_counter(column: Series, intake: Intake) -> bool:
     """Whether loading made it, by numbering the files' rows."""
     if intake.chosen.get("format") in GRAPH_FORMATS:
         return column.name == "id"
@@ -67,7 +67,7 @@ def _is_counter(column: Column, intake: Intake) -> bool:
     return bool(is_reshaped) and column.name.startswith((BASKET, ROW_NUMBER)) and column.type == "bigint"
 
 
-def _own_key(table: TargetTable, sample: Sample, counter: Column) -> list[Column]:
+def _own_key(table: TargetTable, sample: Sample, counter: Series) -> list[Series]:
     """An id that no file has in two of its rows, if there is one."""
     for column in sample:
         is_id = column.named(names.ORDER, names.VISIT) or column.name == "id"
@@ -78,7 +78,7 @@ def _own_key(table: TargetTable, sample: Sample, counter: Column) -> list[Column
     return []
 
 
-def _compared(sample: Sample, job: Job, key: Sample, counter: Column | None) -> Compared:
+def _compared(sample: Sample, job: Given, key: Sample, counter: Series | None) -> Compared:
     item, quantity, time = (
         named_in(sample, job.get(f"{role}_column")) for role in ("item", "quantity", "time")
     )
@@ -92,7 +92,9 @@ def _compared(sample: Sample, job: Job, key: Sample, counter: Column | None) -> 
     return Compared(keys, items, quantities, times, recurs)
 
 
-def _sentences(found: Sequence[Overlap], files: Mapping[int | None, str], apart: Job | None) -> Iterator[str]:
+def _sentences(
+    found: Sequence[Overlap], files: Mapping[int | None, str], apart: Given | None
+) -> Iterator[str]:
     for overlap in found:
         earlier, later = (files.get(number, "earlier files") for number in (overlap.file, overlap.later_file))
         if overlap.superseded:

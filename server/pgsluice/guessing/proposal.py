@@ -16,7 +16,7 @@ from pgsluice.guessing.intake import Intake, is_made_by_mine, take_in
 from pgsluice.guessing.naming import name_for
 from pgsluice.guessing.overlapping import count_once
 from pgsluice.guessing.roles import with_exact_names
-from pgsluice.guessing.sample import Job
+from pgsluice.guessing.sample import Given
 from pgsluice.loading.loader import Outcome
 from pgsluice.loading.options import Options, flags
 from pgsluice.loading.table import TargetTable, take_turn
@@ -65,7 +65,7 @@ def turn(connection: Connection, name: str) -> Iterator[None]:
 
 
 def for_table(
-    connection: Connection, source: str, job: Job, name: str, confirm: Confirm = lambda question: False
+    connection: Connection, source: str, job: Given, name: str, confirm: Confirm = lambda question: False
 ) -> Proposal:
     source = connection.execute(_SQL["source"], [source]).fetchall()[0][0]
     return _proposal(connection, name, source, job, _own_choices(connection, name, source), None, confirm)
@@ -75,7 +75,7 @@ def for_files(
     connection: Connection,
     files: Sequence[Path],
     options: Options,
-    job: Job,
+    job: Given,
     name: str,
     table: str | None = None,
     confirm: Confirm = lambda question: False,
@@ -97,7 +97,7 @@ def _proposal(
     connection: Connection,
     name: str,
     source: str,
-    given: Job,
+    given: Given,
     own: Choices | None,
     intake: Intake | None,
     confirm: Confirm,

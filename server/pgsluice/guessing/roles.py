@@ -8,7 +8,7 @@ from pgsluice.guessing import cases, graphs, lists, names
 from pgsluice.guessing.doubt import Doubt
 from pgsluice.guessing.items import find_item, find_label
 from pgsluice.guessing.lines import find_lines
-from pgsluice.guessing.sample import Column, Job, Sample, find, joined, named_in, taken_by
+from pgsluice.guessing.sample import Given, Sample, Series, find, joined, named_in, taken_by
 from pgsluice.guessing.times import find_time
 from pgsluice.guessing.unshaped import refuse_unshaped
 from pgsluice.guessing.values import find_value
@@ -18,7 +18,7 @@ from pgsluice_miners.options.kinds import CRISP_KINDS
 Roles = dict[str, Any]
 
 
-def with_exact_names(sample: Sample, job: Job) -> Roles:
+def with_exact_names(sample: Sample, job: Given) -> Roles:
     """The options, with columns as the table has them: a user may well type the file's `InvoiceNo`."""
     return {
         option: _names(named_in(sample, text))
@@ -28,7 +28,7 @@ def with_exact_names(sample: Sample, job: Job) -> Roles:
     }
 
 
-def with_roles(sample: Sample, job: Job, read_with: Options | None) -> Roles:
+def with_roles(sample: Sample, job: Given, read_with: Options | None) -> Roles:
     """The job's options, and those that they leave open. `read_with` read the table's files, if any."""
     if not sample or not sample[0].values:
         raise PgsluiceError("there are no rows to mine")
@@ -42,7 +42,7 @@ def with_roles(sample: Sample, job: Job, read_with: Options | None) -> Roles:
     )
 
 
-def with_details(sample: Sample, job: Job) -> Roles:
+def with_details(sample: Sample, job: Given) -> Roles:
     """With the roles that follow from the others, where those are open."""
     found: Roles = {}
     for graph in named_in(sample, job.get("graph_column")):
@@ -64,7 +64,7 @@ def with_details(sample: Sample, job: Job) -> Roles:
     return {option: value for option, value in found.items() if value} | dict(job)
 
 
-def _subject(sample: Sample, job: Job, read_with: Options | None) -> Roles:
+def _subject(sample: Sample, job: Given, read_with: Options | None) -> Roles:
     options = read_with or Options()
     if options.format in GRAPH_FORMATS:
         is_json = options.format is Format.JSON
@@ -84,7 +84,7 @@ def _subject(sample: Sample, job: Job, read_with: Options | None) -> Roles:
     return _of_cases(sample, job)
 
 
-def _of_lines(sample: Sample, job: Job, basket: Column, item: Column) -> Roles:
+def _of_lines(sample: Sample, job: Given, basket: Series, item: Series) -> Roles:
     roles: Roles = {"basket_column": basket.name, "item_column": item.name}
     if item.type == "array":
         return roles
@@ -99,11 +99,11 @@ def _of_lines(sample: Sample, job: Job, basket: Column, item: Column) -> Roles:
     return roles | {"quantity_column": quantity and quantity.name}
 
 
-def _quantities(columns: Sample) -> list[Column]:
+def _quantities(columns: Sample) -> list[Series]:
     return [column for column in columns if column.named(names.QUANTITY) and column.share_filled > 0.5]
 
 
-def _of_arrays(sample: Sample, job: Job) -> Roles | None:
+def _of_arrays(sample: Sample, job: Given) -> Roles | None:
     arrays = [c for c in lists.list_columns(sample) if c.type == "array" and c not in taken_by(sample, job)]
     if not arrays or lists.describes_lines(arrays, sample):
         return None
@@ -112,7 +112,7 @@ def _of_arrays(sample: Sample, job: Job) -> Roles | None:
     return {"basket_column": cases.find_key(sample, job), "item_column": arrays[0].name}
 
 
-def _of_reshaped(sample: Sample, job: Job, options: Options) -> Roles:
+def _of_reshaped(sample: Sample, job: Given, options: Options) -> Roles:
     """Each of the file's rows has become several, with its number in the first column."""
     number, *others = sample
     item = next(iter(named_in(sample, job.get("item_column"))), None)
@@ -126,7 +126,7 @@ def _of_reshaped(sample: Sample, job: Job, options: Options) -> Roles:
     return roles | {"quantity_column": sample[-1].name} if options.one_hot else roles
 
 
-def _key_of_reshaped(number: Column, others: Sample) -> Column:
+def _key_of_reshaped(number: Series, others: Sample) -> Series:
     keys = [c for c in others if c.share_filled == 1 and c.is_discrete and number.determines(c)]
     if own := [c for c in keys if c.distinct == number.distinct and c.named(*names.KEYS)]:
         # Keys that count from 0 or 1 may start again in the next file.
@@ -137,7 +137,7 @@ def _key_of_reshaped(number: Column, others: Sample) -> Column:
     return (*orders, *people, number)[0]
 
 
-def _of_cases(sample: Sample, job: Job) -> Roles:
+def _of_cases(sample: Sample, job: Given) -> Roles:
     key = cases.find_key(sample, job)
     roles: Roles = {"basket_column": key}
     if job.get("item_column"):

@@ -8,7 +8,7 @@ from psycopg import sql
 
 from pgsluice.database import Connection, value
 from pgsluice.guessing import names
-from pgsluice.guessing.sample import Column, Job, Sample, named_in
+from pgsluice.guessing.sample import Given, Sample, Series, named_in
 from pgsluice_miners.options.shape import folded
 
 # The filter has these even if no row does yet. Other words join them once they are seen.
@@ -29,7 +29,7 @@ _MAYBE_CHARGE = re.compile(r"manual|samples?|adjustment|tax|tips?|fees?|test")
 _PLACEHOLDER = re.compile(r"[(<\[]?(none|null|#?n/a|unknown|undefined|blank|no item|not set)[)>\]]?|[-?.]+")
 
 
-def find_filter(connection: Connection, source: str, sample: Sample, job: Job) -> str | None:
+def find_filter(connection: Connection, source: str, sample: Sample, job: Given) -> str | None:
     """It passes every row that is not marked, so also one with no status or a new one."""
     # Where rows are cases, such as bookings, being cancelled may be the very thing to explain.
     marks = (
@@ -42,7 +42,7 @@ def find_filter(connection: Connection, source: str, sample: Sample, job: Job) -
     return " AND ".join(c for c in conditions if c and _is_safe(connection, source, c, job)) or None
 
 
-def _condition(connection: Connection, source: str, column: Column) -> str | None:
+def _condition(connection: Connection, source: str, column: Series) -> str | None:
     name = value(connection, "SELECT quote_ident(%s)", [column.name])
     if column.named(names.DELETED, names.VOIDED):
         if column.is_moment:
@@ -64,7 +64,7 @@ def _condition(connection: Connection, source: str, column: Column) -> str | Non
     return f"({name}::text ~* '^ *({pattern})') IS NOT TRUE"
 
 
-def _is_safe(connection: Connection, source: str, condition: str, job: Job) -> bool:
+def _is_safe(connection: Connection, source: str, condition: str, job: Given) -> bool:
     """A mark on all rows means something else. A negative void must stay, to undo its sale."""
     amounts = (job.get("quantity_column") or job.get("value_column") or "").split(", ")[0]
     negative = sql.SQL("{}::numeric < 0").format(sql.Identifier(amounts)) if amounts else sql.SQL("false")
@@ -78,7 +78,7 @@ def _is_safe(connection: Connection, source: str, condition: str, job: Job) -> b
     return not marked or bool(marked < rows and undoing * 2 <= marked)
 
 
-def find_items(connection: Connection, source: str, sample: Sample, job: Job) -> tuple[list[str], bool]:
+def find_items(connection: Connection, source: str, sample: Sample, job: Given) -> tuple[list[str], bool]:
     """The items that are no products, and whether some others are spelled in several ways."""
     (item, *_), label = named_in(sample, job["item_column"]), named_in(sample, job.get("label_column"))
     element = sql.SQL("unnest({})::text" if item.type == "array" else "{}::text").format(
@@ -98,7 +98,7 @@ def find_items(connection: Connection, source: str, sample: Sample, job: Job) ->
     return excluded, len(set(map(folded, products))) < len(products)
 
 
-def _no_products(item: Column, labels: dict[str, Counter[str]]) -> Iterator[str]:
+def _no_products(item: Series, labels: dict[str, Counter[str]]) -> Iterator[str]:
     """A product's lines may have notes in place of its label, so only the commonest label counts."""
     numbered = {code for code in labels if any(map(str.isdigit, code))}
     for code, counts in labels.items():

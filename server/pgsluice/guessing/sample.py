@@ -29,7 +29,9 @@ _SMALL_WORDS = re.compile(
 
 
 @dataclass(eq=False)
-class Column:
+class Series:
+    """The values of one column, in the first rows."""
+
     name: str
     type: str
     """One of those of `load`, or `array` or `json`."""
@@ -87,27 +89,27 @@ class Column:
         """Of the values, those that pass."""
         return sum(count for text, count in self.counts.items() if test(text)) / (self.filled or 1)
 
-    def pairs(self, other: "Column") -> set[tuple[str, str]]:
+    def pairs(self, other: "Series") -> set[tuple[str, str]]:
         return {(a, b) for a, b in zip(self.values, other.values, strict=True) if a and b}
 
-    def determines(self, other: "Column") -> bool:
+    def determines(self, other: "Series") -> bool:
         """Whether one value here goes with one value there, but for a few slips."""
         pairs = self.pairs(other)
         return len(pairs) <= 1.1 * len({own for own, _ in pairs})
 
 
-Sample = Sequence[Column]
-Job = Mapping[str, Any]
+Sample = Sequence[Series]
+Given = Mapping[str, Any]
 """Those of a job's options that are given."""
 
 
-def find(sample: Sample, name: str) -> Column | None:
+def find(sample: Sample, name: str) -> Series | None:
     """The column with this name, or with one that differs only in case and spacing."""
     at = position([column.name for column in sample], name)
     return None if at is None else sample[at]
 
 
-def named_in(sample: Sample, given: str | None) -> list[Column]:
+def named_in(sample: Sample, given: str | None) -> list[Series]:
     """The columns that a job's option names."""
     if not given:
         return []
@@ -118,20 +120,25 @@ def named_in(sample: Sample, given: str | None) -> list[Column]:
     return list(filter(None, columns))
 
 
-def taken_by(sample: Sample, job: Job, but: Collection[str] = ()) -> list[Column]:
+def names_in(job: Given) -> dict[str, list[str]]:
+    """By option, the columns that it names."""
+    roles = (option for option in job if option.endswith("_column") and job[option] != "*")
+    return {option: [name.strip() for name in job[option].split(",")] for option in roles}
+
+
+def taken_by(sample: Sample, job: Given, but: Collection[str] = ()) -> list[Series]:
     """The columns that the options give a role. Those that only reshaping will make are passed over."""
-    given = [text for option, text in job.items() if option.endswith("_column") and option not in but]
-    found = (find(sample, name.strip()) for text in given for name in text.split(",") if name != "*")
+    found = (find(sample, name) for option, own in names_in(job).items() if option not in but for name in own)
     return list(filter(None, found))
 
 
-def joined(columns: Sequence[Column]) -> Column:
+def joined(columns: Sequence[Series]) -> Series:
     """A key of several columns."""
     if len(columns) == 1:
         return columns[0]
     rows = zip(*(column.values for column in columns), strict=True)
     values = [repr(row) if all(row) else None for row in rows]
-    return Column(", ".join(column.name for column in columns), "text", values)
+    return Series(", ".join(column.name for column in columns), "text", values)
 
 
 def of_sheet(sheet: Sheet, options: Options) -> Sample:
@@ -143,17 +150,15 @@ def of_sheet(sheet: Sheet, options: Options) -> Sample:
         if folded(name) not in skipped:
             cells = (row[at].strip() for row in rows)
             values = [cell if cell and cell not in options.nulls else None for cell in cells]
-            sample.append(Column(name, _nested(sheet.types.get(name)) or _type_of(values), values))
+            sample.append(Series(name, _nested(sheet.types.get(name)) or _type_of(values), values))
     return sample
 
 
-def of_table(connection: Connection, relation: str, job: Job) -> Sample:
+def of_table(connection: Connection, relation: str, job: Given) -> Sample:
     """The columns that loading adds are left out, unless the job names them."""
     own = {column.name: column for column in columns_of(connection, relation)}
     beside = {name: as_written(name) for name in own if as_written(name) in own.keys() - {name}}
-    named = {
-        name.strip() for option, text in job.items() if option.endswith("_column") for name in text.split(",")
-    }
+    named = {name for own in names_in(job).values() for name in own}
     columns = [column for name, column in own.items() if name not in {FILE_COLUMN, *beside.values()} - named]
     # A few values that are no dates are no gaps in a column of dates.
     cells = (
@@ -174,7 +179,7 @@ def of_table(connection: Connection, relation: str, job: Job) -> Sample:
         connection.execute("SET LOCAL synchronize_seqscans = off")
         rows = connection.execute(select).fetchall()
     return [
-        Column(column.name, _nested(column.type) or column.family, [row[at] for row in rows])
+        Series(column.name, _nested(column.type) or column.family, [row[at] for row in rows])
         for at, column in enumerate(columns)
     ]
 

@@ -8,7 +8,7 @@ from pgsluice.guessing import continued, lists, names, one_hot, wide
 from pgsluice.guessing.doubt import Doubt
 from pgsluice.guessing.graphs import format_of, is_text, wants_graphs
 from pgsluice.guessing.lines import find_lines
-from pgsluice.guessing.sample import Column, Job, Sample, find, taken_by
+from pgsluice.guessing.sample import Given, Sample, Series, find, names_in, taken_by
 from pgsluice.guessing.tables import sampled
 from pgsluice.loading.files import named_format
 from pgsluice.loading.lists import likeliest_separator
@@ -18,7 +18,7 @@ from pgsluice.loading.reading import Reader
 Flags = dict[str, Any]
 
 
-def with_shape(reader: Reader, options: Options, job: Job, may_be_baskets: bool) -> Options:
+def with_shape(reader: Reader, options: Options, job: Given, may_be_baskets: bool) -> Options:
     """The options, and what they leave open."""
     if reader.format(options) in GRAPH_FORMATS:
         return options
@@ -55,7 +55,7 @@ def with_basket_flags(reader: Reader, options: Options) -> Options:
             "it is a table of lines or lists: leave out --format baskets, and `pgsluice mine` will find its "
             "shape; or to take every cell for an item, give --columns items"
         )
-    wide.refuse_strays(rows, options)
+    wide.refuse_non_items(rows, options)
     return replace(options, **rows.flags)
 
 
@@ -67,7 +67,7 @@ def _as_baskets(reader: Reader, options: Options) -> Options | None:
         rows = wide.first_rows(reader.grid(options), options)
     except PgsluiceError:
         return None  # Reading it as a table will say what is wrong with it, if anything is.
-    wide.refuse_strays(rows, options)
+    wide.refuse_non_items(rows, options)
     if not wide.are_baskets(rows):
         return None
     is_text = reader.format(options) is Format.CSV and named_format(reader.path) is not Format.CSV
@@ -79,22 +79,18 @@ def _is_json(reader: Reader, options: Options) -> bool:
     return reader.format(options) is Format.RECORDS and options.unwrap is None
 
 
-def _taken(sample: Sample, options: Options, job: Job) -> set[str]:
+def _taken(sample: Sample, options: Options, job: Given) -> set[str]:
     """The columns that a flag gives a role."""
     kept = filter(None, (find(sample, name) for name in options.keep_columns))
     return {column.name for column in (*taken_by(sample, job), *kept)}
 
 
-def _table_flags(sample: Sample, options: Options, job: Job, is_json: bool, may_split: bool) -> Flags:
+def _table_flags(sample: Sample, options: Options, job: Given, is_json: bool, may_split: bool) -> Flags:
     as_cases = {"number_rows": "basket_column" not in job}
     if wants_graphs(job) or job.get("item_column") == "":
         return as_cases
     # The job may name columns that only reshaping will make.
-    known = {
-        option: text
-        for option, text in job.items()
-        if option.endswith("_column") and all(find(sample, name) for name in text.split(","))
-    }
+    known = {o: job[o] for o, own in names_in(job).items() if all(find(sample, name) for name in own)}
     if job.get("attribute_column") == "*" and "item_column" not in job:
         found = _as_lines(sample, known | {"attribute_column": "*"})
         return as_cases if found is None else found
@@ -128,7 +124,7 @@ def _as_one_hot(sample: Sample, taken: set[str]) -> Flags | None:
     return one_hot.flags(sample, taken) if one_hot.is_one_hot(sample, taken, has_lines) else None
 
 
-def _as_lines(sample: Sample, job: Job) -> Flags | None:
+def _as_lines(sample: Sample, job: Given) -> Flags | None:
     """Lines need no flag, unless an order's fields stand only on its first."""
     key = continued.blank_key(sample)
     if key and (lines := find_lines(continued.filled_down(sample, key), job)) and lines[1].name != key.name:
@@ -137,7 +133,7 @@ def _as_lines(sample: Sample, job: Job) -> Flags | None:
         return None
     key = lines[0]
     is_export = key in sample and key.is_in_runs and key.share_filled == 1
-    return {"fill_down": key.name} if is_export and continued.first_line_fields(sample, key) else {}
+    return {"fill_down": key.name} if is_export and continued.has_first_line_fields(sample, key) else {}
 
 
 def _as_last_resort(sample: Sample, options: Options) -> Flags | None:
@@ -151,6 +147,6 @@ def _as_last_resort(sample: Sample, options: Options) -> Flags | None:
     return None
 
 
-def _list_flags(column: Column, options: Options) -> Flags:
+def _list_flags(column: Series, options: Options) -> Flags:
     separator = options.list_separator or lists.separator_of(column)
     return {"list_column": column.name, "list_separator": separator}

@@ -5,14 +5,14 @@ from itertools import islice
 
 from pgsluice.guessing import lists, one_hot, wide
 from pgsluice.guessing.lines import find_lines
-from pgsluice.guessing.sample import Column, Job, Sample, of_sheet
+from pgsluice.guessing.sample import Given, Sample, Series, of_sheet
 from pgsluice.loading.forms import is_typed
 from pgsluice.loading.grid import SAMPLE_ROWS, NoHeader, filled_rows
 from pgsluice.loading.options import Options
 from pgsluice.loading.reading import Reader
 
 
-def sampled(reader: Reader, options: Options, job: Job) -> tuple[Options, Sample]:
+def sampled(reader: Reader, options: Options, job: Given) -> tuple[Options, Sample]:
     """With the header, and the words for no value."""
     try:
         sample = of_sheet(sheet := reader.table(options), options)
@@ -31,7 +31,7 @@ def sampled(reader: Reader, options: Options, job: Job) -> tuple[Options, Sample
     return options, sample
 
 
-def _words_for_none(column: Column) -> set[str]:
+def _words_for_none(column: Series) -> set[str]:
     found = column.counts.keys() & {*wide.PADDING, "?"}
     others = column.counts.keys() - found
     if found and others and all(map(is_typed, others)):
@@ -40,7 +40,7 @@ def _words_for_none(column: Column) -> set[str]:
     return set() if all(len(value) < 5 and value.isupper() for value in others) else found - {"None", "?"}
 
 
-def _odd_header(reader: Reader, options: Options, job: Job) -> Options | None:
+def _odd_header(reader: Reader, options: Options, job: Given) -> Options | None:
     """A one-hot table may have numbers for names, and lines may have no header at all."""
     rows = list(islice(filled_rows(reader.grid(options).rows, options), SAMPLE_ROWS))
     line, first = rows[0]

@@ -1,11 +1,11 @@
 """Which columns give a line's value."""
 
 from pgsluice.guessing import names
-from pgsluice.guessing.sample import Column, Sample
+from pgsluice.guessing.sample import Sample, Series
 from pgsluice.loading.options import NUMBERS
 
 
-def find_value(sample: Sample, basket: Column, item: Column, quantity: Column | None) -> list[Column]:
+def find_value(sample: Sample, basket: Series, item: Series, quantity: Series | None) -> list[Series]:
     """The line's own total, or its quantity and the price of one, or none."""
     numbers = [c for c in sample if c.type in NUMBERS and c.share_filled > 0.5 and c not in (item, quantity)]
     # The total of an order stands on each of its lines.
@@ -20,7 +20,7 @@ def find_value(sample: Sample, basket: Column, item: Column, quantity: Column | 
     return [quantity, price]
 
 
-def _is_total(column: Column, quantity: Column | None) -> bool:
+def _is_total(column: Series, quantity: Series | None) -> bool:
     if quantity is None:
         # An amount in whole numbers may well be the quantity.
         return not (column.is_discrete and column.name.lower() == "amount")
@@ -28,7 +28,7 @@ def _is_total(column: Column, quantity: Column | None) -> bool:
     return not any(count[0] == "-" and float(total) > 0 for total, count in column.pairs(quantity))
 
 
-def _grows_with(price: Column, quantity: Column, item: Column) -> bool:
+def _grows_with(price: Series, quantity: Series, item: Series) -> bool:
     """Whether an item has fewer prices once they are divided by the quantity."""
     rows = zip(item.values, price.values, quantity.values, strict=True)
     lines = {(code, float(paid), float(n)) for code, paid, n in rows if paid and n and float(n)}

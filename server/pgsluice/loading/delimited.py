@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TextIO
 
 from pgsluice.errors import PgsluiceError, shown
-from pgsluice.loading import foreign, lists
+from pgsluice.loading import lists, other_miners
 from pgsluice.loading.files import named_format, plain_name
 from pgsluice.loading.grid import SAMPLE_ROWS, Grid, Layout, Row, filled_rows, read_grid
 from pgsluice.loading.options import Format, Options, Say
@@ -33,7 +33,7 @@ def read_csv(text: TextIO, options: Options, say: Say) -> Sheet:
     spaced = separator == " " or _is_spaced(sample, separator)
     rows: Iterator[Row] = islice(_rows(text, separator, options, spaced), 1 if declared else 0, None)
     if options.header is None and not options.columns:
-        rows = foreign.without_orange_header(filled_rows(rows, options), separator, say)
+        rows = other_miners.without_orange_header(filled_rows(rows, options), separator, say)
     sheet = read_grid(Grid(rows, Layout("line", separator)), options, say)
     # Semicolons are how spreadsheets save where the comma is the decimal mark.
     sheet.usual_decimal = None if separator == ";" else "."
@@ -43,8 +43,8 @@ def read_csv(text: TextIO, options: Options, say: Say) -> Sheet:
 def basket_grid(text: TextIO, path: Path, options: Options) -> Grid:
     sample = list(islice(text, SAMPLE_ROWS))
     text.seek(0)
-    if foreign.is_spmf(sample) and options.separator in (None, " "):
-        return Grid(foreign.spmf_rows(text), Layout("line", " "))
+    if other_miners.is_spmf(sample) and options.separator in (None, " "):
+        return Grid(other_miners.spmf_rows(text), Layout("line", " "))
     if sum(map(lists.is_bracketed, sample)) * 2 >= sum(bool(line.strip()) for line in sample) > 0:
         return _bracketed_grid(text, sample[0], options)
     declared = SEPARATOR_LINE.fullmatch("".join(sample[:1]))
@@ -57,7 +57,9 @@ def basket_grid(text: TextIO, path: Path, options: Options) -> Grid:
     if separator is None or separator == " ":
         return Grid(((line, content.split()) for line, content in enumerate(text, 1)), Layout("line", " "))
     rows = islice(_rows(text, separator, options, spaced=True), 1 if declared else 0, None)
-    return Grid(foreign.without_orange_quantities(rows) if is_oranges else rows, Layout("line", separator))
+    return Grid(
+        other_miners.without_orange_quantities(rows) if is_oranges else rows, Layout("line", separator)
+    )
 
 
 def _bracketed_grid(text: TextIO, first: str, options: Options) -> Grid:

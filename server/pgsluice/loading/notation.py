@@ -15,7 +15,7 @@ from pgsluice.loading.sheet import Array
 T = TypeVar("T")
 
 # The forms that are no number under each decimal mark.
-FOREIGN = {
+MISFITS = {
     ".": (Form.COMMA, Form.POINT_MILLIONS),
     ",": (Form.POINT, Form.COMMA_MILLIONS),
     None: (Form.POINT_MILLIONS, Form.COMMA_MILLIONS),
@@ -63,14 +63,14 @@ class Notation:
         """The narrowest type that loses nothing, or None where there are no values."""
         only_words = set(self.profile.counts) == {Form.NOT_FINITE}
         codes = self.profile.has(Form.SHORT_YEAR_OR_CODE) and not self.order
-        return "text" if only_words or codes or self._foreign() else self.profile.type()
+        return "text" if only_words or codes or self._misfits() else self.profile.type()
 
     def surprise(self) -> str | None:
         """Why the type may not be the one that the user expects, and that a job would need."""
         profile = self.profile
         if self.type() == "text" and not profile.is_prose():
             rarest = min(profile.counts, key=profile.counts.__getitem__)
-            example = profile.example(Form.TEXT, Form.NEARLY, *self._foreign(), rarest)
+            example = profile.example(Form.TEXT, Form.NEARLY, *self._misfits(), rarest)
             return f"{self.name} is text, as {example} (see --null and --type)"
         if self.type() in NUMBERS and {"date", "day", "time"} & set(self.name.split("_")):
             example = profile.example(*profile.counts)
@@ -100,9 +100,9 @@ class Notation:
             return self._numbers(values, type)
         return self._moments(values) if type in MOMENTS else values
 
-    def _foreign(self) -> list[Form]:
+    def _misfits(self) -> list[Form]:
         mixed = list(MARKS) if not self.decimal and all(map(self.profile.has, MARKS)) else []
-        return [form for form in (*FOREIGN[self.decimal], *mixed) if self.profile.has(form)]
+        return [form for form in (*MISFITS[self.decimal], *mixed) if self.profile.has(form)]
 
     def _check_marks(self) -> None:
         doubtful = [Form.COMMA_OR_THOUSANDS]

@@ -4,8 +4,8 @@ import os
 from contextlib import ExitStack
 from typing import IO, Any, TextIO
 
-from pgsluice.formats.files import checked_graphs
-from pgsluice.loading import baskets, delimited, foreign, parquet, records, reshaping, workbooks
+from pgsluice.formats.files import split_graphs
+from pgsluice.loading import baskets, delimited, other_miners, parquet, records, reshaping, workbooks
 from pgsluice.loading.files import File, decoded, format_of, named_format
 from pgsluice.loading.grid import Grid, Layout
 from pgsluice.loading.options import GRAPH_FORMATS, Format, Options, Say
@@ -69,7 +69,7 @@ class Reader(ExitStack):
         if format in GRAPH_FORMATS:
             return _read_graphs(self.text(options), format, say)
         if format is Format.ARFF:
-            return foreign.read_arff(self.text(options))
+            return other_miners.read_arff(self.text(options))
         if format is Format.RECORDS:
             if options.unwrap not in self._fields:
                 self._fields[options.unwrap] = records.fields_of(self.text(options), options.unwrap)
@@ -96,6 +96,6 @@ class Reader(ExitStack):
 
 def _read_graphs(text: TextIO, format: Format, say: Say) -> Sheet:
     types = {"id": "bigint", "graph": "jsonb" if format is Format.JSON else "text", "text": "text"}
-    graphs = batched(enumerate(checked_graphs(format.value, text, say), 1), 2, BATCH_GRAPHS)
+    graphs = batched(enumerate(split_graphs(format.value, text, say), 1), 2, BATCH_GRAPHS)
     batches = (Batch(ids, [ids, *columns]) for ids, columns in graphs)
     return Sheet(list(types), batches, "graph", types, counter="id", optional=["text"])

@@ -81,19 +81,19 @@ SELECT EXISTS (SELECT FROM ({lines}) line GROUP BY {keys} HAVING min(file) <> ma
 SELECT file, min(time), max(time) FROM ({lines}) line GROUP BY file ORDER BY file
 
 -- supersede: Judge each basket against the next file that has its key. `loading/overlaps.py` gives the reasons.
-WITH line AS NOT MATERIALIZED ({lines}), held AS (
+WITH line AS NOT MATERIALIZED ({lines}), basket AS (
     -- By length first, so that T9 comes before T10.
     SELECT {keys}, file, dense_rank() OVER (ORDER BY length(ROW({keys})::text), {keys}) AS key,
         count(*) OVER (PARTITION BY {keys}) AS files, min(place) AS top, max(place) AS bottom
     FROM line GROUP BY {keys}, file
 ), file AS (
     SELECT file, count(*) AS baskets, min(key) AS low, max(key) AS high, min(top) AS top, max(bottom) AS bottom
-    FROM held GROUP BY file
+    FROM basket GROUP BY file
 ), version AS (
     SELECT {keys}, key, file, top, bottom, min(time) AS first, max(time) AS last,
         array_agg(DISTINCT item) AS items, array_agg(ROW(item, quantity)::text ORDER BY item, quantity) AS lines,
         row_number() OVER (PARTITION BY key ORDER BY array_position({order}::integer[], file)) AS turn
-    FROM held JOIN line USING ({keys}, file) WHERE files > 1 GROUP BY {keys}, key, file, top, bottom
+    FROM basket JOIN line USING ({keys}, file) WHERE files > 1 GROUP BY {keys}, key, file, top, bottom
 ), shared AS (
     SELECT key, a.file, b.file AS later_file,
         -- Rows without a number may be of several files, and the later one may have only a part of the basket.

@@ -19,7 +19,7 @@ PADDING = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "<N
 _DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+")
 
 
-class Rows(NamedTuple):
+class WideRows(NamedTuple):
     unit: str
     lines: list[int]
     """Where the rows are in the file, the header too."""
@@ -35,7 +35,7 @@ class Rows(NamedTuple):
     """What it takes beside `--format baskets`, and is not given."""
 
 
-def first_rows(grid: Grid, options: Options) -> Rows:
+def first_rows(grid: Grid, options: Options) -> WideRows:
     sample = [r for r in islice(basket_rows(grid, options), SAMPLE_ROWS) if r[0] >= (options.header or 0)]
     lines, rows = [line for line, _ in sample], [[cell.strip() for cell in cells] for _, cells in sample]
     is_ragged = max(Counter(map(len, rows)).values(), default=0) < 0.8 * len(rows)
@@ -54,7 +54,7 @@ def first_rows(grid: Grid, options: Options) -> Rows:
         headings, rows = headings or rows[at], [cells for cells in rows[at + 1 :] if cells != rows[at]]
 
     named = set(map(folded, (*options.keep_columns, *options.skip_columns)))
-    front = _front([cells for cells in rows if cells], headings, named, has_header=at is not None)
+    front = _leading_columns([cells for cells in rows if cells], headings, named, has_header=at is not None)
     kept, skipped = (
         [n for n in front if front[n] is keep and folded(n) not in named] for keep in (True, False)
     )
@@ -68,7 +68,9 @@ def first_rows(grid: Grid, options: Options) -> Rows:
     }
     first = len(front)
     baskets, needed = [cells[first:] for cells in rows], {name: each for name, each in flags.items() if each}
-    return Rows(grid.layout.unit, lines, is_ragged, headings[first:], rows, baskets, width - first, needed)
+    return WideRows(
+        grid.layout.unit, lines, is_ragged, headings[first:], rows, baskets, width - first, needed
+    )
 
 
 def _padding(rows: Sequence[list[str]], options: Options) -> list[str]:
@@ -85,7 +87,7 @@ def _trimmed(cells: list[str]) -> list[str]:
     return cells
 
 
-def _front(
+def _leading_columns(
     rows: Sequence[list[str]], headings: list[str], named: set[str], has_header: bool
 ) -> dict[str, bool]:
     """The columns before the items, and whether to keep each: a key or a date, but not a count."""

@@ -8,9 +8,9 @@ from itertools import islice, pairwise, zip_longest
 from pgsluice.guessing import names
 from pgsluice.guessing.doubt import Doubt
 from pgsluice.guessing.one_hot import is_mark
-from pgsluice.guessing.sample import Column
+from pgsluice.guessing.sample import Series
 from pgsluice.guessing.wide.header import KNOWN, count_numbered, repeat_their_names
-from pgsluice.guessing.wide.rows import Rows
+from pgsluice.guessing.wide.rows import WideRows
 from pgsluice.loading.forms import is_typed
 from pgsluice.loading.grid import MOST_TITLE_ROWS, Grid
 from pgsluice.loading.lists import is_bracketed
@@ -20,7 +20,7 @@ Baskets = Sequence[list[str]]
 _WHOLE = re.compile(r"-?[0-9]+(\.0)?")
 
 
-def are_baskets(rows: Rows) -> bool:
+def are_baskets(rows: WideRows) -> bool:
     if not _counts(rows.baskets) or are_marks(rows):
         return False
     return _fit_their_headings(rows) if rows.headings else _need_no_header(rows)
@@ -34,14 +34,14 @@ def are_plainly_baskets(baskets: Baskets) -> bool:
     return moving and recurs and _could_be_items(baskets) and not _are_numbers(baskets)
 
 
-def are_marks(rows: Rows) -> bool:
+def are_marks(rows: WideRows) -> bool:
     """Whether the cells are the yes and no of a one-hot table or a survey. The first row may name them."""
     body, counts = rows.baskets[1:], _counts(rows.baskets)
     marks = sum(count for item, count in counts.items() if is_mark(item))
     return sum(not _is_set(cells) for cells in body) > 0.2 * len(body) and marks > 0.6 * counts.total()
 
 
-def are_a_table(rows: Rows) -> bool:
+def are_a_table(rows: WideRows) -> bool:
     """Whether they plainly are lines or lists, under a header such as `order, item`."""
     counts, top = _counts(rows.baskets), rows.headings or next(iter(rows.cells), [])
     if (
@@ -58,11 +58,11 @@ def are_a_table(rows: Rows) -> bool:
 
 def is_prose(grid: Grid) -> bool:
     """Whether its rows are sentences, which commas don't part into items."""
-    lines = Column("", "text", [grid.layout.separator.join(row).strip() for _, row in islice(grid.rows, 200)])
+    lines = Series("", "text", [grid.layout.separator.join(row).strip() for _, row in islice(grid.rows, 200)])
     return lines.is_prose and lines.share(lambda text: text[-1] in ".?!") > 0.3
 
 
-def _fit_their_headings(rows: Rows) -> bool:
+def _fit_their_headings(rows: WideRows) -> bool:
     headings, baskets = rows.headings, rows.baskets
     if len(headings) == 1:
         return max(map(len, baskets)) > 1 and (baskets == rows.cells or _could_be_items(baskets))
@@ -73,10 +73,10 @@ def _fit_their_headings(rows: Rows) -> bool:
     if names.says(re.sub(r"\d", "", headings[0]), names.ITEM, names.ITEM_CODE):
         return _are_packed(baskets)
     is_varied = _lengths_vary(baskets) or not _are_numbers(baskets)
-    return _taper(baskets) or (is_varied and _move(baskets, rows.is_ragged))
+    return _are_ragged_sets(baskets) or (is_varied and _change_places(baskets, rows.is_ragged))
 
 
-def _need_no_header(rows: Rows) -> bool:
+def _need_no_header(rows: WideRows) -> bool:
     baskets = rows.baskets
     if max(map(len, baskets)) < 2 or _have_a_tables_header(rows):
         return False
@@ -85,11 +85,11 @@ def _need_no_header(rows: Rows) -> bool:
     if not _are_lines(rows.cells):
         # So many copies of the first row are not the headers of files that were joined.
         is_common = len(baskets) - len(others) > max(2, 0.05 * len(baskets))
-        if (is_common or (recurs and _taper(baskets))) and _could_be_items(baskets):
-            return _taper(baskets) or not _are_numbers(baskets)
+        if (is_common or (recurs and _are_ragged_sets(baskets))) and _could_be_items(baskets):
+            return _are_ragged_sets(baskets) or not _are_numbers(baskets)
         if recurs and _are_numbers(baskets) and _ascend(baskets):
             return True
-    if not _move(baskets if recurs else others, rows.is_ragged):
+    if not _change_places(baskets if recurs else others, rows.is_ragged):
         return False
     if not _lengths_vary(baskets if recurs else baskets[1:]):
         return recurs and not _are_numbers(baskets)
@@ -106,7 +106,7 @@ def _need_no_header(rows: Rows) -> bool:
     )
 
 
-def _have_a_tables_header(rows: Rows) -> bool:
+def _have_a_tables_header(rows: WideRows) -> bool:
     counts = _counts(rows.baskets)
     return any(
         sum(counts[cell] <= rows.cells.count(row) and names.says(cell, *KNOWN) for cell in row if cell) > 1
@@ -114,7 +114,7 @@ def _have_a_tables_header(rows: Rows) -> bool:
     )
 
 
-def _could_be_rare(rows: Rows) -> bool:
+def _could_be_rare(rows: WideRows) -> bool:
     """Whether a first row whose items never come again is likely to be a basket all the same."""
     first, counts, lines = rows.baskets[0], _counts(rows.baskets), rows.lines
     rare = sum(count == 1 for count in counts.values()) / counts.total()
@@ -124,11 +124,11 @@ def _could_be_rare(rows: Rows) -> bool:
 
 
 def _are_lines(rows: Baskets) -> bool:
-    keys = Column("", "text", [cells[0] for cells in rows if cells])
+    keys = Series("", "text", [cells[0] for cells in rows if cells])
     return keys.distinct > 4 and keys.is_in_runs and len(set(map(tuple, rows))) > 1.5 * keys.distinct
 
 
-def _taper(baskets: Baskets) -> bool:
+def _are_ragged_sets(baskets: Baskets) -> bool:
     """Whether many differ in length, with no gap or repeat. Answers to questions would have either."""
     commonest = max(Counter(map(len, baskets)).values())
     return commonest < 0.8 * len(baskets) and sum(map(_is_set, baskets)) > 0.95 * len(baskets)
@@ -140,7 +140,7 @@ def _ascend(baskets: Baskets) -> bool:
     return all(len(row) > 2 and all(a < b for a, b in pairwise(row)) for row in rows)
 
 
-def _move(baskets: Baskets, is_ragged: bool) -> bool:
+def _change_places(baskets: Baskets, is_ragged: bool) -> bool:
     """Whether they could be items, and the same ones turn up in different places."""
     moving = _moving(baskets)
     is_enough = moving > 0 or len(baskets) < 5 if is_ragged else moving > 0.2 * _counts(baskets).total()

@@ -5,7 +5,7 @@ from typing import Any
 
 from pgsluice.errors import shown
 from pgsluice.guessing.doubt import Doubt
-from pgsluice.guessing.wide.rows import Rows
+from pgsluice.guessing.wide.rows import WideRows
 from pgsluice.guessing.wide.rule import are_plainly_baskets
 from pgsluice.loading.options import Format, Options
 from pgsluice.loading.sheet import column_names
@@ -14,13 +14,13 @@ from pgsluice.loading.sheet import column_names
 _LEAST_ROWS = 8
 
 
-def refuse_strays(rows: Rows, options: Options) -> None:
+def refuse_non_items(rows: WideRows, options: Options) -> None:
     if not (rows.headings or options.columns):
         _refuse_comments(rows, options)
         _refuse_columns(rows)
 
 
-def _refuse_comments(rows: Rows, options: Options) -> None:
+def _refuse_comments(rows: WideRows, options: Options) -> None:
     """Stop if the first rows, and no others, start with #."""
     marked = [bool(cells) and cells[0].startswith("#") for cells in rows.cells]
     count = marked.count(True)
@@ -31,7 +31,7 @@ def _refuse_comments(rows: Rows, options: Options) -> None:
         raise Doubt({comments: {"skip_lines": lines}, "they are baskets": baskets | {"columns": ["items"]}})
 
 
-def _refuse_columns(rows: Rows) -> None:
+def _refuse_columns(rows: WideRows) -> None:
     """Stop if nearly every basket has a value in one place that never turns up in another, as items do."""
     baskets = [basket for basket in rows.baskets if basket]
     if len(baskets) < _LEAST_ROWS:
@@ -42,13 +42,13 @@ def _refuse_columns(rows: Rows) -> None:
         values = Counter(basket[place] for basket in baskets if place < len(basket) and basket[place])
         if values.total() >= 0.9 * len(baskets) and all(counts[cell] == values[cell] for cell in values):
             apart[place] = values
-    strays = {cell for values in apart.values() for cell in values}
-    if apart and are_plainly_baskets([[c for c in basket if c and c not in strays] for basket in baskets]):
+    others = {cell for values in apart.values() for cell in values}
+    if apart and are_plainly_baskets([[c for c in basket if c and c not in others] for basket in baskets]):
         examples = [cell for cell, _ in next(iter(apart.values())).most_common()]
         raise _doubt(rows, [place for place in apart if place >= 0], examples)
 
 
-def _doubt(rows: Rows, places: list[int], values: list[str]) -> Doubt:
+def _doubt(rows: WideRows, places: list[int], values: list[str]) -> Doubt:
     """Without `places`, the `values` end rows of different lengths."""
     without: dict[str, Any] = {"format": Format.BASKETS, **rows.flags}
     if places:
