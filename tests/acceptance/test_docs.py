@@ -1,10 +1,11 @@
-"""The manual: its commands, SQL and Python run, its links lead somewhere, and its reference is whole."""
+"""The manual: its code runs and gives the tables shown, its links lead somewhere, its reference is whole."""
 
 import gzip
 import os
 import re
 import subprocess
 import sys
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -16,7 +17,7 @@ from tests.support import CHECKOUT, environment, pgsluice
 
 DOCS = CHECKOUT / "docs"
 PAGES = [CHECKOUT / "README.md", *sorted(DOCS.glob("*.md"))]
-BLOCK = re.compile(r"(<!-- not run: .*?-->\n)?```(\w*)\n(.*?)```", re.DOTALL)
+BLOCK = re.compile(r"(<!-- not run: .*?-->\n)?```(\w*)\n(.*?)```(?:\n\n((?:\|[^\n]*\n)+))?", re.DOTALL)
 AFTER_THE_DEMO = ["report", "operations", "tuning", "recommending", "cookbook"]
 ON_PUBLIC_DATA = ["graphs", "text", "findings", "questions"]
 # What each of the other pages says that its commands print.
@@ -31,10 +32,24 @@ EXPECTED = {
 
 
 def blocks(page):
+    """Each block that is run: its language, its code, and the table straight after it."""
     found = BLOCK.findall(page.read_text())
-    return [
-        (kind, code) for skip, kind, code in found if not skip and kind in ("sql", "sh", "console", "python")
-    ]
+    return [block for skip, *block in found if not skip and block[0] in ("sql", "sh", "console", "python")]
+
+
+def refilled(table, rows):
+    """The table with the first of these rows, written as its own first row is."""
+
+    def like(cell, value):
+        if isinstance(value, int | float):
+            digits = len(cell.rstrip("%").partition(".")[2])
+            return f"{value:,.{digits}{'%' if cell.endswith('%') else 'f'}}"
+        return f"{value:%Y-%m-%d}" if isinstance(value, datetime) else value
+
+    names, rule, *shown = table.splitlines()
+    cells = shown[0].strip("| ").split(" | ")
+    lines = [" | ".join(like(*pair) for pair in zip(cells, row, strict=True)) for row in rows[: len(shown)]]
+    return f"{names}\n{rule}\n" + "".join(f"| {line} |\n" for line in lines)
 
 
 @pytest.fixture
@@ -42,11 +57,15 @@ def follow(url, db, tmp_path):
     """Run a page's blocks in order, in a folder of their own. Returns what the commands print."""
     env = environment(url, {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"})
 
+    db.execute("SET TimeZone = 'UTC'")
+
     def run(name):
         printed = ""
-        for kind, code in blocks(DOCS / f"{name}.md"):
+        for kind, code, table in blocks(DOCS / f"{name}.md"):
             if kind == "sql":
-                db.execute(code)
+                found = db.execute(code)
+                true = table and refilled(table, found.fetchall())
+                assert table == true, f"a table of {name}.md should read:\n{true}"
                 continue
             if kind == "console":
                 code = "\n".join(re.findall(r"^\$ ((?:.*\\\n)*.*)", code, re.MULTILINE))
@@ -80,7 +99,7 @@ def test_pages_that_build_on_the_demo(follow, url, db, tmp_path):
     assert (tmp_path / "demo.html").exists()
     queries = [
         code
-        for kind, code in blocks(DOCS / "cookbook.md")
+        for _, code, _ in blocks(DOCS / "cookbook.md")
         if code.startswith("SELECT") and "create_job" not in code
     ]
     assert all(db.execute(query).fetchall() for query in queries)
@@ -94,11 +113,8 @@ def test_pages_on_public_data(follow, url, db, tmp_path, shared):
     assert db.execute(
         "SELECT size FROM sluice.clusters WHERE description = '[NOUN]->(det)->[DET: the]'"
     ).fetchall() == [(559,)]
-    assert "29,223 rules" in follow("findings")
-    segment, pattern = re.search(r"\| 1 \| (.*?) \| (.*?) \|", (DOCS / "questions.md").read_text()).groups()
-    assert re.search(rf" 1 +{segment} +{pattern}", follow("questions"))
-    top = db.execute("SELECT pattern FROM sluice.trends WHERE job = 'retail' AND rank = 1").fetchone()
-    assert f"| 1 | {top[0]} |" in (DOCS / "findings.md").read_text()
+    follow("findings")
+    follow("questions")
 
 
 def test_the_page_on_text(follow, db, tmp_path, shared):
@@ -106,7 +122,7 @@ def test_the_page_on_text(follow, db, tmp_path, shared):
     printed = follow("text")
     promised = re.findall(r"^(?: +\d +\[|In \d).*", (DOCS / "text.md").read_text(), re.MULTILINE)
     assert len(promised) == 5 and all(line in printed for line in promised)
-    queries = [code for _, code in blocks(DOCS / "text.md") if code.startswith("SELECT")]
+    queries = [code for _, code, _ in blocks(DOCS / "text.md") if code.startswith("SELECT")]
     assert all(db.execute(query).fetchall() for query in queries)
 
 
