@@ -13,7 +13,7 @@ from pgsluice import database
 from pgsluice.database import schema
 from tests.released import COMMITS, released
 from tests.shop import ALL_COLUMNS, Shop, call
-from tests.support import disposable_database, pgsluice, restore_dump, wait_for, with_database
+from tests.support import CHECKOUT, disposable_database, pgsluice, restore_dump, wait_for, with_database
 
 DOCUMENTS = {"source": "notes", "basket_column": "id", "graph_column": "body", "graph_format": "document"}
 JOBS = {
@@ -333,3 +333,23 @@ def test_a_dump_of_its_schemas_alone_can_be_migrated(old, empty_url, home):
     with database.connect(empty_url) as db:
         assert database.value(db, "SELECT count(*) FROM pg_trigger WHERE NOT tgisinternal") == 0
         call(db, "create_job", "new", **JOBS["paused"])
+
+
+@pytest.mark.xdist_group(COMMITS[1])
+def test_baskets_that_were_left_out_count_again_unless_the_changelogs_step_is_taken(empty_url):
+    command, rng = released(COMMITS[1], empty_url), random.Random(0)
+    command("migrate")
+    with database.connect(empty_url) as db, database.Pool(empty_url) as pool:
+        shop = Shop(db, pool)
+        sizes = {key: 3 if key % 50 else 30 for key in range(200)}
+        shop.table((key, item, 1, key) for key in sizes for item in rng.sample(range(60), sizes[key]))
+        for job in ("anew", "kept"):
+            shop.create(job, min_support=None)
+        command("run")
+        schema.migrate(empty_url)
+        assert shop.job("anew").baskets == 196
+        step = re.search(r"`(SELECT [^`]*max_basket_size > 0)`", (CHECKOUT / "CHANGELOG.md").read_text())[1]
+        db.execute(f"{step} AND job = 'kept'")
+        for job, baskets in (("anew", 200), ("kept", 196)):
+            shop.run(job, verify=True)
+            assert shop.job(job).baskets == baskets
