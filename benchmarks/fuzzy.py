@@ -8,6 +8,8 @@ import gzip
 from functools import partial
 from itertools import product
 from pathlib import Path
+from time import process_time
+from timeit import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -58,7 +60,8 @@ def measure(lines: Lines, count: int, strongest: bool) -> list[Point]:
     for support in SUPPORTS:
         search = miner.search(Thresholds.of("fuzzy", min_support=support))
         grow = partial(search.grow, index, minima := search.minima(index))
-        best, nodes = min(common.seconds(grow) for _ in range(5)), tree_of(index, minima, miner.unit)[0].nodes
+        best = min(repeat(grow, timer=process_time, repeat=3, number=1))
+        nodes = tree_of(index, minima, miner.unit)[0].nodes
         points.append(Point(papers_nodes(nodes), best, len(grow()), len(nodes) - 1))
     return points
 
@@ -76,7 +79,7 @@ def draw_experiment(measured: dict[tuple[bool, int], list[Point]], path: Path) -
         column[1].set_xticks(supports, [f"{support:g}" for support in supports])
         column[1].set_xticks([], minor=True)
     axes[0, 0].set(ylabel="nodes of frequent terms")
-    axes[1, 0].set(ylabel="mining time (ms)")
+    axes[1, 0].set(ylabel="processor time (ms)")
     axes[0, 0].legend()
     figure.savefig(path, dpi=90)
 

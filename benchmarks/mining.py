@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks import common, levelwise
 from pgsluice_miners.baskets.index import Index
 from pgsluice_miners.core import Array, Ragged, offsets_of, workers
-from pgsluice_miners.counts.grown import Grown
+from pgsluice_miners.counts.grown import Goal, Grown
 from pgsluice_miners.itemsets import eclat
 from pgsluice_miners.options.min_count import MinCount
 from pgsluice_miners.trees import growth as from_tree
@@ -37,7 +37,8 @@ def _index(offsets: Array, items: Array, times: Array) -> Index:
 def _grow(
     index: Index, minimum: MinCount, max_length: int = 100, grow: Callable[..., Grown] = eclat.grow
 ) -> Grown:
-    return grow(index, minimum.by_position(index.times), np.arange(index.tids.height), 1, max_length, _LIMIT)
+    items = np.arange(index.tids.height)
+    return grow(index, Goal(minimum.by_position(index.times), items, 1, max_length, _LIMIT))
 
 
 def _arrays(baskets: list[list[int]]) -> tuple[Array, Array]:

@@ -1,14 +1,25 @@
-"""Itemsets as a search writes them: each is an earlier one with one more member."""
+"""What a search of baskets is asked for, and the itemsets as it writes them."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from pgsluice_miners.core import Array, sort_rows, stack_rows
+from pgsluice_miners.core import Array, Ragged, sort_rows, stack_rows
+from pgsluice_miners.counts.constraints import NO_LINKS
 
 # Columns of a table of itemsets. Each is a member added to a parent, which is an earlier row, or -1 for
 # the empty itemset, or -2 - m for the single member m. START and LAST are positions.
 PARENT, MEMBER, START, LAST = range(4)
+
+
+class Goal(NamedTuple):
+    minima: Array  # by position, never rising, above 0: the count that a lifetime from there needs
+    items: Array  # each member's item
+    unit: int  # the degree of a member that is wholly there
+    max_length: int
+    limit: int  # more itemsets than this raise `TooManyResults`
+    excluded_pairs: Ragged = NO_LINKS  # by item
 
 
 @dataclass(frozen=True)

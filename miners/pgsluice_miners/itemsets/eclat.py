@@ -21,8 +21,7 @@ import numpy as np
 from pgsluice_miners.baskets.index import Index
 from pgsluice_miners.core import Array, Ragged, Stride, kernel, workers
 from pgsluice_miners.core.arrays import commonest_first
-from pgsluice_miners.counts.constraints import NO_LINKS
-from pgsluice_miners.counts.grown import Grown
+from pgsluice_miners.counts.grown import Goal, Grown
 from pgsluice_miners.errors import TooManyResults
 from pgsluice_miners.itemsets.counting import lifetimes
 from pgsluice_miners.itemsets.extension import FULL, TOO_LONG, extend
@@ -42,26 +41,14 @@ _DENSE = 0.25
 _TASKS_A_THREAD = 6
 
 
-def grow(
-    index: Index,
-    minima: Array,
-    items: Array,
-    unit: int,
-    max_length: int,
-    limit: int,
-    excluded_pairs: Ragged = NO_LINKS,
-    wanted: Array | None = None,
-) -> Grown:
-    """Mine an index. `minima` (by position, never rising, above 0) is the count that a lifetime needs.
-
-    `items` gives each member's item. With `wanted`, by member, an itemset must hold one of those. Raises
-    `TooManyResults` past `limit` itemsets.
+def grow(index: Index, goal: Goal, wanted: Array | None = None) -> Grown:
+    """Mine an index. With `wanted`, by member, an itemset must hold one of those.
 
     >>> index = Index(np.zeros(3), Ragged.of_lists([[0, 1], [0, 1], [2]]).crisp())
-    >>> grow(index, np.full(3, 2), np.arange(3), unit=1, max_length=4, limit=10).rows().tolist()
+    >>> grow(index, Goal(np.full(3, 2), np.arange(3), unit=1, max_length=4, limit=10)).rows().tolist()
     [[0, -1], [1, -1], [0, 1]]
     """
-    lengths = index.tids.lengths
+    (minima, _, unit, max_length, limit, _), lengths = goal, index.tids.lengths
     members = np.flatnonzero(lengths * unit >= (minima[-1] if len(minima) else 1))
     members = members[commonest_first(lengths[members])]
     is_wanted = np.ones(len(members), np.bool_) if wanted is None else wanted[members]
@@ -74,7 +61,7 @@ def grow(
     if found > limit:
         raise TooManyResults(limit)
     if max_length > 1 and found and len(members) > 1:
-        ranked = _rank(index, members, items, minima, excluded_pairs, max(len(members) - found, 1), unit)
+        ranked = _rank(index, members, goal, max(len(members) - found, 1))
         size = int(lengths[members].sum())
         tasks = min(workers.task_count(size, each=_TASKS_A_THREAD), found)
         queue = iter([(task, tasks) for task in range(tasks)])
@@ -87,15 +74,8 @@ def grow(
     return Grown(parts, examined)
 
 
-def _rank(
-    index: Index,
-    members: Array,
-    items: Array,
-    minima: Array,
-    excluded_pairs: Ragged,
-    first_head: int,
-    unit: int,
-) -> Ranked:
+def _rank(index: Index, members: Array, goal: Goal, first_head: int) -> Ranked:
+    minima, items, unit, _, _, excluded_pairs = goal
     entries = int(index.tids.lengths[members].sum())
     if unit == 1 and entries >= _DENSE * len(members) * len(index):
         paths = Ragged.empty(members[:0])

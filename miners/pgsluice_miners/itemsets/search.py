@@ -9,7 +9,7 @@ import numpy as np
 from pgsluice_miners.baskets.index import Index
 from pgsluice_miners.core import Array, Strings, distinct, sort_rows
 from pgsluice_miners.counts.constraints import Constraints
-from pgsluice_miners.counts.grown import Grown
+from pgsluice_miners.counts.grown import Goal, Grown
 from pgsluice_miners.counts.results import Patterns
 from pgsluice_miners.errors import TooManyResults
 from pgsluice_miners.itemsets import eclat
@@ -35,19 +35,19 @@ class Search(NamedTuple):
 
     def grow(self, index: Index, minima: Array, wanted: Array | None = None) -> Grown:
         """The itemsets that hold a `wanted` member: by default a target, if there are any."""
-        excluded_pairs, targets = self.constraints.excluded_pairs, self.constraints.targets
+        excluded_pairs, targets = self.constraints
         grow = eclat.grow if self.algorithm == Algorithm.ECLAT else from_tree.grow
-        arguments = minima, self.items, self.unit, self.max_length, self.limit, excluded_pairs
+        goal = Goal(minima, self.items, self.unit, self.max_length, self.limit, excluded_pairs)
         if wanted is None and targets is not None:
             wanted = targets[self.items]
             if self.algorithm == Algorithm.ECLAT:
                 # From a common target, Eclat would join each two of thousands of members. Its baskets alone
                 # are mined sooner in the usual order, though that also finds itemsets without it.
                 with suppress(TooManyResults):
-                    found = grow(_holding(index, wanted), *arguments)
+                    found = grow(_holding(index, wanted), goal)
                     holds = np.append(wanted, False)[found.rows()].any(axis=1)
                     return replace(found, picks=np.flatnonzero(holds))
-        return grow(index, *arguments, wanted)
+        return grow(index, goal, wanted)
 
     def run(self, index: Index, minima: Array, wanted: Array | None = None) -> Patterns:
         """The same, with their lifetimes. One over the whole history starts at the first occurrence."""

@@ -7,74 +7,51 @@ which occurs in fewer baskets and to no higher degree.
 
 A pattern costs a step for each node on those paths, and one for each end below its nodes.
 
+>>> from pgsluice_miners.core import Ragged
 >>> index = Index(np.zeros(3), Ragged.of_lists([[0, 1], [0, 1], [2]]).crisp())
->>> grow(index, np.full(3, 2), np.arange(3), unit=1, max_length=4, limit=10).rows().tolist()
+>>> grow(index, Goal(np.full(3, 2), np.arange(3), unit=1, max_length=4, limit=10)).rows().tolist()
 [[0, -1], [1, -1], [0, 1]]
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
 from pgsluice_miners.baskets.index import Index
-from pgsluice_miners.core import Array, Ragged, kernel, workers
-from pgsluice_miners.counts.constraints import NO_LINKS, is_excluded_pair
-from pgsluice_miners.counts.grown import Grown
+from pgsluice_miners.core import Array, kernel, workers
+from pgsluice_miners.counts.constraints import is_excluded_pair
+from pgsluice_miners.counts.grown import Goal, Grown
 from pgsluice_miners.errors import TooManyResults
 from pgsluice_miners.trees.tree import ENTRY, Base, Tree, build, header_of, tree_of
 
 
-class _Goal(NamedTuple):
-    """What is to be found."""
-
-    members: Array  # by rank
-    items: Array  # by rank
-    excluded_pairs: Ragged  # by item
-    minima: Array  # by position
-    is_fuzzy: bool
-    max_length: int
-    limit: int
-
-
-def grow(
-    index: Index,
-    minima: Array,
-    items: Array,
-    unit: int,
-    max_length: int,
-    limit: int,
-    excluded_pairs: Ragged = NO_LINKS,
-    wanted: Array | None = None,
-) -> Grown:
-    """Takes and gives what `itemsets.eclat.grow` does."""
+def grow(index: Index, goal: Goal, wanted: Array | None = None) -> Grown:
+    """Mine an index. With `wanted`, by member, an itemset must hold one of those."""
     # The wanted members rank last, so growing from them alone finds every itemset that holds one.
-    tree, members, base = tree_of(index, minima, unit, wanted)
+    tree, members, base = tree_of(index, goal.minima, goal.unit, wanted)
     singles = members[tree.header["member"]]
     heads = np.arange(len(singles)) if wanted is None else np.flatnonzero(wanted[singles])
     columns = [tree.header[name] for name in ("start", "last", "count")]
     parts = [(np.column_stack([np.full(len(singles), -1), singles, *columns])[heads], len(members))]
-    if max_length > 1 and len(heads) <= limit:
-        goal = _Goal(
-            members, items[members].astype(np.int64), excluded_pairs, minima, unit > 1, max_length, limit
-        )
-        tasks = workers.task_count(len(base.members))
-        parts += workers.map(
-            lambda task: _grow(tree, heads[task::tasks].copy(), goal, Base(*map(np.empty_like, base))),
-            range(tasks),
-        )
+    if goal.max_length > 1 and len(heads) <= goal.limit:
+        ranked, tasks = goal._replace(items=goal.items[members]), workers.task_count(len(base.members))
+
+        def task(first: int) -> tuple[Array, int]:
+            return _grow(tree, members, heads[first::tasks].copy(), ranked, Base(*map(np.empty_like, base)))
+
+        parts += workers.map(task, range(tasks))
     grown = Grown([(table[:, :-1], table[:, -1]) for table, _ in parts], sum(met for _, met in parts))
-    if len(grown) > limit:
-        raise TooManyResults(limit)
+    if len(grown) > goal.limit:
+        raise TooManyResults(goal.limit)
     return grown
 
 
 @kernel
-def _grow(whole: Tree, heads: Array, goal: _Goal, room: Base) -> tuple[Array, int]:
+def _grow(whole: Tree, members: Array, heads: Array, goal: Goal, room: Base) -> tuple[Array, int]:
     """Grow from these places in the header, until all is found or the limit is passed.
 
+    `members` and the goal's items are by rank.
     Returns a table for `Grown`, with the counts as a last column, and how many itemsets were counted.
     """
-    members, items = goal.members, goal.items
+    items = goal.items
     entries, places = np.zeros(len(members), ENTRY), np.full(len(members), -1)
     found, examined = [(0, 0, 0, 0, 0)][:0], 0
     # The patterns to grow from: a tree, the place of the last member in its header, the row, and the length.
@@ -99,7 +76,7 @@ def _grow(whole: Tree, heads: Array, goal: _Goal, room: Base) -> tuple[Array, in
 
 
 @kernel
-def _pattern_base(tree: Tree, place: int, goal: _Goal, room: Base) -> Base:
+def _pattern_base(tree: Tree, place: int, goal: Goal, room: Base) -> Base:
     """The paths through a member's nodes, with only the commoner members, to no more than its degree."""
     (paths, members, degrees), minima, nodes, head = room, goal.minima, tree.nodes, tree.header[place]
     link, used = head.link, 0
@@ -112,7 +89,7 @@ def _pattern_base(tree: Tree, place: int, goal: _Goal, room: Base) -> Base:
             if end.last < head.start:
                 continue
             # A crisp path has its commoner members above the node. A fuzzy one may have some below it too.
-            if (lowest := end.node if goal.is_fuzzy else link) != before:
+            if (lowest := end.node if goal.unit > 1 else link) != before:
                 at, high = lowest, low
                 while at:
                     if nodes[at].member < head.member:

@@ -23,7 +23,8 @@ LINES = {
 PADDED = {f"item{at + 1}": [[*basket, None, None][at] for basket in BASKETS] for at in range(3)}
 FRAMES = {
     "pandas": pd.DataFrame,
-    "nullable": lambda columns: pd.DataFrame(columns).convert_dtypes(),
+    # pandas before 3.1 warns of its own cast of infinity.
+    "nullable": np.errstate(invalid="ignore")(lambda columns: pd.DataFrame(columns).convert_dtypes()),
     "objects": lambda columns: pd.DataFrame(columns, dtype=object),
     "polars": pl.DataFrame,
     "lazy": pl.LazyFrame,

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from benchmarks import levelwise
 from pgsluice_miners.baskets.index import Index
 from pgsluice_miners.core import Ragged, offsets_of, threads
+from pgsluice_miners.counts.grown import Goal
 from pgsluice_miners.errors import TooManyResults
 from pgsluice_miners.itemsets import eclat
 from pgsluice_miners.options.min_count import MinCount
@@ -37,7 +38,7 @@ def test_growth_equals_a_level_wise_search(monkeypatch, grow, dense, small, bask
     paths = Ragged(offsets_of(held.sum(axis=1)), members, rng.integers(1, unit + 1, len(members), np.uint16))
     index = Index(np.arange(700) // baskets_a_time, paths.transposed(17))
     minimum = MinCount(Fraction(unit, 25), 4 * unit)
-    grown = grow(index, minimum.by_position(index.times), np.arange(17), unit, 6, 10**6)
+    grown = grow(index, Goal(minimum.by_position(index.times), np.arange(17), unit, 6, 10**6))
     found, expected = (
         sorted((row[row >= 0].tolist(), count) for row, count in zip(rows, counts, strict=True))
         for rows, counts, *_ in ((grown.rows(), grown.counts()), levelwise.mine(index, minimum, 6))
@@ -59,9 +60,9 @@ def test_a_few_long_baskets_give_each_subset_once(grow, dense, baskets, least, m
     tids = Ragged.of_lists([list(held) for held in baskets]).transposed(8).crisp()
     index, minima = Index(np.zeros(len(baskets)), tids), np.full(len(baskets), least)
     with patch.object(eclat, "_DENSE", dense):
-        grown = grow(index, minima, np.arange(8), 1, max_length, len(expected))
+        grown = grow(index, Goal(minima, np.arange(8), 1, max_length, len(expected)))
         rows = [row[row >= 0].tolist() for row in grown.rows()]
         assert sorted(zip(rows, grown.counts(), *grown.positions(), strict=True)) == sorted(expected)
         for limit in {len(expected) // 2, len(expected) - 1} if expected else ():
             with pytest.raises(TooManyResults):
-                grow(index, minima, np.arange(8), 1, max_length, limit)
+                grow(index, Goal(minima, np.arange(8), 1, max_length, limit))
