@@ -55,9 +55,7 @@ def recovery(kind: str, spread: float) -> tuple[list[str], bool]:
     cells = [" / ".join(f"{share:.1%}" for share in pair) or "–" for pair in shares]
     close = np.mean(np.array(errors) <= 0.02 * BASKETS)
     row = [f"`{kind}`", "uneven" if spread else "even", *cells, f"{close:.1%}"]
-    # Uneven sizes raise the support, which some planted rules then miss. Their recall has no target there.
-    targets = [close, *chain(*shares)]
-    return row, min(np.delete(targets, 1) if spread else targets) >= 0.95
+    return row, min(close, *chain(*shares)) >= 0.95
 
 
 def null_shops() -> Iterator[tuple[str, Lines]]:

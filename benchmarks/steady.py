@@ -66,9 +66,8 @@ def replay(shop: Shop, kind: str) -> tuple[list[object], bool]:
         max(job.patterns for job in seen),
         seen[-1],
     )
-    left_out = last.left_out_baskets / (last.baskets + last.left_out_baskets)
     row = [f"{swing:.2f}×", f"{most:,}", f"{last.patterns:,}", f"{last.min_support:g}", f"{last.min_count:g}"]
-    return [*row, f"{last.max_basket_size} ({left_out:.1%})"], swing <= 1.5 and most <= MOST_PATTERNS
+    return row, swing <= 1.5 and most <= MOST_PATTERNS and not last.left_out_baskets
 
 
 def main() -> None:
@@ -85,16 +84,8 @@ def main() -> None:
                 rows.append([name, f"`{kind}`", *row])
                 print(*rows[-1], file=sys.stderr, flush=True)
                 met &= is_steady
-    names = [
-        "Set",
-        "Kind",
-        "Largest step in rules",
-        "Most patterns",
-        "Patterns at the end",
-        "Support",
-        "Count",
-    ]
-    common.print_table([*names, "Size limit (left out)"], rows)
+    names = ["Set", "Kind", "Largest step in rules", "Most patterns", "Patterns at the end", "Support"]
+    common.print_table([*names, "Count"], rows)
     sys.exit(not met)
 
 

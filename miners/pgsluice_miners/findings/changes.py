@@ -17,9 +17,10 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from pgsluice_miners.core import Array, Dictionary, Strings
-from pgsluice_miners.findings.counts import Counts, Periods
+from pgsluice_miners.findings.counts import Counts
 from pgsluice_miners.findings.parts import ItemsetParts, Parts
 from pgsluice_miners.findings.pattern_counts import PatternCounts
+from pgsluice_miners.findings.periods import Periods
 from pgsluice_miners.findings.step_tests import AtOnsets, StepTests
 from pgsluice_miners.findings.steps import KEPT, LEAST, Steps, candidates, find_steps, narrowed
 from pgsluice_miners.findings.subsets import first_of_each

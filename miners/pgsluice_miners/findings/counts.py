@@ -1,29 +1,20 @@
 """Counts of any itemset from any time on: in all baskets, by size or by period."""
 
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from pgsluice_miners.core import Array, sort_rows
+from pgsluice_miners.core.arrays import resized
 from pgsluice_miners.counts.counter import Counter, Strata
 from pgsluice_miners.counts.results import ALWAYS
+from pgsluice_miners.findings.periods import Periods, periods_of
 
 # An itemset matrix that holds only the empty itemset.
 EMPTY = np.full((1, 1), -1, np.int32)
 POOLED, BY_SEGMENT = Strata(), Strata(by_segment=True)
 # Sizes within 6% share a class, so each up to 18 has its own.
 _CLASSES_PER_DOUBLING = 12
-_PERIODS = 64
-
-
-class Periods(NamedTuple):
-    """Stretches of the history, oldest first."""
-
-    strata: Strata
-    firsts: Array  # where each starts among the distinct times
-    baskets: Array
-    divisible: Array  # whether it has several times
 
 
 class Counts:
@@ -34,12 +25,12 @@ class Counts:
         self.by_size, self.mean_sizes = self.size_classes(_CLASSES_PER_DOUBLING)
 
     def size_classes(self, per_doubling: int) -> tuple[Strata, Array]:
-        """Classes of baskets of about one size, and the mean size in each."""
-        sizes = np.flatnonzero(self.counter.size_counts)
+        """Fixed classes of baskets of about one size, up to the largest, and the mean size in each."""
+        baskets = resized(self.counter.size_counts, max(len(self.counter.size_counts), 2))[1:]
+        sizes = np.arange(len(baskets)) + 1
         firsts = np.unique(np.ceil(per_doubling * np.log2(sizes)), return_index=True)[1]
-        baskets = self.counter.size_counts[sizes]
-        means = np.add.reduceat(sizes * baskets, firsts) / np.add.reduceat(baskets, firsts)
-        return Strata(sizes=tuple(sizes[firsts[1:]])), means
+        lines, baskets = np.add.reduceat([sizes * baskets, baskets], firsts, axis=1)
+        return Strata(sizes=tuple(sizes[firsts[1:]].tolist())), lines / np.maximum(baskets, 1)
 
     def count(
         self, rows: Array, since: Array | int = ALWAYS, strata: Strata = POOLED, segments: Array | None = None
@@ -71,14 +62,7 @@ class Counts:
         return starts
 
     def periods(self, least: int) -> Periods:
-        """Periods of equally many baskets, `least` or more. The last is halved again and again."""
-        count = min(max(self.baskets // least, 1), _PERIODS)
-        halves = self.baskets / count / 2.0 ** np.arange(1, 32)
-        newest = np.append(self.baskets * np.arange(1, count + 1) / count, halves[halves >= least])
-        firsts, times = np.unique(self.start_of_newest(newest.astype(np.int64))), self.counter.times
-        baskets = -np.diff(self.baskets_from[firsts], append=0)
-        divisible = np.diff(firsts, append=len(times)) > 1
-        return Periods(Strata(tuple(times[firsts[1:]])), firsts, baskets, divisible)
+        return periods_of(self.counter.times, self.baskets_from, least)
 
 
 def _each(since: Array | int, rows: Array) -> Array:

@@ -60,7 +60,7 @@ class PairSearch:
         baskets = counts.count(EMPTY, strata=sizes)[0]
         # A stocktake of 100,000 items would take minutes, and the tests for size give it no weight anyway.
         median = means[np.searchsorted(baskets.cumsum(), counts.baskets / 2)]
-        classes = int(np.searchsorted(means, max(LARGEST_BASKET, 4 * median), "right"))
+        classes = 1 + int(np.searchsorted(sizes.sizes, max(LARGEST_BASKET, 4 * median), "right"))
         self._too_large = (*sizes.sizes, np.inf)[classes - 1]
         by_size = self._by_stratum(members, sizes)[:, :classes].astype(np.float32)
         held = by_size.astype(np.int64).sum(axis=1)
@@ -78,7 +78,7 @@ class PairSearch:
             held,
             share_by_room(held, total, ratio, 1),
             by_size,
-            1 / self._size_baskets.astype(np.float32),
+            1 / np.maximum(self._size_baskets, 1).astype(np.float32),
         )
         # Within classes of size the one table is only a likeness of the test, so half of the level will do.
         return self._search(_together, Strata(), allowed, margins, total, confidence * (1 - 1e-9), level / 2)

@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from pgsluice_miners.core import Array
-from pgsluice_miners.findings.pairs import INSEPARABLE as INSEPARABLE
+from pgsluice_miners.findings.pairs import INSEPARABLE
 from pgsluice_miners.findings.pattern_counts import PatternCounts
 from pgsluice_miners.findings.steps import Steps
 from pgsluice_miners.findings.subsets import proper_subsets

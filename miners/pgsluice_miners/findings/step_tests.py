@@ -10,8 +10,9 @@ import numpy as np
 from pgsluice_miners.core import Array, Dictionary, Strings, sort_rows
 from pgsluice_miners.counts.counter import Strata
 from pgsluice_miners.counts.results import ALWAYS
-from pgsluice_miners.findings.counts import POOLED, Counts, Periods
+from pgsluice_miners.findings.counts import POOLED, Counts
 from pgsluice_miners.findings.parts import Part, Parts
+from pgsluice_miners.findings.periods import Periods
 from pgsluice_miners.findings.steps import LOG_CLEAR, Steps
 from pgsluice_miners.findings.subsets import Evidence
 from pgsluice_miners.stats import correction
@@ -50,9 +51,7 @@ class AtOnsets:
         self.count, self.strata, self.baskets = len(periods.firsts) - 1, periods.strata, periods.baskets
 
     def counts(self, rows: Array, places: Array, strata: Strata) -> tuple[Array, Array]:
-        since = np.append(
-            self._counts.counter.times[self._periods.firsts[places]], np.full(len(rows), ALWAYS)
-        )
+        since = np.array([ALWAYS, *self.strata.periods])[np.append(places, 0 * places)]
         after, always = np.split(self._counts.count(np.tile(rows, (2, 1)), since, strata), 2)
         return after, always
 

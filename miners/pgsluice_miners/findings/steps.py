@@ -18,8 +18,9 @@ from scipy import special
 
 from pgsluice_miners.core import Array, stack_rows
 from pgsluice_miners.counts.counter import Strata
-from pgsluice_miners.findings.counts import EMPTY, Counts, Periods
+from pgsluice_miners.findings.counts import EMPTY, Counts
 from pgsluice_miners.findings.pattern_counts import PatternCounts
+from pgsluice_miners.findings.periods import Periods
 from pgsluice_miners.findings.subsets import in_order
 from pgsluice_miners.stats import correction
 from pgsluice_miners.stats.contrast import Contrast, log_chance

@@ -17,7 +17,8 @@ import numpy as np
 
 from pgsluice_miners.core import Array
 from pgsluice_miners.findings.changes import Changes, search_changes
-from pgsluice_miners.findings.parts import INSEPARABLE, Part
+from pgsluice_miners.findings.pairs import INSEPARABLE
+from pgsluice_miners.findings.parts import Part
 from pgsluice_miners.findings.steps import LEAST, Steps
 from pgsluice_miners.findings.timelines import TIMELINE_ITEMS, Timelines, timelines_of
 from pgsluice_miners.graphs import copies, interest

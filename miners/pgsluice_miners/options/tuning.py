@@ -37,14 +37,14 @@ def smallest_group(baskets: int) -> int:
     return 2 if baskets < 100 else 5
 
 
-class Counted(Protocol):
+class _Results(Protocol):
     @property
     def patterns(self) -> Sized: ...
     @property
     def rules(self) -> Sized: ...
 
 
-R = TypeVar("R", bound=Counted)
+R = TypeVar("R", bound=_Results)
 
 
 class Choice(NamedTuple):
