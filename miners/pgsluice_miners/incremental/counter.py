@@ -4,17 +4,20 @@ Findings settle ties by number. So they come out the same however the baskets we
 """
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from pgsluice_miners.baskets.index import Index
+from pgsluice_miners.baskets.index import Index, Paths
+from pgsluice_miners.baskets.reader import sizes_of
 from pgsluice_miners.core import Array, Ragged, sort_rows
 from pgsluice_miners.core.arrays import added_up
 from pgsluice_miners.counts.constraints import Constraints
 from pgsluice_miners.counts.counter import Holders, Strata
-from pgsluice_miners.counts.results import Results
+from pgsluice_miners.counts.results import ALWAYS, Results
 from pgsluice_miners.findings import PatternCounts
+from pgsluice_miners.incremental.kept_counts import NEWEST, KeptCounts, Totals
 from pgsluice_miners.incremental.shard import ALL, Shard
 from pgsluice_miners.incremental.store import BasketStore
 from pgsluice_miners.itemsets.counter import IndexCounter
@@ -34,7 +37,7 @@ class Counted(NamedTuple):
         return sort_rows(_places(self.members[:-1], rows.max(initial=0) + 1)[rows])
 
 
-def counted(store: BasketStore, results: Results, given: Thresholds) -> Counted:
+def counted(store: BasketStore, results: Results, given: Thresholds, kept: KeptCounts) -> Counted:
     """The shards must have an index of all their baskets as they now are."""
     items = store.shown_items(results)
     items = items[np.argsort(store.members.names[items], kind="stable")]
@@ -44,7 +47,7 @@ def counted(store: BasketStore, results: Results, given: Thresholds) -> Counted:
         table = book.table(items)
         terms, members = table.member, np.append(table.member, len(book.member_items) + items)
     segments = store.segment_names()
-    counter = StoreCounter(store, members, len(terms), np.array(list(segments.values()), np.int64))
+    counter = StoreCounter(store, kept, members, len(terms), np.array(list(segments.values()), np.int64))
 
     rows = sort_rows(_places(members, len(store.member_items))[results.patterns.rows])
     member_items = item_places[store.member_items[terms if book else items]]
@@ -76,13 +79,15 @@ class StoreCounter:
     It serves until the store's next change.
     """
 
-    def __init__(self, store: BasketStore, members: Array, first_item: int, segments: Array) -> None:
-        self._each, self._members = store.shards.each, np.append(members, -1)
+    def __init__(
+        self, store: BasketStore, kept: KeptCounts, members: Array, first_item: int, segments: Array
+    ) -> None:
+        self._each, self._kept, self._members = store.shards.each, kept, np.append(members, -1)
         self.unit, self.first_item, self.parts = store.unit, first_item, store.shards.count
         classes = np.full(len(store.members.segments) + 1, len(segments), np.int32)
         classes[segments] = np.arange(len(segments))
-        sizes = len(store.member_items), len(store.members), self.unit
-        *sums, times, time_counts = zip(*self._each(_prepare, *sizes, classes, len(segments)), strict=True)
+        numbers = _Numbers(len(store.member_items), len(store.members), self.unit, classes, len(segments))
+        *sums, times, time_counts = zip(*self._each(_prepare, numbers), strict=True)
         member_counts, self.size_counts, self.segment_counts = map(added_up, sums)
         self.member_counts, self.times, self.time_counts = member_counts[members], times[0], time_counts[0]
         if len(times) > 1:
@@ -90,11 +95,21 @@ class StoreCounter:
             firsts = np.flatnonzero(np.append(len(order) > 0, every[order[1:]] != every[order[:-1]]))
             self.times = every[order[firsts]]
             self.time_counts = np.add.reduceat(np.concatenate(time_counts)[order], firsts)
+        # These options leave some quantities in no term, so a changed basket's terms don't tell its items.
+        if store.options.strongest_only or store.options.alpha_cut is not None:
+            kept.forget()
+        up_to, first = np.cumsum(self.time_counts), numbers.members if store.book else 0
+        newest = self.times[up_to <= (1 - NEWEST) * len(store)].max(initial=ALWAYS)
+        totals = Totals(len(store), newest, member_counts // self.unit, first, segments)
+        kept.update(totals, partial(_counter_of, store, numbers))
 
     def count(self, itemsets: Array, since: Array, strata: Strata, segments: Array | None = None) -> Array:
-        return added_up(
-            self._each(Shard.on_counter, IndexCounter.count, self._members[itemsets], since, strata, segments)
-        )
+        rows = self._members[itemsets]
+
+        def count_from(starts: Array) -> Array:
+            return added_up(self._each(Shard.on_counter, IndexCounter.count, rows, starts, strata, segments))
+
+        return self._kept.count(count_from, rows, since, strata, segments)
 
     def holders(self, members: Array, first: int) -> Holders:
         parts: list[Holders] = self._each(
@@ -108,20 +123,40 @@ class StoreCounter:
         )
 
 
-def _prepare(
-    shard: Shard, members: int, items: int, unit: int, classes: Array, segments: int
-) -> tuple[Array, ...]:
+class _Numbers(NamedTuple):
+    """How the store numbers things."""
+
+    members: int
+    items: int
+    unit: int
+    classes: Array  # by segment: its place among those that have baskets, or the next number
+    segments: int
+
+    def counter(self, index: Index, sizes: Array, segments: Array, items: Ragged | None) -> IndexCounter:
+        """The others are by position. `items` are those of the baskets, if the index has terms."""
+        # The index may know fewer members than the job, or have room for more.
+        offsets = index.tids.offsets[np.minimum(np.arange(self.members + 1), index.tids.height)]
+        index = Index(index.times, index.tids._replace(offsets=offsets))
+        lists = None if items is None else items.transposed(self.items)
+        # Baskets of attributes alone are all of one size.
+        return IndexCounter(
+            index, np.maximum(sizes, 1), (self.classes[segments], self.segments), self.unit, lists
+        )
+
+
+def _counter_of(store: BasketStore, numbers: _Numbers, paths: Paths) -> IndexCounter:
+    paths = paths.take(np.argsort(paths.times, kind="stable"))
+    held = paths.members
+    items = Ragged.of_pairs(held.owners(), store.member_items[held.values], held.height)
+    sizes = sizes_of(items, store.members.roles, store.options)
+    return numbers.counter(Index.of(paths), sizes, paths.segments, items if store.book else None)
+
+
+def _prepare(shard: Shard, numbers: _Numbers) -> tuple[Array, ...]:
     shard.drop_counter()
     ids, index = shard.indexes[ALL]
-    # The shard may know fewer members than the job, or have room for more.
-    offsets = index.tids.offsets[np.minimum(np.arange(members + 1), index.tids.height)]
-    index = Index(index.times, index.tids._replace(offsets=offsets))
-    item_lists = shard.items_of(ids).transposed(items) if shard.grader else None
-    # Baskets of attributes alone are all of one size.
-    sizes = np.maximum(shard.census.sizes[ids], 1)
-    counter = shard.counter = IndexCounter(
-        index, sizes, (classes[shard.segments[ids]], segments), unit, item_lists
-    )
+    items = shard.items_of(ids) if shard.grader else None
+    counter = shard.counter = numbers.counter(index, shard.census.sizes[ids], shard.segments[ids], items)
     return (
         counter.member_counts,
         counter.size_counts,

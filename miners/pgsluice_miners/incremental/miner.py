@@ -14,6 +14,7 @@ from pgsluice_miners.findings.partners import Partners
 from pgsluice_miners.incremental.candidates import Margins
 from pgsluice_miners.incremental.counter import Counted, counted
 from pgsluice_miners.incremental.insights import MeasuredInsights, measured
+from pgsluice_miners.incremental.kept_counts import KeptCounts
 from pgsluice_miners.incremental.pairs import partners_in
 from pgsluice_miners.incremental.set_miner import SetMiner, Sizes
 from pgsluice_miners.incremental.shards import Shards
@@ -41,6 +42,7 @@ class BasketMiner(BasketStore):
         super().__init__(options, shards)
         self._margins, self.whole = margins, SetMiner(self, margins)
         self._segments: dict[str, SetMiner] = {}
+        self._kept = KeptCounts()
 
     def update(
         self, thresholds: Thresholds, window: Window | None = None, maintenance: Maintenance = Maintenance.NOW
@@ -101,7 +103,7 @@ class BasketMiner(BasketStore):
     def counted(self, results: Results) -> Counted:
         """What findings start from. It serves until the next change."""
         self.whole.unchanged_history()
-        return counted(self, results, self._given)
+        return counted(self, results, self._given, self._kept)
 
     def insights(self, view: Counted) -> MeasuredInsights:
         return measured(self, self.whole.unchanged_history(), view, find_insights(view.counts))
@@ -125,10 +127,12 @@ class BasketMiner(BasketStore):
 
     def _follow(self, change: tuple[Paths, ...] | None) -> None:
         if change is None:
+            self._kept.forget()
             for miner in (self.whole, *self._segments.values()):
                 miner.forget()
         elif any(len(paths.times) for paths in change):
             self.whole.apply(*change)
+            self._kept.apply(*change)
             touched = np.unique(np.concatenate([paths.segments for paths in change]))
             touched = touched[touched >= 0]
             for number, name in zip(
