@@ -67,7 +67,10 @@ def find_insights(counts: PatternCounts) -> Insights:
     families = families_of(counts.items(rules.rows), closeness)
     parts = np.flatnonzero(matters), np.flatnonzero(~matters)
     order = np.concatenate([at[diverse_order(items[at], worth[at], families[at])] for at in parts])
-    order = order[:MOST_SHOWN]
+    # A category is in many baskets, so its rules have strong evidence, and would crowd out those of items.
+    is_wide = np.isin(items[order], counts.parents.values).any(axis=1)
+    is_surplus = is_wide & (is_wide.cumsum() > MOST_SHOWN // 2)
+    order = order[np.sort(np.argsort(is_surplus, kind="stable")[:MOST_SHOWN])]
     p_value = p_values(correction.LOG_ALPHA - strength[order])
     return Insights(rules.left[order], rules.right[order], p_value, numbered(families[order]), matters[order])
 

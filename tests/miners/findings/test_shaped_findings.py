@@ -74,3 +74,23 @@ def test_a_finding_stands_once_at_the_level_where_it_is_true():
     insights, trends = shown(lines._replace(items=item_paths), Shape(categories=("class",)))
     assert insights == {planted.itemset("class=4", "class=5"), planted.itemset(10, 31)}
     assert trends == {planted.itemset(36)}
+
+
+def test_categories_take_at_most_half_of_a_full_list(monkeypatch):
+    """Three pairs of classes go together strongly, and two pairs of items faintly."""
+    shop, random = planted.independent(8, baskets=20_000, items=60), np.random.default_rng(8)
+    for firsts in ((30, 35), (40, 45), (50, 55)):
+        party = np.flatnonzero(random.random(20_000) < 0.2)
+        for first in firsts:
+            shop.held[party, first + random.integers(5, size=len(party))] = True
+    for pair in ((10, 21), (15, 26)):
+        shop.held[:, pair] |= random.random((20_000, 1)) < 0.015
+    lines = shop.lines()
+    paths = Strings.of(f"{item}{JOINT}class={int(item) // 5}" for item in lines.items.texts())
+    of_items, sizes = {planted.itemset(10, 21), planted.itemset(15, 26)}, []
+    for most in (1000, 4):
+        monkeypatch.setattr("pgsluice_miners.findings.insights.MOST_SHOWN", most)
+        insights, _ = shown(lines._replace(items=paths), Shape(categories=("class",)))
+        assert of_items <= insights
+        sizes.append(len(insights))
+    assert sizes == [5, 4]
