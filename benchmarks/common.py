@@ -1,6 +1,7 @@
 """What the benchmarks share: a database of their own, a real server, the public data and a table to print."""
 
 import argparse
+import csv
 import gzip
 import subprocess
 import sys
@@ -8,13 +9,18 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from operator import itemgetter
 from pathlib import Path
 from statistics import median
 from typing import NoReturn
 
+import numpy as np
+
 from pgsluice import database
 from pgsluice.database import Connection, schema
 from pgsluice.embedded import Instance
+from pgsluice_miners.baskets.lines import Lines
+from pgsluice_miners.core import Strings
 from tests.support import COMMAND, environment, pgsluice
 
 RETAIL = {
@@ -46,6 +52,16 @@ def own_cluster() -> Iterator[tuple[Instance, str]]:
 
 def load_retail(url: str, data: Path) -> None:
     pgsluice("load", *sorted((data / "online-retail").glob("*.csv.gz")), "--table", "retail", url=url)
+
+
+def retail_lines(data: Path) -> tuple[Lines, Sequence[str]]:
+    """Online Retail as a miner takes it, and each line's description."""
+    rows, columns = [], itemgetter("InvoiceNo", "StockCode", "Quantity", "InvoiceDate", "Description")
+    for path in sorted((data / "online-retail").glob("*.csv.gz")):
+        with gzip.open(path, "rt", encoding="utf-8", newline="") as file:
+            rows += map(columns, csv.DictReader(file))
+    *texts, stamps, descriptions = zip(*rows, strict=True)
+    return Lines(*map(Strings.of, texts), np.array(stamps, "datetime64[us]").astype(np.int64)), descriptions
 
 
 def fimi(data: Path, name: str) -> list[list[int]]:

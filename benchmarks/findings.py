@@ -1,14 +1,11 @@
-"""How much of what was planted the findings show, and how often they show what isn't there.
+"""How much of what was planted the findings show, what they show falsely, and what categories hide.
 
 Run as `uv run python -m benchmarks.findings`. Exits with 1 if a target is missed.
 """
 
-import csv
-import gzip
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from itertools import chain, product
-from pathlib import Path
 
 import numpy as np
 
@@ -17,12 +14,22 @@ from benchmarks.planted import Shop, Shown, shown
 from pgsluice_miners.baskets.lines import Lines
 from pgsluice_miners.core import Dictionary, Strings
 from pgsluice_miners.options.kinds import BASKET_KINDS, KINDS
+from pgsluice_miners.options.shape import JOINT, Shape
 
 SEEDS = range(10)
 BASKETS = 30_000
 # Two items on the right side let free riders in.
 OPTIONS = {"max_consequent": 2}
 LISTS = ("insights", "quantities", "trends", "declines")
+TOP, LEVELS = 200, ("class", "department")
+# Online Retail has no categories. These are made from an item's code and the words of its description.
+CATEGORIES = {
+    "The first two characters of the code": lambda code, _: [code[:2]],
+    "The first three": lambda code, _: [code[:3]],
+    "Both, as two levels": lambda code, _: [code[:3], code[:2]],
+    "The first word of the description": lambda _, words: words[:1],
+    "Its last word": lambda _, words: words[-1:],
+}
 
 
 def scores(shop: Shop, found: Shown, fuzzy: bool) -> dict[str, tuple[int, int, int, int]]:
@@ -74,21 +81,31 @@ def null_shops() -> Iterator[tuple[str, Lines]]:
         yield "Uneven sizes, and four spikes of five items", shop.lines()
 
 
-def shuffled_retail(data: Path) -> Iterator[Lines]:
+def shuffled_retail(retail: Lines) -> Iterator[Lines]:
     """Online Retail, with the invoices' times dealt out anew for each seed."""
-    rows = []
-    for path in sorted((data / "online-retail").glob("*.csv.gz")):
-        with gzip.open(path, "rt", encoding="utf-8", newline="") as file:
-            rows += [
-                (r["InvoiceNo"], r["StockCode"], r["Quantity"], r["InvoiceDate"])
-                for r in csv.DictReader(file)
-            ]
-    *texts, stamps = zip(*rows, strict=True)
-    keys, items, quantities = map(Strings.of, texts)
-    invoices = Dictionary().add(keys)
-    times = np.array(stamps, "datetime64[s]").astype(np.int64)[np.unique(invoices, return_index=True)[1]]
+    invoices = Dictionary().add(retail.keys)
+    times = retail.times[np.unique(invoices, return_index=True)[1]]
     for seed in SEEDS[:5]:
-        yield Lines(keys, items, quantities, np.random.default_rng(seed).permutation(times)[invoices])
+        yield retail._replace(times=np.random.default_rng(seed).permutation(times)[invoices])
+
+
+def with_categories(retail: Lines, descriptions: Sequence[str]) -> Iterator[list[object]]:
+    """For each way to class Online Retail's items: how many of the top 200 insights are still insights."""
+    codes = retail.items.texts()
+    # An item's commonest description comes last.
+    words = {
+        code: text.split()
+        for (code, text), _ in Counter(zip(codes, descriptions, strict=True)).most_common()[::-1]
+    }
+    plain = {kind: list(shown(retail, kind).insights)[:TOP] for kind in BASKET_KINDS}
+    for name, classes_of in CATEGORIES.items():
+        classes = {code: classes_of(code, own or ["none"]) for code, own in words.items()}
+        paths = {code: JOINT.join([code, *map("{}={}".format, LEVELS, own)]) for code, own in classes.items()}
+        lines, shape = (
+            retail._replace(items=Strings.of(map(paths.get, codes))),
+            Shape(categories=LEVELS[: len(classes[codes[0]])]),
+        )
+        yield [name, *(len(shown(lines, kind, shape).insights.keys() & top) for kind, top in plain.items())]
 
 
 def main() -> int:
@@ -103,11 +120,16 @@ def main() -> int:
     alarms: dict[str, list[bool]] = defaultdict(list)
     for (name, lines), kind in product(null_shops(), BASKET_KINDS):
         alarms[name].append(any(shown(lines, kind, **OPTIONS)))
-    for lines, kind in product(shuffled_retail(data), BASKET_KINDS):
-        found = shown(lines, kind, max_basket_size=100)
+    retail, descriptions = common.retail_lines(data)
+    for lines, kind in product(shuffled_retail(retail), BASKET_KINDS):
+        found = shown(lines, kind)
         alarms["Online Retail, times shuffled (trends and declines)"].append(any(found[1:]))
     counts = [(name, f"{sum(runs)} of {len(runs)}") for name, runs in alarms.items()]
     common.print_table(["Data", "Runs that showed something"], counts)
+
+    kept = list(with_categories(retail, descriptions))
+    common.print_table(["Categories", *(f"`{kind}`" for kind in BASKET_KINDS)], kept)
+    met += tuple(min(row[1:]) >= 0.9 * TOP for row in kept)
     return 0 if all(met) and all(np.mean(runs) <= 0.05 for runs in alarms.values()) else 1
 
 

@@ -61,9 +61,9 @@ class Shown(NamedTuple):
     declines: dict[Itemset, Change]
 
 
-def shown(lines: Lines, kind: str, **options: object) -> Shown:
+def shown(lines: Lines, kind: str, shape: Shape | None = None, **options: object) -> Shown:
     """What a job on these lines would show."""
-    miner, results = mine_lines(lines, kind, **options)
+    miner, results = mine_lines(lines, kind, shape or Shape(), **options)
     counted = miner.counted(results)
     counts = counted.counts
     insights = find_insights(counts)
