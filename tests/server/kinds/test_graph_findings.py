@@ -87,7 +87,8 @@ def test_which_complaint_is_new_and_in_which_queue(shop, url):
     options = {"graph_format": "cgif", "time_column": "at", "attribute_column": "queue"}
     create(shop, rows, key="id integer, at timestamptz, queue text", **options)
     shop.run()
-    (trend,) = shop.rows("trends")
+    trend, its_queue = shop.rows("trends", order="rank")
+    assert its_queue.pattern == "[queue=mobile]"
     assert (trend.pattern, trend.items, trend.onset.month) == (
         "[crash]->(agent)->[app]",
         ["app", "crash"],
