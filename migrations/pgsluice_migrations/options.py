@@ -14,7 +14,8 @@ _graph = partial(_text, kinds=GRAPH_KINDS, required_by=GRAPH_KINDS)
 
 _LATER = ("fold_items", "targets")
 
-# The order is that of `create_job`'s parameters, so a new option goes at the end.
+# A new option goes at the end: this is the order of the columns of `job_in_force`, and an upgrade can't
+# reorder a view that users' own depend on.
 OPTIONS = (
     _required("kind", help="What to mine.", choices=tuple(KINDS)),
     _required("source", help="The table or view, with a row per basket line or per graph."),

@@ -1,12 +1,10 @@
 """The commands that print results: the views, and `recommend`."""
 
-from collections.abc import Callable
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 import typer
 
-from pgsluice.cli.common import Database, JobName, ready_connection
+from pgsluice.cli.common import Command, Database, JobName, ready_connection, with_flags
 from pgsluice.errors import UsageError
 from pgsluice.terminal import tables
 from pgsluice.terminal.results import find_items, print_view, remark_on
@@ -14,149 +12,78 @@ from pgsluice.terminal.tables import Format
 
 Limit = Annotated[int, typer.Option(min=0, metavar="N", help="How many rows to print; 0 for all.")]
 Item = Annotated[
-    str | None,
-    typer.Option(
-        metavar="X", help="Only rows with this item or label; for graphs, this text.", show_default=False
-    ),
+    str | None, typer.Option(metavar="X", help="Only rows with this item or label; for graphs, this text.")
 ]
-Segment = Annotated[str | None, typer.Option(metavar="S", help="Those of this segment.", show_default=False)]
 Output = Annotated[Format, typer.Option("--format", help="CSV and JSON have every column of the view.")]
+_Segment = Annotated[str | None, typer.Option(metavar="S", help="Those of this segment.")]
+_RULE_FLAGS = {
+    "side": Annotated[
+        Literal["antecedent", "consequent", "left", "right"] | None,
+        typer.Option(help="The side of the rule on which --item must stand."),
+    ],
+    "min_lift": Annotated[
+        float | None, typer.Option(metavar="X", help="Only rules with at least this lift.")
+    ],
+    "min_confidence": Annotated[
+        float | None,
+        typer.Option(min=0, max=1, metavar="X", help="Only rules with at least this confidence."),
+    ],
+}
 
 
-MinLift = Annotated[float | None, typer.Option(metavar="X", help="Only rules with at least this lift.")]
-MinConfidence = Annotated[
-    float | None, typer.Option(min=0, max=1, metavar="X", help="Only rules with at least this confidence.")
-]
+def _sort(choices: Any, default: str) -> Any:
+    return Annotated[
+        choices | None, typer.Option(help=f"The best or latest comes first. Default: {default}.")
+    ]
 
 
-class Side(StrEnum):
-    antecedent = "antecedent"
-    consequent = "consequent"
-    left = "left"
-    right = "right"
+def _listing(view: str, help: str, **flags: Any) -> Command:
+    """The command that prints a view. Its own flags are parameters of `print_view`."""
 
-
-OnSide = Annotated[Side | None, typer.Option(help="The side of the rule on which --item must stand.")]
-
-
-def _side(side: Side | None, item: str | None) -> str | None:
-    if side and item is None:
-        raise UsageError("--side needs --item")
-    return side and {"left": "antecedent", "right": "consequent"}.get(side, side)
-
-
-class RuleOrder(StrEnum):
-    lift = "lift"
-    confidence = "confidence"
-    support = "support"
-    baskets_count = "count"
-    leverage = "leverage"
-    conviction = "conviction"
-    money = "value"
-    since = "since"
-
-
-class InsightOrder(StrEnum):
-    rank = "rank"
-    money = "value"
-
-
-class PatternOrder(StrEnum):
-    support = "support"
-    baskets_count = "count"
-    length = "length"
-    money = "value"
-    since = "since"
-    last_seen = "last_seen"
-
-
-def rules(
-    name: JobName,
-    limit: Limit = 20,
-    item: Item = None,
-    sort: Annotated[
-        RuleOrder | None,
-        typer.Option(
-            help="The highest or latest comes first. Default: lift; for graphs, the most informative."
-        ),
-    ] = None,
-    segment: Segment = None,
-    side: OnSide = None,
-    min_lift: MinLift = None,
-    min_confidence: MinConfidence = None,
-    format: Output = Format.table,
-    database: Database = None,
-) -> None:
-    """Print a job's top rules."""
-    least = {"lift": min_lift, "confidence": min_confidence}
-    with ready_connection(database) as connection:
-        print_view(connection, "rules", name, limit, item, sort, format, _side(side, item), least, segment)
-
-
-def patterns(
-    name: JobName,
-    limit: Limit = 20,
-    item: Item = None,
-    sort: Annotated[
-        PatternOrder, typer.Option(help="The highest or latest comes first.")
-    ] = PatternOrder.support,
-    segment: Segment = None,
-    format: Output = Format.table,
-    database: Database = None,
-) -> None:
-    """Print a job's top patterns."""
-    with ready_connection(database) as connection:
-        print_view(connection, "patterns", name, limit, item, sort, format, segment=segment)
-
-
-def insights(
-    name: JobName,
-    limit: Limit = 20,
-    item: Item = None,
-    sort: Annotated[InsightOrder, typer.Option(help="The best or highest comes first.")] = InsightOrder.rank,
-    side: OnSide = None,
-    min_lift: MinLift = None,
-    min_confidence: MinConfidence = None,
-    format: Output = Format.table,
-    database: Database = None,
-) -> None:
-    """Print the rules worth reading: beyond chance, and better than every simpler rule."""
-    least = {"lift": min_lift, "confidence": min_confidence}
-    with ready_connection(database) as connection:
-        order = None if sort is InsightOrder.rank else sort
-        print_view(connection, "insights", name, limit, item, order, format, _side(side, item), least)
-
-
-def differences(
-    name: JobName,
-    limit: Limit = 20,
-    item: Item = None,
-    segment: Segment = None,
-    format: Output = Format.table,
-    database: Database = None,
-) -> None:
-    """Print what is more or less common in a segment than in all other baskets."""
-    with ready_connection(database) as connection:
-        print_view(connection, "differences", name, limit, item, format=format, segment=segment)
-
-
-def _ranked(view: str, help: str) -> Callable[..., None]:
     def command(
         name: JobName,
         limit: Limit = 20,
         item: Item = None,
         format: Output = Format.table,
         database: Database = None,
+        **given: Any,
     ) -> None:
         with ready_connection(database) as connection:
-            print_view(connection, view, name, limit, item, format=format)
+            print_view(connection, view, name, limit, item, format=format, **given)
 
     command.__name__, command.__doc__ = view, help
-    return command
+    return with_flags(flags)(command)
 
 
-trends = _ranked("trends", "Print what has become more common and still is, and since when.")
-declines = _ranked("declines", "Print what has become less common or stopped, and since when.")
+rules = _listing(
+    "rules",
+    "Print a job's top rules.",
+    sort=_sort(
+        Literal["lift", "confidence", "support", "count", "leverage", "conviction", "value", "since"],
+        "lift; for graphs, the most informative",
+    ),
+    segment=_Segment,
+    **_RULE_FLAGS,
+)
+patterns = _listing(
+    "patterns",
+    "Print a job's top patterns.",
+    sort=_sort(Literal["support", "count", "length", "value", "since", "last_seen"], "support"),
+    segment=_Segment,
+)
+insights = _listing(
+    "insights",
+    "Print the rules worth reading: beyond chance, and better than every simpler rule.",
+    sort=_sort(Literal["rank", "value"], "rank"),
+    **_RULE_FLAGS,
+)
+trends = _listing("trends", "Print what has become more common and still is, and since when.")
+declines = _listing("declines", "Print what has become less common or stopped, and since when.")
+differences = _listing(
+    "differences",
+    "Print what is more or less common in a segment than in all other baskets.",
+    segment=_Segment,
+)
 
 
 def partners(

@@ -2,9 +2,10 @@
 
 import gc
 import time
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from psycopg import Cursor
 from psycopg.rows import namedtuple_row
 
 from pgsluice import jobs
@@ -55,8 +56,8 @@ def run(
 
 def _tell(connection: Connection, name: str, outcome: "Outcome", seconds: float) -> None:
     """What the run did, and what a count over the source must leave out to give the same figures."""
-    query = "SELECT * FROM sluice.jobs WHERE job = %s"
-    for job in connection.cursor(row_factory=namedtuple_row).execute(query, [name]):
+    cursor: Cursor[Any] = connection.cursor(row_factory=namedtuple_row)
+    for job in cursor.execute("SELECT * FROM sluice.jobs WHERE job = %s", [name]):
         totals = f"{many(job.patterns, 'pattern')} and {many(job.rules, 'rule')}"
         # A rebuild also reads the baskets that are too large or too old.
         if outcome.mode == "rebuild" and job.baskets != outcome.changed_baskets:

@@ -1,6 +1,5 @@
 """A job's result views as tables."""
 
-from collections.abc import Mapping
 from difflib import get_close_matches
 from typing import NamedTuple
 
@@ -14,9 +13,10 @@ from pgsluice_miners.options.kinds import KINDS, Kind
 
 class View(NamedTuple):
     columns: str  # those that a table shows
-    order: str  # settles ties
+    order: str  # among rows that the sort finds equal
     text: str  # its readable text
     items: tuple[str, ...]  # the arrays that hold its items
+    sort: str = "rank"  # unless another is asked for
 
 
 _RULE = "antecedent, consequent, count, support, confidence, lift, value, since, since_number::numeric::text"
@@ -29,13 +29,18 @@ _CHANGE = View(
 )
 _VIEWS = {
     "rules": View(
-        _RULE, "confidence DESC, count DESC, antecedent, consequent", "antecedent || consequent", _SIDES
+        _RULE,
+        "confidence DESC, count DESC, antecedent, consequent",
+        "antecedent || consequent",
+        _SIDES,
+        "lift",
     ),
     "patterns": View(
         "pattern, count, baskets, support, value, since, since_number::numeric::text",
         "pattern",
         "pattern",
         ("items",),
+        "support",
     ),
     "insights": View(f"rank, {_RULE.replace(' support,', '')}", "rank", "antecedent || consequent", _SIDES),
     "trends": _CHANGE,
@@ -61,34 +66,31 @@ def print_view(
     sort: str | None = None,
     format: Format = Format.table,
     side: str | None = None,
-    least: Mapping[str, float | None] | None = None,
+    min_lift: float | None = None,
+    min_confidence: float | None = None,
     segment: str | None = None,
 ) -> None:
-    """Print the top rows with the `item`, on that `side` of a rule, and with measures of at `least` these."""
+    """Print the top rows with the `item`, on that `side` of a rule, and with at least those measures."""
+    if side and item is None:
+        raise UsageError("--side needs --item")
+    side = side and {"left": "antecedent", "right": "consequent"}.get(side, side)
     kind, has_time = remark_on(connection, job)
     view = _VIEWS[name]
-    order = view.order
     if segment is not None or name == "differences":
         _require_segment(connection, job, segment)
     if sort == "value" and not value(
         connection, "SELECT value_column FROM sluice.jobs WHERE job = %s", [job]
     ):
         raise UsageError(f"{job} has no values: give it some with `pgsluice job set {job} --value-column`")
-    parameters: dict[str, object] = {
-        measure: value for measure, value in (least or {}).items() if value is not None
-    }
+    least = {"lift": min_lift, "confidence": min_confidence}
+    parameters: dict[str, object] = {measure: bound for measure, bound in least.items() if bound is not None}
     tests = ["job = %(job)s", *(f"{measure} >= %({measure})s" for measure in parameters)]
     if name == "rules" and sort is None and kind.graph:
         # The highest lifts are those of a few graphs that happen to share much.
-        order = f"array_position(%(leading)s::bigint[], rule_id), leverage DESC NULLS LAST, {order}"
+        order = "array_position(%(leading)s::bigint[], rule_id), leverage DESC NULLS LAST"
         parameters["leading"] = value(connection, queries("graphs")["leading"], [job])
-    elif name == "rules" and sort is None:
-        order = f"lift DESC NULLS LAST, {order}"
-    elif sort in ("since", "last_seen"):
-        order = f"v.{sort} DESC NULLS LAST, v.{sort}_number DESC NULLS LAST, {order}"
-    elif sort:
-        # A rule without conviction is never wrong, which is the most that there is.
-        order = f"{sort} DESC NULLS {'FIRST' if sort == 'conviction' else 'LAST'}, {order}"
+    else:
+        order = _order(sort or view.sort)
     if segment is not None:
         tests.append("segment = %(segment)s")
         name, parameters["segment"] = name if name == "differences" else f"segment_{name}", segment
@@ -100,7 +102,7 @@ def print_view(
         parameters["items"] = find_items(connection, job, item)
     query = (
         f"SELECT {view.columns if format is Format.table else '*'} FROM sluice.{name} v "
-        f"WHERE {' AND '.join(tests)} ORDER BY {order} LIMIT %(limit)s"
+        f"WHERE {' AND '.join(tests)} ORDER BY {order}, {view.order} LIMIT %(limit)s"
     )
     with connection.transaction(), connection.cursor("pgsluice_results") as cursor:
         connection.execute("SET LOCAL TimeZone = 'UTC'")
@@ -111,6 +113,13 @@ def print_view(
         say(f"{name.capitalize()} are for the basket kinds, and {job} is of kind {kind.name}.")
     elif view is _CHANGE and not has_time:
         say(f"{name.capitalize()} need a time: give {job} one with `pgsluice job set {job} --time-column`.")
+
+
+def _order(sort: str) -> str:
+    if sort in ("since", "last_seen"):
+        return f"v.{sort} DESC NULLS LAST, v.{sort}_number DESC NULLS LAST"
+    # A rule without conviction is never wrong, which is the most that there is.
+    return {"rank": "rank", "conviction": "conviction DESC NULLS FIRST"}.get(sort, f"{sort} DESC NULLS LAST")
 
 
 def _require_segment(connection: Connection, job: str, segment: str | None) -> None:

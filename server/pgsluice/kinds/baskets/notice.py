@@ -39,9 +39,9 @@ def notice(
         chooses = job.options.min_support is None
         sentences = [
             _no_rules(job, counts, thresholds),
-            (None if chooses else _crowded(counts)) or _thin(counts),
+            (None if chooses else _from_huge_baskets(counts)) or _from_few_baskets(counts),
         ]
-    sentences = [_unknown_targets(miner, thresholds), *sentences, _twins(miner)]
+    sentences = [_unknown_targets(miner, thresholds), *sentences, _several_spellings(miner)]
     return " ".join(filter(None, sentences)) or None
 
 
@@ -55,19 +55,19 @@ def _unknown_targets(miner: BasketMiner, thresholds: Thresholds) -> str | None:
     return f"No basket holds the target {' or '.join(unknown[:3])}. Name it as sluice.items does."
 
 
-def _twins(miner: BasketMiner) -> str | None:
+def _several_spellings(miner: BasketMiner) -> str | None:
     if miner.options.fold_items:
         return None
     counts, spellings = miner.tally.items, dict[str, list[tuple[int, str]]]()
     items = np.flatnonzero(counts * (miner.members.roles == ITEM))
     for name, count in zip(miner.members.names[items], counts[items].tolist(), strict=True):
         spellings.setdefault(folded(name), []).append((-count, name))
-    if not (twins := [sorted(names) for names in spellings.values() if len(names) > 1]):
+    if not (several := [sorted(names) for names in spellings.values() if len(names) > 1]):
         return None
-    example = " and ".join(shown(name, 60) for _, name in min(twins, key=lambda names: names[1])[:2])
+    example = " and ".join(shown(name, 60) for _, name in min(several, key=lambda names: names[1])[:2])
     return (
-        f"{many(len(twins), 'item')} {'is' if len(twins) == 1 else 'are'} spelled in several ways, such as "
-        f"{example}. Set fold_items to count them as one."
+        f"{many(len(several), 'item')} {'is' if len(several) == 1 else 'are'} spelled in several ways, "
+        f"such as {example}. Set fold_items to count them as one."
     )
 
 
@@ -147,7 +147,7 @@ def _no_rules(job: Job, counts: PatternCounts, thresholds: Thresholds) -> str | 
     return f"{text} no two items are together often enough. Lower {' and '.join(changes)}."
 
 
-def _crowded(counts: PatternCounts) -> str | None:
+def _from_huge_baskets(counts: PatternCounts) -> str | None:
     if (outsize := find_outsize_baskets(counts)) is None:
         return None
     return (
@@ -157,7 +157,7 @@ def _crowded(counts: PatternCounts) -> str | None:
     )
 
 
-def _thin(counts: PatternCounts) -> str | None:
+def _from_few_baskets(counts: PatternCounts) -> str | None:
     if counts.baskets < _FEW_BASKETS:
         return (
             f"The results rest on only {many(counts.baskets, 'basket')}, so they may be chance. "

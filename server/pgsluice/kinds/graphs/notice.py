@@ -12,10 +12,10 @@ _MOST_NAMED = 50
 
 def notice(job: Job, summary: Summary, largest: int, noise: Mapping[str, str]) -> str | None:
     """`largest` is the size of the largest cluster. `noise` says of some fields what is wrong with them."""
-    return " ".join(filter(None, (_thin(job, summary, largest), _noise(job, noise)))) or None
+    return " ".join(filter(None, (_too_few(job, summary, largest), _noise(job, noise)))) or None
 
 
-def _thin(job: Job, summary: Summary, largest: int) -> str | None:
+def _too_few(job: Job, summary: Summary, largest: int) -> str | None:
     if not summary.baskets:
         rows = sum(summary.ignored.values())
         lacks = "no key, no time or no concept" if summary.ignored.get("time") else "no key or no concept"
