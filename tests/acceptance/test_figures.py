@@ -183,6 +183,27 @@ def test_the_parts_of_a_kit_among_small_baskets_are_each_others_partners(shop, k
     assert sorted(partners) == [(part, 20) for part in sorted(kit)]
 
 
+@pytest.mark.parametrize("kind", BASKET_KINDS)
+def test_categories_take_no_insight_about_items_away(shop, kind):
+    """Each department has items of many habits, so it explains none."""
+    shop.db.execute("CREATE TABLE lines (basket int, item text, quantity int, at int, department text)")
+    lines = []
+    for key in range(3000):
+        rng = random.Random(key)
+        items = {*rng.sample(range(120), 4)}
+        items |= {item + 1 for item in items if item < 40 and item % 2 == 0 and rng.random() < 0.5}
+        lines += [(key, item, 1, key, item % 7) for item in items]
+    shop.insert(lines)
+    shop.create("plain", kind=kind, min_support=None)
+    shop.create("departments", kind=kind, min_support=None, category_column="department")
+    found = []
+    for job in ("plain", "departments"):
+        shop.run(job)
+        insights = shop.rows("insights", job)
+        found.append({(*sorted(row.antecedent_items + row.consequent_items), row.count) for row in insights})
+    assert len(found[0]) == 20 and found[0] <= found[1]
+
+
 def test_a_run_that_only_deletes_graphs_says_how_many(shop, terminal):
     shop.db.execute(
         """CREATE TABLE notes AS SELECT id, '{"pet": "cat"}' AS body FROM generate_series(1, 9) id"""
