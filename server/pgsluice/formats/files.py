@@ -25,8 +25,8 @@ _FIRST_ELEMENT = re.compile(r"\[\s*(\S)")
 _BLANK_LINE = re.compile(r"\n[^\S\n]*\n")
 _METADATA = re.compile(r"^#.*::", re.MULTILINE)
 _SENTENCES = {
-    "penman": re.compile(r"^#.*?::snt[ \t](.*?)(?:[ \t]::\w.*)?$", re.MULTILINE),
-    "conllu": re.compile(r"^#[ \t]*text[ \t]*=(.*)", re.MULTILINE),
+    "penman": re.compile(r"^#.*?::snt[^\S\n](.*?)(?:[^\S\n]::\w.*)?$", re.MULTILINE),
+    "conllu": re.compile(r"^#[^\S\n]*text[^\S\n]*=(.*)", re.MULTILINE),
 }
 _CONLLU_WORD = re.compile(r"^[^#\n].*", re.MULTILINE)
 

@@ -49,9 +49,9 @@ def basket_grid(text: TextIO, path: Path, options: Options) -> Grid:
         return _bracketed_grid(text, sample[0], options)
     declared = SEPARATOR_LINE.fullmatch("".join(sample[:1]))
     is_oranges = plain_name(path).suffix == ".basket"
-    separator = options.separator or (declared[1] if declared else "," if is_oranges else None)
-    if separator is None and named_format(path) is Format.CSV:
-        separator = basket_separator(sample)
+    separator = options.separator or (declared[1] if declared else None)
+    if separator is None and (is_oranges or named_format(path) is Format.CSV):
+        separator = basket_separator(sample) or ("," if is_oranges else None)
     elif separator is None:
         _refuse_other_separators(sample)
     if separator is None or separator == " ":
@@ -134,6 +134,6 @@ def _likeliest_separator(sample: list[str], options: Options) -> str:
 
 def _is_spaced(sample: list[str], separator: str) -> bool:
     """Whether the file puts a space after its separators. Otherwise such a space is part of a value."""
-    # Quoted text may hold separators of its own.
-    bare = re.sub('"[^"]*"', "x", "".join(sample))
-    return separator in bare and not re.search(re.escape(separator) + r"[^ \r\n]", bare)
+    # Quoted text may hold separators of its own, and some writers put no space before a quote.
+    bare = re.sub('"[^"]*"', '"', "".join(sample))
+    return f"{separator} " in bare and not re.search(re.escape(separator) + r'[^ "\r\n]', bare)

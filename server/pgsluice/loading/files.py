@@ -137,6 +137,8 @@ def _copied(path: Path, source: IO[bytes] | gzip.GzipFile, packed: int | None = 
             copy.write(chunk)
             if packed is not None:
                 _check_size(copy.tell(), packed)
+        if not copy.tell():
+            raise PgsluiceError("it is empty")
         copy.seek(0)
         yield File(path, copy, digest.hexdigest())
 

@@ -85,7 +85,7 @@ class Form(Enum):
     # Text, but worth a word to the user: £2.50, 3 kg, (12) or 12-.
     NEARLY = (
         "text",
-        r"[$€£¥] ?-?[0-9][0-9.,]*|-?[0-9][0-9.,]*(?: ?[$€£¥%]| [A-Za-z]{1,3}|-)|\([0-9][0-9.,]*\)",
+        r"-?[$€£¥] ?-?[0-9][0-9.,]*|-?[0-9][0-9.,]*(?: ?[$€£¥%]| [A-Za-z]{1,3}|-)|\([0-9][0-9.,]*\)",
     )
     TEXT = "text", "(?s:.+)"
 
@@ -103,13 +103,22 @@ def any_match(values: Array, pattern: str) -> bool:
     return bool(pc.match_substring_regex(values, pattern).true_count)
 
 
+def trimmed(values: Array) -> Array:
+    """Without outer spaces, and with plain digits in place of the full-width ones of East Asian keyboards."""
+    values = pc.utf8_trim_whitespace(values)
+    if pc.string_is_ascii(values).false_count:
+        is_wide = pc.match_substring_regex(values, "^[\uff0c-\uff1a\u3000 ]+$")
+        values = pc.replace_with_mask(values, is_wide, pc.utf8_normalize(values.filter(is_wide), "NFKC"))
+    return values
+
+
 def has_few_bad_dates(bad: int, values: int) -> bool:
     """Whether a column is plainly one of dates, though some of its values are none."""
     return 0 < bad <= values / 20
 
 
 def are_bad_dates(values: Array) -> Array:
-    values = pc.utf8_trim_whitespace(values)
+    values = trimmed(values)
     dated = pc.match_substring_regex(values, "|".join(form.pattern for form in _DATES))
     return pc.or_(pc.invert(dated), pc.match_substring_regex(values, Form.NO_DAY.pattern))
 
@@ -139,7 +148,7 @@ class Profile:
     def add(self, values: Array, lines: Array) -> None:
         if self.is_prose():
             return
-        values = pc.utf8_trim_whitespace(values)
+        values = trimmed(values)
         counted = pc.value_counts(values.filter(pc.binary_length(values).cast("bool")))
         # Arrow compiles a pattern at every call, which for the long ones of dates outweighs a small file.
         dated = any_match(counted.field("values"), DATE_LIKE)

@@ -8,7 +8,7 @@ from typing import TypeVar
 import pyarrow.compute as pc
 
 from pgsluice.errors import PgsluiceError
-from pgsluice.loading.forms import SPACERS, Form, Profile, any_match, number_pattern
+from pgsluice.loading.forms import SPACERS, Form, Profile, any_match, number_pattern, trimmed
 from pgsluice.loading.options import MOMENTS, NUMBERS, DateOrder
 from pgsluice.loading.sheet import Array
 
@@ -94,7 +94,7 @@ class Notation:
         """The values as input for that type, with DateStyle at DMY."""
         if type == "text":
             return values
-        values = pc.utf8_trim_whitespace(values)
+        values = trimmed(values)
         values = pc.if_else(pc.binary_length(values).cast("bool"), values, None)
         if type in NUMBERS:
             return self._numbers(values, type)

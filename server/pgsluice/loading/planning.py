@@ -78,7 +78,10 @@ def _fields(files: Sequence[StagedFile], table: TargetTable, options: Options, s
                 scopes = [set(profile.counts), in_file, in_column[target]]
                 decimal = sheet.decimal or options.decimal or notation.decimal_mark(scopes, sheet.has_floats)
                 order = options.date_order or notation.date_order(scopes)
-                written = Notation(target, profile, decimal, sheet.usual_decimal, order)
+                # Beside text such as 2,5 the text 1.234 may well be thousands.
+                example = profile.examples.get(Form.POINT_OR_THOUSANDS)
+                is_open = example and example.value in sheet.pointed and Form.COMMA in in_file
+                written = Notation(target, profile, decimal, None if is_open else sheet.usual_decimal, order)
             yield Field(file, name, target, written)
 
     return [list(fields(file, names)) for file, names in zip(files, targets, strict=True)]

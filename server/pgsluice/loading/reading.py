@@ -83,7 +83,7 @@ class Reader(ExitStack):
         if format in (Format.CSV, Format.BASKETS):
             return delimited.basket_grid(self.text(options, newline=""), self.path, options)
         if format is Format.XLSX:
-            return workbooks.workbook_grid(self._content, options)
+            return workbooks.workbook_grid(self._content, options, set())
         if format is Format.RECORDS and self.holds_arrays(options):
             return records.array_grid(self.text(options), options.unwrap)
         sheet = self.table(options)

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from pgsluice.errors import PgsluiceError, UsageError, many, shown
 from pgsluice.loading import lists, records
-from pgsluice.loading.forms import number_pattern
+from pgsluice.loading.forms import number_pattern, trimmed
 from pgsluice.loading.options import Options, Say
 from pgsluice.loading.sheet import Array, Batch, Sheet, column_names, folded, positions
 from pgsluice.loading.values import cell_text, flattened
@@ -102,7 +102,7 @@ def from_one_hot(sheet: Sheet, options: Options, say: Say) -> Sheet:
         for lines, columns in sheet.batches:
             # Each distinct value is looked at once.
             cells = pa.concat_arrays([columns[at] for at in places]).fill_null("").dictionary_encode()
-            values = pc.utf8_lower(pc.utf8_trim_whitespace(cells.dictionary))
+            values = pc.utf8_lower(trimmed(cells.dictionary))
             is_no = pc.or_(pc.is_in(values, absent), pc.match_substring_regex(values, ZERO))
             values = pc.if_else(pc.is_in(values, pa.array(YES)), "1", values)
             codes = cells.indices.to_numpy().reshape(len(places), -1).T

@@ -47,6 +47,8 @@ class Sheet:
     """The decimal mark, where the format fixes it."""
     has_floats: bool = False
     """Whether true numbers stand among its text. Their points show nothing about how the rest is written."""
+    pointed: set[str] = field(default_factory=set)
+    """With `has_floats`, the texts read so far that end as 1.234 does, and so are known to be no floats."""
     usual_decimal: str | None = "."
     """The mark to assume in 1.234 when no other number tells."""
 

@@ -13,9 +13,11 @@ import pyarrow.compute as pc
 from pgsluice.errors import PgsluiceError
 from pgsluice.loading.filling import Filler
 from pgsluice.loading.forms import Profile, are_bad_dates
-from pgsluice.loading.options import Options, Say
+from pgsluice.loading.options import NUMBERS, Options, Say
 from pgsluice.loading.reading import Reader
 from pgsluice.loading.sheet import Array, Batch, Sheet, folded, positions
+
+_CURRENCY = r"[\s\pZ]*\p{Sc}[\s\pZ]*"
 
 
 @dataclass
@@ -76,11 +78,14 @@ def stage(
             names = list(headings)
             staged.filler = Filler(names[positions(names, [options.fill_down], "--fill-down")[0]], names)
         writer = None
+        numbers = {folded(name) for name, type in options.types.items() if type in NUMBERS}
         unused = set(sheet.optional) & set(headings)
         for lines, columns in sheet.batches:
             values = {name: columns[at] for at, name in kept.items()}
             for name, profile in profiles.items():
                 values[name] = _with_nulls(values[name], options)
+                if folded(name) in numbers:
+                    values[name] = pc.replace_substring_regex(values[name], _CURRENCY, "")
                 profile.add(values[name], lines)
             if staged.filler:
                 staged.filler.watch(values)

@@ -4,6 +4,7 @@ import zipfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from datetime import timedelta
 from typing import BinaryIO
 
@@ -42,17 +43,17 @@ def choose_sheet(content: BinaryIO, wanted: str | None) -> str:
     return names[0]
 
 
-def workbook_grid(content: BinaryIO, options: Options) -> Grid:
+def workbook_grid(content: BinaryIO, options: Options, pointed: set[str]) -> Grid:
     name = choose_sheet(content, options.sheet)
     with _workbook(content) as book:
         grid = book.get_sheet_by_name(name, load_merged_cells=True)
-    return Grid(_rows(grid, options.decimal or "."), Layout("row"))
+    return Grid(_rows(grid, options.decimal or ".", pointed), Layout("row"))
 
 
 def read_workbook(content: BinaryIO, options: Options, say: Say) -> Sheet:
-    sheet = read_grid(workbook_grid(content, options), options, say)
-    sheet.has_floats = True
-    return sheet
+    pointed: set[str] = set()
+    sheet = read_grid(workbook_grid(content, options, pointed), options, say)
+    return replace(sheet, has_floats=True, pointed=pointed)
 
 
 @contextmanager
@@ -67,7 +68,7 @@ def _workbook(content: BinaryIO) -> Iterator[CalamineWorkbook]:
         raise PgsluiceError(f"it can't be read as a workbook ({error})") from None
 
 
-def _rows(sheet: CalamineSheet, mark: str) -> Iterator[Row]:
+def _rows(sheet: CalamineSheet, mark: str, pointed: set[str]) -> Iterator[Row]:
     if sheet.start is None:
         return
     # An order's number merged down its lines belongs to each of them, though only the first cell holds it.
@@ -80,6 +81,7 @@ def _rows(sheet: CalamineSheet, mark: str) -> Iterator[Row]:
     above: list[str] = []
     for row, values in enumerate(grid):
         cells = [_cell_text(value, mark) for value in values]
+        pointed.update(value.strip() for value in values if isinstance(value, str) and value[-4:-3] == ".")
         for column in merged.get(row, ()):
             if 0 <= column < min(len(cells), len(above)):
                 cells[column] = above[column]

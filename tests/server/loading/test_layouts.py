@@ -75,6 +75,7 @@ SAME = {
     "empty rows": HEADER + "\n  \n" + BODY + ",,,,\n\n",
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "spaces after separators": CLEAN.replace(", ", ",").replace(",", ", "),
+    "spaces but before quotes": CLEAN.replace(", ", ",").replace(",", ", ").replace(' "', '"'),
     "header repeated": CLEAN.replace("2,tea", HEADER + "2,tea"),
 }
 
@@ -242,6 +243,7 @@ def test_parquet_keeps_its_values(sales):
         (".csv", "", "it is empty"),
         (".dat", "\n", "it is empty"),
         (".json", "", "it is empty"),
+        (".xlsx", "", "it is empty"),
         (".csv", "a,b\n1,x\0\n", "line 2 has a NUL"),
         (".csv.gz", gzip.compress(CLEAN.encode())[:-12], "cut short"),
         (".xlsx", CLEAN, "can't be read as a workbook"),
@@ -258,6 +260,20 @@ def test_an_unreadable_file_is_one_message(sales, name, content, message):
     with pytest.raises(PgsluiceError, match=f"1{name}: .*{message}"):
         sales.load(content, name=name)
     assert sales.types() == {}
+
+
+def test_a_workbooks_point_is_in_doubt_beside_text_with_commas(sales):
+    content = workbook(lines=[["qty", "price", "weight"], ["1.200", "1.785,55", 1.234], [2, "3,50", 1.5]])
+    with pytest.raises(PgsluiceError, match=r"row 2 has '1\.200' in qty.*--decimal"):
+        sales.load(content, name=".xlsx")
+    sales.load(content, name=".xlsx", decimal=",")
+    assert sales.rows() == [("1200", "1785.55", "1.234"), ("2", "3.50", "1.5")]
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_oranges_baskets_have_any_separator(sales, separator):
+    sales.load(f"rye bread{separator}jam\ngreen tea\n", name=".basket")
+    assert sales.rows() == [("1", "rye bread"), ("1", "jam"), ("2", "green tea")]
 
 
 def test_an_unknown_suffix_asks_for_the_format(sales):
@@ -289,6 +305,7 @@ CONLLU = "# text = Go\n1\tGo\tgo\tVERB\t_\t_\t0\troot\t_\t_"
     [
         (".amr", "# ::snt Go\r\n(g / go-02)\r\n", "text", ("# ::snt Go\n(g / go-02)", "Go")),
         (".conllu", CONLLU + "\n\n", "text", (CONLLU, "Go")),
+        (".amr", "# ::snt\xa0Go\n(g / go-02)", "text", ("# ::snt\xa0Go\n(g / go-02)", "Go")),
         (".cgif", "(attr [Cat] [Black])\n", "text", ("(attr [Cat] [Black])",)),
         (".json", '[{"title": "Amélie"}]'.encode("utf-16"), "jsonb", ('{"title": "Amélie"}',)),
         (".jsonl", '{"a": "x\\ty"}\n', "jsonb", ('{"a": "x\\ty"}',)),

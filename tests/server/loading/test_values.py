@@ -1,4 +1,4 @@
-"""Types that lose nothing, and the spellings of numbers and dates."""
+"""Types that lose nothing, and the notations of numbers and dates."""
 
 import pytest
 
@@ -50,6 +50,7 @@ def test_codes_stay_text(sales, values):
         (["2.5e+01", "1e-05", "NaN"], "numeric", ["25", "0.00001", "NaN"]),
         (["1,234.5", "1,234", "1,234,567"], "numeric", ["1234.5", "1234", "1234567"]),
         (["1.234,5", "1.234", "1\u202f234,5", "1,234"], "numeric", ["1234.5", "1234", "1234.5", "1.234"]),
+        (["\uff11\uff12\uff0e\uff15", "", "\uff0d\uff13", "4"], "numeric", ["12.5", None, "-3", "4"]),
         (["true", "FALSE"], "boolean", ["true", "false"]),
         (["8:26", "1:05:09 PM"], "time without time zone", ["08:26:00", "13:05:09"]),
         (["13/01/2024", "3/4/2024"], "date", ["2024-01-13", "2024-04-03"]),
@@ -113,22 +114,22 @@ def test_the_databases_complaint_names_the_line_in_the_file(sales):
 
 @pytest.mark.parametrize("together", [True, False], ids=["one call", "a call each"])
 @pytest.mark.parametrize(
-    ("day", "stray"),
+    ("day", "bad"),
     [
         *(
-            ("2024-02-29", stray)
-            for stray in ("0224-02-29", "20244-02-29", "24-02-29", "2023-02-29", "soon", "7")
+            ("2024-02-29", bad)
+            for bad in ("0224-02-29", "20244-02-29", "24-02-29", "2023-02-29", "soon", "7")
         ),
-        *(("29/02/2024", stray) for stray in ("29/02/0224", "31/04/2024", "00/00/0000")),
+        *(("29/02/2024", bad) for bad in ("29/02/0224", "31/04/2024", "00/00/0000")),
     ],
 )
-def test_a_stray_among_dates_is_kept_beside_them(sales, together, day, stray):
-    files = [file(*[day] * 20), file(stray, day), file(day)]
+def test_a_bad_date_among_dates_is_kept_beside_them(sales, together, day, bad):
+    files = [file(*[day] * 20), file(bad, day), file(day)]
     notes = "".join(sales.load(*call) for call in ([files] if together else [[each] for each in files]))
-    assert f"v has 1 value that can't be a date (line 2 has '{stray}')" in notes
+    assert f"v has 1 value that can't be a date (line 2 has '{bad}')" in notes
     assert "has no column" not in notes
     assert sales.column("v") == ("date", ["2024-02-29"] * 20 + [None] + ["2024-02-29"] * 2)
-    assert sales.column("v_as_written") == ("text", [None] * 20 + [stray, None, None])
+    assert sales.column("v_as_written") == ("text", [None] * 20 + [bad, None, None])
 
 
 @pytest.mark.parametrize(
@@ -141,6 +142,8 @@ def test_a_stray_among_dates_is_kept_beside_them(sales, together, day, stray):
             ["1", None],
         ),
         (["(1)", "2-", "007", "3.0"], "is text", {"types": {"date": "integer"}}, ["-1", "-2", "7", "3"]),
+        (["$1,200.50", "-$3"], "is text", {"types": {"date": "numeric"}}, ["1200.50", "-3"]),
+        (["1.200 €", "2,50\xa0€"], "is text", {"types": {"date": "numeric"}}, ["1200", "2.50"]),
         (["45322.25"], "count of days", {"types": {"date": "timestamp"}}, ["2024-01-31 06:00:00"]),
     ],
 )
