@@ -1,7 +1,7 @@
 """The shape of exports that give an order's fields only on its first line."""
 
 from dataclasses import replace
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 from pgsluice.guessing import names
 from pgsluice.guessing.sample import Sample, Series, is_partial
@@ -34,5 +34,6 @@ def has_first_line_fields(sample: Sample, key: Series) -> bool:
 
 
 def filled_down(sample: Sample, key: Series) -> Sample:
-    filled = replace(key, values=list(accumulate(key.values, lambda above, own: own or above)))
+    above = None
+    filled = replace(key, values=[above := own or above for own in key.values])
     return [filled if column is key else column for column in sample]
