@@ -28,7 +28,7 @@ MOST_FETCHED = 2_000_000
 EachCounter = Callable[..., list[Any]]
 
 
-class Choice(NamedTuple):
+class Nearness(NamedTuple):
     """Which others are nearest to an item: those with the highest pair count × `scale[other]`."""
 
     scale: Array
@@ -36,19 +36,22 @@ class Choice(NamedTuple):
     least: int  # baskets that they must share
 
 
-def nearest(each: EachCounter, most: int, choice: Choice) -> tuple[Array, Array]:
+def nearest(each: EachCounter, most: int, nearness: Nearness) -> tuple[Array, Array]:
     """`PairCounter.nearest` for all parts.
 
     Rows add up where their best entries don't, so they are fetched.
     """
     sizes = each(PairCounter.row_sizes)
     if len(sizes) == 1:
-        return each(PairCounter.nearest, most, choice)[0]  # type: ignore[no-any-return]
-    found = np.full((len(choice.order), most), -1, np.int32), np.zeros((len(choice.order), most), np.int32)
+        return each(PairCounter.nearest, most, nearness)[0]  # type: ignore[no-any-return]
+    found = (
+        np.full((len(nearness.order), most), -1, np.int32),
+        np.zeros((len(nearness.order), most), np.int32),
+    )
     for part in batches(np.max(sizes, axis=0), MOST_FETCHED):
         rows = reduce(add, each(PairCounter.rows, part.start, part.stop))
         cells = rows.indptr.astype(np.int64), rows.indices.astype(np.uint32), rows.data.astype(np.int32)
-        _nearest_in(cells, part.start, choice, found)
+        _nearest_in(cells, part.start, nearness, found)
     return found
 
 
@@ -56,7 +59,7 @@ class PairCounter:
     """Counts pairs in baskets of items. `order` gives each a place. Lists are the rows of an itemset matrix.
 
     >>> pairs = PairCounter(Ragged.of_lists([[0, 1, 2], [0, 2], [1, 2], [0, 2]]), np.arange(3))
-    >>> neighbours, counts = pairs.nearest(2, Choice(np.ones(3), np.arange(3), least=1))
+    >>> neighbours, counts = pairs.nearest(2, Nearness(np.ones(3), np.arange(3), least=1))
     >>> neighbours.tolist(), counts.tolist()
     ([[2, 1], [2, 0], [0, 1]], [[3, 1], [2, 1], [3, 2]])
     >>> pairs.among(np.array([[2, 0]])).tolist()
@@ -92,11 +95,11 @@ class PairCounter:
         """How many baskets each item shares with each neighbour, beyond what the other methods count."""
         return _shared(self._huge, neighbours) - _shared(self._pieces, neighbours) if self._huge.height else 0
 
-    def nearest(self, most: int, choice: Choice) -> tuple[Array, Array]:
+    def nearest(self, most: int, nearness: Nearness) -> tuple[Array, Array]:
         """For each item, the nearest others, the nearest first, and its pair counts with them."""
         shape = (self._tids.height, most)
         found = np.full(shape, -1, np.int32), np.zeros(shape, np.int32)
-        workers.run(_nearest, len(self._tids.values), self._baskets, self._tids, choice, found)
+        workers.run(_nearest, len(self._tids.values), self._baskets, self._tids, nearness, found)
         return found
 
     def among(self, lists: Array) -> Array:
@@ -166,7 +169,7 @@ def count_row(
 
 @kernel
 def _nearest(
-    baskets: Ragged, tids: Ragged, choice: Choice, found: tuple[Array, Array], stride: Stride
+    baskets: Ragged, tids: Ragged, nearness: Nearness, found: tuple[Array, Array], stride: Stride
 ) -> None:
     width, most = found[0].shape
     row, seen, keys = np.zeros(width, np.int32), np.empty(width + 1, np.uint32), np.empty(most)
@@ -179,7 +182,7 @@ def _nearest(
             for other in range(width):
                 seen[np.uint64(size)] = other
                 size += row[other] > 0
-        _keep_best(item, row, seen[:size], choice, keys, found)
+        _keep_best(item, row, seen[:size], nearness, keys, found)
 
 
 @kernel
@@ -202,26 +205,26 @@ def _rows(baskets: Ragged, tids: Ragged, first: int, end: int) -> tuple[Array, A
 
 @kernel
 def _nearest_in(
-    cells: tuple[Array, Array, Array], first: int, choice: Choice, found: tuple[Array, Array]
+    cells: tuple[Array, Array, Array], first: int, nearness: Nearness, found: tuple[Array, Array]
 ) -> None:
     (offsets, others, counts), row, keys = (
         cells,
-        np.zeros(len(choice.order), np.int32),
+        np.zeros(len(nearness.order), np.int32),
         np.empty(found[0].shape[1]),
     )
     for i in range(len(offsets) - 1):
         for at in range(offsets[i], offsets[i + 1]):
             row[others[at]] = counts[at]
-        _keep_best(first + i, row, others[offsets[i] : offsets[i + 1]], choice, keys, found)
+        _keep_best(first + i, row, others[offsets[i] : offsets[i + 1]], nearness, keys, found)
 
 
 @lean_kernel
 def _keep_best(
-    item: int, row: Array, seen: Array, choice: Choice, keys: Array, found: tuple[Array, Array]
+    item: int, row: Array, seen: Array, nearness: Nearness, keys: Array, found: tuple[Array, Array]
 ) -> None:
     """Fill the item's row of `found` from the entries `seen` of its row of counts, and clear those."""
     best, counts, kept, most = found[0][item], found[1][item], 0, len(keys)
-    scale, order, least = choice
+    scale, order, least = nearness
     for other in seen:
         count, row[other] = row[other], 0
         key, place = count * scale[other], kept

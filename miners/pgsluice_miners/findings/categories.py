@@ -8,8 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pgsluice_miners.core import Array, Dictionary, Strings, sort_rows, stack_rows
-from pgsluice_miners.findings.counts import EMPTY
+from pgsluice_miners.core import Array, Dictionary, Strings, sort_rows
 from pgsluice_miners.findings.pattern_counts import PatternCounts
 from pgsluice_miners.findings.steps import LOG_CLEAR
 from pgsluice_miners.stats.contrast import Contrast, log_chance
@@ -24,39 +23,32 @@ def beyond_categories(counts: PatternCounts, left: Array, right: Array) -> Array
     logs = np.full(len(left), -np.inf)
     for at, side, wider, other, is_shared in _widenings(counts, left, right):
         itemsets = np.hstack([side, other]), side, np.hstack([wider, other]), wider
-        both, group, hits, total = _counted(counts, itemsets)
+        both, group, hits, total = counts.count_each(itemsets)
         has_others = total - group - is_shared[:, None] * (hits - both) >= _OTHERS * total
         # Among the baskets with a category, one that lacks an item must hold another: its items would seem to
-        # shun each other. So two of them are tested among all that were open to it.
+        # shun each other. So two of them are tested among all whose buyers looked at it.
         if (own := is_shared & ((wider >= 0).sum(axis=1) == 1)).any():
-            total[own, 0] = _open_to(counts, counts.items(wider[own, 0]))
+            total[own, 0] = _visits(counts, counts.items(wider[own, 0]))
         tested = np.where(has_others[:, 0], log_chance(Contrast(both, group, hits, total)), -np.inf)
         np.maximum.at(logs, at, tested)
     return logs
 
 
-def echoes(counts: PatternCounts, left: Array, right: Array) -> Array:
+def implied_by_narrower(counts: PatternCounts, left: Array, right: Array) -> Array:
     """Which of these rules hold only through a narrower one among them."""
     known, found = Dictionary(), np.zeros(len(left), np.bool_)
     numbers = known.add(Strings.of_rows(sort_rows(np.hstack([left, right]))))
-    for at, side, wider, other, _ in _widenings(counts, left, right):
-        echo = known.find(Strings.of_rows(sort_rows(np.hstack([wider, other]))))
-        at, side, wider, other, echo = (each[echo >= 0] for each in (at, side, wider, other, echo))
-        itemsets = (
-            np.hstack([wider, other]),
-            wider,
-            other,
-            EMPTY.repeat(len(at), 0),
-            np.hstack([side, other]),
-            side,
-        )
-        both, group, hits, total, narrow_both, narrow = _counted(counts, itemsets)
+    for _, side, wider, other, _ in _widenings(counts, left, right):
+        rule = known.find(Strings.of_rows(sort_rows(np.hstack([wider, other]))))
+        side, wider, other, rule = (each[rule >= 0] for each in (side, wider, other, rule))
+        itemsets = np.hstack([wider, other]), wider, other, other[:, :0], np.hstack([side, other]), side
+        both, group, hits, total, narrow_both, narrow = counts.count_each(itemsets)
         outside = Contrast(both - narrow_both, group - narrow, hits - narrow_both, total - narrow)
-        found[echo[log_chance(outside) > LOG_CLEAR]] = True
+        found[rule[log_chance(outside) > LOG_CLEAR]] = True
     return found[numbers]
 
 
-def _open_to(counts: PatternCounts, categories: Array) -> Array:
+def _visits(counts: PatternCounts, categories: Array) -> Array:
     """For each category: the baskets whose buyer looked at it, if its items are chosen independently there.
 
     That is the t for which t × (1 − ∏ (1 − nᵢ/t)) baskets hold one of its items (Darroch, 1958).
@@ -85,7 +77,3 @@ def _widenings(counts: PatternCounts, left: Array, right: Array) -> Iterator[tup
         for at, wider, parent in counts.widened(side):
             is_shared = np.isin(at.astype(np.int64) << 32 | parent, np.concatenate([at[:0], *theirs]))
             yield at, side[at], wider, other[at], is_shared
-
-
-def _counted(counts: PatternCounts, itemsets: tuple[Array, ...]) -> list[Array]:
-    return np.split(counts.count(stack_rows(*itemsets)), len(itemsets))

@@ -46,7 +46,7 @@ class Changes(NamedTuple):
         return Changes(*(column[at] for column in self))
 
 
-class Search(Protocol):
+class ChangeSearch(Protocol):
     """What is looked at for changes: itemsets, or graph patterns."""
 
     def candidates(self) -> Array: ...
@@ -80,7 +80,7 @@ def find_changes(counts: PatternCounts) -> tuple[Changes, Changes]:
     return search_changes(counts, _Itemsets(counts))
 
 
-def search_changes(counts: Counts, search: Search) -> tuple[Changes, Changes]:
+def search_changes(counts: Counts, search: ChangeSearch) -> tuple[Changes, Changes]:
     """The trends and the declines. There are none unless the baskets differ in time."""
     if len(counts.counter.times) < 2 or len((periods := counts.periods(LEAST)).firsts) < 2:
         none = Changes(np.zeros((0, 1), np.int32), np.zeros(0, np.int64), *np.zeros((4, 0)))
@@ -91,7 +91,7 @@ def search_changes(counts: Counts, search: Search) -> tuple[Changes, Changes]:
     return _not_undone(trends, declines), _not_undone(declines, trends)
 
 
-def _ranked(counts: Counts, search: Search, steps: Steps, periods: Periods) -> Changes:
+def _ranked(counts: Counts, search: ChangeSearch, steps: Steps, periods: Periods) -> Changes:
     """The steps that pass their tests and still hold, those that move the largest share of baskets first."""
     tests = StepTests(counts, steps, AtOnsets(counts, periods), search.parts(steps))
     times = counts.counter.times
@@ -104,10 +104,8 @@ def _ranked(counts: Counts, search: Search, steps: Steps, periods: Periods) -> C
     later, since = counts.baskets_from[onset], count_from(onset)
     before, after = (count_from(0 * onset) - since) / (counts.baskets - later), since / later
     sign = 1 if steps.rising else -1
-    gap, variance = (
-        np.maximum(sign * (after - before), 1e-12),
-        np.maximum(*(p * (1 - p) for p in (before, after))),
-    )
+    gap = np.maximum(sign * (after - before), 1e-12)
+    variance = np.maximum(before * (1 - before), after * (1 - after))
     newest = np.maximum(_NOW * counts.baskets, _NOW_DEVIATIONS**2 * variance / gap**2)
     start = counts.start_of_newest(np.minimum(newest, later / 2).astype(np.int64))
     now = count_from(start) / counts.baskets_from[start]

@@ -1,10 +1,11 @@
 """Counts of any itemset from any time on: in all baskets, by size or by period."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
-from pgsluice_miners.core import Array, sort_rows
+from pgsluice_miners.core import Array, sort_rows, stack_rows
 from pgsluice_miners.core.arrays import resized
 from pgsluice_miners.counts.counter import Counter, Strata
 from pgsluice_miners.counts.results import ALWAYS
@@ -13,6 +14,8 @@ from pgsluice_miners.findings.periods import Periods, periods_of
 # An itemset matrix that holds only the empty itemset.
 EMPTY = np.full((1, 1), -1, np.int32)
 POOLED, BY_SEGMENT = Strata(), Strata(by_segment=True)
+# Counts by itemset and stratum that are held at once.
+MOST_CELLS = 1_000_000
 # Sizes within 6% share a class, so each up to 18 has its own.
 _CLASSES_PER_DOUBLING = 12
 
@@ -41,6 +44,10 @@ class Counts:
 
     def _count(self, rows: Array, since: Array, strata: Strata, segments: Array | None) -> Array:
         return self.counter.count(rows, since, strata, segments)[:, 0]
+
+    def count_each(self, matrices: Sequence[Array], strata: Strata = POOLED) -> list[Array]:
+        """For itemset matrices of one height. An itemset that stands in several is counted once."""
+        return np.split(self.count(stack_rows(*matrices), strata=strata), len(matrices))
 
     def degrees(
         self, rows: Array, since: Array | int = ALWAYS, strata: Strata = POOLED, segments: Array | None = None

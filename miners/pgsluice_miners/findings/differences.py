@@ -11,19 +11,16 @@ import numpy as np
 from pgsluice_miners.core import Array, Strings, distinct
 from pgsluice_miners.counts.counter import Strata
 from pgsluice_miners.counts.results import ALWAYS
-from pgsluice_miners.findings.counts import BY_SEGMENT
+from pgsluice_miners.findings.counts import BY_SEGMENT, MOST_CELLS
 from pgsluice_miners.findings.parts import ItemsetParts
 from pgsluice_miners.findings.pattern_counts import PatternCounts
 from pgsluice_miners.findings.step_tests import StepTests
-from pgsluice_miners.findings.steps import LEAST_STEP, Steps, candidates, log_ratio
+from pgsluice_miners.findings.steps import Steps, candidates, least_excess, table_log_ratio
 from pgsluice_miners.options.tuning import smallest_group
 from pgsluice_miners.stats import correction
 from pgsluice_miners.stats.contrast import Contrast, log_chance
 from pgsluice_miners.stats.ranking import MOST_SHOWN, diverse_order
 from pgsluice_miners.stats.tails import p_values
-
-# Counts that are held at once.
-_CELLS = 1_000_000
 
 
 class Differences(NamedTuple):
@@ -65,7 +62,7 @@ def find_differences(counts: PatternCounts, patterns: Array) -> Differences:
     """Among all items, all pairs and these patterns."""
     splits, found = _InSegments(counts), []
     rows = candidates(counts, patterns, BY_SEGMENT, splits.count)
-    batches = np.array_split(rows, len(rows) * len(splits.baskets) // _CELLS + 1)
+    batches = np.array_split(rows, len(rows) * len(splits.baskets) // MOST_CELLS + 1)
     more, *columns, logs = map(
         np.concatenate, zip(*(_standing_out(counts, part) for part in batches), strict=True)
     )
@@ -99,11 +96,9 @@ def _standing_out(counts: PatternCounts, rows: Array) -> tuple[Array, ...]:
     """
     sizes, held = counts.counter.segment_counts, counts.count(rows, strata=BY_SEGMENT)
     total, shares = held.sum(axis=1, keepdims=True), sizes / max(counts.baskets, 1)
-    deviation = np.sqrt(total * (1 - total / max(counts.baskets, 1))) * np.sqrt(shares * (1 - shares))
-    row, segment = np.nonzero(np.abs(held - total * shares) > LEAST_STEP * deviation + 0.5)
-    held, total, shares, sizes = held[row, segment], total[row, 0], shares[segment], sizes[segment]
-    fit = log_ratio(held, total, shares) + log_ratio(sizes - held, counts.baskets - total, shares)
-    order = np.lexsort((-fit, row))
+    row, segment = np.nonzero(np.abs(held - total * shares) > least_excess(total, shares, counts.baskets))
+    held, total, sizes = held[row, segment], total[row, 0], sizes[segment]
+    order = np.lexsort((-table_log_ratio(held, sizes, total, counts.baskets), row))
     row, segment, held, total, sizes = (each[order] for each in (row, segment, held, total, sizes))
     more, firsts = held * counts.baskets > total * sizes, np.searchsorted(row, row)
 
@@ -112,9 +107,9 @@ def _standing_out(counts: PatternCounts, rows: Array) -> tuple[Array, ...]:
         sums: Array = np.where(more, below[:-1] - below[firsts], above[:-1] - above[firsts])
         return sums
 
-    peeled = stronger_opposites(sizes)
-    peels = 2 * peeled < counts.baskets - sizes
-    hits, baskets = total - peels * stronger_opposites(held), counts.baskets - peels * peeled
+    opposite = stronger_opposites(sizes)
+    is_left_out = 2 * opposite < counts.baskets - sizes
+    hits, baskets = total - is_left_out * stronger_opposites(held), counts.baskets - is_left_out * opposite
     table = np.where(more, held, hits - held), np.where(more, sizes, baskets - sizes), hits, baskets
     logs = log_chance(Contrast(*(column[:, None].astype(float) for column in table)))
     columns = more, rows[row], segment, np.where(more, held, total - held), total, logs

@@ -23,8 +23,8 @@ from pgsluice_miners.findings.comparisons import QUANTITY_CLAIMS, Comparison
 from pgsluice_miners.findings.counts import BY_SEGMENT
 from pgsluice_miners.findings.families import families_of, numbered
 from pgsluice_miners.findings.pattern_counts import PatternCounts
-from pgsluice_miners.findings.rule_tests import RuleTests, Tables
-from pgsluice_miners.findings.rules import Rules, confident_rules
+from pgsluice_miners.findings.rule_tests import RuleTables, RuleTests
+from pgsluice_miners.findings.rules import RuleCandidates, confident_rules
 from pgsluice_miners.findings.subsets import Evidence, first_of_each, first_passing, in_order
 from pgsluice_miners.stats import correction
 from pgsluice_miners.stats.ranking import MOST_SHOWN, diverse_order
@@ -54,7 +54,7 @@ def find_insights(counts: PatternCounts) -> Insights:
     """The rules worth reading: at most one for each set of items."""
     found = [_by_terms(counts)] if counts.term_count > 1 and counts.given.max_consequent else []
     found += [_by_items(counts)] if counts.item_count > 1 and counts.given.max_consequent else []
-    rules = Rules.joined([each.rules for each in found])
+    rules = RuleCandidates.joined([each.rules for each in found])
     strength, worth = np.hstack([np.zeros((2, 0)), *([each.strength, each.worth] for each in found)])
     # An itemset that passed both as terms and as items shows its terms, with the worth of both.
     items = sort_rows(counts.items(rules.rows))
@@ -75,33 +75,33 @@ def find_insights(counts: PatternCounts) -> Insights:
     return Insights(rules.left[order], rules.right[order], p_value, numbered(families[order]), matters[order])
 
 
-class _Proven(NamedTuple):
-    rules: Rules
+class _Passed(NamedTuple):
+    rules: RuleCandidates
     strength: Array  # how far its corrected log p-value is below the level
     worth: Array  # the same without the test for categories, so that adding those reorders nothing
 
 
-def _by_items(counts: PatternCounts) -> _Proven:
+def _by_items(counts: PatternCounts) -> _Passed:
     level = correction.for_rules(counts.item_count, np.array([2]), 1)[0] - correction.LOG_ALPHA
     pairs = counts.item_pairs.going_together(float(counts.given.min_confidence), level, counts.hold_targets)
     rows = stack_rows(sort_rows(pairs), in_order(counts.without_terms(counts.patterns.rows)))
-    return _Claims(counts, confident_rules(counts, rows[first_of_each(rows)]), _ITEMS).proven()
+    return _Claims(counts, confident_rules(counts, rows[first_of_each(rows)]), _ITEMS).passed()
 
 
-def _by_terms(counts: PatternCounts) -> _Proven:
+def _by_terms(counts: PatternCounts) -> _Passed:
     # The search counts whole baskets, and a confidence sums degrees.
     confidence = float(counts.given.min_confidence) / 2
     pairs = counts.term_pairs().going_together(confidence, -_LOG_PLAUSIBLE, counts.hold_targets)
     rules = confident_rules(counts, in_order(stack_rows(pairs, counts.patterns.rows)))
     plausible = _Claims(counts, rules, 0).above_chance()
     claims = np.arange(QUANTITY_CLAIMS).repeat(len(plausible))
-    return _Claims(counts, rules.take(np.tile(plausible, QUANTITY_CLAIMS)), claims).proven()
+    return _Claims(counts, rules.take(np.tile(plausible, QUANTITY_CLAIMS)), claims).passed()
 
 
 class _Claims:
     """Rules, each with what is claimed for it."""
 
-    def __init__(self, counts: PatternCounts, rules: Rules, claim: Array | int) -> None:
+    def __init__(self, counts: PatternCounts, rules: RuleCandidates, claim: Array | int) -> None:
         self._counts, self._rules, self._by_terms = counts, rules, not np.array_equal(claim, _ITEMS)
         left, right = ((side >= 0).sum(axis=1) for side in (rules.left, rules.right))
         self._lengths, longest = left + right, counts.given.max_consequent
@@ -125,7 +125,7 @@ class _Claims:
         evidence = Evidence(np.full(len(self._shapes), _LOG_PLAUSIBLE))
         return evidence.sift(np.arange(len(self._shapes)), self._shapes, chance, self._pooled)
 
-    def proven(self) -> _Proven:
+    def passed(self) -> _Passed:
         """The claims that pass every test. An itemset has one: the most confident, or the strongest terms."""
         counts, rules, evidence = self._counts, self._rules, self._evidence
         at = evidence.sift(np.arange(len(self._shapes)), self._shapes, self._comparisons, self._pooled)
@@ -137,12 +137,12 @@ class _Claims:
         at = at[first_of_each(counts.items(rules.rows[at]))]
         pairs = at[:0]
         if not self._by_terms:
-            at = at[~categories.echoes(counts, rules.left[at], rules.right[at])]
+            at = at[~categories.implied_by_narrower(counts, rules.left[at], rules.right[at])]
             # The search has ordered the pairs with an eye on basket size, which the tests so far have not.
             pairs, at = at[self._lengths[at] == 2], at[self._lengths[at] > 2]
             pairs = first_passing(pairs[np.argsort(rules.itemset[pairs])], self._passing_in_strata)
         at = np.append(pairs, evidence.best_first(at, self._passing_in_strata))
-        return _Proven(
+        return _Passed(
             rules.take(at), np.minimum(evidence.strength, beyond.strength)[at], evidence.strength[at]
         )
 
@@ -163,13 +163,13 @@ class _Claims:
             return comparisons.with_simpler_rules(left, right)
         return comparisons.with_items_alone(left, right, claim)
 
-    def _tables(self, at: Array, comparison: Comparison) -> Tables:
+    def _tables(self, at: Array, comparison: Comparison) -> RuleTables:
         left, right, _ = self._unpacked(self._shapes[at[0]])
         members = np.hstack([self._rules.left[at, :left], self._rules.right[at, :right]])
         if self._by_terms:
             members = np.hstack([members, self._counts.without_terms(members)])
         sizes = np.repeat([[len(columns)] for columns in comparison[1:]], len(at), axis=1)
-        return Tables([members[:, columns] for columns in comparison], sizes)
+        return RuleTables([members[:, columns] for columns in comparison], sizes)
 
     def _pooled(self, at: Array, comparison: Comparison) -> Array:
         return self._tests.plain(self._tables(at, comparison))

@@ -24,15 +24,15 @@ from pgsluice_miners.core import Array, Ragged, Stride, inlined, kernel, lean_ke
 from pgsluice_miners.core.arrays import batches, commonest_first, narrowed
 from pgsluice_miners.counts.counter import Holders, Strata
 from pgsluice_miners.counts.pairs import LARGEST_BASKET, count_row
-from pgsluice_miners.findings.counts import EMPTY, Counts
+from pgsluice_miners.findings.counts import EMPTY, MOST_CELLS, Counts
 from pgsluice_miners.stats.contrast import room_ratio, share_by_room
 
 # The pairs that one search passes on to the full tests. Of those, at most 1,000 are shown.
 MOST_PAIRS = 20_000
 # Two things are one if this share of the baskets of each holds both.
 INSEPARABLE = 0.9
-# Members of baskets that are fetched from several shards at once, and counts that are held at once.
-MOST_FETCHED, _CELLS = 8_000_000, 1_000_000
+# Members of baskets that are fetched from several shards at once.
+MOST_FETCHED = 8_000_000
 _SIZES_PER_DOUBLING = 4
 # A test's −log p exceeds its table's log-likelihood ratio by less than this.
 _SLACK = 4
@@ -98,7 +98,7 @@ class PairSearch:
 
     def _by_stratum(self, members: Array, strata: Strata) -> csr_array:
         width = len(self._counts.counter.segment_counts) if strata.by_segment else max(strata.shape)
-        parts = np.array_split(members, len(members) * width // _CELLS + 1)
+        parts = np.array_split(members, len(members) * width // MOST_CELLS + 1)
         counts = [csr_array(self._counts.count(part[:, None], strata=strata)) for part in parts]
         table: csr_array = vstack(counts, format="csr")
         return table
@@ -142,6 +142,8 @@ class PairSearch:
 
 def _best(found: Array) -> Array:
     """Ties go by the members, so the choice doesn't depend on how the work was split."""
+    if len(found) > MOST_PAIRS:
+        found = found[found[:, 2] >= np.partition(found[:, 2], -MOST_PAIRS)[-MOST_PAIRS]]
     best: Array = found[np.lexsort((found[:, 1], found[:, 0], -found[:, 2]))[:MOST_PAIRS]]
     return best
 
@@ -233,9 +235,8 @@ def _stepping(
                 count = float(inside[other])
                 inside[other] *= is_timed
                 # Pearson's test, with no division: nearly every pair ends here.
-                if (count - hits * share) ** 2 * total <= best[i] * hits * (total - hits) * share * (
-                    1 - share
-                ):
+                spread = hits * (total - hits) * share * (1 - share)
+                if (count - hits * share) ** 2 * total <= best[i] * spread:
                     continue
                 low, high = starts[other], starts[other + 1]
                 place = low + np.searchsorted(known[low:high], stratum, "right")
@@ -247,16 +248,13 @@ def _stepping(
                 if _pearson(count, its_mean, its_group, hits, its_total) > best[i]:
                     score = _score(count, hits * share, group, hits, total)
                     if score > best[i]:
-                        best[i] = max(
-                            best[i], min(score, _score(count, its_mean, its_group, hits, its_total))
-                        )
+                        its_score = _score(count, its_mean, its_group, hits, its_total)
+                        best[i] = max(best[i], min(score, its_score))
         for i in range(size):
             # One twin is enough to tell a pair that stands alone from a part of a kit.
-            if best[i] > least or seen[i] == twin:
-                out[used, 0], out[used, 1], out[used, 2] = (
-                    one,
-                    seen[i],
-                    np.inf if seen[i] == twin else best[i],
-                )
+            if seen[i] == twin:
+                best[i] = np.inf
+            if best[i] > least:
+                out[used, 0], out[used, 1], out[used, 2] = one, seen[i], best[i]
                 used += 1
     return used, width

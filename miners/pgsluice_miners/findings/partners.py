@@ -19,7 +19,7 @@ import numpy as np
 
 from pgsluice_miners.core import Array, Ragged, Stride, kernel, offsets_of, workers
 from pgsluice_miners.core.arrays import added_up
-from pgsluice_miners.counts.pairs import Choice, EachCounter, PairCounter, nearest, triangle
+from pgsluice_miners.counts.pairs import EachCounter, Nearness, PairCounter, nearest, triangle
 
 MOST_PARTNERS = 20
 # A weight is a whole number of these parts of 1, so that a sum of weights doesn't depend on their order.
@@ -61,7 +61,7 @@ def find_partners(each: EachCounter, order: Array, least: int) -> Partners:
     """
     item_counts = added_up(each(PairCounter.item_counts))
     neighbours, counts = nearest(
-        each, MOST_PARTNERS, Choice(1 / np.sqrt(item_counts + _DAMPING), order, least)
+        each, MOST_PARTNERS, Nearness(1 / np.sqrt(item_counts + _DAMPING), order, least)
     )
     weights = _weights(each, item_counts, neighbours, counts)
     counts += sum(each(PairCounter.cut_apart, neighbours))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgsluice_miners.core import Array, stack_rows
+from pgsluice_miners.core import Array
 from pgsluice_miners.counts.counter import Strata
 from pgsluice_miners.findings.counts import POOLED, Counts
 from pgsluice_miners.stats.contrast import Contrast, log_chance, log_chance_by_size, season_edges
@@ -17,14 +17,11 @@ _LEAST_IN_PERIOD = 50
 _SEASONAL, _JOINT_BATCH, _COARSE_SIZES = 1.1, 256, 4
 
 
-class Tables(NamedTuple):
+class RuleTables(NamedTuple):
     """A 2 × 2 table for each of some rules."""
 
     itemsets: Sequence[Array]  # four matrices: those that a `Contrast` counts
     sizes: Array  # three rows: how much of a basket's size the last three itemsets take up
-
-    def take(self, at: Array) -> "Tables":
-        return Tables([rows[at] for rows in self.itemsets], self.sizes[:, at])
 
 
 class RuleTests:
@@ -33,15 +30,15 @@ class RuleTests:
     def __init__(self, counts: Counts) -> None:
         self._counts, self._periods = counts, counts.periods(_LEAST_IN_PERIOD)
 
-    def plain(self, tables: Tables, strata: Strata = POOLED) -> Array:
-        return log_chance(Contrast(*self._count(tables, strata)))
+    def plain(self, tables: RuleTables, strata: Strata = POOLED) -> Array:
+        return log_chance(Contrast(*self._counts.count_each(tables.itemsets, strata)))
 
-    def stratified(self, tables: Tables, log_alphas: Array) -> Array:
-        """Within periods, and within sizes with what the periods explain conceded: both may be at work."""
+    def stratified(self, tables: RuleTables, log_alphas: Array) -> Array:
+        """Within periods, and within sizes allowing for what the periods explain: both may be at work."""
         counts, periods = self._counts, self._periods
         # The tests by size need only the total of the group's hits.
-        by_period = Contrast(*self._count(tables, periods.strata))
-        by_size = Contrast(by_period.group_hits, *self._count(tables, counts.by_size, first=1))
+        by_period = Contrast(*counts.count_each(tables.itemsets, periods.strata))
+        by_size = Contrast(by_period.group_hits, *counts.count_each(tables.itemsets[1:], counts.by_size))
         if len(periods.firsts) == 1:
             return log_chance_by_size(by_size, counts.mean_sizes, tables.sizes)
         edges = season_edges(by_period) & periods.divisible
@@ -49,18 +46,12 @@ class RuleTests:
         explained = np.where(edges, by_period.group_hits, by_period.expected()).sum(axis=1)
         excess = np.maximum(explained / by_period.pooled().expected()[:, 0], 1)
         in_sizes = log_chance_by_size(by_size, counts.mean_sizes, tables.sizes, excess) + np.log(2)
-        # That concedes too much where a season itself makes baskets bigger. Strata of both tell, at a cost.
+        # That allows too much where a season itself makes baskets bigger. Strata of both tell, at a cost.
         doubtful = np.flatnonzero((in_periods <= log_alphas) & (in_sizes > log_alphas) & (excess > _SEASONAL))
         both = periods.strata._replace(sizes=counts.size_classes(_COARSE_SIZES)[0].sizes)
         for first in range(0, len(doubtful), _JOINT_BATCH):
             part = doubtful[first : first + _JOINT_BATCH]
-            joint = Contrast(*self._count(tables.take(part), both))
+            joint = Contrast(*counts.count_each([rows[part] for rows in tables.itemsets], both))
             in_sizes[part] = log_chance(joint.only(~edges[part].repeat(both.shape[1], axis=1))) + np.log(2)
         weakest: Array = np.maximum(in_periods, in_sizes)
         return weakest
-
-    def _count(self, tables: Tables, strata: Strata, first: int = 0) -> list[Array]:
-        # In one call, an itemset that several rules share is counted once.
-        itemsets = tables.itemsets[first:]
-        counts = self._counts.count(stack_rows(*itemsets), strata=strata)
-        return np.split(counts, len(itemsets))

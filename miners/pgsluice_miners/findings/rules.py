@@ -13,14 +13,14 @@ from pgsluice_miners.findings.pattern_counts import PatternCounts
 from pgsluice_miners.options.min_count import reaches
 
 
-class Rules(NamedTuple):
+class RuleCandidates(NamedTuple):
     left: Array  # an itemset matrix
     right: Array
     itemset: Array  # the place of the one that it splits
     confidence: Array
 
     @classmethod
-    def joined(cls, parts: Sequence["Rules"]) -> "Rules":
+    def joined(cls, parts: Sequence["RuleCandidates"]) -> "RuleCandidates":
         left, right, itemset, confidence = zip(_NO_RULES, *parts, strict=True)
         return cls(stack_rows(*left), stack_rows(*right), np.concatenate(itemset), np.concatenate(confidence))
 
@@ -29,14 +29,16 @@ class Rules(NamedTuple):
         """Both sides, each with its padding."""
         return np.hstack([self.left, self.right])
 
-    def take(self, at: Array) -> "Rules":
-        return Rules(*(column[at] for column in self))
+    def take(self, at: Array) -> "RuleCandidates":
+        return RuleCandidates(*(column[at] for column in self))
 
 
-_NO_RULES = Rules(np.zeros((0, 1), np.int32), np.zeros((0, 1), np.int32), np.zeros(0, np.int64), np.zeros(0))
+_NO_RULES = RuleCandidates(
+    np.zeros((0, 1), np.int32), np.zeros((0, 1), np.int32), np.zeros(0, np.int64), np.zeros(0)
+)
 
 
-def confident_rules(counts: PatternCounts, rows: Array) -> Rules:
+def confident_rules(counts: PatternCounts, rows: Array) -> RuleCandidates:
     given, lengths, found = counts.given, (rows >= 0).sum(axis=1), []
     may_follow = counts.constraints.are_targets(counts.items(rows))
     together = np.zeros(len(rows), np.int64)
@@ -49,10 +51,10 @@ def confident_rules(counts: PatternCounts, rows: Array) -> Rules:
             base = counts.degrees(left)[:, 0].astype(np.int64)
             keep = reaches(together[own], given.min_confidence, base)
             own = own[keep]
-            found.append(Rules(left[keep], rows[own][:, columns], own, together[own] / base[keep]))
+            found.append(RuleCandidates(left[keep], rows[own][:, columns], own, together[own] / base[keep]))
             if len(own) and len(columns) < min(given.max_consequent, length - 1):
                 split(own, length, columns)
 
     for length in np.unique(lengths[lengths > 1]).tolist():
         split(np.flatnonzero(lengths == length), length, [])
-    return Rules.joined(found)
+    return RuleCandidates.joined(found)

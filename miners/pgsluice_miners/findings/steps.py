@@ -30,7 +30,7 @@ LEAST = 4
 # A change still holds while the newest baskets keep this much of it.
 KEPT = 1 / 3
 # A step of fewer standard deviations than this can't be significant.
-LEAST_STEP = 3
+_LEAST_DEVIATIONS = 3
 # A spike is over within this share of the baskets.
 _SPIKE = 1 / 16
 # The level for a step's side conditions, which guard against one mistake and not against the search.
@@ -98,13 +98,11 @@ def narrowed(counts: Counts, steps: Steps, periods: Periods) -> Array:
         gap = np.maximum(-((first[at] - last[at]) // (_PROBES - 1)), 1)
         probes = np.minimum(first[at, None] + gap[:, None] * np.arange(_PROBES), last[at, None])
         probes = np.column_stack([probes, best[at]])
-        after = counts.count(steps.rows[at].repeat(_PROBES + 1, 0), times[probes.ravel()]).reshape(
-            probes.shape
-        )
+        rows = steps.rows[at].repeat(_PROBES + 1, 0)
+        after = counts.count(rows, times[probes.ravel()]).reshape(probes.shape)
         total, later = steps.total[at, None], counts.baskets_from[probes]
-        shares = later / counts.baskets
-        fit = log_ratio(after, total, shares) + log_ratio(later - after, counts.baskets - total, shares)
-        fit[(after > total * shares) != steps.rising] = 0
+        fit = table_log_ratio(after, later, total, counts.baskets)
+        fit[(after * counts.baskets > total * later) != steps.rising] = 0
         best[at] = probes[np.arange(len(at)), fit.argmax(axis=1)]
         first[at], last[at] = np.maximum(best[at] - gap, first[at]), np.minimum(best[at] + gap, last[at])
         at = at[gap > 1]
@@ -120,17 +118,29 @@ def _from_each(by_period: Array) -> Array:
 
 def log_ratio(count: Array, total: Array, share: Array) -> Array:
     """The log-likelihood ratio of `count` in `total`, against this share of it."""
-    ratios: Array = special.rel_entr(count, total * share) + special.rel_entr(
-        total - count, total * (1 - share)
-    )
+    ratios: Array = special.rel_entr(count, total * share)
+    ratios += special.rel_entr(total - count, total * (1 - share))
     return ratios
+
+
+def table_log_ratio(count: Array, group: Array, hits: Array, baskets: int) -> Array:
+    """The same for a 2 × 2 table against independence: `count` of the `hits` are in the `group`."""
+    share = group / max(baskets, 1)
+    ratios: Array = log_ratio(count, hits, share) + log_ratio(group - count, baskets - hits, share)
+    return ratios
+
+
+def least_excess(hits: Array, shares: Array, baskets: int) -> Array:
+    """A group with this share of the baskets has no step unless its hits differ from their mean by more."""
+    deviation = np.sqrt(hits * (1 - hits / max(baskets, 1))) * np.sqrt(shares * (1 - shares))
+    excess: Array = _LEAST_DEVIATIONS * deviation + 0.5
+    return excess
 
 
 def _best_cuts(high: Array, total: Array, shares: Array, baskets: int) -> tuple[Array, Array]:
     """The itemsets that have a clear step, and the column of `high` with the best one."""
     # Pearson's statistic spares nearly all the logarithms.
-    deviation = np.sqrt(total * (1 - total / baskets)) * np.sqrt(shares * (1 - shares))
-    clear = high > total * shares + LEAST_STEP * deviation + 0.5
+    clear = high > total * shares + least_excess(total, shares, baskets)
     at = np.flatnonzero(clear.any(axis=1))
     row, cut = np.nonzero(clear[at])
     ratios = np.zeros((len(at), len(shares)))

@@ -56,7 +56,7 @@ def _is_one_thing(members: Members, chosen: Array) -> Array:
 
 
 class _Patterns:
-    """The `Search` of all frequent patterns, and of every concept and relation."""
+    """The `ChangeSearch` of all frequent patterns, and of every concept and relation."""
 
     def __init__(self, members: Members, dialect: Dialect) -> None:
         self._members, self._dialect = members, dialect

@@ -22,7 +22,7 @@ import numpy as np
 from pgsluice_miners.core import Array, Ragged, workers
 from pgsluice_miners.core.arrays import batches
 from pgsluice_miners.findings.families import families_of, numbered
-from pgsluice_miners.findings.rule_tests import RuleTests, Tables
+from pgsluice_miners.findings.rule_tests import RuleTables, RuleTests
 from pgsluice_miners.findings.steps import LEAST
 from pgsluice_miners.findings.subsets import Evidence, first_of_each
 from pgsluice_miners.graphs import copies, interest
@@ -140,7 +140,7 @@ class _Claims:
             self._simpler.lengths[places[sides]],
         )
 
-    def passing(self, at: Array, test: Callable[[Array, Tables], Array]) -> Array:
+    def passing(self, at: Array, test: Callable[[Array, RuleTables], Array]) -> Array:
         """In each turn, every rule that is left meets one more of its simpler rules."""
         alive, turn = at, 0
         while len(alive := alive[self._choices[alive].prod(axis=1) > turn]):
@@ -150,6 +150,6 @@ class _Claims:
             pairs = (left, right), (left, simple_right), (simple_left, right), (simple_left, simple_right)
             rows = [np.column_stack(pair) for pair in pairs]
             sizes = np.array([self._members.sizes(each) for each in rows[1:]])
-            tables = Tables(rows, sizes)
+            tables = RuleTables(rows, sizes)
             alive, turn = self._evidence.note(alive, test(alive, tables)), turn + 1
         return self._evidence.note(at, self._evidence.logs[at])

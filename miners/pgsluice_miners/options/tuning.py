@@ -107,10 +107,8 @@ class _Tuner(Generic[R]):
             name: str(getattr(given, name)) for name in ("min_count", "max_length") if name in given.given
         }
         own |= {"targets": str(given.targets)} if given.targets else {}
-        self._given, self._confidence = (
-            f"{miner.kind.name} {own}",
-            f"{given.min_confidence} {given.max_consequent}",
-        )
+        self._given = f"{miner.kind.name} {own}"
+        self._confidence = f"{given.min_confidence} {given.max_consequent}"
         self._moves_length = "max_length" not in own
         self._moves_count = miner.kind.timed and "min_count" not in own
         least = given.min_count if "min_count" in own else Fraction(smallest_group(self._baskets))

@@ -71,7 +71,7 @@ def log_chance_by_size(
     `items` the number of items that define the group, the hits and the total.
 
     With `scaled`, all chances may be higher in the group by one factor. A common item's odds are then higher
-    by more than that, so it gains even at equal size, and the first test concedes this.
+    by more than that, so it gains even at equal size, and the first test allows for this.
     """
     group_items, hit_items, total_items = items
     # A hit that is a matter of quantity, or a graph's attribute, takes no room. So the first test sees it.

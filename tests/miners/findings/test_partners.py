@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from pgsluice_miners.core import Ragged
 from pgsluice_miners.counts import pairs as pair_module
-from pgsluice_miners.counts.pairs import Choice, PairCounter
+from pgsluice_miners.counts.pairs import Nearness, PairCounter
 from pgsluice_miners.findings.partners import MOST_PARTNERS, WEIGHT_UNIT, find_partners, order_of
 
 WIDTH = 30
@@ -44,7 +44,7 @@ def listed(baskets, names=NAMES, parts=1):
 def test_pair_counts(baskets, most, order, least):
     true, pairs = pair_counts(baskets), PairCounter(Ragged.of_lists(baskets), np.arange(WIDTH))
     scale = 1.0 + np.arange(WIDTH) % 2
-    neighbours, counts = pairs.nearest(most, Choice(scale, np.array(order), least))
+    neighbours, counts = pairs.nearest(most, Nearness(scale, np.array(order), least))
     for item, among in enumerate(pairs.among(neighbours)):
         others = [other for other in range(WIDTH) if other != item and true[item, other] >= least]
         others.sort(key=lambda other: (-true[item, other] * scale[other], order[other]))
