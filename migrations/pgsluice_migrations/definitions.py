@@ -6,6 +6,7 @@ import tomllib
 from collections.abc import Iterator
 
 from pgsluice_migrations import FOLDER, HEAD, LOCK_BASE, PACK_SIZE
+from pgsluice_migrations.findings import FINDING_TYPES
 from pgsluice_migrations.options import OPTIONS, describe
 from pgsluice_miners.options.declared import Option
 from pgsluice_miners.options.kinds import KINDS
@@ -55,6 +56,7 @@ def comments() -> dict[str, dict[str, str]]:
     for path in (FOLDER / "comments").glob("*.toml"):
         texts |= tomllib.loads(path.read_text("utf-8"))
     texts["jobs"] |= {option.name: describe(option) for option in OPTIONS}
+    texts |= {f"{each.name}s": dict(each.comments) for each in FINDING_TYPES}
     texts["insights"] = texts["rules"] | texts["insights"]
     for view in ("patterns", "rules"):
         texts[f"segment_{view}"] = texts[view] | texts[f"segment_{view}"]
@@ -73,6 +75,7 @@ def scripts() -> Iterator[str]:
             for kind in KINDS.values()
         ),
         "option_rules": [_literal(json.dumps([_rule(option, kind) for option in OPTIONS for kind in KINDS]))],
+        "finding_views": ["".join(each.view() for each in FINDING_TYPES)],
         "views": map(_literal, comments()),
         "comments": (
             f"({_literal(view)}, {_literal(column)}, {_literal(text)})"

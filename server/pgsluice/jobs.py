@@ -1,8 +1,8 @@
 """A job as a run sees it."""
 
-from dataclasses import dataclass
-from operator import attrgetter
-from types import SimpleNamespace
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from decimal import Decimal
 from typing import Any
 
 from psycopg import sql
@@ -40,13 +40,49 @@ class Column:
 
 
 @dataclass(frozen=True)
+class JobOptions:
+    """Those in force that the server itself reads. Any that the job's kind doesn't take is None."""
+
+    kind: str
+    source: str
+    generation: str  # changes with the source's plan
+    basket_column: list[str] | None
+    item_column: str | None
+    graph_column: str | None
+    category_column: list[str] | None
+    attribute_column: list[str] | None
+    filter: str | None
+    filter_sql: str | None  # the filter as PostgreSQL has understood it
+    watch: Any
+    exclude_items: list[str] | None
+    fold_items: bool | None
+    max_basket_size: int | None
+    max_age: str | None
+    min_support: Decimal | None
+    max_consequent: int
+    fixed_terms: dict[str, list[list[str]]] | None  # by item: its terms, and their peaks
+    graph_format: str
+    hierarchy: str | None
+    language: str
+    keep_names: bool
+    content_words: bool | None
+    ignore_fields: list[str] | None
+    shards: int | None
+    schedule: str | None
+    rebuild_schedule: str | None
+    timezone: str
+
+
+@dataclass(frozen=True)
 class Job:
     id: int
     name: str
     version: int
     paused: bool
-    # Every option in force, with None for those not set, and the other columns of the query `job`.
-    options: SimpleNamespace
+    options: JobOptions
+    # The options that were given for the miners, which check them.
+    mining_options: Mapping[str, Any]
+    stored_choice: Any  # the column `choice` of its result set
     # How the source is read: see `sluice_internal.install`.
     plan: dict[str, Any]
 
@@ -55,21 +91,17 @@ class Job:
         return KINDS[self.options.kind]
 
     @property
-    def mining_options(self) -> dict[str, Any]:
-        """Those that were given."""
-        return {name: getattr(self.options, name) for name in MINING_OPTIONS if name in self.options.given}
-
-    @property
     def subject(self) -> str:
         """What it mines. A choice of thresholds says nothing about another subject."""
-        always = attrgetter("source", "basket_column", "item_column", "graph_column", "filter")(self.options)
-        if_set = attrgetter("category_column", "attribute_column", "content_words", "ignore_fields")
-        return repr((*always, *filter(None, if_set(self.options))))
+        own = self.options
+        always = own.source, own.basket_column, own.item_column, own.graph_column, own.filter
+        if_set = own.category_column, own.attribute_column, own.content_words, own.ignore_fields
+        return repr((*always, *filter(None, if_set)))
 
     @property
     def choice(self) -> Any:
         """What self-tuning last chose for that, as JSON."""
-        return self.choice_in(self.options.choice)
+        return self.choice_in(self.stored_choice)
 
     def choice_in(self, stored: Any) -> Any:
         """The same, from the column `choice` of any of its result sets."""
@@ -94,7 +126,11 @@ def load(connection: Connection, job_id: int) -> Job:
     )
     if row is None:
         raise PgsluiceError("the job was dropped")
-    return Job(row["id"], row["name"], row["version"], row["paused"], SimpleNamespace(**row), row["plan"])
+    options = JobOptions(*(row[field.name] for field in fields(JobOptions)))
+    given = {name: row[name] for name in MINING_OPTIONS if name in row["given"]}
+    return Job(
+        row["id"], row["name"], row["version"], row["paused"], options, given, row["choice"], row["plan"]
+    )
 
 
 def named(connection: Connection, name: str) -> Job:

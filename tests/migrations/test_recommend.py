@@ -125,7 +125,7 @@ def test_after_an_upgrade_rules_stand_in_until_the_next_run(shop, url):
         shop.create(kind, kind=kind, min_support=0.05, min_count=4)
         shop.run(kind)
     true = shop.rows("partners", "frequent", "item, rank")
-    shop.db.execute("DROP TABLE sluice_internal.partner, sluice_internal.partner_total CASCADE")
+    shop.db.execute("DROP TABLE sluice_internal.partner CASCADE")
     # At that revision, each row has a count of its own.
     shop.db.execute(
         "ALTER TABLE sluice_internal.item ADD count bigint; "

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from pgsluice import database
-from pgsluice.publishing import publication
+from pgsluice.publishing import publisher
 from tests.shop import call
 
 
@@ -130,7 +130,7 @@ def test_fuzzy_text_follows_a_refit_that_touches_only_that_items_baskets(shop):
 
 
 def test_rule_events_are_announced_and_bounded(shop, url, monkeypatch):
-    monkeypatch.setattr(publication, "MOST_EVENTS", 5)
+    monkeypatch.setattr(publisher, "MOST_EVENTS", 5)
     shop.table()
     shop.fill("ab")
     shop.create()

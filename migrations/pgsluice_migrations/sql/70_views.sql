@@ -10,7 +10,7 @@
 CREATE OR REPLACE VIEW sluice_internal.published AS
 SELECT s.job_id, s.job_name AS job, s.id AS set_id, s.baskets, s.ignored_lines, s.patterns, s.rules, s.min_support,
     s.min_count, s.max_length, s.max_basket_size, s.choice, s.left_out_baskets, s.ignored_for, s.unit::float8 AS unit, s.events,
-    s.window_start, s.window_start_number, s.window_moves_at, s.spellings, s.return_baskets
+    s.window_start, s.window_start_number, s.window_moves_at, s.spellings, s.return_baskets, s.partner_baskets
 FROM sluice_internal.readable_result_set s WHERE s.segment IS NULL;
 
 -- And those of its segments. One too small for any pattern is little more than a value of single rows, and has no name.

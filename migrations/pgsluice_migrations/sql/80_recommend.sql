@@ -5,11 +5,10 @@
 CREATE OR REPLACE VIEW sluice.partners WITH (security_barrier = false) AS
 SELECT j.job, a.item, a.label, b.item AS partner, b.label AS partner_label, b.count::bigint,
     b.count::float8 / p.count AS confidence,
-    b.count::float8 * t.baskets / (p.count::float8 * b.own_count) AS lift,
+    b.count::float8 * j.partner_baskets / (p.count::float8 * b.own_count) AS lift,
     b.score, b.rank::integer, b.weight::float8 / 1000000 AS weight
 FROM sluice_internal.readable_item a
 JOIN sluice_internal.published j USING (set_id)
-JOIN sluice_internal.partner_total t USING (set_id)
 JOIN sluice_internal.readable_partner p ON p.id = a.id,
 LATERAL (
     SELECT i.item, i.label, u.count, u.weight, q.count AS own_count, score,
@@ -33,9 +32,9 @@ DECLARE
     j record;
     known bigint[]; -- the ids of the basket's items, the commonest first
 BEGIN
-    SELECT s.set_id, s.unit, s.spellings, t.baskets, k.graph INTO j
+    SELECT s.set_id, s.unit, s.spellings, s.partner_baskets AS baskets, k.graph INTO j
     FROM sluice_internal.published s JOIN sluice_internal.job o ON o.id = s.job_id
-    JOIN sluice_internal.kind k ON k.name = o.kind LEFT JOIN sluice_internal.partner_total t USING (set_id)
+    JOIN sluice_internal.kind k ON k.name = o.kind
     WHERE s.job_id = wanted;
     IF j.graph THEN
         PERFORM sluice_internal.refuse('recommend is for jobs on baskets, and %L is of the kind graph', job);

@@ -28,6 +28,7 @@ sa.Table(
     sa.Column("segment", sa.Text),
     *(sa.Column(name, sa.BigInteger) for name in ("baskets", "ignored_lines", "patterns", "rules")),
     *(sa.Column(name, sa.BigInteger) for name in ("left_out_baskets", "return_baskets")),
+    sa.Column("partner_baskets", sa.BigInteger),  # its baskets when the partners were found
     sa.Column("ignored_for", sa.Text),
     # The thresholds in force, and what self-tuning needs in order to keep them.
     *(sa.Column(name, sa.Numeric) for name in ("min_support", "min_count")),

@@ -58,7 +58,7 @@ def findings_of(
     to_time: Callable[[int], Any],
 ) -> Findings:
     counted = miner.counted(results)
-    (left, right, *ranked), counts, overlaps, values, _, _ = miner.insights(counted)
+    (left, right, *ranked), counts, overlaps, values = miner.insights(counted)
     sides = _formatted(miner, counted, left), _formatted(miner, counted, right)
     insights = Records(Insight)
     for rank, (x, y, sums, overlap, value, *rest) in _ranked([*sides, counts.T, overlaps, values, *ranked]):

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import isnan
 from typing import Any, ClassVar
+
+from pgsluice_miners.counts.results import Measures
 
 Items = tuple[str, ...]
 
@@ -62,18 +63,8 @@ class Rule(Record):
         value: float | None,
     ) -> "Rule":
         """From the first four fields, and the counts of the whole and of each side, in units of degree."""
-        whole, a, b = counts
-        count, expected = whole / unit, (a * b / unit if isnan(overlap) else overlap) / (unit * baskets)
-        conviction = None if a == whole else (a / unit - expected) / ((a - whole) / unit)
-        measures = (
-            whole / (unit * baskets),
-            whole / a,
-            count / expected,
-            since,
-            value,
-            (count - expected) / baskets,
-        )
-        return Rule(*sides, count, a / unit, b / unit, baskets, expected, *measures, conviction)  # type: ignore[call-arg]
+        measures = Measures.of(counts, overlap, unit, baskets)
+        return Rule(*sides, *measures[:8], since, value, *measures[8:])  # type: ignore[call-arg]
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,9 @@
 """Patterns and rules as arrays. Lifetimes are given as times, which stay true as baskets come and go."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from math import isnan
 from typing import NamedTuple
 
 import numpy as np
@@ -54,6 +55,30 @@ class Rules:
 
     def __len__(self) -> int:
         return len(self.pattern)
+
+
+class Measures(NamedTuple):
+    """Of one rule. The view `rules` derives the same from stored counts."""
+
+    count: float  # type: ignore[assignment]
+    antecedent_count: float
+    consequent_count: float
+    baskets: int
+    expected_count: float
+    support: float
+    confidence: float
+    lift: float
+    leverage: float
+    conviction: float | None  # None for a rule without exceptions
+
+    @classmethod
+    def of(cls, counts: Sequence[int], overlap: float, unit: int, baskets: int) -> "Measures":
+        """From the counts of the whole and of each side, in units of degree."""
+        whole, a, b = counts
+        count, expected = whole / unit, (a * b / unit if isnan(overlap) else overlap) / (unit * baskets)
+        conviction = None if a == whole else (a / unit - expected) / ((a - whole) / unit)
+        shares = whole / (unit * baskets), whole / a, count / expected, (count - expected) / baskets
+        return cls(count, a / unit, b / unit, baskets, expected, *shares, conviction)
 
 
 class Results(NamedTuple):

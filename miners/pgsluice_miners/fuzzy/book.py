@@ -43,6 +43,7 @@ class TermBook:
         self.scale_of = np.zeros(0, np.int64)
         self.fitted_at = np.zeros(0, np.int64)  # its baskets when its terms were last chosen
         self.strongest = np.zeros(0, np.int64)  # the position of its one term, with `strongest_only`
+        self.version_of = np.zeros(0, np.int64)  # the `version` at which it last got other terms
         self.member_at = np.zeros((0, 1), np.int32)
         self._changed = np.zeros(0, np.int64)  # the items that have got other terms since the last `refit`
         self.version = 0  # rises whenever an item gets other terms
@@ -73,6 +74,7 @@ class TermBook:
             with_room(self.member_at, items),
         )
         self.fitted_at, self.strongest = with_room(self.fitted_at, items), with_room(self.strongest, items)
+        self.version_of = with_room(self.version_of, items)
 
     def restore(self, items: Array, scales: list[Scale], scale_of: Array, fitted_at: Array) -> None:
         """Take up terms that were in force. `scale_of` has places in `scales`, or `NO_SCALE`."""
@@ -179,6 +181,7 @@ class TermBook:
         items, scales = items[differs], scales[differs]
         self.scale_of[items], self._changed = scales, np.union1d(self._changed, items)
         self.version += len(items)
+        self.version_of[items] = self.version
         at, position = self._positions(scales)
         # Adding each item's names would make room as if all were new.
         places, numbers = distinct(words := Strings.of(self._terms[scales[at], position]))

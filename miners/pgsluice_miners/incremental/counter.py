@@ -39,7 +39,8 @@ class Counted(NamedTuple):
 
 def counted(store: BasketStore, results: Results, given: Thresholds, kept: KeptCounts) -> Counted:
     """The shards must have an index of all their baskets as they now are."""
-    items = store.shown_items(results)
+    # Each member of a pattern is a pattern by itself.
+    items = store.shown_items(results.patterns.rows[:, 0])
     items = items[np.argsort(store.members.names[items], kind="stable")]
     item_places, members = _places(items, len(store.members)), items
     terms = items[:0]

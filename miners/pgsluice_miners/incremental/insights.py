@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pgsluice_miners.baskets.values import as_floats
-from pgsluice_miners.core import Array, Dictionary, Strings, sort_rows, stack_rows
+from pgsluice_miners.core import Array, sort_rows, stack_rows
 from pgsluice_miners.counts.results import ALWAYS, Patterns
 from pgsluice_miners.findings import Insights
 from pgsluice_miners.findings.families import numbered
@@ -25,13 +25,10 @@ class MeasuredInsights(NamedTuple):
     counts: Array  # three rows: of both sides together, of the left and of the right
     overlap: Array  # as in `Rules`
     values: Array  # NaN unless the job has values
-    # The places of the pattern and of the rule that say the same, or -1.
-    pattern: Array
-    rule: Array
 
 
 def measured(store: BasketStore, history: History, view: Counted, found: Insights) -> MeasuredInsights:
-    counts, size, results = view.counts, len(found.left), view.counts.results
+    counts, size = view.counts, len(found.left)
     rows = stack_rows(found.rows, found.left, found.right)
     always = np.full(len(rows), ALWAYS)
     sums = counts.degrees(rows)[:, 0].astype(np.int64)
@@ -46,16 +43,10 @@ def measured(store: BasketStore, history: History, view: Counted, found: Insight
             from_history(history, counting.values, own.rows[:size], always[:size], describes).toarray()
         )
 
-    pattern, left, right = counts.find(rows).reshape(3, size)
-    pattern[np.append(results.patterns.since, ALWAYS)[pattern] != ALWAYS] = -1
-    some = np.flatnonzero(np.isin(results.rules.pattern, pattern))
-    rules = Dictionary(Strings.of_numbers(results.rules.antecedent[some], results.rules.consequent[some]))
-    rule = np.append(some, -1)[rules.find(Strings.of_numbers(left, right))]
-
     # The tests take a term to fit or not. By the sum of its degrees, a rule could still fall short of chance.
     keep = ~(sums[:size] * counts.baskets <= overlap)
     found = Insights(*(column[keep] for column in found))
-    columns = (column[keep] for column in (overlap, values, pattern, rule))
+    columns = (column[keep] for column in (overlap, values))
     return MeasuredInsights(
         found._replace(family=numbered(found.family)), sums.reshape(3, size)[:, keep], *columns
     )

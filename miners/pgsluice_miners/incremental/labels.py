@@ -26,7 +26,7 @@ class Labels:
     def shown(self, is_hurried: bool = False) -> Array:
         """By item: its label or else its name, trimmed, and with the name added where two share that."""
         store, members = self._store, self._store.members
-        if self._numbering != (numbering := (store.renumberings, members.respellings)):
+        if self._numbering != (numbering := store.numbering):
             # By item: its label's number plus one, and its trimmed name.
             self._numbering, self._chosen, self._trimmed = numbering, np.zeros(0, np.int64), members.names[:0]
             self._item_paths, self._has_spaces = np.full(1, -1), False

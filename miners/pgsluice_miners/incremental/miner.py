@@ -94,11 +94,9 @@ class BasketMiner(BasketStore):
                 raise TooManyResults(given.max_results)
         return sizes
 
-    def mine_segments(
-        self, given: Thresholds, whole: Results, fixed: Mapping[str, Thresholds] | None = None
-    ) -> dict[str, Results]:
+    def mine_segments(self, given: Thresholds, whole: Results) -> dict[str, Results]:
         """`update_segments`, and give all their results."""
-        return {name: self._segments[name].results() for name in self.update_segments(given, whole, fixed)}
+        return {name: self._segments[name].results() for name in self.update_segments(given, whole)}
 
     def counted(self, results: Results) -> Counted:
         """What findings start from. It serves until the next change."""

@@ -14,7 +14,7 @@ from pgsluice_miners.core import Array, Strings, checksums
 from pgsluice_miners.core.arrays import added_up
 from pgsluice_miners.core.packing import Arrays, pack_strings, unpack_strings
 from pgsluice_miners.counts.constraints import Constraints
-from pgsluice_miners.counts.results import ALWAYS, NEVER, Results, Window
+from pgsluice_miners.counts.results import ALWAYS, NEVER, Window
 from pgsluice_miners.errors import MiningError
 from pgsluice_miners.fuzzy.book import NO_SCALE, TermBook
 from pgsluice_miners.incremental import saving
@@ -56,6 +56,11 @@ class BasketStore:
         return int(self.tally.segments.sum())
 
     @property
+    def numbering(self) -> tuple[int, int]:
+        """It changes whenever a number stands for another item or member than before."""
+        return self.renumberings, self.members.respellings
+
+    @property
     def member_items(self) -> Array:
         """Each member's item."""
         return self.book.member_items if self.book else np.arange(len(self.members))
@@ -72,14 +77,13 @@ class BasketStore:
     def return_baskets(self) -> int:
         return int(self.tally.left_out[2])
 
-    def shown_items(self, results: Results) -> Array:
-        """The items of the baskets that count, but for an attribute's rare values that are no pattern."""
+    def shown_items(self, members: Array) -> Array:
+        """The items of the baskets that count, but for an attribute's rare values, unless among `members`."""
         counts = self.tally.items
         if not self.options.shape.attributes:
             return np.flatnonzero(counts)
         is_shown = counts >= np.where(self.members.roles >= MEASURE, smallest_group(len(self)), 1)
-        # Each member of a pattern is a pattern by itself.
-        is_shown[results.member_items[results.patterns.rows[:, 0]]] = True
+        is_shown[self.member_items[members]] = True
         return np.flatnonzero(is_shown)
 
     def items_in_use(self) -> Array:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from pgsluice import database
+from pgsluice.errors import UsageError
 
 if TYPE_CHECKING:
     from pgsluice.shards.cluster import Cluster
@@ -86,9 +87,14 @@ def cluster(address: str | None, url: str) -> Iterator["Cluster | None"]:
     if not address:
         yield None
         return
-    from pgsluice.shards.site import cluster_at
+    try:
+        from pgsluice.shards.cluster import Cluster
+    except ModuleNotFoundError as error:
+        raise UsageError(
+            f"--dask needs {error.name}: install it with `pip install 'pgsluice[dask]'`"
+        ) from None
 
-    with closing(cluster_at(address, url)) as reached:
+    with closing(Cluster(address, url)) as reached:
         yield reached
 
 

@@ -87,7 +87,7 @@ def _print_published(connection: Connection, name: str, names: list[str]) -> Non
 
 def _explain_patterns(database: str | None, name: str, names: list[str], has_time: bool) -> None:
     from pgsluice.kinds.graphs.examples import Examples
-    from pgsluice.runs.stored import stored_model
+    from pgsluice.runs.cached import stored_model
 
     # Only a connection that is opened after those imports can send arrays.
     with ready_connection(database) as connection, connection.transaction():

@@ -31,7 +31,7 @@ def tree(
     database: Database = None,
 ) -> None:
     """Show a job's tree: its header table and top levels, or its hierarchy of clusters."""
-    from pgsluice.runs.stored import stored_model
+    from pgsluice.runs.cached import stored_model
 
     with ready_connection(database) as connection, connection.transaction():
         connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SET LOCAL TimeZone = 'UTC'")
@@ -39,7 +39,7 @@ def tree(
             outline = _public_outline(connection, name, depth, width)
         else:
             job = jobs.named(connection, name)
-            outline = stored_model(connection, job).outline(connection, job, depth, width)
+            outline = stored_model(connection, job).outline(depth, width)
     (_print_dot if format is Format.dot else _print_text)(outline)
 
 

@@ -95,6 +95,11 @@ def column_of(fetched: Sequence[Any]) -> Strings:
     return unpack(pack(np.array([NULL if value is None else value for value in fetched]), "int8").data)
 
 
+def as_read(type_: str) -> str:
+    """The type to cast a column to for `values`: any that `pack` sends as text comes back as text."""
+    return "int8" if type_ == "int4" else type_ if type_ in _LAYOUTS else "text"
+
+
 def values(elements: Strings, type_: str) -> Array:
     """Unpacked elements as an array of this SQL type."""
     if type_ not in _LAYOUTS:

@@ -1,19 +1,18 @@
 """What the run loop asks of every kind of job."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Context
-from typing import Any, ClassVar, Self
+from typing import Any, NamedTuple, Self
 
 from psycopg.types.json import Jsonb
 
 from pgsluice.capture.source import Source
-from pgsluice.database import Connection
 from pgsluice.jobs import Job
-from pgsluice.publishing import Publication
-from pgsluice.shards.site import Site
+from pgsluice.publishing import Publisher
+from pgsluice.shards.context import RunContext
 from pgsluice_miners.core import Array
 from pgsluice_miners.core.packing import Arrays
 from pgsluice_miners.options.maintenance import Maintenance
@@ -74,87 +73,65 @@ class Outline:
     edges: list[tuple[int, int]] = field(default_factory=list)  # parent and child, in the order to show them
 
 
-class Model(ABC):
-    """One job's data in memory. After any exception it is thrown away, so no method need undo its work."""
+class Refreshed(NamedTuple):
+    """What a run keeps of `Model.results`."""
 
-    # The options that a model is built for. A change to one, or to the source, makes a new model.
-    built_for: ClassVar[tuple[str, ...]]
-    # More of those, which released snapshots don't know. While they are unset, such a snapshot still serves.
-    also_built_for: ClassVar[tuple[str, ...]] = ()
-    # Set by `publish` when replaying the log would have become slower than loading a new base.
-    needs_base = False
-    # Set by `publish`: how many baskets changed with those that were read, such as by getting other terms.
-    also_changed = 0
-    # Set before `publish`: how much it should do for the runs to come.
-    maintenance = Maintenance.NOW
+    summary: Summary
+    also_changed: int = 0  # baskets that changed with those that were read, such as by getting other terms
+    basket_query: str | None = None  # SQL for `sluice.baskets`, if the kind has baskets
+    shard_facts: list[dict[str, Any]] | None = None  # for `status`: each shard's baskets, worker and memory
+
+
+class Entry(NamedTuple):
+    """Of a snapshot: the whole model, or one run's change to it."""
+
+    is_base: bool
+    arrays: Arrays
+
+
+class Model(ABC):
+    """One job's data in memory. A run calls `load`, `apply`, `results`, `dump` and perhaps `findings`.
+
+    After any exception it is thrown away, so no method need undo its work.
+    """
 
     @classmethod
-    def tools(cls, job: Job) -> list[str]:
-        """What else a model is made with, such as a language model. Another version makes a new model."""
-        return []
+    @abstractmethod
+    def built_for(cls, job: Job) -> list[object]:
+        """The options and tools that a model rests on. A change to one needs a new model."""
 
     @abstractmethod
-    def __init__(self, job: Job) -> None:
-        """An empty model."""
-
-    def attach(self, site: Site) -> list[int]:
-        """Called first in each run. Returns the shards that were lost since the last, for `reload`."""
-        return []
-
-    def reload(self, shards: list[int], arrays: Arrays, is_base: bool) -> None:
-        """Give just these shards an entry of the snapshot that the rest of the model already has."""
-        raise NotImplementedError
-
-    def shard_facts(self) -> list[dict[str, Any]] | None:
-        """After `publish`, for `status` to show: each shard's baskets, worker and memory."""
-        return None
-
-    def keep_published(self, connection: Connection, set_id: int) -> None:  # noqa: B027
-        """Before an empty model reads: take over what the published results rest on, such as their terms."""
+    def __init__(self, context: RunContext, checked: Self | None = None) -> None:
+        """An empty model. One that checks another takes no shortcuts, and keeps what that one has chosen."""
 
     @abstractmethod
-    def read(self, source: Source) -> int:
+    def load(self, context: RunContext, new: Iterable[Entry], old: Iterable[Entry]) -> None:
+        """Begin a run, and take in the `new` entries. The `old` ones can bring back a shard that was lost."""
+
+    @abstractmethod
+    def apply(self, source: Source, keep_terms: bool = False) -> int:
         """Take in the baskets `source.changed`, which may be no keys; or with None, the whole source.
 
-        Returns how many baskets changed. May raise `Outgrown`.
+        With `keep_terms`, items keep their published terms. Returns how many baskets changed. May raise
+        `Outgrown`.
         """
+
+    @abstractmethod
+    def results(self, publisher: Publisher, maintenance: Maintenance) -> Refreshed:
+        """Mine with the job's thresholds as they now are, and set the rows that have changed."""
+
+    @abstractmethod
+    def dump(self, as_base: bool) -> Entry:
+        """This run's change. Or the whole model, if asked for or if that would be quicker to load."""
+
+    @abstractmethod
+    def findings(self, publisher: Publisher) -> str | None:
+        """Set the rows that may lag behind the results. Returns the job's notice."""
 
     @abstractmethod
     def checksums(self) -> Array:
         """One for each basket, and for what was left out. Models of the same rows have the same."""
 
     @abstractmethod
-    def publish(self, job: Job, publication: Publication) -> Summary:
-        """Mine with the job's thresholds as they now are, and set the result tables."""
-
-    @abstractmethod
-    def publish_findings(self, job: Job, publication: Publication) -> str | None:
-        """After `publish`, write what may lag behind it: insights and trends. Returns the job's notice."""
-
-    @abstractmethod
-    def save(self) -> Arrays:
-        """The whole model, as a snapshot's base. Called after `publish`."""
-
-    @abstractmethod
-    def restore(self, arrays: Arrays) -> None:
-        """Fill an empty model from what `save` gave."""
-
-    @abstractmethod
-    def last_change(self) -> Arrays:
-        """What the last `read` and the `publish` after it did, as an entry for the snapshot's log."""
-
-    @abstractmethod
-    def replay(self, arrays: Arrays) -> None:
-        """Do again what `last_change` recorded."""
-
-    @abstractmethod
-    def afresh(self, source: Source, algorithm: str | None) -> Self:
-        """A model of the whole source that takes no shortcuts, with this one's terms."""
-
-    def basket_query(self, source: Source) -> str | None:
-        """SQL for `sluice.baskets`, if the kind has baskets."""
-        return None
-
-    @abstractmethod
-    def outline(self, connection: Connection, job: Job, depth: int, width: int) -> Outline:
+    def outline(self, depth: int, width: int) -> Outline:
         """The top `depth` levels, with at most `width` children for a node."""

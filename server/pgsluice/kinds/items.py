@@ -2,4 +2,6 @@
 
 from pgsluice.publishing import Table
 
-ITEM = Table("item", {"label": "text", "value": "float8"}, {"item": "text"}, packed={"count": "int4"})
+ITEM = Table(
+    "item", ["item"], {"label": "text", "value": "float8"}, {"item": "text"}, packed={"count": "int4"}
+)

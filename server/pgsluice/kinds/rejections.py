@@ -7,12 +7,12 @@ import numpy as np
 
 from pgsluice.capture.source import LONGEST, Source, is_no_text, literal
 from pgsluice.errors import PgsluiceError, shown
-from pgsluice.publishing import Publication, Table
+from pgsluice.publishing import Publisher, Rows, Table
 from pgsluice_miners.core import Array, Strings
 from pgsluice_miners.core.checksums import hashes
 from pgsluice_miners.core.packing import Arrays, pack_json, unpack_json
 
-REJECTED = Table("rejected", {"key": "text", "error": "text"}, {"identity": "text"})
+REJECTED = Table("rejected", ["identity"], {"key": "text", "error": "text"}, {"identity": "text"})
 # In place of the identity of a key that is NULL. Any other is hexadecimal.
 NO_KEY = "-"
 
@@ -79,15 +79,11 @@ class Rejections(dict[str, Rejection]):
             failure.add_note(f"for key {shown(key, 200)}, {error}")
             raise failure
 
-    def publish(self, publication: Publication) -> None:
+    def publish(self, publisher: Publisher) -> None:
         names = np.array(list(self), object)
         keys, errors = np.array(list(self.values()), object).reshape(-1, 2).T
-        publication.set(
-            publication.mirror(REJECTED, ["identity"]),
-            Strings.of(names),
-            {"key": keys, "error": errors},
-            lambda places: {"identity": names[places]},
-        )
+        columns = {"identity": names, "key": keys, "error": errors}
+        publisher.set(REJECTED, Rows.of(REJECTED, Strings.of(names), columns))
 
     def save(self) -> Arrays:
         return {"rejected": pack_json(self)} if self else {}

@@ -65,6 +65,14 @@ class TimeColumn:
             return [_EPOCH + stamp * _TICK for stamp in stamps.tolist()]
         return [np.format_float_positional(number, trim="-") for number in numbers]
 
+    def worded(self, connection: Connection, times: Array, span: int) -> list[str]:
+        """For a sentence: dates, and the time of day too in a history that spans under three days."""
+        if self.type != "timestamptz":
+            return list(map(str, self.shown(*self.published(times))))
+        layout = "YYYY-MM-DD" + " HH24:MI" * (span * _TICK < timedelta(days=3))
+        query = f"SELECT pg_catalog.to_char(pg_catalog.unnest(%b) AT TIME ZONE {self._zone}, '{layout}')"
+        return [text for (text,) in connection.execute(query.encode(), [wire.pack(times, self.type)])]
+
     def faults(self) -> Iterator[Fault]:
         for place, column in enumerate(self._columns):
             for test, why in _time_faults(column, place > 0):
@@ -80,9 +88,7 @@ class TimeColumn:
         def moment(query: str, *parameters: object) -> int:
             return (database.value(connection, query, parameters) - _EPOCH) // _TICK  # type: ignore[no-any-return]
 
-        # A day is one of the job's time zone, unless the column has none.
-        zone = "pg_catalog.current_setting('TimeZone')" if self._has_zone else "'UTC'"
-        earlier = f"(%s AT TIME ZONE {zone} - %s::interval) AT TIME ZONE {zone}"
+        earlier = f"(%s AT TIME ZONE {self._zone} - %s::interval) AT TIME ZONE {self._zone}"
         start = f"SELECT greatest({earlier}, '0001-01-02 00:00Z')"
         now = moment("SELECT pg_catalog.now()")
         return Window(now, lambda newest: moment(start, _EPOCH + newest * _TICK, self._max_age))
@@ -102,8 +108,13 @@ class TimeColumn:
     def _has_zone(self) -> bool:
         return any(column.base in ("timestamptz", "timetz") for column in self._columns)
 
+    @property
+    def _zone(self) -> str:
+        """SQL. A day is one of the job's time zone, unless the column has none."""
+        return "pg_catalog.current_setting('TimeZone')" if self._has_zone else "'UTC'"
+
     def _less_age(self, time: int) -> int:
-        age = Fraction(Decimal(self._max_age))
+        age = Fraction(Decimal(self._max_age or 0))
         if self.type == "int8":
             return max(ceil(time - age), ALWAYS + 1)
         number = Fraction(repr(self.published(np.array([time]))[1].item()))

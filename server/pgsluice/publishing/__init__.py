@@ -1,6 +1,6 @@
-"""Publishing results by difference: only rows that change are written."""
+"""Publishing: a model hands over keyed rows, and only those that differ are written."""
 
-from pgsluice.publishing.mirror import Difference, Mirror, Table
-from pgsluice.publishing.publication import Publication
+from pgsluice.publishing.publisher import Mirrors, Publisher
+from pgsluice.publishing.tables import Columns, Difference, Rows, Table, number_keys
 
-__all__ = ["Difference", "Mirror", "Publication", "Table"]
+__all__ = ["Columns", "Difference", "Mirrors", "Publisher", "Rows", "Table", "number_keys"]

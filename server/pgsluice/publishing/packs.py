@@ -6,84 +6,68 @@ update serves `SIZE` rows. PostgreSQL logs only the stretch of an array that dif
 no more than it would in its row. A row whose numbers are all 0 has no slot.
 """
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
-
 import numpy as np
 
-from pgsluice.database import Connection, wire
+from pgsluice.database import wire
+from pgsluice.publishing.tables import Columns, Difference, Table
 from pgsluice_migrations import PACK_SIZE as SIZE
-from pgsluice_miners.core import Array
-
-_BATCH = 4096  # packs in one statement
-
-
-class Repacking(NamedTuple):
-    """What must be written to one result set's packs."""
-
-    ids: Array  # of those that are new or changed
-    is_new: Array
-    numbers: Mapping[str, Array]  # by column, a row of `SIZE` for each
-    emptied: Array  # ids
+from pgsluice_miners.core import Array, Ragged, offsets_of, with_room
 
 
 class Packs:
     """One result set's. Its slots start at its id times 2³², and a pack's id is their `SIZE`th part."""
 
-    def __init__(self, connection: Connection, set_id: int, table: str) -> None:
-        query = f"SELECT {wire.gathered(['id'])} FROM sluice_internal.{table} WHERE set_id = {set_id}"
-        (ids,) = connection.execute(query.encode(), binary=True).fetchall()[0]
-        self._first = set_id << 32
-        self._stored = wire.values(wire.unpack(ids), "int8") - self._first // SIZE
+    def __init__(self, table: Table, set_id: int, slots: Array) -> None:
+        """`slots` are the stored ones, by the mirror's row."""
+        arrays = {name: f"{type_}[]" for name, type_ in table.packed.items()}
+        # Segments' rows lie apart, but not their packs.
+        self._table = Table(f"{table.name.removeprefix('segment_')}_pack", (), {}, arrays, width=SIZE)
+        self._set_id, self._first, rows = set_id, set_id << 32, np.flatnonzero(slots != wire.NULL)
+        # By row, its slot from the first on; and by pack and place, its row. -1 is none.
+        self._slots = np.where(slots == wire.NULL, -1, slots - self._first)
+        self._owners = np.full((self._slots.max(initial=0) // SIZE + 1, SIZE), -1, np.int32)
+        self._owners.ravel()[self._slots[rows]] = rows
+        self._is_stored: Array = self._owners.max(axis=1) >= 0
 
-    def repack(self, slots: Array, numbers: Mapping[str, Array], changed: Array) -> tuple[Array, Repacking]:
-        """For rows that had these slots, or NULL: those that they have now, and what to write.
+    def slots(self, rows: Array, size: int) -> Array:
+        """As they are stored. The mirror now has `size` rows."""
+        self._slots = with_room(self._slots, size, -1)
+        return np.where(self._slots[rows] < 0, wire.NULL, self._slots[rows] + self._first)
 
-        `changed` tells for each row whether any of its numbers has.
-        """
-        needs = np.any([column != 0 for column in numbers.values()], axis=0)
-        keeps, places = needs & (slots != wire.NULL), slots - self._first
-        # Rows with like numbers tend to change together, as those of the best sellers do.
-        new = np.flatnonzero(needs & ~keeps)
-        new = new[np.lexsort([column[new] for column in reversed(list(numbers.values()))])[::-1]]
-        packs = max(self._stored.max(initial=0), places.max(initial=0, where=keeps) // SIZE) + 1
-        owners = np.full((packs + len(new) // SIZE + 1) * SIZE, -1)
-        owners[places[keeps]] = np.flatnonzero(keeps)
-        places[new] = np.flatnonzero(owners < 0)[: len(new)]
-        owners[places[new]] = new
-        owners = owners.reshape(-1, SIZE)
+    def repack(self, changed: Array, gone: Array, numbers: Columns) -> Difference:
+        """The rows `changed` are new or have other numbers. `numbers` has those of all rows."""
+        needs = np.any([numbers[name][changed] != 0 for name in self._table.fixed], axis=0)
+        changed, leaving = changed[needs], np.append(gone, changed[~needs])
+        freed = self._slots[leaving[self._slots[leaving] >= 0]]
+        self._owners.ravel()[freed], self._slots[leaving] = -1, -1
+        if len(new := changed[self._slots[changed] < 0]):
+            # Rows with like numbers tend to change together, as those of the best sellers do.
+            self._place(new[np.lexsort([numbers[name][new] for name in list(self._table.fixed)[::-1]])[::-1]])
+        emptied, written = np.unique(freed // SIZE), np.unique(self._slots[changed] // SIZE)
+        emptied = emptied[(self._owners[emptied] < 0).all(axis=1)]
+        kept, owners, first = self._is_stored[written], self._owners[written], self._first // SIZE
+        self._is_stored[written], self._is_stored[emptied] = True, False
 
-        is_used, (is_stored, is_touched) = (owners >= 0).any(axis=1), np.zeros((2, len(owners)), np.bool_)
-        is_stored[self._stored] = is_touched[places[needs & (changed | ~keeps)] // SIZE] = True
-        self._stored, written = np.flatnonzero(is_used), np.flatnonzero(is_touched | is_used & ~is_stored)
-        first, owners = self._first // SIZE, owners[written]
-        return np.where(needs, places + self._first, wire.NULL), Repacking(
-            first + written,
-            ~is_stored[written],
-            {name: np.where(owners < 0, 0, column[owners]) for name, column in numbers.items()},
-            first + np.flatnonzero(is_stored & ~is_used),
+        def describe(at: Array) -> dict[str, Ragged]:
+            return {
+                name: _arrays(np.where(owners[at] < 0, 0, numbers[name][owners[at]]))
+                for name in self._table.fixed
+            }
+
+        ids, added = first + written, np.flatnonzero(~kept)
+        return Difference(
+            self._table, self._set_id, ids, {}, describe, added, first + emptied, kept, {}, True
         )
 
+    def _place(self, rows: Array) -> None:
+        """Give them the first free slots."""
+        packs = (int(np.count_nonzero(self._owners >= 0)) + len(rows)) // SIZE + 1
+        self._owners, self._is_stored = with_room(self._owners, packs, -1), with_room(self._is_stored, packs)
+        self._slots[rows] = free = np.flatnonzero(self._owners < 0)[: len(rows)]
+        self._owners.ravel()[free] = rows
 
-def write(connection: Connection, table: str, types: Mapping[str, str], changes: Sequence[Repacking]) -> None:
-    """An array of nothing but 0 is stored as NULL."""
-    target = f"sluice_internal.{table}"
-    if len(emptied := np.concatenate([each.emptied for each in changes])):
-        connection.execute(f"DELETE FROM {target} WHERE id = ANY (%b)".encode(), [wire.pack(emptied, "int8")])
-    ids, is_new = (np.concatenate([getattr(each, name) for each in changes]) for name in ("ids", "is_new"))
-    numbers = {name: np.concatenate([each.numbers[name] for each in changes]) for name in types}
-    own, zeros = f"[(n - 1) * {SIZE} + 1 : n * {SIZE}]", "'{" + ",".join("0" * SIZE) + "}'"
-    arrays = ", ".join(f"nullif((%b::{type_}[]){own}, {zeros}) AS {name}" for name, type_ in types.items())
-    rows = f"(SELECT id, {arrays} FROM pg_catalog.unnest(%b) WITH ORDINALITY u(id, n)) u"
-    settings, names = ", ".join(f"{name} = u.{name}" for name in types), ", ".join(types)
-    for statement, places in (
-        (f"UPDATE {target} t SET {settings} FROM {rows} WHERE t.id = u.id", np.flatnonzero(~is_new)),
-        (
-            f"INSERT INTO {target} (id, {names}, set_id) SELECT *, id * {SIZE} >> 32 FROM {rows}",
-            np.flatnonzero(is_new),
-        ),
-    ):
-        for first in range(0, len(places), _BATCH):
-            batch = places[first : first + _BATCH]
-            sent = [wire.pack(numbers[name][batch].ravel(), type_) for name, type_ in types.items()]
-            connection.execute(statement.encode(), [*sent, wire.pack(ids[batch], "int8")])
+
+def _arrays(matrix: Array) -> Ragged:
+    """A row of nothing but 0 is left empty, and so stored as NULL."""
+    is_filled = np.count_nonzero(matrix, axis=1) > 0
+    return Ragged(offsets_of(SIZE * is_filled), matrix[is_filled].ravel())

@@ -10,6 +10,7 @@ from pgsluice.database import Connection, schema
 from pgsluice.errors import PgsluiceError, UsageError
 from pgsluice.report import packing
 from pgsluice.report.packing import Table
+from pgsluice_migrations.sentences import noun_of
 from pgsluice_miners.options.kinds import KINDS
 
 Row = dict[str, Any]
@@ -54,7 +55,8 @@ def read(
         if not (found := rows.execute(_SQL["job"], asked).fetchall()):
             raise PgsluiceError(f"there is no job {name!r}")
         kind = KINDS[found[0]["kind"]]
-        job = found[0] | {"graph": kind.graph, "fuzzy": kind.fuzzy}
+        job: Row = found[0] | {"graph": kind.graph, "fuzzy": kind.fuzzy}
+        job["noun"] = noun_of(kind.graph, job["graph_format"], job["item_column"])
         if examples and not kind.graph:
             raise UsageError(f"examples are for graph jobs, and {name} is of kind {kind.name}")
         job["examples"] = examples

@@ -1,13 +1,11 @@
 """One run's transaction. The queue, the snapshot and the results change in a single commit or not at all."""
 
-import hashlib
 import json
 import logging
 import time
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
-from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
@@ -22,13 +20,12 @@ from pgsluice.database import Connection
 from pgsluice.database.packed import Unusable
 from pgsluice.errors import many
 from pgsluice.jobs import Job
-from pgsluice.kinds import model_class
 from pgsluice.kinds.base import Outgrown
-from pgsluice.publishing import Publication
+from pgsluice.publishing import Mirrors, Publisher, writing
 from pgsluice.runs import leases, schedules
-from pgsluice.runs.held import Held, resume
+from pgsluice.runs.cached import CachedModel, resume, signature
 from pgsluice.runs.leases import Lease
-from pgsluice.shards.site import Site
+from pgsluice.shards.context import RunContext
 from pgsluice_miners.core import Array
 from pgsluice_miners.core.checksums import count_differences
 from pgsluice_miners.options.maintenance import Maintenance
@@ -82,21 +79,13 @@ class Outcome:
         return f"{self.mode} of {many(self.changed_baskets, self.noun)} ({rules})"
 
 
-def signature(job: Job) -> str:
-    """A digest of all that a model depends on. While it stays, the model can be updated."""
-    model, options = model_class(job), vars(job.options)
-    values = [options[name] for name in ("generation", "timezone", *model.built_for)]
-    values += [(name, options[name]) for name in model.also_built_for if options[name]]
-    return hashlib.sha256(repr(values + model.tools(job)).encode()).hexdigest()
-
-
 class Run:
-    """`held` is the model in memory, before and after. It must be thrown away unless `execute` returns."""
+    """`cached` is the model in memory, before and after. It must be thrown away unless `execute` returns."""
 
     def __init__(
-        self, connection: Connection, run_ids: list[int], request: Request, held: Held | None
+        self, connection: Connection, run_ids: list[int], request: Request, cached: CachedModel | None
     ) -> None:
-        self._connection, self._run_ids, self._request, self.held = connection, run_ids, request, held
+        self._connection, self._run_ids, self._request, self.cached = connection, run_ids, request, cached
         self._outcome = Outcome()
         # What the run writes to the job's state.
         self._settings: dict[str, Any] = {}
@@ -120,24 +109,24 @@ class Run:
         has_news = has_news or state["window_moves"]
         if not (is_lost or request.rebuild or has_news or request.verify):
             return
-        self._site = Site(self._connection, job, request.report)
+        self._context = RunContext(self._connection, job, request.report)
         if request.cluster and job.options.shards:
             snapshot = database.value(self._connection, "SELECT pg_catalog.pg_export_snapshot()")
-            self._site = replace(self._site, cluster=request.cluster, snapshot=snapshot)
+            self._context = replace(self._context, new_shards=request.cluster.new_shards, snapshot=snapshot)
         if is_lost:
-            self.held = None
+            self.cached = None
         else:
             self._update()
-        expected = self._rebuild() if self.held is None or request.rebuild else None
-        assert self.held
+        expected = self._rebuild() if self.cached is None or request.rebuild else None
+        assert self.cached
         if has_news or self._outcome.mode == "rebuild":
             # Reading the source again mostly gives the stored base, which can stay unless it is in doubt.
             is_sound = job.rereads or expected is not None
-            self._publish(self.held, findings or self._outcome.mode == "rebuild", is_sound)
+            self._publish(self.cached, findings or self._outcome.mode == "rebuild", is_sound)
         if expected is not None:
-            self._note_drift(count_differences(expected, self.held.model.checksums()))
+            self._note_drift(count_differences(expected, self.cached.model.checksums()))
         if request.verify:
-            self._verify(self.held)
+            self._verify(self.cached)
 
     def _begin(self, planned: Job) -> None:
         connection = self._connection
@@ -161,21 +150,21 @@ class Run:
         source = Source(connection, job, self._request.report)
         self._request.report("applying changes")
         try:
-            self.held = resume(self._site, self.held, self._state["snapshot_head"])
+            self.cached = resume(self._context, self.cached, self._state["snapshot_head"])
             try:
                 with connection.transaction():
                     source.take_changes()
             except psycopg.DataError as error:
                 # A watched column may hold a value that the view's key type can't.
                 return self._drop_model(error, "key_unreadable")
-            self._outcome.changed_baskets = self.held.model.read(source)
+            self._outcome.changed_baskets = self.cached.model.apply(source)
         except Unusable as error:
             self._drop_model(error, "snapshot_unusable")
         except Outgrown as error:
             self._drop_model(error, "outgrown", logging.INFO)
 
     def _drop_model(self, cause: Exception, action: str, level: int = logging.WARNING) -> None:
-        name, self.held = self._job.name, None
+        name, self.cached = self._job.name, None
         log.log(level, "%s: %s; rebuilding", name, cause, extra={"action": action, "job": name})
 
     def _rebuild(self) -> Array | None:
@@ -184,18 +173,16 @@ class Run:
             raise NeedsRebuild
         job, now = self._job, self._state["now"]
         source = Source(self._connection, job, self._request.report)
-        expected = self.held.model.checksums() if self.held else None
-        self.held = None
-        self.held = Held.empty(self._site)
-        # An upgrade clears the signature. It must change no result, as terms that were fitted anew would.
-        if self._state["signature"] is None and self._state["published_version"] == job.version:
-            self.held.model.keep_published(self._connection, self._state["set_id"])
+        expected = self.cached.model.checksums() if self.cached else None
+        self.cached = None
+        self.cached = CachedModel.empty(self._context)
         self._request.report("reading the source")
         self._connection.execute(_SQL["clear_queue"], [job.id])
-        baskets = self.held.model.read(source)
+        # An upgrade clears the signature. It must change no result, as terms that were fitted anew would.
+        is_upgrade = self._state["signature"] is None and self._state["published_version"] == job.version
+        baskets = self.cached.model.apply(source, keep_terms=is_upgrade)
         self._outcome.mode, self._outcome.changed_baskets = "rebuild", baskets
         self._settings |= {"signature": signature(job), "rebuilt_at": now}
-        self._settings["basket_query"] = self.held.model.basket_query(source)
         return expected
 
     def _note_drift(self, drifted: int) -> None:
@@ -206,51 +193,48 @@ class Run:
             facts = {"action": "drift_found", "job": self._job.name, "drifted_baskets": drifted}
             log.warning(message, self._job.name, drifted, extra=facts)
 
-    def _publish(self, held: Held, findings: bool, is_sound: bool) -> None:
+    def _publish(self, cached: CachedModel, findings: bool, is_sound: bool) -> None:
         connection, job, state = self._connection, self._job, self._state
-        if held.publication != state["publication"]:
-            held.memory.clear()
-        held.publication = uuid4()
-        publication = Publication(connection, state["set_id"], held.memory)
+        if cached.publication != state["publication"]:
+            cached.mirrors.clear()
+        cached.publication = uuid4()
+        publisher = self._publisher(state["events"], cached.mirrors)
         if self._outcome.mode == "rebuild" and not job.columns("segment"):
-            publication.drop_segments()
+            publisher.drop_segments()
         self._request.report("mining")
         # The run that brings the findings also does the upkeep that those before it have put off.
-        held.model.maintenance = (
-            Maintenance.NEVER
-            if self._request.is_last
-            else Maintenance.NOW
-            if findings
-            else Maintenance.DEFERRED
+        maintenance = Maintenance.NOW if findings else Maintenance.DEFERRED
+        refreshed = cached.model.results(
+            publisher, Maintenance.NEVER if self._request.is_last else maintenance
         )
-        summary = held.model.publish(job, publication)
-        self._outcome.changed_baskets += held.model.also_changed
+        self._outcome.changed_baskets += refreshed.also_changed
         self._request.report("publishing")
-        with publication.without_waiting():
-            events = publication.write(self._run_ids[-1], state["events"])
-            held.store(connection, job, state["snapshot_head"] if is_sound else None)
-            self._assign("result_set", f"id = {state['set_id']}", summary.columns(job) | {"events": events})
+        publisher.note((summary := refreshed.summary).columns(job))
+        with publisher.without_waiting():
+            publisher.write()
+            is_hurried = not findings and not self._request.is_last
+            cached.store(connection, state["snapshot_head"] if is_sound else None, is_hurried)
+        if self._outcome.mode == "rebuild":
+            self._settings["basket_query"] = refreshed.basket_query
         self._settings |= {
-            "shard_facts": Jsonb(facts) if (facts := held.model.shard_facts()) else None,
-            "publication": held.publication,
+            "shard_facts": refreshed.shard_facts and Jsonb(refreshed.shard_facts),
+            "publication": cached.publication,
             "published_version": job.version,
-            "snapshot_head": held.head.checksum,
+            "snapshot_head": cached.head.checksum,
             "findings_due_at": state["findings_due_at"]
-            or state["now"] + max(FINDINGS_LAG, 8 * held.findings_took),
+            or state["now"] + max(FINDINGS_LAG, 8 * cached.findings_took),
         }
-        self._outcome.changes = changes = +publication.changes
+        self._outcome.changes = changes = +publisher.changes
         # A notice that no longer fits must not wait, and with no results the findings cost nothing.
         empty = not summary.patterns or not state["patterns"] or bool(summary.rules) != bool(state["rules"])
         if findings or empty or state["published_version"] != job.version:
             self._request.report("testing the findings")
             started = time.monotonic()
             memory.give_back()
-            self._settings |= {
-                "notice": held.model.publish_findings(job, publication),
-                "findings_at": state["now"],
-                "findings_due_at": None,
-            }
-            held.findings_took = timedelta(seconds=time.monotonic() - started)
+            notice = cached.model.findings(publisher)
+            publisher.write()
+            self._settings |= {"notice": notice, "findings_at": state["now"], "findings_due_at": None}
+            cached.findings_took = timedelta(seconds=time.monotonic() - started)
         if changes or state["baskets"] != summary.baskets:
             self._settings["refreshed_at"] = state["now"]
             news = {"appeared": changes["rule", "added"], "vanished": changes["rule", "removed"]}
@@ -258,7 +242,10 @@ class Run:
                 _SQL["notify"], [json.dumps({"job": job.name, "run_id": self._run_ids[-1], **news})]
             )
 
-    def _verify(self, held: Held) -> None:
+    def _publisher(self, events: int, mirrors: Mirrors) -> Publisher:
+        return Publisher(self._connection, self._state["set_id"], self._run_ids[-1], events, mirrors)
+
+    def _verify(self, cached: CachedModel) -> None:
         """Publish a fresh mining over the stored results, note what that wrote, and undo it."""
         self._request.report("mining the source afresh")
         query, rows = (
@@ -268,26 +255,18 @@ class Run:
         (state,) = rows.execute(query, [self._state["set_id"]])
         # Nothing is chosen anew: the thresholds in force count as given.
         in_force = {name: state[name] for name in ("min_support", "min_count", "max_length")}
-        options = vars(self._job.options) | in_force | {"given": [*self._job.options.given, *in_force]}
-        job = replace(self._job, options=SimpleNamespace(**options))
+        job = replace(self._job, mining_options={**self._job.mining_options, **in_force})
         with self._connection.transaction(force_rollback=True):
-            publication = Publication(self._connection, state["id"], {})
-            fresh = held.model.afresh(
-                Source(self._connection, job, self._request.report), self._request.algorithm
+            publisher = self._publisher(state["events"], Mirrors())
+            fresh = type(cached.model)(
+                replace(self._context, job=job, algorithm=self._request.algorithm), cached.model
             )
-            found = fresh.publish(job, publication).columns(job)
-            publication.write(self._run_ids[-1], state["events"])
-        names = [
-            "baskets",
-            "ignored_lines",
-            "patterns",
-            "rules",
-            "unit",
-            "left_out_baskets",
-            "return_baskets",
-        ]
-        publication.changes["job", "updated"] = any(state[name] != found[name] for name in names)
-        self._outcome.differences = +publication.changes
+            fresh.apply(Source(self._connection, job, self._request.report))
+            found = fresh.results(publisher, Maintenance.NEVER).summary.columns(job)
+            publisher.write()
+        names = "baskets", "ignored_lines", "patterns", "rules", "unit", "left_out_baskets", "return_baskets"
+        publisher.changes["job", "updated"] = any(state[name] != found[name] for name in names)
+        self._outcome.differences = +publisher.changes
 
     def _finish(self) -> None:
         connection, job, now = self._connection, self._job, self._state["now"]
@@ -302,9 +281,5 @@ class Run:
         settings["next_run_at"], settings["next_rebuild_at"] = schedules.next_times(
             connection, job, schedule=now, rebuild_schedule=rebuilt_at
         )
-        self._assign("job_state", f"job_id = {job.id}", settings)
+        writing.assign(connection, "job_state", f"job_id = {job.id}", settings)
         connection.execute(_SQL["finish"], [self._outcome.mode, self._outcome.changed_baskets, self._run_ids])
-
-    def _assign(self, table: str, row: str, values: dict[str, Any]) -> None:
-        assignments = ", ".join(f"{name} = %({name})s" for name in values)
-        self._connection.execute(f"UPDATE sluice_internal.{table} SET {assignments} WHERE {row}", values)

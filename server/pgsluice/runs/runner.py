@@ -16,11 +16,11 @@ from pgsluice.capture import triggers
 from pgsluice.database import Connection, Pool, schema, wire
 from pgsluice.errors import PgsluiceError, Unreachable
 from pgsluice.runs import leases
+from pgsluice.runs.cached import CachedModel
 from pgsluice.runs.failures import failure_of
-from pgsluice.runs.held import Held
 from pgsluice.runs.leases import GaveWay, Lease
 from pgsluice.runs.run import NeedsRebuild, Outcome, Request, Run, StalePlan
-from pgsluice.shards.site import ShardLost
+from pgsluice.shards.context import ShardLost
 
 if TYPE_CHECKING:
     from pgsluice.shards.cluster import Cluster
@@ -40,14 +40,14 @@ class Runner:
 
     def __init__(self, pool: Pool, cluster: "Cluster | None" = None) -> None:
         self._pool, self._cluster = pool, cluster
-        self._held: dict[int, Held] = {}
+        self._cached: dict[int, CachedModel] = {}
         self._working: set[Connection] = set()
         self._stopping = False
 
     def keep_only(self, job_ids: Collection[int]) -> None:
         """Free the memory of all other jobs."""
-        for job_id in set(self._held) - set(job_ids):
-            self._held.pop(job_id, None)
+        for job_id in set(self._cached) - set(job_ids):
+            self._cached.pop(job_id, None)
 
     def stop(self) -> None:
         """Make the runs under way fail at their next step or statement."""
@@ -148,15 +148,15 @@ class Runner:
         with self._pool.connection() as connection:
             wire.spell_signs(connection)
             # The model is out of the cache until the commit is certain.
-            run = Run(connection, run_ids, request, self._held.pop(lease.job_id, None))
-            job = run.held.job if run.held else _load(connection, lease.job_id)
+            run = Run(connection, run_ids, request, self._cached.pop(lease.job_id, None))
+            job = run.cached.job if run.cached else _load(connection, lease.job_id)
             self._working.add(connection)
             try:
                 outcome = run.execute(job, lease)
             finally:
                 self._working.discard(connection)
-            if run.held and not job.rereads:
-                self._held[job.id] = run.held
+            if run.cached and not job.rereads:
+                self._cached[job.id] = run.cached
             for (table, change), rows in outcome.changes.items():
                 if change == "added" and rows >= _ANALYZE_AFTER:
                     database.alone(connection, f"ANALYZE (SKIP_LOCKED) sluice_internal.{table}")

@@ -16,7 +16,7 @@ from distributed.security import Security
 from pgsluice import database
 from pgsluice.errors import PgsluiceError
 from pgsluice.shards import worker
-from pgsluice.shards.site import JobShards, ShardLost, Site
+from pgsluice.shards.context import JobShards, RunContext, ShardLost
 from pgsluice_miners.core.threads import CORES
 from pgsluice_miners.options.settings import TreeOptions
 
@@ -58,8 +58,8 @@ class Cluster:
             with suppress(OSError):
                 each.close(timeout=PATIENCE)
 
-    def new_shards(self, site: Site, options: TreeOptions) -> JobShards:
-        return _ClusterShards(site, options, self)
+    def new_shards(self, context: RunContext, options: TreeOptions) -> JobShards:
+        return _ClusterShards(context, options, self)
 
     def workers(self, client: Any) -> dict[str, Any]:
         """What the scheduler knows of each worker, by its address."""
@@ -67,15 +67,15 @@ class Cluster:
             found = client.sync(client.scheduler.identity, n_workers=-1, callback_timeout=PATIENCE)
         return found["workers"]  # type: ignore[no-any-return]
 
-    def place(self, site: Site, options: TreeOptions, shards: int) -> list[Any]:
+    def place(self, context: RunContext, options: TreeOptions, shards: int) -> list[Any]:
         """New actors, spread over the workers."""
         client, deadline = self._connected(), time.monotonic() + PATIENCE
         while not (workers := self.workers(client)):
             if time.monotonic() > deadline:
                 raise PgsluiceError(f"the Dask cluster at {self.address} has no worker")
-            site.report("waiting for a Dask worker")
+            context.report("waiting for a Dask worker")
             time.sleep(0.2)
-        _require_like_us(client, site, workers)
+        _require_like_us(client, context, workers)
         # An actor costs its worker nothing that Dask can see yet, so left to itself it would heap them up.
         ranked = sorted(
             workers,
@@ -144,8 +144,8 @@ def _reaching() -> Iterator[None]:
         ) from None
 
 
-def _require_like_us(client: Any, site: Site, workers: Mapping[str, Any]) -> None:
-    ours = worker.identity(site.connection)
+def _require_like_us(client: Any, context: RunContext, workers: Mapping[str, Any]) -> None:
+    ours = worker.identity(context.connection)
     checks: list[tuple[tuple[Any, ...], object, Callable[[Any], str]]] = [
         (
             (version, "pgsluice"),
@@ -179,9 +179,9 @@ def _require_like_us(client: Any, site: Site, workers: Mapping[str, Any]) -> Non
 
 
 class _ClusterShards(JobShards):
-    def __init__(self, site: Site, options: TreeOptions, cluster: Cluster) -> None:
-        self.site, self.count, self._options, self._cluster = site, site.job.shards, options, cluster
-        self._actors, self._calls = cluster.place(site, options, self.count), [0] * self.count
+    def __init__(self, context: RunContext, options: TreeOptions, cluster: Cluster) -> None:
+        self.context, self.count, self._options, self._cluster = context, context.job.shards, options, cluster
+        self._actors, self._calls = cluster.place(context, options, self.count), [0] * self.count
 
     def map(self, function: Callable[..., T], arguments: Mapping[int, Sequence[Any]]) -> list[T]:
         # Most requests are the same for all shards.
@@ -197,11 +197,12 @@ class _ClusterShards(JobShards):
     def visit(
         self, function: Callable[..., T], *arguments: object, only: Iterable[int] | None = None
     ) -> list[T]:
-        site = self.site
-        settings = site.connection.execute(database.queries("shards")["settings"]).fetchall()[0]
+        context = self.context
+        settings = context.connection.execute(database.queries("shards")["settings"]).fetchall()[0]
         numbers = range(self.count) if only is None else only
         return self.map(
-            worker.visit, {n: (site.job, n, site.snapshot, settings, function, *arguments) for n in numbers}
+            worker.visit,
+            {n: (context.job, n, context.snapshot, settings, function, *arguments) for n in numbers},
         )
 
     def revive(self) -> list[int]:
@@ -220,10 +221,10 @@ class _ClusterShards(JobShards):
                     if self._await(number, future)[1] is None:
                         lost.remove(number)
         if lost:
-            facts = {"action": "shards_lost", "job": self.site.job.name, "shards": len(lost)}
+            facts = {"action": "shards_lost", "job": self.context.job.name, "shards": len(lost)}
             log.warning("%s: loading %d lost shards again", facts["job"], len(lost), extra=facts)
             for number, actor in zip(
-                lost, self._cluster.place(self.site, self._options, len(lost)), strict=True
+                lost, self._cluster.place(self.context, self._options, len(lost)), strict=True
             ):
                 self._actors[number], self._calls[number] = actor, 0
         return sorted(lost)
@@ -247,6 +248,6 @@ class _ClusterShards(JobShards):
         while True:
             with _reaching(), suppress(TimeoutError):
                 return pickle.loads(future.result(1))
-            self.site.report("waiting for the shards")
+            self.context.report("waiting for the shards")
             if actor._address not in self._cluster.workers(actor.client):
                 raise ShardLost(f"the Dask worker at {actor._address} was lost")

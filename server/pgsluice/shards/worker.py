@@ -11,7 +11,7 @@ from pgsluice.capture.source import Source
 from pgsluice.database import Connection
 from pgsluice.errors import PgsluiceError
 from pgsluice.jobs import Job
-from pgsluice.shards.site import ShardLost
+from pgsluice.shards.context import ShardLost
 from pgsluice_miners.incremental.shard import Shard
 from pgsluice_miners.options.settings import TreeOptions
 

@@ -2,20 +2,6 @@
 SELECT pg_catalog.array_send(pg_catalog.array_agg(cluster_id)), pg_catalog.array_send(pg_catalog.array_agg(graph))
 FROM sluice_internal.cluster_member WHERE cluster_id = ANY (%b)
 
--- add_members: Pairs of a cluster and a graph's key.
-INSERT INTO sluice_internal.cluster_member SELECT pg_catalog.unnest(%b), pg_catalog.unnest(%b)
-
--- add_missing_members: The same, of which most are there already.
-INSERT INTO sluice_internal.cluster_member SELECT pg_catalog.unnest(%b), pg_catalog.unnest(%b) ON CONFLICT DO NOTHING
-
--- remove_members: Pairs of a cluster and a graph's key.
-DELETE FROM sluice_internal.cluster_member m
-USING (SELECT pg_catalog.unnest(%b) AS cluster_id, pg_catalog.unnest(%b) AS graph) gone
-WHERE m.cluster_id = gone.cluster_id AND m.graph = gone.graph
-
--- remove_clusters: All the members of some clusters.
-DELETE FROM sluice_internal.cluster_member WHERE cluster_id = ANY (%b)
-
 -- parses: The graphs of the texts with these digests, from any job, and whether each is this result set's own.
 SELECT digest, set_id = %s, graph FROM sluice_internal.parse WHERE digest = ANY (%b::bytea[])
 
@@ -33,9 +19,6 @@ DELETE FROM sluice_internal.parse WHERE set_id = %s AND digest = ANY (%b::bytea[
 DELETE FROM sluice_internal.rule_event
 WHERE set_id = %(set)s AND (antecedent || consequent ~ '\[PER(SON)?: ' AND NOT %(keep_names)s
                             OR antecedent || consequent ~ '\[[^]=]*(\d[ ()./-]{0,2}){7}')
-
--- set_leading: Note the rules to show first.
-UPDATE sluice_internal.result_set SET leading_rules = %b WHERE id = %s
 
 -- leading: Those of a job.
 SELECT sluice.leading_rules(%s)

@@ -85,7 +85,7 @@ FROM sluice.rules WHERE job = %(job)s AND (%(chosen)s::bigint[] IS NULL OR rule_
 ORDER BY count DESC, pattern_id, rule_id
 
 -- insights: Each with the subject of its timeline: its two sides as one set.
-SELECT i.rank, i.family, left(i.antecedent, %(width)s) AS antecedent, i.antecedent_items, i.antecedent_terms,
+SELECT i.rank, i.family, i.headline, left(i.antecedent, %(width)s) AS antecedent, i.antecedent_items, i.antecedent_terms,
     left(i.consequent, %(width)s) AS consequent, i.consequent_items, i.consequent_terms,
     left(least(i.antecedent COLLATE "C", i.consequent) || %(separator)s || greatest(i.antecedent COLLATE "C", i.consequent),
          %(width)s) AS subject,
@@ -100,7 +100,7 @@ FROM sluice.insights i, LATERAL (
 WHERE i.job = %(job)s ORDER BY i.rank LIMIT %(findings)s
 
 -- changes: The trends, or the declines. The value is that of the whole history.
-SELECT c.rank, left(c.pattern, %(width)s) AS subject, c.items AS subject_items, c.terms AS subject_terms,
+SELECT c.rank, c.headline, left(c.pattern, %(width)s) AS subject, c.items AS subject_items, c.terms AS subject_terms,
     coalesce(extract(epoch FROM c.onset::timestamp)::float8, c.onset_number) AS onset,
     c.support_before, c.support_after, c.support_now,
     (SELECT p.cluster_id FROM sluice.patterns p WHERE p.pattern_id = c.pattern_id) AS cluster,

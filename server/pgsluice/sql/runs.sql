@@ -71,12 +71,6 @@ SELECT * FROM sluice_internal.result_set WHERE job_id = %s AND segment IS NOT NU
 -- new_segments: Make some more.
 INSERT INTO sluice_internal.result_set (job_id, job_name, segment) SELECT %s, %s, pg_catalog.unnest(%s::text[]) RETURNING *
 
--- set_segment: Note what one has published.
-UPDATE sluice_internal.result_set
-SET baskets = %(baskets)s, patterns = %(patterns)s, rules = %(rules)s, min_support = %(min_support)s,
-    min_count = %(min_count)s, max_length = %(max_length)s, choice = %(choice)s, unit = %(unit)s
-WHERE id = %(id)s
-
 -- drop_segments: Remove these segments of the job with this result set, or with NULL all of them.
 WITH gone AS (
     DELETE FROM sluice_internal.result_set
@@ -92,6 +86,3 @@ WITH gone AS (
     DELETE FROM sluice_internal.rule_pack WHERE set_id = ANY (ARRAY(TABLE gone))
 )
 TABLE gone
-
--- set_spellings: Note the item that each other spelling is folded into.
-UPDATE sluice_internal.result_set SET spellings = %(spellings)s WHERE id = %(id)s AND spellings IS DISTINCT FROM %(spellings)s

@@ -137,7 +137,7 @@ def test_lagging_findings_vanish_with_their_items(shop):
     shop.db.execute("DELETE FROM lines WHERE item IN ('kale', 'figs', 'milk')")
     shop.db.execute("UPDATE sluice_internal.job_state SET next_run_at = now()")
     shop.run(scheduled=True)
-    assert shop.value("SELECT count(*) FROM sluice_internal.decline") == 1
+    assert shop.value("SELECT count(*) FROM sluice_internal.finding WHERE type = 'decline'") == 1
     assert not shop.rows("trends") and not shop.rows("declines") and len(shop.rows("insights")) == 3
     left = {item for row in shop.rows("timelines") for item in row.items}
     assert "tea" in left and not left & {"kale", "figs", "milk"}

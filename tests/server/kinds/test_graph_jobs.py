@@ -13,6 +13,7 @@ from pgsluice.demo.headlines import HEADLINES, HIERARCHY
 from pgsluice.kinds.graphs import members as graph_members
 from pgsluice.kinds.graphs import model as graph
 from pgsluice.kinds.graphs import rows as graph_rows
+from pgsluice.shards.context import RunContext
 from pgsluice_miners.graphs.model import Graph
 from tests import graph_reference as reference
 from tests.graph_reference import Answer, parse, parse_all, random_graph, rule_of, without_variables
@@ -361,9 +362,9 @@ def test_the_headlines_with_automatic_support(shop):
     assert rules["[public_works]", "[public_works]->(place)->[district]"] == 1
 
     job = jobs.named(shop.db, "shop")
-    outline = graph.GraphModel(job).outline(shop.db, job, depth=10, width=100)
+    outline = graph.GraphModel(RunContext(shop.db, job)).outline(depth=10, width=100)
     assert {edge for edge in outline.edges if edge[0]} == {link[1:] for link in shop.rows("cluster_links")}
     assert len(outline.nodes) == 1 + len(shop.rows("clusters"))
-    top = graph.GraphModel(job).outline(shop.db, job, depth=1, width=1)
+    top = graph.GraphModel(RunContext(shop.db, job)).outline(depth=1, width=1)
     assert top.nodes[top.edges[0][1]].startswith("[politician] (21, cohesion 0.")
     assert top.nodes[top.edges[1][1]].endswith("more")

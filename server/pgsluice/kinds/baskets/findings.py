@@ -1,4 +1,4 @@
-"""A basket job's insights, trends, declines, timelines and differences as rows of their tables."""
+"""A basket job's findings, and each item's partners, as rows for the publisher."""
 
 from functools import partial
 
@@ -6,84 +6,87 @@ import numpy as np
 
 from pgsluice.database import wire
 from pgsluice.jobs import Job
-from pgsluice.kinds import findings
 from pgsluice.kinds.baskets.tables import BasketTables
-from pgsluice.kinds.times import TimeColumn
-from pgsluice.publishing import Publication
-from pgsluice.publishing.mirror import Columns
-from pgsluice_miners.core import Array
-from pgsluice_miners.findings import Differences, count_timelines, find_changes
+from pgsluice.kinds.findings import Findings, measures
+from pgsluice.publishing import Columns, Publisher, Rows, Table, number_keys
+from pgsluice_migrations.findings import DIFFERENCE, INSIGHT
+from pgsluice_miners.core import Array, Ragged, Strings, checksums, sort_rows
+from pgsluice_miners.counts.results import ALWAYS
+from pgsluice_miners.findings import count_timelines, find_changes
 from pgsluice_miners.incremental.counter import Counted
-from pgsluice_miners.incremental.insights import MeasuredInsights
+from pgsluice_miners.incremental.miner import BasketMiner
 
-_SIDES = ("antecedent", "consequent")
-_INSIGHT = (
-    dict.fromkeys(("rank", "rule_id", "pattern_id", "family", "baskets"), "int8")
-    | dict.fromkeys(("count", "antecedent_count", "consequent_count"), "int8")
-    | dict.fromkeys(("overlap", "value", "p_value"), "float8")
-    | dict.fromkeys(_SIDES, "text")
-    | {f"{side}_{name}": "text[]" for side in _SIDES for name in ("items", "terms")}
-    | {"quantity_matters": "bool"}
+# A row has its item's id, and names the partners by theirs. Its digest tells whether the arrays have moved.
+_PARTNER = Table(
+    "partner",
+    ["id"],
+    {"count": "int8", "digest": "int8"},
+    {"partner_ids": "int8[]", "counts": "int4[]", "weights": "int4[]"},
+    to_keys=number_keys,
+    width=20,
 )
-_DIFFERENCE = {
-    "rank": "int8",
-    "segment": "text",
-    "baskets": "int8",
-    "rest_baskets": "int8",
-    **findings.ITEMSET,
-}
-_DIFFERENCE |= dict.fromkeys(("count", "rest_count", "p_value"), "float8")
 
 
-def publish(
-    job: Job, publication: Publication, tables: BasketTables, counted: Counted, insights: MeasuredInsights
+def set_findings(
+    job: Job, publisher: Publisher, miner: BasketMiner, tables: BasketTables, counted: Counted
 ) -> None:
-    """Write the findings for the results in `tables`."""
-    counts, time_column = counted.counts, TimeColumn(job)
-    changes, spell = find_changes(counts), partial(_spell, tables, counted)
-    findings.publish_changes(publication, time_column, changes, spell)
-    publication.replace("insight", _INSIGHT, _insight_columns(tables, counted, insights))
-    found = [insights.found.rows, *(each.rows for each in changes)]
-    count = partial(count_timelines, counts, found)
-    findings.publish_timelines(publication, time_column, counts.counter.times, count, spell)
+    counts, findings = counted.counts, Findings(job, publisher, counted.counts.counter.times)
+
+    def name(rows: Array) -> Columns:
+        own = sort_rows(counted.members[rows])
+        named = tables.wording.columns(own)
+        key = named["items"] + np.where(named["terms"].astype(bool), named["terms"], "")
+        return {
+            **named,
+            "pattern_id": tables.pattern_ids(publisher, own),
+            "identity": named["items"],
+            "key": key,
+        }
+
+    insights, changes = miner.insights(counted), find_changes(counts)
+    found = insights.found
+    columns = {**found._asdict(), **name(found.rows), "value": insights.values}
+    for side, rows in (("antecedent", found.left), ("consequent", found.right)):
+        columns |= {f"{side}_{part}": column for part, column in name(rows).items()}
+        columns[side] = columns[f"{side}_pattern"]
+    # A pattern with a shorter lifetime doesn't say the same.
+    is_alike = np.append(counts.results.patterns.since, 0)[counts.find(found.rows)] == ALWAYS
+    rule_ids = tables.rule_ids(publisher, columns["antecedent_pattern_id"], columns["consequent_pattern_id"])
+    for column, ids in (("pattern_id", columns["pattern_id"]), ("rule_id", rule_ids)):
+        columns[column] = np.where(is_alike, ids, wire.NULL)
+    findings.add(INSIGHT, columns | measures(insights.counts, insights.overlap, counts.unit, counts.baskets))
+
+    findings.add_changes(changes, name)
+    findings.add_timelines(
+        partial(count_timelines, counts, [found.rows, *(each.rows for each in changes)]), name
+    )
+    if miner.options.shape.has_segments:
+        differing = miner.differences(
+            counted, {name: own.results() for name, own in miner.segments().items()}
+        )
+        columns = {**differing._asdict(), **name(differing.rows)}
+        columns["segment"] = np.array(counted.segments, object)[differing.segment]
+        for side in ("", "rest_"):
+            columns[f"{side}count"] = columns[f"{side}counts"]
+            columns[f"{side}support"] = columns[f"{side}counts"] / columns[f"{side}baskets"]
+        findings.add(DIFFERENCE, columns)
+    findings.set()
 
 
-def publish_differences(
-    publication: Publication, tables: BasketTables, counted: Counted, found: Differences
-) -> None:
-    columns = {**found._asdict(), **tables.wording.spell(counted.members[found.rows])}
-    columns |= {
-        "count": found.counts,
-        "rest_count": found.rest_counts,
-        "rank": np.arange(len(found.rows)) + 1,
-    }
-    columns["segment"] = np.array(counted.segments, object)[found.segment]
-    publication.replace("difference", _DIFFERENCE, columns)
+def set_partners(publisher: Publisher, miner: BasketMiner, tables: BasketTables) -> None:
+    found, mixed = miner.partners(), checksums.mixed
+    partners, ids = found.items, tables.item_ids(publisher, np.arange(found.items.height))
+    items = np.flatnonzero(partners.lengths)
+    arrays = {"partner_ids": ids[partners.values], "counts": found.counts, "weights": found.weights}
+    # The order of the partners does not matter.
+    entries = mixed(mixed(arrays["partner_ids"]) + (found.weights << 32) + found.counts)
+    values = {"count": found.item_counts[items], "digest": checksums.sums(partners.offsets, entries)[items]}
 
+    def describe(at: Array) -> dict[str, Ragged]:
+        return {name: Ragged(partners.offsets, column).take(items[at]) for name, column in arrays.items()}
 
-def _insight_columns(tables: BasketTables, counted: Counted, insights: MeasuredInsights) -> Columns:
-    found, published = insights.found, tables.published
-    columns = found._asdict() | {
-        "rank": np.arange(len(found.left)) + 1,
-        "rule_id": np.append(published.rule_ids, wire.NULL)[insights.rule],
-        "pattern_id": np.append(published.pattern_ids, wire.NULL)[insights.pattern],
-        "baskets": np.full(len(found.left), counted.counts.baskets),
-        "count": insights.counts[0],
-        "overlap": insights.overlap / counted.counts.unit,
-        "value": insights.values,
-    }
-    for side, rows, counts in zip(_SIDES, (found.left, found.right), insights.counts[1:], strict=True):
-        spelled = tables.wording.spell(counted.members[rows])
-        columns |= {side: spelled["pattern"], f"{side}_count": counts}
-        columns |= {f"{side}_{name}": spelled[name] for name in ("items", "terms")}
-    return columns
-
-
-def _spell(tables: BasketTables, counted: Counted, rows: Array) -> Columns:
-    spelled = dict(tables.wording.spell(counted.members[rows]))
-    ids = np.append(tables.published.pattern_ids, wire.NULL)
-    return spelled | {
-        "pattern_id": ids[counted.counts.find(rows)],
-        "key": spelled["items"] + np.where(spelled["terms"].astype(bool), spelled["terms"], ""),
-        "is_item": spelled["length"] == 1,
-    }
+    difference = publisher.set(
+        _PARTNER, Rows(Strings.of_numbers(ids[items]), values, describe, ids=ids[items])
+    )
+    difference.redescribed = difference.changed["digest"]
+    publisher.note({"partner_baskets": len(miner)})

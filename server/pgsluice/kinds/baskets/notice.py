@@ -74,7 +74,7 @@ def _several_spellings(miner: BasketMiner) -> str | None:
 def _no_baskets(source: Source, miner: BasketMiner) -> str:
     job, options, ignored = source.job, source.job.options, miner.ignored_lines
     if miner.outsize_baskets:
-        limit = many(options.max_basket_size, "item")
+        limit = many(options.max_basket_size or 0, "item")
         return f"There are no baskets: each one has more than {limit} (raise max_basket_size)."
     # The model keeps no trace of a basket whose quantities cancel, so only the source can tell of one.
     ((rows,),) = source.select(

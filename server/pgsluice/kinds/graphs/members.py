@@ -6,7 +6,7 @@ import numpy as np
 
 from pgsluice import database
 from pgsluice.database import wire
-from pgsluice.publishing import Difference, Publication
+from pgsluice.publishing import Difference, Publisher
 from pgsluice_miners.core import Array, Dictionary, Ragged, Strings
 from pgsluice_miners.core.arrays import batches
 from pgsluice_miners.graphs.encoding import LOW_BITS
@@ -17,10 +17,11 @@ from pgsluice_miners.graphs.sets import among
 _SQL = database.queries("graphs")
 # About how many rows are compared or sent at a time.
 _BATCH = 250_000
+_TABLE, _TYPES = "cluster_member", {"cluster_id": "int8", "graph": "text"}
 
 
 def set_members(
-    publication: Publication,
+    publisher: Publisher,
     clusters: Difference,
     found: GraphResults,
     miner: GraphMiner,
@@ -32,15 +33,15 @@ def set_members(
     stays, only a `touched` graph can have come or gone.
     """
     if len(clusters.removed):
-        _write(publication, "removed", "remove_clusters", wire.pack(clusters.removed, "int8"))
+        publisher.remove(_TABLE, {"cluster_id": "int8"}, {"cluster_id": clusters.removed})
     for part, rows in _in_batches(found, clusters.added):
         keys = np.fromiter(map(miner.keys.__getitem__, rows.values.tolist()), object)
-        _write_pairs(publication, "added", "add_members", clusters.ids[part][rows.owners()], keys)
+        publisher.add(_TABLE, _TYPES, {"cluster_id": clusters.ids[part][rows.owners()], "graph": keys})
     stay = np.delete(np.arange(len(clusters.ids)), clusters.added)
     if touched is None:
-        _compare_all(publication, clusters.ids, found, stay, miner)
+        _compare_all(publisher, clusters.ids, found, stay, miner)
     elif touched:
-        _move(publication, clusters.ids, found, stay, miner, touched)
+        _move(publisher, clusters.ids, found, stay, miner, touched)
 
 
 def _in_batches(found: GraphResults, clusters: Array) -> Iterator[tuple[Array, Ragged]]:
@@ -50,19 +51,19 @@ def _in_batches(found: GraphResults, clusters: Array) -> Iterator[tuple[Array, R
 
 
 def _compare_all(
-    publication: Publication, ids: Array, found: GraphResults, stay: Array, miner: GraphMiner
+    publisher: Publisher, ids: Array, found: GraphResults, stay: Array, miner: GraphMiner
 ) -> None:
     dictionary, by_id = Dictionary(), np.argsort(ids)
     numbers = dictionary.add(Strings.of(miner.keys))
     for part, rows in _in_batches(found, stay):
-        stored = publication.connection.execute(_SQL["members"], [wire.pack(ids[part], "int8")], binary=True)
+        stored = publisher.connection.execute(_SQL["members"], [wire.pack(ids[part], "int8")], binary=True)
         owners, graphs = map(wire.unpack, stored.fetchall()[0])
         old = by_id[np.searchsorted(ids[by_id], wire.values(owners, "int8"))] << 32 | dictionary.add(graphs)
-        _mend(publication, ids, dictionary, old, part[rows.owners()] << 32 | numbers[rows.values])
+        _mend(publisher, ids, dictionary, old, part[rows.owners()] << 32 | numbers[rows.values])
 
 
 def _move(
-    publication: Publication,
+    publisher: Publisher,
     ids: Array,
     found: GraphResults,
     stay: Array,
@@ -78,28 +79,18 @@ def _move(
     departed = departed.take(stay)
     old = stay[departed.owners()] << 32 | dictionary.add(Strings.of(keys))[departed.values]
     new = stay[rows.owners()] << 32 | numbers[rows.values]
-    _mend(publication, ids, dictionary, old, new)
+    _mend(publisher, ids, dictionary, old, new)
     # The old pairs may be too many, and so may not all have been stored.
-    _write_numbered(publication, "added", "add_missing_members", ids, dictionary, np.intersect1d(old, new))
+    if len(both := np.intersect1d(old, new)):
+        publisher.add(_TABLE, _TYPES, _columns(ids, dictionary, both), if_absent=True)
 
 
-def _mend(publication: Publication, ids: Array, keys: Dictionary, old: Array, new: Array) -> None:
-    _write_numbered(publication, "removed", "remove_members", ids, keys, np.setdiff1d(old, new, True))
-    _write_numbered(publication, "added", "add_members", ids, keys, np.setdiff1d(new, old, True))
+def _mend(publisher: Publisher, ids: Array, keys: Dictionary, old: Array, new: Array) -> None:
+    for write, ones, others in ((publisher.remove, old, new), (publisher.add, new, old)):
+        if len(pairs := np.setdiff1d(ones, others, True)):
+            write(_TABLE, _TYPES, _columns(ids, keys, pairs))
 
 
-def _write_numbered(
-    publication: Publication, change: str, query: str, ids: Array, keys: Dictionary, pairs: Array
-) -> None:
+def _columns(ids: Array, keys: Dictionary, pairs: Array) -> dict[str, Array]:
     """A pair is a cluster's place in `ids`, and in its low bits a key's number."""
-    _write_pairs(publication, change, query, ids[pairs >> 32], keys.strings().take(pairs & LOW_BITS).texts())
-
-
-def _write_pairs(publication: Publication, change: str, query: str, ids: Array, keys: Array) -> None:
-    if len(ids):
-        _write(publication, change, query, wire.pack(ids, "int8"), wire.pack(keys, "text"))
-
-
-def _write(publication: Publication, change: str, query: str, *parameters: wire.Packed) -> None:
-    written = publication.connection.execute(_SQL[query], parameters)
-    publication.changes["cluster_member", change] += written.rowcount
+    return {"cluster_id": ids[pairs >> 32], "graph": keys.strings().take(pairs & LOW_BITS).texts()}

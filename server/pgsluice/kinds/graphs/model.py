@@ -8,28 +8,32 @@ from typing import Self
 import numpy as np
 
 from pgsluice.capture.source import Source
-from pgsluice.database import Connection, queries
+from pgsluice.database import queries
 from pgsluice.formats import content_words
 from pgsluice.jobs import Job
 from pgsluice.kinds.attributes import Attributes
-from pgsluice.kinds.base import Model, Outline, Summary
-from pgsluice.kinds.findings import clear_timelines
-from pgsluice.kinds.graphs import findings, outline
+from pgsluice.kinds.base import Entry, Model, Outline, Refreshed, Summary
+from pgsluice.kinds.findings import Findings
+from pgsluice.kinds.graphs import outline
 from pgsluice.kinds.graphs.dialects import dialect_of
+from pgsluice.kinds.graphs.findings import set_findings
+from pgsluice.kinds.graphs.items import GraphItems
 from pgsluice.kinds.graphs.notice import notice
 from pgsluice.kinds.graphs.parses import as_graph, parser_of
 from pgsluice.kinds.graphs.rows import Row, read_hierarchy, read_rows
 from pgsluice.kinds.graphs.tables import set_tables
 from pgsluice.kinds.rejections import NO_KEY, Rejection, Rejections, identities
 from pgsluice.kinds.times import TimeColumn
-from pgsluice.publishing import Publication
+from pgsluice.publishing import Publisher
+from pgsluice.shards.context import RunContext
 from pgsluice_miners.core import Array
-from pgsluice_miners.core.packing import Arrays, pack_json, unpack_json
+from pgsluice_miners.core.packing import pack_json, unpack_json
 from pgsluice_miners.counts.results import ALWAYS, NEVER, Window
 from pgsluice_miners.graphs.members import Members
 from pgsluice_miners.graphs.miner import GraphMiner
 from pgsluice_miners.graphs.model import Graph
 from pgsluice_miners.graphs.noise import noisy_fields
+from pgsluice_miners.options.maintenance import Maintenance
 from pgsluice_miners.options.settings import Thresholds
 from pgsluice_miners.options.tuning import Choice, smallest_group
 
@@ -37,18 +41,17 @@ _REPEATED = "the key is repeated: a graph job needs one row for each value of ba
 
 
 class GraphModel(Model):
-    built_for = ("graph_format",)
-    also_built_for = ("content_words", "ignore_fields")
-
     @classmethod
-    def tools(cls, job: Job) -> list[str]:
-        if job.options.graph_format == "text":
-            return [parser_of(job)]
-        return [str(content_words.VERSION)] if job.options.content_words else []
+    def built_for(cls, job: Job) -> list[object]:
+        own = job.options
+        tool = parser_of(job) if own.graph_format == "text" else own.content_words and content_words.VERSION
+        return [own.graph_format, own.ignore_fields, tool]
 
-    def __init__(self, job: Job) -> None:
-        self._attributes, self._has_documents = Attributes(job), job.options.graph_format == "document"
-        self._miner = GraphMiner()
+    def __init__(self, context: RunContext, checked: Self | None = None) -> None:
+        self._context, self._is_check = context, checked is not None
+        self._attributes: Attributes = checked._attributes if checked else Attributes(context.job)
+        self._miner, self._items = GraphMiner(), GraphItems()
+        self._has_documents = context.job.options.graph_format == "document"
         # By identity: the key of each graph, and how many rows are ignored; and of those, for their time.
         self._keys: dict[str, str] = {}
         self._ignored: dict[str, int] = {}
@@ -61,18 +64,36 @@ class GraphModel(Model):
         self._replayed: list[tuple[str, Graph | None]] = []
         self._logged, self._replayed_start = 0, ALWAYS
 
-    def read(self, source: Source) -> int:
-        self._attributes.fit(source)
+    def load(self, context: RunContext, new: Iterable[Entry], old: Iterable[Entry]) -> None:
+        self._context = context
+        for is_base, arrays in new:
+            self._replayed_start, self._attributes.fitted = unpack_json(arrays["notes"])
+            if is_base:
+                self._miner = GraphMiner.load(arrays)
+                self._keys, self._ignored, timeless = unpack_json(arrays["rows"])
+                self._timeless = Counter(timeless)
+                self._rejected.restore(arrays)
+            else:
+                changed, rows = unpack_json(arrays["change"])
+                typed = (
+                    Row(identity, key, graph and as_graph(graph), *rest)
+                    for identity, key, graph, *rest in rows
+                )
+                self._replayed += self._note(changed, typed)
+
+    def apply(self, source: Source, keep_terms: bool = False) -> int:
+        if not self._is_check:
+            self._attributes.fit(source)
         if source.changed is None:
             return self._read_all(source)
         self._change = identities(source.changed), list(read_rows(source, self._attributes))
         changes = list(self._note(*self._change))
         self._touched = sorted({key for key, _ in changes})
-        self._settle()
+        self._catch_up()
         self._miner.apply(changes)
         return sum(identity != NO_KEY for identity in self._change[0])
 
-    def _settle(self) -> None:
+    def _catch_up(self) -> None:
         """Bring the miner to where the last run left it."""
         self._miner.apply(self._replayed)
         self._miner.keep_from(self._replayed_start)
@@ -80,15 +101,15 @@ class GraphModel(Model):
 
     def members(self, thresholds: Thresholds) -> tuple[Members, list[str]]:
         """The patterns of the last run, and every concept and relation. Also the key in each slot."""
-        self._settle()
+        self._catch_up()
         self._miner.has_documents = self._has_documents
         return self._miner.members(self._miner.mine(thresholds), rare_from=1), self._miner.keys
 
     def _read_all(self, source: Source) -> int:
         self._miner = GraphMiner(read_hierarchy(source))
-        self._keys, self._ignored, self._timeless, self._rejected = {}, {}, Counter(), Rejections()
-        self._touched = None
         self._miner.apply(self._note([], read_rows(source, self._attributes)))
+        if self._is_check:
+            self._miner.margin = Fraction(0)
         return len(self._miner)
 
     def _note(self, changed: list[str], rows: Iterable[Row]) -> Iterator[tuple[str, Graph | None]]:
@@ -123,28 +144,29 @@ class GraphModel(Model):
             self._miner.checksums(numbers), self._rejected.checksums(sum(self._ignored.values()))
         )
 
-    def publish(self, job: Job, publication: Publication) -> Summary:
-        miner, minings = self._miner, self._miner.whole_minings
+    def results(self, publisher: Publisher, maintenance: Maintenance) -> Refreshed:
+        job, miner, minings = self._context.job, self._miner, self._miner.whole_minings
         self._rejected.require_few(len(self._keys), job.kind.noun)
         time_column, miner.has_documents = TimeColumn(job), self._has_documents
-        moves_at = self._keep_window(time_column.window(publication.connection))
-        self._rejected.publish(publication)
+        moves_at = self._keep_window(time_column.window(publisher.connection))
         given, miner.choice = (
             Thresholds.of(job.kind.name, **job.mining_options),
             job.choice and Choice(*job.choice),
         )
         found = self._found = miner.mine(given)
         # A log gives back graphs but not patterns. Every process that loads it would mine them again.
-        self.needs_base = miner.whole_minings > minings or self._logged > 1000 + len(miner) // 20
+        self._needs_base = miner.whole_minings > minings or self._logged > 1000 + len(miner) // 20
         # A rarer concept tells of single rows, unless the user's thresholds make it a pattern.
         least = min(smallest_group(len(miner)), miner.in_force(given).minimum().of(len(miner)))
-        self._ids = set_tables(publication, found, miner, self._touched, least)
+        self._items.set(publisher, miner.contents(), least)
+        self._rejected.publish(publisher)
+        self._published = set_tables(publisher, found, miner, self._touched)
         ignored = {"basket": self._ignored.get(NO_KEY, 0), "time": self._timeless.total()}
         ignored["graph"] = sum(self._ignored.values()) - sum(ignored.values())
         sizes = len(miner), ignored, len(found.patterns), len(found.rules)
         window = time_column.window_columns(miner.start, moves_at)
         self._summary = Summary(*sizes, miner.in_force(given), miner.choice, **window)
-        return self._summary
+        return Refreshed(self._summary)
 
     def _keep_window(self, window: Window | None) -> int:
         """Returns the first time that is still in the future."""
@@ -158,53 +180,28 @@ class GraphModel(Model):
             self._touched = sorted({*self._touched, *moved})
         return moves_at
 
-    def publish_findings(self, job: Job, publication: Publication) -> str | None:
-        miner, found, time_column = self._miner, self._found, TimeColumn(job)
+    def findings(self, publisher: Publisher) -> str | None:
+        job, miner, found = self._context.job, self._miner, self._found
         if job.options.graph_format == "text" and self._touched is None:
-            asked = {"set": publication.set_id, "keep_names": job.options.keep_names}
-            publication.connection.execute(queries("graphs")["forget_names"], asked)
+            asked = {"set": publisher.set_id, "keep_names": job.options.keep_names}
+            publisher.connection.execute(queries("graphs")["forget_names"], asked)
         noise = noisy_fields(miner.contents()) if miner.has_documents else {}
         if len(miner):
-            members = miner.members(found, smallest_group(len(miner)) if time_column.type else None)
-            dialect = dialect_of(job, noise)
-            findings.publish(
-                publication, time_column, members, found, self._ids, self._summary.thresholds, dialect
-            )
+            members = miner.members(found, smallest_group(len(miner)) if TimeColumn(job).type else None)
+            thresholds, dialect = self._summary.thresholds, dialect_of(job, noise)
+            set_findings(job, publisher, members, found, self._published, thresholds, dialect)
         else:
-            publication.clear("graph_insight", "trend", "decline")
-            clear_timelines(publication)
+            Findings(job, publisher, miner.times).set()
         return notice(job, self._summary, found.clusters[0].size if found.clusters else 0, noise)
 
-    def save(self) -> Arrays:
-        self._logged = 0
-        rows = [self._keys, self._ignored, self._timeless, self._attributes.fitted]
-        return self._miner.save() | {"rows": pack_json(rows)} | self._rejected.save()
+    def dump(self, as_base: bool) -> Entry:
+        notes = {"notes": pack_json([self._miner.start, self._attributes.fitted])}
+        if not (as_base or self._needs_base):
+            return Entry(False, notes | {"change": pack_json(self._change)})
+        self._logged, rows = 0, pack_json([self._keys, self._ignored, self._timeless])
+        return Entry(True, self._miner.save() | notes | {"rows": rows} | self._rejected.save())
 
-    def restore(self, arrays: Arrays) -> None:
-        self._miner = GraphMiner.load(arrays)
-        self._keys, self._ignored, timeless, self._attributes.fitted = unpack_json(arrays["rows"])
-        self._timeless = Counter(timeless)
-        self._replayed_start = self._miner.start
-        self._rejected.restore(arrays)
-
-    def last_change(self) -> Arrays:
-        return {
-            "change": pack_json(self._change),
-            "notes": pack_json([self._miner.start, self._attributes.fitted]),
-        }
-
-    def replay(self, arrays: Arrays) -> None:
-        changed, rows = unpack_json(arrays["change"])
-        self._replayed_start, self._attributes.fitted = unpack_json(arrays["notes"])
-        typed = (Row(identity, key, graph and as_graph(graph), *rest) for identity, key, graph, *rest in rows)
-        self._replayed += self._note(changed, typed)
-
-    def afresh(self, source: Source, algorithm: str | None) -> Self:
-        fresh = type(self)(source.job)
-        fresh._attributes = self._attributes
-        fresh._read_all(source)
-        fresh._miner.margin = Fraction(0)
-        return fresh
-
-    def outline(self, connection: Connection, job: Job, depth: int, width: int) -> Outline:
-        return outline.outline(connection, job.name, len(self._keys), depth, width)
+    def outline(self, depth: int, width: int) -> Outline:
+        return outline.outline(
+            self._context.connection, self._context.job.name, len(self._keys), depth, width
+        )

@@ -6,13 +6,7 @@ import { graphsIn } from "./forms.js";
 import { plural } from "./numbers.js";
 import { phrasesIn, plainPhrase, wordFor } from "./phrases.js";
 
-const GRAPH_NOUNS = { text: "text", conllu: "sentence", penman: "sentence", document: "document" };
-
-export const BASKET = job.graph
-  ? (GRAPH_NOUNS[job.graph_format] ?? "graph")
-  : job.item_column
-    ? "basket"
-    : "record";
+export const BASKET = job.noun;
 export const BASKETS = plural(BASKET);
 export const ITEM = job.graph ? "concept" : "item";
 

@@ -1,9 +1,8 @@
-// Findings in words that need no knowledge of mining.
-import { confidenceOf, job } from "./data.js";
+// Findings in words.
+import { job } from "./data.js";
 import { html } from "./dom.js";
-import { when } from "./moments.js";
-import { BASKET, BASKETS, inWords } from "./names.js";
-import { counted, money, percent } from "./numbers.js";
+import { BASKET, inWords, textOf } from "./names.js";
+import { counted, money } from "./numbers.js";
 
 const strong = (text) => html("b", {}, text);
 
@@ -13,28 +12,21 @@ export const basketCount = (count) => counted(job.fuzzy ? Math.round(count) : co
 export const worth = (value, what = "Value") =>
   value !== null && html("span.worth", {}, `${what} `, strong(money(value)));
 
-export function ruleSentence(rule, left = inWords(rule.antecedent), right = inWords(rule.consequent)) {
-  const confidence = confidenceOf(rule);
-  return [
-    rule.since !== null && `Since ${when(rule.since)}, `,
-    strong(percent(confidence)),
-    [` of the ${BASKETS} with `, left, " also have ", right],
-    rule.lift !== null &&
-      `, against ${percent(Math.min(1, confidence / rule.lift))} ${job.fuzzy ? "by chance" : "of all"}`,
-    ".",
-    rule.quantity_matters && " The quantities matter.",
-  ];
+// The stored sentence, with links for the names of its subjects, or with other `words` for them.
+export function headline(finding, ...words) {
+  const subjects = finding.antecedent ? [finding.antecedent, finding.consequent] : [finding.subject];
+  const parts = [];
+  let rest = finding.headline;
+  subjects.forEach((subject, place) => {
+    const name = textOf(subject);
+    const at = ` ${rest}`.indexOf(finding.antecedent ? ` ${name}, ` : ` ${name} `);
+    if (at < 0) return;
+    parts.push(figured(rest.slice(0, at)), words[place] ?? inWords(subject));
+    rest = rest.slice(at + name.length);
+  });
+  return [parts, figured(rest)];
 }
 
-export function changeSentence({ support_before: before, support_after: after, support_now: now, onset }) {
-  if (before === 0) return [`New since ${when(onset)}, and in `, strong(percent(after)), ` of ${BASKETS}.`];
-  if (after === 0)
-    return [`Gone since ${when(onset)}. It was in `, strong(percent(before)), ` of ${BASKETS}.`];
-  return [
-    `${after > before ? "Up" : "Down"} from ${percent(before)} of ${BASKETS} to `,
-    strong(percent(after)),
-    ` since ${when(onset)}.`,
-    // The newest figure is news only if it differs.
-    Math.abs(now - after) > Math.abs(after - before) / 5 && ` Lately ${percent(now)}.`,
-  ];
-}
+// The share that a sentence is about stands out.
+const figured = (text) =>
+  text.split(/(\S+%(?= also | of \w+ around ))/).map((part, place) => (place % 2 ? strong(part) : part));

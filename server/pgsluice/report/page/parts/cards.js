@@ -4,7 +4,7 @@ import { differencesOf, job, restSupportOf, supportOf } from "../data.js";
 import { html, note } from "../dom.js";
 import { BASKETS, inWords, itemLink, itemsOf, namesIn, segmentLink, stacked, textOf } from "../names.js";
 import { counted, number, percent } from "../numbers.js";
-import { basketCount, changeSentence, ruleSentence, worth } from "../sentences.js";
+import { basketCount, headline, worth } from "../sentences.js";
 import { drawing, isDrawn, ruleDrawing } from "./drawing.js";
 import { quotations } from "./examples.js";
 import { hasTimeline, smallTimeline } from "./timeline.js";
@@ -47,7 +47,7 @@ export function familyCard(family) {
     "li.card",
     {},
     html("h3", {}, stacked(...sides)),
-    html("p", {}, isLongPair ? ruleSentence(lead, "the first", "the second") : ruleSentence(lead)),
+    html("p", {}, isLongPair ? headline(lead, "the first", "the second") : headline(lead)),
     isDrawn ? [ruleDrawing(lead), quotations(lead)[0]] : relatives(family),
     html(
       "div.end",
@@ -72,7 +72,7 @@ export const changeRow = (view, change) =>
       "div",
       {},
       html("h3", {}, stacked(change.subject)),
-      html("p", {}, changeSentence(change), " ", worth(change.value)),
+      html("p", {}, headline(change, "It"), " ", worth(change.value)),
     ),
     timelineLink(view, change),
   );

@@ -13,7 +13,7 @@ import { drawing, ruleDrawing } from "../parts/drawing.js";
 import { examplesSection } from "../parts/examples.js";
 import { MEASURES_EXPLAINED, tableSection, timelineSection } from "../parts/sections.js";
 import { table } from "../parts/table.js";
-import { changeSentence, ruleSentence } from "../sentences.js";
+import { headline } from "../sentences.js";
 
 const CHANGE_TITLES = { trend: "Rising", decline: "Falling" };
 
@@ -93,7 +93,7 @@ export function insightView(key) {
     ],
     title: stacked(...sides),
     parts: [
-      html("p.lead", {}, ruleSentence(insight)),
+      html("p.lead", {}, headline(insight)),
       figures(
         [number(insight.count), `${BASKETS} have both`],
         [number(insight.antecedent_count), "have the first"],
@@ -116,7 +116,7 @@ export function changeView(view, key) {
     above: linkTo(`${view}s`, undefined, CHANGE_TITLES[view]),
     title: stacked(change.subject),
     parts: [
-      html("p.lead", {}, changeSentence(change)),
+      html("p.lead", {}, headline(change)),
       figures(
         [percent(change.support_before), `before ${when(change.onset)}`],
         [percent(change.support_after), "since"],

@@ -9,7 +9,7 @@ import { COLUMNS, segmentColumn } from "../parts/columns.js";
 import { findingSections, tableSection, timelineSection } from "../parts/sections.js";
 import { termsChart } from "../parts/terms.js";
 import { phrasesIn } from "../phrases.js";
-import { changeSentence } from "../sentences.js";
+import { headline } from "../sentences.js";
 
 // Whether a subject is this item and no more, in any quantity. For documents, that is a field with this value.
 function isJust(subject, item) {
@@ -27,7 +27,7 @@ function overTime(item) {
   if (timeline) {
     const row = change ?? timeline;
     const field = job.graph_format === "document" && note(inWords(row.subject));
-    return timelineSection(row, field, change && html("p", {}, changeSentence(change)));
+    return timelineSection(row, field, change && html("p", {}, headline(change, "It")));
   }
   return (
     periods.length > 1 &&

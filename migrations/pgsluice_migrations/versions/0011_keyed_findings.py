@@ -1,0 +1,75 @@
+"""All findings lie in one table, with ids. A job counts the baskets that hold only returns."""
+
+from alembic import op
+
+revision = "0011"
+down_revision = "0010"
+
+# What the views of each type showed. The job's next run gives them their keys and their full sentences.
+INSIGHTS = """
+    SELECT i.*, x.pattern AS antecedent, y.pattern AS consequent, x.items AS antecedent_items,
+        x.terms AS antecedent_terms, y.items AS consequent_items, y.terms AS consequent_terms,
+        x.length AS antecedent_length, a AS antecedent_count, b AS consequent_count, e AS expected_count,
+        i.count / i.baskets AS support, i.count / a AS confidence, i.count / e AS lift,
+        (i.count - e) / i.baskets AS leverage, (a - e) / nullif(a - i.count, 0) AS conviction,
+        ARRAY(SELECT DISTINCT unnest(x.items || y.items) COLLATE "C" ORDER BY 1) AS items
+    FROM (
+        SELECT i.set_id, i.rank, i.family, i.p_value, i.quantity_matters, i.rule_id, r.pattern_id,
+            r.antecedent_id, r.consequent_id, p.count / s.unit::float8 AS count,
+            (x.count + coalesce(k.antecedent_offset[place], 0)) / s.unit::float8 AS a,
+            (y.count + coalesce(k.consequent_offset[place], 0)) / s.unit::float8 AS b,
+            s.baskets - coalesce(k.baskets_before[place], 0) AS baskets,
+            nullif(k.overlap[place], 0) AS overlap, p.value, p.since, p.since_number,
+            NULL::bigint AS antecedent_cluster, NULL::bigint AS consequent_cluster
+        FROM insight i JOIN rule r ON r.id = i.rule_id AND r.antecedent_cluster IS NULL
+        JOIN result_set s ON s.id = r.set_id JOIN pattern p ON p.id = r.pattern_id
+        JOIN pattern x ON x.id = r.antecedent_id JOIN pattern y ON y.id = r.consequent_id
+        LEFT JOIN rule_pack k ON k.id = r.slot / 32, LATERAL (SELECT r.slot % 32 + 1 AS place) place
+        UNION ALL
+        SELECT i.set_id, i.rank, i.family, i.p_value, false, i.rule_id, r.pattern_id, x.id, y.id, i.count,
+            i.antecedent_count, i.consequent_count, i.baskets, NULL, NULL, NULL, NULL, x.cluster_id,
+            coalesce(r.consequent_cluster, y.cluster_id)
+        FROM graph_insight i JOIN pattern x ON x.id = i.antecedent_id JOIN pattern y ON y.id = i.consequent_id
+        LEFT JOIN rule r ON r.id = i.rule_id
+    ) i JOIN pattern x ON x.id = i.antecedent_id JOIN pattern y ON y.id = i.consequent_id,
+    LATERAL (SELECT coalesce(i.overlap, a * b) / i.baskets AS e) e
+"""
+DIFFERENCES = (
+    "SELECT *, count / baskets AS support, rest_count / rest_baskets AS rest_support FROM difference"
+)
+FINDINGS = {
+    "insight": (INSIGHTS, "NULL", "antecedent || ' goes with ' || consequent || '.'"),
+    "trend": ("TABLE trend", "NULL", "pattern || ' has become more common.'"),
+    "decline": ("TABLE decline", "NULL", "pattern || ' has become less common.'"),
+    "difference": (DIFFERENCES, "segment", "pattern || ' sets ' || segment || ' apart.'"),
+}
+
+
+def upgrade() -> None:
+    moves = "".join(
+        f"""INSERT INTO finding SELECT nextval('result_id'), set_id, '', '{type_}', {segment}, items, rank,
+            {headline}, row_to_json(f) FROM ({rows}) f;"""
+        for type_, (rows, segment, headline) in FINDINGS.items()
+    )
+    op.execute(
+        f"""
+        SET LOCAL search_path = pg_catalog, sluice_internal, pg_temp; SET LOCAL extra_float_digits = 3;
+        CREATE TABLE sluice_internal.finding (
+            id bigint PRIMARY KEY, set_id integer NOT NULL, key text NOT NULL, type text NOT NULL,
+            segment text, items text[] NOT NULL, rank integer NOT NULL, headline text NOT NULL,
+            facts json NOT NULL, first_seen timestamptz NOT NULL DEFAULT now()
+        ) WITH (fillfactor = 45, autovacuum_vacuum_scale_factor = 0.05);
+        CREATE INDEX finding_set ON finding (set_id);
+        {moves}
+        ALTER TABLE period DROP CONSTRAINT period_pkey,
+            ADD id bigint PRIMARY KEY DEFAULT nextval('result_id');
+        ALTER TABLE period ALTER id DROP DEFAULT;
+        CREATE INDEX period_set ON period (set_id);
+        ALTER TABLE timeline DROP pattern_id;
+        ALTER TABLE job_state ADD findings_at timestamptz;
+        ALTER TABLE result_set ADD return_baskets bigint, ADD partner_baskets bigint;
+        UPDATE result_set SET partner_baskets = t.baskets FROM partner_total t WHERE t.set_id = id;
+        DROP TABLE insight, graph_insight, trend, decline, difference, partner_total;
+        SET LOCAL search_path = pg_catalog, pg_temp
+        """
+    )
