@@ -58,6 +58,9 @@ class Workload:
     def baskets(self) -> int:
         return self._made
 
+    def add_basket(self) -> None:
+        self._append(self._rng.integers(len(self._sizes), size=1))
+
     def change(self) -> None:
         """100 new baskets, 10 deleted and 10 edited."""
         old = (1 + self._rng.choice(self._made, 20, replace=False)).tolist()

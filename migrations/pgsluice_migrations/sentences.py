@@ -39,11 +39,17 @@ def insight(found: Found, noun: str) -> str:
 
 
 def change(found: Found, noun: str) -> str:
-    before, after, now = (found[f"support_{when}"] for when in ("before", "after", "now"))
-    moved = f"went from {percent(before)} to {percent(after)} of {noun}s around {found['when']}"
+    before, after, now = (found[f"support_{part}"] for part in ("before", "after", "now"))
+    name, when = _cut(found["pattern"]), found["when"]
+    if after == 0:
+        return f"{name} is gone since {when}. It was in {percent(before)} of {noun}s."
+    if before == 0:
+        moved = f"is new since {when}, and in {percent(after)} of {noun}s"
+    else:
+        moved = f"went from {percent(before)} to {percent(after)} of {noun}s around {when}"
     # The newest figure is news only if it differs.
     is_news = abs(now - after) > abs(after - before) / 5 and percent(now) != percent(after)
-    return f"{_cut(found['pattern'])} {moved}." + f" Lately {percent(now)}." * is_news
+    return f"{name} {moved}." + f" Lately {percent(now)}." * is_news
 
 
 def difference(found: Found, noun: str) -> str:

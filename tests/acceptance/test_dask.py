@@ -22,7 +22,7 @@ from tests.support import environment, pgsluice, wait_for
 @pytest.fixture
 def on_dask(shop, url, monkeypatch):
     """A cluster with two workers, which `shop` runs its jobs on."""
-    with dask_cluster(url, "one", "two") as dask, closing(clusters.Cluster(dask.address, url)) as cluster:
+    with dask_cluster(url, "one", "two") as dask, closing(clusters.DaskCluster(dask.address, url)) as cluster:
         dask.living = lambda: {each["name"] for each in cluster.workers(cluster._connected()).values()}
         wait_for(lambda: len(dask.living()) == 2)
         monkeypatch.setattr(clusters, "PATIENCE", 2)

@@ -72,6 +72,9 @@ def check_views(db, also_empty=()):
     recount = Recount(db)
     empty = {view for view in recount.columns if not recount.check(view)}
     assert empty - set(also_empty) == views_without_rows(recount.job) - set(also_empty)
+    for view in printed.RANKED:
+        for row in recount.rows(f"TABLE sluice.{view}"):
+            assert printed.says(row["headline"], *printed.sentence_of(view, row)), row
     least = 5 if recount.is_graph else 1
     unlisted = "SELECT item FROM held GROUP BY 1 HAVING count(*) >= %s EXCEPT SELECT item FROM sluice.items"
     assert not recount.rows(unlisted, least)

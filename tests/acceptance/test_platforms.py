@@ -40,7 +40,7 @@ builtins.open = lambda path, *more, **named: (
 from pgsluice.shards import cluster
 from pgsluice_miners.core import workers
 cluster.LocalCluster = lambda n_workers, **others: sys.exit(f"{workers.count} threads, {n_workers} workers")
-cluster.Cluster("local", "")._start_local()
+cluster.DaskCluster("local", "")._start_local()
 """
 
 

@@ -6,13 +6,13 @@ import re
 from pgsluice.cli import app
 
 RANKED = ("insights", "trends", "declines", "differences")
-_NUMBER = r"-?\d[\d,]*(?:\.\d+)?(?:e[-+]\d+)?%?|under 0\.1%"
+_NUMBER = r"-?\d[\d,]*(?:\.\d+)?(?:e[-+]\d+)?%?|<0\.01%|>99\.9%"
 
 
 def agrees(text, true):
     """Whether it is the true figure, rounded to the digits that it shows."""
-    if text.startswith("under"):
-        return 0 < true < 0.001
+    if text[0] in "<>":
+        return 0 < true < 0.0001 if text[0] == "<" else 0.999 < true < 1
     digits, _, power = text.replace(",", "").rstrip("%").partition("e")
     scale = 10.0 ** int(power or 0) / (100 if text.endswith("%") else 1)
     half = 0.5 * 10.0 ** -len(digits.partition(".")[2])
@@ -95,22 +95,28 @@ def finding_sentences(recount):
     for view in RANKED:
         found = rows(f"TABLE sluice.{view}")
         sentences.append((f"*({view}: # of #):", min(len(found), 5 if view == "insights" else 3), len(found)))
-        sentences += [_sentence(view, row) for row in found]
+        sentences += [sentence_of(view, row) for row in found]
     return sentences
 
 
-def _sentence(view, row):
+def sentence_of(view, row):
     if view == "insights":
         seen = "degrees add up to #" if row["quantity_matters"] else "# *"
         template = (
             f"Of the * with {row['antecedent']}, # also have {row['consequent']}, against # of all ({seen})."
         )
+        template += " The quantities matter." * row["quantity_matters"]
         return template, row["confidence"], row["consequent_count"] / row["baskets"], row["count"]
     if view == "differences":
         template = f"{row['pattern']} is in # of the * of {row['segment']}, against # elsewhere."
         return template, row["support"], row["rest_support"]
-    template = f"{row['pattern']} went from # to # of * around {row['onset']:%Y-%m-%d}."
-    return template, row["support_before"], row["support_after"]
+    name, before, after = row["pattern"], row["support_before"], row["support_after"]
+    when = f"{row['onset']:%Y-%m-%d}"
+    if after == 0:
+        return f"{name} is gone since {when}. It was in # of *.", before
+    moved = f"went from # to # of * around {when}" if before else f"is new since {when}, and in # of *"
+    now = [row["support_now"]] * (" Lately " in row["headline"])
+    return f"{name} {moved}." + " Lately #." * len(now), *[before] * bool(before), after, *now
 
 
 def check_lists(terminal, recount):

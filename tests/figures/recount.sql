@@ -103,6 +103,14 @@ SELECT (total(v.whole) - later) / (baskets() - n) AS support_before, later / n A
 ) AS support_now
 FROM total(v.whole, v.onset) later, baskets(v.onset) n
 
+-- findings: Each is a row of its type's view, whose headline the test reads.
+SELECT rank, headline FROM (
+    SELECT 'insight' AS type, finding_id, rank, headline FROM sluice.insights
+    UNION ALL SELECT 'trend', finding_id, rank, headline FROM sluice.trends
+    UNION ALL SELECT 'decline', finding_id, rank, headline FROM sluice.declines
+    UNION ALL SELECT 'difference', finding_id, rank, headline FROM sluice.differences
+) f WHERE (f.type, f.finding_id) = (v.type, v.finding_id)
+
 -- timelines: The history is of 40 weeks.
 SELECT count, n AS baskets, count / n AS support
 FROM (SELECT coalesce(sum(degree), 0) AS count FROM holders(v.whole) WHERE date_trunc('week', at) = v.period_start) c,

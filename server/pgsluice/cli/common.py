@@ -12,7 +12,7 @@ from pgsluice import database
 from pgsluice.errors import UsageError
 
 if TYPE_CHECKING:
-    from pgsluice.shards.cluster import Cluster
+    from pgsluice.shards.cluster import DaskCluster
 
 URL_VARIABLE = "PGSLUICE_DATABASE_URL"
 
@@ -83,18 +83,18 @@ def ready_url(option: str | None) -> str:
 
 
 @contextmanager
-def cluster(address: str | None, url: str) -> Iterator["Cluster | None"]:
+def cluster(address: str | None, url: str) -> Iterator["DaskCluster | None"]:
     if not address:
         yield None
         return
     try:
-        from pgsluice.shards.cluster import Cluster
+        from pgsluice.shards.cluster import DaskCluster
     except ModuleNotFoundError as error:
         raise UsageError(
             f"--dask needs {error.name}: install it with `pip install 'pgsluice[dask]'`"
         ) from None
 
-    with closing(Cluster(address, url)) as reached:
+    with closing(DaskCluster(address, url)) as reached:
         yield reached
 
 

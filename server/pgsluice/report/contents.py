@@ -9,7 +9,7 @@ from pgsluice import database
 from pgsluice.database import Connection, schema
 from pgsluice.errors import PgsluiceError, UsageError
 from pgsluice.report import packing
-from pgsluice.report.packing import Table
+from pgsluice.report.packing import ColumnLists
 from pgsluice_migrations.sentences import noun_of
 from pgsluice_miners.options.kinds import KINDS
 
@@ -37,7 +37,7 @@ class Limits(NamedTuple):
 @dataclass(frozen=True)
 class Contents:
     job: Row
-    tables: dict[str, Table]
+    tables: dict[str, ColumnLists]
     packed: str  # all of it, as the page's code reads it
 
 
@@ -83,8 +83,8 @@ def read(
             limits = Limits(*(int(0.8 * most * MOST_BYTES / len(packed)) for most in held))
 
 
-def _tables(connection: Connection, asked: Row, too_many_rules: bool) -> dict[str, Table]:
-    def table(query: str, **more: object) -> Table:
+def _tables(connection: Connection, asked: Row, too_many_rules: bool) -> dict[str, ColumnLists]:
+    def table(query: str, **more: object) -> ColumnLists:
         return packing.table_of(connection.execute(_SQL[query], asked | more, binary=True))
 
     # Subjects are numbered as they come, so with the patterns first the commonest get the shortest numbers.

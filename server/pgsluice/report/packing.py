@@ -14,19 +14,19 @@ from typing import Any
 
 from psycopg import Cursor
 
-Table = dict[str, list[Any]]
+ColumnLists = dict[str, list[Any]]
 
 _ITEM_COLUMNS = ("item", "partner")
 # In the large tables, the last digits of these would be most of the file.
 _ROUNDED = ("count", "antecedent_count", "baskets", "lift", "value", "counts")
 
 
-def table_of(cursor: Cursor[Any]) -> Table:
+def table_of(cursor: Cursor[Any]) -> ColumnLists:
     rows = cursor.fetchall()
     return {column.name: [row[n] for row in rows] for n, column in enumerate(cursor.description or [])}
 
 
-def mentioned_items(tables: Mapping[str, Table]) -> list[str]:
+def mentioned_items(tables: Mapping[str, ColumnLists]) -> list[str]:
     found: set[str] = set()
     for table in tables.values():
         for name, column in table.items():
@@ -37,7 +37,7 @@ def mentioned_items(tables: Mapping[str, Table]) -> list[str]:
     return list(found)
 
 
-def pack(about: Mapping[str, object], tables: Mapping[str, Table], graph: bool) -> str:
+def pack(about: Mapping[str, object], tables: Mapping[str, ColumnLists], graph: bool) -> str:
     numbering = _Numbering(tables["items"], graph)
     numbered = {name: numbering.table(table) for name, table in tables.items()}
     numbered |= {"subjects": numbering.subjects, "term_members": numbering.term_members}
@@ -48,17 +48,17 @@ def pack(about: Mapping[str, object], tables: Mapping[str, Table], graph: bool) 
 class _Numbering:
     """An item's number is its place among the items. Members with terms are numbered on from there."""
 
-    def __init__(self, items: Table, graph: bool) -> None:
+    def __init__(self, items: ColumnLists, graph: bool) -> None:
         self._items, self._graph = items, graph
         self._members: dict[tuple[str, str | None], int] = {
             (code, None): number for number, code in enumerate(items["code"])
         }
         self._subjects: dict[object, int] = {}
-        self.subjects: Table = {"members": [], "text": []}
-        self.term_members: Table = {"item": [], "quantity": []}
+        self.subjects: ColumnLists = {"members": [], "text": []}
+        self.term_members: ColumnLists = {"item": [], "quantity": []}
 
-    def table(self, table: Table) -> Table:
-        numbered: Table = {}
+    def table(self, table: ColumnLists) -> ColumnLists:
+        numbered: ColumnLists = {}
         for name, column in table.items():
             if f"{name}_items" in table:
                 numbered[name] = list(

@@ -31,7 +31,7 @@ from pgsluice_miners.core.checksums import count_differences
 from pgsluice_miners.options.maintenance import Maintenance
 
 if TYPE_CHECKING:
-    from pgsluice.shards.cluster import Cluster
+    from pgsluice.shards.cluster import DaskCluster
 
 log = logging.getLogger(__name__)
 _SQL = database.queries("runs")
@@ -58,7 +58,7 @@ class Request:
     algorithm: str | None = None  # that `verify` mines a basket job with
     is_last: bool = False  # no later run will use the model in memory
     report: Report = lambda step, done=None: None
-    cluster: "Cluster | None" = None  # for the jobs that have shards
+    cluster: "DaskCluster | None" = None  # for the jobs that have shards
 
 
 @dataclass

@@ -23,7 +23,7 @@ from pgsluice.runs.run import NeedsRebuild, Outcome, Request, Run, StalePlan
 from pgsluice.shards.context import ShardLost
 
 if TYPE_CHECKING:
-    from pgsluice.shards.cluster import Cluster
+    from pgsluice.shards.cluster import DaskCluster
 
 log = logging.getLogger(__name__)
 _SQL = database.queries("runs")
@@ -38,7 +38,7 @@ _ANALYZE_AFTER = 5000
 class Runner:
     """Runs jobs, from any thread, and keeps their models in memory between runs."""
 
-    def __init__(self, pool: Pool, cluster: "Cluster | None" = None) -> None:
+    def __init__(self, pool: Pool, cluster: "DaskCluster | None" = None) -> None:
         self._pool, self._cluster = pool, cluster
         self._cached: dict[int, CachedModel] = {}
         self._working: set[Connection] = set()

@@ -29,7 +29,7 @@ from pgsluice.errors import PgsluiceError, Unreachable
 from pgsluice.runs import Outcome, Request, Runner
 
 if TYPE_CHECKING:
-    from pgsluice.shards.cluster import Cluster
+    from pgsluice.shards.cluster import DaskCluster
 
 log = logging.getLogger(__name__)
 _SQL = database.queries("servers")
@@ -55,7 +55,7 @@ class Due(NamedTuple):
 
 
 class Server:
-    def __init__(self, url: str, workers: int = 4, cluster: "Cluster | None" = None) -> None:
+    def __init__(self, url: str, workers: int = 4, cluster: "DaskCluster | None" = None) -> None:
         self._url, self._id = url, uuid4()
         # Each is called after a run with the job's name, the outcome and the seconds taken.
         self.observers: list[Callable[[str, Outcome, float], None]] = [_log_run]

@@ -42,7 +42,7 @@ class _NoWebPages(WorkerPlugin):  # type: ignore[misc]
         worker.http_server.stop()
 
 
-class Cluster:
+class DaskCluster:
     """It connects when it is first needed, and again after losing the scheduler. Any thread may use it."""
 
     def __init__(self, address: str, url: str) -> None:
@@ -179,7 +179,7 @@ def _require_like_us(client: Any, context: RunContext, workers: Mapping[str, Any
 
 
 class _ClusterShards(JobShards):
-    def __init__(self, context: RunContext, options: TreeOptions, cluster: Cluster) -> None:
+    def __init__(self, context: RunContext, options: TreeOptions, cluster: DaskCluster) -> None:
         self.context, self.count, self._options, self._cluster = context, context.job.shards, options, cluster
         self._actors, self._calls = cluster.place(context, options, self.count), [0] * self.count
 

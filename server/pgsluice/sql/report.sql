@@ -165,13 +165,3 @@ SELECT ARRAY(
         INTERSECT SELECT graph FROM sluice.cluster_members WHERE job = %(job)s AND cluster_id = pair.other
     ) m ORDER BY length(graph) DESC, graph COLLATE "C" DESC LIMIT %(each)s)
 FROM unnest(%(ones)s::bigint[], %(others)s::bigint[]) WITH ORDINALITY pair (one, other, place) ORDER BY place
-
--- source: The name by which a filter knows the source, and its columns.
-SELECT relname::text,
-    ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum)
-FROM pg_class c WHERE oid = %(source)s::regclass
-
--- examples: Some rows of the source. A filter may end in a comment.
-SELECT {key}::text, left({text}::text, 100000) FROM {source} AS {alias}
-WHERE ({filter}
-) AND {key}::text = ANY ($1::text[]) ORDER BY 1

@@ -44,7 +44,8 @@ def test_documents_are_told_by_their_fields(shop, reader, opened):
     page = opened("insights")
     page.click("#insights tr:has-text('Ghosts') .rank a")
     assert reader.text(".lead") == (
-        "100% of the documents with genres=Ghosts, <b> also have genres=Horror, against 20% of all."
+        "Of the documents with genres=Ghosts, <b>, 100% also have genres=Horror, against 20% of all "
+        "(60 documents)."
     )
     assert reader.texts(".sides .concept") == ["document", "Ghosts, <b>", "document", "Horror"]
     assert "timeline" in reader.sections()

@@ -7,6 +7,8 @@ from urllib.parse import quote
 import pytest
 from playwright.sync_api import expect
 
+from pgsluice_migrations.sentences import percent
+
 pytestmark = pytest.mark.xdist_group("report")
 
 MARKUP = ["<script>", "</script><!--", '<a href="#x">a</a>', "<img src=x>", "&lt;b&gt;", "{{ 7*7 }}", "$&"]
@@ -28,7 +30,7 @@ def test_a_job_without_a_time_has_no_time_lines(shop, reader, opened):
     shop.run()
     page = opened()
     assert reader.sections() == ["families", "omissions"]
-    assert re.search("100% of the baskets with [ab] also have [ab], against 25% of all", reader.text())
+    assert re.search("Of the baskets with [ab], 100% also have [ab], against 25% of all", reader.text())
     assert reader.texts("nav a") == ["Overview", "Together", "Items", "For specialists"]
     reader.go("item/a")
     assert reader.sections() == ["partners", "insights", "rules"]
@@ -38,9 +40,9 @@ def test_a_job_without_a_time_has_no_time_lines(shop, reader, opened):
 @pytest.mark.parametrize(
     ("step", "onset", "period"),
     [
-        (timedelta(minutes=5), "2 Jan 2024, 18:00", "3 Jan 2024, 02:00: "),
-        (timedelta(hours=2), "3 Feb 2024", "11 Feb 2024: "),
-        (timedelta(days=1), "4 Feb 2025", "May 2025: "),
+        (timedelta(minutes=5), "2024-01-02 18:00", "3 Jan 2024, 02:00: "),
+        (timedelta(hours=2), "2024-02-03", "11 Feb 2024: "),
+        (timedelta(days=1), "2025-02-04", "May 2025: "),
     ],
     ids=["hours", "days", "months"],
 )
@@ -50,7 +52,8 @@ def test_times_are_the_job_s_and_no_finer_than_its_periods(shop, reader, opened,
     shop.run()
     shop.db.execute("SET TimeZone = 'America/Lima'; SET DateStyle = 'ISO, DMY'")
     opened("trend/1")
-    assert reader.text(".lead") == f"New since {onset}, and in 75% of baskets."
+    assert reader.text(".lead") == f"x is new since {onset}, and in 75% of baskets."
+    assert reader.text(".lead") == shop.rows("trends", order="rank")[0].headline
     assert reader.text(".readout").startswith(period)
 
 
@@ -66,7 +69,7 @@ def test_terms(shop, reader, opened, kind):
     assert [x for x, y in middle if float(y) == 0] == ["50.00"]
     reader.go("item/x")
     assert reader.texts("#terms li") == ["<b>One at 1 or less", "Two at 2 or more"]
-    assert "New since 401, and in 76% of baskets." in reader.text("#timeline")
+    assert "It is new since 401, and in 76% of baskets." in reader.text("#timeline")
     reader.check("", "item/a")
     reader.go("specialists")
     saved = {row["pattern"]: float(row["count"]) for row in reader.download("patterns")}
@@ -82,6 +85,7 @@ def test_only_none_is_0_and_only_all_is_100(shop, reader, opened):
     shop.run()
     opened("items")
     assert reader.column("items", "Share") == ["100%", ">99.9%", "99.6%", "10%", "5.9%", "0.05%", "<0.01%"]
+    assert reader.column("items", "Share") == [percent(count / 25_000) for count in counts.values()]
 
 
 def test_users_text_stays_text(shop, reader, opened):

@@ -38,10 +38,10 @@ def test_the_overview_needs_no_knowledge_of_mining(store, reader):
 
     rise, fall = one(store, "trends", "301"), one(store, "declines", "302")
     assert (
-        f"HEDGEHOG NIGHT LIGHT Up from {rise.support_before:.1%} of baskets to {rise.support_after:.0%} "
-        f"since {day(rise.onset)}. Value {worth['301']:,.0f}"
+        f"HEDGEHOG NIGHT LIGHT It went from {rise.support_before:.1%} to {rise.support_after:.0%} "
+        f"of baskets around {rise.onset:%Y-%m-%d}. Value {worth['301']:,.0f}"
     ) in reader.text("#trends")
-    assert f"GARDEN FLAGS Down from {fall.support_before:.0%} of baskets" in reader.text("#declines")
+    assert f"GARDEN FLAGS It went from {fall.support_before:.0%} to " in reader.text("#declines")
     assert reader.page.locator("#trends .spark .onset, #declines .spark .onset").count() == 2
 
     france = next(row for row in store.rows("differences") if (row.segment, row.items) == ("France", ["401"]))
@@ -55,7 +55,7 @@ def test_the_overview_needs_no_knowledge_of_mining(store, reader):
 
 def test_637_of_638_is_not_all(store, reader):
     reader.open(store.file)
-    assert "99.8% of the baskets with CRÈME BRÛLÉE TORCH also have GAS REFILL" in reader.text("#families")
+    assert "Of the baskets with CRÈME BRÛLÉE TORCH, 99.8% also have GAS REFILL" in reader.text("#families")
     reader.go("item/201")
     assert reader.column("partners", "How often")[0] == "99.8%"
     assert "100%" not in reader.text("#partners") + reader.text("#insights")

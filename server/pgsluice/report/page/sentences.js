@@ -29,4 +29,4 @@ export function headline(finding, ...words) {
 
 // The share that a sentence is about stands out.
 const figured = (text) =>
-  text.split(/(\S+%(?= also | of \w+ around ))/).map((part, place) => (place % 2 ? strong(part) : part));
+  text.split(/(\S+%(?= also | of \w+s\b))/).map((part, place) => (place % 2 ? strong(part) : part));
