@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import geometric_mean, median
 
-from benchmarks import common, mining, refresh, replay, workload
+from benchmarks import common, mining, one_basket, refresh, replay, workload
 from benchmarks.common import Target
 
 
@@ -121,12 +121,14 @@ def mining_alone(data: Path) -> list[Target]:
 
 def main() -> None:
     parser = common.parser(__doc__)
-    parts = ["refresh", "mining", "replay"]
+    parts = ["refresh", "basket", "mining", "replay"]
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--kinds", nargs="+", choices=list(workload.JOBS), default=list(workload.JOBS))
     parser.add_argument("--refreshes", type=int, default=200, help="how many, one straight after another")
     options = parser.parse_args()
     targets = refreshing(options.data, options.refreshes, options.kinds) if "refresh" in options.parts else []
+    if "basket" in options.parts:
+        targets += one_basket.measure(options.data, options.refreshes, options.kinds)
     targets += mining_alone(options.data) if "mining" in options.parts else []
     if "replay" in options.parts:
         with common.own_cluster() as (_, url):

@@ -46,7 +46,8 @@ class Margins(NamedTuple):
     long_times: int = 4  # a long lifetime needs this many times min_count,
     long_least: int = 40  # and at least this count
     share: Fraction = Fraction(1, 5)  # the margin, as a share of the minimum count
-    least: int = 4  # a smaller margin is exceeded too soon to be worth having
+    least: int = 4  # a smaller margin is soon exceeded,
+    large: int = 10_000  # but among so many baskets one of 2 or 3 is worth having
     limit_cost: bool = True  # stop once mining the added baskets costs about as much as mining all
 
 
@@ -62,9 +63,10 @@ class Candidates:
         needed = search.minimum.of(0 if search.timed else len(history)) // unit
         # Chance moves a count by about its square root, so a wider margin would buy little for its cost.
         margin = min(int(needed * margins.share), 3 * isqrt(needed), needed - 1)
-        if margin < margins.least and needed < 3 * margins.least:
+        margin = max(margin, min(margins.least, needed // 3))
+        if margin < (margins.least if len(history) < margins.large else min(margins.least, 2)):
             raise MarginExceeded
-        self._margin = max(margin, margins.least) * unit
+        self._margin = margin * unit
         try:
             near = mine_whole(history, search, self._margin)
         except TooManyResults:
