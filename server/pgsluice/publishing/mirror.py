@@ -34,7 +34,7 @@ class Mirror:
             name: wire.values(column, type_)[order]
             for (name, type_), column in zip(types.items(), columns, strict=False)
         }
-        self._packs = Packs(table, set_id, self._values.pop("slot")) if table.packed else None
+        self._packs = Packs(connection, table, set_id, self._values.pop("slot")) if table.packed else None
 
     @property
     def is_wasteful(self) -> bool:

@@ -8,7 +8,8 @@ no more than it would in its row. A row whose numbers are all 0 has no slot.
 
 import numpy as np
 
-from pgsluice.database import wire
+from pgsluice import database
+from pgsluice.database import Connection, wire
 from pgsluice.publishing.tables import Columns, Difference, Table
 from pgsluice_migrations import PACK_SIZE as SIZE
 from pgsluice_miners.core import Array, Ragged, offsets_of, with_room
@@ -17,7 +18,7 @@ from pgsluice_miners.core import Array, Ragged, offsets_of, with_room
 class Packs:
     """One result set's. Its slots start at its id times 2³², and a pack's id is their `SIZE`th part."""
 
-    def __init__(self, table: Table, set_id: int, slots: Array) -> None:
+    def __init__(self, connection: Connection, table: Table, set_id: int, slots: Array) -> None:
         """`slots` are the stored ones, by the mirror's row."""
         arrays = {name: f"{type_}[]" for name, type_ in table.packed.items()}
         # Segments' rows lie apart, but not their packs.
@@ -27,7 +28,10 @@ class Packs:
         self._slots = np.where(slots == wire.NULL, -1, slots - self._first)
         self._owners = np.full((self._slots.max(initial=0) // SIZE + 1, SIZE), -1, np.int32)
         self._owners.ravel()[self._slots[rows]] = rows
-        self._is_stored: Array = self._owners.max(axis=1) >= 0
+        # They are looked up, so that a rebuild mends a pack that somebody has deleted.
+        query = f"SELECT ARRAY(SELECT id FROM sluice_internal.{self._table.name} WHERE set_id = %s)"
+        stored = np.array(database.value(connection, query, [set_id]), np.int64) - self._first // SIZE
+        self._is_stored: Array = np.isin(np.arange(len(self._owners)), stored)
 
     def slots(self, rows: Array, size: int) -> Array:
         """As they are stored. The mirror now has `size` rows."""
