@@ -20,34 +20,37 @@ RETURN setval('sluice_internal.inbox_size', coalesce(pg_sequence_last_value('slu
 --   last_write  the (sub)transaction that inserted it, above 18 bits that count the transaction's rows.
 -- These functions have no SET, so that they are inlined. Their names were looked up when they were made.
 
--- `last_write` if it is this transaction's and was not rolled back, else NULL. An error in a new session.
-CREATE OR REPLACE FUNCTION sluice_internal.live_write()
+-- An error in a new session.
+CREATE OR REPLACE FUNCTION sluice_internal.last_write()
 RETURNS bigint LANGUAGE sql
-RETURN CASE WHEN currval('sluice_internal.last_write') >> 18 < txid_current() THEN NULL
-            WHEN txid_status(currval('sluice_internal.last_write') >> 18) = 'in progress'
-            THEN currval('sluice_internal.last_write') END;
+RETURN currval('sluice_internal.last_write');
+
+-- Whether a write is this transaction's, and was not rolled back.
+CREATE OR REPLACE FUNCTION sluice_internal.is_live(write bigint)
+RETURNS boolean LANGUAGE sql
+RETURN CASE WHEN write >> 18 >= txid_current() THEN txid_status(write >> 18) = 'in progress' END IS TRUE;
 
 CREATE OR REPLACE FUNCTION sluice_internal.rows_counted(write bigint)
 RETURNS bigint LANGUAGE sql IMMUTABLE
 RETURN write & 262143;
 
-CREATE OR REPLACE FUNCTION sluice_internal.write_of(writer xid, counted bigint)
+CREATE OR REPLACE FUNCTION sluice_internal.write_of(writer xid)
 RETURNS bigint LANGUAGE sql
-RETURN (txid_current() + ((writer::text::bigint - txid_current()) & 4294967295) << 18) + counted;
+RETURN (txid_current() + ((writer::text::bigint - txid_current()) & 4294967295)) << 18;
 
-CREATE OR REPLACE FUNCTION sluice_internal.hash_of(entry text)
-RETURNS bigint LANGUAGE sql
-RETURN hashtextextended(entry COLLATE "C", txid_current());
-
-CREATE OR REPLACE FUNCTION sluice_internal.is_last(entry text)
+CREATE OR REPLACE FUNCTION sluice_internal.is_last(entry bigint)
 RETURNS boolean LANGUAGE sql
-RETURN currval('sluice_internal.last_entry') = sluice_internal.hash_of(entry);
+RETURN currval('sluice_internal.last_entry') = entry;
 
 -- The entry is set last: an interruption must not leave it beside an earlier write that still stands.
-CREATE OR REPLACE FUNCTION sluice_internal.remember(entry text, write bigint)
+CREATE OR REPLACE FUNCTION sluice_internal.remember(entry bigint, write bigint)
 RETURNS bigint LANGUAGE sql
-RETURN CASE WHEN setval('sluice_internal.last_write', write) <> 0
-            THEN setval('sluice_internal.last_entry', sluice_internal.hash_of(entry)) END;
+RETURN CASE WHEN setval('sluice_internal.last_write', write) IS NOT NULL
+            THEN setval('sluice_internal.last_entry', entry) END;
+
+CREATE OR REPLACE FUNCTION sluice_internal.hash_of(marks text)
+RETURNS bigint LANGUAGE sql
+RETURN hashtextextended(marks COLLATE "C", txid_current());
 
 -- The setting `pgsluice.marked` spares a huge write most of the trigger. As in '<3><5> 812', it lists the tables that
 -- have queued a marker and so need queue no more, and the (sub)transaction of the last. Any role can set it, so it
@@ -66,12 +69,12 @@ DECLARE
     writer xid;
 BEGIN
     BEGIN
-        write := sluice_internal.live_write();
+        write := CASE WHEN sluice_internal.is_live(sluice_internal.last_write()) THEN sluice_internal.last_write() END;
         -- A subscription's worker has undone the setting.
-        IF (starts_with(marks, '<') AND sluice_internal.is_last(marks)) IS NOT TRUE THEN
+        IF (starts_with(marks, '<') AND sluice_internal.is_last(sluice_internal.hash_of(marks))) IS NOT TRUE THEN
             marks := mark || ' ' || (write >> 18);
         END IF;
-        marks := CASE WHEN write IS NOT NULL AND sluice_internal.is_last(marks) THEN marks END;
+        marks := CASE WHEN write IS NOT NULL AND sluice_internal.is_last(sluice_internal.hash_of(marks)) THEN marks END;
     EXCEPTION WHEN OTHERS THEN
         marks := NULL;
     END;
@@ -81,14 +84,14 @@ BEGIN
                 RAISE program_limit_exceeded;
             END IF;
             INSERT INTO sluice_internal.inbox (relation) VALUES (changed_table) RETURNING xmin INTO writer;
-            write := sluice_internal.write_of(writer, coalesce(sluice_internal.rows_counted(write), 0) + 100);
+            write := sluice_internal.write_of(writer) + coalesce(sluice_internal.rows_counted(write), 0) + 100;
         EXCEPTION WHEN OTHERS THEN
             PERFORM setval('sluice_internal.skipped', txid_current());
-            write := sluice_internal.write_of(xid(pg_current_xact_id()), 250000);
+            write := sluice_internal.write_of(xid(pg_current_xact_id())) + 250000;
         END;
         marks := concat(split_part(marks, ' ', 1), mark, ' ', write >> 18);
     END IF;
-    PERFORM sluice_internal.remember(marks, write), set_config('pgsluice.marked', marks, true);
+    PERFORM sluice_internal.remember(sluice_internal.hash_of(marks), write), set_config('pgsluice.marked', marks, true);
 END $$;
 
 -- Each key in the inbox, with the jobs that need it. NULL is a marker. Jobs with the same needs share the work.

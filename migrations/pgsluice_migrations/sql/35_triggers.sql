@@ -8,13 +8,15 @@
 --
 -- It runs with its owner's rights under the writer's search path, since setting a path for each row would double
 -- the time of a bulk load. So EVERY function, operator, type and collation in it must name its schema.
+-- PL/pgSQL sets up an expression anew in each transaction that reaches it, so the common ways have short ones.
 CREATE OR REPLACE FUNCTION sluice_internal.trigger_code(c sluice_internal.capture, key_columns text[], reads text[])
 RETURNS text LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $function$
     SELECT format($code$
 DECLARE
     changed pg_catalog.text[];
     keys pg_catalog.text[];
-    entry pg_catalog.text;
+    seed pg_catalog.int8;
+    entry pg_catalog.int8;
     write pg_catalog.int8;
     writer pg_catalog.xid;
     is_new_session pg_catalog.bool;
@@ -27,26 +29,33 @@ BEGIN
     END IF;
     -- No error of ours may reach the writer, such as one for a renamed column or a revoked right.
     LOOP BEGIN
-        IF TG_OP OPERATOR(pg_catalog.=) 'UPDATE' THEN
+        IF TG_OP OPERATOR(pg_catalog.=) 'INSERT' THEN
+            keys := %6$s;
+        ELSIF TG_OP OPERATOR(pg_catalog.=) 'DELETE' THEN
+            keys := %2$s;
+        ELSIF TG_OP OPERATOR(pg_catalog.=) 'UPDATE' THEN
             changed := pg_catalog.array_remove(ARRAY[%1$s]::pg_catalog.text[], NULL);
             IF changed OPERATOR(pg_catalog.=) '{}' THEN
                 RETURN NULL;
             END IF;
+            keys := pg_catalog.array_cat(CASE WHEN changed OPERATOR(pg_catalog.&&) %3$L THEN %2$s END, %6$s);
+            seed := sluice_internal.hash_with('%5$s', changed);
         END IF;
-        entry := pg_catalog.concat('%4$s', TG_LEVEL, changed%5$s);
-        write := CASE WHEN is_new_session IS NULL THEN sluice_internal.live_write() END;
+        entry := sluice_internal.hash_with(coalesce(seed, '%5$s'), keys);
+        write := CASE WHEN is_new_session IS NULL THEN sluice_internal.last_write() END;
         -- An insert within this block takes a subtransaction id, and thousands of those would slow every reader.
         -- So only the first is made here. Its lock then keeps the inbox as it is, but for rights.
-        IF write IS NULL THEN
-            EXIT WHEN NOT sluice_internal.admits(entry);
-            INSERT INTO sluice_internal.inbox VALUES (TG_RELID, changed, %3$L, %2$s) RETURNING xmin INTO writer;
-            write := sluice_internal.remember(entry, sluice_internal.write_of(writer, 0));
+        IF NOT sluice_internal.is_live(write) THEN
+            EXIT WHEN NOT sluice_internal.admits(keys);
+            INSERT INTO sluice_internal.inbox VALUES (TG_RELID, changed, %3$L, keys) RETURNING xmin INTO writer;
+            write := sluice_internal.remember(entry, sluice_internal.write_of(writer));
             RETURN NULL;
-        ELSIF sluice_internal.is_repeat(entry, write) THEN
+        ELSIF sluice_internal.rows_counted(write) OPERATOR(pg_catalog.=) 0 AND sluice_internal.is_last(entry) THEN
+            RETURN NULL;
+        ELSIF sluice_internal.is_last(entry) AND sluice_internal.count_row(write) THEN
             RETURN NULL;
         END IF;
-        keys := %2$s;
-        is_safe := sluice_internal.admits_more(entry, write);
+        is_safe := sluice_internal.admits_more(keys, write);
         EXIT;
     EXCEPTION WHEN OTHERS THEN
         EXIT WHEN is_new_session OR SQLSTATE OPERATOR(pg_catalog.<>) '55000';  -- `currval` has no value yet
@@ -54,8 +63,8 @@ BEGIN
     END; END LOOP;
     IF is_safe THEN
         INSERT INTO sluice_internal.inbox VALUES (TG_RELID, changed, %3$L, keys) RETURNING xmin INTO writer;
-        write := sluice_internal.remember(
-            entry, sluice_internal.write_of(writer, sluice_internal.rows_counted(write) OPERATOR(pg_catalog.+) 1));
+        write := sluice_internal.remember(entry, sluice_internal.write_of(writer)
+            OPERATOR(pg_catalog.+) sluice_internal.rows_counted(write) OPERATOR(pg_catalog.+) 1);
         RETURN NULL;
     END IF;
     BEGIN
@@ -70,13 +79,9 @@ END$code$,
         (SELECT string_agg(format(
             'CASE WHEN pg_catalog.record_image_ne(ROW(OLD.%1$I), ROW(NEW.%1$I)) THEN %1$L END', name), ', ')
          FROM unnest(reads) name),
-        CASE WHEN key_columns IS NULL THEN 'NULL' ELSE format(
-            'CASE WHEN TG_OP OPERATOR(pg_catalog.=) ''TRUNCATE'' THEN NULL '
-            'WHEN TG_OP OPERATOR(pg_catalog.=) ''DELETE'' THEN ARRAY[[%1$s]] '
-            'WHEN changed OPERATOR(pg_catalog.&&) %3$L THEN ARRAY[[%1$s], [%2$s]] ELSE ARRAY[[%2$s]] END',
-            string_agg(old, ', ' ORDER BY attnum), string_agg(new, ', ' ORDER BY attnum), key_columns) END,
-        key_columns, c.id,
-        string_agg(format(', pg_catalog.quote_nullable(%s), pg_catalog.quote_nullable(%s)', old, new), ''))
+        coalesce('ARRAY[[' || string_agg(old, ', ' ORDER BY attnum) || ']]', 'NULL::pg_catalog.text[]'),
+        key_columns, c.id, hashint4extended(c.id, 0),
+        coalesce('ARRAY[[' || string_agg(new, ', ' ORDER BY attnum) || ']]', 'NULL::pg_catalog.text[]'))
     FROM pg_attribute JOIN pg_type t ON t.oid = atttypid,
     -- JSON writes dates in ISO form, whatever the writer's DateStyle.
     concat(CASE typcategory WHEN 'D' THEN 'pg_catalog.json_extract_path_text(pg_catalog.to_json(%s.%I), VARIADIC ''{}'')'
@@ -85,23 +90,27 @@ END$code$,
     WHERE attrelid = c.relation AND attname = ANY (key_columns)
 $function$;
 
--- These three have no SET, so that they are inlined. Their names were looked up when they were made.
-CREATE OR REPLACE FUNCTION sluice_internal.admits(entry text)
-RETURNS boolean LANGUAGE sql
-RETURN octet_length(entry) <= 4000 AND sluice_internal.inbox_has_room();
+-- These have no SET, so that they are inlined. Their names were looked up when they were made.
+-- The hash of an array of NULLs doesn't depend on its seed.
+CREATE OR REPLACE FUNCTION sluice_internal.hash_with(seed bigint, texts text[])
+RETURNS bigint LANGUAGE sql
+RETURN seed # coalesce(hash_array_extended(texts COLLATE "C", seed), 0);
 
-CREATE OR REPLACE FUNCTION sluice_internal.admits_more(entry text, write bigint)
+CREATE OR REPLACE FUNCTION sluice_internal.admits(keys text[])
 RETURNS boolean LANGUAGE sql
-RETURN sluice_internal.rows_counted(write) + 1 < 100000 AND sluice_internal.admits(entry)
+RETURN coalesce(pg_column_size(keys), 0) <= 4000 AND sluice_internal.inbox_has_room();
+
+CREATE OR REPLACE FUNCTION sluice_internal.admits_more(keys text[], write bigint)
+RETURNS boolean LANGUAGE sql
+RETURN sluice_internal.rows_counted(write) + 1 < 100000 AND sluice_internal.admits(keys)
     AND has_table_privilege('sluice_internal.inbox'::regclass, 'INSERT')
     AND has_table_privilege('sluice_internal.inbox'::regclass, 'SELECT')
     AND has_sequence_privilege('sluice_internal.last_write'::regclass, 'UPDATE')
     AND has_sequence_privilege('sluice_internal.last_entry'::regclass, 'UPDATE');
 
-CREATE OR REPLACE FUNCTION sluice_internal.is_repeat(entry text, write bigint)
+CREATE OR REPLACE FUNCTION sluice_internal.count_row(write bigint)
 RETURNS boolean LANGUAGE sql
-RETURN sluice_internal.is_last(entry) AND (sluice_internal.rows_counted(write) = 0
-    OR sluice_internal.rows_counted(write) + 1 < 100000 AND setval('sluice_internal.last_write', write + 1) <> 0);
+RETURN sluice_internal.rows_counted(write) + 1 < 100000 AND setval('sluice_internal.last_write', write + 1) IS NOT NULL;
 
 -- A digest of all that a table's capture needs in order to miss nothing. The xmin of a catalog row changes whenever
 -- the row does, so this also notices a trigger switched off and on again, or a right revoked and given back.
