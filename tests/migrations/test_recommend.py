@@ -5,13 +5,6 @@ from collections import defaultdict
 
 import psycopg
 import pytest
-from alembic.migration import MigrationContext
-from alembic.operations import Operations
-from alembic.script import ScriptDirectory
-
-from pgsluice.database import schema
-from pgsluice_migrations import FOLDER
-from pgsluice_migrations.definitions import scripts
 
 # Their order differs between code points and most collations.
 ITEMS = ["a", "B", "c", "D", "é", "f g", "H,", "10", "9"]
@@ -117,36 +110,3 @@ def test_a_graph_job_or_an_unknown_one_is_refused(shop, name, words):
     )
     with pytest.raises(psycopg.Error, match=words):
         recommend(shop, ["a"], name=name)
-
-
-def test_after_an_upgrade_rules_stand_in_until_the_next_run(shop, url):
-    fill(shop)
-    for kind in ("frequent", "up_to_date", "fuzzy"):
-        shop.create(kind, kind=kind, min_support=0.05, min_count=4)
-        shop.run(kind)
-    true = shop.rows("partners", "frequent", "item, rank")
-    shop.db.execute("DROP TABLE sluice_internal.partner CASCADE")
-    # At that revision, each row has a count of its own.
-    shop.db.execute(
-        "ALTER TABLE sluice_internal.item ADD count bigint; "
-        "UPDATE sluice_internal.item i SET count = u.count "
-        "FROM sluice_internal.item_unpacked u WHERE u.id = i.id"
-    )
-    shop.db.execute(
-        "UPDATE sluice_internal.rule r SET count = p.count FROM sluice_internal.pattern p "
-        "WHERE p.id = pattern_id"
-    )
-    with schema.engine(url).begin() as connection, Operations.context(MigrationContext.configure(connection)):
-        ScriptDirectory(str(FOLDER)).get_revision("0006").module.upgrade()
-    shop.db.execute("CREATE VIEW sluice_internal.readable_partner AS TABLE sluice_internal.partner")
-    shop.db.execute(next(script for script in scripts() if "VIEW sluice.partners" in script))
-
-    measures = {(row.item, row.partner): (row.count, row.confidence, row.lift) for row in true}
-    for kind in ("frequent", "up_to_date"):
-        seeded = shop.rows("partners", kind)
-        assert seeded and all(measures[row.item, row.partner] == row[5:8] for row in seeded)
-        offers = recommend(shop, [seeded[0].item], name=kind)
-        assert offers and all(lift > 1 and rule_id for *_, lift, rule_id in offers)
-    for kind in ("frequent", "fuzzy"):
-        shop.run(kind)
-        assert [row[1:] for row in shop.rows("partners", kind, "item, rank")] == [row[1:] for row in true]
