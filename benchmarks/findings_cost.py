@@ -17,7 +17,7 @@ from pgsluice_miners.baskets.lines import Lines
 from pgsluice_miners.core import Array, Strings
 from pgsluice_miners.findings import find_changes
 from pgsluice_miners.incremental.miner import BasketMiner
-from pgsluice_miners.options.settings import Thresholds, TreeOptions
+from pgsluice_miners.options.settings import MinerOptions, Thresholds
 
 KINDS = ("frequent", "fuzzy")
 ROUNDS, ADDED, DELETED, ITEMS = 3, 100, 20, 100_000
@@ -31,7 +31,7 @@ class Job:
         names, amounts = Strings.of(map(str, range(items.max() + 1))), Strings.of(map(str, QUANTITIES))
         quantities = amounts.take(self._random.integers(len(QUANTITIES), size=len(items)))
         self._lines = Lines(Strings.of_numbers(baskets), names.take(items), quantities, baskets)
-        self.miner, self._given = BasketMiner(TreeOptions.of(kind)), Thresholds.of(kind, min_support=SUPPORT)
+        self.miner, self._given = BasketMiner(MinerOptions.of(kind)), Thresholds.of(kind, min_support=SUPPORT)
         self._next = 0
         self._add(baskets[-1] - ROUNDS * ADDED, baskets[:0])
 

@@ -21,7 +21,7 @@ from pgsluice_miners.baskets.lines import Lines
 from pgsluice_miners.core import Array, Strings
 from pgsluice_miners.counts.results import ALWAYS
 from pgsluice_miners.incremental.miner import BasketMiner
-from pgsluice_miners.options.settings import Thresholds, TreeOptions
+from pgsluice_miners.options.settings import MinerOptions, Thresholds
 from pgsluice_miners.trees.tree import tree_of
 
 # Evenly spread over the same quantities, so that only the number of terms differs.
@@ -54,9 +54,9 @@ def papers_nodes(nodes: Array) -> int:
 
 def measure(lines: Lines, count: int, strongest: bool) -> list[Point]:
     options = {"terms": list("abcde"[:count]), "peaks": PEAKS[count], "strongest_only": strongest}
-    miner = BasketMiner(TreeOptions.of("fuzzy", algorithm="tree", **options), margins=None)
+    miner = BasketMiner(MinerOptions.of("fuzzy", algorithm="tree", **options), margins=None)
     miner.replace(Strings.of([]), [lines])
-    index, points = Index.of(miner.paths(None, ALWAYS)), []
+    index, points = Index.of(miner.listed_from(None, ALWAYS)), []
     for support in SUPPORTS:
         search = miner.search(Thresholds.of("fuzzy", min_support=support))
         grow = partial(search.grow, index, minima := search.minima(index))

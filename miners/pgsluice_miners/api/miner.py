@@ -14,7 +14,7 @@ from pgsluice_miners.core import Array, Strings
 from pgsluice_miners.errors import MiningError
 from pgsluice_miners.incremental.miner import BasketMiner
 from pgsluice_miners.incremental.shard import Shard
-from pgsluice_miners.options.settings import Thresholds, TreeOptions
+from pgsluice_miners.options.settings import MinerOptions, Thresholds
 
 _NOTHING = np.zeros((0, 2), object)
 
@@ -35,7 +35,7 @@ class Miner:
     def __init__(
         self, kind: str = "frequent", *, max_age: Any = None, algorithm: str | None = None, **options: Any
     ) -> None:
-        self._miner = BasketMiner(TreeOptions.of(kind, algorithm=algorithm, **options))
+        self._miner = BasketMiner(MinerOptions.of(kind, algorithm=algorithm, **options))
         self._given = Thresholds.of(kind, **options)
         self._window = window_of_places(max_age)
         # By key: how many baskets came before it, which is also its time.

@@ -16,7 +16,7 @@ from pgsluice_miners.counts.results import NEVER, Results, Window
 from pgsluice_miners.errors import MiningError
 from pgsluice_miners.incremental.miner import BasketMiner
 from pgsluice_miners.incremental.shard import Shard
-from pgsluice_miners.options.settings import Thresholds, TreeOptions
+from pgsluice_miners.options.settings import MinerOptions, Thresholds
 from pgsluice_miners.options.shape import Shape
 
 Names = str | Sequence[str] | None
@@ -51,7 +51,7 @@ def mine(
     if item_names is None and (frame := as_frame(baskets)) is not None:
         return mine_frame(frame, kind=kind, cells=cells, max_age=max_age, algorithm=algorithm, **options)
     lines, window = lines_of(baskets, cells, item_names), window_of_places(max_age)
-    if not (TreeOptions.of(kind, **options).kind.timed or window):
+    if not (MinerOptions.of(kind, **options).kind.timed or window):
         lines = lines._replace(times=None)
     miner, results = mine_lines(lines, kind, Shape(), window, algorithm, **options)
     return mined_of(miner, results, Thresholds.of(kind, **options), int)
@@ -85,7 +85,7 @@ def mine_frame(
     own = basket_column, item_column, quantity_column, time_column
     roles = Roles(*map(_listed, (*own, category_column, attribute_column, value_column, segment_column)))
     lines, shape, window, to_time = read_frame(
-        table, roles, TreeOptions.of(kind, **options).kind, cells, max_age
+        table, roles, MinerOptions.of(kind, **options).kind, cells, max_age
     )
     miner, results = mine_lines(lines, kind, shape, window, algorithm, **options)
     return mined_of(miner, results, Thresholds.of(kind, **options), to_time)
@@ -107,7 +107,7 @@ def mine_lines(
     **options: Any,
 ) -> tuple[BasketMiner, Results]:
     """A miner that holds these lines, and its results as arrays."""
-    miner = BasketMiner(TreeOptions.of(kind, shape, algorithm, **options), margins=None)
+    miner = BasketMiner(MinerOptions.of(kind, shape, algorithm, **options), margins=None)
     if miner.book and lines.quantities is None and not shape.numbers:
         raise MiningError(f"{kind} needs a quantity_column, or a number in attribute_column")
     miner.shards.each(Shard.stage, None, [lines])

@@ -11,7 +11,7 @@ from pgsluice_miners.baskets.values import VALUE
 from pgsluice_miners.core import Array, Ragged, offsets_of, spans
 
 
-class Paths(NamedTuple):
+class BasketList(NamedTuple):
     """Some baskets, as they pass from a shard to whoever follows its changes."""
 
     times: Array
@@ -20,23 +20,25 @@ class Paths(NamedTuple):
     values: Array  # beside the members; empty unless the job has values
 
     @classmethod
-    def joined(cls, parts: Sequence["Paths"]) -> "Paths":
-        parts = [part for part in parts if len(part.times)] or [NO_PATHS]
+    def joined(cls, parts: Sequence["BasketList"]) -> "BasketList":
+        parts = [part for part in parts if len(part.times)] or [EMPTY_LIST]
         if len(parts) == 1:
             return parts[0]
         times, segments, rows, values = zip(*parts, strict=True)
         members = Ragged.stacked(rows)._replace(degrees=np.concatenate([each.degrees for each in rows]))
         return cls(np.concatenate(times), np.concatenate(segments), members, np.concatenate(values))
 
-    def take(self, picks: Array) -> "Paths":
+    def take(self, picks: Array) -> "BasketList":
         offsets, members, degrees = self.members
         lengths = offsets[picks + 1] - offsets[picks]
         places = spans(offsets[picks], lengths)
         rows = Ragged(offsets_of(lengths), members[places], degrees[places])
-        return Paths(self.times[picks], self.segments[picks], rows, self.values[places[: len(self.values)]])
+        return BasketList(
+            self.times[picks], self.segments[picks], rows, self.values[places[: len(self.values)]]
+        )
 
 
-NO_PATHS = Paths(np.zeros(0, np.int64), np.zeros(0, np.int32), Ragged.of_lists([]), np.zeros(0, VALUE))
+EMPTY_LIST = BasketList(np.zeros(0, np.int64), np.zeros(0, np.int32), Ragged.of_lists([]), np.zeros(0, VALUE))
 
 
 class Values(NamedTuple):
@@ -57,10 +59,12 @@ class Index:
     values: Values | None = None
 
     @classmethod
-    def of(cls, paths: Paths) -> "Index":
-        order, (offsets, members, _) = np.argsort(paths.times, kind="stable"), paths.members
-        values = Values(offsets[order], paths.members.lengths[order].astype(np.int32), members, paths.values)
-        return cls(paths.times[order], paths.members.transposed(paths.members.width, order), values)
+    def of(cls, baskets: BasketList) -> "Index":
+        order, (offsets, members, _) = np.argsort(baskets.times, kind="stable"), baskets.members
+        values = Values(
+            offsets[order], baskets.members.lengths[order].astype(np.int32), members, baskets.values
+        )
+        return cls(baskets.times[order], baskets.members.transposed(baskets.members.width, order), values)
 
     def __len__(self) -> int:
         return len(self.times)

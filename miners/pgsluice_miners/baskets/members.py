@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pgsluice_miners.core import Array, Dictionary, Ragged, Strings, distinct
-from pgsluice_miners.options.settings import TreeOptions
+from pgsluice_miners.options.settings import MinerOptions
 from pgsluice_miners.options.shape import CATEGORY, ITEM, JOINT
 
 
@@ -37,7 +37,7 @@ class Numbering(NamedTuple):
 class Members:
     """An *item* here is any of the three. Its key is its name, folded if the job folds items.
 
-    >>> members = Members(TreeOptions.of("frequent", fold_items=True))
+    >>> members = Members(MinerOptions.of("frequent", fold_items=True))
     >>> members.add_item_paths(Strings.of(["Tea", "tea ", "jam"])).tolist()
     [0, 1, 2]
     >>> members.follow(np.array([1, 5, 2]))
@@ -45,7 +45,7 @@ class Members:
     (['tea ', 'jam'], {'Tea': 'tea '})
     """
 
-    def __init__(self, options: TreeOptions) -> None:
+    def __init__(self, options: MinerOptions) -> None:
         self._options, self._excluded = options, set(map(options.key_of, options.exclude_items))
         self._items, self.item_paths, self.segments = Dictionary(), Dictionary(), Dictionary()
         # By item. `names` is what results show.

@@ -15,7 +15,7 @@ from pgsluice_miners.baskets.returns import Returned
 from pgsluice_miners.baskets.values import VALUE, sum_by, values_of
 from pgsluice_miners.core import Array, Dictionary, Ragged, Strings, kernel, offsets_of, with_room
 from pgsluice_miners.core.arrays import narrowed
-from pgsluice_miners.options.settings import TreeOptions
+from pgsluice_miners.options.settings import MinerOptions
 from pgsluice_miners.options.shape import ITEM, MEASURE
 
 _DTYPES: dict[str, DTypeLike] = {"times": np.int64, "values": VALUE}
@@ -39,7 +39,7 @@ class LineReader:
     # Lines without a key are counted under basket id 0. Its key is neither text nor a number.
     _NO_KEY = Strings.packed(np.array([0xFF], np.uint8), np.array([1]))
 
-    def __init__(self, options: TreeOptions) -> None:
+    def __init__(self, options: MinerOptions) -> None:
         self._options = options
         self.keys, self.quantities = Dictionary(self._NO_KEY), Quantities()
         self.ignored = np.zeros((0, len(PARTS)), np.int32)  # lines, by basket id (up to some) and cause
@@ -242,7 +242,7 @@ class LineReader:
         return sums
 
 
-def sizes_of(baskets: Ragged, roles: Array, options: TreeOptions) -> Array:
+def sizes_of(baskets: Ragged, roles: Array, options: MinerOptions) -> Array:
     """How many true items each basket has."""
     if not (options.shape.categories or options.shape.attributes):
         return baskets.lengths

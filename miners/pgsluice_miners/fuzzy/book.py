@@ -9,7 +9,7 @@ from pgsluice_miners.baskets.members import Members
 from pgsluice_miners.core import Array, Dictionary, Strings, distinct, with_room
 from pgsluice_miners.core.arrays import renumbering
 from pgsluice_miners.fuzzy import terms
-from pgsluice_miners.options.settings import Scale, TreeOptions
+from pgsluice_miners.options.settings import MinerOptions, Scale
 from pgsluice_miners.options.shape import ATTRIBUTE
 
 NO_SCALE = -1
@@ -29,7 +29,7 @@ class TermTable(NamedTuple):
 class TermBook:
     """A member is an item with a term's name, so it keeps its number when the peaks move."""
 
-    def __init__(self, options: TreeOptions) -> None:
+    def __init__(self, options: MinerOptions) -> None:
         self._options = options
         self.unit = terms.UNIT if options.alpha_cut is None else 1
         self.fixed: dict[str, Scale] = {}  # by the item's key

@@ -1,4 +1,4 @@
-"""Turning one shard's baskets of quantities into paths of terms."""
+"""Turning one shard's baskets of quantities into baskets of terms."""
 
 import numpy as np
 
@@ -9,14 +9,14 @@ from pgsluice_miners.core.arrays import batches, narrowest
 from pgsluice_miners.fuzzy.book import TermBook, widened
 from pgsluice_miners.fuzzy.entries import Entries
 from pgsluice_miners.fuzzy.terms import Cases
-from pgsluice_miners.options.settings import TreeOptions
+from pgsluice_miners.options.settings import MinerOptions
 
 # Entries graded at once, which bounds the memory of a build.
 _BATCH = 1 << 18
 
 
 class Grader:
-    def __init__(self, options: TreeOptions, quantities: Quantities) -> None:
+    def __init__(self, options: MinerOptions, quantities: Quantities) -> None:
         self._keeps_one, self._quantities = options.strongest_only, quantities
         self.entries, self.book = Entries(), TermBook(options)
         # By item and position: the term's count, which decides the strongest.
@@ -44,7 +44,7 @@ class Grader:
         self._weigh(held, quantities, 1)
         return self._weights[:items]
 
-    def paths(self, baskets: Baskets) -> Ragged:
+    def members(self, baskets: Baskets) -> Ragged:
         """The members of these baskets, with their degrees."""
         book, (_, contents, quantities) = self.book, baskets
         # An entry has two terms at most. Pages that aren't written take no memory.
@@ -78,15 +78,15 @@ class Grader:
 
 @lean_kernel
 def _write_terms(
-    baskets: Ragged, grades: tuple[Array, Array, Array], terms: tuple[Array, Array], paths: Ragged
+    baskets: Ragged, grades: tuple[Array, Array, Array], terms: tuple[Array, Array], out: Ragged
 ) -> None:
-    """Append each basket's terms to `paths`. If any are named as the strongest, only those."""
-    (cases, positions, degrees), (member_at, strongest), used = grades, terms, paths.offsets[0]
+    """Append each basket's terms to `out`. If any are named as the strongest, only those."""
+    (cases, positions, degrees), (member_at, strongest), used = grades, terms, out.offsets[0]
     for basket in range(len(baskets.offsets) - 1):
         for entry in range(baskets.offsets[basket], baskets.offsets[basket + 1]):
             item, case = baskets.values[entry], cases[entry]
             for side in range(2):
                 position, degree = positions[case, side], degrees[case, side]
-                paths.values[used], paths.degrees[used] = member_at[item, position], degree
+                out.values[used], out.degrees[used] = member_at[item, position], degree
                 used += (degree > 0) & (len(strongest) == 0 or position == strongest[item])
-        paths.offsets[basket + 1] = used
+        out.offsets[basket + 1] = used

@@ -8,8 +8,8 @@ An update thus costs a count of the candidates that the changed baskets hold, an
 
 >>> from pgsluice_miners.api import lines_of
 >>> from pgsluice_miners.core import Strings
->>> from pgsluice_miners.incremental.miner import BasketMiner, Thresholds, TreeOptions
->>> miner, thresholds = BasketMiner(TreeOptions.of("frequent")), Thresholds.of("frequent", min_support=0.2)
+>>> from pgsluice_miners.incremental.miner import BasketMiner, Thresholds, MinerOptions
+>>> miner, thresholds = BasketMiner(MinerOptions.of("frequent")), Thresholds.of("frequent", min_support=0.2)
 >>> miner.replace(Strings.of([]), [lines_of([["tea"]] * 200)]), miner.mine(thresholds).mined_whole
 (200, True)
 >>> miner.replace(Strings.of_numbers(np.array([7])), []), miner.mine(thresholds).mined_whole
@@ -23,7 +23,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pgsluice_miners.baskets.batch import NONE
-from pgsluice_miners.baskets.index import NO_PATHS, Index, Paths
+from pgsluice_miners.baskets.index import EMPTY_LIST, BasketList, Index
 from pgsluice_miners.core import Array, stack_rows, with_room
 from pgsluice_miners.counts.constraints import items_of_pairs
 from pgsluice_miners.counts.results import ALWAYS, Patterns
@@ -76,17 +76,20 @@ class Candidates:
         self._counts = Starts(near.counts, near.counts.copy(), near.since, near.last, np.zeros(len(near)))
         # By candidate: how many baskets must have been added before its lifetime can be too long for it.
         self._safe_until = np.full(len(near), np.inf)
-        self._added, self._removed, self._held, self._whole_minimum = NO_PATHS, 0, NONE, 0
+        self._added, self._removed, self._held, self._whole_minimum = EMPTY_LIST, 0, NONE, 0
         # The excluded pairs that may have kept itemsets out. With targets, the candidates don't tell which.
         pairs, items = items_of_pairs(search.constraints.excluded_codes()), search.items[near.rows[:, 0]]
         if search.constraints.targets is not None:
             items = search.items[np.flatnonzero(history.lengths >= needed - self._margin // unit)]
         self._pruned = pairs[np.isin(pairs, items).all(axis=1)]
 
-    def apply(self, removed: Index, added: Index, added_paths: Paths) -> None:
+    def apply(self, removed: Index, added: Index, added_baskets: BasketList) -> None:
         """Follow one change: the baskets as they were, and as they now are."""
         counts = self._counts
-        self._added, self._removed = Paths.joined([self._added, added_paths]), self._removed + len(removed)
+        self._added, self._removed = (
+            BasketList.joined([self._added, added_baskets]),
+            self._removed + len(removed),
+        )
         if self._made_for.timed and len(removed):
             counts.gap[:] -= float(self._made_for.minimum.rate) * len(removed)
         slots = self._trie.perhaps_in(removed, added)

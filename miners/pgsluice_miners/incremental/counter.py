@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgsluice_miners.baskets.index import Index, Paths
+from pgsluice_miners.baskets.index import BasketList, Index
 from pgsluice_miners.baskets.reader import sizes_of
 from pgsluice_miners.core import Array, Ragged, sort_rows
 from pgsluice_miners.core.arrays import added_up
@@ -145,12 +145,12 @@ class _Numbers(NamedTuple):
         )
 
 
-def _counter_of(store: BasketStore, numbers: _Numbers, paths: Paths) -> IndexCounter:
-    paths = paths.take(np.argsort(paths.times, kind="stable"))
-    held = paths.members
+def _counter_of(store: BasketStore, numbers: _Numbers, baskets: BasketList) -> IndexCounter:
+    baskets = baskets.take(np.argsort(baskets.times, kind="stable"))
+    held = baskets.members
     items = Ragged.of_pairs(held.owners(), store.member_items[held.values], held.height)
     sizes = sizes_of(items, store.members.roles, store.options)
-    return numbers.counter(Index.of(paths), sizes, paths.segments, items if store.book else None)
+    return numbers.counter(Index.of(baskets), sizes, baskets.segments, items if store.book else None)
 
 
 def _prepare(shard: Shard, numbers: _Numbers) -> tuple[Array, ...]:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from pgsluice_miners.baskets.index import NO_PATHS, Index, Paths
+from pgsluice_miners.baskets.index import EMPTY_LIST, BasketList, Index
 from pgsluice_miners.core import Array
 from pgsluice_miners.core.arrays import added_up, batches
 from pgsluice_miners.counts.results import ALWAYS
@@ -41,12 +41,12 @@ class History:
         self.parts, self._size, self.distinct_degrees = len(sizes), sum(sizes), sum(degrees) + 1
         self._times = times[0] if self.parts == 1 else np.sort(np.concatenate(times), kind="stable")
         self.lengths = added_up(lengths)  # of the members' lists, when the indexes were taken
-        self._added, self._removed, self._known = NO_PATHS, NO_PATHS, KnownOccurrences(_BUDGET)
+        self._added, self._removed, self._known = EMPTY_LIST, EMPTY_LIST, KnownOccurrences(_BUDGET)
 
     @classmethod
-    def of(cls, paths: Paths, timed: bool) -> "History":
+    def of(cls, baskets: BasketList, timed: bool) -> "History":
         """Of baskets that this process holds."""
-        index = Index.of(paths)
+        index = Index.of(baskets)
         return cls(lambda function, *arguments: [function(index, *arguments)], timed)
 
     def __len__(self) -> int:
@@ -56,10 +56,10 @@ class History:
     def changes(self) -> int:
         return len(self._added.times) + len(self._removed.times)
 
-    def apply(self, removed: Paths, added: Paths) -> None:
+    def apply(self, removed: BasketList, added: BasketList) -> None:
         self._removed, self._added = (
-            Paths.joined([self._removed, removed]),
-            Paths.joined([self._added, added]),
+            BasketList.joined([self._removed, removed]),
+            BasketList.joined([self._added, added]),
         )
         for name in ("_changed", "timeline"):
             vars(self).pop(name, None)
@@ -108,9 +108,9 @@ class History:
     @cached_property
     def _changed(self) -> list[tuple[Index, int]]:
         return [
-            (Index.of(paths), sign)
-            for paths, sign in ((self._added, 1), (self._removed, -1))
-            if len(paths.times)
+            (Index.of(baskets), sign)
+            for baskets, sign in ((self._added, 1), (self._removed, -1))
+            if len(baskets.times)
         ]
 
 

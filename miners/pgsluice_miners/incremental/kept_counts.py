@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgsluice_miners.baskets.index import Paths
+from pgsluice_miners.baskets.index import BasketList
 from pgsluice_miners.core import Array, Dictionary, Strings, distinct, stack_rows
 from pgsluice_miners.counts.counter import Counter, Strata
 from pgsluice_miners.counts.results import NEVER
@@ -48,7 +48,7 @@ class KeptCounts:
         self.forget()
 
     def forget(self) -> None:
-        self._changes: list[tuple[Paths, Paths]] = []
+        self._changes: list[tuple[BasketList, BasketList]] = []
         # By strata: the counts from before, and those asked for since, which will take their place.
         self._kept: dict[Strata, tuple[Dictionary, Array]] = {}
         self._asked: dict[Strata, list[tuple[Array, Array]]] = defaultdict(list)
@@ -56,18 +56,18 @@ class KeptCounts:
         self._scopes = Dictionary()
         self._changes_left = -1.0
 
-    def apply(self, removed: Paths, added: Paths) -> None:
+    def apply(self, removed: BasketList, added: BasketList) -> None:
         self._changes.append((removed, added))
         self._changes_left -= len(removed.times) + len(added.times)
         if self._changes_left < 0:
             self.forget()
 
-    def update(self, now: Totals, counter_of: Callable[[Paths], Counter]) -> None:
+    def update(self, now: Totals, counter_of: Callable[[BasketList], Counter]) -> None:
         """Before findings count again: update what they asked for last time, and drop the rest."""
         if self._changes_left < 0 or not np.array_equal(now.segments, self._totals.segments):
             self.forget()
             self._changes_left, self._newest = MOST_CHANGED * now.baskets, now.newest
-        changed = [counter_of(Paths.joined(side)) for side in zip(*self._changes, strict=True)]
+        changed = [counter_of(BasketList.joined(side)) for side in zip(*self._changes, strict=True)]
         scopes, self._kept = self._scopes.strings().data.view(np.int64).reshape(-1, 2), {}
         while self._asked:
             strata, parts = self._asked.popitem()

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from pgsluice_miners.baskets.index import Paths
+from pgsluice_miners.baskets.index import BasketList
 from pgsluice_miners.core import stack_rows
 from pgsluice_miners.counts.results import ALWAYS, Results, Window
 from pgsluice_miners.errors import TooManyResults
@@ -20,7 +20,7 @@ from pgsluice_miners.incremental.set_miner import SetMiner, Sizes
 from pgsluice_miners.incremental.shards import Shards
 from pgsluice_miners.incremental.store import BasketStore
 from pgsluice_miners.options.maintenance import Maintenance
-from pgsluice_miners.options.settings import Thresholds, TreeOptions
+from pgsluice_miners.options.settings import MinerOptions, Thresholds
 
 # A segment's patterns need this many baskets, whatever the job's own do.
 LEAST_IN_SEGMENT = Fraction(5)
@@ -35,7 +35,7 @@ class BasketMiner(BasketStore):
 
     def __init__(
         self,
-        options: TreeOptions,
+        options: MinerOptions,
         margins: Margins | None = Margins(),  # noqa: B008
         shards: Shards | None = None,
     ) -> None:
@@ -123,22 +123,22 @@ class BasketMiner(BasketStore):
             else _MOST_FOLLOWED
         )
 
-    def _follow(self, change: tuple[Paths, ...] | None) -> None:
+    def _follow(self, change: tuple[BasketList, ...] | None) -> None:
         if change is None:
             self._kept.forget()
             for miner in (self.whole, *self._segments.values()):
                 miner.forget()
-        elif any(len(paths.times) for paths in change):
+        elif any(len(baskets.times) for baskets in change):
             self.whole.apply(*change)
             self._kept.apply(*change)
-            touched = np.unique(np.concatenate([paths.segments for paths in change]))
+            touched = np.unique(np.concatenate([baskets.segments for baskets in change]))
             touched = touched[touched >= 0]
             for number, name in zip(
                 touched, self.members.segments.strings().take(touched).texts(), strict=True
             ):
                 if name in self._segments:
                     self._segments[name].apply(
-                        *(paths.take(np.flatnonzero(paths.segments == number)) for paths in change)
+                        *(baskets.take(np.flatnonzero(baskets.segments == number)) for baskets in change)
                     )
 
     def compact(self) -> None:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgsluice_miners.baskets.index import Index, Paths
+from pgsluice_miners.baskets.index import BasketList, Index
 from pgsluice_miners.baskets.values import as_floats
 from pgsluice_miners.core import Array, Dictionary, Strings, distinct, stack_rows
 from pgsluice_miners.counts.constraints import items_of_pairs
@@ -47,12 +47,14 @@ class _Followed:
         self.candidates: Candidates | None = None
         self._found: Patterns | None = None  # where there are no candidates
 
-    def apply(self, removed: Paths, added: Paths, indexes: Callable[[], tuple[Index, Index]]) -> None:
+    def apply(
+        self, removed: BasketList, added: BasketList, indexes: Callable[[], tuple[Index, Index]]
+    ) -> None:
         if self.history is None or self.candidates is None:
             self.history = None
         elif self.first > min(removed.times.min(initial=self.first), added.times.min(initial=self.first)):
             removed, added = (
-                paths.take(np.flatnonzero(paths.times >= self.first)) for paths in (removed, added)
+                baskets.take(np.flatnonzero(baskets.times >= self.first)) for baskets in (removed, added)
             )
             self.apply(removed, added, lambda: (Index.of(removed), Index.of(added)))
         else:
@@ -118,7 +120,7 @@ class SetMiner(SelfTuning[Sizes]):
         self._taken_from: object = None  # which of the two `take_changes` last answered from
         self._last: tuple[Thresholds, Search, Sizes] | None = None  # while no basket has changed
 
-    def apply(self, removed: Paths, added: Paths) -> None:
+    def apply(self, removed: BasketList, added: BasketList) -> None:
         """Follow one change: the baskets as they were, and as they now are."""
         indexes, self._last = (Index.of(removed), Index.of(added)), None
         for followed in (self._all, self._newest):
@@ -271,5 +273,7 @@ class SetMiner(SelfTuning[Sizes]):
         times = np.sort(np.append(base[-baskets - len(removed) :], added))[::-1]
         enough = np.flatnonzero(self._history().baskets_from(times) >= baskets)
         self._newest.first = int(times[enough[0]]) if len(enough) else ALWAYS
-        self._newest.history = History.of(self._store.paths(self.segment, self._newest.first), timed=True)
+        self._newest.history = History.of(
+            self._store.listed_from(self.segment, self._newest.first), timed=True
+        )
         return self._newest.history

@@ -12,7 +12,7 @@ import numpy as np
 
 from pgsluice_miners.baskets.batch import NO_BASKETS, NONE, Baskets, Batch
 from pgsluice_miners.baskets.census import Census
-from pgsluice_miners.baskets.index import Index, Paths, Values
+from pgsluice_miners.baskets.index import BasketList, Index, Values
 from pgsluice_miners.baskets.lines import PARTS, Lines
 from pgsluice_miners.baskets.members import NO_NAMES, Names, Numbering
 from pgsluice_miners.baskets.reader import LineReader, sizes_of
@@ -25,7 +25,7 @@ from pgsluice_miners.counts.results import ALWAYS, NEVER
 from pgsluice_miners.fuzzy.book import TermBook
 from pgsluice_miners.fuzzy.grader import Grader
 from pgsluice_miners.fuzzy.terms import Cases
-from pgsluice_miners.options.settings import TreeOptions
+from pgsluice_miners.options.settings import MinerOptions
 
 # In place of a segment's number: the baskets of all segments and of none.
 ALL = -2
@@ -61,7 +61,8 @@ NO_TALLY = Tally(
 
 class Written(NamedTuple):
     tally: Tally
-    change: tuple[Paths, Paths] | None  # the baskets as they were, and as they are; None if they are many
+    # The baskets as they were, and as they are; None if they are many.
+    change: tuple[BasketList, BasketList] | None
     regraded: int  # baskets that only got other terms
     is_wasteful: bool
 
@@ -76,7 +77,7 @@ def _pieces(ids: Array) -> list[Array]:
 
 
 class Shard:
-    def __init__(self, options: TreeOptions) -> None:
+    def __init__(self, options: MinerOptions) -> None:
         self.options, self.reader = options, LineReader(options)
         self.grader = Grader(options, self.reader.quantities) if options.kind.fuzzy else None
         self.batches: list[Batch] = []
@@ -90,7 +91,7 @@ class Shard:
         self._is_known = np.zeros(0, np.bool_)  # by id: whether it has lines that count, staged ones included
         self._start, self._coming, self._has_aside_news, self._dropped = ALWAYS, NO_BASKETS, False, 0
         # What has ceased to count since the last `write`, while it is no more than `_room` baskets.
-        self._removed: list[Paths] | None = []
+        self._removed: list[BasketList] | None = []
         self._room = 0
         # By segment: the ids by position, and the index, as they were at some moment.
         self.indexes: dict[int, tuple[Array, Index]] = {}
@@ -168,7 +169,7 @@ class Shard:
 
     def write(self, book: TermBook | None, moved: Array) -> Written:
         """Store the admitted baskets. If the terms have changed, `moved` says for which items."""
-        (ids, paths, _), grader = self._coming, self.grader
+        (ids, rows, _), grader = self._coming, self.grader
         self._count(ids, 1)
         others = ids[:0]
         if grader:
@@ -178,16 +179,16 @@ class Shard:
             others = np.unique(grader.entries.of_items(moved)[2]).astype(np.int64)
             others = others[self._place[others] == _COUNTED]
             self._remove(others)
-            paths = grader.paths(self._coming.joined(grader.entries.of_baskets(others)))
+            rows = grader.members(self._coming.joined(grader.entries.of_baskets(others)))
             ids = np.append(ids, others)
-            self._counted.put(ids, paths.lengths, paths.values, paths.degrees)
+            self._counted.put(ids, rows.lengths, rows.values, rows.degrees)
             self.tally.items[:] = resized(grader.entries.counts, len(self.tally.items))
         else:
-            self._counted.put(ids, paths.lengths, narrowed(paths.values))
-            np.add.at(self.tally.items, paths.values, 1)
-        self._coming, self._place[ids], self._width = NO_BASKETS, _COUNTED, max(self._width, paths.width)
+            self._counted.put(ids, rows.lengths, narrowed(rows.values))
+            np.add.at(self.tally.items, rows.values, 1)
+        self._coming, self._place[ids], self._width = NO_BASKETS, _COUNTED, max(self._width, rows.width)
         is_small = self._removed is not None and len(ids) <= self._room
-        change = (Paths.joined(self._removed or []), self.paths(ids)) if is_small else None
+        change = (BasketList.joined(self._removed or []), self.listed(ids)) if is_small else None
         self._removed, self.tally = [], self.tally._replace(ignored=self.reader.ignored_for)
         self.tally.left_out[2] = self.returns.baskets
         return Written(self.tally, change, len(others), self._is_wasteful())
@@ -196,7 +197,7 @@ class Shard:
         """Those of the baskets that count in a segment."""
         return np.flatnonzero(self._counts_in(segment, slice(len(self.reader.keys))))
 
-    def paths(self, ids: Array) -> Paths:
+    def listed(self, ids: Array) -> BasketList:
         """A basket's members are in no fixed order."""
         if self.options.shape.has_values:
             offsets, members, values = self._values.take(ids)
@@ -204,11 +205,11 @@ class Shard:
         else:
             rows, values = Ragged(*self._counted.take(ids)), np.zeros(0, VALUE)
         rows = self._with_degrees(rows._replace(values=rows.values.astype(np.int32, copy=False)))
-        return Paths(self.census.times[ids], self.segments[ids], rows, values)
+        return BasketList(self.census.times[ids], self.segments[ids], rows, values)
 
-    def paths_from(self, segment: int, first: int) -> Paths:
+    def listed_from(self, segment: int, first: int) -> BasketList:
         ids = self.census.between(first, NEVER)
-        return self.paths(ids[self._counts_in(segment, ids)])
+        return self.listed(ids[self._counts_in(segment, ids)])
 
     def take_index(self, segment: int) -> None:
         self.indexes.pop(segment, None)
@@ -365,7 +366,7 @@ class Shard:
         if len(ids):
             self._room -= len(ids)
             self._removed = (
-                None if self._removed is None or self._room < 0 else [*self._removed, self.paths(ids)]
+                None if self._removed is None or self._room < 0 else [*self._removed, self.listed(ids)]
             )
             self._dropped += int(self.census.sizes[ids].sum()) + len(ids)
             self._counted.drop(ids)

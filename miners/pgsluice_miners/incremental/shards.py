@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from pgsluice_miners.incremental.shard import Shard
-from pgsluice_miners.options.settings import TreeOptions
+from pgsluice_miners.options.settings import MinerOptions
 
 T = TypeVar("T")
 
@@ -15,7 +15,7 @@ class Shards:
     So a function must be one that can be pickled, as must its arguments.
     """
 
-    def __init__(self, options: TreeOptions, count: int = 1) -> None:
+    def __init__(self, options: MinerOptions, count: int = 1) -> None:
         self.count, self._shards = count, [Shard(options) for _ in range(count)]
 
     def map(self, function: Callable[..., T], arguments: Mapping[int, Sequence[Any]]) -> list[T]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pgsluice_miners.baskets.census import Census
-from pgsluice_miners.baskets.index import Paths
+from pgsluice_miners.baskets.index import BasketList
 from pgsluice_miners.baskets.lines import Lines
 from pgsluice_miners.baskets.members import Members
 from pgsluice_miners.core import Array, Strings, checksums
@@ -22,7 +22,7 @@ from pgsluice_miners.incremental.history import History
 from pgsluice_miners.incremental.shard import ALL, NO_TALLY, Shard, Tally, is_wasteful
 from pgsluice_miners.incremental.shards import Shards
 from pgsluice_miners.itemsets.search import Search
-from pgsluice_miners.options.settings import Scale, Thresholds, TreeOptions
+from pgsluice_miners.options.settings import MinerOptions, Scale, Thresholds
 from pgsluice_miners.options.shape import MEASURE
 from pgsluice_miners.options.tuning import smallest_group
 
@@ -34,7 +34,7 @@ class BasketStore:
 
     tally: Tally
 
-    def __init__(self, options: TreeOptions, shards: Shards | None = None) -> None:
+    def __init__(self, options: MinerOptions, shards: Shards | None = None) -> None:
         self.options, self.shards = options, shards or Shards(options)
         self.window_start, self.window_moves_at = ALWAYS, NEVER
         # Rises whenever items and members get new numbers, and `members` and `book` are new.
@@ -126,8 +126,8 @@ class BasketStore:
     def release(self, segment: str) -> None:
         self.shards.each(Shard.drop_index, self._number(segment))
 
-    def paths(self, segment: str | None, first: int) -> Paths:
-        return Paths.joined(self.shards.each(Shard.paths_from, self._number(segment), first))
+    def listed_from(self, segment: str | None, first: int) -> BasketList:
+        return BasketList.joined(self.shards.each(Shard.listed_from, self._number(segment), first))
 
     def checksums(self) -> Array:
         """One for each basket, of its items, its time, its segment, and its quantities or values."""
@@ -186,7 +186,7 @@ class BasketStore:
             raise MiningError(
                 f"segment_column has {segments:,} values, and at most {MOST_SEGMENTS:,} are allowed"
             )
-        self._follow(None if None in changes else tuple(map(Paths.joined, zip(*changes, strict=True))))
+        self._follow(None if None in changes else tuple(map(BasketList.joined, zip(*changes, strict=True))))
         if self._is_wasteful() or any(wasteful):
             self.compact()
 
@@ -245,7 +245,7 @@ class BasketStore:
         """Up to how many changed baskets a shard is to pass on."""
         return 0
 
-    def _follow(self, change: tuple[Paths, ...] | None) -> None:
+    def _follow(self, change: tuple[BasketList, ...] | None) -> None:
         """Hear of the baskets as they were and as they now are; or with None, that they are too many."""
 
     def _is_wasteful(self) -> bool:

@@ -15,7 +15,7 @@ from operator import add
 
 import numpy as np
 
-from pgsluice_miners.baskets.index import NO_PATHS, Index, Paths
+from pgsluice_miners.baskets.index import EMPTY_LIST, BasketList, Index
 from pgsluice_miners.core import Array, Ragged, Strings, distinct, offsets_of, spans, stack_rows
 from pgsluice_miners.core.arrays import added_up, batches, commonest_first
 from pgsluice_miners.counts.counter import Strata
@@ -113,7 +113,7 @@ def _fetched(history: History, search: Search, margin: int) -> Patterns:
     usual_size, found = max(int(lengths[members].sum()) // max(len(history), 1), 1), []
     for batch in batches(lengths[heads] * usual_size, MOST_FETCHED):
         kept = np.append(others, heads[: batch.stop])
-        index = Index.of(Paths.joined(history.each(_projected, heads[batch], kept)))
+        index = Index.of(BasketList.joined(history.each(_projected, heads[batch], kept)))
         wanted = np.zeros(len(search.items), np.bool_)
         wanted[heads[batch]] = True
         found.append(
@@ -124,13 +124,13 @@ def _fetched(history: History, search: Search, margin: int) -> Patterns:
     return reduce(add, found)
 
 
-def _projected(index: Index, heads: Array, kept: Array) -> Paths:
+def _projected(index: Index, heads: Array, kept: Array) -> BasketList:
     """The baskets that hold any of `heads`, with only the members `kept`."""
     tids, holds, kept = index.tids, index.holds_any(heads), kept[kept < index.tids.height]
     entries = spans(tids.offsets[kept], tids.lengths[kept])
     inside = holds[tids.values[entries]]
     entries, offsets = entries[inside], offsets_of(inside)[offsets_of(tids.lengths[kept])]
     places = np.cumsum(holds, dtype=np.int32)[tids.values[entries]] - 1
-    paths = Ragged(offsets, places, tids.degrees[entries]).transposed(int(holds.sum()))
-    members = paths._replace(values=kept.astype(np.int32)[paths.values])
-    return NO_PATHS._replace(times=index.times[holds], members=members)
+    baskets = Ragged(offsets, places, tids.degrees[entries]).transposed(int(holds.sum()))
+    members = baskets._replace(values=kept.astype(np.int32)[baskets.values])
+    return EMPTY_LIST._replace(times=index.times[holds], members=members)

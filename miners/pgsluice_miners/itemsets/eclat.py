@@ -78,16 +78,16 @@ def _rank(index: Index, members: Array, goal: Goal, first_head: int) -> Ranked:
     minima, items, unit, _, _, excluded_pairs = goal
     entries = int(index.tids.lengths[members].sum())
     if unit == 1 and entries >= _DENSE * len(members) * len(index):
-        paths = Ragged.empty(members[:0])
+        baskets = Ragged.empty(members[:0])
         bitsets = np.zeros((len(members), (len(index) + 63) // 64), np.uint64)
         workers.run(set_bits, entries, index.tids, members, bitsets)
     else:
         tids = index.tids if unit > 1 else Ragged(index.tids.offsets, index.tids.values)
-        paths, bitsets = tids.transposed(len(index), members), np.zeros((0, 0), np.uint64)
+        baskets, bitsets = tids.transposed(len(index), members), np.zeros((0, 0), np.uint64)
     items = items[members].astype(np.int32)
     has_twins = len(np.unique(items)) < len(items)
     return Ranked(
-        index.tids, members, items, paths, bitsets, minima, has_twins, excluded_pairs, first_head, unit
+        index.tids, members, items, baskets, bitsets, minima, has_twins, excluded_pairs, first_head, unit
     )
 
 
@@ -96,7 +96,7 @@ def _run(
 ) -> dict[Stride, tuple[Array, Array, int]]:
     """Do tasks until none is left. They share their memory, as touching new pages can outlast a task."""
     # Pages of these take memory only as far as the largest projection reaches.
-    entries = len(ranked.paths.values)
+    entries = len(ranked.baskets.values)
     base = np.empty(entries, np.int32), np.empty(entries, np.int32), np.empty(entries, np.uint16)
     # An itemset of n members brings its 2ⁿ − 1 subsets, so one of this length is already too much.
     too_long = (limit + 1).bit_length()

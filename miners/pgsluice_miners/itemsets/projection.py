@@ -19,7 +19,7 @@ class Ranked(NamedTuple):
     tids: Ragged  # by member
     members: Array  # by rank
     items: Array  # by rank; two terms of one item never join
-    paths: Ragged  # by position: the rising ranks in that basket; none where there are bitsets
+    baskets: Ragged  # by position: the rising ranks in that basket; none where there are bitsets
     bitsets: Array  # by rank, over all positions; none unless the data is dense
     minima: Array  # by position
     has_twins: bool  # whether any two members are terms of one item
@@ -31,12 +31,12 @@ class Ranked(NamedTuple):
 @lean_kernel
 def gather(ranked: Ranked, head: int, positions: Array, own: Array, base: Base, minima: Array) -> int:
     """Fill the base, oldest basket first, and each basket's minimum count. Returns the number of entries."""
-    offsets, ranks, degrees = ranked.paths
+    offsets, ranks, degrees = ranked.baskets
     baskets, others, shares = base
     size, fuzzy, constant = len(positions), ranked.unit > 1, ranked.minima[0] == ranked.minima[-1]
     entry = np.uint64(0)
     for basket in range(size):
-        # The paths lie all over memory, so ask for those to come.
+        # The baskets lie all over memory, so ask for those to come.
         prefetch(offsets, positions[min(basket + 16, size - 1)])
         coming = offsets[np.uint32(positions[min(basket + 8, size - 1)])]
         prefetch(ranks, coming)

@@ -52,7 +52,7 @@ class Scale:
         return [list(self.terms), list(map(str, self.peaks))]
 
 
-class TreeOptions(NamedTuple):
+class MinerOptions(NamedTuple):
     """The options that a miner is made with. Changing one means reading the baskets again."""
 
     kind: Kind
@@ -84,7 +84,7 @@ class TreeOptions(NamedTuple):
         /,
         algorithm: str | None = None,
         **options: Any,
-    ) -> "TreeOptions":
+    ) -> "MinerOptions":
         if algorithm not in (None, *Algorithm):
             raise MiningError(f"algorithm must be one of {', '.join(Algorithm)}, not {algorithm!r}")
         values = _checked(kind, options, BASKET_KINDS)

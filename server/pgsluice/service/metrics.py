@@ -34,7 +34,7 @@ _GAUGES = {
     "baskets": "Baskets or graphs at the last good run.",
     "patterns": "Published patterns.",
     "rules": "Published rules.",
-    "shards": "The trees that its baskets are split over.",
+    "shards": "The shards that its baskets are split over.",
     "workers": "Dask workers that held its shards at its last change.",
     "pending_changes": "Queued keys that no run has read yet.",
     "overdue_seconds": "How long it has been due without a run, once that is over a minute.",

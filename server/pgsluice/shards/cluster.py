@@ -18,7 +18,7 @@ from pgsluice.errors import PgsluiceError
 from pgsluice.shards import worker
 from pgsluice.shards.context import JobShards, RunContext, ShardLost
 from pgsluice_miners.core.threads import CORES
-from pgsluice_miners.options.settings import TreeOptions
+from pgsluice_miners.options.settings import MinerOptions
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -58,7 +58,7 @@ class DaskCluster:
             with suppress(OSError):
                 each.close(timeout=PATIENCE)
 
-    def new_shards(self, context: RunContext, options: TreeOptions) -> JobShards:
+    def new_shards(self, context: RunContext, options: MinerOptions) -> JobShards:
         return _ClusterShards(context, options, self)
 
     def workers(self, client: Any) -> dict[str, Any]:
@@ -67,7 +67,7 @@ class DaskCluster:
             found = client.sync(client.scheduler.identity, n_workers=-1, callback_timeout=PATIENCE)
         return found["workers"]  # type: ignore[no-any-return]
 
-    def place(self, context: RunContext, options: TreeOptions, shards: int) -> list[Any]:
+    def place(self, context: RunContext, options: MinerOptions, shards: int) -> list[Any]:
         """New actors, spread over the workers."""
         client, deadline = self._connected(), time.monotonic() + PATIENCE
         while not (workers := self.workers(client)):
@@ -179,7 +179,7 @@ def _require_like_us(client: Any, context: RunContext, workers: Mapping[str, Any
 
 
 class _ClusterShards(JobShards):
-    def __init__(self, context: RunContext, options: TreeOptions, cluster: DaskCluster) -> None:
+    def __init__(self, context: RunContext, options: MinerOptions, cluster: DaskCluster) -> None:
         self.context, self.count, self._options, self._cluster = context, context.job.shards, options, cluster
         self._actors, self._calls = cluster.place(context, options, self.count), [0] * self.count
 

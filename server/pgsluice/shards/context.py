@@ -11,7 +11,7 @@ from pgsluice.database import Connection
 from pgsluice.errors import PgsluiceError
 from pgsluice.jobs import Job
 from pgsluice_miners.incremental.shards import Shards
-from pgsluice_miners.options.settings import TreeOptions
+from pgsluice_miners.options.settings import MinerOptions
 
 T = TypeVar("T")
 
@@ -28,7 +28,7 @@ class RunContext:
     job: Job
     report: Report = lambda step, done=None: None
     # For a run that uses a cluster: what puts shards there, and the transaction's exported snapshot.
-    new_shards: "Callable[[RunContext, TreeOptions], JobShards] | None" = None
+    new_shards: "Callable[[RunContext, MinerOptions], JobShards] | None" = None
     snapshot: str = ""
     algorithm: str | None = None  # that a new basket model mines with
 
@@ -36,7 +36,7 @@ class RunContext:
 class JobShards(Shards):
     """In this process. `context` is that of the run under way."""
 
-    def __init__(self, context: RunContext, options: TreeOptions) -> None:
+    def __init__(self, context: RunContext, options: MinerOptions) -> None:
         super().__init__(options, context.job.shards)
         self.context = context
 

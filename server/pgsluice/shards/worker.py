@@ -13,7 +13,7 @@ from pgsluice.errors import PgsluiceError
 from pgsluice.jobs import Job
 from pgsluice.shards.context import ShardLost
 from pgsluice_miners.incremental.shard import Shard
-from pgsluice_miners.options.settings import TreeOptions
+from pgsluice_miners.options.settings import MinerOptions
 
 _SQL = database.queries("shards")
 
@@ -21,7 +21,7 @@ _SQL = database.queries("shards")
 class Holder:
     """The actor that holds one shard. It pickles for itself, as Dask's own way gives read-only arrays."""
 
-    def __init__(self, options: TreeOptions) -> None:
+    def __init__(self, options: MinerOptions) -> None:
         self._shard, self._calls = Shard(options), 0
 
     async def call(self, number: int, request: bytes) -> bytes:

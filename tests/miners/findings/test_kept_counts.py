@@ -19,7 +19,7 @@ from pgsluice_miners.incremental.shard import Shard
 from pgsluice_miners.incremental.shards import Shards
 from pgsluice_miners.itemsets.counter import IndexCounter
 from pgsluice_miners.options.kinds import BASKET_KINDS
-from pgsluice_miners.options.settings import Thresholds, TreeOptions
+from pgsluice_miners.options.settings import MinerOptions, Thresholds
 from pgsluice_miners.options.shape import JOINT, Shape
 
 BASKETS, ITEMS, SPARE = 2400, 40, 200
@@ -41,7 +41,7 @@ class Source:
         shop.segments = np.pad(shop.segments, (0, SPARE))
         self.shop, self.times, self.next = shop, np.arange(BASKETS + SPARE) // 3, BASKETS
         self.window = max_age and Window(NEVER, lambda newest: newest - max_age)
-        self.options = TreeOptions.of(kind, shape, **options)
+        self.options = MinerOptions.of(kind, shape, **options)
         self.given = Thresholds.of(kind, min_support=0.03, max_length=3)
         self.miner = BasketMiner(self.options, shards=Shards(self.options, shards))
         self.stage(self.miner, np.arange(BASKETS))

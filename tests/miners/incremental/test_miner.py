@@ -26,7 +26,7 @@ from pgsluice_miners.incremental.shards import Shards
 from pgsluice_miners.options.declared import MINING_OPTIONS
 from pgsluice_miners.options.kinds import BASKET_KINDS, KINDS
 from pgsluice_miners.options.maintenance import Maintenance
-from pgsluice_miners.options.settings import Scale, Thresholds, TreeOptions
+from pgsluice_miners.options.settings import MinerOptions, Scale, Thresholds
 from pgsluice_miners.options.shape import NO_ITEM, Shape
 from tests import reference, strategies
 
@@ -58,7 +58,7 @@ class Shop:
     def settings(self):
         kind, options = self.options["kind"], {k: v for k, v in self.options.items() if k in MINING_OPTIONS}
         algorithm = self.options.get("algorithm")
-        return TreeOptions.of(kind, self.shape, algorithm, **options), Thresholds.of(kind, **options)
+        return MinerOptions.of(kind, self.shape, algorithm, **options), Thresholds.of(kind, **options)
 
     def new_miner(self, margins):
         return BasketMiner(self.settings[0], margins, Shards(self.settings[0], self.shards))

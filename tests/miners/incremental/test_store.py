@@ -16,7 +16,7 @@ from pgsluice_miners.incremental import saving
 from pgsluice_miners.incremental.miner import BasketMiner
 from pgsluice_miners.incremental.shard import Shard
 from pgsluice_miners.options.kinds import BASKET_KINDS, KINDS
-from pgsluice_miners.options.settings import Thresholds, TreeOptions
+from pgsluice_miners.options.settings import MinerOptions, Thresholds
 
 
 def lines(*rows, rejected=None):
@@ -26,7 +26,7 @@ def lines(*rows, rejected=None):
 
 
 def holding(kind, *chunks):
-    miner = BasketMiner(TreeOptions.of(kind))
+    miner = BasketMiner(MinerOptions.of(kind))
     miner.replace(Strings.of([]), chunks)
     return miner
 
@@ -75,7 +75,7 @@ def test_compacting_keeps_terms_and_support_that_a_rebuild_would_change():
 
 def test_items_and_quantities_may_outgrow_16_bits():
     def changed(*chunks):
-        miner = BasketMiner(TreeOptions.of("fuzzy", terms=["Low", "High"], peaks=[1, 9]))
+        miner = BasketMiner(MinerOptions.of("fuzzy", terms=["Low", "High"], peaks=[1, 9]))
         for chunk in chunks:
             miner.replace(Strings.of([]), [chunk])
         return miner
@@ -91,7 +91,7 @@ def test_items_and_quantities_may_outgrow_16_bits():
 def test_members_of_16_bits_make_room_for_a_higher_one():
     miner = holding("frequent", lines(*((n // 8, n, 1, 0) for n in range(65_536))))
     miner.replace(Strings.of([]), [lines((-1, 3, 1, 1), (-1, "new", 1, 1))])
-    assert sorted(miner.paths(None, 1).members.values) == [3, 65_536]
+    assert sorted(miner.listed_from(None, 1).members.values) == [3, 65_536]
     assert miner.history(None).lengths[[0, 3, 65_535, 65_536]].tolist() == [1, 2, 1, 1]
 
 
@@ -160,7 +160,7 @@ def test_a_miner_stays_small_while_its_content_is_replaced_ten_times(kind):
             stored = [*miner.shards.each(saving.save, miner.members.strings()), miner.decisions()[0]]
         return memory(miner, set()), sum(array.nbytes for arrays in stored for array in arrays.values())
 
-    old, fresh = (GraphMiner() if KINDS[kind].graph else BasketMiner(TreeOptions.of(kind)) for _ in range(2))
+    old, fresh = (GraphMiner() if KINDS[kind].graph else BasketMiner(MinerOptions.of(kind)) for _ in range(2))
     write(old, [], range(SIZE))
     seen = []
     for first in range(STEP, 10 * SIZE + 1, STEP):

@@ -14,7 +14,7 @@ from pgsluice_miners.incremental.shard import Shard
 from pgsluice_miners.incremental.shards import Shards
 from pgsluice_miners.itemsets import lookup
 from pgsluice_miners.options.kinds import BASKET_KINDS
-from pgsluice_miners.options.settings import Thresholds, TreeOptions
+from pgsluice_miners.options.settings import MinerOptions, Thresholds
 from pgsluice_miners.options.shape import Shape
 
 TIMED = ["up_to_date", "fuzzy_up_to_date"]
@@ -30,7 +30,7 @@ def shop_lines():
 
 def holdings(miner, counted):
     """The times of the baskets, and by basket the degree of each member as findings number it."""
-    paths = miner.paths(None, ALWAYS)
+    paths = miner.listed_from(None, ALWAYS)
     dense = np.zeros((len(miner), len(miner.member_items) + len(miner.members)), np.int64)
     dense[paths.members.owners(), paths.members.values] = paths.members.degrees
     terms = counted.members[: counted.counts.counter.first_item or -1]
@@ -97,7 +97,7 @@ STRATA = Strata(periods=(50, 51, 180), sizes=(2, 5))
 @pytest.mark.parametrize("kind", TIMED)
 def test_any_itemset_is_counted_by_period_and_size_after_a_change(kind):
     shop, lines = shop_lines()
-    miner = BasketMiner(TreeOptions.of(kind))
+    miner = BasketMiner(MinerOptions.of(kind))
     miner.replace(Strings.of([]), [lines])
     results = miner.mine(Thresholds.of(kind, min_support=0.3, min_count=200))
     miner.replace(Strings.of_numbers(np.arange(10)), [])
@@ -115,7 +115,7 @@ def test_counts_and_findings_are_the_same_on_any_number_of_shards(kind, monkeypa
     shop = planted.planted(1, baskets=3000, items=60, each=3)
     planted.add_segments(shop, np.random.default_rng(0), segments=3, differences=3)
     lines, shape, found = shop.lines(), Shape(has_segments=True), []
-    options, given = TreeOptions.of(kind, shape), Thresholds.of(kind, min_support=0.01)
+    options, given = MinerOptions.of(kind, shape), Thresholds.of(kind, min_support=0.01)
     for count in (1, 3):
         miner = BasketMiner(options, shards=Shards(options, count))
         parts = (lines.take(np.flatnonzero(lines.times % count == number)[::-1]) for number in range(count))

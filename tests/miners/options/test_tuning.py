@@ -8,7 +8,7 @@ from pgsluice_miners.api import lines_of
 from pgsluice_miners.core import Strings
 from pgsluice_miners.incremental.miner import BasketMiner
 from pgsluice_miners.options.kinds import BASKET_KINDS
-from pgsluice_miners.options.settings import Thresholds, TreeOptions
+from pgsluice_miners.options.settings import MinerOptions, Thresholds
 
 
 def baskets(count, size=8, seed=0):
@@ -20,7 +20,7 @@ def baskets(count, size=8, seed=0):
 
 class Stream:
     def __init__(self, kind, **options):
-        self.miner = BasketMiner(TreeOptions.of(kind, **options))
+        self.miner = BasketMiner(MinerOptions.of(kind, **options))
         self.given, self.count = Thresholds.of(kind, **options), 0
 
     def add(self, more):

@@ -30,7 +30,7 @@ from pgsluice_miners.incremental.candidates import Margins
 from pgsluice_miners.incremental.labels import Labels
 from pgsluice_miners.incremental.miner import BasketMiner
 from pgsluice_miners.options.maintenance import Maintenance
-from pgsluice_miners.options.settings import Scale, Thresholds, TreeOptions
+from pgsluice_miners.options.settings import MinerOptions, Scale, Thresholds
 from pgsluice_miners.options.tuning import Choice
 
 
@@ -44,7 +44,7 @@ class BasketModel(Model):
 
     def __init__(self, context: RunContext, checked: Self | None = None) -> None:
         job, self._checked = context.job, checked
-        options = TreeOptions.of(job.kind.name, shape_of(job), context.algorithm, **job.mining_options)
+        options = MinerOptions.of(job.kind.name, shape_of(job), context.algorithm, **job.mining_options)
         self._shards = (context.new_shards or JobShards)(context, options)
         self.miner = BasketMiner(options, None if checked else self.margins, self._shards)
         self._attributes: Attributes = checked._attributes if checked else Attributes(job)

@@ -16,9 +16,11 @@ def outline(
     miner: BasketMiner, wording: Wording, lifetimes: dict[str, str], depth: int, width: int
 ) -> Outline:
     """`lifetimes` says, by a member's text, since when it is a pattern."""
-    (paths,), unit = miner.shards.map(Shard.paths_from, {0: (ALL, ALWAYS)}), miner.unit
+    (baskets,), unit = miner.shards.map(Shard.listed_from, {0: (ALL, ALWAYS)}), miner.unit
     # With a minimum count of 1, every member is in it.
-    (header, nodes, ends), members, _ = tree_of(Index.of(paths), np.ones(len(paths.times), np.int64), unit)
+    (header, nodes, ends), members, _ = tree_of(
+        Index.of(baskets), np.ones(len(baskets.times), np.int64), unit
+    )
     which = f"shard 1 of {miner.shards.count}: " if miner.shards.count > 1 else ""
     result = Outline(
         f"{which}{len(ends):,} baskets, {len(nodes) - 1:,} nodes, {len(header):,} header entries",
