@@ -25,3 +25,4 @@ sql "DELETE FROM sluice_demo.order_lines WHERE order_id % 200 = 0;
      DELETE FROM sluice_demo.headlines WHERE id = 1"
 pgsluice run
 pgsluice tree demo >/dev/null
+pgsluice verify fuzzy_up_to_date --algorithm tree
