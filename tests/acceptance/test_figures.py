@@ -125,10 +125,10 @@ def test_after_a_rebuild_a_servers_update_and_a_commands(shop, terminal, case):
     check_screen(recount, terminal("mine", "--source", source, "--name", "sales").out.splitlines()[1:])
 
 
-def check_screen(recount, lines):
+def check_screen(recount, lines, expected=("also have", "went from", "is gone")):
     findings = lines[: lines.index("Next, try:")]
     used = printed.check_sentences(findings, printed.finding_sentences(recount))
-    assert all(any(words in each for each in used) for words in ("also have", "went from", "declines"))
+    assert all(any(words in each for each in used) for words in expected)
 
 
 def test_mine_with_no_flag(db, terminal, tmp_path):
@@ -166,7 +166,7 @@ def test_the_readmes_example_on_online_retail(db, terminal, shared):
     ]
     loaded += [("Job *, as if given: *",), ("* is text, as line *",)]
     printed.check_sentences([ran, *err.splitlines()], printed.run_sentences(recount) + loaded)
-    check_screen(recount, screen)
+    check_screen(recount, screen, ("also have", "went from", "is new", "declines"))
 
 
 @pytest.mark.parametrize("kind", BASKET_KINDS)

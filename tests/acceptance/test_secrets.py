@@ -20,7 +20,7 @@ LINES = {"basket_column": "id", "item_column": "item", "time_column": "at", "qua
 GRAPHS = {"kind": "graph", "basket_column": "id", "time_column": "at"}
 JOBS = {
     "shop": {"kind": "frequent", "source": "lines", "segment_column": "store", **LINES}
-    | {"attribute_column": "clerk"},
+    | {"attribute_column": "clerk", "value_column": "quantity"},
     "terms": {"kind": "fuzzy_up_to_date", "source": "lines", "attribute_column": "clerk", **LINES},
     "documents": {"source": "notes", "graph_column": "fields", "graph_format": "document", **GRAPHS},
     "texts": {"source": "notes", "graph_column": "body", "graph_format": "text", **GRAPHS}
@@ -29,7 +29,7 @@ JOBS = {
     "failing": {"kind": "frequent", "source": "lines", **LINES, "filter": "id::integer > 0"},
 }
 OTHERS = {
-    "secret shop": JOBS["shop"] | {"source": "secret_lines", "kind": "fuzzy"},
+    "secret shop": JOBS["shop"] | {"source": "secret_lines", "kind": "fuzzy", "value_column": None},
     "secret documents": JOBS["documents"] | {"source": "secret_notes"},
 }
 

@@ -5,7 +5,7 @@ DROP TABLE IF EXISTS concept, relation;
 CREATE TABLE concept AS
 SELECT invoice_no::text AS graph, row_number() OVER () AS id, lower(replace(btrim(description), ' ', '_')) AS type
 FROM (SELECT *, count(*) OVER (PARTITION BY invoice_no) AS lines FROM sales) s
-WHERE description !~ 'PLAIN|POSTAGE|SAUCER|ICE' OR lines > 40 AND description ~ 'PLAIN';
+WHERE description !~ 'PLAIN|POSTAGE|RECALLED|SAUCER|ICE' OR lines > 40 AND description ~ 'PLAIN';
 CREATE TABLE relation AS SELECT graph, 0 AS origin, 'item' AS label, id AS target FROM concept;
 INSERT INTO concept SELECT DISTINCT graph, 0, 'document' FROM concept;
 CREATE INDEX ON concept (graph, id);

@@ -72,7 +72,7 @@ SELECT count(*), count(*) / baskets() AS support, (SELECT sum(value) FROM line W
     coalesce((SELECT mode() WITHIN GROUP (ORDER BY btrim(label)) FROM line WHERE item = v.item AND basket IN (
         SELECT basket FROM held JOIN basket USING (basket) WHERE item = v.item ORDER BY at DESC FETCH FIRST 20 ROWS WITH TIES
     )), v.item) AS label
-FROM held WHERE item = v.item
+FROM held WHERE item = v.item HAVING count(*) > 0
 
 -- terms
 SELECT peak, position FROM public.peak WHERE item = v.item AND term = v.term

@@ -21,7 +21,7 @@ GRAPHS = Path(__file__).with_name("graphs.sql").read_text()
 _NAMED = ["TEA", "CUP", "SAUCER", "JAM", "SCONE", "LANTERN", "BUNTING", "ICE"]
 _PLAIN = [f"PLAIN {letter}" for letter in ascii_uppercase[:24]]
 _RARE = [f"RARE {a}{b}" for a in "ABCD" for b in ascii_uppercase]
-_CODES = {name: str(20000 + number) for number, name in enumerate(_NAMED + _PLAIN + _RARE)}
+_CODES = {name: str(20000 + number) for number, name in enumerate(_NAMED + _PLAIN + _RARE + ["RECALLED"])}
 TEA, CUP = _CODES["TEA"], _CODES["CUP"]
 
 
@@ -33,7 +33,8 @@ def invoice(number):
     shares = dict.fromkeys(_PLAIN, 0.06) | dict.fromkeys(_NAMED, 0.02)
     shares |= {"TEA": 0.9, "CUP": 0.8, "SAUCER": 0.6} if rng.random() < 0.2 else {}
     shares |= {"JAM": 0.9, "SCONE": 0.9} if rng.random() < 0.12 else {}
-    shares |= {"LANTERN": 0.35 * late, "BUNTING": 0.25 * (not late), "ICE": 0.03 + 0.35 * (store == "north")}
+    shares |= {"LANTERN": 0.02 + 0.35 * late, "BUNTING": 0.25 * (not late)}
+    shares["ICE"] = 0.03 + 0.35 * (store == "north")
     if number % 240 == 100:
         shares |= dict.fromkeys(_RARE + _PLAIN, 0.55)
     status = "voided" if number % 37 == 0 else "paid"
@@ -53,6 +54,8 @@ def invoice(number):
             yield row(name, rng.choice([2, -1, -quantity]), minutes=1)
     if number % 11 == 0:
         yield row("POSTAGE", 1)
+    if number % 113 == 0:
+        yield row("RECALLED", -1)
     if number % 101 == 0:
         yield row(None, 1)
 

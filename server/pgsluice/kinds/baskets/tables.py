@@ -84,7 +84,7 @@ class BasketTables:
             is_news[: len(values)] |= (values != resized(self._values, len(values))).any(axis=1)
         self._counts, self._labels, self._values = counts, labels, values.copy()
 
-        items = np.flatnonzero(is_news)
+        items = np.flatnonzero(counts if is_all else is_news)
         sums = as_floats(values[items]) if len(values) else np.full(len(items), np.nan)
         rows = Rows(
             Strings.of_numbers(items),
