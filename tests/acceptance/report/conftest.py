@@ -49,9 +49,10 @@ def lines():
                 yield key, item, 1 + key % 5, at, LABELS[item], 2.5, country
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser():
-    programs.axe()  # Fetching it needs an event loop, and Playwright is about to take this thread's.
+    """While it is open, Playwright has this thread's event loop, which any fetch from conda-forge needs."""
+    programs.axe()
     program = programs.chromium()
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program.path, env=program.env)
