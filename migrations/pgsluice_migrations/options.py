@@ -70,7 +70,7 @@ OPTIONS = (
     Option(
         "shards",
         "integer",
-        "Split the baskets over this many trees, which --dask keeps on a cluster.",
+        "Split the baskets into this many parts, which --dask keeps on a cluster.",
         range=Range(1, 256),
         kinds=BASKET_KINDS,
         unset="1, in the server",

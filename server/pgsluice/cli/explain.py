@@ -13,6 +13,7 @@ from pgsluice.errors import PgsluiceError, UsageError
 from pgsluice.terminal import tables
 from pgsluice.terminal.results import find_items, remark_on
 from pgsluice.terminal.streams import printable, say
+from pgsluice_migrations.sentences import percent
 
 if TYPE_CHECKING:
     from pgsluice.kinds.graphs.examples import Examples
@@ -125,7 +126,7 @@ def _print_counts(connection: Connection, asked: dict[str, object], count: int |
 
 
 def _print_share(count: int, total: int, noun: str, supports: list[float]) -> None:
-    sentence = f"In {count:,} of {total:,} {noun}s ({100 * count / total:.3g}%)"
+    sentence = f"In {count:,} of {total:,} {noun}s ({percent(count / total)})"
     if len(supports) > 1:
         sentence += f": {count / (total * prod(supports)):,.1f} times as often as if the items were unrelated"
     print(f"{sentence}.\n")
@@ -135,7 +136,12 @@ def _print_history(rows: list[tuple[Any, ...]], noun: str) -> None:
     top = max(support for *_, support in rows) or 1
     print("\nIts share over time\n")
     shown = [
-        (tables.cell(start).removesuffix(" 00:00:00"), *row, f"{part:6.1%}", "█" * round(_BAR * part / top))
+        (
+            tables.cell(start).removesuffix(" 00:00:00"),
+            *row,
+            f"{percent(part):>6}",
+            "█" * round(_BAR * part / top),
+        )
         for start, *row, part in rows
     ]
     tables.show(["from", "count", f"{noun}s", "share", ""], shown)
