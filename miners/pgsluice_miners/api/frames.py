@@ -1,6 +1,6 @@
 """A pandas, Polars or Arrow frame as lines."""
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
@@ -15,6 +15,7 @@ from pgsluice_miners.api.cells import Entries, is_missing, quantities_of, texts_
 from pgsluice_miners.baskets.lines import Lines
 from pgsluice_miners.baskets.shaping import shaped
 from pgsluice_miners.core import Array, Strings, distinct
+from pgsluice_miners.core.times import coded, ticks
 from pgsluice_miners.counts.results import NEVER, Window
 from pgsluice_miners.errors import MiningError
 from pgsluice_miners.options.kinds import Kind
@@ -73,8 +74,9 @@ def read_frame(frame: Frame, roles: Roles, kind: Kind, cells: matrices.Cells, ma
 
     keys = [_numbered(column(name))[0] for name in roles.basket] or [np.arange(len(frame))]
     times, moments = _times(frame, roles, kind, max_age)
-    entries = _entries(frame, roles, others, cells)
-    lines = entries.lines(distinct(Strings.of_numbers(*keys))[1].astype(np.int64), times)
+    entries, codes = _entries(frame, roles, others, cells), coded(moments)
+    row_times = None if times is None else np.append(codes, 0)[times]
+    lines = entries.lines(distinct(Strings.of_numbers(*keys))[1].astype(np.int64), row_times)
     is_whole = (np.min([*keys, *([] if times is None else [times])], axis=0) >= 0)[entries.rows]
     usable = np.flatnonzero(is_whole & (lines.items.lengths >= 0))
 
@@ -85,8 +87,9 @@ def read_frame(frame: Frame, roles: Roles, kind: Kind, cells: matrices.Cells, ma
     described = by_line(roles.category), by_line(roles.attribute), by_line(roles.value)
     segments = next(iter(by_line(roles.segment).values()), None)
     lines, shape = shaped(lines.take(usable), kind, has_items, *described, segments)
-    window = None if max_age is None else _window(moments, max_age)
-    return Reading(lines, shape, window, moments.__getitem__)
+    to_time = dict(zip(codes.tolist(), moments, strict=True)).__getitem__
+    window = None if max_age is None else _window(moments, codes, max_age)
+    return Reading(lines, shape, window, to_time)
 
 
 def entries_of(frame: Frame, names: Sequence[Any], cells: matrices.Cells) -> Entries:
@@ -179,20 +182,15 @@ def _times(frame: Frame, roles: Roles, kind: Kind, max_age: Any) -> tuple[Array 
     return np.append(np.argsort(order), -1).astype(np.int64)[numbers], [values[at] for at in order]
 
 
-def _window(moments: list[Any], max_age: Any) -> Window:
+def _window(moments: list[Any], codes: Array, max_age: Any) -> Window:
     is_dated = bool(moments) and isinstance(moments[0], date)
     sort: Any = timedelta if is_dated else Real
     if moments and not (isinstance(max_age, sort) and max_age > 0 * max_age):
         raise MiningError(
             f"max_age must be a {'timedelta' if is_dated else 'number'} above 0, not {max_age!r}"
         )
-    now = bisect_right(moments, _now_like(moments[0])) - 1 if is_dated else NEVER
-    return Window(now, lambda newest: bisect_left(moments, moments[newest] - max_age))
 
+    def start_for(newest: int) -> int:
+        return int(codes[bisect_left(moments, moments[codes.searchsorted(newest)] - max_age)])
 
-def _now_like(moment: date) -> date:
-    """A time without a zone is in UTC, as it is for a job."""
-    now = datetime.now(UTC)
-    if not isinstance(moment, datetime):
-        return now.date()
-    return now if moment.tzinfo else now.replace(tzinfo=None)
+    return Window(ticks(datetime.now(UTC)) if is_dated else NEVER, start_for)

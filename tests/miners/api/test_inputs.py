@@ -1,6 +1,7 @@
 """The same baskets in every form that the library takes."""
 
 from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
 from itertools import chain
 
 import numpy as np
@@ -155,3 +156,12 @@ def test_a_table_of_cases(frame):
     mined = mine_frame(people, attribute_column="*", min_support=0.1, max_length=1)
     counts = {"age=30": 2, "town=Ely": 2, "age=41": 1, "smokes": 1}
     assert {p.items[0]: p.count for p in mined.patterns} == counts
+
+
+@pytest.mark.parametrize(
+    "times", [[-2.5, -0.5, 0.25], [Decimal(1), Decimal("1.00000000000000000001"), Decimal(2)], [-5, 0, 2**70]]
+)
+def test_numbers_of_any_sort_stay_apart_as_times(times):
+    lines = pd.DataFrame({"product": ["tea", "tea", "jam"], "at": np.array(times, object)})
+    mined = mine_frame(lines, None, "product", None, "at", "up_to_date", min_support=1, min_count=1)
+    assert [(p.items, p.since) for p in mined.patterns] == [(("jam",), times[2])]

@@ -1,0 +1,50 @@
+"""Times as 64-bit integers that sort as they do.
+
+Findings cut the history at round ones of these, so a job and the library must code a time alike.
+"""
+
+from collections.abc import Sequence
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from pgsluice_miners.core.arrays import Array
+
+# As PostgreSQL counts a timestamp.
+EPOCH, TICK = datetime(2000, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
+
+
+def reordered(bits: Array) -> Array:
+    """A float's bits as an integer in the float's order, or back again."""
+    return np.where(bits < 0, bits ^ np.int64(2**63 - 1), bits)
+
+
+def ticks(moment: date) -> int:
+    """A time without a zone is in UTC."""
+    stamp = moment if isinstance(moment, datetime) else datetime.combine(moment, time())
+    return (stamp - (EPOCH if stamp.tzinfo else EPOCH.replace(tzinfo=None))) // TICK
+
+
+def coded(times: Sequence[Any]) -> Array:
+    """For distinct rising dates or numbers. Those too close to tell apart still get numbers of their own.
+
+    >>> coded([date(2000, 1, 1), date(2000, 1, 2)]).tolist(), coded([-3, 7]).tolist()
+    ([0, 86400000000], [-3, 7])
+    """
+    if times and isinstance(times[0], date):
+        codes = np.array(list(map(ticks, times)), np.int64)
+    elif all(map(_is_integer, times)):
+        codes = np.array(list(map(int, times)), np.int64)
+    else:
+        codes = reordered((np.array(times, float) + 0.0).view(np.int64))
+    places = np.arange(len(codes))
+    rising: Array = np.maximum.accumulate(codes - places) + places
+    return rising
+
+
+def _is_integer(number: Any) -> bool:
+    has_no_scale = number.as_tuple().exponent == 0 if isinstance(number, Decimal) else False
+    return (has_no_scale or isinstance(number, int | Integral)) and -(2**62) < int(number) < 2**62
