@@ -11,9 +11,9 @@ from tests.shop import call
 # By kind, the supports that give three copies of FIMI retail so many patterns and rules.
 SUPPORTS = {
     "frequent": ("0.0016", "0.00011"),
-    "up_to_date": ("0.003", "0.00007"),
+    "up_to_date": ("0.003", "0.000093"),
     "fuzzy": ("0.0009", "0.00006"),
-    "fuzzy_up_to_date": ("0.0014", "0.00007"),
+    "fuzzy_up_to_date": ("0.0014", "0.00006"),
 }
 
 

@@ -59,13 +59,13 @@ def test_results_survive_the_loss_of_a_worker_and_of_the_scheduler(shop, url, on
     assert change_and_compare(2200) == {"update"} and holders(shop) == ["one"] * 4
     assert [record.shards for record in caplog.records if hasattr(record, "shards")] == [2]
 
-    before = shop.rows("patterns")
+    before = shop.rows("patterns", order="pattern_id")
     shop.fill("ab", first=2250)
     on_dask.kill("one")
     assert "has no worker" in shop.attempt().error
     on_dask.kill("scheduler")
     assert "can't reach the Dask scheduler" in shop.attempt().error
-    assert shop.rows("patterns") == before
+    assert shop.rows("patterns", order="pattern_id") == before
 
     on_dask.start_scheduler()
     on_dask.start_worker("three")
