@@ -4,10 +4,6 @@ import os
 import subprocess
 import sys
 
-from tests.support import CHECKOUT
-
-RELEASED = "466f8b2"
-
 UV = os.environ.get("UV", "uv")
 
 
@@ -28,10 +24,3 @@ def install(folder, requirement):
     run(folder, UV, "venv", "--clear", "--python", sys.executable, "venv")
     run(folder, UV, "pip", "install", "--python", "venv", requirement)
     return folder / "venv" / "bin"
-
-
-def install_released(folder):
-    """The command of the last release."""
-    archive = subprocess.run(["git", "-C", CHECKOUT, "archive", RELEASED], check=True, stdout=subprocess.PIPE)
-    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
-    return install(folder, ".") / "pgsluice"

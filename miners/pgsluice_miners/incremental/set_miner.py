@@ -93,7 +93,7 @@ class _Followed:
 
 
 class Sizes(NamedTuple):
-    """Of a mining's results."""
+    """Of a mining's results. They are ranges, as self-tuning takes the length of each."""
 
     patterns: range
     rules: range

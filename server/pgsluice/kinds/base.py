@@ -64,7 +64,7 @@ class Summary:
 
 @dataclass
 class Outline:
-    """A stored tree or hierarchy, for `pgsluice tree` to show."""
+    """A tree or a hierarchy, for `pgsluice tree` to show."""
 
     facts: str
     header: list[str] = field(default_factory=list)  # column names
