@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -15,7 +14,7 @@ from benchmarks import common, workload
 from benchmarks.workload import Workload
 from pgsluice import database
 from pgsluice.database import Connection
-from tests.installing import install_released
+from tests import released
 from tests.shop import call
 from tests.support import COMMAND, environment
 
@@ -58,7 +57,7 @@ def measure(data: Path, refreshes: int, kinds: list[str]) -> dict[str, tuple[Mea
     A machine's speed drifts. So all that is compared for one kind is measured within a few minutes.
     """
     with ExitStack() as stack:
-        released = [str(install_released(Path(stack.enter_context(tempfile.TemporaryDirectory()))))]
+        last = ["env", *map("=".join, released.variables(released.COMMITS[-1]).items()), *COMMAND]
         shops = []
         for copies in (1, 10):
             _, url = stack.enter_context(common.own_cluster())
@@ -70,9 +69,9 @@ def measure(data: Path, refreshes: int, kinds: list[str]) -> dict[str, tuple[Mea
                 _measured(*shops[0], kind, refreshes),
                 _measured(*shops[1], kind, refreshes),
             )
-            _replace(url, COMMAND, released)
-            large.released = _costs(*shops[1], kind, 20, released)
-            _replace(url, released, COMMAND)
+            _replace(url, COMMAND, last)
+            large.released = _costs(*shops[1], kind, refreshes, last)
+            _replace(url, last, COMMAND)
         for measured, (url, db, load) in zip(found.get("fuzzy", ()), shops, strict=False):
             db.execute("SELECT sluice.drop_job(job) FROM sluice.jobs")
             load.weigh()
@@ -144,8 +143,7 @@ def _costs(
             costs.idle = median(run(poll=0.002)[0] for _ in range(9))
         if database.value(db, "SELECT refreshed_at FROM sluice.jobs") != refreshed_at:
             sys.exit(f"an idle run of {kind} rewrote results")
-        if command is COMMAND:
-            costs.upkeep = _upkeep(db)
+        costs.upkeep = _upkeep(db)
     # The first may fold the snapshot's log into a new base.
     costs.cold = median(cold() for _ in range(3))
     return costs

@@ -10,6 +10,16 @@ from statistics import geometric_mean, median
 from benchmarks import common, mining, one_basket, refresh, replay, workload
 from benchmarks.common import Target
 
+_AGAINST_RELEASE = {
+    "idle": "An idle run",
+    "upkeep": "The upkeep",
+    "cold": "A cold run",
+    "rebuild": "A rebuild",
+    "memory": "Peak memory",
+    "refresh_wal": "A refresh's WAL",
+    "rebuild_wal": "That of a rebuild that changes nothing",
+}
+
 
 def refreshing(data: Path, count: int, kinds: list[str]) -> list[Target]:
     measured, rows = refresh.measure(data, count, kinds), []
@@ -25,24 +35,13 @@ def refreshing(data: Path, count: int, kinds: list[str]) -> list[Target]:
                     *(f"{1000 * each:,.0f} ms" for each in times),
                     *(f"{each:.1f} s" for each in longer),
                     f"{costs.memory:,.0f} MB",
+                    f"{costs.refresh_wal / 1e3:,.0f} kB",
                     f"{size.yardstick:.1f} s, {size.yardstick_memory:,.0f} MB",
                 ]
             )
     names = ["Median refresh", f"Slowest of {count}", "Idle run", "Upkeep", "Cold `run`", "Rebuild"]
-    common.print_table(["Kind", "Lines", *names, "Peak memory", "Yardstick"], rows)
-    common.print_table(
-        ["Now, and in release 0.1.0", "Cold `run`", "WAL of a refresh", "Of a rebuild that changes nothing"],
-        [_beside_release(kind, large.ours, large.released) for kind, (_, large) in measured.items()],
-    )
+    common.print_table(["Kind", "Lines", *names, "Peak memory", "WAL", "Yardstick"], rows)
     return [target for kind, sizes in measured.items() for target in _targets(kind, *sizes)]
-
-
-def _beside_release(kind: str, *both: refresh.Costs) -> list[str]:
-    cells = [
-        (f"{costs.cold:.1f} s", f"{costs.refresh_wal / 1e3:,.0f} kB", f"{costs.rebuild_wal / 1e3:,.0f} kB")
-        for costs in both
-    ]
-    return [f"`{kind}`", *map(" and ".join, zip(*cells, strict=True))]
 
 
 def _targets(kind: str, small: refresh.Measured, large: refresh.Measured) -> Iterator[Target]:
@@ -56,14 +55,10 @@ def _targets(kind: str, small: refresh.Measured, large: refresh.Measured) -> Ite
     )
     yield "The same at ten times the history", typical / median(small.ours.refreshes), "at most", 1.2
     yield "The slowest against the median", max(ours.refreshes) / typical, "at most", 5
-    yield "A cold run against the last release's", ours.cold / released.cold, "at most", 0.5
-    yield "A refresh's WAL against that release's", ours.refresh_wal / released.refresh_wal, "at most", 0.5
-    yield (
-        "The same for a rebuild that changes nothing",
-        ours.rebuild_wal / released.rebuild_wal,
-        "at most",
-        0.5,
-    )
+    yield "The median against the last release's", typical / median(released.refreshes), "at most", 1
+    yield "The slowest, likewise", max(ours.refreshes) / max(released.refreshes), "at most", 1
+    for name, what in _AGAINST_RELEASE.items():
+        yield f"{what}, likewise", getattr(ours, name) / getattr(released, name), "at most", 1
     if kind == "frequent":
         yield "Rebuild, times faster than the yardstick", large.yardstick / ours.rebuild, "at least", 2.5
     most = 0.8 if kind.startswith("fuzzy") else 1

@@ -9,15 +9,19 @@ COMMITS = ("466f8b2", "af2de0a")
 _PACKAGES = ("server", "miners", "migrations")
 
 
-def released(commit, url):
-    """As `pgsluice`, for that release. It stays beside our kernels, so that its own are compiled once."""
+def variables(commit):
+    """With these, the command is that release's. It stays beside our kernels, to be compiled once."""
     folder = CHECKOUT / ".numba_cache" / commit
     folder.mkdir(parents=True, exist_ok=True)
     archive = subprocess.check_output(["git", "-C", CHECKOUT, "archive", commit, *_PACKAGES])
     subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-    env = {
-        "PYTHONPATH": ":".join(str(folder / name) for name in _PACKAGES),
-        "NUMBA_CACHE_DIR": str(folder / "kernels"),
+    return {"PYTHONPATH": ":".join(str(folder / name) for name in _PACKAGES)}
+
+
+def released(commit, url):
+    """As `pgsluice`, for that release."""
+    env = variables(commit) | {
+        "NUMBA_CACHE_DIR": str(CHECKOUT / ".numba_cache" / commit / "kernels"),
         # The least at which Numba can cache every kernel.
         "NUMBA_OPT": "1",
         "NUMBA_BOUNDSCHECK": "0",

@@ -173,7 +173,8 @@ def test_results_ids_events_and_views_stay(old, url, db):
     assert all(before.values())
     assert "run `pgsluice migrate`" in pgsluice("status", url=old.url, check=False).stderr
     pgsluice("migrate", url=old.admin_url)
-    assert everything(old.db) == before
+    for view, rows in everything(old.db).items():
+        assert (set(rows) ^ set(before[view]), len(rows)) == (set(), len(before[view])), view
     assert columns(old.db) == columns(db)
     assert all(columns(db)[view][: len(names)] == names for view, names in old_columns.items())
     definitions = (

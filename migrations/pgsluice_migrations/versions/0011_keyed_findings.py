@@ -7,16 +7,17 @@ down_revision = "0010"
 
 # What the views of each type showed. The job's next run gives them their keys and their full sentences.
 INSIGHTS = """
-    SELECT i.*, x.pattern AS antecedent, y.pattern AS consequent, x.items AS antecedent_items,
-        x.terms AS antecedent_terms, y.items AS consequent_items, y.terms AS consequent_terms,
-        x.length AS antecedent_length, whole / unit AS count, a / unit AS antecedent_count,
+    SELECT i.*, x.items AS antecedent_items, x.terms AS antecedent_terms, y.items AS consequent_items,
+        y.terms AS consequent_terms, x.length AS antecedent_length,
+        whole / unit AS count, a / unit AS antecedent_count,
         b / unit AS consequent_count, e AS expected_count, whole / (unit * baskets) AS support,
         whole / a AS confidence, whole / unit / e AS lift, (whole / unit - e) / baskets AS leverage,
         (a / unit - e) / nullif((a - whole) / unit, 0) AS conviction,
         ARRAY(SELECT DISTINCT unnest(x.items || y.items) COLLATE "C" ORDER BY 1) AS items
     FROM (
         SELECT i.set_id, i.rank, i.family, i.p_value, i.quantity_matters, i.rule_id, r.pattern_id,
-            r.antecedent_id, r.consequent_id, s.unit::float8, p.count AS whole,
+            r.antecedent_id, r.consequent_id, x.pattern AS antecedent, y.pattern AS consequent,
+            s.unit::float8, p.count AS whole,
             x.count + coalesce(k.antecedent_offset[place], 0) AS a,
             y.count + coalesce(k.consequent_offset[place], 0) AS b,
             s.baskets - coalesce(k.baskets_before[place], 0) AS baskets,
@@ -27,9 +28,9 @@ INSIGHTS = """
         JOIN pattern x ON x.id = r.antecedent_id JOIN pattern y ON y.id = r.consequent_id
         LEFT JOIN rule_pack k ON k.id = r.slot / 32, LATERAL (SELECT r.slot % 32 + 1 AS place) place
         UNION ALL
-        SELECT i.set_id, i.rank, i.family, i.p_value, false, r.id, r.pattern_id, x.id, y.id, 1, i.count,
-            i.antecedent_count, i.consequent_count, i.baskets, NULL, NULL, NULL, NULL, x.cluster_id,
-            coalesce(r.consequent_cluster, y.cluster_id)
+        SELECT i.set_id, i.rank, i.family, i.p_value, false, r.id, r.pattern_id, x.id, y.id,
+            i.antecedent, i.consequent, 1, i.count, i.antecedent_count, i.consequent_count, i.baskets,
+            NULL, NULL, NULL, NULL, x.cluster_id, coalesce(r.consequent_cluster, y.cluster_id)
         FROM graph_insight i JOIN pattern x ON x.id = i.antecedent_id JOIN pattern y ON y.id = i.consequent_id
         LEFT JOIN rule r ON r.id = i.rule_id
     ) i JOIN pattern x ON x.id = i.antecedent_id JOIN pattern y ON y.id = i.consequent_id,

@@ -66,10 +66,10 @@ class TimeColumn:
         return [np.format_float_positional(number, trim="-") for number in numbers]
 
     def worded(self, connection: Connection, times: Array, span: int) -> list[str]:
-        """For a sentence: dates, and the time of day too in a history that spans under three days."""
+        """For a sentence: dates, and the hour too in a history that spans under three days."""
         if self.type != "timestamptz":
             return list(map(str, self.shown(*self.published(times))))
-        layout = "YYYY-MM-DD" + " HH24:MI" * (span * _TICK < timedelta(days=3))
+        layout = "YYYY-MM-DD" + " HH24:00" * (span * _TICK < timedelta(days=3))
         query = f"SELECT pg_catalog.to_char(pg_catalog.unnest(%b) AT TIME ZONE {self._zone}, '{layout}')"
         return [text for (text,) in connection.execute(query.encode(), [wire.pack(times, self.type)])]
 

@@ -25,7 +25,7 @@ def test_online_retail_is_whole_in_under_4_mb(shop, url, shared, reader, opened,
     page = opened()
     assert (tmp_path / "report.html").stat().st_size < 4_000_000
     assert "This file holds" not in reader.text("#omissions")
-    assert reader.text().count("outsize baskets") == 1
+    assert "that is the job’s limit" not in reader.text("#omissions")
     reader.check("")
     page.fill("header input", "22423")
     rules = shop.value("SELECT count(*) FROM sluice.rule_items WHERE item = '22423'")
@@ -71,7 +71,10 @@ def test_a_page_past_its_size_keeps_the_strongest_rules_and_says_so(nested, read
 
 def test_100_000_items_stay_under_20_mb(shop, reader, opened, tmp_path):
     shop.table()
-    shop.db.execute("INSERT INTO lines SELECT n / 3, md5(n::text), 1, 1 FROM generate_series(1, 100000) n")
+    shop.db.execute(
+        "INSERT INTO lines SELECT n / 3 * 3 + copy, md5(n::text), 1, 1 "
+        "FROM generate_series(1, 100000) n, generate_series(0, 2) copy"
+    )
     shop.create(time_column=None)
     shop.run()
     opened()

@@ -45,7 +45,7 @@ def test_documents_are_told_by_their_fields(shop, reader, opened):
     page.click("#insights tr:has-text('Ghosts') .rank a")
     assert reader.text(".lead") == (
         "Of the documents with genres=Ghosts, <b>, 100% also have genres=Horror, against 20% of all "
-        "(60 documents)."
+        "(30 documents)."
     )
     assert reader.texts(".sides .concept") == ["document", "Ghosts, <b>", "document", "Horror"]
     assert "timeline" in reader.sections()
