@@ -30,7 +30,8 @@ def test_online_retail_is_whole_in_under_4_mb(shop, url, shared, reader, opened,
     page.fill("header input", "22423")
     rules = shop.value("SELECT count(*) FROM sluice.rule_items WHERE item = '22423'")
     expect(page.locator("#rules .status")).to_contain_text(f"{rules} rows")
-    rarest = shop.rows("items", order="count, item")[0]
+    with_partners = {row.item for row in shop.rows("partners")}
+    rarest = next(row for row in shop.rows("items", order="count, item") if row.item in with_partners)
     reader.go(f"item/{rarest.item}")
     assert reader.text("h1") == " ".join(rarest.label.split())
     assert "partners" in reader.sections()
