@@ -204,7 +204,6 @@ def test_results_ids_events_and_views_stay(old, url, db):
     after = everything(old.db)
     assert set(before.pop("my_runs")) < set(after.pop("my_runs"))
     # Findings are worked out anew, by today's tests.
-    # Findings are tested by other periods now, which moves their p-values.
     moved = {view for view in before if after[view] != before[view]}
     assert moved <= {"my_insights", "my_trends", "my_declines"}
     assert [{**json.loads(row), "p_value": 0} for (row,) in after.get("my_declines", ())] == [
