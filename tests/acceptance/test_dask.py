@@ -44,9 +44,8 @@ def test_results_survive_the_loss_of_a_worker_and_of_the_scheduler(shop, url, on
         shop.db.execute("DELETE FROM lines WHERE basket = %s", [key // 100])
         modes = {shop.run(name, verify=True).mode for name in ("shop", "plain")}
         for view in VIEWS:
-            query = (
-                f"SELECT array_agg(to_jsonb(v) - '{{job,pattern_id,rule_id}}'::text[]) FROM sluice.{view} v"
-            )
+            own = "'{job,pattern_id,rule_id,finding_id,first_seen}'::text[]"
+            query = f"SELECT array_agg(to_jsonb(v) - {own}) FROM sluice.{view} v"
             ours, plain = (shop.value(f"{query} WHERE job = %s", name) for name in ("shop", "plain"))
             assert sorted(map(json.dumps, ours)) == sorted(map(json.dumps, plain)), view
         return modes

@@ -3,7 +3,6 @@
 import json
 import random
 import re
-import json
 import secrets
 from concurrent.futures import ThreadPoolExecutor
 

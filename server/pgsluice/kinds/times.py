@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from decimal import Decimal
 from fractions import Fraction
 from math import ceil
@@ -16,10 +16,8 @@ from pgsluice.database import Connection, wire
 from pgsluice.jobs import Column, Job
 from pgsluice.kinds.rejections import Fault
 from pgsluice_miners.core import Array, Strings
+from pgsluice_miners.core.times import EPOCH, TICK, reordered
 from pgsluice_miners.counts.results import ALWAYS, NEVER, Window
-
-_SIGN = np.int64(2**63 - 1)
-_EPOCH, _TICK = datetime(2000, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 
 
 class TimeColumn:
@@ -48,7 +46,7 @@ class TimeColumn:
         if self.type is None:
             return None
         times = wire.values(columns[0], self.type)
-        return _reordered((times + 0.0).view(np.int64)) if self.type == "float8" else times
+        return reordered((times + 0.0).view(np.int64)) if self.type == "float8" else times
 
     def published(self, times: Array) -> tuple[Array, Array]:
         """Times as a timestamp column and a number column, of which one or both are all NULL."""
@@ -56,20 +54,20 @@ class TimeColumn:
         if self.type == "timestamptz":
             return times, numbers
         known = times != wire.NULL
-        numbers[known] = _reordered(times[known]).view(np.float64) if self.type == "float8" else times[known]
+        numbers[known] = reordered(times[known]).view(np.float64) if self.type == "float8" else times[known]
         return stamps, numbers
 
     def shown(self, stamps: Array, numbers: Array) -> list[datetime] | list[str]:
         """What `published` gives, for printing."""
         if self.type == "timestamptz":
-            return [_EPOCH + stamp * _TICK for stamp in stamps.tolist()]
+            return [EPOCH + stamp * TICK for stamp in stamps.tolist()]
         return [np.format_float_positional(number, trim="-") for number in numbers]
 
     def worded(self, connection: Connection, times: Array, span: int) -> list[str]:
         """For a sentence: dates, and the hour too in a history that spans under three days."""
         if self.type != "timestamptz":
             return list(map(str, self.shown(*self.published(times))))
-        layout = "YYYY-MM-DD" + " HH24:00" * (span * _TICK < timedelta(days=3))
+        layout = "YYYY-MM-DD" + " HH24:00" * (span * TICK < timedelta(days=3))
         query = f"SELECT pg_catalog.to_char(pg_catalog.unnest(%b) AT TIME ZONE {self._zone}, '{layout}')"
         return [text for (text,) in connection.execute(query.encode(), [wire.pack(times, self.type)])]
 
@@ -86,22 +84,22 @@ class TimeColumn:
             return Window(NEVER, self._less_age)
 
         def moment(query: str, *parameters: object) -> int:
-            return (database.value(connection, query, parameters) - _EPOCH) // _TICK  # type: ignore[no-any-return]
+            return (database.value(connection, query, parameters) - EPOCH) // TICK  # type: ignore[no-any-return]
 
         earlier = f"(%s AT TIME ZONE {self._zone} - %s::interval) AT TIME ZONE {self._zone}"
         start = f"SELECT greatest({earlier}, '0001-01-02 00:00Z')"
         now = moment("SELECT pg_catalog.now()")
-        return Window(now, lambda newest: moment(start, _EPOCH + newest * _TICK, self._max_age))
+        return Window(now, lambda newest: moment(start, EPOCH + newest * TICK, self._max_age))
 
     def window_columns(self, start: int, moves_at: int) -> dict[str, Any]:
         """As the table `result_set` has them. `moves_at` is the first time that is still in the future."""
         if self._max_age is None or start == ALWAYS:
             stamp = number = None
         elif self.type == "timestamptz":
-            stamp, number = _EPOCH + start * _TICK, None
+            stamp, number = EPOCH + start * TICK, None
         else:
             stamp, number = None, self.published(np.array([start]))[1].item()
-        moves = None if self._max_age is None or moves_at == NEVER else _EPOCH + moves_at * _TICK
+        moves = None if self._max_age is None or moves_at == NEVER else EPOCH + moves_at * TICK
         return {"window_start": stamp, "window_start_number": number, "window_moves_at": moves}
 
     @property
@@ -119,18 +117,13 @@ class TimeColumn:
             return max(ceil(time - age), ALWAYS + 1)
         number = Fraction(repr(self.published(np.array([time]))[1].item()))
         start = float(max(number - age, -Fraction(sys.float_info.max)))
-        return int(_reordered(np.array([start + 0.0]).view(np.int64))[0])
+        return int(reordered(np.array([start + 0.0]).view(np.int64))[0])
 
 
 def _time_type(column: Column) -> str:
     if column.base in ("date", "timestamp", "timestamptz"):
         return "timestamptz"
     return "int8" if column.base in INTEGERS or column.scale == 0 else "float8"
-
-
-def _reordered(bits: Array) -> Array:
-    """A float's bits as an integer in the float's order, or back again."""
-    return np.where(bits < 0, bits ^ _SIGN, bits)
 
 
 def _time_faults(column: Column, is_time_of_day: bool) -> Iterator[tuple[str, str]]:
