@@ -119,7 +119,7 @@ def test_reading_about_items(shop, url):
 
     told = pgsluice("explain", "shop", "a", "Milk", url=url).stdout
     assert "In 220 of 980 baskets (22%): 2.6 times as often" in told
-    assert re.search(r"2024-01-01 +31 +124 +25.0% +█+\n", told)
+    assert re.search(r"2024-01-01 +31 +124 +25% +█+\n", told)
     assert re.search(r"975 +2024-08-31 18:00:00 +2\n", told)
     assert pgsluice("explain", "shop", "tea", url=url, check=False).returncode == 1
 

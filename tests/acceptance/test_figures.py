@@ -122,7 +122,9 @@ def test_after_a_rebuild_a_servers_update_and_a_commands(shop, terminal, case):
     items = ["tea", "cup"] if is_graph else [TEA, CUP]
     for asked in (items[:1], items)[: 1 if is_graph else 2]:
         printed.check_explain(terminal, recount, asked)
-    check_screen(recount, terminal("mine", "--source", source, "--name", "sales").out.splitlines()[1:])
+    screen = terminal("mine", "--source", source, "--name", "sales").out.splitlines()[1:]
+    # To a graph job, the renamed lantern is a new concept.
+    check_screen(recount, screen, ("also have", "is new" if is_graph else "went from", "is gone"))
 
 
 def check_screen(recount, lines, expected=("also have", "went from", "is gone")):
