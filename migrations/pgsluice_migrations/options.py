@@ -45,7 +45,8 @@ OPTIONS = (
     _text("timezone", help="The time zone of cron lines, and in which the source is read.", default="UTC"),
     _column("category_column", help="Columns with the categories of a line's item, such as its department."),
     _text(
-        "attribute_column", help="Columns that describe a basket or graph; * for all that have no other use."
+        "attribute_column",
+        help="Columns that describe a basket or graph; * for all that have no other use and identify no one.",
     ),
     *(MINING_OPTIONS[name] for name in _LATER),
     _text("value_column", help="The column with a line's value, or two to multiply.", kinds=CRISP_KINDS),

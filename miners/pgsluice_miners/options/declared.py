@@ -67,7 +67,12 @@ _OPTIONS = (
         unset="automatic",
         wording="a share {} (0.02 is 2%)",
     ),
-    Option("min_count", "numeric", "Least count, whatever the share.", range=Range(0, 10**12, above=True)),
+    Option(
+        "min_count",
+        "numeric",
+        "Least count, whatever the share. Without a min_support, the job chooses it too.",
+        range=Range(0, 10**12, above=True),
+    ),
     Option("min_confidence", "numeric", "Least confidence of a rule.", Decimal("0.1"), Range(0, 1)),
     Option(
         "max_length",
@@ -86,7 +91,11 @@ _OPTIONS = (
     ),
     _basket_option("exclude_items", "text[]", "Items whose lines are ignored."),
     _basket_option(
-        "max_basket_size", "integer", "Baskets with more items are left out; 0 for no limit.", range=Range(0)
+        "max_basket_size",
+        "integer",
+        "Baskets with more items are left out.",
+        range=Range(0),
+        unset="0, for no limit",
     ),
     _fuzzy_option("terms", "text[]", "Names of the terms for quantities.", unset="automatic"),
     _fuzzy_option("peaks", "numeric[]", "The rising quantities at which the terms peak.", unset="automatic"),
