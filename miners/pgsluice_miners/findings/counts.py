@@ -39,11 +39,11 @@ class Counts:
         self, rows: Array, since: Array | int = ALWAYS, strata: Strata = POOLED, segments: Array | None = None
     ) -> Array:
         """By itemset and stratum, the baskets that hold it. A term must fit to a half or more."""
-        rows = sort_rows(rows) if rows.shape[1] else EMPTY.repeat(len(rows), 0)
-        return self._count(rows, _each(since, rows), strata, segments)
+        return self._count(_sorted(rows), _each(since, rows), strata, segments)[:, 0]
 
     def _count(self, rows: Array, since: Array, strata: Strata, segments: Array | None) -> Array:
-        return self.counter.count(rows, since, strata, segments)[:, 0]
+        """As `Counter.count`, for sorted rows. Where there is a quicker way, it overrides this."""
+        return self.counter.count(rows, since, strata, segments)
 
     def count_each(self, matrices: Sequence[Array], strata: Strata = POOLED) -> list[Array]:
         """For itemset matrices of one height. An itemset that stands in several is counted once."""
@@ -53,9 +53,7 @@ class Counts:
         self, rows: Array, since: Array | int = ALWAYS, strata: Strata = POOLED, segments: Array | None = None
     ) -> Array:
         """By itemset and stratum, the count as it is published, times `unit`."""
-        if self.unit == 1:
-            return self.count(rows, since, strata, segments)
-        return self.counter.count(sort_rows(rows), _each(since, rows), strata, segments)[:, -1]
+        return self._count(_sorted(rows), _each(since, rows), strata, segments)[:, -1]
 
     @cached_property
     def baskets_from(self) -> Array:
@@ -70,6 +68,10 @@ class Counts:
 
     def periods(self, least: int) -> Periods:
         return periods_of(self.counter.times, self.baskets_from, least)
+
+
+def _sorted(rows: Array) -> Array:
+    return sort_rows(rows) if rows.shape[1] else EMPTY.repeat(len(rows), 0)
 
 
 def _each(since: Array | int, rows: Array) -> Array:

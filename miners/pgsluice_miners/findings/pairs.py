@@ -22,7 +22,7 @@ from scipy.sparse import csr_array, vstack
 
 from pgsluice_miners.core import Array, Ragged, Stride, inlined, kernel, lean_kernel, workers
 from pgsluice_miners.core.arrays import batches, commonest_first, narrowed
-from pgsluice_miners.counts.counter import Holders, Strata
+from pgsluice_miners.counts.counter import Strata
 from pgsluice_miners.counts.pairs import LARGEST_BASKET, count_row
 from pgsluice_miners.findings.counts import EMPTY, MOST_CELLS, Counts
 from pgsluice_miners.stats.contrast import room_ratio, share_by_room
@@ -67,7 +67,7 @@ class PairSearch:
         order = commonest_first(held)[: np.count_nonzero(held >= least)]
         self._members, self._held, self._by_size = members[order], held[order], by_size[order]
         self._size_baskets, self._mean_sizes = baskets[:classes], means[:classes]
-        self._whole: Holders | None = None
+        self._by_time: _Rows | None = None
 
     def going_together(self, confidence: float, level: float, allowed: Allowed | None = None) -> Array:
         """Those that meet more often than their baskets' sizes explain, with −log p near `level` or above."""
@@ -123,21 +123,29 @@ class PairSearch:
         return pairs
 
     def _rows(self, strata: Strata) -> Iterator[tuple[int, _Rows]]:
-        counter, members = self._counts.counter, self._members
         usual_size = int(self._held.sum()) // max(self._counts.baskets, 1) + 1
-        parts = batches(self._held * usual_size * (counter.parts > 1), MOST_FETCHED)
-        for part in parts if len(members) > 1 else ():
-            held = self._whole or counter.holders(members[: part.stop], part.start)
-            self._whole = held if len(parts) == 1 else None
-            stratum = (
-                held.segments if strata.by_segment else np.searchsorted(strata.periods, held.times, "right")
-            )
-            order = np.argsort(stratum, kind="stable")
-            order = order[held.sizes[order] < self._too_large]
-            baskets = Ragged(held.members.offsets, narrowed(held.members.values))
-            tids = baskets.transposed(part.stop, order)
+        parts = batches(self._held * usual_size * (self._counts.counter.parts > 1), MOST_FETCHED)
+        for part in parts if len(self._members) > 1 else ():
+            if strata.by_segment:
+                self._by_time = None
+                yield part.start, self._fetched(part, by_segment=True)
+                continue
+            rows = self._by_time or self._fetched(part, by_segment=False)
+            self._by_time = rows if len(parts) == 1 else None
+            yield part.start, rows._replace(strata=np.searchsorted(strata.periods, rows.strata, "right"))
+
+    def _fetched(self, part: slice, by_segment: bool) -> _Rows:
+        """Its strata are the segments, or else the times."""
+        held = self._counts.counter.holders(self._members[: part.stop], part.start)
+        strata = held.segments.astype(np.int64) if by_segment else held.times
+        order = np.argsort(strata, kind="stable")
+        order = order[held.sizes[order] < self._too_large]
+        baskets = Ragged(held.members.offsets, narrowed(held.members.values))
+        del held  # before as much again is made
+        tids = baskets.transposed(part.stop, order)
+        if (order != np.arange(len(order))).any():
             tids = Ragged(tids.offsets, order.astype(np.int32)[tids.values])
-            yield part.start, _Rows(baskets, tids, stratum.astype(np.int32), int(part.stop), self._least)
+        return _Rows(baskets, tids, strata, int(part.stop), self._least)
 
 
 def _best(found: Array) -> Array:

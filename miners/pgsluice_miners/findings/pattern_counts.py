@@ -6,10 +6,10 @@ from math import ceil
 
 import numpy as np
 
-from pgsluice_miners.core import Array, Dictionary, Ragged, Strings, sort_rows
+from pgsluice_miners.core import Array, Dictionary, Ragged, Strings, sort_rows, with_room
 from pgsluice_miners.counts.constraints import Constraints
 from pgsluice_miners.counts.counter import Counter, Strata
-from pgsluice_miners.counts.results import Results
+from pgsluice_miners.counts.results import ALWAYS, Results
 from pgsluice_miners.findings.counts import POOLED, Counts
 from pgsluice_miners.findings.pairs import PairSearch
 from pgsluice_miners.options.settings import Thresholds
@@ -33,6 +33,10 @@ class PatternCounts(Counts):
         self.item_counts: Array = items // self.unit
         self.term_count, self.item_count = int(np.count_nonzero(terms)), int(np.count_nonzero(items))
         self._items = np.concatenate([results.member_items[: len(terms)], np.arange(len(items)), [-1]])
+        # A crisp pattern's total is known, if its lifetime is the whole history.
+        known = self.patterns.take((self.patterns.since == ALWAYS) & (self.unit == 1))
+        self._totalled = Dictionary(Strings.of_rows(known.rows))
+        self._totals = np.zeros((len(known), 1 if self.unit == 1 else 2, 1)) + known.counts[:, None, None]
 
     @cached_property
     def item_pairs(self) -> PairSearch:
@@ -78,14 +82,17 @@ class PatternCounts(Counts):
         return PairSearch(self, members, least, allowed)
 
     def _count(self, rows: Array, since: Array, strata: Strata, segments: Array | None) -> Array:
-        if strata != POOLED or self.unit > 1 or len(self.patterns) == 0 or segments is not None:
+        """One test after another asks for the same totals, so each is counted once."""
+        if strata != POOLED or segments is not None or (since != ALWAYS).any():
             return super()._count(rows, since, strata, segments)
-        # A crisp pattern's count over its own lifetime is known.
-        places = self._known.find(Strings.of_rows(rows))
-        counts: Array = self.patterns.counts[places, None].astype(float)
-        if (unknown := (places < 0) | (since != self.patterns.since[places])).any():
-            counts[unknown] = self.counter.count(rows[unknown], since[unknown], strata)[:, 0]
-        return counts
+        known, places = len(self._totalled), self._totalled.add(Strings.of_rows(rows))
+        if new := len(self._totalled) - known:
+            at = np.empty(new, np.int64)
+            at[places[places >= known] - known] = np.flatnonzero(places >= known)
+            self._totals = with_room(self._totals, known + new)
+            self._totals[known : known + new] = super()._count(rows[at], since[at], strata, None)
+        totals: Array = self._totals[places]
+        return totals
 
     @cached_property
     def _known(self) -> Dictionary:

@@ -31,7 +31,7 @@ class CoverCounts(Counts):
             return super()._count(rows, since, strata, segments)
         places, table = self._pairs
         one, other = places[rows].T
-        counts: Array = table[one, other, None].astype(float)
+        counts: Array = table[one, other, None, None].astype(float)
         if (unknown := (one < 0) | (other < 0)).any():
             counts[unknown] = super()._count(rows[unknown], since[unknown], strata, segments)
         return counts
