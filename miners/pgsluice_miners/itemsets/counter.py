@@ -91,6 +91,15 @@ def _sums(tids: Ragged) -> Array:
 
 
 @kernel
+def _fuzzy_totals(degrees: Array, unit: int) -> Array:
+    fitting, total = 0, 0
+    for i in range(len(degrees)):
+        fitting += 2 * degrees[i] >= unit
+        total += degrees[i]
+    return np.array([fitting, total])
+
+
+@kernel
 def _count(
     lookup: Lookup, queries: Any, baskets: tuple[Array, Array], unit: int, out: Array, stride: Stride
 ) -> None:
@@ -115,6 +124,14 @@ def _count(
         counts.fill(0)
         for query in order[bounds[group] : bounds[group + 1]]:
             first = firsts[query]
+            if width == 1:
+                # Sums in registers, with no look at each basket's stratum, take a fraction of the time.
+                start = np.searchsorted(positions[:left], first)
+                if measures > 1:
+                    counts[:, 0] += _fuzzy_totals(degrees[start:left], unit)
+                else:
+                    counts[0, 0] += left - start
+                left = start
             while left and positions[np.uint64(left - 1)] >= first:
                 left -= 1
                 at = classes[np.uint32(positions[np.uint64(left)])]
