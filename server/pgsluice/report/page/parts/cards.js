@@ -53,12 +53,7 @@ export function familyCard(family) {
       "div.end",
       {},
       timelineLink("insight", lead),
-      html(
-        "p.note.apart",
-        {},
-        `Together in ${basketCount(lead.count)} `,
-        worth(family.value, "Family’s value"),
-      ),
+      html("p.note", {}, worth(family.value, "Family’s value")),
       html("p.more", {}, more),
     ),
   );
