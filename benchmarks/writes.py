@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from statistics import median
 from urllib.parse import urlsplit
 
@@ -107,8 +108,11 @@ def throughput(cluster: Instance, url: str, others: list[str], rounds: int, seco
 
 
 @contextmanager
-def writing(url: str, partitions: int) -> Iterator[list[float]]:
-    """Clients write to the first partition, to the last and to any. It gives each write's seconds."""
+def writing(url: str, partitions: int) -> Iterator[list[tuple[float, float]]]:
+    """Clients write to the first partition, to the last and to any. Linux only.
+
+    It gives each write's seconds, with and without those for which its backend waited for a processor.
+    """
     over, took = threading.Event(), []
 
     def write(keys: Sequence[int]) -> None:
@@ -116,9 +120,12 @@ def writing(url: str, partitions: int) -> Iterator[list[float]]:
         with database.connect(url) as db:
             # A commit's wait for the disk is none of ours.
             db.execute("SET synchronous_commit = off")
+            scheduled = Path(f"/proc/{db.info.backend_pid}/schedstat")
             while not over.wait(0.005):
                 line = f"INSERT INTO lines VALUES ({rng.choice(keys)}, 'item {rng.randrange(20)}', 1)"
-                took.append(common.seconds(partial(db.execute, line)))
+                before = int(scheduled.read_text().split()[1])
+                seconds = common.seconds(partial(db.execute, line))
+                took.append((seconds, seconds - (int(scheduled.read_text().split()[1]) - before) / 1e9))
 
     with ThreadPoolExecutor() as threads:
         clients = [threads.submit(write, keys) for keys in ([0], [partitions - 1], range(partitions))]
@@ -173,9 +180,11 @@ def waits(url: str, partitions: int) -> bool:
                 took.clear()
                 seconds = common.seconds(step)
                 time.sleep(0.5)
-                rows.append([name, f"{seconds:.1f} s", f"{len(took):,}", f"{max(took):.2f} s"])
-                met &= max(took) <= LONGEST_WAIT
-    common.print_table([f"On {partitions:,} partitions", "Takes", "Writes", "Longest write"], rows)
+                longest = [max(each) for each in zip(*took, strict=True)]
+                rows.append([name, f"{seconds:.0f} s", f"{len(took):,}", *map("{:.2f} s".format, longest)])
+                met &= longest[0] <= LONGEST_WAIT
+    names = ["Takes", "Writes", "Longest write", "Less its wait for a processor"]
+    common.print_table([f"On {partitions:,} partitions", *names], rows)
     return met
 
 

@@ -139,7 +139,7 @@ BEGIN
     IF cardinality(tables) <= sluice_internal.few() THEN
         PERFORM sluice_internal.fit_patiently(tables);
     ELSE
-        RAISE NOTICE 'the triggers on % tables stay until a server or `pgsluice run` has removed them, a few at a time',
+        RAISE NOTICE 'the triggers on % tables stay until a server or `pgsluice run` has removed them, one at a time',
             cardinality(tables);
     END IF;
 END $$;

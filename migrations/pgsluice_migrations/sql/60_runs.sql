@@ -187,7 +187,7 @@ END $$;
 -- as writers queue behind such a waiter. If the process gives no heartbeat for `silence`, it ends both sessions.
 -- Those of the run's workers end with it.
 CREATE OR REPLACE FUNCTION sluice_internal.guard(job integer, worker integer, silence interval)
-RETURNS boolean LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '100ms' AS $$
+RETURNS boolean LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '50ms' AS $$
 DECLARE
     started timestamptz := clock_timestamp();
     remaining interval;

@@ -1,17 +1,15 @@
-"""Changing the triggers of many tables, a few in each transaction, so that no writer waits for all."""
+"""Changing the triggers of many tables, one in each transaction, so that no writer waits for all."""
 
 import time
 from collections.abc import Callable
 
 from pgsluice import database
-from pgsluice.capture.source import literal
 from pgsluice.database import Connection
 
-_BATCH = 4
-# Seconds between batches, for each table of the whole change. After any DDL, a session looks through all its
-# cached plans, and it has some for each trigger that it has fired: 10 ms for a dropped trigger among 2,000.
+# Seconds between two tables, for each table of the whole change. After any DDL, a session looks through all
+# its cached plans, and it has some for each trigger that it has fired: 10 ms for a change among 2,000.
 # Without a pause such a writer would fall behind, and one of its writes would take many seconds.
-_PAUSE = 0.00005
+_PAUSE = 0.000025
 
 
 def prepare(connection: Connection, job_id: int, between: Callable[[float], None]) -> None:
@@ -29,8 +27,7 @@ def sweep(connection: Connection, between: Callable[[float], None] = lambda done
 
 
 def _fit(connection: Connection, function: str, tables: list[int], between: Callable[[float], None]) -> None:
-    for first in range(0, len(tables), _BATCH):
-        batch = literal(tables[first : first + _BATCH])
-        database.alone(connection, f"SELECT sluice_internal.{function}({batch}::oid[]::regclass[])")
-        between(first / len(tables))
+    for done, table in enumerate(tables):
+        database.alone(connection, f"SELECT sluice_internal.{function}(ARRAY[{table}::oid::regclass])")
+        between(done / len(tables))
         time.sleep(_PAUSE * len(tables))
