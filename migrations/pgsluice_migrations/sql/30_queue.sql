@@ -57,7 +57,7 @@ RETURN hashtextextended(marks COLLATE "C", txid_current());
 -- counts only while it is the last entry of all sessions. `currval` won't do: here its error would reach the writer.
 CREATE OR REPLACE FUNCTION sluice_internal.marks_hold(marks text)
 RETURNS boolean LANGUAGE sql
-RETURN CASE WHEN starts_with(marks, '<') AND pg_sequence_last_value('sluice_internal.last_entry') = sluice_internal.hash_of(marks)
+RETURN CASE WHEN pg_sequence_last_value('sluice_internal.last_entry') = sluice_internal.hash_of(marks)
             THEN txid_status(split_part(marks, ' ', 2)::bigint) = 'in progress' ELSE false END;
 
 -- Have a table's jobs rebuild; failing that, all jobs. Each marker takes a subtransaction id, so it counts for 100 rows.
@@ -71,7 +71,7 @@ BEGIN
     BEGIN
         write := CASE WHEN sluice_internal.is_live(sluice_internal.last_write()) THEN sluice_internal.last_write() END;
         -- A subscription's worker has undone the setting.
-        IF (starts_with(marks, '<') AND sluice_internal.is_last(sluice_internal.hash_of(marks))) IS NOT TRUE THEN
+        IF sluice_internal.is_last(sluice_internal.hash_of(marks)) IS NOT TRUE THEN
             marks := mark || ' ' || (write >> 18);
         END IF;
         marks := CASE WHEN write IS NOT NULL AND sluice_internal.is_last(sluice_internal.hash_of(marks)) THEN marks END;
