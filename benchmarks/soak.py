@@ -146,7 +146,7 @@ class Soak:
                     self._thaw(frozen, rng)
                     servers.remove(frozen)
                     frozen = None
-                if self._crashes // 2 * kills < crashes * (kill - 1) and not frozen:
+                while self._crashes // 2 * kills < crashes * (kill - 1) and not frozen:
                     self._crash()
                 if kill % 10 == 0 and not frozen:
                     self._verify()
