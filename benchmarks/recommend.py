@@ -98,6 +98,13 @@ def ease(training: Baskets, items: list[str], shown: Baskets, hidden: list[str])
     return max(rates)
 
 
+def with_partners(baskets: Baskets, items: list[str]) -> int:
+    """How many items share three baskets with another. Just these must get an offer."""
+    held = matrix(baskets, {item: number for number, item in enumerate(items)})
+    pairs = (held.T @ held).tocoo()
+    return len(np.unique(pairs.row[(pairs.data >= 3) & (pairs.row != pairs.col)]))
+
+
 def best_sellers(ranking: list[str], basket: list[str]) -> list[str]:
     return [item for item in ranking[: len(basket) + OFFERS] if item not in basket][:OFFERS]
 
@@ -131,7 +138,7 @@ def measure(db: Connection, runner: Runner, sets: Iterator[tuple[str, Baskets]],
         served = database.value(db, _SERVED, [ranking, job]) / len(ranking)
         shares = (f"{share:.1%}" for share in (ours / theirs, popular, served))
         quality.append([name, f"{len(shown):,}", f"{ours:.1%}", f"{theirs:.1%} (λ = {ridge})", *shares])
-        met += [ours >= 0.95 * theirs, served >= 0.9]
+        met += [ours >= 0.95 * theirs, served == with_partners(training, ranking) / len(ranking)]
 
         usual, largest = random.Random(0).sample(shown, TIMED_CALLS), [max(baskets, key=len)] * 20
         # A look-up after a long call finds colder caches, which would flatter the largest basket.
