@@ -20,7 +20,7 @@ from pgsluice_miners.incremental.miner import BasketMiner
 from pgsluice_miners.options.settings import MinerOptions, Thresholds
 
 KINDS = ("frequent", "fuzzy")
-ROUNDS, ADDED, DELETED, ITEMS = 3, 100, 20, 100_000
+ROUNDS, ADDED, DELETED, ITEMS = 5, 100, 20, 100_000
 
 
 class Job:
@@ -66,7 +66,7 @@ def speed(data: Path, kind: str, copies: int) -> list[str]:
         afresh = processor_seconds(job.find)
         job.change()
         rounds.append([afresh, processor_seconds(job.find), processor_seconds(job.miner.partners)])
-    return [f"`{kind}`", f"{kept.sum():,}", *(f"{each:.2f} s" for each in np.min(rounds, axis=0))]
+    return [f"`{kind}`", f"{kept.sum():,}", *(f"{each:.2f} s" for each in np.median(rounds, axis=0))]
 
 
 def memory(kind: str, lines: int) -> list[str]:
