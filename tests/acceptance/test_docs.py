@@ -17,7 +17,7 @@ from tests.support import CHECKOUT, environment, pgsluice
 
 DOCS = CHECKOUT / "docs"
 PAGES = [CHECKOUT / "README.md", *sorted(DOCS.glob("*.md"))]
-BLOCK = re.compile(r"(<!-- not run: .*?-->\n)?```(\w*)\n(.*?)```(?:\n\n((?:\|[^\n]*\n)+))?", re.DOTALL)
+BLOCK = re.compile(r"(<!-- not run: .*?-->\n *)?```(\w*)\n(.*?)```(?:\n\n((?:\|[^\n]*\n)+))?", re.DOTALL)
 AFTER_THE_DEMO = ["report", "operations", "tuning", "recommending", "cookbook"]
 ON_PUBLIC_DATA = ["graphs", "text", "findings", "questions"]
 # What each of the other pages says that its commands print.
