@@ -12,10 +12,6 @@ _required = partial(_text, required_by=tuple(KINDS))
 _column = partial(_text, kinds=BASKET_KINDS)
 _graph = partial(_text, kinds=GRAPH_KINDS, required_by=GRAPH_KINDS)
 
-_LATER = ("fold_items", "targets")
-
-# A new option goes at the end: this is the order of the columns of `job_in_force`, and an upgrade can't
-# reorder a view that users' own depend on.
 OPTIONS = (
     _required("kind", help="What to mine.", choices=tuple(KINDS)),
     _required("source", help="The table or view, with a row per basket line or per graph."),
@@ -36,7 +32,7 @@ OPTIONS = (
     _text("time_column", help="A date, timestamp or number; or a date and a time of day."),
     _text("filter", help="An SQL condition on the source's rows."),
     Option("watch", "jsonb", "For a view: a JSON object of base tables and their columns that hold the key."),
-    *(option for name, option in MINING_OPTIONS.items() if name not in _LATER),
+    *MINING_OPTIONS.values(),
     _graph("graph_column", help="The column that holds the graph."),
     _graph("graph_format", help="The graph's format.", choices=GRAPH_FORMATS),
     _graph("hierarchy", help="A table of types, with text columns child and parent.", required_by=()),
@@ -48,7 +44,6 @@ OPTIONS = (
         "attribute_column",
         help="Columns that describe a basket or graph; * for all that have no other use and identify no one.",
     ),
-    *(MINING_OPTIONS[name] for name in _LATER),
     _text("value_column", help="The column with a line's value, or two to multiply.", kinds=CRISP_KINDS),
     _text(
         "max_age", help="Mine only what is at most this much older than the newest: an interval, or a number."

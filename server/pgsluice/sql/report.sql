@@ -17,7 +17,7 @@ SELECT set_config('TimeZone', timezone, true) FROM sluice.jobs WHERE job = %(job
 SELECT job, kind, state, source, baskets, min_support, min_count, min_confidence, max_length, max_basket_size,
     self_tuning, basket_column, item_column, graph_column, graph_format, content_words, value_column,
     segment_column, filter, exclude_items, targets, timezone, ignored_lines, ignored_for, left_out_baskets,
-    left(error, %(width)s) AS error, notice,
+    return_baskets, left(error, %(width)s) AS error, notice,
     extract(epoch FROM checked_at::timestamp)::float8 AS checked_at,
     coalesce(extract(epoch FROM window_start::timestamp)::float8, window_start_number) AS window_start,
     coalesce((SELECT period_start IS NOT NULL FROM sluice.timelines WHERE job = %(job)s LIMIT 1),

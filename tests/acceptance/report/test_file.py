@@ -25,6 +25,7 @@ def test_online_retail_is_whole_in_under_4_mb(shop, url, shared, reader, opened,
     page = opened()
     assert (tmp_path / "report.html").stat().st_size < 4_000_000
     assert "This file holds" not in reader.text("#omissions")
+    assert f"{shop.job().return_baskets:,} baskets with nothing but returns" in reader.text("#omissions")
     assert "that is the job’s limit" not in reader.text("#omissions")
     reader.check("")
     page.fill("header input", "22423")

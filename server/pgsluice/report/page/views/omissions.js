@@ -17,6 +17,7 @@ function byTheJob() {
     totals.patterns > 0 && notice && userText(notice),
     job.left_out_baskets > 0 &&
       `${counted(job.left_out_baskets, BASKET)} with more than ${counted(job.max_basket_size, ITEM)}: that is the job’s limit.`,
+    job.return_baskets > 0 && `${counted(job.return_baskets, BASKET)} with nothing but returns.`,
     job.ignored_lines > 0 &&
       `${counted(job.ignored_lines, "row")} of the source with a missing or excluded value${job.ignored_for ? ` (${job.ignored_for})` : ""}.`,
     job.filter && ["Rows outside the job’s filter: ", html("code", {}, userText(job.filter))],
