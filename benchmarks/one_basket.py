@@ -38,6 +38,6 @@ def measure(data: Path, baskets: int, kinds: list[str]) -> list[Target]:
             few, many = times = [median(own[3:]) for own in took.values()]
             cells = (f"{1000 * each:.1f} ms at {sizes[job]:,}" for job, each in zip(took, times, strict=True))
             rows.append([f"`{kind}`", *cells])
-            targets.append((f"`{kind}`: one basket, with 50 times the results", many / few, "at most", 1.5))
+            targets.append((f"`{kind}`: one basket, at many results against few", many / few, "at most", 1.5))
     common.print_table(["One added basket", "Few results", "Many"], rows)
     return targets
