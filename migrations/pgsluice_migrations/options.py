@@ -72,6 +72,29 @@ OPTIONS = (
         unset="1, in the server",
     ),
     Option("keep_names", "boolean", "In raw text, keep people's names.", False, kinds=GRAPH_KINDS),
+    Option(
+        "joins",
+        "jsonb",
+        "A JSON object of other tables, and the columns that hold their primary keys.",
+        unset="the foreign keys",
+    ),
+    _column(
+        "customer_column",
+        help="The column with a basket's customer, so that one customer's habit is no finding.",
+    ),
+    _column(
+        "available_column",
+        help="A boolean or a stock level that says whether a line's item is on offer.",
+        unset="whether it still sells",
+    ),
+    Option(
+        "theme_count",
+        "integer",
+        "How many themes to group raw texts into.",
+        range=Range(1, 10_000),
+        kinds=GRAPH_KINDS,
+        unset="as many as they call for",
+    ),
 )
 
 

@@ -1,4 +1,4 @@
-"""The one place that words a finding. Runs store the sentence for the terminal, SQL and the report."""
+"""The words and numbers that the sentences of all findings share."""
 
 from collections.abc import Mapping
 from decimal import ROUND_HALF_UP, Decimal
@@ -30,33 +30,5 @@ def percent(share: float) -> str:
     return f"{Decimal(repr(value)).quantize(Decimal(step), ROUND_HALF_UP)}%"
 
 
-def insight(found: Found, noun: str) -> str:
-    count, usual = found["count"], percent(found["consequent_count"] / found["baskets"])
-    seen = f"degrees add up to {count:,.1f}" if found["quantity_matters"] else f"{count:,.0f} {noun}s"
-    also = f"{percent(found['confidence'])} also have {_cut(found['consequent'])}"
-    sentence = f"Of the {noun}s with {_cut(found['antecedent'])}, {also}, against {usual} of all ({seen})."
-    return sentence + " The quantities matter." * bool(found["quantity_matters"])
-
-
-def change(found: Found, noun: str) -> str:
-    before, after, now = (found[f"support_{part}"] for part in ("before", "after", "now"))
-    name, when = _cut(found["pattern"]), found["when"]
-    if after == 0:
-        return f"{name} is gone since {when}. It was in {percent(before)} of {noun}s."
-    if before == 0:
-        moved = f"is new since {when}, and in {percent(after)} of {noun}s"
-    else:
-        moved = f"went from {percent(before)} to {percent(after)} of {noun}s around {when}"
-    # The newest figure is news only if it differs.
-    is_news = abs(now - after) > abs(after - before) / 5 and percent(now) != percent(after)
-    return f"{name} {moved}." + f" Lately {percent(now)}." * is_news
-
-
-def difference(found: Found, noun: str) -> str:
-    own, rest = percent(found["support"]), percent(found["rest_support"])
-    where = f"the {noun}s of {_cut(found['segment'])}"
-    return f"{_cut(found['pattern'])} is in {own} of {where}, against {rest} elsewhere."
-
-
-def _cut(name: str) -> str:
+def cut(name: str) -> str:
     return name if len(name) <= _LONGEST_NAME else name[:_LONGEST_NAME] + "…"

@@ -65,6 +65,7 @@ class JobOptions:
     hierarchy: str | None
     language: str
     keep_names: bool
+    theme_count: int | None
     content_words: bool | None
     ignore_fields: list[str] | None
     shards: int | None

@@ -1,6 +1,6 @@
 """Recounting a job's views in plain SQL over its source. It shares nothing with the product.
 
-`recount.sql` has a query for each view, which gives what a row should hold. The database has one job.
+The files `recount*.sql` give what each view's rows should hold. The database has one job.
 """
 
 import re
@@ -14,12 +14,13 @@ from psycopg.rows import dict_row
 
 from tests.graph_reference import parse
 
-_, *_PARTS = re.split(r"^-- (\w+).*\n", Path(__file__).with_name("recount.sql").read_text(), flags=re.M)
+_FILES = sorted(Path(__file__).parent.glob("recount*.sql"))
+_, *_PARTS = re.split(r"^-- (\w+).*\n", "".join(map(Path.read_text, _FILES)), flags=re.M)
 _SQL = dict(zip(_PARTS[::2], _PARTS[1::2], strict=True))
 _ALIKE = {"insights": "rules", "declines": "trends", "segment_patterns": "patterns", "segment_rules": "rules"}
 # Numbers that are no count, share or value: ids, places, times, options, and what a model estimates.
 _NO_FIGURE = re.compile(
-    r".*_(id|cluster|number)|rank|family|p_value|weight|(min|max)_.*|term_count|alpha_cut|shards"
+    r".*_(id|cluster|number)|rank|family|p_value|weight|(min|max)_.*|(term|theme)_count|alpha_cut|shards"
 )
 # A long side of a graph rule is cut short. Its count is that of its cluster.
 _IN_FULL = """coalesce(

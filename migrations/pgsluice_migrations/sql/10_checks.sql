@@ -89,11 +89,12 @@ BEGIN
         (j.targets && j.exclude_items, 'an item can''t be in both targets and exclude_items'),
         (j.language IS NOT NULL AND j.graph_format <> 'text', 'language needs graph_format text'),
         (j.keep_names AND j.graph_format <> 'text', 'keep_names needs graph_format text'),
+        (j.theme_count IS NOT NULL AND j.graph_format <> 'text', 'theme_count needs graph_format text'),
         (j.content_words AND j.graph_format NOT IN ('conllu', 'text'), 'content_words needs graph_format conllu'),
         (j.ignore_fields IS NOT NULL AND j.graph_format <> 'document', 'ignore_fields needs graph_format document')
     ) p(is_wrong, problem) WHERE is_wrong;
     PERFORM sluice_internal.refuse('%s is about items, so it needs item_column', name)
-    FROM unnest('{label_column,quantity_column,category_column,fold_items}'::text[]) name
+    FROM unnest('{label_column,quantity_column,category_column,available_column,fold_items}'::text[]) name
     WHERE j.item_column IS NULL AND given -> name <> 'false';
     -- The views show these as float8.
     PERFORM sluice_internal.refuse('%s must be within 1e-300 and 1e300 in size', name)

@@ -122,6 +122,8 @@ BEGIN
         ('category', j.category_column, '(?!(.*, )?(_|jsonb?(,|$))).*', 'columns with one value each'),
         ('value', j.value_column, format('(%1$s|money)(, (%1$s|money))?', numbers), 'one column of numbers, or two to multiply'),
         ('segment', j.segment_column, '[^_,][^,]*', 'one column with one value'),
+        ('customer', j.customer_column, '[^_,][^,]*', 'one column with one value'),
+        ('available', j.available_column, numbers || '|bool', 'one column of booleans or numbers'),
         ('attribute', j.attribute_column, '.*', NULL)
     ) AS o(role, names, pattern, wanted) WHERE names IS NOT NULL LOOP
         named := sluice_internal.columns_of(j.source::regclass, o.role || '_column', o.names);

@@ -83,7 +83,7 @@ DECLARE
 BEGIN
     RETURN encode(sha256(convert_to(ROW(
         j.kind, j.basket_column, j.item_column, j.label_column, j.quantity_column, j.time_column, j.graph_column,
-        j.category_column, j.attribute_column, j.value_column, j.segment_column,
+        j.category_column, j.attribute_column, j.value_column, j.segment_column, j.customer_column, j.available_column,
         j.filter_sql, j.filter_path, j.watch, j.source, j.hierarchy, sluice_internal.has_new_identifier(j),
         to_regclass(j.source)::oid, to_regclass(j.hierarchy)::oid,
         current_setting('server_version_num')::integer / 10000, sluice_internal.other_storage(relations),

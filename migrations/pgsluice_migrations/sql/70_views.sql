@@ -78,7 +78,7 @@ SELECT j.name AS job,
     j.category_column, j.attribute_column, j.fold_items, j.targets, j.value_column, j.max_age, j.segment_column,
     j.language, j.content_words, j.ignore_fields, p.window_start, p.window_start_number,
     CASE WHEN j.kind <> 'graph' THEN coalesce(j.shards, 1) END AS shards,
-    p.return_baskets, s.findings_at, j.keep_names
+    p.return_baskets, s.findings_at, j.keep_names, j.joins::text, j.customer_column, j.available_column, j.theme_count
 FROM sluice_internal.job_in_force j JOIN sluice_internal.job_state s ON s.job_id = j.id
 JOIN sluice_internal.published p USING (job_id)
 LEFT JOIN LATERAL (SELECT p.min_count, p.max_length WHERE j.min_support IS NULL) chosen ON true;

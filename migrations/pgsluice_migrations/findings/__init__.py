@@ -1,0 +1,10 @@
+"""The types of finding. A run stores each one's sentence, for the terminal, SQL, the report and alerts."""
+
+from pgsluice_migrations.findings.changes import DECLINE, TREND
+from pgsluice_migrations.findings.declared import FindingType
+from pgsluice_migrations.findings.differences import DIFFERENCE
+from pgsluice_migrations.findings.insights import INSIGHT
+
+__all__ = ["DECLINE", "DIFFERENCE", "FINDING_TYPES", "INSIGHT", "TREND", "FindingType"]
+
+FINDING_TYPES = (INSIGHT, TREND, DECLINE, DIFFERENCE)
