@@ -51,6 +51,7 @@ class Batch(NamedTuple):
     line_ids: Array = NONE
     item_paths: Array = NONE
     returned: Returned = NOTHING_RETURNED
+    customers: Array = NONE  # by basket: their codes
 
     def used_names(self) -> Names:
         items, item_paths, segments = self.names

@@ -24,14 +24,16 @@ class Lines(NamedTuple):
     segments: Strings | None = None
     attribute_counts: Array | None = None  # how many of `attributes` each line has
     attributes: Strings | None = None  # members, or NULL; for a measure, `column=number`
+    customers: Strings | None = None  # NULL for none
 
     def take(self, picks: Array) -> "Lines":
         """The lines at these places. They share the texts of all."""
-        columns: list[Any] = [None if column is None else column.take(picks) for column in self[:-1]]
+        by_line = self._replace(attributes=None)
+        taken = Lines._make(None if column is None else column.take(picks) for column in by_line)
         if self.attributes is None or (counts := self.attribute_counts) is None:
-            return Lines(*columns)
+            return taken
         places = spans(offsets_of(counts)[picks], counts[picks])
-        return Lines(*columns)._replace(attributes=self.attributes.take(places))
+        return taken._replace(attributes=self.attributes.take(places))
 
 
 def pack_lines(chunks: list[Lines]) -> Arrays:

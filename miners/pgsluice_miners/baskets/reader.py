@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from pgsluice_miners.baskets.batch import NONE, Baskets, Batch
+from pgsluice_miners.baskets.customers import NOBODY, codes_of
 from pgsluice_miners.baskets.lines import PARTS, Lines
 from pgsluice_miners.baskets.members import Members
 from pgsluice_miners.baskets.quantities import Quantities
@@ -54,9 +55,9 @@ class LineReader:
         listed = dropped[dropped < len(self.ignored)]
         self.ignored_for -= self.ignored[listed].sum(axis=0)
         self.ignored[listed] = 0
-        members, attributes = Members(self._options), Dictionary()
-        lines, described = self._counted(chunks, members, attributes)
-        batch = self._gathered(dropped, lines, members, (*described, attributes.strings().texts()))
+        members, attributes, customers = Members(self._options), Dictionary(), Dictionary()
+        lines, described = self._counted(chunks, members, attributes, customers)
+        batch = self._gathered(dropped, lines, members, (*described, attributes.strings().texts()), customers)
         if not self._options.kind.fuzzy:
             # Crisp kinds needed the quantities only to see which sums are above 0.
             self.quantities = Quantities()
@@ -66,7 +67,7 @@ class LineReader:
         return np.maximum(self.keys.add(keys), 0)
 
     def _counted(
-        self, chunks: Iterable[Lines], members: Members, attributes: Dictionary
+        self, chunks: Iterable[Lines], members: Members, attributes: Dictionary, customers: Dictionary
     ) -> tuple[dict[str, Array], tuple[Array, Array]]:
         """The columns of the lines that count, as numbers. And pairs of a basket id and an attribute.
 
@@ -101,6 +102,7 @@ class LineReader:
                 "quantities": self.quantities.add,
                 "values": values_of,
                 "segments": members.segments.add,
+                "customers": customers.add,
             }
             for name, read in readers.items():
                 if (texts := getattr(chunk, name)) is not None:
@@ -109,7 +111,7 @@ class LineReader:
                 numbers = attributes.add(chunk.attributes)
                 owners = np.where(counts, ids, 0).astype(np.int64).repeat(chunk.attribute_counts)
                 pairs += np.unique((owners << 32 | numbers)[(owners > 0) & (numbers >= 0)]).data
-        names = ("ids", "item_paths", "quantities", "values", "segments", "timed", "times")
+        names = ("ids", "item_paths", "quantities", "values", "segments", "customers", "timed", "times")
         lines = {name: np.frombuffer(columns[name], _DTYPES.get(name, np.int32)) for name in names}
         lines |= {name: narrowed(lines[name]) for name in ("item_paths", "quantities")}
         described = np.frombuffer(pairs, np.int64)
@@ -121,7 +123,12 @@ class LineReader:
         return lines, (described >> 32, described & 0xFFFFFFFF)
 
     def _gathered(
-        self, dropped: Array, lines: dict[str, Array], members: Members, described: tuple[Array, ...]
+        self,
+        dropped: Array,
+        lines: dict[str, Array],
+        members: Members,
+        described: tuple[Array, ...],
+        customers: Dictionary,
     ) -> Batch:
         options, ids = self._options, lines["ids"]
         if len(ids) > len(self.keys):
@@ -163,7 +170,10 @@ class LineReader:
         if options.shape.has_values:
             batch = batch._replace(values=values[some.repeat(items.lengths)])
         if options.shape.has_segments:
-            batch = batch._replace(segments=_least_segments(local, lines["segments"], members, count)[some])
+            batch = batch._replace(segments=_least(local, lines["segments"], members.segments, count)[some])
+        if options.shape.has_customers:
+            codes = np.append(codes_of(customers.strings()), NOBODY)
+            batch = batch._replace(customers=codes[_least(local, lines["customers"], customers, count)[some]])
         if not stays.all():
             # The attributes of a basket of returns alone have its value too.
             lone = _Entries(items.owners(), items.values, NONE, values).where(~some.repeat(items.lengths))
@@ -259,15 +269,18 @@ def _returned(parts: list[_Entries], is_wanted: Array) -> Returned:
     return Returned(baskets, NONE, NONE, lengths, members[order], values[order])
 
 
-def _least_segments(baskets: Array, segments: Array, members: Members, count: int) -> Array:
-    """For each basket, the first of its lines' segments in code-point order; -1 if they have none."""
-    order = np.append(np.argsort(members.segments.strings().texts()), -1).astype(np.int32)
-    places = np.empty(len(order), np.int32)
-    places[order] = np.arange(len(order))
-    least = np.full(count, len(order) - 1, np.int32)
-    np.minimum.at(least, baskets, places[segments])
-    first: Array = order[least]
-    return first
+def _least(baskets: Array, numbers: Array, texts: Dictionary, count: int) -> Array:
+    """For each basket, the number of the first of its lines' texts in code-point order; -1 for none."""
+    least = np.full(count, -1, np.int32)
+    np.maximum.at(least, baskets, numbers)
+    # Texts are slow to sort, and in few baskets do they differ.
+    rivals = np.flatnonzero((numbers != least[baskets]) & (numbers >= 0))
+    owners, held = np.tile(baskets[rivals], 2), np.append(numbers[rivals], least[baskets[rivals]])
+    used, places = np.unique(held, return_inverse=True)
+    order = np.lexsort((np.argsort(np.argsort(texts.strings().take(used).texts()))[places], owners))
+    decided, firsts = np.unique(owners[order], return_index=True)
+    least[decided] = held[order[firsts]]
+    return least
 
 
 @kernel

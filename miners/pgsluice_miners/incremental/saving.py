@@ -6,7 +6,7 @@ lines.
 
 import numpy as np
 
-from pgsluice_miners.baskets.batch import Baskets, Batch
+from pgsluice_miners.baskets.batch import NONE, Baskets, Batch
 from pgsluice_miners.baskets.members import Names
 from pgsluice_miners.baskets.returns import Returned
 from pgsluice_miners.core import Array, Ragged, offsets_of
@@ -42,6 +42,8 @@ def save(shard: Shard, names: Names) -> Arrays:
     used, new = renumbering(batch.segments[batch.segments >= 0], len(names.segments.starts))
     arrays |= pack_strings("segment_texts", names.segments.take(used))
     arrays["segments"] = np.append(new, np.int32(-1))[batch.segments]
+    if shard.options.shape.has_customers:
+        arrays["customers"] = batch.customers
     return arrays | {"values": batch.values, "line_ids": new_id[batch.line_ids]}
 
 
@@ -67,7 +69,8 @@ def restore(shard: Shard, arrays: Arrays) -> None:
     baskets = Baskets(ids, contents, arrays["quantities"])
     others = (arrays[name] for name in ("times", "segments", "values", "line_ids", "item_paths"))
     returned = Returned(*(arrays[f"returned_{name}"] for name in Returned._fields))
-    shard.stage_batch(Batch._make([ids[:0], names, baskets, *others, returned]))
+    customers = arrays["customers"] if shard.options.shape.has_customers else NONE
+    shard.stage_batch(Batch._make([ids[:0], names, baskets, *others, returned, customers]))
 
 
 def restage(shard: Shard, names: Names) -> None:

@@ -83,6 +83,7 @@ class Shard:
         self.batches: list[Batch] = []
         self.census = Census()  # of all baskets, whether or not they count
         self._place, self.segments = np.zeros(0, np.uint8), np.zeros(0, np.int32)  # by basket id
+        self.customers = np.zeros(0, np.int64)  # their codes, by basket id, if the job has customers
         # The members of the baskets that count, in the fuzzy kinds with degrees. All are below `_width`.
         self._counted, self._width = RaggedStore(*[np.uint16] * (2 if self.grader else 1)), 0
         self._aside, self._values = RaggedStore(np.int32, np.int32), RaggedStore(np.int32, VALUE)
@@ -261,6 +262,8 @@ class Shard:
         batch = Batch(ids[:0], NO_NAMES, baskets, self.census.times[baskets.ids])
         if shape.has_segments:
             batch = batch._replace(segments=self.segments[baskets.ids])
+        if shape.has_customers:
+            batch = batch._replace(customers=self.customers[baskets.ids])
         if shape.has_values:
             offsets, members, values = self._values.take(baskets.ids)
             batch = batch._replace(baskets=baskets._replace(items=Ragged(offsets, members)), values=values)
@@ -292,6 +295,8 @@ class Shard:
             if len(batch.values):
                 entries *= of_values(batch.values)
             sums = checksums.sums(offsets, entries) + segments[self.segments[batch.baskets.ids]]
+            if len(batch.customers):
+                sums += batch.customers
             whole: Array = checksums.mixed(sums) + batch.times
             return whole
 
@@ -313,6 +318,9 @@ class Shard:
         self.returns.replace(dropped, batch.returned, self.tally.values)
         if self.options.shape.has_segments:
             self.segments[ids] = batch.segments
+        if self.options.shape.has_customers:
+            self.customers = with_room(self.customers, len(self._place))
+            self.customers[ids] = batch.customers
         if self.options.shape.has_values:
             self._values.drop(dropped)
             self._values.put(ids, baskets.items.lengths, baskets.items.values, batch.values)

@@ -130,7 +130,7 @@ class BasketStore:
         return BasketList.joined(self.shards.each(Shard.listed_from, self._number(segment), first))
 
     def checksums(self) -> Array:
-        """One for each basket, of its items, its time, its segment, and its quantities or values."""
+        """One for each basket, of its items, its time, segment and customer, and its quantities or values."""
         self.apply()
         keys, items = self.members.keys, checksums.hashes(self.members.keys)
         if not self.book and (numbers := tuple(f"{column}=" for column in self.options.shape.numbers)):

@@ -26,6 +26,7 @@ class Shape(NamedTuple):
     has_values: bool = False
     has_segments: bool = False
     has_labels: bool = False
+    has_customers: bool = False
 
     def role_of(self, name: str) -> int:
         if name in self.numbers:
