@@ -87,6 +87,7 @@ BEGIN
          'a job of kind %s needs item_column, or attribute_column'),
         (j.targets = '{}', 'targets must name an item: leave it out, or reset it, to have all rules'),
         (j.targets && j.exclude_items, 'an item can''t be in both targets and exclude_items'),
+        (j.customer_column IS NOT NULL AND j.shards > 1, 'customer_column needs one shard, which holds all of a customer''s baskets'),
         (j.language IS NOT NULL AND j.graph_format <> 'text', 'language needs graph_format text'),
         (j.keep_names AND j.graph_format <> 'text', 'keep_names needs graph_format text'),
         (j.theme_count IS NOT NULL AND j.graph_format <> 'text', 'theme_count needs graph_format text'),

@@ -18,7 +18,9 @@ from pgsluice_miners.options.shape import NO_ITEM, Shape
 def shape_of(job: Job) -> Shape:
     columns = job.columns("category"), job.columns("attribute"), Attributes(job).numbers
     categories, attributes, numbers = (tuple(column.name for column in each) for each in columns)
-    has_items, *others = (bool(job.columns(role)) for role in ("item", "value", "segment", "label"))
+    has_items, *others = (
+        bool(job.columns(role)) for role in ("item", "value", "segment", "label", "customer")
+    )
     return Shape(has_items, categories, attributes, numbers, *others)
 
 
@@ -37,7 +39,7 @@ def _label(source: Source, column: Column) -> str:
 def _faults(source: Source, attributes: Attributes) -> Iterator[Fault]:
     """What can make a line unusable. Each test is safe to run where the earlier ones are false."""
     job = source.job
-    for role in ("item", "category", "segment"):
+    for role in ("item", "category", "segment", "customer"):
         for column in job.columns(role):
             if not column.is_short:
                 yield too_long(f"{role}_column", f"{column.sql}::text")
@@ -87,6 +89,9 @@ class LineSql:
             self.others["values"] = self._unless_faulty(f"pg_catalog.round({_value(job)}, 6)::text", "value")
         for column in job.columns("segment"):
             self.others["segments"] = self._unless_faulty(f"{column.sql}::text", "segment")
+        for column in job.columns("customer"):
+            named = f"CASE WHEN pg_catalog.btrim({column.sql}::text) <> '' THEN {column.sql}::text END"
+            self.others["customers"] = self._unless_faulty(named, "customer")
         if attributes.columns:
             sent = f"pg_catalog.array_send({attributes.members()})"
             self.others["attributes"] = self._unless_faulty(sent, "attribute")
@@ -131,6 +136,7 @@ def read_lines(
             values,
             segments,
             *described,
+            customers=columns.get("customers"),
         )
     if not has_faults:
         return
