@@ -45,6 +45,8 @@ class Attributes:
         # The fuzzy kinds have terms in place of ranges.
         self._to_cut = [] if job.kind.fuzzy else self.numbers
         self.fitted: dict[str, dict[str, Any]] = {}
+        # In a graph, a boolean's name alone would be the same concept as that word.
+        self._true = "=true" if job.kind.graph else ""
 
     def fit(self, source: Source) -> None:
         """Before the rows are read. Raises `Outgrown` if a change gives a column too many values."""
@@ -101,7 +103,7 @@ class Attributes:
 
     def _single(self, column: Column, with_numbers: bool) -> str:
         if column.base == "bool":
-            return f"CASE WHEN {column.sql} THEN {literal(column.name)} END"
+            return f"CASE WHEN {column.sql} THEN {literal(column.name + self._true)} END"
         if column not in self.numbers:
             return member(column)
         name, number = literal(column.name + "="), f"{column.sql}::numeric"

@@ -118,7 +118,7 @@ def test_attributes_and_times_are_read_as_for_baskets(shop):
     assert {item: count for item, count in counts.items() if "size" not in item} == {
         "A": 20,
         "tags=a": 20,
-        "urgent": 10,
+        "urgent=true": 10,
     }
     assert len(counts) == 7
     assert (shop.job().ignored_for, [row.key for row in shop.rows("rejected")]) == ("at (2)", ["22"])

@@ -74,7 +74,7 @@ def _own_options(source: Source) -> dict[str, object]:
 
 def _with(row: Row, read: Graph) -> Row:
     assert row.graph
-    graph = row.graph._replace(concepts=read.concepts, relations=read.relations)
+    graph = read._replace(attributes=row.graph.attributes, time=row.graph.time)
     return row._replace(graph=graph if read.concepts else None)
 
 
