@@ -21,6 +21,7 @@ from pgsluice_miners.core import Array, Strings, distinct, sort_rows, stack_rows
 from pgsluice_miners.findings import categories, comparisons
 from pgsluice_miners.findings.comparisons import QUANTITY_CLAIMS, Comparison
 from pgsluice_miners.findings.counts import BY_SEGMENT
+from pgsluice_miners.findings.directions import NO_SIDES, Sides, is_clearly_more_confident, likeness
 from pgsluice_miners.findings.families import families_of, numbered
 from pgsluice_miners.findings.pattern_counts import PatternCounts
 from pgsluice_miners.findings.rule_tests import RuleTables, RuleTests
@@ -34,6 +35,8 @@ from pgsluice_miners.stats.tails import p_values
 _LOG_PLAUSIBLE = float(np.log(0.001))
 # In place of one of the `QUANTITY_CLAIMS`: that the items go together in any quantity.
 _ITEMS = QUANTITY_CLAIMS
+# Other terms are clearly better if their log p-value is this many times as large.
+_STRONGER = 1.5
 
 
 class Insights(NamedTuple):
@@ -50,10 +53,10 @@ class Insights(NamedTuple):
         return sort_rows(np.hstack([self.left, self.right]))
 
 
-def find_insights(counts: PatternCounts) -> Insights:
-    """The rules worth reading: at most one for each set of items."""
-    found = [_by_terms(counts)] if counts.term_count > 1 and counts.given.max_consequent else []
-    found += [_by_items(counts)] if counts.item_count > 1 and counts.given.max_consequent else []
+def find_insights(counts: PatternCounts, shown: Sides = NO_SIDES) -> Insights:
+    """The rules worth reading: at most one for each set of items. Those `shown` last time are preferred."""
+    found = [_by_terms(counts, shown)] if counts.term_count > 1 and counts.given.max_consequent else []
+    found += [_by_items(counts, shown)] if counts.item_count > 1 and counts.given.max_consequent else []
     rules = RuleCandidates.joined([each.rules for each in found])
     strength, worth = np.hstack([np.zeros((2, 0)), *([each.strength, each.worth] for each in found)])
     # An itemset that passed both as terms and as items shows its terms, with the worth of both.
@@ -81,21 +84,21 @@ class _Passed(NamedTuple):
     worth: Array  # the same without the test for categories, so that adding those reorders nothing
 
 
-def _by_items(counts: PatternCounts) -> _Passed:
+def _by_items(counts: PatternCounts, shown: Sides) -> _Passed:
     level = correction.for_rules(counts.item_count, np.array([2]), 1)[0] - correction.LOG_ALPHA
     pairs = counts.item_pairs.going_together(float(counts.given.min_confidence), level, counts.hold_targets)
     rows = stack_rows(sort_rows(pairs), in_order(counts.without_terms(counts.patterns.rows)))
-    return _Claims(counts, confident_rules(counts, rows[first_of_each(rows)]), _ITEMS).passed()
+    return _Claims(counts, confident_rules(counts, rows[first_of_each(rows)]), _ITEMS).passed(shown)
 
 
-def _by_terms(counts: PatternCounts) -> _Passed:
+def _by_terms(counts: PatternCounts, shown: Sides) -> _Passed:
     # The search counts whole baskets, and a confidence sums degrees.
     confidence = float(counts.given.min_confidence) / 2
     pairs = counts.term_pairs().going_together(confidence, -_LOG_PLAUSIBLE, counts.hold_targets)
     rules = confident_rules(counts, in_order(stack_rows(pairs, counts.patterns.rows)))
     plausible = _Claims(counts, rules, 0).above_chance()
     claims = np.arange(QUANTITY_CLAIMS).repeat(len(plausible))
-    return _Claims(counts, rules.take(np.tile(plausible, QUANTITY_CLAIMS)), claims).passed()
+    return _Claims(counts, rules.take(np.tile(plausible, QUANTITY_CLAIMS)), claims).passed(shown)
 
 
 class _Claims:
@@ -125,7 +128,7 @@ class _Claims:
         evidence = Evidence(np.full(len(self._shapes), _LOG_PLAUSIBLE))
         return evidence.sift(np.arange(len(self._shapes)), self._shapes, chance, self._pooled)
 
-    def passed(self) -> _Passed:
+    def passed(self, shown: Sides) -> _Passed:
         """The claims that pass every test. An itemset has one: the most confident, or the strongest terms."""
         counts, rules, evidence = self._counts, self._rules, self._evidence
         at = evidence.sift(np.arange(len(self._shapes)), self._shapes, self._comparisons, self._pooled)
@@ -134,7 +137,7 @@ class _Claims:
             at = beyond.note(at, categories.beyond_categories(counts, rules.left[at], rules.right[at]))
         logs, doubt = evidence.logs[at].round(6), -rules.confidence[at]
         at = at[np.lexsort((doubt, logs) if self._by_terms else (logs, doubt))]
-        at = at[first_of_each(counts.items(rules.rows[at]))]
+        at = self._one_of_each(at, shown)
         pairs = at[:0]
         if not self._by_terms:
             at = at[~categories.implied_by_narrower(counts, rules.left[at], rules.right[at])]
@@ -145,6 +148,20 @@ class _Claims:
         return _Passed(
             rules.take(at), np.minimum(evidence.strength, beyond.strength)[at], evidence.strength[at]
         )
+
+    def _one_of_each(self, at: Array, shown: Sides) -> Array:
+        """Each itemset's first rule, unless one that was shown still passes and is not clearly worse."""
+        counts, rules, logs = self._counts, self._rules, self._evidence.logs
+        itemsets = distinct(Strings.of_rows(sort_rows(counts.items(rules.rows[at]))))[1]
+        firsts = np.unique(itemsets, return_index=True)[1][itemsets]
+        alike = likeness(counts, rules.take(at), shown)
+        rivals = np.flatnonzero(alike > alike[firsts])
+        old, new = at[rivals], at[firsts[rivals]]
+        is_beaten = is_clearly_more_confident(counts, rules.take(new), rules.take(old))
+        is_beaten |= self._by_terms & (logs[new] < _STRONGER * logs[old])
+        alike *= np.isin(at, self._passing_in_strata(old[~is_beaten]))
+        order = np.argsort(-alike, kind="stable")
+        return at[np.sort(order[np.unique(itemsets[order], return_index=True)[1]])]
 
     def _passing_in_strata(self, at: Array) -> Array:
         if np.count_nonzero(self._counts.counter.segment_counts) > 1:

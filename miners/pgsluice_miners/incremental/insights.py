@@ -1,13 +1,15 @@
 """The counts of insights, as a rule has them. Most insights are no published rule."""
 
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from pgsluice_miners.baskets.values import as_floats
-from pgsluice_miners.core import Array, sort_rows, stack_rows
+from pgsluice_miners.core import Array, Strings, sort_rows, stack_rows
 from pgsluice_miners.counts.results import ALWAYS, Patterns
 from pgsluice_miners.findings import Insights
+from pgsluice_miners.findings.directions import Sides
 from pgsluice_miners.findings.families import numbered
 from pgsluice_miners.incremental.counter import Counted
 from pgsluice_miners.incremental.history import History
@@ -17,6 +19,9 @@ from pgsluice_miners.incremental.sums import from_history
 from pgsluice_miners.itemsets import counting
 from pgsluice_miners.options.shape import MEASURE
 
+# The items of a rule's left side and their terms, if any; then the same for its right side.
+NamedRule = tuple[Sequence[str], Sequence[str] | None, Sequence[str], Sequence[str] | None]
+
 
 class MeasuredInsights(NamedTuple):
     """One entry for each. Counts are in units of degree."""
@@ -25,6 +30,25 @@ class MeasuredInsights(NamedTuple):
     counts: Array  # three rows: of both sides together, of the left and of the right
     overlap: Array  # as in `Rules`
     values: Array  # NaN unless the job has values
+
+
+def sides_of(store: BasketStore, view: Counted, rules: Iterable[NamedRule]) -> Sides:
+    """As findings number them. A rule loses its terms if one has gone, and is dropped if an item has."""
+    sides = [side for x, x_terms, y, y_terms in rules for side in ((x, x_terms), (y, y_terms))]
+    lengths = np.array([len(items) for items, _ in sides], np.int64)
+    names = (store.options.key_of(item) for items, _ in sides for item in items)
+    members = items = store.members.find(Strings.of(names))
+    owners = np.arange(len(sides)).repeat(lengths) // 2
+    if book := store.book:
+        terms = Strings.of(term for own, terms in sides for term in terms or [""] * len(own))
+        members = book.find_members(items, terms)
+        has_terms = ~np.isin(owners, owners[~np.isin(members, view.members[:-1])])
+        members = np.where(has_terms, members, np.where(items < 0, -1, items + len(book.member_items)))
+    rows = np.full((len(sides), lengths.max(initial=1)), -1)
+    rows[np.arange(rows.shape[1]) < lengths[:, None]] = members
+    rows = view.numbered(rows)
+    is_whole = ((rows >= 0).sum(axis=1) == lengths).reshape(-1, 2).all(axis=1)
+    return rows[0::2][is_whole], rows[1::2][is_whole]
 
 
 def measured(store: BasketStore, history: History, view: Counted, found: Insights) -> MeasuredInsights:

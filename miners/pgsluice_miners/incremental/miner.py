@@ -1,6 +1,6 @@
 """A store of baskets whose patterns and rules follow inserts, updates and deletes, also in each segment."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from fractions import Fraction
 
 import numpy as np
@@ -13,7 +13,7 @@ from pgsluice_miners.findings import Differences, find_differences, find_insight
 from pgsluice_miners.findings.partners import Partners
 from pgsluice_miners.incremental.candidates import Margins
 from pgsluice_miners.incremental.counter import Counted, counted
-from pgsluice_miners.incremental.insights import MeasuredInsights, measured
+from pgsluice_miners.incremental.insights import MeasuredInsights, NamedRule, measured, sides_of
 from pgsluice_miners.incremental.kept_counts import KeptCounts
 from pgsluice_miners.incremental.pairs import partners_in
 from pgsluice_miners.incremental.set_miner import SetMiner, Sizes
@@ -103,8 +103,10 @@ class BasketMiner(BasketStore):
         self.whole.unchanged_history()
         return counted(self, results, self._given, self._kept)
 
-    def insights(self, view: Counted) -> MeasuredInsights:
-        return measured(self, self.whole.unchanged_history(), view, find_insights(view.counts))
+    def insights(self, view: Counted, shown: Iterable[NamedRule] = ()) -> MeasuredInsights:
+        """Those that were `shown` last time keep their direction, unless another is clearly better."""
+        found = find_insights(view.counts, sides_of(self, view, shown))
+        return measured(self, self.whole.unchanged_history(), view, found)
 
     def differences(self, view: Counted, segments: Mapping[str, Results]) -> Differences:
         rows = [view.numbered(results.patterns.rows) for results in segments.values()]
