@@ -15,9 +15,13 @@ from pgsluice_miners.options.declared import MINING_OPTIONS
 from pgsluice_miners.options.kinds import KINDS, Kind
 
 
+def quoted(name: str) -> str:
+    return sql.Identifier(name).as_string()
+
+
 @dataclass(frozen=True)
 class Column:
-    """A source column. `sluice_internal.columns_of` explains the fields."""
+    """A source column. `sluice_internal.column_of` explains the fields."""
 
     name: str
     base: str
@@ -27,6 +31,9 @@ class Column:
     equals: str
     canonical: str | None
     element: str | None = None
+    # For `table.column`, its two parts.
+    table: str | None = None
+    column: str | None = None
 
     @property
     def is_short(self) -> bool:
@@ -35,8 +42,12 @@ class Column:
 
     @property
     def sql(self) -> str:
-        """The column of the source, which queries call `r`."""
-        return "r." + sql.Identifier(self.name).as_string()
+        """The column in the job's rows, which queries call `r`."""
+        return "r." + quoted(self.name)
+
+    def within(self, owner: str) -> str:
+        """The column in its own table, which is `owner` unless it says otherwise."""
+        return f"{quoted(self.table or owner)}.{quoted(self.column or self.name)}"
 
 
 @dataclass(frozen=True)
@@ -84,7 +95,7 @@ class Job:
     # The options that were given for the miners, which check them.
     mining_options: Mapping[str, Any]
     stored_choice: Any  # the column `choice` of its result set
-    # How the source is read: see `sluice_internal.install`.
+    # How the source is read: see `sluice_internal.plan_of`.
     plan: dict[str, Any]
 
     @property

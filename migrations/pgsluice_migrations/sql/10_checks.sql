@@ -81,8 +81,9 @@ BEGIN
     PERFORM sluice_internal.refuse('%s must be a flat list without NULL, not %s', name, given ->> name)
     FROM unnest('{exclude_items,targets,ignore_fields}'::text[]) name
     WHERE given -> name @> 'null' OR jsonb_typeof(given -> name -> 0) = 'array';
-    PERFORM sluice_internal.refuse(problem, j.kind, j.watch::text) FROM (VALUES
+    PERFORM sluice_internal.refuse(problem, j.kind, j.watch::text, j.joins::text) FROM (VALUES
         (jsonb_typeof(j.watch) <> 'object', 'watch must be a JSON object such as {"orders": "id"}, not %2$s'),
+        (jsonb_typeof(j.joins) <> 'object', 'joins must be a JSON object such as {"orders": "order_id"}, not %3$s'),
         (j.kind <> 'graph' AND j.item_column IS NULL AND j.attribute_column IS NULL,
          'a job of kind %s needs item_column, or attribute_column'),
         (j.targets = '{}', 'targets must name an item: leave it out, or reset it, to have all rules'),
@@ -100,7 +101,7 @@ BEGIN
     -- The views show these as float8.
     PERFORM sluice_internal.refuse('%s must be within 1e-300 and 1e300 in size', name)
     FROM jsonb_each(given) o(name, value), jsonb_path_query(value, '$ ? (@.type() == "number")') number
-    WHERE number::numeric <> 0 AND abs(number::numeric) NOT BETWEEN 1e-300 AND 1e300 AND name NOT IN ('plan', 'watch');
+    WHERE number::numeric <> 0 AND abs(number::numeric) NOT BETWEEN 1e-300 AND 1e300 AND name NOT IN ('plan', 'watch', 'joins');
     PERFORM sluice_internal.check_terms(j.terms, j.peaks);
     PERFORM sluice_internal.next_time('schedule', j.schedule, 'UTC', now()),
             sluice_internal.next_time('rebuild_schedule', j.rebuild_schedule, 'UTC', now());

@@ -121,7 +121,7 @@ CREATE OR REPLACE FUNCTION sluice_internal.has_new_identifier(j sluice_internal.
 RETURNS boolean LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN EXISTS (SELECT FROM sluice_internal.identifying_columns(
-        to_regclass(j.source), j.plan #> '{columns,basket}', (
+        to_regclass(j.source), j.plan -> 'source_key', (
             SELECT jsonb_agg(c) FROM jsonb_array_elements(j.plan #> '{columns,attribute}') c
             WHERE NOT j.plan #> '{columns,judged}' @> jsonb_build_array(c))) WHERE reason IS NOT NULL);
 EXCEPTION WHEN syntax_error_or_access_rule_violation OR data_exception THEN

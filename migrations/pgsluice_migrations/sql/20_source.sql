@@ -28,56 +28,70 @@ BEGIN
     RETURN format('%s.%I', found_as.relnamespace::regnamespace, found_as.relname);
 END $$;
 
--- The columns that an option names, as a JSON array. Each has:
+-- A JSON object whose keys name relations, with those qualified.
+CREATE OR REPLACE FUNCTION sluice_internal.qualified_keys(option text, entries jsonb, path text)
+RETURNS jsonb LANGUAGE sql
+RETURN (SELECT jsonb_object_agg(sluice_internal.qualified(option, key, path), value) FROM jsonb_each(entries));
+
+CREATE OR REPLACE FUNCTION sluice_internal.bare_name(relation regclass)
+RETURNS text LANGUAGE sql STABLE
+RETURN (SELECT relname::text COLLATE "default" FROM pg_class WHERE oid = relation);
+
+CREATE OR REPLACE FUNCTION sluice_internal.column_names(relation regclass)
+RETURNS text[] LANGUAGE sql STABLE
+RETURN ARRAY(SELECT attname::text COLLATE "default" FROM pg_attribute
+             WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped ORDER BY attnum);
+
+-- The names in an option's list. A column's own name may hold a comma.
+CREATE OR REPLACE FUNCTION sluice_internal.listed(relation regclass, names text)
+RETURNS text[] LANGUAGE sql STABLE
+RETURN CASE WHEN names = ANY (sluice_internal.column_names(relation)) THEN ARRAY[names]
+            ELSE regexp_split_to_array(btrim(names), '\s*,\s*') END;
+
+-- A column, as a JSON object. It has:
 --   name; base, the name of its type under any domains; type, that type as SQL; scale, if it is a numeric;
 --   element, the name of an array's element type; virtual; equals, the type's equality operator;
 --   and canonical, a format for text that is equal just where values are, or null if we know of none.
-CREATE OR REPLACE FUNCTION sluice_internal.columns_of(relation regclass, option text, names text)
-RETURNS jsonb LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION sluice_internal.column_of(relation regclass, option text, name text)
+RETURNS jsonb LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    known text[] := ARRAY(SELECT attname::text FROM pg_attribute
-                          WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped ORDER BY attnum);
-    name text;
     a pg_attribute;
     t pg_type;
-    result jsonb := '[]';
 BEGIN
-    FOREACH name IN ARRAY CASE
-        WHEN names = ANY (known) THEN ARRAY[names]
-        WHEN btrim(names) = '*' AND option = 'attribute_column' THEN known
-        ELSE regexp_split_to_array(btrim(names), '\s*,\s*') END
-    LOOP
-        IF name <> ALL (known) THEN
-            PERFORM sluice_internal.refuse('%s: %s has no column "%s"; its columns are %s',
-                                           option, relation::text, name, array_to_string(known, ', '));
-        END IF;
-        SELECT * INTO a FROM pg_attribute WHERE attrelid = relation AND attname = name;
-        SELECT * INTO t FROM pg_type WHERE oid = a.atttypid;
-        WHILE t.typtype = 'd' LOOP
-            a.atttypmod := t.typtypmod;
-            SELECT * INTO t FROM pg_type WHERE oid = t.typbasetype;
-        END LOOP;
-        result := result || jsonb_build_object(
-            'name', name,
-            'base', t.typname,
-            'element', (SELECT e.typname FROM pg_type e WHERE e.oid = t.typelem AND t.typcategory = 'A'),
-            'virtual', a.attgenerated = 'v',
-            'type', format('%s.%I', t.typnamespace::regnamespace, t.typname),
-            'scale', CASE WHEN t.typname = 'numeric' AND a.atttypmod > 0 THEN (a.atttypmod - 4) & 2047 END,
-            'equals', format('OPERATOR(%s.=)',
-                             CASE t.typname WHEN 'citext' THEN t.typnamespace::regnamespace ELSE 'pg_catalog' END),
-            'canonical', CASE
-                WHEN EXISTS (SELECT FROM pg_collation WHERE oid = a.attcollation AND NOT collisdeterministic) THEN NULL
-                WHEN t.typname = 'numeric' THEN 'pg_catalog.trim_scale({})::text'
-                WHEN t.typname IN ('float4', 'float8') THEN '({}::float8 + 0)::text'  -- minus zero is zero
-                WHEN t.typname = 'citext' THEN 'pg_catalog.lower({}::text COLLATE "default")'
-                WHEN t.typtype = 'e' OR t.typname IN (
-                    'int2', 'int4', 'int8', 'oid', 'text', 'varchar', 'bpchar', 'name', 'uuid', 'bool', 'bytea', 'date',
-                    'time', 'timetz', 'timestamp', 'timestamptz', 'inet', 'cidr', 'macaddr', 'macaddr8') THEN '{}::text'
-            END);
+    SELECT * INTO a FROM pg_attribute WHERE attrelid = relation AND attname = name AND attnum > 0 AND NOT attisdropped;
+    IF NOT FOUND THEN
+        PERFORM sluice_internal.refuse('%s: %s has no column "%s"; its columns are %s', option, relation::text, name,
+                                       array_to_string(sluice_internal.column_names(relation), ', '));
+    END IF;
+    SELECT * INTO t FROM pg_type WHERE oid = a.atttypid;
+    WHILE t.typtype = 'd' LOOP
+        a.atttypmod := t.typtypmod;
+        SELECT * INTO t FROM pg_type WHERE oid = t.typbasetype;
     END LOOP;
-    RETURN result;
+    RETURN jsonb_build_object(
+        'name', name,
+        'base', t.typname,
+        'element', (SELECT e.typname FROM pg_type e WHERE e.oid = t.typelem AND t.typcategory = 'A'),
+        'virtual', a.attgenerated = 'v',
+        'type', format('%s.%I', t.typnamespace::regnamespace, t.typname),
+        'scale', CASE WHEN t.typname = 'numeric' AND a.atttypmod > 0 THEN (a.atttypmod - 4) & 2047 END,
+        'equals', format('OPERATOR(%s.=)',
+                         CASE t.typname WHEN 'citext' THEN t.typnamespace::regnamespace ELSE 'pg_catalog' END),
+        'canonical', CASE
+            WHEN EXISTS (SELECT FROM pg_collation WHERE oid = a.attcollation AND NOT collisdeterministic) THEN NULL
+            WHEN t.typname = 'numeric' THEN 'pg_catalog.trim_scale({})::text'
+            WHEN t.typname IN ('float4', 'float8') THEN '({}::float8 + 0)::text'  -- minus zero is zero
+            WHEN t.typname = 'citext' THEN 'pg_catalog.lower({}::text COLLATE "default")'
+            WHEN t.typtype = 'e' OR t.typname IN (
+                'int2', 'int4', 'int8', 'oid', 'text', 'varchar', 'bpchar', 'name', 'uuid', 'bool', 'bytea', 'date',
+                'time', 'timetz', 'timestamp', 'timestamptz', 'inet', 'cidr', 'macaddr', 'macaddr8') THEN '{}::text'
+        END);
 END $$;
+
+-- Those of a list, as a JSON array.
+CREATE OR REPLACE FUNCTION sluice_internal.columns_of(relation regclass, option text, names text)
+RETURNS jsonb LANGUAGE sql STABLE STRICT
+RETURN (SELECT jsonb_agg(sluice_internal.column_of(relation, option, name)) FROM unnest(sluice_internal.listed(relation, names)) name);
 
 -- Refuse columns that make no sense together.
 CREATE OR REPLACE FUNCTION sluice_internal.check_roles(j sluice_internal.job, columns jsonb)
@@ -106,9 +120,12 @@ RETURNS jsonb LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     integers CONSTANT text := 'int[248]';
     numbers CONSTANT text := 'int[248]|float[48]|numeric';
+    source regclass := j.source;
     o record;
+    is_star boolean;
     named jsonb;
     types text;
+    used text[];
     result jsonb := '{}';
 BEGIN
     FOR o IN SELECT * FROM (VALUES
@@ -126,15 +143,21 @@ BEGIN
         ('available', j.available_column, numbers || '|bool', 'one column of booleans or numbers'),
         ('attribute', j.attribute_column, '.*', NULL)
     ) AS o(role, names, pattern, wanted) WHERE names IS NOT NULL LOOP
-        named := sluice_internal.columns_of(j.source::regclass, o.role || '_column', o.names);
+        is_star := o.role = 'attribute' AND btrim(o.names) = '*';
+        named := (SELECT jsonb_agg(sluice_internal.joined_column(source, j.joins, o.role || '_column', name)) FROM unnest(
+            CASE WHEN is_star THEN sluice_internal.column_names(source) ELSE sluice_internal.listed(source, o.names) END) name);
         types := (SELECT string_agg(c ->> 'base', ', ') FROM jsonb_array_elements(named) c);
         IF types !~ format('^(%s)$', o.pattern) THEN
             PERFORM sluice_internal.refuse('%s_column must be %s, but "%s" is %s', o.role, o.wanted, o.names, types);
         END IF;
-        IF o.role = 'attribute' AND btrim(o.names) = '*' THEN
-            named := (SELECT coalesce(jsonb_agg(c), '[]') FROM jsonb_array_elements(named) c
-                      WHERE c ->> 'name' <> ALL (sluice_internal.names_in(result)));
-            result := result || sluice_internal.star_columns(j, result -> 'basket', named);
+        IF is_star THEN
+            -- A column that holds the key of a joined table has a use.
+            used := sluice_internal.names_in(jsonb_build_array(result, jsonb_path_query_array(
+                sluice_internal.links_to(sluice_internal.tables_in(result), source, j.joins), '$[*] ? (@.parent == $name).holders',
+                jsonb_build_object('name', sluice_internal.bare_name(source)))));
+            named := (SELECT coalesce(jsonb_agg(c), '[]') FROM jsonb_array_elements(named) c WHERE c ->> 'name' <> ALL (used));
+            result := result || sluice_internal.star_columns(
+                j, sluice_internal.deciding_columns(NULL, result -> 'basket', source, j.joins), named);
         ELSE
             result := result || jsonb_build_object(o.role, named);
         END IF;
@@ -148,16 +171,15 @@ BEGIN
         result := result || jsonb_build_object('time', result -> 'basket');
     END IF;
     BEGIN
-        EXECUTE format('EXPLAIN SELECT FROM %s r WHERE false ORDER BY %s', j.source,
-                       (SELECT string_agg(format('r.%I', c ->> 'name'), ', ')
-                        FROM jsonb_array_elements(result -> 'basket') c));
+        EXECUTE (SELECT 'EXPLAIN SELECT ORDER BY ' || string_agg('NULL::' || (c ->> 'type'), ', ')
+                 FROM jsonb_array_elements(result -> 'basket') c);
     EXCEPTION WHEN undefined_function THEN
         PERFORM sluice_internal.refuse('basket_column must be of a type that can be compared: %s', SQLERRM);
     END;
     RETURN result;
 END $$;
 
--- The names in any nesting of what `columns_of` gives; NULL for none.
+-- The names in any nesting of what `column_of` gives; NULL for none.
 CREATE OR REPLACE FUNCTION sluice_internal.names_in(columns jsonb)
 RETURNS text[] LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp
 RETURN (SELECT array_agg(name #>> '{}') FROM jsonb_path_query(columns, 'strict $.**.name', silent => true) name);

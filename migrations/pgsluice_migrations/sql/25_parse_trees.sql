@@ -34,8 +34,9 @@ RETURNS oid[] LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
 RETURN ARRAY(SELECT DISTINCT m[1]::oid FROM regexp_matches(tree, sluice_internal.pattern_for(pattern_name), 'g') m);
 
 -- A query as PostgreSQL understands it under the search path `path`: its text with every name qualified and every
--- literal settled, its parse tree, and the columns that it reads. The view that this takes is rolled back.
-CREATE OR REPLACE FUNCTION sluice_internal.parse(query text, path text, OUT sql text, OUT tree text, OUT reads text[])
+-- literal settled, its parse tree, and the `relation` and `name` of each column that it reads. The view that this
+-- takes is rolled back.
+CREATE OR REPLACE FUNCTION sluice_internal.parse(query text, path text, OUT sql text, OUT tree text, OUT reads jsonb)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     probe text := format('sluice_internal.probe_%s', pg_backend_pid());
@@ -48,7 +49,8 @@ BEGIN
             set_config('extra_float_digits', '3', true);
     sql := pg_get_viewdef(probe::regclass);
     SELECT ev_action::text INTO tree FROM pg_rewrite WHERE ev_class = probe::regclass;
-    reads := ARRAY(SELECT name FROM sluice_internal.view_reads WHERE view = probe::regclass);
+    reads := (SELECT coalesce(jsonb_agg(jsonb_build_object('relation', relation, 'name', name)), '[]')
+              FROM sluice_internal.view_reads WHERE view = probe::regclass);
     RAISE SQLSTATE 'SLUIC';
 EXCEPTION WHEN SQLSTATE 'SLUIC' THEN
     NULL;
@@ -71,31 +73,62 @@ RETURNS boolean LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     FROM sluice_internal.tree_pattern, sluice_internal.parse(example, '')
 $$;
 
--- As `parse`, for a job's filter. `is_raw` says that it comes from the user, and not from an earlier call.
+-- A query with a job's filter. The source has a scope of its own, so that a bare name is its column whatever the
+-- other tables have, and so that PostgreSQL writes each column back with its table.
+CREATE OR REPLACE FUNCTION sluice_internal.filter_query(source regclass, others regclass[], filter text)
+RETURNS text LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+RETURN format(E'SELECT FROM %sLATERAL (SELECT FROM %s AS %I WHERE (%s\n)) filtered_rows',
+              (SELECT string_agg(format('%s AS %I, ', t, sluice_internal.bare_name(t)), '') FROM unnest(others) t),
+              source, sluice_internal.bare_name(source), filter);
+
+-- As `parse`, for a job's filter, with the joined `tables` that it names. `is_raw` says that it comes from the user,
+-- and not from an earlier call.
 CREATE OR REPLACE FUNCTION sluice_internal.parse_filter(
-    relation regclass, filter text, path text, is_raw boolean, OUT sql text, OUT tree text, OUT reads text[]
-) LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp AS $$
+    source regclass, joins jsonb, filter text, path text, is_raw boolean,
+    OUT sql text, OUT tree text, OUT reads jsonb, OUT tables text[]
+) LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    query text := format('SELECT FROM %s AS %I WHERE ', relation, (SELECT relname FROM pg_class WHERE oid = relation));
-    bare text := query || filter;
+    bare text := format('SELECT FROM %s AS %I WHERE %s', source, sluice_internal.bare_name(source), filter);
     checking refcursor;
+    others regclass[];
+    other regclass;
 BEGIN
+    IF source IS NULL OR filter IS NULL THEN
+        RETURN;
+    END IF;
+    others := ARRAY(SELECT relation FROM sluice_internal.tables_from(source, joins)
+                    WHERE relation <> source AND strpos(lower(filter), lower(replace(name, '"', '""'))) > 0 ORDER BY name);
     BEGIN
         -- A cursor takes one statement only, and text that parses both bare and in brackets closes no bracket of ours.
         IF is_raw THEN
-            PERFORM set_config('search_path', path, true);
-            OPEN checking FOR EXECUTE bare;
-            CLOSE checking;
-            PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
+            BEGIN
+                PERFORM set_config('search_path', path, true);
+                OPEN checking FOR EXECUTE bare;
+                CLOSE checking;
+                PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
+            EXCEPTION WHEN undefined_table OR undefined_column THEN
+                NULL;  -- Names are looked up only once all the text has parsed.
+            END;
         END IF;
-        SELECT substring(p.sql FROM '\n  WHERE\s(.*);$'), p.tree, p.reads INTO sql, tree, reads
-        FROM sluice_internal.parse(query || '(' || filter || E'\n)', path) p;
+        -- A table's name may also stand in a literal, a longer name or a subquery.
+        FOREACH other IN ARRAY others LOOP
+            BEGIN
+                PERFORM sluice_internal.parse(sluice_internal.filter_query(source, array_remove(others, other), filter), path);
+                others := array_remove(others, other);
+            EXCEPTION WHEN undefined_table OR undefined_column THEN
+                NULL;
+            END;
+        END LOOP;
+        SELECT substring(p.sql FROM '\n +WHERE\s(.*)\) filtered_rows\w*;$'), p.tree, p.reads INTO sql, tree, reads
+        FROM sluice_internal.parse(sluice_internal.filter_query(source, others, filter), path) p;
     EXCEPTION
         WHEN invalid_cursor_definition THEN
             PERFORM sluice_internal.refuse('filter must be one SQL condition, without a semicolon');
         WHEN OTHERS THEN
-            PERFORM sluice_internal.refuse('filter must be an SQL condition on the rows of %s: %s', relation::text, SQLERRM);
+            PERFORM sluice_internal.refuse('filter must be an SQL condition on the rows of %s%s: %s', source::text,
+                CASE SQLSTATE WHEN '42P01' THEN ', and of the tables that its foreign keys or joins lead to' END, SQLERRM);
     END;
+    tables := ARRAY(SELECT sluice_internal.bare_name(unnest(others)));
     IF sql IS NULL THEN
         PERFORM sluice_internal.refuse('filter can''t be used with this version of PostgreSQL: put it in a view');
     ELSIF filter ~* '''(now|today|yesterday|tomorrow)''' AND sql !~* '''(now|today|yesterday|tomorrow)''' THEN

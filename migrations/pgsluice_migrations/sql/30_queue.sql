@@ -2,6 +2,7 @@
 --
 -- A trigger adds one row to `inbox`, however many jobs read its table. Before each run, `deliver` moves those
 -- rows to `change`, the queue of each job that they concern. A row without keys is a marker: it asks for a rebuild.
+-- Any other names the *route* in the job's plan by which a run gets from those keys to baskets.
 --
 -- Triggers only ever insert: reading a table or updating a counter would abort SERIALIZABLE writers. What else
 -- they need is in sequences, which stand outside transactions. `inbox_size` roughly counts the rows since the last
@@ -96,23 +97,36 @@ END $$;
 
 -- Each key in the inbox, with the jobs that need it. NULL is a marker. Jobs with the same needs share the work.
 CREATE OR REPLACE VIEW sluice_internal.undelivered AS
-SELECT s.job_ids, CASE WHEN i.keys IS NOT NULL AND i.key_columns @> s.key_columns THEN ARRAY(
+SELECT s.job_ids, s.route, CASE WHEN i.keys IS NOT NULL AND i.key_columns @> s.key_columns THEN ARRAY(
     SELECT i.keys[n][array_position(i.key_columns, name)] FROM unnest(s.key_columns) name) END COLLATE "C" AS key
-FROM (SELECT relation, key_columns, reads, array_agg(job_id) AS job_ids
-      FROM sluice_internal.subscription GROUP BY relation, key_columns, reads) s
+FROM (SELECT relation, route, key_columns, reads, array_agg(job_id) AS job_ids
+      FROM sluice_internal.subscription GROUP BY relation, route, key_columns, reads) s
 JOIN sluice_internal.inbox i ON i.relation = s.relation::oid AND (i.changed IS NULL OR i.changed && s.reads)
 JOIN (VALUES (1), (2)) places(n) ON n <= coalesce(array_length(i.keys, 1), 1);
 
 -- What a run of this job must take in. It includes what was committed between the delivery and the run's
 -- snapshot. That is delivered to the next run as well, which only reads those baskets once more.
 CREATE OR REPLACE FUNCTION sluice_internal.queued(job integer)
-RETURNS TABLE (keys text[]) LANGUAGE plpgsql STABLE ROWS 10
+RETURNS TABLE (keys text[], route smallint) LANGUAGE plpgsql STABLE ROWS 10
 SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan SET jit = off AS $$
 BEGIN
-    RETURN QUERY SELECT c.keys FROM sluice_internal.change c WHERE job_id = job
+    RETURN QUERY SELECT c.keys, c.route FROM sluice_internal.change c WHERE job_id = job
     UNION ALL
-    SELECT CASE WHEN key IS NOT NULL THEN ARRAY[key] END COLLATE "default"
-    FROM sluice_internal.undelivered WHERE job = ANY (job_ids);
+    SELECT CASE WHEN key IS NOT NULL THEN ARRAY[key] END COLLATE "default", u.route
+    FROM sluice_internal.undelivered u WHERE job = ANY (job_ids);
+END $$;
+
+-- Consume a job's queue. For each route it gives the keys, each as the text of an array.
+CREATE OR REPLACE FUNCTION sluice_internal.take_queued(job integer)
+RETURNS TABLE (route smallint, keys text[]) LANGUAGE plpgsql
+SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan SET jit = off AS $$
+BEGIN
+    RETURN QUERY WITH taken AS (DELETE FROM sluice_internal.change WHERE job_id = job)
+    SELECT k.route, array_agg(DISTINCT key) COLLATE "default" FROM (
+        SELECT q.route, array_agg(part ORDER BY n)::text COLLATE "C" AS key
+        FROM sluice_internal.queued(job) WITH ORDINALITY q, unnest(q.keys) WITH ORDINALITY u(part, n)
+        GROUP BY q.route, q.ordinality, (n - 1) / array_length(q.keys, 2)) k
+    GROUP BY k.route;
 END $$;
 
 -- Take a job's run lock if it is free. It is a row's, since any role could take an advisory lock.
@@ -143,12 +157,12 @@ BEGIN
     WITH gone AS (
         DELETE FROM sluice_internal.inbox RETURNING 1
     ), needed AS (
-        SELECT job_ids, key, bool_or(key IS NULL) OVER job AS rebuilds, row_number() OVER job / 10000 AS batch
-        FROM (SELECT DISTINCT job_ids, key FROM sluice_internal.undelivered) u WINDOW job AS (PARTITION BY job_ids)
+        SELECT job_ids, route, key, bool_or(key IS NULL) OVER job AS rebuilds, row_number() OVER job / 10000 AS batch
+        FROM (SELECT DISTINCT job_ids, route, key FROM sluice_internal.undelivered) u WINDOW job AS (PARTITION BY job_ids)
     ), delivered AS (
         INSERT INTO sluice_internal.change
-        SELECT unnest(job_ids), array_agg(key) FILTER (WHERE NOT rebuilds)
-        FROM needed WHERE key IS NULL OR NOT rebuilds GROUP BY job_ids, batch
+        SELECT unnest(job_ids), array_agg(key) FILTER (WHERE NOT rebuilds), route
+        FROM needed WHERE key IS NULL OR NOT rebuilds GROUP BY job_ids, route, batch
     )
     SELECT count(*) INTO moved FROM gone;
     IF pg_sequence_last_value('sluice_internal.inbox_size') > 1 THEN

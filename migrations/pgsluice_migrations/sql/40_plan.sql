@@ -28,13 +28,14 @@ BEGIN
         WHERE c.oid = ANY (relations) AND nspname = '_timescaledb_internal' ORDER BY c.oid LIMIT 1));
 END $$;
 
--- Why triggers can't see every change to a job's input, or NULL if they can. `tree` is all of its parsed
--- views and its filter.
+-- Why triggers can't see every change to a job's input, or NULL if they can. `keys` are the columns that triggers
+-- would queue, and `tree` is all of its parsed views and its filter.
 CREATE OR REPLACE FUNCTION sluice_internal.reread_reason(j sluice_internal.job, keys jsonb, relations oid[], tree text)
 RETURNS text LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT coalesce(
-        (SELECT 'it is a view without watch' FROM pg_class
-         WHERE oid = j.source::regclass AND relkind = 'v' AND j.watch IS NULL),
+        (SELECT CASE WHEN j.watch IS NULL THEN 'it is a view without watch'
+                     WHEN keys @? '$[*].table' THEN 'it is a view, and its key is in a joined table' END
+         FROM pg_class WHERE oid = j.source::regclass AND relkind = 'v'),
         (SELECT format('%s is a %s', oid::regclass, CASE relkind WHEN 'f' THEN 'foreign table' ELSE 'materialized view' END)
          FROM pg_class WHERE oid = ANY (relations) AND relkind IN ('f', 'm') LIMIT 1),
         (SELECT format('role %s does not own %s', current_user, oid::regclass) FROM pg_class
@@ -45,20 +46,19 @@ RETURNS text LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
         sluice_internal.other_storage(relations),
         sluice_internal.tree_reread_reason(tree),
         CASE
-            WHEN keys @? '$[*] ? (@.virtual == true)' THEN 'its key is a virtual column, which triggers see as NULL'
+            WHEN keys @? '$[*] ? (@.virtual == true)' THEN 'a key is a virtual column, which triggers see as NULL'
             WHEN keys @? '$[*] ? (@.canonical == null)'
-                THEN 'its key has a type or collation whose equal values can be spelled in many ways'
+                THEN 'a key has a type or collation whose equal values can be spelled in many ways'
         END)
 $$;
 
--- The columns that a job reads of each table that stores its rows. `named` are those it names in its source.
-CREATE OR REPLACE FUNCTION sluice_internal.columns_read(j sluice_internal.job, named text[], whole_rows boolean)
+-- The columns that are read of each table that stores rows of `root`, if those in `named` are read of that.
+CREATE OR REPLACE FUNCTION sluice_internal.columns_read(root regclass, named text[], whole_rows boolean)
 RETURNS TABLE (relation regclass, reads text[]) LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     WITH behind AS MATERIALIZED (
-        SELECT b.* FROM unnest(ARRAY[j.source, j.hierarchy]::regclass[]) root, sluice_internal.relations_behind(root) b
+        SELECT * FROM sluice_internal.relations_behind(root)
     ), used(top, name) AS MATERIALIZED (
-        SELECT j.source::regclass::oid, unnest(named)
-        UNION SELECT j.hierarchy::regclass, unnest('{child,parent}'::text[])
+        SELECT root::oid, unnest(named)
         UNION SELECT r.relation, r.name FROM behind v JOIN sluice_internal.view_reads r ON r.view = v.relation
     ), columns AS (
         SELECT b.relation, a.attname::text COLLATE "default" AS name, a.attgenerated = 'v' AS is_virtual,
@@ -80,11 +80,12 @@ SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan S
 DECLARE
     relations oid[] := (j.plan ->> 'relations')::oid[];
     used name[] := (j.plan ->> 'used_columns')::name[];
+    reachable oid[] := (j.plan ->> 'reachable')::oid[];
 BEGIN
     RETURN encode(sha256(convert_to(ROW(
         j.kind, j.basket_column, j.item_column, j.label_column, j.quantity_column, j.time_column, j.graph_column,
         j.category_column, j.attribute_column, j.value_column, j.segment_column, j.customer_column, j.available_column,
-        j.filter_sql, j.filter_path, j.watch, j.source, j.hierarchy, sluice_internal.has_new_identifier(j),
+        j.filter_sql, j.filter_path, j.watch, j.joins, j.source, j.hierarchy, sluice_internal.has_new_identifier(j),
         to_regclass(j.source)::oid, to_regclass(j.hierarchy)::oid,
         current_setting('server_version_num')::integer / 10000, sluice_internal.other_storage(relations),
         -- A crash empties an unlogged table, and no trigger sees that.
@@ -98,6 +99,9 @@ BEGIN
                 AND (used IS NULL OR attname = ANY (used)) ORDER BY attrelid, attnum),
         ARRAY(SELECT ROW(inhrelid, inhparent, xmin) FROM pg_inherits
               WHERE inhparent = ANY (relations) ORDER BY inhrelid, inhparent),
+        -- By what they say, so that a key can be validated, renamed or made again at no cost.
+        ARRAY(SELECT DISTINCT ROW(conrelid, conkey, confrelid, confkey)::text FROM pg_constraint WHERE conrelid = ANY (reachable)
+              AND CASE contype WHEN 'f' THEN confrelid WHEN 'p' THEN conrelid END = ANY ((j.plan ->> 'joined')::oid[]) ORDER BY 1),
         ARRAY(SELECT xmin FROM pg_rewrite WHERE ev_class = ANY (relations) ORDER BY oid),
         ARRAY(SELECT xmin FROM pg_proc WHERE oid = ANY ((j.plan ->> 'functions')::oid[]) ORDER BY oid)
     )::text, 'UTF8')), 'hex');
@@ -119,14 +123,40 @@ CREATE OR REPLACE FUNCTION sluice_internal.fingerprint(j sluice_internal.job)
 RETURNS text LANGUAGE sql STABLE
 RETURN sluice_internal.catalog_digest(j) || ' ' || coalesce(sluice_internal.capture_digest(j.id), 'unfit');
 
+-- The columns that a job reads by name: for the source (which has no `link`) and each joined table. The roles that
+-- are `looked_up` count apart from the rest, whose role is NULL.
+CREATE OR REPLACE FUNCTION sluice_internal.columns_named(source regclass, columns jsonb, links jsonb, filter_reads jsonb)
+RETURNS TABLE (relation regclass, link jsonb, looked_up text, names text[])
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT t.relation, t.link, looked_up, ARRAY(SELECT DISTINCT unnest(array_agg(name) || sluice_internal.names_in(t.link -> 'key')) ORDER BY 1)
+    FROM (SELECT source, NULL UNION ALL SELECT (l ->> 'relation')::regclass, l FROM jsonb_array_elements(links) l) t(relation, link),
+    LATERAL (
+        SELECT coalesce(c ->> 'column', c ->> 'name'), CASE WHEN role IN ('label', 'available') AND c ? 'table' THEN role END
+        FROM jsonb_each(columns) r(role, listed), jsonb_array_elements(listed) c WHERE c -> 'table' IS NOT DISTINCT FROM t.link -> 'name'
+        UNION ALL
+        SELECT name, NULL FROM jsonb_to_recordset(filter_reads) f(relation oid, name text) WHERE f.relation = t.relation
+        UNION ALL
+        SELECT unnest(sluice_internal.names_in(CASE WHEN l = t.link THEN l -> 'key' ELSE l -> 'holders' END)), NULL
+        FROM jsonb_array_elements(links) l WHERE l = t.link OR l ->> 'parent' = sluice_internal.bare_name(t.relation)
+    ) named(name, looked_up)
+    GROUP BY t.relation, t.link, looked_up
+$$;
+
 -- A job's plan, and what it needs of each table. Its locks on the source are rolled back.
+--
+-- Each table that triggers can follow has a *route*: the `columns` that they queue, and the `table` whose columns
+-- those stand for, `as` which. That is the source for a table in `watch`. `capture/routes.py` follows them to baskets.
+-- A role that is `looked_up` has a route of its own, which leads to no basket.
 CREATE OR REPLACE FUNCTION sluice_internal.plan_of(j sluice_internal.job, OUT plan jsonb, OUT wanted sluice_internal.subscription[])
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
     source regclass;
     columns jsonb;
-    named text[];
+    source_key jsonb;
     filter record;
+    links jsonb;
+    joined regclass[];
+    routes jsonb;
     relations oid[];
     tree text;
     passes_rows boolean;
@@ -135,34 +165,58 @@ DECLARE
     watch jsonb := '{}';
 BEGIN
     source := sluice_internal.qualified('source', j.source, '');
+    PERFORM sluice_internal.check_joins(source, j.joins);
     columns := sluice_internal.job_columns(j);
+    source_key := sluice_internal.deciding_columns(NULL, columns -> 'basket', source, j.joins);
     PERFORM sluice_internal.columns_of(
         sluice_internal.qualified('hierarchy', j.hierarchy, '')::regclass, 'hierarchy', 'child, parent');
-    PERFORM sluice_internal.watched(j, columns -> 'basket');
-    SELECT * INTO filter FROM sluice_internal.parse_filter(source, j.filter_sql, j.filter_path, is_raw => false);
+    SELECT * INTO filter FROM sluice_internal.parse_filter(source, j.joins, j.filter_sql, j.filter_path, is_raw => false);
+    links := sluice_internal.links_to(sluice_internal.tables_in(columns) || filter.tables, source, j.joins);
+    joined := ARRAY(SELECT l ->> 'relation' FROM jsonb_array_elements(links) l);
+
+    SELECT coalesce(jsonb_agg(r ORDER BY link IS NOT NULL, r.relation, r.looked_up), '[]') INTO routes
+    FROM sluice_internal.columns_named(source, columns, links, filter.reads) n, LATERAL (
+        SELECT w.relation::text, w.columns, source_key FROM sluice_internal.watched(j, source_key) w WHERE link IS NULL
+        UNION ALL
+        SELECT n.relation::text, queued, queued FROM (
+            SELECT link -> 'key' || coalesce(jsonb_agg(c) FILTER (WHERE looked_up IS NULL AND NOT link -> 'key' @> jsonb_build_array(c)), '[]')
+            FROM jsonb_array_elements(sluice_internal.deciding_columns(link ->> 'name', columns -> 'basket', source, j.joins)) c
+        ) k(queued) WHERE link IS NOT NULL
+    ) q(relation, columns, stand_for),
+    LATERAL (SELECT q.relation, sluice_internal.bare_name(n.relation) AS "table", looked_up, q.columns, stand_for AS "as") r;
 
     SELECT array_agg(DISTINCT b.relation::oid), concat(string_agg(b.tree, ' '), filter.tree) INTO relations, tree
-    FROM unnest(ARRAY[source, j.hierarchy::regclass]) root, sluice_internal.relations_behind(root) b;
+    FROM unnest(ARRAY[source, j.hierarchy::regclass] || joined) root, sluice_internal.relations_behind(root) b;
     reason := coalesce(
-        sluice_internal.reread_reason(j, columns -> 'basket', relations, tree),
+        sluice_internal.reread_reason(j, columns -> 'basket' || jsonb_path_query_array(routes, '$[*].as[*]'), relations, tree),
         CASE WHEN filter.tree ~ sluice_internal.pattern_for('subquery') THEN 'its filter has a subquery' END);
 
-    named := sluice_internal.names_in(columns) || filter.reads;
     passes_rows := tree ~ sluice_internal.pattern_for('whole row');
     whole_rows := passes_rows OR btrim(j.attribute_column) IS NOT DISTINCT FROM '*';
     IF reason IS NULL THEN
         WITH checked AS MATERIALIZED (
-            SELECT * FROM sluice_internal.checked_watch(j, columns -> 'basket')
-            WHERE relation NOT IN (SELECT relation FROM sluice_internal.relations_behind(j.hierarchy::regclass))
+            SELECT * FROM sluice_internal.checked_watch(j, source_key)
+        ), numbered AS MATERIALIZED (
+            SELECT * FROM ROWS FROM (jsonb_to_recordset(routes) AS (relation regclass, "table" text, looked_up text, columns jsonb))
+                WITH ORDINALITY r(top, owner, looked_up, columns, route)
+        ), needed AS (
+            SELECT DISTINCT ON (n.relation, n.looked_up, r.relation) r.relation, sluice_internal.names_in(t.columns) AS keys,
+                r.reads, coalesce(t.route, 0) AS route
+            FROM sluice_internal.columns_named(source, columns, links, filter.reads) n
+            CROSS JOIN sluice_internal.columns_read(n.relation, n.names,
+                n.looked_up IS NULL AND (passes_rows OR whole_rows AND n.link IS NULL)) r
+            LEFT JOIN checked c ON n.link IS NULL AND c.relation = r.relation AND c.is_proven
+            LEFT JOIN numbered t ON t.top = CASE WHEN n.link IS NULL THEN c.top ELSE n.relation END
+                AND t.owner = sluice_internal.bare_name(n.relation) AND t.looked_up IS NOT DISTINCT FROM n.looked_up
+            ORDER BY n.relation, n.looked_up, r.relation, t.route
         )
         SELECT ARRAY(
-            SELECT DISTINCT ON (r.relation) ROW(
-                j.id, r.relation, sluice_internal.names_in(c.columns), r.reads)::sluice_internal.subscription
-            FROM sluice_internal.columns_read(j, named, whole_rows) r
-            LEFT JOIN checked c ON c.relation = r.relation AND c.is_proven ORDER BY r.relation, c.top
+            SELECT ROW(j.id, relation, keys, ARRAY(SELECT DISTINCT unnest(array_agg(name) FILTER (WHERE name IS NOT NULL)) ORDER BY 1),
+                       route)::sluice_internal.subscription
+            FROM (TABLE needed UNION ALL SELECT relation, NULL, reads, 0
+                  FROM sluice_internal.columns_read(j.hierarchy::regclass, '{child,parent}', passes_rows)) n
+            LEFT JOIN unnest(reads) name ON true GROUP BY relation, route, keys ORDER BY relation, route
         ), jsonb_build_object(
-            -- The types that queued keys were written from.
-            'key_types', jsonb_agg(DISTINCT jsonb_path_query_array(c.columns, '$[*].type')) FILTER (WHERE is_proven),
             'unproven_watch', string_agg(DISTINCT top::text, ', ') FILTER (WHERE NOT is_proven),
             'wrong_watch', min(format('the view takes its key from %s (%s), not from (%s)', top, better,
                 array_to_string(sluice_internal.names_in(c.columns), ', '))) FILTER (WHERE better IS NOT NULL))
@@ -170,13 +224,23 @@ BEGIN
     END IF;
 
     plan := watch || jsonb_build_object(
+        'source_key', source_key,
+        'links', links,
+        'left_joins', sluice_internal.left_joins(links),
+        'filter', filter.sql,
+        'routes', routes,
+        'reads', (SELECT jsonb_agg(jsonb_build_object('relation', relation::oid, 'names', names) ORDER BY relation, looked_up)
+                  FROM sluice_internal.columns_named(source, columns, links, filter.reads)),
+        'joined', joined::oid[]::text,
+        'reachable', (SELECT array_agg(relation::oid ORDER BY relation)::text
+                      FROM sluice_internal.tables_from(source, j.joins) WHERE joined <> '{}'),
         'columns', columns,
         'passed_over', sluice_internal.passed_over(columns -> 'passed_over'),
         'reread', reason,
         'source_id', source::oid,
-        'alias', (SELECT relname FROM pg_class WHERE oid = source),
+        'alias', sluice_internal.bare_name(source),
         'lock', ARRAY(SELECT oid::regclass::text FROM pg_class
-                      WHERE oid IN (source, j.hierarchy::regclass) AND relkind IN ('r', 'p', 'v')),
+                      WHERE oid = ANY (ARRAY[source, j.hierarchy::regclass] || joined) AND relkind IN ('r', 'p', 'v') ORDER BY oid),
         -- The tables that can be read page by page in the source's place, if that gives the same rows.
         'heaps', (SELECT CASE WHEN bool_and(b.kind IN ('r', 'p') AND has_table_privilege(b.relation, 'SELECT'))
                                AND NOT bool_or(c.relrowsecurity OR NOT has_schema_privilege(c.relnamespace, 'USAGE'))
@@ -187,7 +251,7 @@ BEGIN
         'relations', relations::text,
         'functions', sluice_internal.oids_in(tree, 'function')::text,
         'used_columns', CASE WHEN reason IS NULL AND NOT whole_rows THEN ARRAY(
-            SELECT unnest(reads) FROM unnest(wanted) UNION SELECT unnest(named))::text END);
+            SELECT unnest(reads) FROM unnest(wanted) UNION SELECT unnest(sluice_internal.names_in(columns)) ORDER BY 1)::text END);
     RAISE SQLSTATE 'SLUIC';
 EXCEPTION WHEN SQLSTATE 'SLUIC' THEN
     NULL;
@@ -213,8 +277,8 @@ BEGIN
     UPDATE sluice_internal.job SET plan = j.plan, fingerprint = j.fingerprint, generation = gen_random_uuid() WHERE id = j.id;
     PERFORM sluice_internal.subscribe(j.id, planned.wanted);
     BEGIN
-        FOR indexing IN SELECT k.statement FROM sluice_internal.key_index k, sluice_internal.loaded_table l
-                        WHERE k.job_id = j.id AND k.is_missing AND l.table_id = j.source::regclass AND j.plan ->> 'reread' IS NULL LOOP
+        FOR indexing IN SELECT k.statement FROM sluice_internal.missing_index k JOIN sluice_internal.loaded_table l ON l.table_id = k.relation
+                        WHERE k.job_id = j.id LOOP
             PERFORM set_config('lock_timeout', '200ms', true);
             EXECUTE indexing;
         END LOOP;
@@ -233,7 +297,7 @@ DECLARE
                               UNION SELECT unnest(left_behind) ORDER BY 1);
 BEGIN
     -- For many tables even the digest takes too long to hold a lock meanwhile.
-    IF unfit <> '{}' AND greatest(cardinality(unfit), (SELECT count(*) FROM sluice_internal.subscription WHERE job_id = job)) > sluice_internal.few() THEN
+    IF unfit <> '{}' AND greatest(cardinality(unfit), (SELECT count(DISTINCT relation) FROM sluice_internal.subscription WHERE job_id = job)) > sluice_internal.few() THEN
         RETURN unfit;
     END IF;
     PERFORM sluice_internal.fit_patiently(unfit);
@@ -267,13 +331,18 @@ BEGIN
     RETURN sluice_internal.cover(job_id);
 END $$;
 
--- Whether an index lets a run find a few baskets' rows without scanning the table.
-CREATE OR REPLACE VIEW sluice_internal.key_index AS
-SELECT j.id AS job_id, c.relkind IN ('r', 'p') AND NOT EXISTS (
+-- The indexes without which a run scans a table: to find a few baskets' rows, or the rows that hold a changed row's key.
+CREATE OR REPLACE VIEW sluice_internal.missing_index AS
+SELECT j.id AS job_id, c.oid::regclass AS relation, format('CREATE INDEX ON %s.%I (%s)', c.relnamespace::regnamespace, c.relname,
+    (SELECT string_agg(quote_ident(name), ', ') FROM unnest(names) name)) AS statement
+FROM sluice_internal.job j, LATERAL (
+    SELECT coalesce(k ->> 'table', j.plan ->> 'alias'), array_agg(coalesce(k ->> 'column', k ->> 'name') ORDER BY place)
+    FROM jsonb_array_elements(j.plan #> '{columns,basket}') WITH ORDINALITY u(k, place) GROUP BY 1
+    UNION
+    SELECT l ->> 'parent', ARRAY(SELECT h ->> 'name' FROM jsonb_array_elements(l -> 'holders') h)
+    FROM jsonb_array_elements(j.plan -> 'links') l
+) sought(owner, names)
+JOIN pg_class c ON c.relname = owner::name AND c.relkind IN ('r', 'p')
+WHERE c.oid = ANY ((j.plan ->> 'source_id')::oid || (j.plan ->> 'joined')::oid[]) AND j.plan ->> 'reread' IS NULL AND NOT EXISTS (
     SELECT FROM pg_index i JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = i.indkey[0]
-    WHERE i.indrelid = c.oid AND j.plan #> '{columns,basket}' @> jsonb_build_array(jsonb_build_object('name', a.attname))
-) AS is_missing,
-    format('CREATE INDEX ON %s (%s)', j.source, (
-        SELECT string_agg(quote_ident(k ->> 'name'), ', ') FROM jsonb_array_elements(j.plan #> '{columns,basket}') k
-    )) AS statement
-FROM sluice_internal.job j JOIN pg_class c ON c.oid = (j.plan ->> 'source_id')::oid;
+    WHERE i.indrelid = c.oid AND a.attname = ANY (names::name[]));

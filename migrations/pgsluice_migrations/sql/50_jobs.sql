@@ -45,11 +45,11 @@ BEGIN
     j.source := coalesce(sluice_internal.qualified('source', given ->> 'source', path), j.source);
     j.hierarchy := coalesce(sluice_internal.qualified('hierarchy', given ->> 'hierarchy', path), j.hierarchy);
     j.timezone := coalesce(sluice_internal.zone_name(given ->> 'timezone'), j.timezone);
-    IF given ? 'watch' THEN
-        j.watch := (SELECT jsonb_object_agg(sluice_internal.qualified('watch', key, path), value) FROM jsonb_each(j.watch));
-    END IF;
+    j.watch := CASE WHEN given ? 'watch' THEN sluice_internal.qualified_keys('watch', j.watch, path) ELSE j.watch END;
+    j.joins := CASE WHEN given ? 'joins' THEN sluice_internal.qualified_keys('joins', j.joins, path) ELSE j.joins END;
+    PERFORM sluice_internal.check_joins(to_regclass(j.source), j.joins);
     IF given ?| '{filter,source}' OR j.filter IS NULL THEN
-        j.filter_sql := (sluice_internal.parse_filter(to_regclass(j.source), j.filter, path, is_raw => true)).sql;
+        j.filter_sql := (sluice_internal.parse_filter(to_regclass(j.source), j.joins, j.filter, path, is_raw => true)).sql;
         -- That text can't name the operator behind NULLIF or IS DISTINCT FROM, so it is read under this path.
         j.filter_path := CASE WHEN j.filter IS NOT NULL THEN concat_ws(', ', 'pg_catalog', nullif(path, '')) END;
     END IF;

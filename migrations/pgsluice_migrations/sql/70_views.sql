@@ -45,9 +45,13 @@ SELECT id, 3, format('Each change to %s makes the next run read everything, alth
     coalesce(plan ->> 'wrong_watch', 'the view does not show that its rows affect only the basket with their key'))
 FROM sluice_internal.job WHERE plan ->> 'unproven_watch' IS NOT NULL
 UNION ALL
-SELECT j.id, 4, format('Each run scans the whole table to find the changed rows. To avoid that: %s;', k.statement)
-FROM sluice_internal.job j JOIN sluice_internal.key_index k ON k.job_id = j.id JOIN sluice_internal.result_set s USING (job_id)
-WHERE s.segment IS NULL AND k.is_missing AND s.baskets >= 1000 AND j.plan ->> 'reread' IS NULL;
+SELECT job_id, 4, format('A run scans a whole table to find the changed rows. To avoid that: %s;',
+    string_agg(k.statement, '; ' ORDER BY k.statement))
+FROM sluice_internal.missing_index k JOIN sluice_internal.job j ON j.id = k.job_id JOIN pg_class c ON c.oid = k.relation
+JOIN sluice_internal.result_set s USING (job_id)
+-- A small table is read as quickly as an index.
+WHERE s.segment IS NULL AND s.baskets >= 1000 AND (c.oid = (j.plan ->> 'source_id')::oid OR c.relkind = 'p' OR c.relpages > 100)
+GROUP BY job_id;
 
 CREATE OR REPLACE VIEW sluice.jobs AS
 SELECT j.name AS job,

@@ -106,6 +106,7 @@ sa.Table(
     key("relation", pg.REGCLASS),
     sa.Column("key_columns", TEXTS),
     required("reads", TEXTS),
+    key("route", sa.SmallInteger),  # its place among the plan's routes, from 1; 0 without key columns
     sa.Index("subscription_relation", "relation"),
 )
 
@@ -125,6 +126,7 @@ sa.Table(
     metadata,
     required("job_id", sa.Integer),
     sa.Column("keys", TEXTS),
+    required("route", sa.SmallInteger, "0"),
     sa.Index("change_job", "job_id"),
 )
 

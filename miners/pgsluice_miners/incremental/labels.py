@@ -7,9 +7,10 @@ while some line has it.
 
 import numpy as np
 
-from pgsluice_miners.core import Array, Ragged, Strings, distinct, kernel
+from pgsluice_miners.core import Array, Dictionary, Ragged, Strings, distinct, kernel
 from pgsluice_miners.core.arrays import resized
 from pgsluice_miners.findings.partners import order_of
+from pgsluice_miners.incremental.looked_up import LookedUp, LookUp
 from pgsluice_miners.incremental.shard import Shard
 from pgsluice_miners.incremental.store import BasketStore
 
@@ -19,12 +20,16 @@ NEWEST_BASKETS = 20
 
 class Labels:
     def __init__(self, store: BasketStore) -> None:
-        self._store = store
+        self._store, self.looked_up = store, LookedUp()
+        self._of_keys: object = None
         self._numbering: object = None
         self._shown_for: object = None
 
-    def shown(self, is_hurried: bool = False) -> Array:
-        """By item: its label or else its name, trimmed, and with the name added where two share that."""
+    def shown(self, is_hurried: bool = False, look_up: LookUp | None = None) -> Array:
+        """By item: its label or else its name, trimmed, and with the name added where two share that.
+
+        With `look_up`, what the lines have for a label is a key to it.
+        """
         store, members = self._store, self._store.members
         if self._numbering != (numbering := store.numbering):
             # By item: its label's number plus one, and its trimmed name.
@@ -36,24 +41,30 @@ class Labels:
         if not (store.options.shape.has_labels or self._has_spaces):
             return members.names
         self._chosen = resized(self._chosen, len(members))
+        label_of, texts = members.label_of, members.labels
+        if look_up:
+            of_keys = self.looked_up.numbers(members.labels, look_up)
+            label_of, texts = np.append(of_keys, -1)[label_of], self.looked_up.texts
+            if of_keys is not self._of_keys:
+                self._of_keys, self._item_paths = of_keys, np.full(1, -1)
         if store.options.shape.has_labels:
-            self._choose(is_hurried)
+            self._choose(label_of, texts, is_hurried)
         held = store.items_in_use()
         if self._shown_for != (state := (numbering, held.tobytes(), self._chosen.tobytes())):
             names, labels, chosen = members.names[held], self._trimmed[held], self._chosen[held]
-            labels[chosen > 0] = members.labels.strings().take(chosen[chosen > 0] - 1).texts()
+            labels[chosen > 0] = texts.strings().take(chosen[chosen > 0] - 1).texts()
             _, numbers = distinct(Strings.of(labels))
             shared = (np.bincount(numbers)[numbers] > 1) & (labels != names)
             self._shown, self._shown_for = members.names.copy(), state
             self._shown[held] = np.where(shared, labels + " (" + names + ")", labels)
         return self._shown
 
-    def _choose(self, is_hurried: bool) -> None:
+    def _choose(self, label_of: Array, texts: Dictionary, is_hurried: bool) -> None:
         members, lines = self._store.members, self._store.tally.item_paths
-        used = np.flatnonzero(lines * (members.label_of[: len(lines)] >= 0))
+        used = np.flatnonzero(lines * (label_of[: len(lines)] >= 0))
         if is_hurried and np.array_equal(used, self._item_paths):
             return
-        items, labels = members.of_item_path[used, 0], members.label_of[used] + 1
+        items, labels = members.of_item_path[used, 0], label_of[used] + 1
         before, chosen = self._chosen, np.zeros_like(self._chosen)
         chosen[items] = labels
         is_open = np.bincount(items[chosen[items] != labels], minlength=len(chosen)) > 0
@@ -65,7 +76,7 @@ class Labels:
             # Where the newest baskets have no label at all, every line has a say.
             votes = np.where(np.bincount(items, newest)[items] > 0, newest, lines[used[at]])
             same = distinct(Strings.of_numbers(items, labels))[1]
-            by_text = order_of(members.labels.strings().take(labels - 1).texts())
+            by_text = order_of(texts.strings().take(labels - 1).texts())
             order = np.lexsort((by_text, -np.bincount(same, votes)[same], items))
             best = order[np.unique(items[order], return_index=True)[1]]
             chosen[items[best]] = labels[best]

@@ -1,6 +1,7 @@
 """Reading a job's source inside a run's snapshot: all of it, or only the baskets whose keys were queued."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any, Protocol
 
 import numpy as np
@@ -8,8 +9,10 @@ import psycopg
 from psycopg import sql
 
 from pgsluice import database
+from pgsluice.capture.lookups import lookups_of
+from pgsluice.capture.routes import routes_of, touched_baskets
 from pgsluice.database import Connection, wire
-from pgsluice.jobs import Column, Job
+from pgsluice.jobs import Column, Job, quoted
 from pgsluice.signs import spelled
 from pgsluice_miners.core import Dictionary, Strings
 
@@ -54,7 +57,7 @@ class Report(Protocol):
 
 
 class Source:
-    """In expressions given to it, the source's row is `r`. With a `shard`, it has only that one's rows."""
+    """In expressions given to it, the joined row is `r`. With a `shard`, it has only that one's rows."""
 
     def __init__(
         self,
@@ -68,6 +71,8 @@ class Source:
         # The keys to read again, as `read` gives them; None while the whole source is to be read.
         self.changed: Strings | None = None
         self.owners = np.zeros(0, np.uint8)  # beside those: their shards
+        self.lookups = lookups_of(job)
+        self.stale: dict[str, list[str]] = {}  # by role that is looked up: the keys whose rows have changed
         self._wanted: Dictionary | None = None
         self._conditions, self.shard = ["true"], shard or 0  # no row meets two of them
         if shard is not None and job.shards > 1:
@@ -76,30 +81,29 @@ class Source:
 
     def take_changes(self) -> None:
         """Consume the queue, and from now on read only those baskets. Raises `DataError` for a bad key."""
-        columns = list(enumerate(self._columns, 1))
+        columns, routes = list(enumerate(self._columns, 1)), routes_of(self.job)
         names = [f"key_{n}" for n, _ in columns]
-        # A key is read as its table's type, and then cast as the view casts it. The queue doesn't say which
-        # table it came from, but to read another basket as well does no harm.
-        readings = " UNION ALL ".join(
-            f"SELECT {', '.join(f'keys[i][{n}]::{types[n - 1]}::{c.type} AS key_{n}' for n, c in columns)}"
-            for types in self.job.plan["key_types"] or [[c.type for c in self._columns]]
+        # A key that was delivered for an earlier plan is older than the rebuild that followed.
+        taken = self.select(
+            f"SELECT route, pg_catalog.array_send(keys) FROM sluice_internal.take_queued({self.job.id})"
         )
+        queued = [(routes[number], wire.unpack(sent).texts()) for number, sent in taken if number in routes]
+        self.stale = {route.looked_up: texts.tolist() for route, texts in queued if route.looked_up}
+        queued = [(route, texts) for route, texts in queued if not route.looked_up]
+        # As parameters, they tell the planner how many they are.
+        self._parameters = [wire.pack(texts, "text") for _, texts in queued]
+        touched = touched_baskets(self.job, [(route, f"${n}") for n, (route, _) in enumerate(queued, 1)])
         selected = [self._key(names), self._owner(names), *(f"{name}::text" for name in names)]
-        row = self._execute(
-            f"WITH taken AS (DELETE FROM sluice_internal.change WHERE job_id = {self.job.id}) "
-            f"SELECT {wire.gathered(selected)} "
-            f"FROM (SELECT DISTINCT k.* FROM sluice_internal.queued({self.job.id}), "
-            f"pg_catalog.generate_subscripts(keys, 1) i, LATERAL ({readings}) k) k"
-        ).fetchall()[0]
+        distinct = f"SELECT DISTINCT * FROM ({touched}) k({', '.join(names)})"
+        (row,) = self.select(f"SELECT {wire.gathered(selected)} FROM ({distinct}) k")
         keys, owners, *parts = map(wire.unpack, row)
         usable, self.owners = keys.lengths >= 0, wire.values(owners, "int8").astype(np.uint8)
         self._parameters = [wire.pack(part.take(usable).texts(), "text") for part in parts]
         # The column's cast only strips a domain, so an index serves, also inside a grouped view.
         tests = [f"{c.sql}::{c.type} {c.equals} ANY (${n}::{c.type}[])" for n, c in columns]
         self._conditions = [" AND ".join(tests if usable.any() else [*tests, "false"])]
-        # Rows without a usable key are counted together, so all of them are read again. In a view, as with an
-        # outer join, any change may make or remove one.
-        if not usable.all() or (usable.any() and self.job.options.watch):
+        # Rows without a usable key are counted together, so all of them are read again.
+        if not usable.all() or (usable.any() and self._may_have_gained_a_key()):
             keyless = [f"{c.sql} IS NULL" for c in self._columns]
             keyless += [f"{c.sql} IN ({_NOT_FINITE[c.base]})" for c in self._columns if c.base in _NOT_FINITE]
             self._conditions.append(" OR ".join(keyless))
@@ -107,6 +111,10 @@ class Source:
             self.owners = np.append(self.owners[usable], np.uint8(0))
         self.changed = keys
         self._wanted = Dictionary(keys) if len(columns) > 1 else None
+
+    def take_nothing(self) -> None:
+        """From now on read no basket, and leave the queue alone."""
+        self.changed, self._conditions = Strings.of([]), ["false"]
 
     @property
     def key_text(self) -> str:
@@ -152,6 +160,15 @@ class Source:
         """SQL for the rows to be read, to go after FROM."""
         return self._rows(self.job.options.source)
 
+    def _may_have_gained_a_key(self) -> bool:
+        """Whether a row may have come or gone among those without a key, and no queued key says so."""
+        if any(column.table for column in self._columns):
+            # The row that has a line's key may have come only after the line.
+            ignored = f"SELECT ignored_lines FROM sluice_internal.published WHERE job_id = {self.job.id}"
+            return bool(database.value(self.connection, ignored))
+        # In a view, as with an outer join, any change may make or remove one.
+        return bool(self.job.options.watch)
+
     def _narrowed(self, columns: list[Strings]) -> list[Strings]:
         """Testing each column of a key on its own lets other combinations of their values through."""
         if self._wanted is None:
@@ -190,11 +207,15 @@ class Source:
         return f"coalesce(pg_catalog.mod({hashed} & 2147483647, {self.job.shards}), 0)::int8"
 
     def _rows(self, relation: str, pages: str = "true") -> str:
-        alias = sql.Identifier(self.job.plan["alias"]).as_string()
-        named = {column["name"] for columns in self.job.plan["columns"].values() for column in columns}
-        picked = ", ".join(sql.Identifier(name).as_string() for name in sorted(named))
-        where = f"{pages} AND ({self.job.options.filter_sql or 'true'})"
-        rows = f"SELECT * FROM (SELECT {picked} FROM {relation} AS {alias} WHERE {where}) r"
+        plan = self.job.plan
+        named = chain(*(self.job.columns(role) for role in plan["columns"] if role != "passed_over"))
+        picked = {quoted(column.name): column.within(plan["alias"]) for column in named}
+        picked |= {lookup.name: lookup.key for lookup in self.lookups.values()}
+        rows = (
+            f"SELECT * FROM (SELECT {', '.join(f'{value} AS {name}' for name, value in picked.items())} "
+            f"FROM {relation} AS {quoted(plan['alias'])}{plan['left_joins']} "
+            f"WHERE {pages} AND ({plan['filter'] or 'true'})) r"
+        )
         # Joined by OR, the conditions could use no index.
         rows = f"({' UNION ALL '.join(f'{rows} WHERE {test}' for test in self._conditions)}) r"
         for item in self.job.columns("item"):
@@ -203,14 +224,14 @@ class Source:
                 elements = (
                     f"CASE WHEN pg_catalog.cardinality({item.sql}) > 0 THEN {item.sql} ELSE '{{NULL}}' END"
                 )
-                columns = [sql.Identifier(name).as_string() for name in sorted(named - {item.name})]
-                columns.append(f"pg_catalog.unnest({elements}) AS {item.sql.removeprefix('r.')}")
+                columns = [name for name in picked if name != quoted(item.name)]
+                columns.append(f"pg_catalog.unnest({elements}) AS {quoted(item.name)}")
                 return f"(SELECT {', '.join(columns)} FROM {rows}) r"
         return rows
 
     def _by_pages(self, selected: Sequence[str], rows: int) -> Iterator[tuple[Any, ...]]:
         """Ranges of pages need no sort, so memory and temporary files stay small on both sides."""
-        step = max(rows // 150, 1)
+        step, ctid = max(rows // 150, 1), f"{quoted(self.job.plan['alias'])}.ctid"
         ranges = self.connection.execute(
             database.queries("runs")["page_ranges"], [self.job.plan["heaps"], step]
         )
@@ -219,7 +240,8 @@ class Source:
         with self.connection.pipeline():
             for done, (heap, first) in enumerate(ranges):
                 self.report("reading the source", done / ranges.rowcount)
-                part = self._rows(f"ONLY {heap}", f"ctid >= '({first},0)' AND ctid < '({first + step},0)'")
+                pages = f"{ctid} >= '({first},0)' AND {ctid} < '({first + step},0)'"
+                part = self._rows(f"ONLY {heap}", pages)
                 coming = self._execute(f"SELECT {wire.gathered(selected)} FROM {part}")
                 yield from read
                 read = coming.fetchall()

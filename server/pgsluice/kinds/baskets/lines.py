@@ -1,17 +1,20 @@
 """A basket job's lines, read from its source."""
 
 from collections.abc import Generator, Iterator
+from functools import partial
 
 import numpy as np
 
+from pgsluice.capture.lookups import lookups_of
 from pgsluice.capture.source import INTEGERS, LONGEST, Source, is_no_text, is_usable, literal
-from pgsluice.database import wire
+from pgsluice.database import Connection, wire
 from pgsluice.jobs import Column, Job
 from pgsluice.kinds.attributes import Attributes, member
 from pgsluice.kinds.rejections import NO_KEY, Fault, Rejection, first_fault, identities, no_text, too_long
 from pgsluice.kinds.times import TimeColumn
 from pgsluice_miners.baskets.lines import PARTS, Lines
 from pgsluice_miners.baskets.values import LARGEST
+from pgsluice_miners.incremental.looked_up import LookUp
 from pgsluice_miners.options.shape import NO_ITEM, Shape
 
 
@@ -30,10 +33,27 @@ def _value(job: Job) -> str:
     return f"CASE WHEN {' AND '.join(map(is_usable, columns))} THEN {product} END"
 
 
-def _label(source: Source, column: Column) -> str:
+def _label(connection: Connection, column: Column) -> str:
     """A label that can't be used is blank: it costs no basket."""
     text = f"{column.sql}::text"
-    return f"CASE WHEN NOT {is_no_text(source.connection, text)} THEN pg_catalog.left({text}, {LONGEST}) END"
+    return f"CASE WHEN NOT {is_no_text(connection, text)} THEN pg_catalog.left({text}, {LONGEST}) END"
+
+
+def _carried(source: Source, role: str) -> list[str]:
+    """SQL for the text that a line carries for a role, if the job has it: its own, or a key to look up."""
+    if lookup := source.lookups.get(role):
+        return [f"CASE WHEN NOT {is_no_text(source.connection, key := f'r.{lookup.name}')} THEN {key} END"]
+    return [_TEXTS[role](source.connection, column) for column in source.job.columns(role)]
+
+
+def look_up(connection: Connection, job: Job, role: str) -> LookUp | None:
+    """What finds the texts for those keys, if lines carry keys."""
+    if lookup := lookups_of(job).get(role):
+        return partial(lookup.read, connection, _TEXTS[role](connection, *job.columns(role)))
+    return None
+
+
+_TEXTS = {"label": _label}
 
 
 def _faults(source: Source, attributes: Attributes) -> Iterator[Fault]:
@@ -70,7 +90,7 @@ class LineSql:
         self.item = self._usable(f"nullif({text}, '')", PARTS, "''")
         self.item_path: str = wire.Text(self.item)
         self.categories = list(map(member, job.columns("category")))
-        if others := [*self.categories, *(_label(source, column) for column in job.columns("label"))]:
+        if others := [*self.categories, *_carried(source, "label")]:
             parts = (f"coalesce(pg_catalog.textsend({each}), '')" for each in others)
             joined = " || pg_catalog.decode('00', 'hex') || ".join([f"pg_catalog.textsend({text})", *parts])
             self.item_path = self._usable(joined, PARTS, "''::bytea")

@@ -12,7 +12,7 @@ from pgsluice.kinds.attributes import Attributes
 from pgsluice.kinds.base import Entry, Model, Outline, Refreshed, Summary
 from pgsluice.kinds.baskets import notice, outline
 from pgsluice.kinds.baskets.findings import set_findings, set_partners
-from pgsluice.kinds.baskets.lines import read_lines, shape_of
+from pgsluice.kinds.baskets.lines import look_up, read_lines, shape_of
 from pgsluice.kinds.baskets.query import basket_query
 from pgsluice.kinds.baskets.segments import Segments
 from pgsluice.kinds.baskets.staging import Change, read_whole
@@ -66,6 +66,8 @@ class BasketModel(Model):
                     Change.unpacked(arrays).stage(self._shards, lost)
         for is_base, arrays in new:
             self._notes = unpack_json(arrays["notes"])
+            # Another process has taken the changes to what is looked up.
+            self._labels.looked_up.forget()
             if is_base:
                 self._shards.visit(parts.load, arrays["parts"])
                 self._rejected.restore(arrays)
@@ -95,6 +97,7 @@ class BasketModel(Model):
             lines = list(read_lines(source, self._attributes, rejected))
             self._notes, self._change = {"rejected": rejected}, Change(source.changed, source.owners, lines)
             changed = self._stage(self._change)
+            self._labels.looked_up.forget(source.stale.get("label", []))
         if self._checked:
             self._checked.miner.apply()
             self.miner.fix_terms(self._checked.miner.terms_in_force())
@@ -118,7 +121,7 @@ class BasketModel(Model):
             self._tables = BasketTables(publisher, miner, time_column)
             self._segments = has_segments and Segments(job, publisher, miner, self._tables, not self._checked)
         self._rejected.publish(publisher)
-        self._tables.set_items(publisher, self._labels.shown(maintenance is Maintenance.DEFERRED))
+        self._tables.set_items(publisher, self._shown_labels(maintenance is Maintenance.DEFERRED))
         self._tables.set_results(publisher, miner.whole)
         if self._segments:
             self._segments.set(job, publisher, given, sizes)
@@ -131,6 +134,10 @@ class BasketModel(Model):
         held = zip(self._shards.holders(), miner.shard_sizes, strict=True) if job.options.shards else ()
         shard_facts = [holder | {"baskets": baskets} for holder, baskets in held]
         return Refreshed(summary, miner.regraded, self._query, shard_facts or None)
+
+    def _shown_labels(self, is_hurried: bool = False) -> Array:
+        context = self._shards.context
+        return self._labels.shown(is_hurried, look_up(context.connection, context.job, "label"))
 
     def dump(self, as_base: bool) -> Entry:
         arrays, notes = self.miner.decisions(only_new=not as_base)
@@ -165,5 +172,5 @@ class BasketModel(Model):
             [self._shards.context.job.name],
         )
         self.miner.apply()
-        wording = Wording(self.miner, self._labels.shown())
+        wording = Wording(self.miner, self._shown_labels())
         return outline.outline(self.miner, wording, dict(lifetimes.fetchall()), depth, width)
