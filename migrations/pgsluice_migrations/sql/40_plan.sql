@@ -229,7 +229,7 @@ BEGIN
         'left_joins', sluice_internal.left_joins(links),
         'filter', filter.sql,
         'routes', routes,
-        'reads', (SELECT jsonb_agg(jsonb_build_object('relation', relation::oid, 'names', names) ORDER BY relation, looked_up)
+        'reads', (SELECT jsonb_agg(jsonb_build_object('relation', relation, 'names', names) ORDER BY relation, looked_up)
                   FROM sluice_internal.columns_named(source, columns, links, filter.reads)),
         'joined', joined::oid[]::text,
         'reachable', (SELECT array_agg(relation::oid ORDER BY relation)::text

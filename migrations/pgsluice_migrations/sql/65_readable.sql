@@ -31,17 +31,18 @@ BEGIN
     END LOOP;
 END $$;
 
--- The jobs whose keys and raw values the role may see: it could read them in every row of the source itself.
+-- The jobs whose keys and raw values the role may see: it could read them in every row of the source itself, and of
+-- each joined table.
 CREATE OR REPLACE VIEW sluice_internal.open_source AS
 SELECT j.id AS job_id FROM sluice_internal.job j
-WHERE has_table_privilege('sluice_internal.rejected'::regclass, 'SELECT') OR EXISTS (
+WHERE has_table_privilege('sluice_internal.rejected'::regclass, 'SELECT') OR (
+  SELECT bool_and(EXISTS (
     SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-    WHERE nspname = (parse_ident(j.source))[1]::name AND relname = (parse_ident(j.source))[2]::name
+    WHERE nspname = (parse_ident(t.relation))[1]::name AND relname = (parse_ident(t.relation))[2]::name
       AND has_schema_privilege(n.oid, 'USAGE') AND NOT row_security_active(c.oid)
       AND (has_table_privilege(c.oid, 'SELECT') OR (
           SELECT bool_and(has_column_privilege(c.oid, attnum, 'SELECT') IS TRUE)
-          FROM jsonb_path_query(j.plan, 'strict $.columns.*[*].name') name
-          LEFT JOIN pg_attribute ON attrelid = c.oid AND attname = name #>> '{}'))
+          FROM unnest(t.names) name LEFT JOIN pg_attribute ON attrelid = c.oid AND attname = name))
       -- A view must also give every role the same rows.
       AND (c.relkind <> 'v' OR c.oid = (j.plan ->> 'source_id')::oid AND NOT EXISTS (
           SELECT FROM pg_class v WHERE v.oid = ANY ((j.plan ->> 'relations')::oid[]) AND v.relkind = 'v' AND (
@@ -54,4 +55,5 @@ WHERE has_table_privilege('sluice_internal.rejected'::regclass, 'SELECT') OR EXI
                     AND (row_security_active(d.refobjid) OR NOT has_table_privilege(d.refobjid, 'SELECT'))))
       ) AND NOT EXISTS (
           SELECT FROM pg_proc WHERE oid = ANY ((j.plan ->> 'functions')::oid[]) AND provolatile <> 'i'
-            AND (pronamespace <> 'pg_catalog'::regnamespace OR proname ~ '^(current_|session_|pg_has_|has_)'))));
+            AND (pronamespace <> 'pg_catalog'::regnamespace OR proname ~ '^(current_|session_|pg_has_|has_)')))))
+  FROM jsonb_to_recordset(j.plan -> 'reads') t(relation text, names text[]));
