@@ -63,7 +63,6 @@ class JobOptions:
     category_column: list[str] | None
     attribute_column: list[str] | None
     filter: str | None
-    filter_sql: str | None  # the filter as PostgreSQL has understood it
     watch: Any
     exclude_items: list[str] | None
     fold_items: bool | None

@@ -82,7 +82,9 @@ SELECT j.name AS job,
     j.category_column, j.attribute_column, j.fold_items, j.targets, j.value_column, j.max_age, j.segment_column,
     j.language, j.content_words, j.ignore_fields, p.window_start, p.window_start_number,
     CASE WHEN j.kind <> 'graph' THEN coalesce(j.shards, 1) END AS shards,
-    p.return_baskets, s.findings_at, j.keep_names, j.joins::text, j.customer_column, j.available_column, j.theme_count
+    p.return_baskets, s.findings_at, j.keep_names, j.joins::text, j.customer_column, j.available_column, j.theme_count,
+    format('%s AS %I%s WHERE (%s)', j.source, coalesce(j.plan ->> 'alias', 'r'), j.plan ->> 'left_joins',
+           coalesce(j.plan ->> 'filter', 'true')) AS read_from
 FROM sluice_internal.job_in_force j JOIN sluice_internal.job_state s ON s.job_id = j.id
 JOIN sluice_internal.published p USING (job_id)
 LEFT JOIN LATERAL (SELECT p.min_count, p.max_length WHERE j.min_support IS NULL) chosen ON true;

@@ -33,7 +33,7 @@ def add_examples(
     }
     try:
         texts = texts_of(
-            connection, job, {key for rows in keys.values() for row in rows for key in row}, column
+            connection, job["job"], {key for rows in keys.values() for row in rows for key in row}, column
         )
     except psycopg.errors.InsufficientPrivilege as error:
         cause = error.diag.message_primary

@@ -1,6 +1,6 @@
 """The graphs that some patterns cover, as `pgsluice explain` shows them; and the texts of any graphs."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from difflib import get_close_matches
 from functools import reduce
 from typing import Any
@@ -22,18 +22,17 @@ from pgsluice_miners.graphs.sides import shortened
 from pgsluice_miners.options.settings import Thresholds
 
 _SHOWN, _LONGEST = 5, 300
-# The name by which a filter knows the source, and its columns.
+# The name by which `read_from` knows the source, and its columns.
 _SOURCE = """
-    SELECT relname::text, array_agg(attname::text ORDER BY attnum)
-    FROM pg_class c JOIN pg_attribute ON attrelid = c.oid AND attnum > 0 AND NOT attisdropped
-    WHERE c.oid = %(source)s::regclass GROUP BY relname
+    SELECT source, read_from, basket_column, graph_column, graph_format, relname::text, ARRAY(
+        SELECT attname::text FROM pg_attribute
+        WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum)
+    FROM sluice.jobs JOIN pg_class c ON c.oid = source::regclass WHERE job = %s
 """
-# Enough of a graph to reach its sentence. A filter may end in a comment.
-_TEXTS = """
-    SELECT {key}::text, left({text}::text, 100000) FROM {source} AS {alias}
-    WHERE ({filter}
-    ) AND {key}::text = ANY ($1::text[]) ORDER BY 1
-"""
+# Enough of a graph to reach its sentence.
+_TEXTS = (
+    "SELECT {key}::text, left({text}::text, 100000) FROM {rows} AND {key}::text = ANY ($1::text[]) ORDER BY 1"
+)
 
 Rows = list[tuple[Any, ...]]
 
@@ -98,14 +97,10 @@ class Examples:
 
     def examples(self) -> Rows:
         """The newest, and among those the shortest: key, time and text."""
-        members, options, holders = self.members, self._job.options, self.holders
+        members, holders = self.members, self.holders
         chosen = holders[np.lexsort((members.graph_sizes[holders], ~members.times[holders]))[:_SHOWN]]
         keys = [self._keys[slot] for slot in members.slots[chosen].tolist()]
-        job = {
-            name: getattr(options, name)
-            for name in ("source", "basket_column", "graph_column", "graph_format")
-        }
-        texts = texts_of(self._connection, job | {"filter": options.filter_sql}, keys)
+        texts = texts_of(self._connection, self._job.name, keys)
         times = self._time_column.shown(*self._time_column.published(members.times[chosen]))
         has_time = self._time_column.type is not None
         return [
@@ -114,27 +109,28 @@ class Examples:
 
 
 def texts_of(
-    connection: Connection, job: Mapping[str, Any], keys: Collection[str], column: str | None = None
+    connection: Connection, job: str, keys: Collection[str], column: str | None = None
 ) -> dict[str, str]:
     """By key, on one short line: the sentence that a graph gives for itself, or else its text or `column`.
 
-    `job` needs only what `sluice.jobs` shows, so that a reader needs no right but that to the source.
+    It needs only what `sluice.jobs` shows, so that a reader needs no right but those to the job's tables.
     """
-    alias, known = connection.execute(_SOURCE, job).fetchall()[0]
+    source, read_from, named, graph, format, alias, known = connection.execute(_SOURCE, [job]).fetchall()[0]
     if column and column not in known:
-        raise UsageError(f"{job['source']} has no column {column!r}; its columns are {', '.join(known)}")
-    named = job["basket_column"]
-    parts = [sql.Identifier(name.strip()) for name in ([named] if named in known else named.split(","))]
+        raise UsageError(f"{source} has no column {column!r}; its columns are {', '.join(known)}")
+
+    def in_table(name: str) -> sql.Identifier:
+        return sql.Identifier(alias, name) if name in known else sql.Identifier(*name.split(".", 1))
+
+    parts = [in_table(name) for name in ([named] if named in known else map(str.strip, named.split(",")))]
     query = sql.SQL(_TEXTS).format(
         key=parts[0] if len(parts) == 1 else sql.SQL("ROW({})").format(sql.SQL(", ").join(parts)),
-        text=sql.Identifier(column or job["graph_column"]),
-        source=sql.SQL(job["source"]),
-        alias=sql.Identifier(alias),
-        filter=sql.SQL(job["filter"] or "true"),
+        text=in_table(column or graph),
+        rows=sql.SQL(read_from),
     )
     # A raw cursor leaves alone any % in the filter.
     rows = psycopg.RawCursor(connection).execute(query, [list(keys)])
-    return {key: sentence_of("text" if column else job["graph_format"], text) for key, text in rows if text}
+    return {key: sentence_of("text" if column else format, text) for key, text in rows if text}
 
 
 def sentence_of(format: str, graph: str) -> str:
