@@ -15,6 +15,7 @@ from pgsluice.capture.source import INTEGERS
 from pgsluice.database import Connection, wire
 from pgsluice.jobs import Column, Job
 from pgsluice.kinds.rejections import Fault
+from pgsluice_miners.baskets.days import Clock
 from pgsluice_miners.core import Array, Strings
 from pgsluice_miners.core.times import EPOCH, TICK, reordered
 from pgsluice_miners.counts.results import ALWAYS, NEVER, Window
@@ -68,8 +69,17 @@ class TimeColumn:
         if self.type != "timestamptz":
             return list(map(str, self.shown(*self.published(times))))
         layout = "YYYY-MM-DD" + " HH24:00" * (span * TICK < timedelta(days=3))
-        query = f"SELECT pg_catalog.to_char(pg_catalog.unnest(%b) AT TIME ZONE {self._zone}, '{layout}')"
+        query = f"SELECT pg_catalog.to_char(pg_catalog.unnest(%b) AT TIME ZONE {self.zone}, '{layout}')"
         return [text for (text,) in connection.execute(query.encode(), [wire.pack(times, self.type)])]
+
+    def clock(self, connection: Connection) -> Clock:
+        def local(times: Array) -> Array:
+            selected = wire.gathered([f"time AT TIME ZONE {self.zone}"])
+            query = f"SELECT {selected} FROM pg_catalog.unnest(%b) time"
+            found = connection.execute(query.encode(), [wire.pack(times, "timestamptz")], binary=True)
+            return wire.values(wire.unpack(found.fetchall()[0][0]), "timestamptz")
+
+        return Clock(self.type, local if self._has_zone else None)
 
     def faults(self) -> Iterator[Fault]:
         for place, column in enumerate(self._columns):
@@ -86,7 +96,7 @@ class TimeColumn:
         def moment(query: str, *parameters: object) -> int:
             return (database.value(connection, query, parameters) - EPOCH) // TICK  # type: ignore[no-any-return]
 
-        earlier = f"(%s AT TIME ZONE {self._zone} - %s::interval) AT TIME ZONE {self._zone}"
+        earlier = f"(%s AT TIME ZONE {self.zone} - %s::interval) AT TIME ZONE {self.zone}"
         start = f"SELECT greatest({earlier}, '0001-01-02 00:00Z')"
         now = moment("SELECT pg_catalog.now()")
         return Window(now, lambda newest: moment(start, EPOCH + newest * TICK, self._max_age))
@@ -107,7 +117,7 @@ class TimeColumn:
         return any(column.base in ("timestamptz", "timetz") for column in self._columns)
 
     @property
-    def _zone(self) -> str:
+    def zone(self) -> str:
         """SQL. A day is one of the job's time zone, unless the column has none."""
         return "pg_catalog.current_setting('TimeZone')" if self._has_zone else "'UTC'"
 
