@@ -98,7 +98,7 @@ def runs(url: str, db: Connection, load: Workload, kind: str, rounds: int) -> di
 
 
 def writes(db: Connection, rounds: int, rows: int = 3000) -> dict[tuple[str, str], float]:
-    """The seconds that a job adds to a transaction of one write, by its verb and table. The tables are alike."""
+    """The seconds that a job adds to a transaction of one write, for two like tables."""
     took = defaultdict[tuple[str, str, bool], list[float]](list)
     db.execute("SELECT sluice.drop_job(job) FROM sluice.jobs; SET synchronous_commit = off")
     for has_job in [False, True] * rounds:

@@ -331,18 +331,20 @@ BEGIN
     RETURN sluice_internal.cover(job_id);
 END $$;
 
--- The indexes without which a run scans a table: to find a few baskets' rows, or the rows that hold a changed row's key.
+-- The indexes without which a table is scanned for a few rows: those of some baskets, those that hold the key of a
+-- changed row, or those of a customer.
 CREATE OR REPLACE VIEW sluice_internal.missing_index AS
 SELECT j.id AS job_id, c.oid::regclass AS relation, format('CREATE INDEX ON %s.%I (%s)', c.relnamespace::regnamespace, c.relname,
     (SELECT string_agg(quote_ident(name), ', ') FROM unnest(names) name)) AS statement
 FROM sluice_internal.job j, LATERAL (
     SELECT coalesce(k ->> 'table', j.plan ->> 'alias'), array_agg(coalesce(k ->> 'column', k ->> 'name') ORDER BY place)
-    FROM jsonb_array_elements(j.plan #> '{columns,basket}') WITH ORDINALITY u(k, place) GROUP BY 1
+    FROM unnest('{basket,customer}'::text[]) role, jsonb_array_elements(j.plan -> 'columns' -> role) WITH ORDINALITY u(k, place)
+    WHERE role = 'customer' OR j.plan ->> 'reread' IS NULL GROUP BY role, 1
     UNION
     SELECT l ->> 'parent', ARRAY(SELECT h ->> 'name' FROM jsonb_array_elements(l -> 'holders') h)
-    FROM jsonb_array_elements(j.plan -> 'links') l
+    FROM jsonb_array_elements(j.plan -> 'links') l WHERE j.plan ->> 'reread' IS NULL
 ) sought(owner, names)
 JOIN pg_class c ON c.relname = owner::name AND c.relkind IN ('r', 'p')
-WHERE c.oid = ANY ((j.plan ->> 'source_id')::oid || (j.plan ->> 'joined')::oid[]) AND j.plan ->> 'reread' IS NULL AND NOT EXISTS (
+WHERE c.oid = ANY ((j.plan ->> 'source_id')::oid || (j.plan ->> 'joined')::oid[]) AND NOT EXISTS (
     SELECT FROM pg_index i JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = i.indkey[0]
     WHERE i.indrelid = c.oid AND a.attname = ANY (names::name[]));

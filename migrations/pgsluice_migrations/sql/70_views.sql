@@ -45,7 +45,7 @@ SELECT id, 3, format('Each change to %s makes the next run read everything, alth
     coalesce(plan ->> 'wrong_watch', 'the view does not show that its rows affect only the basket with their key'))
 FROM sluice_internal.job WHERE plan ->> 'unproven_watch' IS NOT NULL
 UNION ALL
-SELECT job_id, 4, format('A run scans a whole table to find the changed rows. To avoid that: %s;',
+SELECT job_id, 4, format('A whole table is scanned to find a few of its rows. To avoid that: %s;',
     string_agg(k.statement, '; ' ORDER BY k.statement))
 FROM sluice_internal.missing_index k JOIN sluice_internal.job j ON j.id = k.job_id JOIN pg_class c ON c.oid = k.relation
 JOIN sluice_internal.result_set s USING (job_id)

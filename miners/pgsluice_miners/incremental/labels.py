@@ -23,7 +23,6 @@ class Labels:
         self._store, self.looked_up = store, LookedUp()
         self._of_keys: object = None
         self._numbering: object = None
-        self._shown_for: object = None
 
     def shown(self, is_hurried: bool = False, look_up: LookUp | None = None) -> Array:
         """By item: its label or else its name, trimmed, and with the name added where two share that.
@@ -32,12 +31,11 @@ class Labels:
         """
         store, members = self._store, self._store.members
         if self._numbering != (numbering := store.numbering):
-            # By item: its label's number plus one, and its trimmed name.
-            self._numbering, self._chosen, self._trimmed = numbering, np.zeros(0, np.int64), members.names[:0]
-            self._item_paths, self._has_spaces = np.full(1, -1), False
-        new = members.names[len(self._trimmed) :]
-        self._trimmed = np.append(self._trimmed, trimmed := np.fromiter(map(str.strip, new), object))
-        self._has_spaces |= bool((trimmed != new).any())
+            self._begin(numbering)
+        if len(new := members.names[len(self._of_names) :]):
+            trimmed = np.fromiter(map(str.strip, new), object)
+            self._of_names = np.append(self._of_names, self._words.add(Strings.of(trimmed)))
+            self._has_spaces |= bool((trimmed != new).any())
         if not (store.options.shape.has_labels or self._has_spaces):
             return members.names
         self._chosen = resized(self._chosen, len(members))
@@ -49,15 +47,32 @@ class Labels:
                 self._of_keys, self._item_paths = of_keys, np.full(1, -1)
         if store.options.shape.has_labels:
             self._choose(label_of, texts, is_hurried)
-        held = store.items_in_use()
-        if self._shown_for != (state := (numbering, held.tobytes(), self._chosen.tobytes())):
-            names, labels, chosen = members.names[held], self._trimmed[held], self._chosen[held]
-            labels[chosen > 0] = texts.strings().take(chosen[chosen > 0] - 1).texts()
-            _, numbers = distinct(Strings.of(labels))
-            shared = (np.bincount(numbers)[numbers] > 1) & (labels != names)
-            self._shown, self._shown_for = members.names.copy(), state
-            self._shown[held] = np.where(shared, labels + " (" + names + ")", labels)
+            self._of_labels = np.append(
+                self._of_labels, self._words.add(texts.strings(len(self._of_labels) - 1))
+            )
+        self._reword(np.where(self._chosen > 0, self._of_labels[self._chosen], self._of_names))
         return self._shown
+
+    def _begin(self, numbering: object) -> None:
+        self._numbering, self._item_paths, self._has_spaces = numbering, np.full(1, -1), False
+        # By item: its label's number plus one.
+        self._chosen = np.zeros(0, np.int64)
+        # Trimmed names and labels, with the number there of each item's name and of each `_chosen`.
+        self._words, self._of_names, self._of_labels = Dictionary(), np.zeros(0, np.int32), np.full(1, -1)
+        # By item: what is shown, and a number that changes when that does; 0 for its name as it is.
+        self._shown, self._states = np.zeros(0, object), np.zeros(0, np.int64)
+
+    def _reword(self, words: Array) -> None:
+        """Make texts only for the items that need others. `_shown` stays the same array if none does."""
+        names, held = self._store.members.names, self._store.items_in_use()
+        states = np.zeros(len(names), np.int64)
+        states[held] = 2 * (words[held] + 1) + (np.bincount(words[held])[words[held]] > 1)
+        at = np.flatnonzero(states != resized(self._states, len(names)))
+        if len(at) or len(self._shown) < len(names):
+            self._shown, self._states = np.append(self._shown, names[len(self._shown) :]), states
+            labels = np.where(states[at] > 0, self._words.strings().take(words[at]).texts(), names[at])
+            is_shared = (states[at] % 2 == 1) & (labels != names[at])
+            self._shown[at] = np.where(is_shared, labels + " (" + names[at] + ")", labels)
 
     def _choose(self, label_of: Array, texts: Dictionary, is_hurried: bool) -> None:
         members, lines = self._store.members, self._store.tally.item_paths

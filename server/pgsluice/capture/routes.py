@@ -65,8 +65,7 @@ def touched_baskets(job: Job, queued: Sequence[tuple[Route, str]]) -> str:
         selected = ", ".join(f"{column.within(source)}::{column.type}" for column in basket)
         return f"SELECT {selected} FROM {tables[source]} AS {quoted(source)} {' '.join(joins)}"
 
-    nothing = f"SELECT {', '.join(f'NULL::{column.type}' for column in basket)} WHERE false"
-    return " UNION ALL ".join(touched_by(*each) for each in queued) or nothing
+    return " UNION ALL ".join(touched_by(*each) for each in queued)
 
 
 def _way_to(table: str | None, links: Mapping[Any, Any]) -> list[str]:

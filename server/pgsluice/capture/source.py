@@ -90,6 +90,8 @@ class Source:
         queued = [(routes[number], wire.unpack(sent).texts()) for number, sent in taken if number in routes]
         self.stale = {route.looked_up: texts.tolist() for route, texts in queued if route.looked_up}
         queued = [(route, texts) for route, texts in queued if not route.looked_up]
+        if not queued:
+            return self.take_nothing()
         # As parameters, they tell the planner how many they are.
         self._parameters = [wire.pack(texts, "text") for _, texts in queued]
         touched = touched_baskets(self.job, [(route, f"${n}") for n, (route, _) in enumerate(queued, 1)])
@@ -133,6 +135,8 @@ class Source:
         The key's bytes are equal just where the keys are, and it is NULL where one is NULL or not finite.
         The connection is busy until this is exhausted or closed.
         """
+        if self.changed is not None and not len(self.changed.starts):
+            return
         selected = [self._key([c.sql for c in self._columns]), *expressions]
         whole = self.changed is None and self.job.plan["heaps"] and all(c.canonical for c in self._columns)
         for row in self._by_pages(selected, rows) if whole else self._by_rows(selected, rows):
