@@ -8,6 +8,7 @@ from pgsluice_migrations import sentences
 
 # The table has these as columns. Any other is in a row's JSON.
 _IN_TABLE = ("segment", "items", "rank")
+_SHARED = ("finding_id", "first_seen", "headline")
 # Findings may lag behind the results, so a view loses the id of a row that has gone.
 _IDS = {
     "rule_id": "rule",
@@ -24,11 +25,13 @@ class FindingType:
     headline: Callable[[sentences.Found, str], str]  # from a finding, and the noun for what is counted
     columns: str  # of the view, between `job` and `finding_id`; `float8` unless a type follows
     comments: Mapping[str, str]  # under `view` the view's own, and those that its columns don't share
+    later_columns: str = ""  # those after `headline`. A view may gain columns only at its end
+    # The sentence for one that has ended. Without it, that takes back the last headline.
+    ending: Callable[[sentences.Found, str], str] | None = None
 
     @cached_property
     def types(self) -> dict[str, str]:
-        parts = (column.strip().partition(" ") for column in self.columns.split(","))
-        return {name: type_ or "float8" for name, _, type_ in parts}
+        return _declared(self.columns) | _declared(self.later_columns)
 
     @cached_property
     def facts(self) -> list[str]:
@@ -39,11 +42,16 @@ class FindingType:
             f"(SELECT id FROM sluice_internal.{_IDS[name]} WHERE id = r.{name}) AS {name}"
             if name in _IDS
             else name
-            for name in self.types
+            for name in (*_declared(self.columns), *_SHARED, *_declared(self.later_columns))
         )
         return f"""
             CREATE OR REPLACE VIEW sluice.{self.name}s WITH (security_barrier = false) AS
-            SELECT job, {", ".join(shown)}, finding_id, first_seen, headline
+            SELECT job, {", ".join(shown)}
             FROM sluice_internal.current_finding,
                 json_to_record(facts) r({", ".join(f"{name} {self.types[name]}" for name in self.facts)})
             WHERE type = '{self.name}';"""
+
+
+def _declared(columns: str) -> dict[str, str]:
+    parts = (column.strip().partition(" ") for column in columns.split(",") if column)
+    return {name: type_ or "float8" for name, _, type_ in parts}

@@ -68,6 +68,16 @@ LATERAL (SELECT min(asked_at) FILTER (WHERE status IN ('queued', 'running')) AS 
 greatest(least(d.due_at, r.asked_at, r.changed_at), r.worked_at, r.changed_at) since
 WHERE since < now() - interval '1 minute' AND EXISTS (TABLE sluice_internal.live_server);
 
+-- Called with a job's new error, or with NULL for a good run, before its state is set. Only a turn is told.
+CREATE OR REPLACE FUNCTION sluice_internal.tell_turn(job integer, error text)
+RETURNS void LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    INSERT INTO sluice_internal.alert (receiver, job, about, body)
+    SELECT r.digest, j.name, CASE WHEN tell_turn.error IS NULL THEN 'recovery' ELSE 'failure' END,
+        coalesce(tell_turn.error, 'Its results are up to date again.')
+    FROM sluice_internal.job j JOIN sluice_internal.job_state s ON s.job_id = j.id, sluice_internal.receiver r
+    WHERE j.id = tell_turn.job AND (s.error IS NULL) <> (tell_turn.error IS NULL)
+$$;
+
 -- Begin a run, with the job's run lock held elsewhere. It serves every queued request. For a job that has been
 -- given up on, it returns only `refusal`, and for a scheduled run that is no longer due, nothing.
 CREATE OR REPLACE FUNCTION sluice_internal.start_run(
@@ -114,6 +124,7 @@ BEGIN
             'its process died or froze in %s runs in a row, most likely for lack of memory, so it is not tried again: '
             'give the server more memory or mine less (a filter, a higher min_support), '
             'then call sluice.refresh or alter the job', s.deaths);
+        PERFORM sluice_internal.tell_turn(job, refusal);
         UPDATE sluice_internal.job_state SET deaths = s.deaths, error = refusal, next_run_at = NULL, next_rebuild_at = NULL
         WHERE job_id = job;
         RETURN;
@@ -139,6 +150,8 @@ END $$;
 -- is simply due again. A run whose commit went through unheard stays ok.
 CREATE OR REPLACE FUNCTION sluice_internal.fail_run(job integer, run_ids bigint[], message text, detail text, stopped boolean)
 RETURNS void LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT sluice_internal.tell_turn(job, message)
+    WHERE NOT stopped AND EXISTS (SELECT FROM sluice_internal.run WHERE id = ANY (run_ids) AND status = 'running');
     WITH failed AS (
         UPDATE sluice_internal.run SET status = 'failed', finished_at = now(), error = message, error_detail = detail
         WHERE id = ANY (run_ids) AND status = 'running' RETURNING id

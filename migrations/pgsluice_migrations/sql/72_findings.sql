@@ -4,7 +4,9 @@
 -- that test a look-up by index.
 
 CREATE OR REPLACE VIEW sluice_internal.current_finding AS
-SELECT j.job, f.id AS finding_id, f.type, f.rank, f.items, f.first_seen, f.headline, f.segment, f.facts
+SELECT j.job, f.finding_id, f.type, f.rank, f.items,
+    (SELECT at FROM sluice_internal.finding_seen s WHERE s.set_id = f.set_id AND s.finding_id = f.finding_id) AS first_seen,
+    f.headline, f.segment, f.facts
 FROM sluice_internal.readable_finding f JOIN sluice_internal.published j USING (set_id)
 WHERE (f.segment IS NULL OR EXISTS (
         SELECT FROM sluice_internal.result_set s WHERE s.job_id = j.job_id AND s.segment = f.segment))
@@ -15,7 +17,7 @@ WHERE (f.segment IS NULL OR EXISTS (
 CREATE OR REPLACE VIEW sluice.findings WITH (security_barrier = false) AS
 SELECT job, finding_id, type, rank, items, first_seen, headline, segment FROM sluice_internal.current_finding;
 
--- One for each type in `findings.py`.
+-- One for each type in the package `findings`.
 {{finding_views}}
 
 CREATE OR REPLACE VIEW sluice.timelines WITH (security_barrier = false) AS

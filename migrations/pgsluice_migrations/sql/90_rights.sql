@@ -12,8 +12,8 @@ END $$;
 -- What a reader needs beside a gate: the first row to call any reading function, and the rest to have them and all views.
 CREATE OR REPLACE VIEW sluice_internal.reading_right(is_public, privilege) AS VALUES
     (false, 'EXECUTE ON FUNCTION sluice_internal.offers, sluice_internal.leading_rules, sluice_internal.basket_reading, '
-            'sluice_internal.read_baskets, sluice_internal.period_length'),
-    (true, 'EXECUTE ON FUNCTION sluice.recommend, sluice.leading_rules, sluice.baskets, sluice.history'),
+            'sluice_internal.news, sluice_internal.read_baskets, sluice_internal.period_length'),
+    (true, 'EXECUTE ON FUNCTION sluice.recommend, sluice.leading_rules, sluice.news, sluice.baskets, sluice.history'),
     (true, 'SELECT ON ALL TABLES IN SCHEMA sluice'),
     (true, 'USAGE ON SCHEMA sluice');
 

@@ -7,14 +7,14 @@ from pgsluice_migrations.tables.parts import TEXTS, TIME, required, results
 
 results(
     "finding",
-    required("key", sa.Text),  # its type, segment and items, as runs write them
+    required("key", sa.Text),  # its id and items, as runs write them
     required("type", sa.Text),
     sa.Column("segment", sa.Text),
     required("items", TEXTS),
     required("rank", sa.Integer),
     required("headline", sa.Text),
     required("facts", pg.JSON),  # the other columns of its type's view
-    required("first_seen", TIME, "now()"),
+    required("finding_id", sa.BigInteger),
 )
 
 results(

@@ -84,6 +84,7 @@ sa.Table(
     sa.Column("next_rebuild_at", TIME),
     sa.Column("findings_at", TIME),
     sa.Column("findings_due_at", TIME),
+    sa.Column("changed_at", TIME),  # when a run last had something that the findings may not know
 )
 
 # Each table that has our triggers. The epoch is new whenever they may have missed a change.

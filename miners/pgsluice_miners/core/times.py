@@ -22,6 +22,15 @@ def reordered(bits: Array) -> Array:
     return np.where(bits < 0, bits ^ np.int64(2**63 - 1), bits)
 
 
+def year_before(times: Array) -> Array:
+    """The same dates and hours a year earlier, in UTC. 29 February gives the 28th."""
+    epoch = np.datetime64(EPOCH.replace(tzinfo=None), "us")
+    moments = epoch + times.astype("timedelta64[us]")
+    days, months = moments.astype("datetime64[D]"), moments.astype("datetime64[M]")
+    earlier = np.minimum((months - 12) + (days - months), (months - 11) - np.timedelta64(1, "D"))
+    return np.asarray(earlier + (moments - days) - epoch).astype(np.int64)
+
+
 def ticks(moment: date) -> int:
     """A time without a zone is in UTC."""
     stamp = moment if isinstance(moment, datetime) else datetime.combine(moment, time())

@@ -117,9 +117,8 @@ def _ranked(counts: Counts, search: ChangeSearch, steps: Steps, periods: Periods
     # A change seen in few baskets is likely to be overstated, so it counts for less.
     error = np.sqrt(variance * (1 / later + 1 / (counts.baskets - later)))
     worth = np.minimum(gap, sign * (now - before)) * gap / (gap + _NOW_DEVIATIONS * error)
-    if not steps.rising:
-        # The fall of what sold for a long time, and until lately, is news. An early one is history.
-        worth *= np.sqrt(1 - later / counts.baskets)
+    # A change after a long time is news. An early one is history.
+    worth *= np.sqrt(1 - later / counts.baskets)
     kept, worth = tests.absorb(at[held], worth[held])
     found, worth = found.take(held[kept]), worth[kept]
     return found.take(search.order(found.rows, worth))

@@ -26,6 +26,7 @@ class PatternCounts(Counts):
     ) -> None:
         """`parents` has each item's categories, which are items here too."""
         self.given, self.parents, self.constraints = given, parents, constraints
+        self.least_shared = ceil(given.min_count) if "min_count" in given.given else _LEAST_SHARED
         super().__init__(counter)
         self.results, self.patterns = results, results.patterns
         self.lengths: Array = (self.patterns.rows >= 0).sum(axis=1)
@@ -72,14 +73,13 @@ class PatternCounts(Counts):
 
     def _pairs_of(self, members: Array) -> PairSearch:
         constraints, items = self.constraints, self._items
-        least = ceil(self.given.min_count) if "min_count" in self.given.given else _LEAST_SHARED
 
         def allowed(pairs: Array) -> Array:
             held = items[pairs]
             can_meet: Array = constraints.allow(held) & (held[:, 0] != held[:, 1])
             return can_meet
 
-        return PairSearch(self, members, least, allowed)
+        return PairSearch(self, members, self.least_shared, allowed)
 
     def _count(self, rows: Array, since: Array, strata: Strata, segments: Array | None) -> Array:
         """One test after another asks for the same totals, so each is counted once."""

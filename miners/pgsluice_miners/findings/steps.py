@@ -35,6 +35,9 @@ _LEAST_DEVIATIONS = 3
 _SPIKE = 1 / 16
 # The level for a step's side conditions, which guard against one mistake and not against the search.
 LOG_CLEAR = float(np.log(0.001))
+# A further step must change the rate by so much against that just before it, and against that of all before
+# it, each with this log-likelihood ratio. With the stretch just before, it has so many times its own baskets.
+_AGAIN, _AGAIN_IN_ALL, _LOG_AGAIN, _STRETCH = 2, 1.5, 9, 2.5
 _BATCH = 8192
 _PROBES = 17
 
@@ -79,6 +82,7 @@ def find_steps(counts: Counts, rows: Array, periods: Periods) -> tuple[Steps, St
             shares = (later if rising else 1 - later).max(axis=0)
             high = after[:, 1:-1] if rising else total - after[:, 1:-1]
             at, cut = _best_cuts(high, total, shares, counts.baskets)
+            cut = _latest(after[at], cut, shares, later, rising)
             lasting = _has_lasted(after[at], cut + 1, periods, rising)
             lasting &= _is_more_than_a_spike(after[at], cut + 1, periods, rising)
             at, cut = at[lasting], cut[lasting]
@@ -146,6 +150,29 @@ def _best_cuts(high: Array, total: Array, shares: Array, baskets: int) -> tuple[
     ratios = np.zeros((len(at), len(shares)))
     ratios[row, cut] = log_ratio(high[at[row], cut], total[at[row], 0], shares[cut])
     return at, ratios.argmax(axis=1)
+
+
+def _latest(after: Array, cut: Array, shares: Array, later: Array, rising: bool) -> Array:
+    """A further step the same way takes the place of the best, if it is large and beyond doubt.
+
+    It is held against the stretch just before it. So what was launched last autumn, lay quiet, and has now
+    taken off again, is known for that.
+    """
+    counts, each = after[:, 1:-1], np.arange(len(after))[:, None]
+
+    def evidence(hits: Array, share: Array, factor: float) -> Array:
+        high = counts if rising else hits - counts
+        is_large = (high * (1 - share) >= factor * (hits - high) * share) & (share > 0) & (share < 1)
+        return np.where(is_large, log_ratio(np.clip(high, 0, hits), hits, share.clip(0, 1)), 0)
+
+    stretch = np.maximum(_STRETCH * later[0], later[0] + 2 * _SPIKE)
+    starts = np.maximum(np.searchsorted(-later[0], -stretch), cut[:, None])
+    since = later[:, None] / later[:, starts]
+    ratios = evidence(counts[each, starts], (since if rising else 1 - since).max(axis=0), _AGAIN)
+    ratios *= (np.arange(len(shares)) > starts) & (
+        evidence(after[:, :1], shares, _AGAIN_IN_ALL) >= _LOG_AGAIN
+    )
+    return np.where(ratios.max(axis=1, initial=0) >= _LOG_AGAIN, ratios.argmax(axis=1), cut)
 
 
 def _has_lasted(after: Array, period: Array, periods: Periods, rising: bool) -> Array:

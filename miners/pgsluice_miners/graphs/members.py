@@ -86,6 +86,9 @@ class Members:
         places = map(self._place, members)
         return "; ".join(sorted(self._linear[forms is not self._sets[0]][number] for forms, number in places))
 
+    def by_identity(self) -> dict[str, int]:
+        return {self.identity(member): member for member in self.distinct.tolist()}
+
     @cached_property
     def _linear(self) -> list[LinearForms]:
         return [LinearForms(forms.patterns) if self.has_fields else forms for forms in self._sets]

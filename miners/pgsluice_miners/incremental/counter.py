@@ -32,6 +32,10 @@ class Counted(NamedTuple):
     segments: list[str]
     members: Array  # the miner's own, after which come its items in any quantity; and last, -1 for padding
 
+    def by_name(self) -> dict[str, int]:
+        """Each item in any quantity, as it is numbered here."""
+        return {name: place for place, name in enumerate(self.names.tolist(), self.counts.counter.first_item)}
+
     def numbered(self, rows: Array) -> Array:
         """Itemsets of the miner's members, as they are numbered here."""
         return sort_rows(_places(self.members[:-1], rows.max(initial=0) + 1)[rows])

@@ -10,7 +10,7 @@ import psycopg
 import typer
 
 from pgsluice import logs, memory
-from pgsluice.cli import admin, db, demo, explain, job, load, mine, report, results, run, serve, tree
+from pgsluice.cli import admin, db, demo, explain, job, load, mine, news, report, results, run, serve, tree
 from pgsluice.cli.common import URL_VARIABLE, Database
 from pgsluice.database import describe
 from pgsluice.errors import PgsluiceError, UsageError
@@ -26,6 +26,7 @@ _PANELS: dict[str, list[Any]] = {
     "Getting started": [demo.demo, mine.mine, admin.migrate, load.load],
     "Running jobs": [run.run, serve.serve, admin.status, run.verify, admin.uninstall],
     "Reading findings": [
+        news.news,
         results.insights,
         results.trends,
         results.declines,

@@ -5,6 +5,7 @@ integers: microseconds from the start of 2000, UTC.
 """
 
 import codecs
+import re
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -86,6 +87,14 @@ def unpack_each(arrays: Strings) -> tuple[Array, Strings]:
 def element(text: str) -> str:
     """As it stands in the text of an array."""
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def elements(literal: str) -> list[str]:
+    """Those of an array's text, in which each stands as `element` gives it."""
+    return [
+        re.sub(r"\\(.)", r"\1", each, flags=re.S)
+        for each in re.findall(r'"((?:[^"\\]|\\.)*)"', literal, re.S)
+    ]
 
 
 def column_of(fetched: Sequence[Any]) -> Strings:

@@ -1,7 +1,6 @@
 """Findings and timelines as keyed rows, for every kind of job."""
 
 import json
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
@@ -11,19 +10,24 @@ import numpy as np
 from pgsluice.database import wire
 from pgsluice.jobs import Job
 from pgsluice.kinds.calendar import calendar_of
+from pgsluice.kinds.news import News
 from pgsluice.kinds.times import TimeColumn
 from pgsluice.publishing import Columns, Publisher, Rows, Table, number_keys
-from pgsluice_migrations.findings import DECLINE, TREND, FindingType
+from pgsluice_migrations.findings import DECLINE, FINDING_TYPES, INSIGHT, TREND, FindingType
 from pgsluice_migrations.sentences import noun_of
 from pgsluice_miners.core import Array, Strings
 from pgsluice_miners.counts.results import Measures
 from pgsluice_miners.findings import Changes, Timelines
+from pgsluice_miners.findings.counts import Counts
+from pgsluice_miners.findings.natures import with_natures
+from pgsluice_miners.news import Finding, Limits, Listed, Look, finding_id
+from pgsluice_miners.options.settings import Thresholds
 
 _FINDING = Table(
     "finding",
     ["key"],
     {"rank": "int8", "headline": "text", "facts": "json"},
-    {"key": "text", "type": "text", "segment": "text", "items": "text[]"},
+    {"key": "text", "finding_id": "int8", "type": "text", "segment": "text", "items": "text[]"},
 )
 _PERIOD = Table(
     "period",
@@ -40,45 +44,68 @@ _TIMELINE = Table(
 )
 
 # For an itemset matrix: the columns `pattern`, `pattern_id`, `items` and `terms`; an `identity` that tells
-# sets of items apart, and a `key` that also tells their terms apart.
+# sets of items apart, which for baskets is their array; and a `key` that also tells their terms apart.
 Name = Callable[[Array], Columns]
 
 
 class Findings:
-    """Collects all of a job's, and then sets them. `times` are the distinct ones of its baskets."""
+    """Collects all of a job's, and then sets them and logs their news. `members` numbers as `counts` does."""
 
-    def __init__(self, job: Job, publisher: Publisher, times: Array) -> None:
-        self._publisher, self._time_column, self._times = publisher, TimeColumn(job), times
+    def __init__(
+        self,
+        job: Job,
+        publisher: Publisher,
+        counts: Counts,
+        in_force: Thresholds,
+        members: Callable[[], Mapping[str, int]],
+    ) -> None:
+        self._job, self._publisher, self._time_column = job, publisher, TimeColumn(job)
+        self._counts, self._times = counts, counts.counter.times
         self._noun = noun_of(job.kind.graph, job.options.graph_format, job.options.item_column)
-        self._rows: list[tuple[Any, ...]] = []
-        self._keys: Counter[str] = Counter()
+        self._types = {each.name: each for each in FINDING_TYPES}
+        self._lists: dict[str, list[Listed]] = {name: [] for name in self._types}
+        self._look = Look(self._lists, counts, members, Limits.of(counts, in_force))
         self._timelines: list[tuple[Table, Rows]] = []
+        self._news = News(job, publisher, self._noun)
+        # The sides of the insights that were shown last time, which keep their direction.
+        self.last_rules = self._news.ledger.rules()
 
     def add(self, type_: FindingType, columns: Mapping[str, Array | Sequence[Any]]) -> None:
-        """The best first. They need `items` and `identity`. Any column of the view that they lack is NULL."""
-        for rank, values in enumerate(zip(*map(_plain, columns.values()), strict=True), 1):
+        """The best first, one for each segment and `identity`. A column that they lack is NULL."""
+        job, listed = self._job, self._lists.setdefault(type_.name, [])
+        self._types[type_.name] = type_
+        for values in zip(*map(_plain, columns.values()), strict=True):
             found = dict(zip(columns, values, strict=True))
-            segment = found.get("segment")
-            key = json.dumps([type_.name, segment, found["identity"]], ensure_ascii=False)
-            # Several may be about the same items, each with other terms.
-            self._keys[key] += 1
-            key += str(self._keys[key])
-            facts = {name: found[name] for name in type_.facts if found.get(name) is not None}
-            stored = json.dumps(facts, ensure_ascii=False, separators=(",", ":"), default=datetime.isoformat)
-            headline = type_.headline(found, self._noun)
-            self._rows.append((rank, headline, stored, key, type_.name, segment, found["items"]))
+            subject, items = self._names(found["identity"]), wire.elements(found["items"])
+            id_ = finding_id(
+                job.name, type_.name, found.get("segment"), bool(job.options.fold_items), subject
+            )
+            if type_ is INSIGHT:
+                found["sides"] = [
+                    part
+                    for side in ("antecedent", "consequent")
+                    for part in (
+                        self._names(found[f"{side}_identity"]),
+                        wire.elements(found[f"{side}_terms"] or "") or None,
+                    )
+                ]
+            listed.append((Finding(id_, type_.name, subject, items, found.get("pattern", "")), found))
 
     def add_changes(self, found: tuple[Changes, Changes], name: Name) -> None:
         time_column, span = self._time_column, int(self._times[-1:].sum()) - int(self._times[:1].sum())
-        for type_, changes in zip((TREND, DECLINE), found, strict=True):
-            columns: dict[str, Any] = {**changes._asdict(), **name(changes.rows)}
+        has_dates = time_column.type == "timestamptz"
+        for type_, ranked in zip((TREND, DECLINE), found, strict=True):
+            changes, nature, year_ago = with_natures(self._counts, ranked, type_ is TREND, has_dates)
+            columns: dict[str, Any] = {**changes._asdict(), **name(changes.rows), "onset_time": changes.onset}
             stamps, numbers = time_column.published(changes.onset)
-            columns["onset"] = (
-                time_column.shown(stamps, numbers) if time_column.type == "timestamptz" else stamps
-            )
-            columns["onset_number"] = numbers
+            columns["onset"] = time_column.shown(stamps, numbers) if has_dates else stamps
             columns["when"] = time_column.worded(self._publisher.connection, changes.onset, span)
-            self.add(type_, columns)
+            self.add(
+                type_, columns | {"onset_number": numbers, "nature": nature, "support_year_ago": year_ago}
+            )
+
+    def _names(self, identity: str) -> list[str]:
+        return [identity] if self._job.kind.graph else wire.elements(identity)
 
     def add_timelines(self, count: Callable[[Array], Timelines], name: Name) -> None:
         """`count` is given the times at which a new period starts."""
@@ -96,9 +123,23 @@ class Findings:
     def set(self) -> None:
         for table, rows in self._timelines or [(each, Rows.none(each)) for each in (_PERIOD, _TIMELINE)]:
             self._publisher.set(table, rows)
+        self._news.log(self._look, self._types)
+        rows = [
+            self._row(type_, rank, *each)
+            for type_ in self._types.values()
+            for rank, each in enumerate(self._lists[type_.name], 1)
+        ]
         names = [*_FINDING.values, *_FINDING.fixed]
-        columns = dict(zip(names, np.array(self._rows, object).reshape(-1, len(names)).T, strict=True))
-        self._publisher.set(_FINDING, Rows.of(_FINDING, Strings.of(columns["key"]), columns))
+        columns = dict(zip(names, np.array(rows, object).reshape(-1, len(names)).T, strict=True))
+        columns["finding_id"] = columns["finding_id"].astype(np.int64)
+        difference = self._publisher.set(_FINDING, Rows.of(_FINDING, Strings.of(columns["key"]), columns))
+        self._news.note_seen(columns["finding_id"][difference.added])
+
+    def _row(self, type_: FindingType, rank: int, finding: Finding, found: dict[str, Any]) -> tuple[Any, ...]:
+        facts = {name: found[name] for name in type_.facts if found.get(name) is not None}
+        stored = json.dumps(facts, ensure_ascii=False, separators=(",", ":"), default=datetime.isoformat)
+        key, headline = f"{finding.id} {found['items']}", type_.headline(found, self._noun)
+        return rank, headline, stored, key, finding.id, type_.name, found.get("segment"), found["items"]
 
 
 def measures(counts: Array, overlap: Array, unit: int, baskets: int) -> dict[str, Sequence[Any]]:

@@ -271,6 +271,8 @@ class Run:
     def _finish(self) -> None:
         connection, job, now = self._connection, self._job, self._state["now"]
         rebuilt_at = self._settings.get("rebuilt_at") or self._state["rebuilt_at"]
+        if self._state["error"]:
+            connection.execute(_SQL["recovered"], [job.id])
         settings = self._settings | {
             "checked_at": now,
             "error": None,

@@ -29,3 +29,24 @@ SELECT s.n_distinct NOT IN (0, 1)
 FROM sluice.jobs j JOIN pg_class c ON c.oid = to_regclass(j.source)
 JOIN pg_stats s ON (s.schemaname, s.tablename, s.attname) = (c.relnamespace::regnamespace::name, c.relname, j.quantity_column)
 WHERE j.job = %(job)s
+
+-- ledger: What a job remembers of its findings.
+SELECT state FROM sluice_internal.ledger WHERE set_id = %s
+
+-- keep_ledger: Store it.
+INSERT INTO sluice_internal.ledger VALUES (%s, %s) ON CONFLICT (set_id) DO UPDATE SET state = excluded.state
+
+-- log_news: Record the events of one look.
+SELECT sluice_internal.log_news(%s::integer, %s::json)
+
+-- note_seen: Note when findings were first seen, unless they have been before.
+INSERT INTO sluice_internal.finding_seen SELECT %s, pg_catalog.unnest(%b), pg_catalog.now() ON CONFLICT DO NOTHING
+
+-- headline: That of a stored finding.
+SELECT headline FROM sluice_internal.finding WHERE set_id = %s AND finding_id = %s
+
+-- last_run: When the latest run of a job began.
+SELECT max(started_at) FROM sluice.runs WHERE job = %s
+
+-- news: The net change among a job's findings since a moment.
+SELECT * FROM sluice.news(%s, %s)

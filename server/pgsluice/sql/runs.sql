@@ -40,6 +40,9 @@ UPDATE sluice_internal.run
 SET status = 'ok', mode = %s, changed_baskets = %s, finished_at = pg_catalog.clock_timestamp()
 WHERE id = ANY (%s::bigint[])
 
+-- recovered: Tell the receivers of alerts that a job runs again.
+SELECT sluice_internal.tell_turn(%s::integer, NULL)
+
 -- notify: Tell listeners that a job's results changed. It arrives with the commit.
 SELECT pg_catalog.pg_notify('sluice_results', %s)
 

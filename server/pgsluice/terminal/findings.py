@@ -8,6 +8,7 @@ from psycopg.rows import namedtuple_row
 
 from pgsluice import database
 from pgsluice.database import Connection
+from pgsluice.terminal.news import print_news
 from pgsluice.terminal.streams import printable
 from pgsluice_migrations.findings import FINDING_TYPES, INSIGHT
 from pgsluice_migrations.sentences import noun_of, percent
@@ -16,10 +17,11 @@ from pgsluice_miners.options.kinds import KINDS, Kind
 _SQL = database.queries("findings")
 _SETTINGS = "SET LOCAL jit = off"
 _FEW_BASKETS = 100
+_MOST_NEWS = 8
 
 
 def print_findings(connection: Connection, name: str, suffix: str = "") -> None:
-    """The `suffix` goes into each of the commands."""
+    """The news of the last run comes first. The `suffix` goes into each of the commands."""
 
     def rows(query: str, most: int = 3, type_: str | None = None) -> list[Any]:
         with database.transaction(connection, _SETTINGS):
@@ -29,6 +31,7 @@ def print_findings(connection: Connection, name: str, suffix: str = "") -> None:
     (job,) = rows("job")
     if not job.baskets:
         return
+    print_news(connection, name, database.value(connection, _SQL["last_run"], [name]), _MOST_NEWS)
     kind = KINDS[job.kind]
     noun, parts = _nouns(job, kind)
     # The commonest types of other graphs are such as [document] and [NOUN].

@@ -22,7 +22,7 @@ class View(NamedTuple):
 _RULE = "antecedent, consequent, count, support, confidence, lift, value, since, since_number::numeric::text"
 _SIDES = ("antecedent_items", "consequent_items")
 _CHANGE = View(
-    "rank, pattern, onset, onset_number::numeric::text, support_before, support_after, support_now",
+    "rank, pattern, onset, onset_number::numeric::text, support_before, support_after, support_now, nature",
     "rank",
     "pattern",
     ("items",),

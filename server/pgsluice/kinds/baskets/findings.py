@@ -15,6 +15,7 @@ from pgsluice_miners.counts.results import ALWAYS
 from pgsluice_miners.findings import count_timelines, find_changes
 from pgsluice_miners.incremental.counter import Counted
 from pgsluice_miners.incremental.miner import BasketMiner
+from pgsluice_miners.options.settings import Thresholds
 
 # A row has its item's id, and names the partners by theirs. Its digest tells whether the arrays have moved.
 _PARTNER = Table(
@@ -28,9 +29,15 @@ _PARTNER = Table(
 
 
 def set_findings(
-    job: Job, publisher: Publisher, miner: BasketMiner, tables: BasketTables, counted: Counted
+    job: Job,
+    publisher: Publisher,
+    miner: BasketMiner,
+    tables: BasketTables,
+    counted: Counted,
+    in_force: Thresholds,
 ) -> None:
-    counts, findings = counted.counts, Findings(job, publisher, counted.counts.counter.times)
+    counts = counted.counts
+    findings = Findings(job, publisher, counts, in_force, counted.by_name)
 
     def name(rows: Array) -> Columns:
         own = sort_rows(counted.members[rows])
@@ -43,7 +50,7 @@ def set_findings(
             "key": key,
         }
 
-    insights, changes = miner.insights(counted), find_changes(counts)
+    insights, changes = miner.insights(counted, findings.last_rules), find_changes(counts)
     found = insights.found
     columns = {**found._asdict(), **name(found.rows), "value": insights.values}
     for side, rows in (("antecedent", found.left), ("consequent", found.right)):

@@ -157,7 +157,7 @@ class BasketModel(Model):
         miner, job = self.miner, self._shards.context.job
         assert self._tables
         counted = miner.counted(miner.whole.results())
-        set_findings(job, publisher, miner, self._tables, counted)
+        set_findings(job, publisher, miner, self._tables, counted, self._thresholds)
         said = notice.notice(publisher.connection, job, miner, counted.counts, self._thresholds)
         set_partners(publisher, miner, self._tables)
         return said

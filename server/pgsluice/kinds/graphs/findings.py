@@ -32,7 +32,7 @@ def set_findings(
     dialect: Dialect,
 ) -> None:
     findings, name = (
-        Findings(job, publisher, members.counted.counter.times),
+        Findings(job, publisher, members.counted, thresholds, members.by_identity),
         partial(_name, members, published),
     )
     insights, changes = find_insights(members, thresholds, dialect), find_changes(members, dialect)

@@ -1,0 +1,106 @@
+"""Trends and declines as news. One is told once, when it is fresh, sure and large, and again when it is over.
+
+Between the two it may come and go in the list, or change its onset, without a word.
+"""
+
+from collections.abc import Iterator, Sequence
+from math import log, sqrt
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pgsluice_miners.core import Ragged, sort_rows
+from pgsluice_miners.findings.natures import SEASONAL, baskets_since
+from pgsluice_miners.findings.steps import log_ratio
+from pgsluice_miners.news.look import APPEARED, ENDED, Event, Finding, Listed, Look
+
+# Each look is corrected for all that it searched. At this level, 500 looks together have an error of 0.05.
+_LEVEL = 1e-4
+# News changes a share by this factor, or by this much.
+_FACTOR, _JUMP = 1.5, 1 / 5
+# A list with more older changes than this is restless. There, news must be larger than all but so many of
+# them.
+_RESTLESS, _OLDER = 100, 25
+# A change is fresh within this share of the baskets. In a calm list, so is a slight one that has only now
+# gathered its evidence: it has not had so many times what it needs.
+_FRESH, _ENOUGH = 1 / 20, 4
+# It is over once less than this much of it is left, with this log-likelihood ratio, in at least this share of
+# the newest baskets.
+_KEPT, _LOG_OVER, _NEWEST = 1 / 5, 15, 1 / 32
+# What a season brings weighs this much.
+_EXPECTED = 1e-3
+
+
+class Told(NamedTuple):
+    """A change that has been news, or was there at the first look."""
+
+    finding: Finding
+    onset: int
+    before: float
+    after: float
+    is_seasonal: bool
+
+
+def weight(facts: dict[str, Any], later: int, baskets: int) -> float:
+    """The share of baskets that a change has moved and still does, less twice its standard error."""
+    before, after, now = (facts[f"support_{part}"] for part in ("before", "after", "now"))
+    held = min(after, now) if after > before else max(after, now)
+    if max(before, held) < _FACTOR * min(before, held) and abs(held - before) < _JUMP:
+        return 0
+    error = sqrt(before * (1 - before) / max(baskets - later, 1) + after * (1 - after) / later)
+    return max(float(abs(held - before)) - 2 * error, 0)
+
+
+def large(look: Look, listed: Sequence[Listed], first: int, last: int) -> Iterator[tuple[Event, bool]]:
+    """The changes that matter, and whether each is fresh. `first` and `last` are those of the `Ledger`."""
+    counts = look.counts
+    later = baskets_since(counts, np.array([facts["onset_time"] for _, facts in listed], np.int64)).tolist()
+    watched, new = baskets_since(counts, np.array([first, last]) + 1).tolist()
+    recent = max(_FRESH * counts.baskets, 2 * new)
+    weights = [weight(facts, since, counts.baskets) for (_, facts), since in zip(listed, later, strict=True)]
+    older = sorted(
+        (moved for moved, since in zip(weights, later, strict=True) if since > recent), reverse=True
+    )
+    is_calm = len(older) <= _RESTLESS
+    for (finding, facts), since, moved in zip(listed, later, weights, strict=True):
+        if moved > (0 if is_calm else older[_OLDER]) and facts["p_value"] <= _LEVEL:
+            # The evidence grows with the baskets, so this is about what it was at the last look.
+            was_known = log(facts["p_value"]) * (1 - new / since) < _ENOUGH * log(_LEVEL)
+            is_fresh = since <= 2 * watched and (since <= recent or (is_calm and not was_known))
+            yield Event(APPEARED, finding, _discounted(moved, facts["nature"] == SEASONAL), facts), is_fresh
+
+
+def told(event: Event) -> Told:
+    facts = event.facts
+    supports = facts["support_before"], facts["support_after"]
+    return Told(event.finding, facts["onset_time"], *supports, facts["nature"] == SEASONAL)
+
+
+def over(look: Look, missing: Sequence[Told]) -> Iterator[Event]:
+    """Of the told changes that are not listed now, those that the newest baskets show to be over."""
+    if not missing or not (counts := look.counts).baskets:
+        return
+    members = look.members()
+    numbers = Ragged.of_lists([[members.get(name, -1) for name in each.finding.subject] for each in missing])
+    rows = np.full((len(missing), numbers.lengths.max()), -1, np.int32)
+    rows[np.arange(rows.shape[1]) < numbers.lengths[:, None]] = numbers.values
+    is_there = (rows >= 0).sum(axis=1) == numbers.lengths
+    onset, before, after = (np.array(column) for column in list(zip(*missing, strict=True))[1:4])
+
+    # So many of the newest baskets that a return to the old share would be clear.
+    variance = np.maximum(before * (1 - before), after * (1 - after))
+    newest = np.maximum(4 * _LOG_OVER * variance / (after - before) ** 2, _NEWEST * counts.baskets)
+    since = baskets_since(counts, onset)
+    start = counts.start_of_newest(np.where(since > 0, np.minimum(newest, since), newest).astype(np.int64))
+    baskets = counts.baskets_from[start]
+    held = np.where(is_there, counts.count(sort_rows(rows), counts.counter.times[start])[:, 0], 0)
+    now = held / baskets
+    is_over = ((now - before) / (after - before) < _KEPT) & (log_ratio(held, baskets, after) >= _LOG_OVER)
+    for at in np.flatnonzero(is_over).tolist():
+        each = missing[at]
+        facts = {"support_after": each.after, "support_now": float(now[at])}
+        yield Event(ENDED, each.finding, _discounted(abs(each.after - now[at]), each.is_seasonal), facts)
+
+
+def _discounted(weight: float, is_seasonal: bool) -> float:
+    return float(weight) * (_EXPECTED if is_seasonal else 1)

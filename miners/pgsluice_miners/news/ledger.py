@@ -1,0 +1,183 @@
+"""The memory of a job's findings. It numbers their families, and tells each change in the data once.
+
+One change shows in several findings: a launch is a trend, then the trend of a pair, and then an insight. So a
+finding is no news if its items have been news in the same direction, at an earlier look.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pgsluice_miners.counts.results import ALWAYS
+from pgsluice_miners.news import changes
+from pgsluice_miners.news.changes import Told
+from pgsluice_miners.news.look import APPEARED, ENDED, Event, Finding, Listed, Look
+from pgsluice_miners.news.relations import Bar, Bars, Evidence
+
+_CHANGES = ("trend", "decline")
+# These have no test of their own. With a time, a theme is news with its trend; a bundle, with its items'
+# news.
+_THEME, _BUNDLE = "theme", "bundle"
+# So many of the latest events are remembered, so that they are not told again in other words.
+_MOST_HEARD = 2000
+# The best evidence that a finding has had is noted in steps of this factor, which spares writes.
+_STEP = 1.1
+
+
+class _Shown(NamedTuple):
+    """A finding about all baskets, as the last look listed it."""
+
+    finding: Finding
+    best: Evidence
+    missed: Bar | None  # at the look before it came, until it has been news
+    family: int | None
+    sides: Any  # of an insight
+
+
+class _Heard(NamedTuple):
+    is_up: bool
+    items: list[str]
+    time: int  # of the newest baskets then
+
+
+@dataclass
+class Ledger:
+    """While `basis` stays, findings differ only through the data. The first look on any basis is silent."""
+
+    basis: str | None = None
+    first: int = ALWAYS  # the time of the newest baskets at that look
+    last: int = ALWAYS  # and at the latest
+    families: int = 0
+    told: dict[int, Told] = field(default_factory=dict)
+    shown: dict[int, _Shown] = field(default_factory=dict)
+    bars: dict[str, Bars] = field(default_factory=dict)
+    heard: list[_Heard] = field(default_factory=list)
+
+    def dumps(self) -> str:
+        return json.dumps(vars(self) | {"told": [*self.told.values()], "shown": [*self.shown.values()]})
+
+    @classmethod
+    def loads(cls, text: str | None) -> "Ledger":
+        if text is None:
+            return cls()
+        own = json.loads(text)
+        own["told"] = {each[0]: Told(Finding(*each), *rest) for each, *rest in own["told"]}
+        own["shown"] = {
+            each[0]: _Shown(Finding(*each), Evidence(*best), bar and Bar(*bar), *rest)
+            for each, best, bar, *rest in own["shown"]
+        }
+        own["bars"] = {type_: Bars(*each) for type_, each in own["bars"].items()}
+        return cls(**own | {"heard": [_Heard(*each) for each in own["heard"]]})
+
+    def rules(self) -> list[Any]:
+        """The sides of the last look's insights."""
+        return [each.sides for each in self.shown.values() if each.sides]
+
+    def look(self, look: Look, basis: str = "") -> list[Event]:
+        """The events since the last look, the most important first. Sets each `family` to its number."""
+        counts, is_silent = look.counts, basis != self.basis
+        # A few baskets may have a wrong date, far ahead.
+        newest = counts.start_of_newest(np.array(max(counts.baskets // 1000, 3)))
+        now = int(counts.counter.times[newest]) if counts.baskets else ALWAYS
+        if is_silent:
+            self.basis, self.first, self.told, self.bars, self.heard = basis, now, {}, {}, []
+        self._number_families(look.lists.get("insight", ()))
+        events = list(self._changes(look, is_silent))
+        events += self._relations(look, events, is_silent)
+        self.heard += [_Heard(_is_up(each), each.finding.items, now) for each in events]
+        self.heard, self.last = self.heard[-_MOST_HEARD:], now
+        return sorted(events, key=lambda each: -each.weight)
+
+    def _changes(self, look: Look, is_silent: bool) -> Iterator[Event]:
+        listed = {each.id for type_ in _CHANGES for each, _ in look.lists.get(type_, ())}
+        for event in changes.over(look, [each for id_, each in self.told.items() if id_ not in listed]):
+            if not self._was_heard(_is_up(event), event.finding.items, self.told.pop(event.finding.id).onset):
+                yield event
+        for type_ in _CHANGES:
+            large = changes.large(look, look.lists.get(type_, ()), self.first, self.last)
+            said: list[set[str]] = []
+            for event, is_fresh in sorted(large, key=lambda each: -each[0].weight):
+                finding, onset = event.finding, event.facts["onset_time"]
+                if finding.id in self.told:
+                    continue
+                is_news = is_fresh and not is_silent and not _repeats(set(finding.items), said)
+                is_news = is_news and not self._was_heard(_is_up(event), finding.items, onset)
+                # It could not be counted again without its terms, which may move.
+                if (is_news or is_silent) and not event.facts.get("terms"):
+                    self.told[finding.id] = changes.told(event)
+                if is_news:
+                    said.append(set(finding.items))
+                    yield event
+
+    def _relations(self, look: Look, changed: Sequence[Event], is_silent: bool) -> list[Event]:
+        baskets, has_time = look.counts.baskets, len(look.counts.counter.times) > 1
+        before, self.shown, events = self.shown, {}, []
+        moved = {(_is_up(each), *each.finding.items): each.weight for each in changed}
+        for type_ in sorted(look.lists.keys() - set(_CHANGES), key=lambda name: (name == _BUNDLE, name)):
+            listed, old = look.lists[type_], self.bars.get(type_)
+            bars = self.bars[type_] = Bars.of(listed, baskets, look.limits)
+            findings = [each for each, _ in listed]
+            # The first baskets of an empty job are its first look.
+            missed = old.for_each(findings) if old and old.baskets else [None] * len(listed)
+            for (finding, facts), bar in zip(listed, missed, strict=True):
+                seen, known = Evidence.of(facts, baskets), before.pop(finding.id, None)
+                if known and not is_silent:
+                    bar, best = known.missed, known.best
+                    seen = seen if seen.strength > _STEP * best.strength else best
+                twin = moved.get((True, *finding.items))
+                if (twin is not None and not known) or (
+                    bar
+                    and (not has_time if type_ == _THEME else type_ != _BUNDLE and bar.is_cleared_by(seen))
+                    and not self._was_heard(True, finding.items, ALWAYS)
+                ):
+                    events.append(Event(APPEARED, finding, twin or seen.count / baskets, facts))
+                    moved[True, *finding.items], bar = events[-1].weight, None
+                self.shown[finding.id] = _Shown(finding, seen, bar, facts.get("family"), facts.get("sides"))
+
+            gone = [each for each in before.values() if each.finding.type == type_ and not is_silent]
+            for (finding, best, *_), bar in zip(gone, bars.for_each([each[0] for each in gone]), strict=True):
+                if (False, *finding.items) in moved or (
+                    bar
+                    and type_ != _BUNDLE
+                    and bar.is_cleared_by(best)
+                    and not self._was_heard(False, finding.items, ALWAYS)
+                ):
+                    events.append(Event(ENDED, finding, best.count / best.baskets, {}))
+                    moved[False, *finding.items] = events[-1].weight
+        return events
+
+    def _was_heard(self, is_up: bool, items: list[str], since: int) -> bool:
+        """Whether news since that time has said the same, and has not been taken back."""
+        own, said = set(items), []
+        for each in reversed(self.heard):
+            if each.time < since or (each.is_up != is_up and own == set(each.items)):
+                break
+            if each.is_up == is_up:
+                said.append(set(each.items))
+        return _repeats(own, said)
+
+    def _number_families(self, insights: Sequence[Listed]) -> None:
+        """A number goes to the family that has most of the insights that had it."""
+        families = [facts["family"] for _, facts in insights]
+        had = (self.shown[each.id].family if each.id in self.shown else None for each, _ in insights)
+        numbers: dict[int, int] = {}
+        for (family, number), _ in Counter(zip(families, had, strict=True)).most_common():
+            if number and family not in numbers and number not in numbers.values():
+                numbers[family] = number
+        for family, (_, facts) in zip(families, insights, strict=True):
+            if family not in numbers:
+                numbers[family] = self.families = self.families + 1
+            facts["family"] = numbers[family]
+
+
+def _repeats(items: set[str], said: list[set[str]]) -> bool:
+    """Whether some of these items have been news by themselves, or all of them in any company."""
+    return any(each <= items for each in said) or items <= set().union(*said)
+
+
+def _is_up(event: Event) -> bool:
+    return (event.event == APPEARED) != (event.finding.type == "decline")
