@@ -69,7 +69,10 @@ class Shop:
         self.options[name] |= options
 
     def attempt(self, name="shop", **request):
-        return self.runner.run(jobs.named(self.db, name).id, Request(**request))
+        outcome = self.runner.run(job_id := jobs.named(self.db, name).id, Request(**request))
+        if outcome and outcome.findings_due:
+            self.runner.find(job_id)
+        return outcome
 
     def run(self, name="shop", **request):
         outcome = self.attempt(name, **request)

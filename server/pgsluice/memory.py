@@ -4,6 +4,7 @@ import atexit
 import ctypes
 import gc
 import platform
+import sys
 
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _MMAP_THRESHOLD = -3
@@ -20,8 +21,16 @@ def for_a_command() -> None:
 def for_a_server() -> None:
     """glibc would keep freed blocks of up to 32 MB in each thread's heap, so rebuilds would add up."""
     gc.set_threshold(*_USUAL_PACE)
+    # A refresh gives up the interpreter at each query, and must get it back soon from a thread that is busy.
+    sys.setswitchinterval(0.0005)
     if _GLIBC:
         _GLIBC.mallopt(_MMAP_THRESHOLD, 4 << 20)
+
+
+def collect() -> None:
+    """A model has cycles, and must not keep its baskets while the next one reads its own."""
+    gc.collect()
+    give_back()
 
 
 def give_back() -> None:

@@ -115,8 +115,11 @@ def sentence_of(view, row):
     if after == 0:
         return f"{name} is gone since {when}. It was in # of *.", before
     moved = f"went from # to # of * around {when}" if before else f"is new since {when}, and in # of *"
-    now = [row["support_now"]] * (" Lately " in row["headline"])
-    return f"{name} {moved}." + " Lately #." * len(now), *[before] * bool(before), after, *now
+    if row["nature"] == "returning":
+        moved, before = f"is back since {when}, and in # of *", 0
+    now = [row["support_now"]] * bool(re.search(r" Lately [\d<>]", row["headline"]))
+    lately = " Lately #." if now else " Lately none." * (row["support_now"] == 0)
+    return f"{name} {moved}.{lately}", *[before] * bool(before), after, *now
 
 
 def check_lists(terminal, recount):

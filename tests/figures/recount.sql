@@ -100,8 +100,11 @@ SELECT (total(v.whole) - later) / (baskets() - n) AS support_before, later / n A
         SELECT count(*) OVER newest AS size, sum(coalesce(degree, 0)) OVER newest / count(*) OVER newest AS share
         FROM basket b LEFT JOIN holders(v.whole) USING (basket) WINDOW newest AS (ORDER BY b.at DESC)) s
     WHERE size BETWEEN least((SELECT baskets()) / 20, n / 2) - 1 AND n / 2 + 1 ORDER BY abs(share - v.support_now) LIMIT 1
-) AS support_now
-FROM total(v.whole, v.onset) later, baskets(v.onset) n
+) AS support_now,
+    CASE WHEN ago >= (SELECT min(at) FROM basket)
+         THEN (total(v.whole, ago) - total(v.whole, until)) / (baskets(ago) - baskets(until)) END AS support_year_ago
+FROM total(v.whole, v.onset) later, baskets(v.onset) n,
+    (SELECT v.onset - interval '1 year' AS ago, max(at) - interval '1 year -1 microsecond' AS until FROM basket) y
 
 -- findings: Each is a row of its type's view, whose headline the test reads.
 SELECT rank, headline FROM (

@@ -57,6 +57,8 @@ def test_pandas_reads_every_view(shop, engine):
     shop.db.execute(add, {"graph": '{"a": 1, "b": 2}'})
     shop.db.execute(add, {"graph": "{"})
     shop.run("graphs")
+    shop.insert((key, "z", 1, pd.Timestamp("2024-01-14", tz="UTC")) for key in range(300, 320))
+    shop.run("recent")
 
     shop.db.execute(f"GRANT SELECT ON graphs TO {engine.url.username}")
     views = sa.inspect(engine).get_view_names("sluice")

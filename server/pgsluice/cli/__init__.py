@@ -22,6 +22,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+_URL_FLAGS = ("--database", "--notify")
 _PANELS: dict[str, list[Any]] = {
     "Getting started": [demo.demo, mine.mine, admin.migrate, load.load],
     "Running jobs": [run.run, serve.serve, admin.status, run.verify, admin.uninstall],
@@ -49,22 +50,20 @@ def options(database: Database = None) -> None:
         os.environ[URL_VARIABLE] = database
 
 
-def _hide_url() -> None:
-    """Take the URL, which may hold a password, out of the process list that every local user can read."""
+def _hide_urls() -> None:
+    """Take the URLs, which may hold passwords, out of the process list that every local user can read."""
     from setproctitle import setproctitle
 
-    words = pairwise(sys.argv)
-    setproctitle(
-        " ".join(["pgsluice", *(w for last, w in words if last != "--database" and "--database" not in w)])
-    )
+    words = (w for last, w in pairwise(sys.argv) if last not in _URL_FLAGS and not w.startswith(_URL_FLAGS))
+    setproctitle(" ".join(["pgsluice", *words]))
 
 
 def main() -> None:
     memory.for_a_command()
     spell_signs()
     logs.send_to(say, logging.Formatter("%(message)s"))
-    if any(argument.startswith("--database") for argument in sys.argv):
-        _hide_url()
+    if any(argument.startswith(_URL_FLAGS) for argument in sys.argv):
+        _hide_urls()
     try:
         app()
     except (PgsluiceError, psycopg.Error, OSError, UnicodeError) as error:

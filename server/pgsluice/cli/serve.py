@@ -35,12 +35,24 @@ def serve(
     metrics_host: Annotated[
         str, typer.Option(metavar="HOST", help="The address for that. There is no password.")
     ] = "127.0.0.1",
+    notify: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="URL",
+            envvar="PGSLUICE_NOTIFY",
+            help="Send each job's news, and its failing, to this Apprise address. May be repeated.",
+        ),
+    ] = None,
     database: Database = None,
     dask: Dask = None,
 ) -> None:
     """Keep every job up to date until SIGTERM or Ctrl-C. Several servers may share a database."""
     plain = logging.Formatter("%(asctime)s %(levelname)s %(message)s")
     logs.send_to(say, logs.JsonFormatter() if log_format is LogFormat.json else plain)
+    if notify:
+        from pgsluice.service import alerts
+
+        receivers = alerts.receivers_at(notify)
     url = ready_url(database)
     from pgsluice.service.scheduler import Server
 
@@ -53,4 +65,6 @@ def serve(
             from pgsluice.service import metrics
 
             stack.enter_context(metrics.exposed(server, url, metrics_host, metrics_port))
+        if notify:
+            stack.enter_context(alerts.sending(url, receivers))
         server.serve()

@@ -115,6 +115,15 @@ class Publisher:
 
     def write(self) -> None:
         """Write all that was set and noted."""
+        self.write_rows()
+        for set_id, columns in self._notes.items():
+            writing.assign(self.connection, "result_set", f"id = {set_id}", columns)
+        self._notes.clear()
+
+    def write_rows(self) -> None:
+        """Write what was set. The result set's own row, which every run updates, is not touched yet."""
+        if not self._differences:
+            return
         self._allow_scans(False)
         rules = self._differences.get("rule", ())
         for each in rules:
@@ -127,11 +136,8 @@ class Publisher:
                 self.changes[name, "removed"] += len(each.removed)
         for each in rules:
             self._log("appeared", each.ids[each.added])
-        for set_id, columns in self._notes.items():
-            writing.assign(self.connection, "result_set", f"id = {set_id}", columns)
         self._allow_scans(True)
         self._differences.clear()
-        self._notes.clear()
 
     def _mirror(self, table: Table, segment: int | None) -> Mirror:
         if not self.knows(table, segment):

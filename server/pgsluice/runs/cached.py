@@ -1,10 +1,10 @@
 """A job's model in this process's memory, kept in step with its snapshot in the database."""
 
-import gc
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import timedelta
+from typing import NamedTuple
 from uuid import UUID
 
 from pgsluice import memory
@@ -24,6 +24,13 @@ def signature(job: Job) -> str:
     return hashlib.sha256(repr(values).encode()).hexdigest()
 
 
+class FindingsCost(NamedTuple):
+    """Of the last time that a job's findings were worked out."""
+
+    took: timedelta = timedelta()
+    has_failed: bool = False  # apart from a run, where nothing records it. So a run must do them next
+
+
 @dataclass
 class CachedModel:
     model: Model
@@ -32,13 +39,11 @@ class CachedModel:
     # The last publication that this process made, and what it knows of the rows from that.
     publication: UUID | None = None
     mirrors: Mirrors = field(default_factory=Mirrors)
-    findings_took: timedelta = timedelta()
+    findings_cost: FindingsCost = FindingsCost()
 
     @classmethod
     def empty(cls, context: RunContext) -> "CachedModel":
-        # The model before has cycles, and must not keep its baskets while this one reads its own.
-        gc.collect()
-        memory.give_back()
+        memory.collect()
         return cls(model_class(context.job)(context), context.job)
 
     def store(self, connection: Connection, unless: bytes | None, is_hurried: bool) -> None:

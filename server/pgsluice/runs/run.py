@@ -23,7 +23,7 @@ from pgsluice.jobs import Job
 from pgsluice.kinds.base import Outgrown
 from pgsluice.publishing import Mirrors, Publisher, writing
 from pgsluice.runs import leases, schedules
-from pgsluice.runs.cached import CachedModel, resume, signature
+from pgsluice.runs.cached import CachedModel, FindingsCost, resume, signature
 from pgsluice.runs.leases import Lease
 from pgsluice.shards.context import RunContext
 from pgsluice_miners.core import Array
@@ -67,6 +67,7 @@ class Outcome:
     changed_baskets: int = 0
     noun: str = "basket"
     error: str | None = None
+    findings_due: bool = False  # the caller is to have them worked out, by `Runner.find`
     drifted_baskets: int = 0  # in which the updated model differed from the source
     # Rows by (table, "added" or "updated" or "removed"): those written, and those that a fresh mining would.
     changes: Counter[tuple[str, str]] = field(default_factory=Counter)
@@ -91,7 +92,7 @@ class Run:
         self._settings: dict[str, Any] = {}
 
     def execute(self, planned: Job, lease: Lease) -> Outcome:
-        settings = _SQL["settings"].format(unguarded=leases.UNGUARDED)
+        settings = _SQL["settings"].format(isolation="REPEATABLE READ", idle=leases.UNGUARDED)
         with lease.guarding(self._connection) as guard, database.transaction(self._connection, settings):
             self._begin(planned)
             guard(self._state["pid"])
@@ -105,8 +106,10 @@ class Run:
         is_lost = job.rereads or queued or state["overflowed"] or state["signature"] != signature(job)
         due = state["findings_due_at"]
         findings = request.verify or not request.scheduled or (due is not None and due <= state["now"])
-        has_news = queued is not None or state["published_version"] != job.version or (due and findings)
-        has_news = has_news or state["window_moves"]
+        has_changed = queued is not None or state["published_version"] != job.version or state["window_moves"]
+        has_news = has_changed or (due and findings)
+        if has_changed:
+            self._settings["changed_at"] = state["now"]
         if not (is_lost or request.rebuild or has_news or request.verify):
             return
         self._context = RunContext(self._connection, job, request.report)
@@ -202,7 +205,7 @@ class Run:
         if self._outcome.mode == "rebuild" and not job.columns("segment"):
             publisher.drop_segments()
         self._request.report("mining")
-        # The run that brings the findings also does the upkeep that those before it have put off.
+        # The run at which the findings fall due also does the upkeep that those before it have put off.
         maintenance = Maintenance.NOW if findings else Maintenance.DEFERRED
         refreshed = cached.model.results(
             publisher, Maintenance.NEVER if self._request.is_last else maintenance
@@ -221,20 +224,25 @@ class Run:
             "publication": cached.publication,
             "published_version": job.version,
             "snapshot_head": cached.head.checksum,
-            "findings_due_at": state["findings_due_at"]
-            or state["now"] + max(FINDINGS_LAG, 8 * cached.findings_took),
+            "findings_due_at": (not findings and state["findings_due_at"])
+            or state["now"] + max(FINDINGS_LAG, 8 * cached.findings_cost.took),
         }
         self._outcome.changes = changes = +publisher.changes
         # A notice that no longer fits must not wait, and with no results the findings cost nothing.
         empty = not summary.patterns or not state["patterns"] or bool(summary.rules) != bool(state["rules"])
-        if findings or empty or state["published_version"] != job.version:
+        is_urgent = empty or state["published_version"] != job.version or self._outcome.mode == "rebuild"
+        # A job has shards because it is large, and may not fit in memory twice.
+        may_lag = self._request.scheduled and not (job.options.shards or cached.findings_cost.has_failed)
+        if findings and may_lag and not is_urgent:
+            self._outcome.findings_due = True
+        elif findings or is_urgent:
             self._request.report("testing the findings")
             started = time.monotonic()
             memory.give_back()
             notice = cached.model.findings(publisher)
             publisher.write()
             self._settings |= {"notice": notice, "findings_at": state["now"], "findings_due_at": None}
-            cached.findings_took = timedelta(seconds=time.monotonic() - started)
+            cached.findings_cost = FindingsCost(timedelta(seconds=time.monotonic() - started))
         if changes or state["baskets"] != summary.baskets:
             self._settings["refreshed_at"] = state["now"]
             news = {"appeared": changes["rule", "added"], "vanished": changes["rule", "removed"]}

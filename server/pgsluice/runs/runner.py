@@ -5,6 +5,7 @@ import time
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
+from datetime import timedelta
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -16,8 +17,9 @@ from pgsluice.capture import triggers
 from pgsluice.database import Connection, Pool, schema, wire
 from pgsluice.errors import PgsluiceError, Unreachable
 from pgsluice.runs import leases
-from pgsluice.runs.cached import CachedModel
+from pgsluice.runs.cached import CachedModel, FindingsCost
 from pgsluice.runs.failures import failure_of
+from pgsluice.runs.findings import Overtaken, find_apart
 from pgsluice.runs.leases import GaveWay, Lease
 from pgsluice.runs.run import NeedsRebuild, Outcome, Request, Run, StalePlan
 from pgsluice.shards.context import ShardLost
@@ -41,6 +43,7 @@ class Runner:
     def __init__(self, pool: Pool, cluster: "DaskCluster | None" = None) -> None:
         self._pool, self._cluster = pool, cluster
         self._cached: dict[int, CachedModel] = {}
+        self._findings: dict[int, FindingsCost] = {}  # of those worked out since the job's last run
         self._working: set[Connection] = set()
         self._stopping = False
 
@@ -78,6 +81,23 @@ class Runner:
             if run_ids is None:
                 return None
             return self._recorded(lease, run_ids, replace(request, rebuild=rebuild, cluster=self._cluster))
+
+    def find(self, job_id: int) -> None:
+        """Work out the findings that a scheduled run has left due. Runs of the job may go on meanwhile."""
+
+        def report(step: str, done: float | None = None) -> None:
+            if self._stopping:
+                raise Overtaken
+
+        started, has_failed = time.monotonic(), False
+        try:
+            with self._pool.connection() as connection:
+                wire.spell_signs(connection)
+                find_apart(connection, job_id, report)
+        except Exception as error:
+            has_failed, cause = True, failure_of(error).summary
+            log.warning("findings are left to the next run: %s", cause, extra={"action": "findings_put_off"})
+        self._findings[job_id] = FindingsCost(timedelta(seconds=time.monotonic() - started), has_failed)
 
     def _recorded(self, lease: Lease, run_ids: list[int], request: Request) -> Outcome | None:
         def report(step: str, done: float | None = None) -> None:
@@ -149,6 +169,8 @@ class Runner:
             wire.spell_signs(connection)
             # The model is out of the cache until the commit is certain.
             run = Run(connection, run_ids, request, self._cached.pop(lease.job_id, None))
+            if run.cached and (cost := self._findings.pop(lease.job_id, None)):
+                run.cached.findings_cost = cost
             job = run.cached.job if run.cached else _load(connection, lease.job_id)
             self._working.add(connection)
             try:

@@ -15,16 +15,35 @@ UPDATE sluice_internal.run SET status = 'queued', mode = 'rebuild', started_at =
 SELECT * FROM sluice_internal.start_run({job_id}, {request.scheduled}, {request.rebuild})
 
 -- settings: For a run's transaction. Texts must not depend on the session, nor rows on row-level security.
-SET TRANSACTION ISOLATION LEVEL REPEATABLE READ;
+SET TRANSACTION ISOLATION LEVEL {isolation};
 SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = postgres; SET LOCAL extra_float_digits = 3;
 SET LOCAL bytea_output = hex; SET LOCAL row_security = off; SET LOCAL jit = off;
-SET LOCAL idle_in_transaction_session_timeout = '{unguarded}s'; SET LOCAL cursor_tuple_fraction = 1
+SET LOCAL idle_in_transaction_session_timeout = '{idle}s'; SET LOCAL cursor_tuple_fraction = 1
 
 -- state: Lock a job's state. This takes the snapshot that the whole run reads in.
 SELECT s.*, pg_catalog.set_config('TimeZone', s.timezone, true),
     pg_catalog.set_config('search_path', pg_catalog.concat_ws(
         ', ', s.filter_path, nullif(pg_catalog.current_setting('search_path'), '')), true)
 FROM sluice_internal.lock_state(%s::integer) s
+
+-- findings_state: What findings that are worked out apart from a run start from. It locks nothing.
+SELECT job_id, set_id, signature, published_version, snapshot_head, checked_at, changed_at, findings_at,
+    pg_catalog.set_config('TimeZone', timezone, true), pg_catalog.set_config('search_path', pg_catalog.concat_ws(
+        ', ', filter_path, nullif(pg_catalog.current_setting('search_path'), '')), true)
+FROM sluice_internal.run_state WHERE job_id = %s
+
+-- wait_for_lease: Take a job's run lock.
+SELECT FROM sluice_internal.lease WHERE job_id = %s FOR UPDATE
+
+-- is_in_the_way: Whether anyone waits for a lock of ours.
+SELECT EXISTS (SELECT FROM pg_catalog.pg_locks
+               WHERE NOT granted AND pg_catalog.pg_backend_pid() = ANY (pg_catalog.pg_blocking_pids(pid)))
+
+-- findings_found: Record them, unless others came first. They stay due if the data has changed meanwhile.
+UPDATE sluice_internal.job_state
+SET notice = %(notice)s, findings_at = %(checked_at)s,
+    findings_due_at = CASE WHEN changed_at IS DISTINCT FROM %(changed_at)s THEN findings_due_at END
+WHERE job_id = %(job_id)s AND findings_at IS NOT DISTINCT FROM %(findings_at)s AND signature = %(signature)s
 
 -- next_times: When a job's two schedules are next due, after a moment for each.
 SELECT sluice_internal.next_time('schedule', %s, %s, %s), sluice_internal.next_time('rebuild_schedule', %s, %s, %s)

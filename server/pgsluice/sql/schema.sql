@@ -114,7 +114,7 @@ WITH functions AS (
     FROM pg_proc
     WHERE pronamespace = 'sluice_internal'::regnamespace AND prorettype <> 'trigger'::regtype
        OR pronamespace = 'sluice'::regnamespace AND (proname IN ('create_job', 'alter_job', 'grant_read')
-           OR proname IN ('recommend', 'baskets', 'history', 'leading_rules') AND prosqlbody IS NOT NULL)
+           OR proname IN ('recommend', 'baskets', 'history', 'leading_rules', 'news') AND prosqlbody IS NOT NULL)
 )
 -- Without CASCADE, nothing of the user's goes along. Views and bound functions use each other, so those are emptied first.
 SELECT format('CREATE OR REPLACE FUNCTION %%s(%%s) RETURNS %%s LANGUAGE plpgsql AS ''BEGIN END''',

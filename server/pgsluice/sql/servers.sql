@@ -40,3 +40,15 @@ SELECT job, state, baskets, patterns, rules, pending_changes, shards,
     extract(epoch FROM checked_at)::float8 AS checked_timestamp_seconds,
     extract(epoch FROM refreshed_at)::float8 AS refreshed_timestamp_seconds
 FROM sluice.jobs LEFT JOIN sluice_internal.overdue d ON d.name = job
+
+-- keep_receiver: Have alerts kept for a receiver.
+SELECT sluice_internal.keep_receiver(pg_catalog.decode('{digest}', 'hex'))
+
+-- sending: For the transaction in which an alert is sent. It ends if this process freezes.
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '{patience}s'
+
+-- take_alert: The oldest that waits for a receiver, unless another server has it. It is gone with the commit.
+DELETE FROM sluice_internal.alert WHERE id = (
+    SELECT id FROM sluice_internal.alert
+    WHERE id = (SELECT min(id) FROM sluice_internal.alert WHERE receiver = %s) FOR UPDATE SKIP LOCKED)
+RETURNING job, about, body
