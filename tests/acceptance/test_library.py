@@ -29,7 +29,8 @@ def lines():
 def assert_same(records, rows):
     assert len(records) == len(rows)
     for record, row in zip(records, rows, strict=True):
-        for name, value in asdict(record).items():
+        # An id rests on the job's name too, which only a `Miner` is told.
+        for name, value in (pair for pair in asdict(record).items() if pair[0] != "finding_id"):
             published = row._asdict()[VIEW_NAMES.get(name, name)]
             value = pytest.approx(value) if isinstance(value, float) else value
             assert published == (list(value) if isinstance(value, tuple) else value), name

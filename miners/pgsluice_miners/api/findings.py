@@ -1,10 +1,15 @@
 """A mining's findings as records. They cost more than its rules, and so wait until they are asked for."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import date
 from math import isnan
 from threading import Lock
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from pgsluice_miners.api.memory import Memory
 from pgsluice_miners.api.offers import Recommender
 from pgsluice_miners.api.records import Change, Difference, Insight, Items, Rule
 from pgsluice_miners.api.tables import Records
@@ -12,8 +17,10 @@ from pgsluice_miners.core import Array
 from pgsluice_miners.counts.results import Results
 from pgsluice_miners.errors import MiningError
 from pgsluice_miners.findings import Changes, find_changes
+from pgsluice_miners.findings.natures import with_natures
 from pgsluice_miners.incremental.counter import Counted
 from pgsluice_miners.incremental.miner import BasketMiner
+from pgsluice_miners.options.settings import Thresholds
 
 
 class Findings(NamedTuple):
@@ -56,25 +63,42 @@ def findings_of(
     results: Results,
     segments: Mapping[str, Results],
     to_time: Callable[[int], Any],
+    in_force: Thresholds,
+    memory: Memory,
 ) -> Findings:
     counted = miner.counted(results)
-    (left, right, *ranked), counts, overlaps, values = miner.insights(counted)
+    (left, right, *ranked), counts, overlaps, values = miner.insights(counted, memory.ledger.rules())
     sides = _formatted(miner, counted, left), _formatted(miner, counted, right)
     insights = Records(Insight)
     for rank, (x, y, sums, overlap, value, *rest) in _ranked([*sides, counts.T, overlaps, values, *ranked]):
         rule = Rule.of((*x, *y), sums, overlap, miner.unit, len(miner), None, None if isnan(value) else value)
         insights.append(Insight(*vars(rule).values(), rank, *rest))  # type: ignore[call-arg]
 
-    def changes(found: Changes) -> Records[Change]:
-        rows = _ranked(found._replace(rows=_formatted(miner, counted, found.rows)))
-        return Records(Change, (Change(rank, *what, to_time(at), *rest) for rank, (what, at, *rest) in rows))  # type: ignore[call-arg]
+    times = counted.counts.counter.times
+    has_dates = len(times) > 1 and isinstance(to_time(int(times[0])), date)
 
-    trends, declines = map(changes, find_changes(counted.counts))
+    def changes(ranked: Changes, rising: bool) -> Records[Change]:
+        found, nature, year_ago = with_natures(counted.counts, ranked, rising, has_dates)
+        rows = _ranked(
+            [
+                _formatted(miner, counted, found.rows),
+                *found[1:],
+                nature,
+                np.where(np.isnan(year_ago), None, year_ago),
+            ]
+        )  # type: ignore[call-overload]
+        return Records(Change, (Change(rank, *what, *rest) for rank, (what, *rest) in rows))
+
+    trends, declines = map(changes, find_changes(counted.counts), (True, False))
     differences = Records(Difference)
     if segments:
         found = miner.differences(counted, segments)
         for rank, (what, at, *rest) in _ranked(found._replace(rows=_formatted(miner, counted, found.rows))):
             differences.append(Difference(rank, counted.segments[at], *what, *rest))
+    lists: dict[str, Records[Any]] = {"insight": insights, "trend": trends, "decline": declines}
+    memory.look(lists | {"difference": differences}, counted, in_force, miner.options.fold_items)
+    for own in (trends, declines):
+        own[:] = (replace(each, onset=to_time(each.onset)) for each in own)
     return Findings(insights, trends, declines, differences, Recommender(miner))
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from pgsluice_miners.api.cells import text_of
 from pgsluice_miners.api.findings import Later, findings_of
+from pgsluice_miners.api.memory import Memory
 from pgsluice_miners.api.records import Change, Difference, Insight, Offer, Pattern, Rule
 from pgsluice_miners.api.tables import Backend, Records
 from pgsluice_miners.counts.results import ALWAYS, Results
@@ -74,7 +75,9 @@ class Mined:
         return f"{totals} in {self.baskets:,} baskets{outsize}, at min_support {self.min_support:g}"
 
 
-def mined_of(miner: BasketMiner, results: Results, given: Thresholds, to_time: ToTime) -> Mined:
+def mined_of(
+    miner: BasketMiner, results: Results, given: Thresholds, to_time: ToTime, memory: Memory | None = None
+) -> Mined:
     """For the `results` that the miner has just given."""
 
     def of_set(own: SetMiner, results: Results, given: Thresholds) -> Mined:
@@ -96,7 +99,17 @@ def mined_of(miner: BasketMiner, results: Results, given: Thresholds, to_time: T
     segments, in_segment = miner.mine_segments(given, results), miner.segment_thresholds(given)
     return replace(
         whole,
-        _findings=Later(partial(findings_of, miner, results, segments, to_time)),
+        _findings=Later(
+            partial(
+                findings_of,
+                miner,
+                results,
+                segments,
+                to_time,
+                miner.whole.in_force(given),
+                memory or Memory(),
+            )
+        ),
         window_start=None if miner.window_start == ALWAYS else to_time(miner.window_start),
         segments={name: of_set(own, segments[name], in_segment) for name, own in miner.segments().items()},
     )

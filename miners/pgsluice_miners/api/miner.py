@@ -8,8 +8,11 @@ import numpy as np
 from pgsluice_miners.api.baskets import read_baskets
 from pgsluice_miners.api.cells import Entries
 from pgsluice_miners.api.matrices import Cells
+from pgsluice_miners.api.memory import Memory
 from pgsluice_miners.api.mined import Mined, mined_of
 from pgsluice_miners.api.mining import window_of_places
+from pgsluice_miners.api.records import Event
+from pgsluice_miners.api.tables import Records
 from pgsluice_miners.core import Array, Strings
 from pgsluice_miners.errors import MiningError
 from pgsluice_miners.incremental.miner import BasketMiner
@@ -22,6 +25,8 @@ _NOTHING = np.zeros((0, 2), object)
 class Miner:
     """Baskets whose results follow each change, as a job's do. It takes the options of `mine`.
 
+    Its findings have the ids of those of a job with this `name`.
+
     >>> miner = Miner(min_support=0.5)
     >>> miner.add({"A1": ["tea", "milk"], "A2": ["tea"], "A3": ["jam"]})
     ['A1', 'A2', 'A3']
@@ -33,7 +38,13 @@ class Miner:
     """
 
     def __init__(
-        self, kind: str = "frequent", *, max_age: Any = None, algorithm: str | None = None, **options: Any
+        self,
+        kind: str = "frequent",
+        *,
+        name: str = "",
+        max_age: Any = None,
+        algorithm: str | None = None,
+        **options: Any,
     ) -> None:
         self._miner = BasketMiner(MinerOptions.of(kind, algorithm=algorithm, **options))
         self._given = Thresholds.of(kind, **options)
@@ -44,6 +55,7 @@ class Miner:
         # By place: the items and quantities that the miner has yet to get.
         self._changed: dict[int, Array] = {}
         self._mined: Mined | None = None
+        self._memory = Memory(name)
 
     def __len__(self) -> int:
         return len(self._places)
@@ -100,8 +112,16 @@ class Miner:
         except MiningError:
             self._miner.whole.forget()
             raise
-        self._mined = mined_of(self._miner, found, self._given, int)
+        self._mined = mined_of(self._miner, found, self._given, int, self._memory)
         return self._mined
+
+    def news(self) -> Records[Event]:
+        """The net change among the findings since the last call, the most important first.
+
+        Findings are compared with those that were last asked for, so the first look brings no news.
+        """
+        self.results()._findings.get()
+        return self._memory.take_news()
 
     def _stage(self) -> None:
         changed, self._changed = self._changed, {}

@@ -73,13 +73,14 @@ class Insight(Rule):
     p_value: float
     family: int
     quantity_matters: bool
+    finding_id: int = 0
 
 
 @dataclass(frozen=True)
 class Change(Record):
     """A trend or a decline."""
 
-    PRINTED = ("items", "onset", "support_before", "support_after", "support_now")
+    PRINTED = ("items", "onset", "support_before", "support_after", "support_now", "nature")
 
     rank: int
     items: Items
@@ -89,6 +90,9 @@ class Change(Record):
     support_after: float
     support_now: float
     p_value: float
+    nature: str
+    support_year_ago: float | None
+    finding_id: int = 0
 
 
 @dataclass(frozen=True)
@@ -104,6 +108,19 @@ class Difference(Record):
     rest_count: float
     rest_baskets: int
     p_value: float
+    finding_id: int = 0
+
+
+@dataclass(frozen=True)
+class Event(Record):
+    """A finding that has appeared or ended because the baskets changed."""
+
+    PRINTED = ("event", "type", "items")
+
+    finding_id: int
+    type: str
+    items: Items
+    event: str
 
 
 @dataclass(frozen=True)

@@ -38,8 +38,8 @@ def tell(url: str, embedded: bool) -> None:
             _copy(connection, "order_lines", day)
             started, outcome = time.monotonic(), run("demo")
             print(f"day {number}: {outcome} in {1000 * (time.monotonic() - started):.0f} ms", flush=True)
-            for left, right, since in connection.execute(_SQL["news"], [shop.NEWCOMER]):
-                print(f"        new rule: {left} ⇒ {right}, frequent since {since:%d %B}", flush=True)
+            for (headline,) in connection.execute(_SQL["news"]):
+                print(f"        News: {headline}", flush=True)
 
         _heading("The job demo_stores knows stores, departments and prices. One store differs:")
         run("demo_stores")
@@ -66,7 +66,8 @@ def tell(url: str, embedded: bool) -> None:
     print("  SELECT antecedent, consequent, confidence, lift, since FROM sluice.rules WHERE job = 'demo';")
     print("  SELECT pattern, onset, support_before, support_after FROM sluice.trends WHERE job = 'demo';")
     print("  SELECT * FROM sluice.recommend('demo', '{spaghetti,coffee}');")
-    print("\n  pgsluice explain demo 'oat milk' granola")
+    print("\n  pgsluice news demo")
+    print("  pgsluice explain demo 'oat milk' granola")
     print("  pgsluice report demo --out demo.html")
     if embedded:
         print("  pgsluice db shell   (or point any client at the URL that `pgsluice db url` prints)")

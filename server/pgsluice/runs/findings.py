@@ -47,7 +47,10 @@ def _find(connection: Connection, job_id: int, report: Report) -> None:
         job = jobs.load(connection, job_id)
         if (state["signature"], state["published_version"]) != (signature(job), job.version):
             raise Overtaken
-        model, mirrors = resume(RunContext(connection, job, report), None, state["snapshot_head"]).model, Mirrors()
+        model, mirrors = (
+            resume(RunContext(connection, job, report), None, state["snapshot_head"]).model,
+            Mirrors(),
+        )
         with connection.transaction(force_rollback=True):
             source = Source(connection, job, report)
             source.take_nothing()

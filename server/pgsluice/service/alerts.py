@@ -34,8 +34,8 @@ _ABOUT = {
     "failure": ("pgsluice: {} has failed", NotifyType.FAILURE),
     "recovery": ("pgsluice: {} has recovered", NotifyType.SUCCESS),
 }
-# Chat services read these even in plain text: @everyone, <!channel>, <address|words>. An invisible joiner after
-# the sign keeps it text. Mail and plain web hooks get the text as it is.
+# Chat services read these even in plain text: @everyone, <!channel>, <address|words>. An invisible joiner
+# after the sign keeps it text. Mail and plain web hooks get the text as it is.
 _SIGNS, _JOINER = re.compile(r"(?<!\w)@|<"), "\N{WORD JOINER}"
 _VERBATIM = re.compile(r"(json|xml|form|mailto)s?://", re.IGNORECASE)
 
@@ -85,7 +85,9 @@ class Receiver:
             job, about, body = alert
             title, type_ = _ABOUT[about]
             texts = self._as_text(body), self._as_text(title.format(job))
-            if not self._apprise.notify(*texts, type_, NotifyFormat.TEXT, interpret_escapes=False, timeout=PATIENCE):
+            if not self._apprise.notify(
+                *texts, type_, NotifyFormat.TEXT, interpret_escapes=False, timeout=PATIENCE
+            ):
                 raise _Refused
         message = "%s: sent an alert of its %s to receiver %d"
         log.info(message, job, about, self._place, extra={"action": "alert_sent", "job": job})

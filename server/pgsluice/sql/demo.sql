@@ -31,11 +31,8 @@ SELECT sluice.create_job('demo_headlines', kind => 'graph', source => 'sluice_de
     basket_column => 'id', graph_column => 'graph', graph_format => 'cgif', hierarchy => 'sluice_demo.types',
     min_support => 0.12, min_confidence => 0.6)
 
--- news: The rules about one product that the last run brought.
-SELECT r.antecedent, r.consequent, r.since
-FROM sluice.rule_events e JOIN sluice.rules r USING (rule_id)
-WHERE e.job = 'demo' AND e.event = 'appeared' AND %s = ANY (r.antecedent_items) AND r.lift > 2
-  AND e.run_id = (SELECT max(run_id) FROM sluice.runs WHERE job = 'demo') AND r.since IS NOT NULL
+-- news: What the last run had to tell.
+SELECT headline FROM sluice.news('demo', (SELECT max(started_at) FROM sluice.runs WHERE job = 'demo'))
 
 -- graph_rules: A few short rules that always hold.
 SELECT antecedent, consequent, count FROM sluice.rules

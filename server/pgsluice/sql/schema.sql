@@ -57,7 +57,7 @@ held AS (
         SELECT 'ON SCHEMA ' || oid::regnamespace, 'n'::"char", oid, owner, nspacl, false FROM ours
         UNION ALL
         SELECT format('ON FUNCTION %%s.%%I', pronamespace::regnamespace, proname), 'f', ours.oid, owner, proacl,
-            proname IN ('recommend', 'baskets', 'history')
+            proname IN ('recommend', 'next_items', 'baskets', 'history')
         FROM pg_proc JOIN ours ON ours.oid = pronamespace
         UNION ALL
         SELECT concat(part, ' ON ', c.oid::regclass), CASE relkind WHEN 'S' THEN 'S'::"char" ELSE 'r' END, ours.oid, owner,
@@ -114,7 +114,8 @@ WITH functions AS (
     FROM pg_proc
     WHERE pronamespace = 'sluice_internal'::regnamespace AND prorettype <> 'trigger'::regtype
        OR pronamespace = 'sluice'::regnamespace AND (proname IN ('create_job', 'alter_job', 'grant_read')
-           OR proname IN ('recommend', 'baskets', 'history', 'leading_rules', 'news') AND prosqlbody IS NOT NULL)
+           OR proname IN ('recommend', 'next_items', 'baskets', 'history', 'leading_rules', 'news')
+              AND prosqlbody IS NOT NULL)
 )
 -- Without CASCADE, nothing of the user's goes along. Views and bound functions use each other, so those are emptied first.
 SELECT format('CREATE OR REPLACE FUNCTION %%s(%%s) RETURNS %%s LANGUAGE plpgsql AS ''BEGIN END''',
