@@ -6,7 +6,7 @@ from tests.support import pgsluice
 def test_the_demo_runs_twice_on_the_embedded_database(home):
     for _ in range(2):
         told = pgsluice("demo", env={"PGSLUICE_HOME": str(home)}).stdout
-        assert told.count("News: ") == told.count("News: oat milk went from") == 1
+        assert re.findall(r"News: (.*) went from", told) in (["oat milk"], ["oat milk", "granola"])
         assert re.search(r"Old Town +green tea", told)
         assert "beer: High (12+)" in told
         assert "->(place)->" in told

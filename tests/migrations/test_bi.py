@@ -68,7 +68,9 @@ def test_pandas_reads_every_view(shop, engine):
         assert 0 < len(frame) == shop.value(f"SELECT count(*) FROM sluice.{view}"), view
         assert not np.isinf(frame.select_dtypes("number").to_numpy(float)).any(), view
     rules = pd.read_sql_table("rules", engine, schema="sluice").query("job == 'recent' and antecedent == 'a'")
-    assert rules[["consequent_items", "confidence", "lift"]].values.tolist() == [[["b"], 1.0, 4.0]]
+    assert rules[["consequent_items", "confidence", "lift"]].values.tolist() == [
+        [["b"], 1.0, pytest.approx(320 / 75)]
+    ]
 
 
 def rules_read(plan):

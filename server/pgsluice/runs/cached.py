@@ -39,7 +39,7 @@ class CachedModel:
     # The last publication that this process made, and what it knows of the rows from that.
     publication: UUID | None = None
     mirrors: Mirrors = field(default_factory=Mirrors)
-    findings_cost: FindingsCost = FindingsCost()
+    findings_cost: FindingsCost = field(default_factory=FindingsCost)
 
     @classmethod
     def empty(cls, context: RunContext) -> "CachedModel":

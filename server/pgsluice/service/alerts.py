@@ -15,6 +15,7 @@ from contextlib import contextmanager, suppress
 
 import psycopg
 from apprise import Apprise, NotifyFormat, NotifyType
+from apprise.conversion import convert_between
 
 from pgsluice import database
 from pgsluice.database import Connection, Pool
@@ -38,6 +39,8 @@ _ABOUT = {
 # after the sign keeps it text. Mail and plain web hooks get the text as it is.
 _SIGNS, _JOINER = re.compile(r"(?<!\w)@|<"), "\N{WORD JOINER}"
 _VERBATIM = re.compile(r"(json|xml|form|mailto)s?://", re.IGNORECASE)
+# These show as Markdown what Apprise sends them as text. It escapes for the others that do.
+_MARKDOWN = ("Discord", "Mattermost", "Zulip")
 
 
 class Receiver:
@@ -52,7 +55,8 @@ class Receiver:
                 "json://host/path, mailto://user:password@host or slack://token/channel"
             )
         self._apprise.add(service)
-        self._kept_until = 0.0
+        is_plain = service.resolve_format(NotifyFormat.TEXT) == NotifyFormat.TEXT
+        self._needs_escapes, self._kept_until = is_plain and service.service_name in _MARKDOWN, 0.0
 
     def keep(self, connection: Connection) -> None:
         """From now on, alerts are kept for it."""
@@ -94,6 +98,8 @@ class Receiver:
         return True
 
     def _as_text(self, text: str) -> str:
+        if self._needs_escapes:
+            text = convert_between(NotifyFormat.TEXT, NotifyFormat.MARKDOWN, text)
         return text if self._is_verbatim else _SIGNS.sub(rf"\g<0>{_JOINER}", text)
 
 

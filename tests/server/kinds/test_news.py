@@ -147,7 +147,10 @@ def test_a_first_run_and_changed_options_are_no_news(shop):
 
 
 def test_a_family_keeps_its_number_and_an_insight_its_direction(shop):
-    started(shop)
+    shop.table()
+    sell(shop, 1500)
+    shop.create(min_support=None, time_column=None)
+    shop.run()
     (first,) = shop.rows("insights")
     sell(shop, 1500, STEADY | {("gin", "tonic"): 0.4, (first.antecedent,): 0.005})
     shop.restart()
