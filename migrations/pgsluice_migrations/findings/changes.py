@@ -32,7 +32,7 @@ def _ending(found: Found, noun: str) -> str:
     if now == 0:
         return f"{name} has stopped again. It was in {percent(was)} of {noun}s."
     moved = "is back" if was == 0 else "has recovered" if now > was else "has fallen back"
-    return f"{name} {moved}: lately in {percent(now)} of {noun}s" + f", from {percent(was)}" * (was > 0) + "."
+    return f"{name} {moved}: lately in {percent(now)} of {noun}s{f', from {percent(was)}' if was else ''}."
 
 
 TREND = FindingType(

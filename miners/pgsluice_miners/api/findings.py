@@ -7,8 +7,6 @@ from math import isnan
 from threading import Lock
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from pgsluice_miners.api.memory import Memory
 from pgsluice_miners.api.offers import Recommender
 from pgsluice_miners.api.records import Change, Difference, Insight, Items, Rule
@@ -79,14 +77,8 @@ def findings_of(
 
     def changes(ranked: Changes, rising: bool) -> Records[Change]:
         found, nature, year_ago = with_natures(counted.counts, ranked, rising, has_dates)
-        rows = _ranked(
-            [
-                _formatted(miner, counted, found.rows),
-                *found[1:],
-                nature,
-                np.where(np.isnan(year_ago), None, year_ago),
-            ]
-        )  # type: ignore[call-overload]
+        known = [None if isnan(each) else each for each in year_ago.tolist()]
+        rows = _ranked([_formatted(miner, counted, found.rows), *found[1:], nature, known])
         return Records(Change, (Change(rank, *what, *rest) for rank, (what, *rest) in rows))
 
     trends, declines = map(changes, find_changes(counted.counts), (True, False))

@@ -134,7 +134,7 @@ class Ledger:
                     and (not has_time if type_ == _THEME else type_ != _BUNDLE and bar.is_cleared_by(seen))
                     and not self._was_heard(True, finding.items, ALWAYS)
                 ):
-                    events.append(Event(APPEARED, finding, twin or seen.count / baskets, facts))
+                    events.append(Event(APPEARED, finding, twin or seen.hits / baskets, facts))
                     moved[True, *finding.items], bar = events[-1].weight, None
                 self.shown[finding.id] = _Shown(finding, seen, bar, facts.get("family"), facts.get("sides"))
 
@@ -146,7 +146,7 @@ class Ledger:
                     and bar.is_cleared_by(best)
                     and not self._was_heard(False, finding.items, ALWAYS)
                 ):
-                    events.append(Event(ENDED, finding, best.count / best.baskets, {}))
+                    events.append(Event(ENDED, finding, best.hits / best.baskets, {}))
                     moved[False, *finding.items] = events[-1].weight
         return events
 

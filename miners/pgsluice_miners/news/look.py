@@ -43,7 +43,7 @@ class Limits(NamedTuple):
     """What a rule needs in order to be searched at all."""
 
     pair_count: float
-    count: float  # of any longer itemset
+    longer_count: float
     length: int
     confidence: float
 

@@ -23,7 +23,7 @@ _MARGIN, _CONFIDENCE_MARGIN, _DEVIATIONS = 2, 1.25, 4
 
 class Evidence(NamedTuple):
     baskets: int
-    count: float
+    hits: float  # its count
     confidence: float
     strength: float  # the log of its p-value before the correction, without the sign
 
@@ -37,17 +37,17 @@ class Bar(NamedTuple):
     """What it took for one finding to be listed, at a look that did not list it."""
 
     baskets: int
-    count: float
+    hits: float  # its count
     confidence: float
     strength: float
 
     def is_cleared_by(self, seen: Evidence) -> bool:
         share = min(self.baskets / seen.baskets, 1)
-        expected = seen.count * share
+        expected = seen.hits * share
         count = expected - _DEVIATIONS * sqrt(expected * (1 - share))
         return (
-            count >= _MARGIN * self.count
-            and seen.strength * count >= _MARGIN * self.strength * seen.count
+            count >= _MARGIN * self.hits
+            and seen.strength * count >= _MARGIN * self.strength * seen.hits
             and seen.confidence * count >= _CONFIDENCE_MARGIN * self.confidence * expected
         )
 
@@ -74,7 +74,9 @@ class Bars(NamedTuple):
         limits, crowded = Limits(*self.limits), set(self.crowded)
 
         def bar(length: int) -> Bar:
-            count = limits.pair_count if length <= 2 else limits.count if length <= limits.length else inf
+            count = (
+                limits.pair_count if length <= 2 else limits.longer_count if length <= limits.length else inf
+            )
             return Bar(self.baskets, count, limits.confidence, self.strength)
 
         return [bar(len(each.subject)) if crowded.isdisjoint(each.items) else None for each in findings]

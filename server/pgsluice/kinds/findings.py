@@ -124,13 +124,13 @@ class Findings:
         for table, rows in self._timelines or [(each, Rows.none(each)) for each in (_PERIOD, _TIMELINE)]:
             self._publisher.set(table, rows)
         self._news.log(self._look, self._types)
-        rows = [
+        found = [
             self._row(type_, rank, *each)
             for type_ in self._types.values()
             for rank, each in enumerate(self._lists[type_.name], 1)
         ]
         names = [*_FINDING.values, *_FINDING.fixed]
-        columns = dict(zip(names, np.array(rows, object).reshape(-1, len(names)).T, strict=True))
+        columns = dict(zip(names, np.array(found, object).reshape(-1, len(names)).T, strict=True))
         columns["finding_id"] = columns["finding_id"].astype(np.int64)
         difference = self._publisher.set(_FINDING, Rows.of(_FINDING, Strings.of(columns["key"]), columns))
         self._news.note_seen(columns["finding_id"][difference.added])

@@ -99,7 +99,7 @@ class Receiver:
 
     def _as_text(self, text: str) -> str:
         if self._needs_escapes:
-            text = convert_between(NotifyFormat.TEXT, NotifyFormat.MARKDOWN, text)
+            text = convert_between(NotifyFormat.TEXT, NotifyFormat.MARKDOWN, text)  # type: ignore[no-untyped-call]
         return text if self._is_verbatim else _SIGNS.sub(rf"\g<0>{_JOINER}", text)
 
 
