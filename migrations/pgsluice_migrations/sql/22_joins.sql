@@ -116,7 +116,7 @@ BEGIN
     SELECT coalesce(jsonb_agg(l ORDER BY place, l), '[]') INTO links FROM (
         SELECT DISTINCT u.* FROM sluice_internal.tables_from(source, joins) t,
             jsonb_array_elements(sluice_internal.way_to(t.relation, source, joins)) WITH ORDINALITY u(l, place)
-        WHERE t.name = ANY (names)) found;
+        WHERE t.name = ANY (names)) ways;
     PERFORM sluice_internal.refuse('the job would read two tables named %s: %s. Name the one that you mean in joins, '
                                    'or join them in a view', name, string_agg(relation, ' and ' ORDER BY relation))
     FROM (SELECT l ->> 'name', l ->> 'relation' FROM jsonb_array_elements(links) l
@@ -192,7 +192,7 @@ RETURNS jsonb LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
             SELECT jsonb_array_elements(l -> 'holders'), NULL
             FROM jsonb_array_elements(sluice_internal.links_to(sluice_internal.tables_in(basket), source, joins)) l
             WHERE l ->> 'parent' = coalesce(owner, sluice_internal.bare_name(source))
-        ) u(c, place) GROUP BY c) found
+        ) u(c, place) GROUP BY c) once
 $$;
 
 -- For `mine`: the columns that a job on this source could name. `held_by` is as `joins` takes it.
@@ -202,13 +202,13 @@ LANGUAGE plpgsql AS $$
 DECLARE
     t record;
     links jsonb;
-    found jsonb := '[]';
+    tables jsonb := '[]';
 BEGIN
     joins := sluice_internal.qualified_keys('joins', joins, sluice_internal.search_path());
     FOR t IN SELECT * FROM sluice_internal.tables_from(source, joins) LOOP
         BEGIN
             links := sluice_internal.links_to(ARRAY[t.name], source, joins);
-            found := found || jsonb_build_object('relation', t.relation::oid, 'steps', jsonb_array_length(links), 'link', links -> -1);
+            tables := tables || jsonb_build_object('relation', t.relation::oid, 'steps', jsonb_array_length(links), 'link', links -> -1);
         EXCEPTION WHEN invalid_parameter_value OR insufficient_privilege THEN
             NULL;  -- Several ways lead to it, or the role may not read it.
         END;
@@ -218,7 +218,7 @@ BEGIN
         (SELECT string_agg(concat(CASE WHEN f.steps > 1 THEN link ->> 'parent' || '.' END, h), ', ')
          FROM unnest(sluice_internal.names_in(link -> 'holders')) h),
         (c = ANY (sluice_internal.names_in(link -> 'key'))) IS TRUE
-    FROM jsonb_to_recordset(found) f(relation oid, steps integer, link jsonb),
+    FROM jsonb_to_recordset(tables) f(relation oid, steps integer, link jsonb),
         unnest(sluice_internal.column_names(f.relation)) WITH ORDINALITY u(c, place)
     ORDER BY f.steps, link ->> 'name', place;
 END $$;

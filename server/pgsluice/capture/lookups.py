@@ -43,7 +43,9 @@ class Lookup:
             f"WHERE EXISTS (SELECT FROM ({self._route.rows('$1')}) queued_row WHERE {same})) r"
         )
         packed = wire.pack(np.array(keys, object), "text")
-        return psycopg.RawCursor(connection).execute(query, [packed]).fetchall()
+        # Outside a run, nothing makes us give way to the user's DDL. Rolling back lets go of the lock.
+        with connection.transaction(force_rollback=True):
+            return psycopg.RawCursor(connection).execute(query, [packed]).fetchall()
 
 
 def lookups_of(job: Job) -> dict[str, Lookup]:

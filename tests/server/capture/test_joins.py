@@ -324,3 +324,14 @@ def test_the_columns_that_mine_may_choose_among(store):
         "SELECT sluice_internal.joined_query('lines', '{order_id,categories.name}', %s)", chosen
     )
     assert store.value(f'SELECT sum(order_id) FROM ({rows}) r WHERE "categories.name" = %s', "food") == 19
+
+
+def test_a_process_learns_of_a_new_name_that_another_has_taken_in_a_rebuild(running):
+    """The snapshot holds no name, so it is then the same as before."""
+    first = running.runner
+    running.db.execute("UPDATE products SET name = 'chai' WHERE id = 1")
+    running.restart()
+    running.run(rebuild=True)
+    running.runner = first
+    assert updated(running, "DELETE FROM orders WHERE id = 6") == 1
+    assert "chai" in items(running)

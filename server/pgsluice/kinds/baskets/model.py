@@ -66,8 +66,6 @@ class BasketModel(Model):
                     Change.unpacked(arrays).stage(self._shards, lost)
         for is_base, arrays in new:
             self._notes = unpack_json(arrays["notes"])
-            # Another process has taken the changes to what is looked up.
-            self._labels.looked_up.forget()
             if is_base:
                 self._shards.visit(parts.load, arrays["parts"])
                 self._rejected.restore(arrays)
@@ -118,6 +116,8 @@ class BasketModel(Model):
         self._rejected.require_few(len(miner) + int(miner.tally.left_out.sum()), job.kind.noun)
         self._thresholds, has_segments = miner.whole.in_force(given), miner.options.shape.has_segments
         if not (self._tables and self._tables.serves(publisher)):
+            # Another process may have taken the changes to what is looked up, and no snapshot tells of those.
+            self._labels.looked_up.forget()
             self._tables = BasketTables(publisher, miner, time_column)
             self._segments = has_segments and Segments(job, publisher, miner, self._tables, not self._checked)
         self._rejected.publish(publisher)
