@@ -333,5 +333,6 @@ def test_a_process_learns_of_a_new_name_that_another_has_taken_in_a_rebuild(runn
     running.restart()
     running.run(rebuild=True)
     running.runner = first
-    assert updated(running, "DELETE FROM orders WHERE id = 6") == 1
-    assert "chai" in items(running)
+    running.db.execute("UPDATE products SET name = 'bun' WHERE id = 4")
+    assert running.run().mode == "update"
+    assert {"chai", "bun"} <= items(running).keys()

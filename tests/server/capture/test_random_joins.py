@@ -14,6 +14,7 @@ import pytest
 from psycopg import errors
 
 from pgsluice import database
+from pgsluice.runs import Runner
 
 SCHEMAS = int(os.environ.get("PGSLUICE_TEST_SCHEMAS", 12))
 ROUNDS = 8
@@ -52,6 +53,7 @@ LEFT JOIN products p ON p.id = l.product_id LEFT JOIN categories c ON c.id = p.c
 USUAL = {
     "kind": "up_to_date",
     "min_count": 1,
+    "min_support": 0.002,
     "max_length": 3,
     "basket_column": "site, order_id",
     "item_column": "product_id",
@@ -130,6 +132,17 @@ class Writer:
         with suppress(*CONFLICTS), self.db.transaction():
             self.db.execute(self.statement(*what))
 
+    def add_ballast(self):
+        """Rows that no change touches. A smaller model would be compacted at every run, and start anew."""
+        for n in range(10, 32):
+            product = self.key[2].format(n)
+            self.db.execute("INSERT INTO categories VALUES (%s, %s)", [n, f"c{n}"])
+            self.db.execute("INSERT INTO products VALUES (%s, %s, %s, %s)", [product, f"p{n}", f"b{n}", n])
+            orders = "SELECT %(n)s, id, mod(id, 10), 'paid', %(n)s * id FROM generate_series(10, 29) id"
+            self.db.execute(f"INSERT INTO orders {orders}", {"n": n})
+            lines = f"SELECT -1, site, id, '{self.key[3].format(n)}', 1, 1 FROM orders WHERE site = {n}"
+            self.db.execute(f"INSERT INTO lines {lines}")
+
     def fill(self, scale):
         for table, rows in {"categories": 1, "products": 2, "orders": 4, "lines": 10}.items():
             for _ in range(rows * scale):
@@ -171,6 +184,7 @@ def test_an_update_agrees_with_a_fresh_job_on_the_joined_rows(shop, url, seed):
     db.execute(TABLES.format(*key[:2], "PARTITION BY HASH (id)" * is_partitioned))
     db.execute(";".join([PARTITIONS * is_partitioned, FOREIGN_KEYS * has_foreign_keys]))
     writer = Writer(db, seed, key)
+    writer.add_ballast()
     writer.fill(6)
     options = USUAL | JOBS[seed % len(JOBS)]
     shop.create(**options, joins=None if has_foreign_keys else JOINS)
@@ -180,7 +194,7 @@ def test_an_update_agrees_with_a_fresh_job_on_the_joined_rows(shop, url, seed):
         table, rest = condition.split(" ", 1)
         options["filter"] = f'"{table}" {rest}'
     shop.create("flat", **options, source="flat")
-    runners, patterns = [shop.runner, type(shop.runner)(shop.pool)], 0
+    runners, seen = [shop.runner, Runner(shop.pool)], set()
     for number in range(ROUNDS):
         if number % 2:
             with writing(url, [rng.random(), rng.random()], key):
@@ -197,5 +211,5 @@ def test_an_update_agrees_with_a_fresh_job_on_the_joined_rows(shop, url, seed):
         for query in RESULTS:
             ours, fresh = (sorted(map(repr, db.execute(query, [job]))) for job in ("shop", "flat"))
             assert ours == fresh
-        patterns += shop.job().patterns
-    assert patterns > ROUNDS
+        seen.add(repr(sorted(shop.counts().items())))
+    assert len(seen) > 2
