@@ -335,7 +335,7 @@ END $$;
 -- changed row, or those of a customer.
 CREATE OR REPLACE VIEW sluice_internal.missing_index AS
 SELECT j.id AS job_id, c.oid::regclass AS relation, format('CREATE INDEX ON %s.%I (%s)', c.relnamespace::regnamespace, c.relname,
-    (SELECT string_agg(quote_ident(name), ', ') FROM unnest(names) name)) AS statement
+    (SELECT string_agg(quote_ident(name), ', ') FROM unnest(names) name)) COLLATE "default" AS statement
 FROM sluice_internal.job j, LATERAL (
     SELECT coalesce(k ->> 'table', j.plan ->> 'alias'), array_agg(coalesce(k ->> 'column', k ->> 'name') ORDER BY place)
     FROM unnest('{basket,customer}'::text[]) role, jsonb_array_elements(j.plan -> 'columns' -> role) WITH ORDINALITY u(k, place)

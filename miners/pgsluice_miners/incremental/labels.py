@@ -22,7 +22,16 @@ class Labels:
     def __init__(self, store: BasketStore) -> None:
         self._store, self.looked_up = store, LookedUp()
         self._of_keys: object = None
-        self._numbering: object = None
+        self._begin(None)
+
+    def _begin(self, numbering: object) -> None:
+        self._numbering, self._item_paths, self._has_spaces = numbering, np.full(1, -1), False
+        # By item: its label's number plus one.
+        self._chosen = np.zeros(0, np.int64)
+        # Trimmed names and labels, with the number there of each item's name and of each `_chosen`.
+        self._words, self._of_names, self._of_labels = Dictionary(), np.zeros(0, np.int32), np.full(1, -1)
+        # By item: what is shown, and a number that changes when that does; 0 for its name as it is.
+        self._shown, self._states = np.zeros(0, object), np.zeros(0, np.int64)
 
     def shown(self, is_hurried: bool = False, look_up: LookUp | None = None) -> Array:
         """By item: its label or else its name, trimmed, and with the name added where two share that.
@@ -52,15 +61,6 @@ class Labels:
             )
         self._reword(np.where(self._chosen > 0, self._of_labels[self._chosen], self._of_names))
         return self._shown
-
-    def _begin(self, numbering: object) -> None:
-        self._numbering, self._item_paths, self._has_spaces = numbering, np.full(1, -1), False
-        # By item: its label's number plus one.
-        self._chosen = np.zeros(0, np.int64)
-        # Trimmed names and labels, with the number there of each item's name and of each `_chosen`.
-        self._words, self._of_names, self._of_labels = Dictionary(), np.zeros(0, np.int32), np.full(1, -1)
-        # By item: what is shown, and a number that changes when that does; 0 for its name as it is.
-        self._shown, self._states = np.zeros(0, object), np.zeros(0, np.int64)
 
     def _reword(self, words: Array) -> None:
         """Make texts only for the items that need others. `_shown` stays the same array if none does."""

@@ -100,7 +100,10 @@ class Writer:
             "category_id": [1, 2, 3],
             "n": range(50),
             "at": range(10),
-        }.get(name, ["'a'", "'b'", "'c'", "' a'"] if name in ("name", "brand", "customer") else range(1, 7))
+        }.get(
+            name,
+            ["'a'", "'b'", "'c'", "'d'", "' a'"] if name in ("name", "brand", "customer") else range(1, 7),
+        )
         return "NULL" if name != "id" and rng.random() < 0.04 else rng.choice(choices)
 
     def statement(self, table=None, verb=None):
@@ -201,10 +204,11 @@ def test_an_update_agrees_with_a_fresh_job_on_the_joined_rows(shop, url, seed):
                 # A rebuild would hide a change that was lost.
                 assert [shop.run(verify=True).mode for _ in range(2)] == ["update"] * 2
             writer.fill(1)
-        else:
-            writer.transaction()
+        for table in rng.choices(["categories", "products", "orders", "lines"], k=8):
+            writer.write(table, "update")
+        writer.transaction()
         # Each of two processes must also learn of what the other has taken.
-        shop.runner = rng.choice(runners)
+        shop.runner = runners[number % 3 % 2]
         assert shop.run().mode == "update"
         db.execute(f"TRUNCATE flat; INSERT INTO flat {JOINED}")
         assert shop.run("flat").mode == "rebuild"
@@ -212,4 +216,4 @@ def test_an_update_agrees_with_a_fresh_job_on_the_joined_rows(shop, url, seed):
             ours, fresh = (sorted(map(repr, db.execute(query, [job]))) for job in ("shop", "flat"))
             assert ours == fresh
         seen.add(repr(sorted(shop.counts().items())))
-    assert len(seen) > 2
+    assert len(seen) > ROUNDS // 2

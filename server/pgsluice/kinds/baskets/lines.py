@@ -144,7 +144,7 @@ def read_lines(
         faulty = (names.lengths == 0) & (keys.lengths >= 0)
         has_faults |= faulty.any()
         times = time_column.decode([columns["times"]]) if "times" in columns else None
-        described = wire.unpack_each(columns["attributes"]) if "attributes" in columns else (None, None)
+        counts, members = wire.unpack_each(columns["attributes"]) if "attributes" in columns else (None, None)
         quantities, values, segments = map(columns.get, ("quantities", "values", "segments"))
         yield Lines(
             keys,
@@ -155,7 +155,8 @@ def read_lines(
             lacks,
             values,
             segments,
-            *described,
+            counts,
+            members,
             customers=columns.get("customers"),
         )
     if not has_faults:
