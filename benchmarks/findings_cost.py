@@ -13,10 +13,12 @@ import numpy as np
 
 from benchmarks import common
 from benchmarks.workload import QUANTITIES, SUPPORT
+from pgsluice_miners.baskets.days import Clock
 from pgsluice_miners.baskets.lines import Lines
 from pgsluice_miners.core import Array, Strings
 from pgsluice_miners.findings import find_changes
 from pgsluice_miners.incremental.miner import BasketMiner
+from pgsluice_miners.incremental.offers import offers_in
 from pgsluice_miners.options.settings import MinerOptions, Thresholds
 
 KINDS = ("frequent", "fuzzy")
@@ -48,6 +50,9 @@ class Job:
         self.miner.insights(counted)
         find_changes(counted.counts)
 
+    def offer(self) -> None:
+        offers_in(self.miner, Clock("int8"))
+
 
 def processor_seconds(work: Callable[[], object]) -> float:
     start = time.process_time()
@@ -65,7 +70,7 @@ def speed(data: Path, kind: str, copies: int) -> list[str]:
         job.miner._kept.forget()
         afresh = processor_seconds(job.find)
         job.change()
-        rounds.append([afresh, processor_seconds(job.find), processor_seconds(job.miner.partners)])
+        rounds.append([afresh, processor_seconds(job.find), processor_seconds(job.offer)])
     return [f"`{kind}`", f"{kept.sum():,}", *(f"{each:.2f} s" for each in np.median(rounds, axis=0))]
 
 
@@ -78,7 +83,7 @@ def memory(kind: str, lines: int) -> list[str]:
     job.change()
     tracemalloc.start()
     job.find()
-    job.miner.partners()
+    job.offer()
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     return [f"`{kind}`", f"{lines:,}", f"{peak / 1e6:.0f} MB"]
@@ -90,7 +95,7 @@ def main() -> None:
     parser.add_argument("--lines", type=int, nargs="*", default=[1_000_000, 4_000_000], help="for memory")
     given = parser.parse_args()
     rows = [speed(given.data, *each) for each in product(KINDS, given.copies)]
-    common.print_table(["Kind", "Lines", "Afresh", "After a change", "Partners"], rows)
+    common.print_table(["Kind", "Lines", "Afresh", "After a change", "Offers"], rows)
     common.print_table(["Kind", "Lines", "Peak"], [memory(*each) for each in product(KINDS, given.lines)])
 
 

@@ -7,10 +7,22 @@ from pgsluice_miners.errors import MiningError, TooManyResults
 
 if TYPE_CHECKING:
     from pgsluice_miners.api import Mined, Miner, Records, mine, mine_frame
-    from pgsluice_miners.api.records import Change, Difference, Event, Insight, Offer, Pattern, Rule
+    from pgsluice_miners.api.records import (
+        Change,
+        Difference,
+        Event,
+        Insight,
+        Item,
+        NextItem,
+        Offer,
+        Pattern,
+        Rule,
+        Substitute,
+    )
 
 __all__ = ["Mined", "Miner", "MiningError", "Records", "TooManyResults", "mine", "mine_frame"]
-__all__ += ["Change", "Difference", "Event", "Insight", "Offer", "Pattern", "Rule"]
+__all__ += ["Change", "Difference", "Event", "Insight", "Pattern", "Rule"]
+__all__ += ["Item", "NextItem", "Offer", "Substitute"]
 
 
 def __getattr__(name: str) -> Any:

@@ -44,9 +44,12 @@ def test_from_an_empty_database_to_rules_and_back(empty_url, tmp_path):
         command("patterns", "shop", "--format", "json", "--item", "=1+1", "--sort", "length").stdout
     )
     assert [pattern["items"] for pattern in patterns] == [HOSTILE, HOSTILE[:1]]
-    (offer,) = json.loads(command("recommend", "shop", "=1+1", "--format", "json").stdout)
+    (offer,) = json.loads(command("recommend", "shop", "=1+1", "-n", 1, "--format", "json").stdout)
     assert (offer["item"], offer["lift"]) == (HOSTILE[1], 2)
-    assert command("recommend", "shop", "=1+1").stdout.split()[-1] == str(offer["rule_id"])
+    assert command("recommend", "shop", "=1+1", "-n", 1).stdout.split()[-2:] == [
+        str(offer["rule_id"]),
+        "partner",
+    ]
     assert offer["rule_id"] > 12345
     assert "60 baskets, 3 nodes" in command("tree", "shop").stdout
     assert "no difference" in command("verify", "shop").stdout

@@ -23,11 +23,12 @@ LINES = {
 }
 VALUES = {"value_column": "quantity, unit_price"}
 SHAPED = {"segment_column": "store", "category_column": "aisle"}
+CUSTOMERS = {"customer_column": "customer_id"}
 GRAPH = {"kind": "graph", "source": "graphs", "basket_column": "id", "time_column": "at"}
 JOBS = {
     "frequent": {"kind": "frequent"} | LINES | VALUES | SHAPED,
-    "up_to_date": {"kind": "up_to_date"} | LINES | VALUES,
-    "fuzzy": {"kind": "fuzzy"} | LINES | SHAPED,
+    "up_to_date": {"kind": "up_to_date"} | LINES | VALUES | CUSTOMERS,
+    "fuzzy": {"kind": "fuzzy"} | LINES | SHAPED | CUSTOMERS,
     "fuzzy_up_to_date": {"kind": "fuzzy_up_to_date"} | LINES,
     "graph": GRAPH | {"graph_column": "json", "graph_format": "json"},
     "documents": GRAPH | {"graph_column": "document", "graph_format": "document"},
@@ -46,7 +47,7 @@ def views_without_rows(job):
     if not job["segment_column"]:
         empty |= {"segments", "segment_patterns", "segment_rules", "differences"}
     if job["kind"] == "graph":
-        return empty | {"partners", "rule_items", "rejected"}
+        return empty | {"partners", "substitutes", "rule_items", "rejected"}
     return empty | {"clusters", "cluster_links", "cluster_members"}
 
 
@@ -71,10 +72,14 @@ def note_run(db, keys):
 def check_views(db, also_empty=()):
     recount = Recount(db)
     empty = {view for view in recount.columns if not recount.check(view)}
-    assert empty - set(also_empty) == views_without_rows(recount.job) - set(also_empty)
+    # These changes are too small to be sure of news.
+    either = {"finding_events", *also_empty}
+    assert empty - either == views_without_rows(recount.job) - either
     for view in printed.RANKED:
         for row in recount.rows(f"TABLE sluice.{view}"):
             assert printed.says(row["headline"], *printed.sentence_of(view, row)), row
+    if recount.job["customer_column"]:
+        recount.check_next_items()
     least = 5 if recount.is_graph else 1
     unlisted = "SELECT item FROM held GROUP BY 1 HAVING count(*) >= %s EXCEPT SELECT item FROM sluice.items"
     assert not recount.rows(unlisted, least)
@@ -90,9 +95,9 @@ def terminal(url, capsys):
 def test_after_a_rebuild_a_servers_update_and_a_commands(shop, terminal, case):
     db, options = shop.db, JOBS[case]
     source, key, is_graph = options["source"], options["basket_column"], options["kind"] == "graph"
-    types = ("int", "text", "text", "int", "timestamp", "numeric", "text", "text", "text")
+    types = ("int", "text", "text", "int", "timestamp", "numeric", "text", "text", "text", "int")
     db.execute(f"CREATE TABLE sales ({', '.join(map(' '.join, zip(COLUMNS, types, strict=True)))})")
-    db.execute("CREATE INDEX ON sales (invoice_no)")
+    db.execute("CREATE INDEX ON sales (invoice_no); CREATE INDEX ON sales (customer_id)")
     shop.insert(rows(range(INVOICES - 40)), "sales")
     if is_graph:
         db.execute(GRAPHS)

@@ -6,9 +6,11 @@ from datetime import UTC, date, datetime, timedelta
 
 import polars as pl
 import pytest
+from psycopg.rows import namedtuple_row
 from psycopg.types.json import Jsonb
 
 from pgsluice_miners import mine, mine_frame
+from tests import grocer
 from tests.shop import call
 
 VIEW_NAMES = {"antecedent": "antecedent_items", "consequent": "consequent_items"}
@@ -112,7 +114,9 @@ def random_options(rng, item_column, kind):
 
 
 def offers(shop, basket, n):
-    rows = shop.db.execute("SELECT item, confidence, lift FROM sluice.recommend('shop', %s, %s)", [basket, n])
+    rows = shop.db.execute(
+        "SELECT item, confidence, lift, reason, quantity FROM sluice.recommend('shop', %s, %s)", [basket, n]
+    )
     return [pytest.approx(row) for row in rows]
 
 
@@ -156,7 +160,60 @@ def test_both_ask_the_same_items_of_a_huge_basket(shop):
     basket = [f"own {number}" for number in range(210)]
     baskets = [[own, f"with {own}"] for own in basket] * 3 + [[own] for own in basket[5:]]
     shop.table((key, item, 1, key) for key, items in enumerate(baskets) for item in items)
-    shop.create()
+    shop.create(time_column=None)
     shop.run()
     found = [tuple(vars(offer).values()) for offer in mine(baskets, min_support=0.1).recommend(basket, 999)]
-    assert found == offers(shop, basket, 999) and len(found) == 200
+    assert found == offers(shop, basket, 999)
+    assert [reason for *_, reason, _ in found] == ["partner"] * 200 + ["popular"] * 10
+
+
+@pytest.mark.parametrize(
+    ("kind", "time"), [("fuzzy", "timestamptz"), ("frequent", "numeric"), ("frequent", None)]
+)
+def test_customers_offers(shop, kind, time):
+    rows = [row._replace(at=row.at.toordinal() / 2) if time == "numeric" else row for row in grocer.lines()]
+    grocer.table(shop, rows, time or "timestamptz")
+    options = {"customer_column": "customer", "category_column": "aisle", "min_support": 0.05}
+    options |= {"available_column": "stock"} if time == "numeric" else {}
+    shop.create(kind=kind, time_column=time and "at", **options)
+    shop.run()
+    mined = mine_frame(
+        pl.DataFrame(rows, infer_schema_length=None),
+        "basket",
+        "item",
+        "quantity",
+        time and "at",
+        kind,
+        **options,
+    )
+
+    def asked(query, *parameters):
+        rows = shop.db.cursor(row_factory=namedtuple_row).execute(query, parameters).fetchall()
+        numbered = {
+            "last_seen": "last_seen_number",
+            "last_bought": "last_bought_number",
+            "due_at": "due_number",
+        }
+        own = numbered.items() if time == "numeric" else ()
+        return [row._replace(**{a: getattr(row, b) for a, b in own if b in row._fields}) for row in rows]
+
+    assert_same(mined.items, asked("SELECT * FROM sluice.items WHERE item !~ '=' ORDER BY count DESC, item"))
+    for item in ("butter", "bread", "plain 3", "unknown"):
+        assert_same(
+            mined.substitutes(item),
+            asked("SELECT * FROM sluice.substitutes WHERE item = %s ORDER BY rank", item),
+        )
+    for customer, n in [(1, 10), (2, 3), (17, 100), (40, 10), ("nobody", 4)]:
+        found = asked("SELECT * FROM sluice.next_items('shop', %s, %s)", str(customer), n)
+        assert_same(mined.next_items(customer, n), found)
+        assert found
+    for basket, among in [
+        ({"cup": 6, "bread": 1}, None),
+        ({"cup": 12, "aisle=dairy": 2}, ["saucer", "milk"]),
+        ({}, None),
+    ]:
+        quantities = list(basket.values()) if kind == "fuzzy" else None
+        found = asked(
+            "SELECT * FROM sluice.recommend('shop', %s, 30, %s, %s)", list(basket), among, quantities
+        )
+        assert_same(mined.recommend(basket, 30, among=among, quantities=quantities), found)

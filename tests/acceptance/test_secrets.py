@@ -20,7 +20,7 @@ LINES = {"basket_column": "id", "item_column": "item", "time_column": "at", "qua
 GRAPHS = {"kind": "graph", "basket_column": "id", "time_column": "at"}
 JOBS = {
     "shop": {"kind": "frequent", "source": "lines", "segment_column": "store", **LINES}
-    | {"attribute_column": "clerk", "value_column": "quantity"},
+    | {"attribute_column": "clerk", "value_column": "quantity", "customer_column": "buyer"},
     "terms": {"kind": "fuzzy_up_to_date", "source": "lines", "attribute_column": "clerk", **LINES},
     "documents": {"source": "notes", "graph_column": "fields", "graph_format": "document", **GRAPHS},
     "texts": {"source": "notes", "graph_column": "body", "graph_format": "text", **GRAPHS}
@@ -39,11 +39,19 @@ def add_rows(shop, keys):
     for key in keys:
         rng, name = random.Random(key), f"secret-{key}"
         store = "secret-store" if key < 3 else "north" if key % 2 else "south"
-        items = [*rng.choice([("tea", "cup"), ("jam", "bun"), ("egg",)]), "new" if key >= 200 else "old"]
+        items = [
+            *rng.choice([("tea", "cup"), ("jam", "bun"), ("egg", ["salt", "dill"][key % 4 // 2])]),
+            "new" if key >= 200 else "old",
+        ]
         items += ["ice"] * (store == "north") + ["hat", "cap"] * (key >= 300)
         rare = f"secret-{key // 4}"
         clerk = rare if key % 50 < 4 or key >= 316 else items[0]
-        shop.insert([(name, item, 1 + key % 3, key, store, clerk, 794609580 + key) for item in items])
+        shop.insert(
+            [
+                (name, item, 1 + key % 3, key, store, clerk, 794609580 + key, f"secret-buyer-{key % 97}")
+                for item in items
+            ]
+        )
         fields = {"bought": items, "owner": rare, f"secret-field-{key}": list(range(40)) if key == 1 else 1}
         body = rng.choice(
             [
@@ -65,16 +73,16 @@ def planted(server_url, migrated_template):
             db.execute(
                 """
                 CREATE TABLE lines (
-                    id text, item text, quantity int, at int, store text, clerk text, ssn int);
+                    id text, item text, quantity int, at int, store text, clerk text, ssn int, buyer text);
                 CREATE TABLE notes (id text, at int, fields text, body text, queue text);
                 CREATE VIEW secret_lines AS
-                SELECT id, 'secret ' || item AS item, quantity, at, 'secret ' || store AS store, clerk
+                SELECT id, 'secret ' || item AS item, quantity, at, 'secret ' || store AS store, clerk, buyer
                 FROM lines;
                 CREATE VIEW secret_notes AS
                 SELECT id, at, replace(fields, 'bought": ["', 'secret": ["secret ') AS fields FROM notes
                 """
             )
-            shop.insert([("secret-bad", "secret" * 500, 1, 1, "north", None, None)])
+            shop.insert([("secret-bad", "secret" * 500, 1, 1, "north", None, None, None)])
             shop.insert([("secret-bad", 1, '{"secret": secret}', "secret " * 20_000, None)], "notes")
             for job, options in (JOBS | OTHERS).items():
                 call(db, "create_job", job, **options)
@@ -170,7 +178,7 @@ def test_no_function_tells_one(planted):
     with database.connect(url) as reader:
 
         def answer(function, types, job):
-            values = [job, *({"text[]": "{tea}"}.get(type_) for type_ in types[1:])]
+            values = [job, *({"text[]": "{tea}", "text": "secret-buyer-1"}.get(type_) for type_ in types[1:])]
             query = sql.SQL("SELECT * FROM sluice.{}({})")
             try:
                 return reader.execute(
@@ -185,6 +193,7 @@ def test_no_function_tells_one(planted):
             for job in OTHERS:
                 assert answer(function, types, job) == answer(function, types, "unheard of"), function
         assert answer("recommend", ["text", "text[]"], "shop")[0][0] == "cup"
+        assert "permission denied" in answer("next_items", ["text", "text"], "shop")
 
 
 def test_no_report_holds_one(planted):
@@ -204,12 +213,15 @@ def test_no_command_prints_one(planted, tmp_path):
         "rules documents": "bought=tea",
         "patterns shop --segment store --item teas": "Did you mean",
         "explain shop tea": "cup",
+        "items shop": "repeat_share",
+        "substitutes shop": "substitute_label",
         "explain texts PERSON": "[PERSON]",
         "tree documents": "all graphs",
     }
     refused = {
         ("tree", "shop"): "only for the schemas' owner",
         ("explain", "texts", "secre"): "no published concept",
+        ("next-items", "shop", "1"): "permission denied",
         ("rules", "secret shop"): "there is no job ''",
         ("job", "show", "secret shop"): "there is no job ''",
         ("report", "texts", "--examples", "--out", tmp_path / "page"): "permission denied",

@@ -43,7 +43,9 @@ def check_table(text, rows):
     for cells, row in zip(lines, rows, strict=True):
         values = [row[name] for name in names if row[name] is not None]
         for cell, true in zip([cell for cell in cells if cell.strip("█")], values, strict=True):
-            if isinstance(true, str):
+            if isinstance(true, bool):
+                assert cell == ("yes" if true else "no"), (cells, row)
+            elif isinstance(true, str):
                 assert cell == true or true.replace("T", " ").startswith(cell), (cells, row)
             else:
                 assert agrees(cell, true), (cells, row)
@@ -124,7 +126,8 @@ def sentence_of(view, row):
 
 def check_lists(terminal, recount):
     """A table shows the rows of the JSON, which are rows of the view."""
-    views = ["patterns", "rules", "insights", "trends", "declines"] + ["partners"] * (not recount.is_graph)
+    views = ["patterns", "rules", "insights", "trends", "declines", "items"]
+    views += ["partners", "substitutes"] * (not recount.is_graph)
     for view in views + ["differences"] * bool(recount.job["segment_column"]):
         rows = json.loads(terminal(view, "sales", "--format", "json").out)
         missing = f"SELECT * FROM json_populate_recordset(NULL::sluice.{view}, %s) EXCEPT TABLE sluice.{view}"
@@ -144,7 +147,12 @@ def check_explain(terminal, recount, items):
         "DROP TABLE IF EXISTS explained; CREATE TEMP TABLE explained AS SELECT * FROM basket WHERE basket IN "
         f"({' INTERSECT '.join(f'SELECT basket FROM held WHERE item = {item!r}' for item in items)})"
     )
-    head, singles, _, history, _, partners, _, newest = terminal("explain", "sales", *items).out.split("\n\n")
+    head, singles, _, history, _, partners, *instead, _, newest = terminal(
+        "explain", "sales", *items
+    ).out.split("\n\n")
+    query = "SELECT substitute AS item, substitute_label AS label, score FROM sluice.substitutes"
+    if substitutes := rows(f"{query} WHERE ARRAY[item] = %s ORDER BY rank", items):
+        check_table(instead[1], substitutes)
 
     own = [row for item in items for row in rows("SELECT * FROM sluice.items WHERE item = %s", item)]
     check_table(singles, [row | {"pattern": f"[{row['item']}]"} for row in own])

@@ -4,7 +4,8 @@ CREATE TABLE line AS
 SELECT *, sum(quantity) OVER (PARTITION BY basket, item) > 0 AS is_sold FROM source
 WHERE NOT is_ignored AND basket NOT IN (TABLE rejected);
 CREATE TABLE basket AS
-SELECT basket, min(at) AS at, min(segment) AS segment, count(DISTINCT item) FILTER (WHERE is_sold) AS size
+SELECT basket, min(at) AS at, min(segment) AS segment, coalesce(min(customer), 'of ' || basket) AS customer,
+    count(DISTINCT item) FILTER (WHERE is_sold) AS size
 FROM line GROUP BY 1 HAVING bool_or(is_sold);
 CREATE TABLE held AS
 SELECT basket, member AS item, sum(quantity) AS quantity, sum(value) AS value, bool_or(member = item) AS is_product
@@ -66,13 +67,6 @@ SELECT baskets AS changed_baskets FROM public.touched WHERE run_id = v.run_id
 
 -- rejected
 SELECT (SELECT basket FROM rejected WHERE basket = v.key) AS key
-
--- items: A value is net of returns. A label is the commonest of the newest 20 baskets.
-SELECT count(*), count(*) / baskets() AS support, (SELECT sum(value) FROM line WHERE v.item IN (item, category)) AS value,
-    coalesce((SELECT mode() WITHIN GROUP (ORDER BY btrim(label)) FROM line WHERE item = v.item AND basket IN (
-        SELECT basket FROM held JOIN basket USING (basket) WHERE item = v.item ORDER BY at DESC FETCH FIRST 20 ROWS WITH TIES
-    )), v.item) AS label
-FROM held WHERE item = v.item HAVING count(*) > 0
 
 -- terms
 SELECT peak, position FROM public.peak WHERE item = v.item AND term = v.term

@@ -15,6 +15,7 @@ COLUMNS = (
     "store",
     "aisle",
     "status",
+    "customer_id",
 )
 INVOICES = 1200
 GRAPHS = Path(__file__).with_name("graphs.sql").read_text()
@@ -38,6 +39,7 @@ def invoice(number):
     if number % 240 == 100:
         shares |= dict.fromkeys(_RARE + _PLAIN, 0.55)
     status = "voided" if number % 37 == 0 else "paid"
+    customer = None if number % 5 == 0 else 13_000 + number**2 % 601 + number % 2
     sign, dozens = -1 if number % 29 == 0 else 1, rng.choice([1, 6, 12])
 
     def row(name, quantity, minutes=0):
@@ -45,7 +47,7 @@ def invoice(number):
         label = "STORM LANTERN " if name == "LANTERN" and number > 0.8 * INVOICES else name
         price = 1.25 + int(_CODES.get(name, 0)) % 7
         aisle = "drinks" if name in ("TEA", "ICE") else "china" if name in ("CUP", "SAUCER") else None
-        return 500_000 + number, code, label, sign * quantity, when, price, store, aisle, status
+        return 500_000 + number, code, label, sign * quantity, when, price, store, aisle, status, customer
 
     for name in [name for name, share in shares.items() if rng.random() < share]:
         yield row(name, quantity := dozens if name in ("JAM", "SCONE") else rng.choice([1, 1, 2, 3, 5, 12]))

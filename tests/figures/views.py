@@ -33,7 +33,7 @@ def _source(job):
     if job["kind"] == "graph":
         return """
             SELECT graph AS basket, type AS item, 1.0 AS quantity, at::timestamptz, NULL::numeric AS value,
-                NULL AS label, NULL AS segment, NULL AS category, false AS is_ignored
+                NULL AS label, NULL AS segment, NULL AS category, NULL AS customer, false AS is_ignored
             FROM concept JOIN graphs ON graph = graphs.id::text"""
     value = job["value_column"].replace(",", "*") if job["value_column"] else "NULL"
     excluded = sql.Literal(job["exclude_items"] or []).as_string()
@@ -45,6 +45,7 @@ def _source(job):
         SELECT invoice_no::text AS basket, item, quantity::numeric, description AS label,
             invoice_date::timestamptz AS at, ({value})::numeric AS value,
             {job["segment_column"] or "NULL"}::text AS segment,
+            {job["customer_column"] or "NULL"}::text AS customer,
             'aisle=' || {job["category_column"] or "NULL"} AS category,
             stock_code IS NULL OR stock_code = ANY ({excluded}::text[]) AS is_ignored
         FROM {job["source"]} LEFT JOIN spelling USING (stock_code)
@@ -171,3 +172,13 @@ class Recount:
             wrong = {name: figure for name, figure in true.items() if not _is_same(shown[name], figure)}
             assert not wrong, f"sluice.{view} should have {wrong} in {shown}"
         return len(found)
+
+    def check_next_items(self):
+        for customer in self.rows("SELECT customer FROM basket GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT 5"):
+            offers = self.rows(
+                "SELECT * FROM sluice.next_items(%s, %s)", self.job["job"], customer["customer"]
+            )
+            assert len(offers) == 10 and any(offer["due_at"] for offer in offers)
+            for offer in offers:
+                (true,) = self.db.cursor(row_factory=dict_row).execute(_SQL["next_items"], offer | customer)
+                assert {name: offer[name] for name in true} == true

@@ -11,7 +11,8 @@ ITEMS = ["a", "B", "c", "D", "é", "f g", "H,", "10", "9"]
 
 
 def recommend(shop, basket, n=5, name="shop"):
-    return shop.db.execute("SELECT * FROM sluice.recommend(%s, %s::text[], %s)", [name, basket, n]).fetchall()
+    query = "SELECT item, label, confidence, lift, rule_id FROM sluice.recommend(%s, %s::text[], %s)"
+    return shop.db.execute(f"{query} WHERE reason = 'partner'", [name, basket, n]).fetchall()
 
 
 def fill(shop):
@@ -28,7 +29,7 @@ def fill(shop):
 def expected(partners, rules, counts, basket):
     votes = defaultdict(list)
     for row in partners:
-        if row.item in basket and row.partner not in basket:
+        if row.item in basket and row.partner not in basket and row.on_offer:
             votes[row.partner].append(row)
     for item in sorted(
         votes, key=lambda item: (-round(sum(row.weight for row in votes[item]), 6), counts[item], item)

@@ -19,9 +19,10 @@ SELECT s.job_name AS job, CASE WHEN s.baskets >= 5 THEN s.segment END AS segment
     s.unit::float8 AS unit
 FROM sluice_internal.readable_result_set s WHERE s.segment IS NOT NULL;
 
--- Items with the number that is in their pack.
+-- Items with the number that is in their pack, and whether they are on offer.
 CREATE OR REPLACE VIEW sluice_internal.item_unpacked AS
-SELECT i.*, coalesce(k.count[{{place}}], 0)::bigint AS count
+SELECT i.*, coalesce(k.count[{{place}}], 0)::bigint AS count,
+    i.is_available AND (SELECT o.is_silent FROM sluice_internal.offer o WHERE o.id = i.id) IS NOT TRUE AS on_offer
 FROM sluice_internal.readable_item i LEFT JOIN sluice_internal.item_pack k ON k.id = {{pack}};
 
 -- What a job's notice says beside what its last run noted.
@@ -108,8 +109,10 @@ FROM sluice_internal.segment_published j JOIN sluice_internal.result_set s ON s.
 WHERE j.segment IS NOT NULL OR job_id = ANY (ARRAY(TABLE sluice_internal.open_source));
 
 CREATE OR REPLACE VIEW sluice.items WITH (security_barrier = false) AS
-SELECT j.job, i.item, i.label, i.count, i.count::float8 / nullif(j.baskets, 0) AS support, i.value
-FROM sluice_internal.item_unpacked i JOIN sluice_internal.published j USING (set_id);
+SELECT j.job, i.item, i.label, i.count, i.count::float8 / nullif(j.baskets, 0) AS support, i.value,
+    o.customers, o.repeat_share, o.repeat_days, o.last_seen, i.on_offer, o.last_seen_number
+FROM sluice_internal.item_unpacked i JOIN sluice_internal.published j USING (set_id)
+LEFT JOIN sluice_internal.readable_offer o ON o.id = i.id;
 
 CREATE OR REPLACE VIEW sluice.rejected AS
 SELECT j.job, r.key, r.error

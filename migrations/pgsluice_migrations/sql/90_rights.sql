@@ -9,13 +9,15 @@ BEGIN
         WHERE grantee NOT IN (0, (SELECT nspowner FROM pg_namespace WHERE nspname = 'sluice_internal'))), ', '));
 END $$;
 
--- What a reader needs beside a gate: the first row to call any reading function, and the rest to have them and all views.
+-- What a reader needs beside a gate: the rows that are not public to call any reading function, and the rest to have them and all views.
 CREATE OR REPLACE VIEW sluice_internal.reading_right(is_public, privilege) AS VALUES
     (false, 'EXECUTE ON FUNCTION sluice_internal.offers, sluice_internal.leading_rules, sluice_internal.basket_reading, '
-            'sluice_internal.news, sluice_internal.read_baskets, sluice_internal.period_length'),
-    (true, 'EXECUTE ON FUNCTION sluice.recommend, sluice.leading_rules, sluice.news, sluice.baskets, sluice.history'),
+            'sluice_internal.news, sluice_internal.read_baskets, sluice_internal.period_length, '
+            'sluice_internal.customer_reading, sluice_internal.read_customer, sluice_internal.next_offers'),
+    (true, 'EXECUTE ON FUNCTION sluice.recommend, sluice.next_items, sluice.leading_rules, sluice.news, sluice.baskets, sluice.history'),
     (true, 'SELECT ON ALL TABLES IN SCHEMA sluice'),
-    (true, 'USAGE ON SCHEMA sluice');
+    (true, 'USAGE ON SCHEMA sluice')
+    UNION ALL SELECT false, 'EXECUTE ON FUNCTION sluice.earlier_recommend' WHERE to_regproc('sluice.earlier_recommend') IS NOT NULL;
 
 CREATE OR REPLACE FUNCTION sluice_internal.let_in(reader regrole, to_all boolean)
 RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$

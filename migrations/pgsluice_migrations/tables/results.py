@@ -29,6 +29,11 @@ sa.Table(
     *(sa.Column(name, sa.BigInteger) for name in ("baskets", "ignored_lines", "patterns", "rules")),
     *(sa.Column(name, sa.BigInteger) for name in ("left_out_baskets", "return_baskets")),
     sa.Column("partner_baskets", sa.BigInteger),  # its baskets when the partners were found
+    # These four serve `next_items`: how to read a customer's baskets, and what was fitted for them.
+    sa.Column("customer_query", sa.Text),
+    sa.Column("all_sales", sa.BigInteger),  # the weights of all baskets, as in `offer.sales`
+    sa.Column("half_life", sa.Double),
+    sa.Column("coefficients", pg.ARRAY(sa.Double)),
     sa.Column("ignored_for", sa.Text),
     # The thresholds in force, and what self-tuning needs in order to keep them.
     *(sa.Column(name, sa.Numeric) for name in ("min_support", "min_count")),
@@ -51,9 +56,38 @@ results(
     required("label", sa.Text),
     sa.Column("value", sa.Double),
     slot(),
+    sa.Column("is_available", sa.Boolean),  # NULL for a graph job's
     sa.Index("item_item", "item", postgresql_using="hash"),
 )
 packs("item", count=sa.Integer)
+
+# These three are worked out with the findings. A row has the id of its item, and a digest of its arrays.
+sa.Table(
+    "offer",
+    metadata,
+    key("id", sa.BigInteger),
+    required("set_id", sa.Integer),
+    required("sales", sa.BigInteger),  # its recent baskets, by their weights; 0 for all but true items
+    sa.Column("last_seen", TIME),
+    sa.Column("last_seen_number", sa.Double),
+    required("is_silent", sa.Boolean),
+    sa.Column("customers", sa.BigInteger),
+    *(sa.Column(name, sa.Double) for name in ("repeat_share", "repeat_days", "repeat_rate")),
+    sa.Index("offer_sales", "set_id", "sales"),
+)
+results(
+    "substitute",
+    required("digest", sa.BigInteger),
+    required("substitute_ids", pg.ARRAY(sa.BigInteger)),  # the best first
+    required("scores", pg.ARRAY(sa.Integer)),  # in hundredths
+)
+# The quantities that an item of a fuzzy job sells in. The miners' `offers/quantities.py` explains them.
+results(
+    "sold_quantity",
+    required("digest", sa.BigInteger),
+    required("usual", sa.Double),
+    *(required(name, pg.ARRAY(sa.Double)) for name in ("quantities", "shares", "scales")),
+)
 
 results("rejected", *(required(name, sa.Text) for name in ("identity", "key", "error")))
 

@@ -3,8 +3,20 @@
 from pgsluice_miners.api.mined import Mined
 from pgsluice_miners.api.miner import Miner
 from pgsluice_miners.api.mining import lines_of, mine, mine_frame, mine_lines
-from pgsluice_miners.api.records import Change, Difference, Event, Insight, Offer, Pattern, Rule
+from pgsluice_miners.api.records import (
+    Change,
+    Difference,
+    Event,
+    Insight,
+    Item,
+    NextItem,
+    Offer,
+    Pattern,
+    Rule,
+    Substitute,
+)
 from pgsluice_miners.api.tables import Records
 
 __all__ = ["Mined", "Miner", "Records", "lines_of", "mine", "mine_frame", "mine_lines"]
-__all__ += ["Change", "Difference", "Event", "Insight", "Offer", "Pattern", "Rule"]
+__all__ += ["Change", "Difference", "Event", "Insight", "Pattern", "Rule"]
+__all__ += ["Item", "NextItem", "Offer", "Substitute"]

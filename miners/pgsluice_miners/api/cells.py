@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from decimal import Decimal, InvalidOperation
 from functools import cache
+from math import isfinite
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,6 +42,13 @@ def is_missing(value: Any) -> bool:
 
 def text_of(value: object) -> str | None:
     return value if type(value) is str else None if is_missing(value) else str(value)
+
+
+def customer_of(value: object) -> str | None:
+    """None for a blank. Pandas turns whole numbers into floats where some are missing."""
+    if isinstance(value, float | Decimal) and isfinite(value) and value == int(value):
+        value = int(value)
+    return text if (text := text_of(value)) and text.strip(" ") else None
 
 
 def texts_of(values: Iterable[object]) -> Array:

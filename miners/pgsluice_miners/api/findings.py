@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from datetime import date
 from math import isnan
 from threading import Lock
 from typing import Any, NamedTuple
@@ -11,6 +10,7 @@ from pgsluice_miners.api.memory import Memory
 from pgsluice_miners.api.offers import Recommender
 from pgsluice_miners.api.records import Change, Difference, Insight, Items, Rule
 from pgsluice_miners.api.tables import Records
+from pgsluice_miners.baskets.days import Clock
 from pgsluice_miners.core import Array
 from pgsluice_miners.counts.results import Results
 from pgsluice_miners.errors import MiningError
@@ -60,6 +60,7 @@ def findings_of(
     miner: BasketMiner,
     results: Results,
     segments: Mapping[str, Results],
+    clock: Clock,
     to_time: Callable[[int], Any],
     in_force: Thresholds,
     memory: Memory,
@@ -72,11 +73,10 @@ def findings_of(
         rule = Rule.of((*x, *y), sums, overlap, miner.unit, len(miner), None, None if isnan(value) else value)
         insights.append(Insight(*vars(rule).values(), rank, *rest))  # type: ignore[call-arg]
 
-    times = counted.counts.counter.times
-    has_dates = len(times) > 1 and isinstance(to_time(int(times[0])), date)
-
     def changes(ranked: Changes, rising: bool) -> Records[Change]:
-        found, nature, year_ago = with_natures(counted.counts, ranked, rising, has_dates)
+        found, nature, year_ago = with_natures(
+            counted.counts, ranked, rising, clock.is_dated and len(counted.counts.counter.times) > 1
+        )
         known = [None if isnan(each) else each for each in year_ago.tolist()]
         rows = _ranked([_formatted(miner, counted, found.rows), *found[1:], nature, known])
         return Records(Change, (Change(rank, *what, *rest) for rank, (what, *rest) in rows))
@@ -91,7 +91,7 @@ def findings_of(
     memory.look(lists | {"difference": differences}, counted, in_force, miner.options.fold_items)
     for own in (trends, declines):
         own[:] = (replace(each, onset=to_time(each.onset)) for each in own)
-    return Findings(insights, trends, declines, differences, Recommender(miner))
+    return Findings(insights, trends, declines, differences, Recommender(miner, clock, to_time))
 
 
 def _ranked(columns: Sequence[Any]) -> Iterator[tuple[int, tuple[Any, ...]]]:

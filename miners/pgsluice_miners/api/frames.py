@@ -11,11 +11,12 @@ import narwhals as nw
 import numpy as np
 
 from pgsluice_miners.api import matrices
-from pgsluice_miners.api.cells import Entries, is_missing, quantities_of, texts_of
+from pgsluice_miners.api.cells import Entries, customer_of, is_missing, quantities_of, texts_of
+from pgsluice_miners.baskets.days import Clock
 from pgsluice_miners.baskets.lines import Lines
 from pgsluice_miners.baskets.shaping import shaped
 from pgsluice_miners.core import Array, Strings, distinct
-from pgsluice_miners.core.times import coded, ticks
+from pgsluice_miners.core.times import coded, ticks, type_of
 from pgsluice_miners.counts.results import NEVER, Window
 from pgsluice_miners.errors import MiningError
 from pgsluice_miners.options.kinds import Kind
@@ -37,12 +38,15 @@ class Roles(NamedTuple):
     attribute: Sequence[Any] = ()
     value: Sequence[Any] = ()
     segment: Sequence[Any] = ()
+    customer: Sequence[Any] = ()
+    available: Sequence[Any] = ()
 
 
 class Reading(NamedTuple):
     lines: Lines
     shape: Shape
     window: Window | None
+    clock: Clock
     to_time: Callable[[int], Any]
 
 
@@ -85,11 +89,19 @@ def read_frame(frame: Frame, roles: Roles, kind: Kind, cells: matrices.Cells, ma
 
     has_items = bool(roles.item or cells or not roles.attribute)
     described = by_line(roles.category), by_line(roles.attribute), by_line(roles.value)
-    segments = next(iter(by_line(roles.segment).values()), None)
-    lines, shape = shaped(lines.take(usable), kind, has_items, *described, segments)
+    segments, customers, stock = (
+        next(iter(by_line(names).values()), None)
+        for names in (roles.segment, roles.customer, roles.available)
+    )
+    lines, shape = shaped(lines.take(usable), kind, has_items, *described, segments, stock)
+    if customers is not None:
+        lines, shape = (
+            lines._replace(customers=Strings.of(map(customer_of, customers))),
+            shape._replace(has_customers=True),
+        )
     to_time = dict(zip(codes.tolist(), moments, strict=True)).__getitem__
     window = None if max_age is None else _window(moments, codes, max_age)
-    return Reading(lines, shape, window, to_time)
+    return Reading(lines, shape, window, Clock(None if times is None else type_of(moments)), to_time)
 
 
 def entries_of(frame: Frame, names: Sequence[Any], cells: matrices.Cells) -> Entries:
@@ -112,8 +124,10 @@ def _entries(frame: Frame, roles: Roles, others: Sequence[Any], cells: matrices.
             return entries
         numbers, values = _numbered(frame.get_column(roles.quantity[0]))
         return entries._replace(quantities=quantities_of([*values, None])[numbers[entries.rows]])
-    if roles.quantity or roles.category or (roles.value and not roles.attribute):
-        raise MiningError("quantity_column, category_column and value_column need an item_column")
+    if roles.quantity or roles.category or roles.available or (roles.value and not roles.attribute):
+        raise MiningError(
+            "quantity_column, category_column, available_column and value_column need an item_column"
+        )
     if roles.attribute and not cells:
         return Entries(np.arange(len(frame)), np.full(len(frame), NO_ITEM, object), None)
     return entries_of(frame, [name for name in others if name not in roles.attribute], cells)

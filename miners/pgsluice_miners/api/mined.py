@@ -6,11 +6,22 @@ from functools import partial
 from html import escape
 from typing import Any
 
-from pgsluice_miners.api.cells import text_of
+from pgsluice_miners.api.cells import customer_of, text_of
 from pgsluice_miners.api.findings import Later, findings_of
 from pgsluice_miners.api.memory import Memory
-from pgsluice_miners.api.records import Change, Difference, Insight, Offer, Pattern, Rule
+from pgsluice_miners.api.records import (
+    Change,
+    Difference,
+    Insight,
+    Item,
+    NextItem,
+    Offer,
+    Pattern,
+    Rule,
+    Substitute,
+)
 from pgsluice_miners.api.tables import Backend, Records
+from pgsluice_miners.baskets.days import Clock
 from pgsluice_miners.counts.results import ALWAYS, Results
 from pgsluice_miners.errors import MiningError
 from pgsluice_miners.incremental.miner import BasketMiner
@@ -53,11 +64,37 @@ class Mined:
     def differences(self) -> Records[Difference]:
         return self._findings.get().differences
 
-    def recommend(self, items: Iterable[object], n: int = 5) -> Records[Offer]:
-        """Up to `n` items to offer with this basket, the best first."""
-        if isinstance(items, str):
-            raise MiningError("items must be a list, not a string")
-        return Records(Offer, self._findings.get().recommender.offers(filter(None, map(text_of, items)), n))
+    @property
+    def items(self) -> Records[Item]:
+        """The true items, the commonest first."""
+        return Records(Item, self._findings.get().recommender.items())
+
+    def recommend(
+        self,
+        items: Iterable[object],
+        n: int = 5,
+        *,
+        among: Iterable[object] | None = None,
+        quantities: Iterable[float] | None = None,
+    ) -> Records[Offer]:
+        """`n` items on offer to go with this basket, the best first. With its `quantities`, also how many."""
+        if isinstance(items, str) or isinstance(among, str):
+            raise MiningError(
+                f"{'items' if isinstance(items, str) else 'among'} must be a list, not a string"
+            )
+        asked = (
+            None if among is None else map(text_of, among),
+            None if quantities is None else list(quantities),
+        )
+        return Records(Offer, self._findings.get().recommender.offers(list(map(text_of, items)), n, *asked))
+
+    def substitutes(self, item: object) -> Records[Substitute]:
+        """What to offer instead of this item, the best first."""
+        return Records(Substitute, self._findings.get().recommender.substitutes(text_of(item)))
+
+    def next_items(self, customer: object, n: int = 10) -> Records[NextItem]:
+        """The `n` items that this customer will most likely buy next."""
+        return Records(NextItem, self._findings.get().recommender.next_items(customer_of(customer), n))
 
     def to_frame(self, backend: Backend = "pandas") -> Any:
         """The rules. Each of the other lists has this method too."""
@@ -76,7 +113,12 @@ class Mined:
 
 
 def mined_of(
-    miner: BasketMiner, results: Results, given: Thresholds, to_time: ToTime, memory: Memory | None = None
+    miner: BasketMiner,
+    results: Results,
+    given: Thresholds,
+    clock: Clock,
+    to_time: ToTime,
+    memory: Memory | None = None,
 ) -> Mined:
     """For the `results` that the miner has just given."""
 
@@ -105,6 +147,7 @@ def mined_of(
                 miner,
                 results,
                 segments,
+                clock,
                 to_time,
                 miner.whole.in_force(given),
                 memory or Memory(),

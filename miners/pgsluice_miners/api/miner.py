@@ -13,6 +13,7 @@ from pgsluice_miners.api.mined import Mined, mined_of
 from pgsluice_miners.api.mining import window_of_places
 from pgsluice_miners.api.records import Event
 from pgsluice_miners.api.tables import Records
+from pgsluice_miners.baskets.days import Clock
 from pgsluice_miners.core import Array, Strings
 from pgsluice_miners.errors import MiningError
 from pgsluice_miners.incremental.miner import BasketMiner
@@ -49,6 +50,7 @@ class Miner:
         self._miner = BasketMiner(MinerOptions.of(kind, algorithm=algorithm, **options))
         self._given = Thresholds.of(kind, **options)
         self._window = window_of_places(max_age)
+        self._clock = Clock("int8" if self._miner.options.kind.timed or self._window else None)
         # By key: how many baskets came before it, which is also its time.
         self._places: dict[Hashable, int] = {}
         self._added = 0
@@ -112,7 +114,7 @@ class Miner:
         except MiningError:
             self._miner.whole.forget()
             raise
-        self._mined = mined_of(self._miner, found, self._given, int, self._memory)
+        self._mined = mined_of(self._miner, found, self._given, self._clock, int, self._memory)
         return self._mined
 
     def news(self) -> Records[Event]:
@@ -128,5 +130,5 @@ class Miner:
         places = np.fromiter(changed, np.int64)
         rows = np.arange(len(places)).repeat(list(map(len, changed.values())))
         entries = Entries(rows, *np.concatenate([_NOTHING, *changed.values()]).T)
-        lines = entries.lines(places, places if self._miner.options.kind.timed or self._window else None)
+        lines = entries.lines(places, places if self._clock.type else None)
         self._miner.shards.each(Shard.stage, Strings.of_numbers(places), [lines])

@@ -11,6 +11,7 @@ from pgsluice_miners.api.baskets import read_baskets
 from pgsluice_miners.api.frames import Roles, as_frame, read_frame
 from pgsluice_miners.api.matrices import Cells, check_cells
 from pgsluice_miners.api.mined import Mined, mined_of
+from pgsluice_miners.baskets.days import Clock
 from pgsluice_miners.baskets.lines import Lines
 from pgsluice_miners.counts.results import NEVER, Results, Window
 from pgsluice_miners.errors import MiningError
@@ -54,7 +55,9 @@ def mine(
     if not (MinerOptions.of(kind, **options).kind.timed or window):
         lines = lines._replace(times=None)
     miner, results = mine_lines(lines, kind, Shape(), window, algorithm, **options)
-    return mined_of(miner, results, Thresholds.of(kind, **options), int)
+    return mined_of(
+        miner, results, Thresholds.of(kind, **options), Clock(None if lines.times is None else "int8"), int
+    )
 
 
 def mine_frame(
@@ -69,6 +72,8 @@ def mine_frame(
     attribute_column: Names = None,
     value_column: Names = None,
     segment_column: str | None = None,
+    customer_column: str | None = None,
+    available_column: str | None = None,
     cells: Cells = None,
     max_age: Any = None,
     algorithm: str | None = None,
@@ -83,12 +88,13 @@ def mine_frame(
         raise MiningError(f"mine_frame needs a pandas, Polars or Arrow frame, not {type(frame).__name__}")
     check_cells(cells)
     own = basket_column, item_column, quantity_column, time_column
-    roles = Roles(*map(_listed, (*own, category_column, attribute_column, value_column, segment_column)))
-    lines, shape, window, to_time = read_frame(
+    shaping = category_column, attribute_column, value_column, segment_column
+    roles = Roles(*map(_listed, (*own, *shaping, customer_column, available_column)))
+    lines, shape, window, clock, to_time = read_frame(
         table, roles, MinerOptions.of(kind, **options).kind, cells, max_age
     )
     miner, results = mine_lines(lines, kind, shape, window, algorithm, **options)
-    return mined_of(miner, results, Thresholds.of(kind, **options), to_time)
+    return mined_of(miner, results, Thresholds.of(kind, **options), clock, to_time)
 
 
 def lines_of(baskets: Any, cells: Cells = None, item_names: Sequence[object] | None = None) -> Lines:

@@ -125,10 +125,47 @@ class Event(Record):
 
 @dataclass(frozen=True)
 class Offer(Record):
-    """The measures are those of the pair with the basket's item that speaks most for it."""
+    """The measures are those of the pair with the basket's item that speaks most for it, if one does."""
 
-    PRINTED = ("item", "confidence", "lift")
+    PRINTED = ("item", "confidence", "lift", "reason", "quantity")
 
     item: str
-    confidence: float
-    lift: float
+    confidence: float | None
+    lift: float | None
+    reason: str  # "partner" or "popular"
+    quantity: float | None
+
+
+@dataclass(frozen=True)
+class Substitute(Record):
+    PRINTED = ("item", "substitute", "score")
+
+    item: str
+    substitute: str
+    score: float
+    rank: int
+
+
+@dataclass(frozen=True)
+class NextItem(Record):
+    PRINTED = ("item", "probability", "times_bought", "last_bought", "due_at")
+
+    item: str
+    probability: float
+    times_bought: int
+    last_bought: Any
+    due_at: Any
+
+
+@dataclass(frozen=True)
+class Item(Record):
+    PRINTED = ("item", "count", "customers", "repeat_share", "repeat_days", "last_seen", "on_offer")
+
+    item: str
+    count: int
+    support: float
+    customers: int | None
+    repeat_share: float | None
+    repeat_days: float | None
+    last_seen: Any
+    on_offer: bool

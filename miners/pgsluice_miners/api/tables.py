@@ -20,9 +20,9 @@ _TERMS = {"items": "terms", "antecedent": "antecedent_terms", "consequent": "con
 class Records(list[R]):
     """
     >>> from pgsluice_miners.api.records import Offer
-    >>> Records(Offer, [Offer("jam", 2 / 3, 12.0)])
-    item  confidence  lift
-    jam   0.667       12
+    >>> Records(Offer, [Offer("jam", 2 / 3, 12.0, "partner", None)])
+    item  confidence  lift  reason
+    jam   0.667       12    partner
     """
 
     def __init__(self, record: type[R], rows: Iterable[R] = ()) -> None:
@@ -76,7 +76,7 @@ def _cell(row: Record, name: str) -> str:
         value = ", ".join(
             f"{item}: {term}" if term else item for item, term in zip(value, terms, strict=True)
         )
-    elif isinstance(value, float) and name not in ("since", "onset"):
+    elif isinstance(value, float) and name not in ("since", "onset", "last_seen", "last_bought", "due_at"):
         value = f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
     text = "" if value is None else str(value)
     text = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)

@@ -1,7 +1,8 @@
 """The numbers of items, categories and attributes, and what the lines tell about them.
 
-An *item path* is the text of a line: its item as it is spelled there, its categories and its label. How many
-lines have each item path says which spelling is the commonest, and which members stand on one line.
+An *item path* is the text of a line: its item as it is spelled there, its categories, its label and its
+*state*, which says whether the item is available. How many lines have each item path says which spelling
+is the commonest, and which members stand on one line.
 """
 
 from collections.abc import Iterable
@@ -54,6 +55,7 @@ class Members:
         self.of_item_path = np.zeros((0, 1 + len(options.shape.categories)), np.int32)
         # By item path: its item as it is spelled, and its label's number, with -1 for a blank one.
         self._spelled, self.label_of, self.labels = np.zeros(0, object), np.zeros(0, np.int32), Dictionary()
+        self.state_of, self.states = np.zeros(0, np.int32), Dictionary()  # likewise
         self._lines = np.zeros(0, np.int64)
         self.spellings: dict[str, str] = {}  # the name that each rarer spelling is folded into
         self.respellings, self._named = 0, 0  # rises when one of the first `_named` items gets another name
@@ -84,11 +86,11 @@ class Members:
         numbers = self.item_paths.add(texts)
         if len(new := self.item_paths.strings(len(self.of_item_path)).texts()):
             width = self.of_item_path.shape[1]
-            parts: Any = new
+            if self._options.shape.has_availability:
+                new, self.state_of = _split_last(new, self.state_of, self.states)
             if self._options.shape.has_labels:
-                new, _, labels = np.array([text.rpartition(JOINT) for text in new], object).T
-                trimmed = Strings.of(label.strip() or None for label in labels)
-                parts, self.label_of = new, np.append(self.label_of, self.labels.add(trimmed))
+                new, self.label_of = _split_last(new, self.label_of, self.labels)
+            parts: Any = new
             if width > 1:
                 parts = [
                     part for text in new for part in (text or JOINT * (width - 1)).rsplit(JOINT, width - 1)
@@ -171,3 +173,9 @@ class Members:
         self.spellings = {
             spelling: self.names[item] for item, spelling in lines if spelling != self.names[item]
         }
+
+
+def _split_last(paths: Array, numbers: Array, known: Dictionary) -> tuple[Array, Array]:
+    """New item paths without their last parts; and `numbers`, followed by those of the parts."""
+    rest, _, parts = np.array([path.rpartition(JOINT) for path in paths], object).T
+    return rest, np.append(numbers, known.add(Strings.of(part.strip() or None for part in parts)))

@@ -1,4 +1,4 @@
-"""Categories, attributes, values and segments from columns of Python values.
+"""Categories, attributes, values, segments and availability from columns of Python values.
 
 A job does the same in SQL, and `tests/acceptance/test_library.py` holds the two equal.
 """
@@ -32,6 +32,7 @@ def shaped(
     attributes: Columns,
     values: Columns,
     segments: Sequence[Any] | None,
+    stock: Sequence[Any] | None = None,
 ) -> tuple[Lines, Shape]:
     """The lines with all that these columns add.
 
@@ -49,6 +50,15 @@ def shaped(
         members = ([_member(name, cell) for cell in cells] for name, cells in categories.items())
         parts = zip(lines.items.texts(), *members, strict=True)
         lines = lines._replace(items=Strings.of(own[0] and JOINT.join(own) for own in parts))
+    if stock is not None:
+        if not all(cell is None or isinstance(cell, Real | Decimal | np.bool_) for cell in stock):
+            raise MiningError("available_column must be one column of booleans or numbers")
+        states = ("" if cell is None else str(_text(cell > 0)) for cell in stock)
+        lines = lines._replace(
+            items=Strings.of(
+                own[0] and JOINT.join(own) for own in zip(lines.items.texts(), states, strict=True)
+            )
+        )
     numbers = tuple(name for name, cells in attributes.items() if _are_numbers(cells))
     if attributes:
         texts = [
@@ -78,7 +88,13 @@ def shaped(
     if segments is not None:
         lines = lines._replace(segments=Strings.of(map(_text, segments)))
     return lines, Shape(
-        has_items, tuple(categories), tuple(attributes), numbers, bool(values), segments is not None
+        has_items,
+        tuple(categories),
+        tuple(attributes),
+        numbers,
+        bool(values),
+        segments is not None,
+        has_availability=stock is not None,
     )
 
 

@@ -37,15 +37,26 @@ def ticks(moment: date) -> int:
     return (stamp - (EPOCH if stamp.tzinfo else EPOCH.replace(tzinfo=None))) // TICK
 
 
+def type_of(times: Sequence[Any]) -> str:
+    """The SQL type that these dates or numbers are coded as."""
+    return (
+        "timestamptz"
+        if times and isinstance(times[0], date)
+        else "int8"
+        if all(map(_is_integer, times))
+        else "float8"
+    )
+
+
 def coded(times: Sequence[Any]) -> Array:
     """For distinct rising dates or numbers. Those too close to tell apart still get numbers of their own.
 
     >>> coded([date(2000, 1, 1), date(2000, 1, 2)]).tolist(), coded([-3, 7]).tolist()
     ([0, 86400000000], [-3, 7])
     """
-    if times and isinstance(times[0], date):
+    if (type_ := type_of(times)) == "timestamptz":
         codes = np.array(list(map(ticks, times)), np.int64)
-    elif all(map(_is_integer, times)):
+    elif type_ == "int8":
         codes = np.array(list(map(int, times)), np.int64)
     else:
         codes = reordered((np.array(times, float) + 0.0).view(np.int64))

@@ -66,12 +66,17 @@ class PairCounter:
     [[4, 3, 3]]
     """
 
-    def __init__(self, baskets: Ragged, order: Array, tids: Ragged | None = None) -> None:
-        """`tids` are the baskets transposed, if they are at hand."""
+    def __init__(
+        self, baskets: Ragged, order: Array, tids: Ragged | None = None, weights: Array | None = None
+    ) -> None:
+        """`tids` are the baskets transposed, if they are at hand. `weights` are the baskets', for `among`."""
         is_huge, width = baskets.lengths > LARGEST_BASKET, len(order)
         self._huge = baskets.take(np.flatnonzero(is_huge))
         self._pieces = _cut(self._huge, order)
+        self._weights = np.ones(baskets.height, np.int32) if weights is None else weights
         if is_huge.any():
+            of_pieces = self._weights[is_huge].repeat(-(-self._huge.lengths // LARGEST_BASKET))
+            self._weights = np.append(self._weights[~is_huge], of_pieces)
             baskets = Ragged.stacked([baskets.take(np.flatnonzero(~is_huge)), self._pieces])
         # Baskets are read in no order, so the less memory they fill, the more of them are in the cache.
         self._baskets = Ragged(baskets.offsets, narrowed(baskets.values))
@@ -103,7 +108,7 @@ class PairCounter:
         return found
 
     def among(self, lists: Array) -> Array:
-        """For each list, the counts of its pairs, which add up over disjoint sets of baskets.
+        """For each list, the weighted counts of its pairs, which add up over disjoint sets of baskets.
 
         The pair of places a ≥ b is at `triangle(a) + b`. Where a = b, that is the item's own count.
         """
@@ -112,7 +117,8 @@ class PairCounter:
         counts = np.zeros((len(lists), most * (most + 1) // 2), np.int32)
         cells = np.flatnonzero(lists >= 0)
         by_item = Ragged.of_pairs(lists.ravel()[cells], cells, self._tids.height)
-        workers.run(_among, len(self._tids.values), self._baskets, self._tids, lists, by_item, counts)
+        held = self._baskets, self._tids, self._weights
+        workers.run(_among, len(self._tids.values), *held, lists, by_item, counts)
         return counts
 
 
@@ -140,7 +146,13 @@ def triangle(rows: int) -> int:
 
 @lean_kernel
 def count_row(
-    baskets: Ragged, tids: Ragged, item: int, row: Array, seen: Array | None, end: int | None
+    baskets: Ragged,
+    tids: Ragged,
+    item: int,
+    row: Array,
+    seen: Array | None,
+    end: int | None,
+    weights: Array | None = None,
 ) -> int:
     """Add the item's baskets to `row`. List in `seen` the items that were at 0, and return how many.
 
@@ -154,12 +166,13 @@ def count_row(
         prefetch(items, coming)
         prefetch(items, coming + 16)
         basket = np.uint64(holders[np.uint64(at)])
+        weight = 1 if weights is None else weights[basket]
         for entry in range(np.uint64(offsets[basket]), np.uint64(offsets[basket + np.uint64(1)])):
             other = np.uint32(items[entry])
             if end is not None and other >= end:
                 break
             count = row[other]
-            row[other] = count + 1
+            row[other] = count + weight
             if seen is not None:
                 # Writing always, and moving on only for a new item, spares a branch that can't be predicted.
                 seen[np.uint64(size)] = other
@@ -182,7 +195,7 @@ def _nearest(
             for other in range(width):
                 seen[np.uint64(size)] = other
                 size += row[other] > 0
-        _keep_best(item, row, seen[:size], nearness, keys, found)
+        keep_best(item, row, seen[:size], nearness, keys, found)
 
 
 @kernel
@@ -215,11 +228,11 @@ def _nearest_in(
     for i in range(len(offsets) - 1):
         for at in range(offsets[i], offsets[i + 1]):
             row[others[at]] = counts[at]
-        _keep_best(first + i, row, others[offsets[i] : offsets[i + 1]], nearness, keys, found)
+        keep_best(first + i, row, others[offsets[i] : offsets[i + 1]], nearness, keys, found)
 
 
 @lean_kernel
-def _keep_best(
+def keep_best(
     item: int, row: Array, seen: Array, nearness: Nearness, keys: Array, found: tuple[Array, Array]
 ) -> None:
     """Fill the item's row of `found` from the entries `seen` of its row of counts, and clear those."""
@@ -243,7 +256,13 @@ def _keep_best(
 
 @kernel
 def _among(
-    baskets: Ragged, tids: Ragged, lists: Array, by_item: Ragged, counts: Array, stride: Stride
+    baskets: Ragged,
+    tids: Ragged,
+    weights: Array,
+    lists: Array,
+    by_item: Ragged,
+    counts: Array,
+    stride: Stride,
 ) -> None:
     most, row = lists.shape[1], np.zeros(len(tids.offsets) - 1, np.uint32)
     for item in range(stride[0], len(row), stride[1]):
@@ -254,7 +273,7 @@ def _among(
         for cell in cells:
             for place in range(cell % most + 1):
                 row[np.uint32(lists[cell // most, place])] = 0
-        count_row(baskets, tids, item, row, None, None)
+        count_row(baskets, tids, item, row, None, None, weights)
         for cell in cells:
             owner, last = divmod(cell, most)
             for place in range(last + 1):

@@ -9,6 +9,8 @@ square of the number of items. Here, each item is regressed on its 20 partners a
 3. The weight of i for j is β[j] × r[j] / r[i]. With all items as partners that is EASE's weight, as
    β[j] = −P[i, j] / P[i, i] and r[i] = 1 / P[i, i].
 
+In steps 2 and 3, G counts each basket by its weight, so that recent ones can say more.
+
 Unlike confidences, the weights don't count the same evidence again for each of ten items that go together.
 The cost is two passes of `PairCounter`, and a Cholesky factorisation of 20 by 20 for each item.
 """
@@ -26,7 +28,7 @@ MOST_PARTNERS = 20
 WEIGHT_UNIT = 1_000_000
 
 _RIDGE = 20.0
-_DAMPING = 50  # also in the score of the view `sluice.partners`
+DAMPING = 50  # also in the score of the view `sluice.partners`
 # Any new basket moves thousands of weights a little. Rounded to hundredths, few need to be written again.
 _STEPS = 100
 
@@ -61,9 +63,9 @@ def find_partners(each: EachCounter, order: Array, least: int) -> Partners:
     """
     item_counts = added_up(each(PairCounter.item_counts))
     neighbours, counts = nearest(
-        each, MOST_PARTNERS, Nearness(1 / np.sqrt(item_counts + _DAMPING), order, least)
+        each, MOST_PARTNERS, Nearness(1 / np.sqrt(item_counts + DAMPING), order, least)
     )
-    weights = _weights(each, item_counts, neighbours, counts)
+    weights = _weights(each, item_counts, neighbours)
     counts += sum(each(PairCounter.cut_apart, neighbours))
 
     # A damped confidence, worth less than one step, tells apart the partners whose weights round alike.
@@ -75,17 +77,23 @@ def find_partners(each: EachCounter, order: Array, least: int) -> Partners:
     return Partners(items, counts[held], weights[held], item_counts)
 
 
-def _weights(each: EachCounter, item_counts: Array, neighbours: Array, counts: Array) -> Array:
-    betas = np.zeros(neighbours.shape)
-    workers.run(_solve, neighbours.size, added_up(each(PairCounter.among, neighbours)), counts, betas)
-    residuals = item_counts + _RIDGE - (betas * counts).sum(axis=1)
+def _weights(each: EachCounter, item_counts: Array, neighbours: Array) -> Array:
+    grams = added_up(each(PairCounter.among, np.column_stack([np.arange(len(neighbours)), neighbours])))
+    # The ridge is meant for lines that weigh 1 on average.
+    scale = item_counts.sum() / max(grams[:, 0].sum(), 1)
+    counts, betas = scale * grams[:, np.cumsum(np.arange(MOST_PARTNERS) + 1)], np.zeros(neighbours.shape)
+    workers.run(_solve, neighbours.size, grams, scale, counts, betas)
+    residuals = scale * grams[:, 0] + _RIDGE - (betas * counts).sum(axis=1)
     weights: Array = betas * residuals[neighbours] / residuals[:, None]
     return weights
 
 
 @kernel
-def _solve(grams: Array, counts: Array, betas: Array, stride: Stride) -> None:
-    """Solve (G + λI) β = counts for each item, by Cholesky. G is a lower triangle, and padding counts 0."""
+def _solve(grams: Array, scale: float, counts: Array, betas: Array, stride: Stride) -> None:
+    """Solve (G + λI) β = counts for each item, by Cholesky. Padding counts 0.
+
+    G is `scale` times a lower triangle, but for its first row and column, which are the item's own.
+    """
     most = counts.shape[1]
     factor = np.empty((most, most))
     for item in range(stride[0], len(counts), stride[1]):
@@ -95,7 +103,7 @@ def _solve(grams: Array, counts: Array, betas: Array, stride: Stride) -> None:
         for a in range(size):
             beta[a] = counts[item, a]
             for b in range(a + 1):
-                factor[b, a] = gram[triangle(a) + b]
+                factor[b, a] = scale * gram[triangle(a + 1) + b + 1]
             factor[a, a] += _RIDGE
         # The factor is L·D·Lᵀ, held as the upper triangle D·Lᵀ, which needs no square roots.
         for a in range(size):

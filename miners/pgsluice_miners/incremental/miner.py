@@ -10,12 +10,10 @@ from pgsluice_miners.core import stack_rows
 from pgsluice_miners.counts.results import ALWAYS, Results, Window
 from pgsluice_miners.errors import TooManyResults
 from pgsluice_miners.findings import Differences, find_differences, find_insights
-from pgsluice_miners.findings.partners import Partners
 from pgsluice_miners.incremental.candidates import Margins
 from pgsluice_miners.incremental.counter import Counted, counted
 from pgsluice_miners.incremental.insights import MeasuredInsights, NamedRule, measured, sides_of
 from pgsluice_miners.incremental.kept_counts import KeptCounts
-from pgsluice_miners.incremental.pairs import partners_in
 from pgsluice_miners.incremental.set_miner import SetMiner, Sizes
 from pgsluice_miners.incremental.shards import Shards
 from pgsluice_miners.incremental.store import BasketStore
@@ -111,10 +109,6 @@ class BasketMiner(BasketStore):
     def differences(self, view: Counted, segments: Mapping[str, Results]) -> Differences:
         rows = [view.numbered(results.patterns.rows) for results in segments.values()]
         return find_differences(view.counts, stack_rows(view.counts.patterns.rows, *rows))
-
-    def partners(self) -> Partners:
-        """By the number of each true item. What `counted` gave serves no longer."""
-        return partners_in(self)
 
     def _most_followed(self) -> int:
         if self._margins is None or len(self) == 0:

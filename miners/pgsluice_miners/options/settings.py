@@ -72,8 +72,9 @@ class MinerOptions(NamedTuple):
 
     @property
     def keeps_item_paths(self) -> bool:
-        return self.shape.has_items and (
-            self.fold_items or self.shape.has_labels or bool(self.shape.categories)
+        shape = self.shape
+        return shape.has_items and (
+            self.fold_items or shape.has_labels or shape.has_availability or bool(shape.categories)
         )
 
     @classmethod

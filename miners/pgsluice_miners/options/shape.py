@@ -5,8 +5,11 @@ from typing import NamedTuple
 
 # The roles of members. A measure is a number among a fuzzy kind's attributes.
 ITEM, CATEGORY, MEASURE, ATTRIBUTE = range(4)
-# Joins an item, its categories and its label into the text of a line. PostgreSQL's text can't hold it.
+# Joins an item, its categories, its label and its state into the text of a line. PostgreSQL's text can't
+# hold it.
 JOINT = "\0"
+# The state of a line that says its item is available: a boolean, as PostgreSQL writes it.
+AVAILABLE = "true"
 # The text of a line where there are only attributes.
 NO_ITEM = "-"
 
@@ -27,6 +30,7 @@ class Shape(NamedTuple):
     has_segments: bool = False
     has_labels: bool = False
     has_customers: bool = False
+    has_availability: bool = False
 
     def role_of(self, name: str) -> int:
         if name in self.numbers:

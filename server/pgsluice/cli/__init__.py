@@ -34,7 +34,8 @@ _PANELS: dict[str, list[Any]] = {
         results.differences,
         report.report,
     ],
-    "Reading about items": [explain.explain, results.partners, results.recommend],
+    "Reading about items": [explain.explain, results.items, results.partners, results.substitutes],
+    "Making offers": [results.recommend, results.next_items],
     "Reading all results": [results.rules, results.patterns, tree.tree],
 }
 for panel, commands in _PANELS.items():

@@ -63,6 +63,9 @@ def explain(
             partners = connection.execute(_SQL["partners" if len(found) == 1 else "suggestions"], asked)
             print("\nWhat goes with it\n")
             tables.show(tables.names_of(partners), partners)
+            if len(found) == 1 and (instead := connection.execute(_SQL["substitutes"], asked).fetchall()):
+                print("\nWhat to offer instead\n")
+                tables.show(["item", "label", "score"], instead)
             if newest is not None:
                 print("\nThe newest baskets that hold it\n" if has_time else "\nSome baskets that hold it\n")
                 tables.show(["basket", "time", "time", "size"], [row[2:] for row in newest])
@@ -118,11 +121,11 @@ def _print_examples(found: "Examples", has_time: bool) -> None:
 
 
 def _print_counts(connection: Connection, asked: dict[str, object], count: int | None) -> None:
-    rows = connection.execute(_SQL["items"], asked).fetchall()
+    rows = (found := connection.execute(_SQL["items"], asked)).fetchall()
     print(printable(", ".join(label for _, label, *_ in rows)))
     if count is not None:
         _print_share(count, rows[0][-1], "basket", [support for *_, support, _ in rows])
-    tables.show(["item", "label", "count", "support"], [row[:-1] for row in rows])
+    tables.show(tables.names_of(found)[:-1], [row[:-1] for row in rows])
 
 
 def _print_share(count: int, total: int, noun: str, supports: list[float]) -> None:

@@ -1,4 +1,4 @@
-"""The commands that print results: the views, and `recommend`."""
+"""The commands that print results: the views, and the offers."""
 
 from typing import Annotated, Any, Literal
 
@@ -8,6 +8,7 @@ from pgsluice.cli.common import Command, Database, JobName, ready_connection, wi
 from pgsluice.errors import UsageError
 from pgsluice.terminal import tables
 from pgsluice.terminal.results import find_items, print_view, remark_on
+from pgsluice.terminal.streams import say
 from pgsluice.terminal.tables import Format
 
 Limit = Annotated[int, typer.Option(min=0, metavar="N", help="How many rows to print; 0 for all.")]
@@ -16,6 +17,8 @@ Item = Annotated[
 ]
 Output = Annotated[Format, typer.Option("--format", help="CSV and JSON have every column of the view.")]
 _Segment = Annotated[str | None, typer.Option(metavar="S", help="Those of this segment.")]
+_Offers = Annotated[int, typer.Option("--limit", "-n", min=0, help="How many to suggest; 0 for all.")]
+_ALL = 2**31 - 1
 _RULE_FLAGS = {
     "side": Annotated[
         Literal["antecedent", "consequent", "left", "right"] | None,
@@ -86,35 +89,83 @@ differences = _listing(
 )
 
 
-def partners(
-    name: JobName,
-    of: Annotated[str | None, typer.Argument(metavar="[ITEM]", help="The same as --item.")] = None,
-    limit: Limit = 20,
-    item: Item = None,
-    format: Output = Format.table,
-    database: Database = None,
-) -> None:
-    """Print an item's best partners; without an item, each item's best."""
-    if of is not None and item is not None:
-        raise UsageError("name one item, with or without --item")
-    with ready_connection(database) as connection:
-        print_view(connection, "partners", name, limit, item if of is None else of, format=format)
+items = _listing(
+    "items",
+    "Print a job's items: how often each sells, to how many customers, and whether it is on offer.",
+    sort=_sort(Literal["count", "value", "customers", "repeat_share", "last_seen"], "count"),
+)
+
+
+def _of_an_item(view: str, help: str) -> Command:
+    def command(
+        name: JobName,
+        of: Annotated[str | None, typer.Argument(metavar="[ITEM]", help="The same as --item.")] = None,
+        limit: Limit = 20,
+        item: Item = None,
+        format: Output = Format.table,
+        database: Database = None,
+    ) -> None:
+        if of is not None and item is not None:
+            raise UsageError("name one item, with or without --item")
+        with ready_connection(database) as connection:
+            print_view(connection, view, name, limit, item if of is None else of, format=format)
+
+    command.__name__, command.__doc__ = view, help
+    return command
+
+
+partners = _of_an_item("partners", "Print an item's best partners; without an item, each item's best.")
+substitutes = _of_an_item(
+    "substitutes", "Print what to offer instead of an item; without an item, each item's best."
+)
 
 
 def recommend(
     name: JobName,
-    items: Annotated[
-        list[str], typer.Argument(metavar="ITEM...", help="The basket: items, or their labels.")
-    ],
-    limit: Annotated[int, typer.Option("--limit", "-n", min=0, help="How many to suggest; 0 for all.")] = 5,
+    basket: Annotated[
+        list[str] | None, typer.Argument(metavar="[ITEM]...", help="The basket: items, or their labels.")
+    ] = None,
+    limit: _Offers = 5,
+    among: Annotated[
+        list[str] | None, typer.Option(metavar="ITEM", help="Offer only such items. Repeat it for each.")
+    ] = None,
+    quantity: Annotated[
+        list[float] | None,
+        typer.Option(
+            metavar="X", help="For the fuzzy kinds: the basket's quantities. Repeat it for each item."
+        ),
+    ] = None,
     format: Output = Format.table,
     database: Database = None,
 ) -> None:
-    """Suggest items to go with a basket."""
+    """Suggest items to go with a basket, and then best sellers."""
+    if quantity and len(quantity) != len(basket or ()):
+        raise UsageError("give --quantity once for each item")
     with ready_connection(database) as connection:
         remark_on(connection, name)
-        basket = [item for given in items for item in find_items(connection, name, given)[:1]]
+        known = [next(iter(find_items(connection, name, given)), None) for given in basket or ()]
+        allowed = [item for given in among for item in find_items(connection, name, given)] if among else None
         rows = connection.execute(
-            "SELECT * FROM sluice.recommend(%s, %s::text[], %s::integer)", [name, basket, limit or 2**31 - 1]
+            "SELECT * FROM sluice.recommend(%s, %s::text[], %s::integer, %s::text[], %s::float8[])",
+            [name, known, limit or _ALL, allowed, quantity or None],
         )
         tables.show(tables.names_of(rows), rows, format)
+
+
+def next_items(
+    name: JobName,
+    customer: Annotated[str, typer.Argument(help="The customer, as the job's customer_column has it.")],
+    limit: _Offers = 10,
+    format: Output = Format.table,
+    database: Database = None,
+) -> None:
+    """Print what a customer will most likely buy next, and when it is due."""
+    with ready_connection(database) as connection, connection.transaction():
+        remark_on(connection, name)
+        connection.execute("SET LOCAL TimeZone = 'UTC'")
+        found = connection.execute(
+            "SELECT * FROM sluice.next_items(%s, %s, %s::integer)", [name, customer, limit or _ALL]
+        )
+        tables.show(tables.names_of(found), rows := found.fetchall(), format)
+        if not any(times_bought for _, _, _, times_bought, *_ in rows):
+            say(f"The customer {customer} has bought none of these before.")

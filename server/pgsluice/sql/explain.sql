@@ -2,7 +2,8 @@
 SELECT pg_catalog.set_config('TimeZone', timezone, true) FROM sluice.jobs WHERE job = %(job)s
 
 -- items: The itemset's items, and the job's baskets.
-SELECT i.item, i.label, i.count, i.support, j.baskets FROM sluice.items i JOIN sluice.jobs j USING (job)
+SELECT i.item, i.label, i.count, i.customers, i.repeat_share, i.repeat_days, i.on_offer, i.support, j.baskets
+FROM sluice.items i JOIN sluice.jobs j USING (job)
 WHERE job = %(job)s AND i.item = ANY (%(items)s::text[]) ORDER BY array_position(%(items)s::text[], i.item)
 
 -- newest: Five baskets; beside each, how many there are in all, and a period that suits their span.
@@ -26,6 +27,11 @@ WHERE job = %(job)s AND item = (%(items)s::text[])[1] AND rank <= 5 ORDER BY ran
 
 -- suggestions: For several items.
 SELECT item, nullif(label, item) AS label, confidence, lift FROM sluice.recommend(%(job)s, %(items)s::text[])
+WHERE reason = 'partner'
+
+-- substitutes: Those of one item.
+SELECT substitute AS item, nullif(substitute_label, substitute) AS label, score FROM sluice.substitutes
+WHERE job = %(job)s AND item = (%(items)s::text[])[1] ORDER BY rank
 
 -- patterns: What the views say of some concepts or graph patterns.
 SELECT name, found.* FROM unnest(%(names)s::text[]) WITH ORDINALITY given(name, place) LEFT JOIN LATERAL (

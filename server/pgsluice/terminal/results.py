@@ -54,6 +54,17 @@ _VIEWS = {
         "label",
         ("ARRAY[item]",),
     ),
+    "substitutes": View(
+        "label, rank, substitute_label, score", "score DESC, item", "label", ("ARRAY[item]",)
+    ),
+    "items": View(
+        "label, count, value, customers, repeat_share, repeat_days, last_seen, "
+        "last_seen_number::numeric::text, on_offer",
+        "count DESC, item",
+        "label",
+        ("ARRAY[item]",),
+        "count",
+    ),
 }
 
 
@@ -109,7 +120,7 @@ def print_view(
         cursor.itersize = 5000
         cursor.execute(query, parameters | {"job": job, "item": item, "limit": limit or None})
         tables.show(tables.names_of(cursor), cursor, format)
-    if kind.graph and name == "partners":
+    if kind.graph and name in ("partners", "substitutes"):
         say(f"{name.capitalize()} are for the basket kinds, and {job} is of kind {kind.name}.")
     elif view is _CHANGE and not has_time:
         say(f"{name.capitalize()} need a time: give {job} one with `pgsluice job set {job} --time-column`.")

@@ -21,7 +21,7 @@ def test_it_prints_briefly():
     assert repr(mined.insights[:1]).splitlines()[1].split()[2:] == ["30", "1", "13"]
     assert mined._repr_html_().count("<tr>") == 11
     assert "<td>&lt;b&gt;tea&lt;/b&gt;</td>" in mined.insights._repr_html_()
-    assert repr(mined.trends).endswith("support_now\n(none)")
+    assert repr(mined.trends).endswith("nature\n(none)")
 
 
 @pytest.mark.parametrize("backend", ["pandas", "polars", "pyarrow"])
@@ -33,7 +33,7 @@ def test_each_list_converts_to_a_frame(backend):
             backend,
             (len(records), len(vars(records[0]))),
         )
-    assert mined.differences.to_frame(backend).shape == (0, 9)
+    assert mined.differences.to_frame(backend).shape == (0, 10)
     assert mined.to_frame()["lift"].tolist() == pd.DataFrame(mined.rules)["lift"].tolist()
 
 

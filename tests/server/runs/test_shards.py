@@ -4,7 +4,17 @@ import pytest
 
 from tests.miners.trees.test_tree_growth import break_node_links
 
-VIEWS = ("patterns", "rules", "items", "insights", "trends", "declines", "timelines", "partners")
+VIEWS = (
+    "patterns",
+    "rules",
+    "items",
+    "insights",
+    "trends",
+    "declines",
+    "timelines",
+    "partners",
+    "substitutes",
+)
 
 
 def stock(shop, basket="integer"):

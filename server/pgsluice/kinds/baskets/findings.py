@@ -1,4 +1,4 @@
-"""A basket job's findings, and each item's partners, as rows for the publisher."""
+"""A basket job's findings, as rows for the publisher."""
 
 from functools import partial
 
@@ -8,24 +8,14 @@ from pgsluice.database import wire
 from pgsluice.jobs import Job
 from pgsluice.kinds.baskets.tables import BasketTables
 from pgsluice.kinds.findings import Findings, measures
-from pgsluice.publishing import Columns, Publisher, Rows, Table, number_keys
+from pgsluice.publishing import Columns, Publisher
 from pgsluice_migrations.findings import DIFFERENCE, INSIGHT
-from pgsluice_miners.core import Array, Ragged, Strings, checksums, sort_rows
+from pgsluice_miners.core import Array, sort_rows
 from pgsluice_miners.counts.results import ALWAYS
 from pgsluice_miners.findings import count_timelines, find_changes
 from pgsluice_miners.incremental.counter import Counted
 from pgsluice_miners.incremental.miner import BasketMiner
 from pgsluice_miners.options.settings import Thresholds
-
-# A row has its item's id, and names the partners by theirs. Its digest tells whether the arrays have moved.
-_PARTNER = Table(
-    "partner",
-    ["id"],
-    {"count": "int8", "digest": "int8"},
-    {"partner_ids": "int8[]", "counts": "int4[]", "weights": "int4[]"},
-    to_keys=number_keys,
-    width=20,
-)
 
 
 def set_findings(
@@ -78,22 +68,3 @@ def set_findings(
             columns[f"{side}support"] = columns[f"{side}counts"] / columns[f"{side}baskets"]
         findings.add(DIFFERENCE, columns)
     findings.set()
-
-
-def set_partners(publisher: Publisher, miner: BasketMiner, tables: BasketTables) -> None:
-    found, mixed = miner.partners(), checksums.mixed
-    partners, ids = found.items, tables.item_ids(publisher, np.arange(found.items.height))
-    items = np.flatnonzero(partners.lengths)
-    arrays = {"partner_ids": ids[partners.values], "counts": found.counts, "weights": found.weights}
-    # The order of the partners does not matter.
-    entries = mixed(mixed(arrays["partner_ids"]) + (found.weights << 32) + found.counts)
-    values = {"count": found.item_counts[items], "digest": checksums.sums(partners.offsets, entries)[items]}
-
-    def describe(at: Array) -> dict[str, Ragged]:
-        return {name: Ragged(partners.offsets, column).take(items[at]) for name, column in arrays.items()}
-
-    difference = publisher.set(
-        _PARTNER, Rows(Strings.of_numbers(ids[items]), values, describe, ids=ids[items])
-    )
-    difference.redescribed = difference.changed["digest"]
-    publisher.note({"partner_baskets": len(miner)})

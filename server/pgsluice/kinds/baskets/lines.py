@@ -22,7 +22,7 @@ def shape_of(job: Job) -> Shape:
     columns = job.columns("category"), job.columns("attribute"), Attributes(job).numbers
     categories, attributes, numbers = (tuple(column.name for column in each) for each in columns)
     has_items, *others = (
-        bool(job.columns(role)) for role in ("item", "value", "segment", "label", "customer")
+        bool(job.columns(role)) for role in ("item", "value", "segment", "label", "customer", "available")
     )
     return Shape(has_items, categories, attributes, numbers, *others)
 
@@ -53,7 +53,13 @@ def look_up(connection: Connection, job: Job, role: str) -> LookUp | None:
     return None
 
 
-_TEXTS = {"label": _label}
+def _state(_: Connection, column: Column) -> str:
+    """Whether the line's item is available. NULL says nothing, and nor does NaN."""
+    says = column.sql if column.base == "bool" else f"nullif({column.sql}::numeric, 'NaN') > 0"
+    return f"({says})::text"
+
+
+_TEXTS = {"label": _label, "available": _state}
 
 
 def _faults(source: Source, attributes: Attributes) -> Iterator[Fault]:
@@ -90,7 +96,7 @@ class LineSql:
         self.item = self._usable(f"nullif({text}, '')", PARTS, "''")
         self.item_path: str = wire.Text(self.item)
         self.categories = list(map(member, job.columns("category")))
-        if others := [*self.categories, *_carried(source, "label")]:
+        if others := [*self.categories, *_carried(source, "label"), *_carried(source, "available")]:
             parts = (f"coalesce(pg_catalog.textsend({each}), '')" for each in others)
             joined = " || pg_catalog.decode('00', 'hex') || ".join([f"pg_catalog.textsend({text})", *parts])
             self.item_path = self._usable(joined, PARTS, "''::bytea")
@@ -110,7 +116,9 @@ class LineSql:
         for column in job.columns("segment"):
             self.others["segments"] = self._unless_faulty(f"{column.sql}::text", "segment")
         for column in job.columns("customer"):
-            named = f"CASE WHEN pg_catalog.btrim({column.sql}::text) <> '' THEN {column.sql}::text END"
+            # 13085.0 is the customer 13085.
+            name = (column.canonical or "{}::text").replace("{}", column.sql)
+            named = f"CASE WHEN pg_catalog.btrim({name}) <> '' THEN {name} END"
             self.others["customers"] = self._unless_faulty(named, "customer")
         if attributes.columns:
             sent = f"pg_catalog.array_send({attributes.members()})"

@@ -11,9 +11,10 @@ from pgsluice.jobs import Job
 from pgsluice.kinds.attributes import Attributes
 from pgsluice.kinds.base import Entry, Model, Outline, Refreshed, Summary
 from pgsluice.kinds.baskets import notice, outline
-from pgsluice.kinds.baskets.findings import set_findings, set_partners
+from pgsluice.kinds.baskets.findings import set_findings
 from pgsluice.kinds.baskets.lines import look_up, read_lines, shape_of
-from pgsluice.kinds.baskets.query import basket_query
+from pgsluice.kinds.baskets.offers import set_offers
+from pgsluice.kinds.baskets.query import basket_query, customer_query
 from pgsluice.kinds.baskets.segments import Segments
 from pgsluice.kinds.baskets.staging import Change, read_whole
 from pgsluice.kinds.baskets.tables import BasketTables
@@ -26,9 +27,11 @@ from pgsluice.shards.context import JobShards, RunContext
 from pgsluice_miners.baskets.lines import PARTS
 from pgsluice_miners.core import Array
 from pgsluice_miners.core.packing import pack_json, unpack_json
+from pgsluice_miners.incremental.availability import Availability
 from pgsluice_miners.incremental.candidates import Margins
 from pgsluice_miners.incremental.labels import Labels
 from pgsluice_miners.incremental.miner import BasketMiner
+from pgsluice_miners.incremental.offers import offers_in
 from pgsluice_miners.options.maintenance import Maintenance
 from pgsluice_miners.options.settings import MinerOptions, Scale, Thresholds
 from pgsluice_miners.options.tuning import Choice
@@ -49,8 +52,11 @@ class BasketModel(Model):
         self.miner = BasketMiner(options, None if checked else self.margins, self._shards)
         self._attributes: Attributes = checked._attributes if checked else Attributes(job)
         self._labels, self._rejected = Labels(self.miner), Rejections()
+        self._availability = Availability(self.miner)
         self._tables: BasketTables | None = None
         self._query: str | None = None
+        # Columns of the result set that the last reading of the whole source has yet to publish.
+        self._read_with: dict[str, Any] = {}
         # The last change, for the snapshot's log.
         self._change: Change | None = None
         self._notes: dict[str, Any] = {}
@@ -90,12 +96,14 @@ class BasketModel(Model):
                 sum(baskets for baskets, _ in found),
                 basket_query(source, self._attributes),
             )
+            self._read_with = {"customer_query": customer_query(source, self._attributes)}
         else:
             rejected: dict[str, Rejection] = {}
             lines = list(read_lines(source, self._attributes, rejected))
             self._notes, self._change = {"rejected": rejected}, Change(source.changed, source.owners, lines)
             changed = self._stage(self._change)
             self._labels.looked_up.forget(source.stale.get("label", []))
+            self._availability.looked_up.forget(source.stale.get("available", []))
         if self._checked:
             self._checked.miner.apply()
             self.miner.fix_terms(self._checked.miner.terms_in_force())
@@ -118,10 +126,16 @@ class BasketModel(Model):
         if not (self._tables and self._tables.serves(publisher)):
             # Another process may have taken the changes to what is looked up, and no snapshot tells of those.
             self._labels.looked_up.forget()
+            self._availability.looked_up.forget()
             self._tables = BasketTables(publisher, miner, time_column)
             self._segments = has_segments and Segments(job, publisher, miner, self._tables, not self._checked)
         self._rejected.publish(publisher)
-        self._tables.set_items(publisher, self._shown_labels(maintenance is Maintenance.DEFERRED))
+        is_hurried = maintenance is Maintenance.DEFERRED
+        available = self._availability.decide(is_hurried, look_up(publisher.connection, job, "available"))
+        self._tables.set_items(publisher, self._shown_labels(is_hurried), available)
+        if self._read_with:
+            publisher.note(self._read_with)
+            self._read_with = {}
         self._tables.set_results(publisher, miner.whole)
         if self._segments:
             self._segments.set(job, publisher, given, sizes)
@@ -159,7 +173,9 @@ class BasketModel(Model):
         counted = miner.counted(miner.whole.results())
         set_findings(job, publisher, miner, self._tables, counted, self._thresholds)
         said = notice.notice(publisher.connection, job, miner, counted.counts, self._thresholds)
-        set_partners(publisher, miner, self._tables)
+        time_column = TimeColumn(job)
+        offers = offers_in(miner, time_column.clock(publisher.connection), self._availability.by_member)
+        set_offers(publisher, offers, len(miner), self._tables, time_column)
         return said
 
     def checksums(self) -> Array:

@@ -1,4 +1,4 @@
-"""A job's baskets in plain SQL, which `sluice.baskets` and `sluice.history` run as their caller.
+"""A job's baskets in plain SQL, which `sluice.baskets`, `history` and `next_items` run as their caller.
 
 A line's parts are the same SQL that a run reads. Only the adding up is said again, as `baskets/reader.py`
 does it in a process that such a caller doesn't have. `tests/acceptance/test_library.py` holds the two equal.
@@ -39,6 +39,33 @@ def basket_query(source: Source, attributes: Attributes) -> str:
             GROUP BY {keys}, member, is_item
         ) entries
         GROUP BY {keys} HAVING bool_or(is_held AND is_item) AND bool_and(member <> '')
+    """
+
+
+def customer_query(source: Source, attributes: Attributes) -> str | None:
+    """A row for each basket in the lines of the customer `$1`: its items, time and day. `$2` is as above."""
+    job, time_column = source.job, TimeColumn(source.job)
+    if not job.columns("customer"):
+        return None
+    (column,) = job.columns("customer")
+    # The column's cast only strips a domain, so an index serves.
+    is_theirs = (
+        f"{column.sql}::{column.type} {column.equals} $1::{column.type}"
+        if column.canonical
+        else f"{column.sql}::text = $1"
+    )
+    keys = ", ".join(f"key_{n}" for n in range(len(job.columns("basket"))))
+    stamp, day = "NULL", "coalesce(min(time), 0)"
+    if time_column.type == "timestamptz":
+        stamp, day = "min(time)", f"(min(time) AT TIME ZONE {time_column.zone})::date - DATE '2000-01-01'"
+    return f"""
+        SELECT array_agg(item) FILTER (WHERE is_held) AS items,
+            {stamp}::timestamptz AS time, ({day})::float8 AS day
+        FROM (
+            SELECT {keys}, item, min(time) AS time, sum(quantity) > 0 AS is_held
+            FROM ({_lines(source, LineSql(source, attributes))} AND {is_theirs}) lines GROUP BY {keys}, item
+        ) entries
+        WHERE item IS NOT NULL GROUP BY {keys} HAVING bool_or(is_held) AND bool_and(item <> '')
     """
 
 

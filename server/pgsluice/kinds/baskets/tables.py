@@ -52,7 +52,9 @@ class BasketTables:
     def __init__(self, publisher: Publisher, miner: BasketMiner, time_column: TimeColumn) -> None:
         self._miner, self._time_column, self._numbering = miner, time_column, miner.numbering
         self._item = replace(
-            ITEM, to_keys=lambda names: Strings.of_numbers(miner.members.find_as_shown(names))
+            ITEM,
+            values={**ITEM.values, "is_available": "bool"},
+            to_keys=lambda names: Strings.of_numbers(miner.members.find_as_shown(names)),
         )
         self._term = replace(TERM, to_keys=lambda *stored: Strings.of_numbers(self._members(*stored)))
         self._pattern = replace(PATTERN, to_keys=self._pattern_keys)
@@ -62,6 +64,7 @@ class BasketTables:
             np.zeros(0, object),
             miner.tally.values[:0],
         )
+        self._available: Array | None = None
         self._book_version, self._spellings = -1, dict[str, str]()
         publisher.forget()
         publisher.clear("cluster_member", "cluster_link", "cluster", "parse", *["term"] * (not miner.book))
@@ -70,7 +73,7 @@ class BasketTables:
     def serves(self, publisher: Publisher) -> bool:
         return publisher.knows(ITEM) and self._numbering == self._miner.numbering
 
-    def set_items(self, publisher: Publisher, labels: Array) -> None:
+    def set_items(self, publisher: Publisher, labels: Array, available: Array | None) -> None:
         """And their terms. Call it first in a run."""
         miner, is_all = self._miner, not publisher.knows(ITEM)
         self.wording, shown = Wording(miner, labels), miner.shown_items(miner.whole.members())
@@ -82,13 +85,16 @@ class BasketTables:
             is_news[: len(self._labels)] |= labels[: len(self._labels)] != self._labels
         if len(values):
             is_news[: len(values)] |= (values != resized(self._values, len(values))).any(axis=1)
-        self._counts, self._labels, self._values = counts, labels, values.copy()
+        if available is not None and self._available is not None:
+            is_news |= available != resized(self._available, size)
+        self._counts, self._labels, self._values, self._available = counts, labels, values.copy(), available
 
         items = np.flatnonzero(counts if is_all else is_news)
         sums = as_floats(values[items]) if len(values) else np.full(len(items), np.nan)
+        is_available = np.ones(len(items), np.bool_) if available is None else available[items]
         rows = Rows(
             Strings.of_numbers(items),
-            {"count": counts[items], "label": labels[items], "value": sums},
+            {"count": counts[items], "label": labels[items], "value": sums, "is_available": is_available},
             lambda at: {"item": miner.members.names[items[at]]},
             None if is_all else counts[items] > 0,
         )

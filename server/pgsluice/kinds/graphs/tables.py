@@ -58,7 +58,9 @@ def set_tables(
 ) -> Published:
     """Only the keys `touched` have changed since the last run; None means that any may have."""
     if not publisher.knows(CLUSTER):
-        publisher.clear("term", "partner", "pattern_pack", "rule_pack")
+        publisher.clear(
+            "term", "partner", "offer", "substitute", "sold_quantity", "pattern_pack", "rule_pack"
+        )
     patterns, clusters = dict(found.patterns.columns), found.clusters.columns
     rules, sizes = dict(found.rules.columns), clusters["size"]
     difference = publisher.set(CLUSTER, Rows.of(CLUSTER, Strings.of(clusters["description"]), clusters))
