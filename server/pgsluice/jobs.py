@@ -63,7 +63,7 @@ class JobOptions:
     category_column: list[str] | None
     attribute_column: list[str] | None
     filter: str | None
-    watch: Any
+    joins: dict[str, str] | None
     exclude_items: list[str] | None
     fold_items: bool | None
     max_basket_size: int | None
@@ -106,7 +106,7 @@ class Job:
         """What it mines. A choice of thresholds says nothing about another subject."""
         own = self.options
         always = own.source, own.basket_column, own.item_column, own.graph_column, own.filter
-        if_set = own.category_column, own.attribute_column, own.content_words, own.ignore_fields
+        if_set = own.category_column, own.attribute_column, own.content_words, own.ignore_fields, own.joins
         return repr((*always, *filter(None, if_set)))
 
     @property

@@ -149,3 +149,13 @@ def test_rule_events_are_announced_and_bounded(shop, url, monkeypatch):
         *(("vanished", rule) for rule in ("ab", "ba")),
         *(("appeared", rule) for rule in ("ac", "ca")),
     }
+
+
+def test_no_view_is_costly_enough_to_be_compiled(shop):
+    """That would take a second for each query."""
+    shop.table()
+    shop.create()
+    limit = shop.value("SELECT boot_val::float8 FROM pg_settings WHERE name = 'jit_above_cost'")
+    for view in ("jobs", "runs", "rejected", "segments", "cluster_members"):
+        (plan,) = shop.value(f"EXPLAIN (FORMAT JSON) SELECT * FROM sluice.{view} WHERE job = 'shop'")
+        assert plan["Plan"]["Total Cost"] < limit / 2, view

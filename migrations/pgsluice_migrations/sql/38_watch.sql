@@ -1,4 +1,4 @@
--- Checking the option `watch` against the view.
+-- Working out the option `watch`, and checking it against the view.
 --
 -- We ask the planner how it would read one basket of the view. If it restricts every scan of a table to the rows
 -- whose watched column equals that basket's key, then no other row of the table can affect the basket.
@@ -38,6 +38,17 @@ BEGIN
             format(form, format('%I.%I', alias, attname), format_type((k ->> 'type')::regtype, -1)),
             replace(k ->> 'equals', 'OPERATOR(pg_catalog.=)', '='), n)) > 0));
 END $$;
+
+-- A `watch` of all the view's tables that hold the whole key; NULL if none does.
+CREATE OR REPLACE FUNCTION sluice_internal.watch_for(view regclass, keys jsonb)
+RETURNS jsonb LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT jsonb_object_agg(top, names) FROM (
+        SELECT top::text, string_agg(name, ', ' ORDER BY place) AS names FROM (
+            SELECT top, place, min(name) AS name
+            FROM sluice_internal.key_holders(view, keys) JOIN sluice_internal.relations_behind(view) USING (relation)
+            WHERE name !~ '^\s|,|\s$' GROUP BY top, place  -- a list can't hold other names
+        ) holders GROUP BY top HAVING count(*) = jsonb_array_length(keys)) tables
+$$;
 
 -- The tables that `watch` names, each with its columns. For a source that is no view, that is the source.
 CREATE OR REPLACE FUNCTION sluice_internal.watched(j sluice_internal.job, keys jsonb)

@@ -28,14 +28,13 @@ BEGIN
         WHERE c.oid = ANY (relations) AND nspname = '_timescaledb_internal' ORDER BY c.oid LIMIT 1));
 END $$;
 
--- Why triggers can't see every change to a job's input, or NULL if they can. `keys` are the columns that triggers
--- would queue, and `tree` is all of its parsed views and its filter.
+-- Why triggers can't see every change to a job's input, or NULL if they can. `keys` are the columns of the basket's key
+-- and of the joins, and `tree` is all of its parsed views and its filter.
 CREATE OR REPLACE FUNCTION sluice_internal.reread_reason(j sluice_internal.job, keys jsonb, relations oid[], tree text)
 RETURNS text LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT coalesce(
-        (SELECT CASE WHEN j.watch IS NULL THEN 'it is a view without watch'
-                     WHEN keys @? '$[*].table' THEN 'it is a view, and its key is in a joined table' END
-         FROM pg_class WHERE oid = j.source::regclass AND relkind = 'v'),
+        (SELECT 'it is a view, and its key is in a joined table' FROM pg_class
+         WHERE oid = j.source::regclass AND relkind = 'v' AND keys @? '$[*].table'),
         (SELECT format('%s is a %s', oid::regclass, CASE relkind WHEN 'f' THEN 'foreign table' ELSE 'materialized view' END)
          FROM pg_class WHERE oid = ANY (relations) AND relkind IN ('f', 'm') LIMIT 1),
         (SELECT format('role %s does not own %s', current_user, oid::regclass) FROM pg_class
@@ -174,6 +173,17 @@ BEGIN
     links := sluice_internal.links_to(sluice_internal.tables_in(columns) || filter.tables, source, j.joins);
     joined := ARRAY(SELECT l ->> 'relation' FROM jsonb_array_elements(links) l);
 
+    SELECT array_agg(DISTINCT b.relation::oid), concat(string_agg(b.tree, ' '), filter.tree) INTO relations, tree
+    FROM unnest(ARRAY[source, j.hierarchy::regclass] || joined) root, sluice_internal.relations_behind(root) b;
+    reason := coalesce(
+        sluice_internal.reread_reason(j, columns -> 'basket' || jsonb_path_query_array(links, '$[*].key[*]')
+                                         || jsonb_path_query_array(links, '$[*].holders[*]'), relations, tree),
+        CASE WHEN filter.tree ~ sluice_internal.pattern_for('subquery') THEN 'its filter has a subquery' END);
+    IF reason IS NULL AND j.watch IS NULL AND (SELECT relkind FROM pg_class WHERE oid = source) = 'v' THEN
+        j.watch := sluice_internal.watch_for(source, source_key);
+        reason := CASE WHEN j.watch IS NULL THEN 'it is a view, and none of its tables has a column with the basket''s key' END;
+    END IF;
+
     SELECT coalesce(jsonb_agg(r ORDER BY link IS NOT NULL, r.relation, r.looked_up), '[]') INTO routes
     FROM sluice_internal.columns_named(source, columns, links, filter.reads) n, LATERAL (
         SELECT w.relation::text, w.columns, source_key FROM sluice_internal.watched(j, source_key) w WHERE link IS NULL
@@ -184,12 +194,6 @@ BEGIN
         ) k(queued) WHERE link IS NOT NULL
     ) q(relation, columns, stand_for),
     LATERAL (SELECT q.relation, sluice_internal.bare_name(n.relation) AS "table", looked_up, q.columns, stand_for AS "as") r;
-
-    SELECT array_agg(DISTINCT b.relation::oid), concat(string_agg(b.tree, ' '), filter.tree) INTO relations, tree
-    FROM unnest(ARRAY[source, j.hierarchy::regclass] || joined) root, sluice_internal.relations_behind(root) b;
-    reason := coalesce(
-        sluice_internal.reread_reason(j, columns -> 'basket' || jsonb_path_query_array(routes, '$[*].as[*]'), relations, tree),
-        CASE WHEN filter.tree ~ sluice_internal.pattern_for('subquery') THEN 'its filter has a subquery' END);
 
     passes_rows := tree ~ sluice_internal.pattern_for('whole row');
     whole_rows := passes_rows OR btrim(j.attribute_column) IS NOT DISTINCT FROM '*';
@@ -224,13 +228,14 @@ BEGIN
     END IF;
 
     plan := watch || jsonb_build_object(
+        'watch', j.watch,
         'source_key', source_key,
         'links', links,
         'left_joins', sluice_internal.left_joins(links),
         'filter', filter.sql,
         'routes', routes,
-        'reads', (SELECT jsonb_agg(jsonb_build_object('relation', relation, 'names', names) ORDER BY relation, looked_up)
-                  FROM sluice_internal.columns_named(source, columns, links, filter.reads)),
+        'reads', ARRAY(SELECT DISTINCT format('%s.%I', relation, name)
+                       FROM sluice_internal.columns_named(source, columns, links, filter.reads), unnest(names) name ORDER BY 1)::text,
         'joined', joined::oid[]::text,
         'reachable', (SELECT array_agg(relation::oid ORDER BY relation)::text
                       FROM sluice_internal.tables_from(source, j.joins) WHERE joined <> '{}'),

@@ -36,13 +36,16 @@ END $$;
 CREATE OR REPLACE VIEW sluice_internal.open_source AS
 SELECT j.id AS job_id FROM sluice_internal.job j
 WHERE has_table_privilege('sluice_internal.rejected'::regclass, 'SELECT') OR (
-  SELECT bool_and(EXISTS (
+    -- The planner takes an array for 10 rows and JSON for 100, which would have it compile each query of ours.
+    SELECT bool_and((
+        SELECT has_schema_privilege(n.oid, 'USAGE') AND NOT row_security_active(c.oid)
+            AND (has_table_privilege(c.oid, 'SELECT') OR has_column_privilege(c.oid, attnum, 'SELECT'))
+        FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace LEFT JOIN pg_attribute ON attrelid = c.oid AND attname = part[3]
+        WHERE nspname = part[1] AND relname = part[2]) IS TRUE)
+    FROM unnest((j.plan ->> 'reads')::text[]) name, CAST(parse_ident(name) AS name[]) part
+) AND EXISTS (
     SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-    WHERE nspname = (parse_ident(t.relation))[1]::name AND relname = (parse_ident(t.relation))[2]::name
-      AND has_schema_privilege(n.oid, 'USAGE') AND NOT row_security_active(c.oid)
-      AND (has_table_privilege(c.oid, 'SELECT') OR (
-          SELECT bool_and(has_column_privilege(c.oid, attnum, 'SELECT') IS TRUE)
-          FROM unnest(t.names) name LEFT JOIN pg_attribute ON attrelid = c.oid AND attname = name))
+    WHERE nspname = (parse_ident(j.source))[1]::name AND relname = (parse_ident(j.source))[2]::name
       -- A view must also give every role the same rows.
       AND (c.relkind <> 'v' OR c.oid = (j.plan ->> 'source_id')::oid AND NOT EXISTS (
           SELECT FROM pg_class v WHERE v.oid = ANY ((j.plan ->> 'relations')::oid[]) AND v.relkind = 'v' AND (
@@ -55,5 +58,4 @@ WHERE has_table_privilege('sluice_internal.rejected'::regclass, 'SELECT') OR (
                     AND (row_security_active(d.refobjid) OR NOT has_table_privilege(d.refobjid, 'SELECT'))))
       ) AND NOT EXISTS (
           SELECT FROM pg_proc WHERE oid = ANY ((j.plan ->> 'functions')::oid[]) AND provolatile <> 'i'
-            AND (pronamespace <> 'pg_catalog'::regnamespace OR proname ~ '^(current_|session_|pg_has_|has_)')))))
-  FROM jsonb_to_recordset(j.plan -> 'reads') t(relation text, names text[]));
+            AND (pronamespace <> 'pg_catalog'::regnamespace OR proname ~ '^(current_|session_|pg_has_|has_)'))));

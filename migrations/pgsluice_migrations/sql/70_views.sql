@@ -60,7 +60,7 @@ SELECT j.name AS job,
          WHEN s.checked_at IS NULL THEN 'waiting' ELSE 'ready' END AS state,
     -- BI tools stumble on jsonb and on unbounded numeric.
     j.kind, j.source, j.basket_column, j.item_column, j.label_column, j.quantity_column, j.time_column, j.filter,
-    j.watch::text, coalesce(j.min_support, p.min_support)::float8 AS min_support,
+    coalesce(j.watch::text, j.plan ->> 'watch') AS watch, coalesce(j.min_support, p.min_support)::float8 AS min_support,
     coalesce(chosen.min_count, j.min_count)::float8 AS min_count, j.min_confidence::float8,
     coalesce(chosen.max_length, j.max_length) AS max_length, j.max_consequent, j.max_results, j.exclude_items,
     -- Until its first run, a job of an earlier release has the results of a limit that it chose.

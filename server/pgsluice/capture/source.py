@@ -171,7 +171,7 @@ class Source:
             ignored = f"SELECT ignored_lines FROM sluice_internal.published WHERE job_id = {self.job.id}"
             return bool(database.value(self.connection, ignored))
         # In a view, as with an outer join, any change may make or remove one.
-        return bool(self.job.options.watch)
+        return bool(self.job.plan["watch"])
 
     def _narrowed(self, columns: list[Strings]) -> list[Strings]:
         """Testing each column of a key on its own lets other combinations of their values through."""

@@ -72,7 +72,7 @@ def test_a_table_that_a_view_reads_twice_rebuilds(shop):
 @pytest.mark.parametrize(
     ("setup", "options"),
     [
-        ("CREATE VIEW v AS TABLE lines", {"source": "v"}),
+        ("CREATE VIEW v AS SELECT basket + 0 AS basket, item, quantity, at FROM lines", {"source": "v"}),
         (
             "CREATE VIEW v AS SELECT * FROM lines WHERE now() > '2020-01-01'",
             {"source": "v", "watch": '{"lines": "basket"}'},

@@ -50,7 +50,7 @@ SOURCES = [
     ),
     (
         "SELECT basket, item, sum(quantity) AS quantity FROM lines GROUP BY 1, 2",
-        {"watch": '{"lines": "basket"}'},
+        {},
     ),
     (
         "SELECT basket, item, quantity FROM lines UNION ALL SELECT basket, 'p', 1 FROM orders WHERE is_paid",

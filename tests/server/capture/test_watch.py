@@ -1,5 +1,7 @@
 """`watch` is checked against the view, and what is read of a view or filter is what the user meant."""
 
+import json
+
 import psycopg
 import pytest
 
@@ -51,6 +53,19 @@ def test_a_watch_that_the_view_does_not_bear_out_loses_nothing(shop, key, watch,
         else "UPDATE order_lines SET product_id = 1 WHERE order_id = 4"
     )
     shop.check(mode="rebuild")
+
+
+@pytest.mark.parametrize("key", ["o.id", "l.order_id"])
+def test_watch_is_worked_out(shop, key):
+    make(shop, key)
+    shop.create()
+    shop.check()
+    assert json.loads(shop.job().watch) == {"public.orders": "id", "public.order_lines": "order_id"}
+    shop.db.execute("UPDATE orders SET at = 0 WHERE id = 2; DELETE FROM order_lines WHERE id = 1")
+    assert shop.check(mode="update").changed_baskets == 2
+    shop.db.execute(VIEW.format(key="o.id / 2", join="JOIN").replace("CREATE", "CREATE OR REPLACE"))
+    shop.check(mode="rebuild")
+    assert (shop.job().watch, shop.job().capture) == (None, "reread")
 
 
 def test_a_view_that_is_replaced_is_checked_again(shop):
