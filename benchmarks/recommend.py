@@ -1,69 +1,50 @@
-"""`sluice.recommend` on three public sets: its hits against EASE's, the items it serves, and its speed.
+"""`recommend` on four public sets: its hits against EASE's, and the quantities that it suggests.
 
-Run as `uv run python -m benchmarks.recommend`. Exits with 1 if a target is missed.
+Run as `uv run python -m benchmarks.recommend`. It asks the library, whose offers a test holds equal to
+`sluice.recommend`'s. `benchmarks.customers` times that function. Exits with 1 if a target is missed.
 """
 
 import random
-import statistics
-import time
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 from scipy.linalg import lapack
 from scipy.sparse import csr_array
 
-from benchmarks import common
-from pgsluice import database, jobs
-from pgsluice.database import Connection
-from pgsluice.runs import Request, Runner
+from benchmarks import common, shops
+from pgsluice_miners import mine_frame
 
 Baskets = list[list[str]]
 
 OFFERS = 5
 # On 3,700 baskets, the choice of the hidden items alone moves the ratio to EASE by some 2%.
 LEAST_TRIALS = 15_000
-RIDGES = (10, 30, 100, 300)
-TIMED_CALLS = 500
-
-_INVOICES = """
-    SELECT array_agg(stock_code ORDER BY stock_code COLLATE "C")
-    FROM (SELECT invoice_no, stock_code, min(invoice_date) AS time FROM retail
-          GROUP BY 1, 2 HAVING sum(quantity) > 0) s
-    GROUP BY invoice_no ORDER BY min(time), invoice_no COLLATE "C"
-"""
-_RECOMMEND = "SELECT * FROM sluice.recommend(%s, %s::text[])"
-_LOOK_UP = "SELECT * FROM sluice_internal.item WHERE id = %s"
-_SERVED = (
-    "SELECT count(*) FROM unnest(%s::text[]) i WHERE EXISTS (SELECT FROM sluice.recommend(%s, ARRAY[i]))"
-)
+RIDGES = (30, 100, 300)
 
 
-def data_sets(db: Connection, url: str, data: Path) -> Iterator[tuple[str, Baskets]]:
-    """Each with its oldest basket first."""
-    common.load_retail(url, data)
-    yield "Online Retail", [basket for (basket,) in db.execute(_INVOICES)]
+def data_sets(data: Path) -> Iterator[tuple[str, pl.DataFrame]]:
+    """Each with its oldest basket first. The last two have no time but that order."""
+    yield "Online Retail", shops.retail(data)
+    yield "Complete Journey", shops.journey(data)
     for name, file in (("FIMI retail", "retail"), ("BMS-WebView-2", "BMS-WebView-2")):
-        yield name, [list(map(str, basket)) for basket in common.fimi(data, file)]
+        lines = [
+            (key, str(item), 1, key) for key, basket in enumerate(common.fimi(data, file)) for item in basket
+        ]
+        yield name, pl.DataFrame(lines, list(shops.ROLES.values()), orient="row")
 
 
-def mine(db: Connection, runner: Runner, job: str, baskets: Baskets) -> None:
-    db.execute(f"CREATE TABLE {job} (basket integer, item text)")
-    with db.cursor().copy(f"COPY {job} FROM STDIN") as copy:
-        for key, basket in enumerate(baskets):
-            for item in basket:
-                copy.write_row((key, item))
-    db.execute(
-        "SELECT sluice.create_job(%s, kind => 'frequent', source => %s, "
-        "basket_column => 'basket', item_column => 'item')",
-        [job, job],
-    )
-    outcome = runner.run(jobs.named(db, job).id, Request())
-    if outcome is None or outcome.error:
-        raise SystemExit(f"the job failed: {outcome and outcome.error}")
-    db.execute("VACUUM ANALYZE")
+def split(lines: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The first four fifths of the baskets, and the last."""
+    is_first = pl.col("basket").rle_id() < pl.col("basket").n_unique() * 4 // 5
+    return lines.filter(is_first), lines.filter(~is_first)
+
+
+def listed(lines: pl.DataFrame, column: str = "item") -> Baskets:
+    return lines.group_by("basket", maintain_order=True).agg(column)[column].to_list()
 
 
 def hide(baskets: Baskets) -> tuple[Baskets, list[str]]:
@@ -98,78 +79,71 @@ def ease(training: Baskets, items: list[str], shown: Baskets, hidden: list[str])
     return max(rates)
 
 
-def with_partners(baskets: Baskets, items: list[str]) -> int:
-    """How many items share three baskets with another. Just these must get an offer."""
-    held = matrix(baskets, {item: number for number, item in enumerate(items)})
-    pairs = (held.T @ held).tocoo()
-    return len(np.unique(pairs.row[(pairs.data >= 3) & (pairs.row != pairs.col)]))
-
-
 def best_sellers(ranking: list[str], basket: list[str]) -> list[str]:
     return [item for item in ranking[: len(basket) + OFFERS] if item not in basket][:OFFERS]
 
 
-def speed(db: Connection, job: str, baskets: Baskets) -> tuple[float, float]:
-    """The median seconds of a call and of a primary-key look-up, in turns on one connection."""
-    ids = [id_ for (id_,) in db.execute("SELECT id FROM sluice_internal.item")]
-    choose = random.Random(0).choice
-    seconds: dict[str, list[float]] = {_RECOMMEND: [], _LOOK_UP: []}
-    for basket in baskets:
-        for query, parameters in ((_RECOMMEND, [job, basket]), (_LOOK_UP, [choose(ids)])):
-            start = time.perf_counter()
-            db.execute(query, parameters).fetchall()
-            seconds[query].append(time.perf_counter() - start)
-    return statistics.median(seconds[_RECOMMEND]), statistics.median(seconds[_LOOK_UP])
+def hits(name: str, lines: pl.DataFrame, ease_items: int) -> tuple[list[str], float]:
+    """A row of the table, and the ratio to EASE."""
+    past, later = split(lines)
+    training, (shown, hidden) = listed(past), hide(listed(later))
+    ranking, trials = (
+        [item for item, _ in Counter(chain(*training)).most_common()],
+        list(zip(shown, hidden, strict=True)),
+    )
+    ours = []
+    for time in ("at", None):
+        mined = mine_frame(past, "basket", "item", time_column=time, min_support=0.1)
+        ours.append(
+            np.mean([item in [each.item for each in mined.recommend(basket)] for basket, item in trials])
+        )
+    theirs, ridge = ease(training, ranking[:ease_items], shown, hidden)
+    popular = np.mean([item in best_sellers(ranking, basket) for basket, item in trials])
+    cells = (f"{share:.1%} ({share / theirs:.0%})" for share in ours)
+    return [name, f"{len(shown):,}", *cells, f"{theirs:.1%} (λ = {ridge})", f"{popular:.1%}"], float(
+        ours[0] / theirs
+    )
 
 
-def measure(db: Connection, runner: Runner, sets: Iterator[tuple[str, Baskets]], ease_items: int) -> bool:
-    """Print both tables, and tell whether the targets are met."""
-    quality, speeds, met = [], [], []
-    for number, (name, baskets) in enumerate(sets):
-        job, cut = f"training_{number}", len(baskets) * 4 // 5
-        training, (shown, hidden) = baskets[:cut], hide(baskets[cut:])
-        mine(db, runner, job, training)
-        ranking = [item for item, _ in Counter(chain(*training)).most_common()]
-        ours = popular = 0.0
-        for basket, item in zip(shown, hidden, strict=True):
-            ours += (item in [row[0] for row in db.execute(_RECOMMEND, [job, basket])]) / len(shown)
-            popular += (item in best_sellers(ranking, basket)) / len(shown)
-        theirs, ridge = ease(training, ranking[:ease_items], shown, hidden)
-        served = database.value(db, _SERVED, [ranking, job]) / len(ranking)
-        shares = (f"{share:.1%}" for share in (ours / theirs, popular, served))
-        quality.append([name, f"{len(shown):,}", f"{ours:.1%}", f"{theirs:.1%} (λ = {ridge})", *shares])
-        met += [ours >= 0.95 * theirs, served == with_partners(training, ranking) / len(ranking)]
-
-        usual, largest = random.Random(0).sample(shown, TIMED_CALLS), [max(baskets, key=len)] * 20
-        # A look-up after a long call finds colder caches, which would flatter the largest basket.
-        (quick, look_up), (slow, _) = speed(db, job, usual), speed(db, job, largest)
-        for which, sample, call, limit in (("Usual", usual, quick, 10), ("Largest", largest, slow, 100)):
-            times = f"{call * 1e3:.2f} ms", f"{look_up * 1e3:.2f} ms", f"{call / look_up:.1f}"
-            speeds.append([name, which, f"{statistics.median(map(len, sample)):,.0f}", *times])
-            met.append(call <= limit * look_up)
-    names = [
-        "Data",
-        "Trials",
-        "Hits: `recommend`",
-        "Hits: EASE",
-        "Ratio",
-        "Hits: best sellers",
-        "Items served",
+def quantities(lines: pl.DataFrame) -> tuple[float, float]:
+    """Print the errors for hidden items that are on offer. Returns our mean, and our share without one."""
+    past, later = split(lines)
+    mined, rng, errors = mine_frame(past, kind="fuzzy", min_support=0.1, **shops.ROLES), random.Random(0), []
+    medians = dict(past.group_by("item").agg(pl.col("quantity").quantile(0.5, "lower")).rows())
+    for items, amounts in zip(listed(later), listed(later, "quantity"), strict=True):
+        item, true = items.pop(place := rng.randrange(len(items))), float(amounts.pop(place))
+        if items and (offers := mined.recommend(items, among=[item], quantities=map(float, amounts))):
+            errors.append(np.abs(np.log(np.array([offers[0].quantity, medians[item]]) / true)))
+    means, right = np.mean(errors, axis=0), np.mean(np.equal(errors, 0), axis=0)
+    rows = [
+        [name, f"{len(errors):,}", f"{means[n]:.2f}", f"{right[n]:.0%}"]
+        for n, name in enumerate(["`recommend`", "The item's median"])
     ]
-    common.print_table(names, quality)
-    common.print_table(["Data", "Basket", "Items", "`recommend`", "Primary-key look-up", "Ratio"], speeds)
-    return all(met)
+    common.print_table(["Quantity", "Trials", "Mean absolute log ratio", "Exactly right"], rows)
+    return means[0], right[0]
 
 
-def main() -> int:
+def main() -> None:
     parser = common.parser(__doc__)
     parser.add_argument(
         "--ease-items", type=int, default=6000, help="how many of the commonest items EASE gets"
     )
-    arguments = parser.parse_args()
-    with common.own_cluster() as (_, url), database.connect(url) as db, database.Pool(url) as pool:
-        return 0 if measure(db, Runner(pool), data_sets(db, url, arguments.data), arguments.ease_items) else 1
+    given = parser.parse_args()
+    rows, ratios = zip(*(hits(*each, given.ease_items) for each in data_sets(given.data)), strict=True)
+    common.print_table(["Data", "Trials", "`recommend`", "Without a time", "EASE", "Best sellers"], rows)
+    error, right = quantities(shops.retail(given.data))
+    targets: list[common.Target] = [
+        (f"Hits to EASE's, {row[0]}", ratio, "at least", 1.2 if row is rows[0] else 1)
+        for row, ratio in zip(rows, ratios, strict=True)
+    ]
+    common.judge(
+        [
+            *targets,
+            ("Quantity: error", error, "at most", 0.44),
+            ("Quantity: exactly right", right, "at least", 0.52),
+        ]
+    )
 
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    main()

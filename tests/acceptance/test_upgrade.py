@@ -204,7 +204,13 @@ def test_results_ids_events_and_views_stay(old, url, db):
     assert set(before.pop("my_runs")) < set(after.pop("my_runs"))
     # Findings are worked out anew, by today's tests.
     moved = {view for view in before if after[view] != before[view]}
-    assert moved <= {"my_insights", "my_trends", "my_declines"}
+    assert moved <= {"my_insights", "my_trends", "my_declines", "my_partners"}
+    # Only their weights change, as recent baskets count for more.
+    partners = (
+        {str({**json.loads(row), "weight": 0}) for (row,) in each.get("my_partners", ())}
+        for each in (before, after)
+    )
+    assert next(partners) == next(partners)
     assert [{**json.loads(row), "p_value": 0} for (row,) in after.get("my_declines", ())] == [
         {**json.loads(row), "p_value": 0} for (row,) in before.get("my_declines", ())
     ]
@@ -316,6 +322,18 @@ def test_rights_stay_and_readers_get_the_new_views(old, roles, server_url):
             limited.execute("TABLE sluice.rejected")
     call(old.db, "create_job", "new", **JOBS["paused"])
     old.run("new", verify=True)
+
+
+def test_a_view_on_the_old_recommend_stays(old, roles, server_url):
+    old.db.execute(
+        "CREATE VIEW my_offers AS SELECT * FROM sluice.recommend('frequent', '{n}', 1);"
+        f"GRANT SELECT ON my_offers TO {roles['limited']}"
+    )
+    schema.migrate(old.url)
+    old.run("frequent")
+    assert old.value("SELECT reason FROM sluice.recommend('frequent', '{n}', 1)") == "partner"
+    with database.connect(url_of(roles["limited"], server_url, old.db.info.dbname)) as limited:
+        assert database.value(limited, "SELECT item FROM my_offers") == "m"
 
 
 def test_what_was_stored_about_single_rows_is_gone_after_the_next_run(old, commit, roles, server_url):

@@ -110,7 +110,8 @@ WHERE j.segment IS NOT NULL OR job_id = ANY (ARRAY(TABLE sluice_internal.open_so
 
 CREATE OR REPLACE VIEW sluice.items WITH (security_barrier = false) AS
 SELECT j.job, i.item, i.label, i.count, i.count::float8 / nullif(j.baskets, 0) AS support, i.value,
-    o.customers, o.repeat_share, o.repeat_days, o.last_seen, i.on_offer, o.last_seen_number
+    o.customers, o.repeat_share, o.repeat_days, o.last_seen,
+    (SELECT i.on_offer FROM sluice_internal.job WHERE id = j.job_id AND kind <> 'graph') AS on_offer, o.last_seen_number
 FROM sluice_internal.item_unpacked i JOIN sluice_internal.published j USING (set_id)
 LEFT JOIN sluice_internal.readable_offer o ON o.id = i.id;
 

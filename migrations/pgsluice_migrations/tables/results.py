@@ -56,7 +56,7 @@ results(
     required("label", sa.Text),
     sa.Column("value", sa.Double),
     slot(),
-    sa.Column("is_available", sa.Boolean),  # NULL for a graph job's
+    required("is_available", sa.Boolean, "true"),
     sa.Index("item_item", "item", postgresql_using="hash"),
 )
 packs("item", count=sa.Integer)

@@ -14,11 +14,7 @@ def upgrade() -> None:
         ALTER TABLE sluice_internal.job ADD customer_column text, ADD available_column text;
         ALTER TABLE sluice_internal.result_set
             ADD customer_query text, ADD all_sales bigint, ADD half_life float8, ADD coefficients float8[];
-        ALTER TABLE sluice_internal.item ADD is_available boolean DEFAULT true;
-        ALTER TABLE sluice_internal.item ALTER is_available DROP DEFAULT;
-        UPDATE sluice_internal.item i SET is_available = NULL
-        FROM sluice_internal.result_set s JOIN sluice_internal.job j ON j.id = s.job_id
-        WHERE s.id = i.set_id AND j.kind = 'graph';
+        ALTER TABLE sluice_internal.item ADD is_available boolean NOT NULL DEFAULT true;
 
         CREATE TABLE sluice_internal.offer (
             id bigint PRIMARY KEY, set_id integer NOT NULL, sales bigint NOT NULL, last_seen timestamptz,

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from pgsluice_miners.baskets.days import Clock
+from pgsluice_miners.baskets.values import as_floats
 from pgsluice_miners.core import Array, Ragged
 from pgsluice_miners.core.arrays import added_up
 from pgsluice_miners.counts.pairs import PairCounter
@@ -17,7 +18,7 @@ from pgsluice_miners.itemsets.counter import IndexCounter
 from pgsluice_miners.offers import next_items, quantities
 from pgsluice_miners.offers.histories import Histories, Repeats
 from pgsluice_miners.offers.recency import Recency, Sales
-from pgsluice_miners.offers.substitutes import Substitutes, find_substitutes
+from pgsluice_miners.offers.substitutes import Catalogue, Substitutes, find_substitutes
 from pgsluice_miners.options.shape import ITEM
 from pgsluice_miners.options.tuning import smallest_group
 
@@ -76,7 +77,7 @@ def offers_in(store: BasketStore, clock: Clock, available: Array | None = None) 
             histories, Repeats(*(own * is_item for own in repeats)), shares, order, clock
         )
         customers, sets = Customers(repeats, model, histories), histories.sets()
-    substitutes = find_substitutes(partners, len(store), sets, _categories(store, order), on_offer, order)
+    substitutes = find_substitutes(partners, len(store), sets, _catalogue(store, on_offer, order), order)
     return Offers(
         partners,
         substitutes,
@@ -90,12 +91,13 @@ def offers_in(store: BasketStore, clock: Clock, available: Array | None = None) 
     )
 
 
-def _categories(store: BasketStore, order: Array) -> Array:
-    """By item, its narrowest category, or -1."""
+def _catalogue(store: BasketStore, on_offer: Array, order: Array) -> Catalogue:
     parents, narrowest = store.members.parents(), np.full(len(order), -1)
     ranked = np.lexsort((order[parents.values], store.tally.items[parents.values], parents.owners()))
     narrowest[parents.lengths > 0] = parents.values[ranked[parents.offsets[:-1][parents.lengths > 0]]]
-    return narrowest
+    values = as_floats(store.tally.values) if store.options.shape.has_values else np.zeros(len(order))
+    prices = np.log(np.where(values > 0, values, np.nan) / store.tally.items.clip(1))
+    return Catalogue(on_offer, narrowest, prices)
 
 
 def _only(baskets: Ragged, is_item: Array) -> Ragged:

@@ -74,7 +74,7 @@ class Recency(NamedTuple):
         """Whether each member has been absent for far longer than its rate explains. `times` are as for `of`.
 
         Say that its k sales lie in the first share s of the baskets since the first of them. At a steady
-        rate, that has the chance s ** (k − 1). But rates differ by hour and weekday, so a quarter of a month
+        rate, that has the chance s ** (k − 1). But rates differ by hour and weekday, so half a month
         is always allowed.
         """
         since, after = (
@@ -82,7 +82,7 @@ class Recency(NamedTuple):
             len(times) - times.searchsorted(sales.last, "right"),
         )
         chance = (1 - after / np.maximum(since, 1)) ** np.maximum(counts - 1, 0)
-        are: Array = (chance < _CHANCE) & (after > self.month * self.stage / 4)
+        are: Array = (chance < _CHANCE) & (after > self.month * self.stage / 2)
         return are
 
     def _ages(self, times: Array) -> Array:

@@ -5,10 +5,10 @@
   as a staple is, loses a third of its mean correlation with its nearest.
 - Both go with the same partners: the cosine of the strengths of their partners.
 - They sell together, as spaghetti and sauce do. Those are used with each other, and not instead.
-- They are of different categories, where the job has those.
+- They differ in category or in price, where the job has those.
 
 The first costs one pass over the customers' sets of items, as `PairCounter` makes over baskets. The others
-need only the lists of partners and of categories.
+need only the lists of partners.
 """
 
 from typing import NamedTuple
@@ -47,10 +47,18 @@ class Substitutes(NamedTuple):
     scores: Array  # beside `items.values`, in hundredths
 
 
+class Catalogue(NamedTuple):
+    """By item."""
+
+    on_offer: Array
+    categories: Array  # its narrowest, or -1
+    prices: Array  # the logarithm of its mean value in a basket, or NaN
+
+
 def find_substitutes(
-    partners: Partners, baskets: int, sets: Ragged | None, categories: Array, on_offer: Array, order: Array
+    partners: Partners, baskets: int, sets: Ragged | None, catalogue: Catalogue, order: Array
 ) -> Substitutes:
-    """Among so many baskets. `sets` are the items of any customers. An item's category may be -1."""
+    """Among so many baskets. `sets` are the items of any customers."""
     (offsets, others, _), counts, width = partners.items, partners.item_counts, len(order)
     own, theirs = counts[partners.items.owners()].astype(float), counts[others]
     expected = own * theirs / max(baskets, 1)
@@ -72,8 +80,7 @@ def find_substitutes(
         near,
         *alike,
         against,
-        categories,
-        on_offer,
+        catalogue,
         nearness,
         found,
     )
@@ -136,13 +143,13 @@ def _choose(
     partners: Ragged,
     scale: Array,
     against: Ragged,
-    categories: Array,
-    on_offer: Array,
+    catalogue: Catalogue,
     nearness: Nearness,
     found: tuple[Array, Array],
     stride: Stride,
 ) -> None:
     """The items with like partners are the partners' partners."""
+    on_offer, categories, prices = catalogue
     width, keys = len(scale), np.empty(MOST_SUBSTITUTES)
     scores, row, seen = np.zeros(width), np.zeros(width, np.int32), np.empty(width + 1, np.uint32)
     for item in range(stride[0], width, stride[1]):
@@ -162,5 +169,7 @@ def _choose(
         for other in seen[:size]:
             if min(categories[item], categories[other]) >= 0 and categories[item] != categories[other]:
                 scores[other] *= _OTHER_CATEGORY
+            if not np.isnan(prices[item] - prices[other]):
+                scores[other] /= 1 + np.abs(prices[item] - prices[other]) / 2
             row[other], scores[other] = on_offer[other] * min(scores[other], 1) * _PARTS, 0
         keep_best(item, row, seen[:size], nearness, keys, found)

@@ -61,22 +61,16 @@ def test_of_the_items_given_a_chance_about_that_share_is_bought():
         assert near.sum() > 300 and outcomes[near].mean() == pytest.approx(chance, abs=0.06)
 
 
-def test_a_substitute_of_the_same_category_comes_first():
+def test_a_substitute_of_the_same_category_or_price_comes_first():
     baskets = [["bread", spread] for spread in ["butter", "margarine", "jam", "jam"] * 30] + [["tea"]] * 500
-    frame = pl.DataFrame(
-        [
-            (key, item, "dairy" if item in ("butter", "margarine") else item)
-            for key, own in enumerate(baskets)
-            for item in own
-        ],
-        ["basket", "item", "aisle"],
-        orient="row",
-    )
-    for aisle, first in ((None, "jam"), ("aisle", "margarine")):
-        assert (
-            mine_frame(frame, "basket", "item", category_column=aisle).substitutes("butter")[0].substitute
-            == first
-        )
+    shelves = {"butter": ("dairy", 2), "margarine": ("dairy", 2)}
+    rows = [(key, item, *shelves.get(item, (item, 9))) for key, own in enumerate(baskets) for item in own]
+    frame = pl.DataFrame(rows, ["basket", "item", "aisle", "price"], orient="row")
+    firsts = [
+        mine_frame(frame, "basket", "item", **told).substitutes("butter")[0].substitute
+        for told in ({}, {"category_column": "aisle"}, {"value_column": "price"})
+    ]
+    assert firsts == ["jam", "margarine", "margarine"]
 
 
 def test_wrong_questions_are_refused():
