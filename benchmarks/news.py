@@ -51,7 +51,7 @@ def stream(seed: int, stories: tuple[str, ...]) -> tuple[planted.Shop, list[tupl
     for left, right in (60 + random.permutation(80)).reshape(-1, 2).tolist():
         planted.add_rule(shop, random, left, right)
     for sort in stories * EACH:
-        items, onset = [next(free)], FIRST + int(random.integers(STEP * (STEPS - 60)))
+        items, onset = [next(free)], FIRST + STEP * int(random.integers(STEPS - 60))
         chance = random.random(len(held) - onset)
         if sort == "launch":
             held[:onset, items[0]], held[onset:, items[0]] = False, chance < 0.1

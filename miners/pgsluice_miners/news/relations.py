@@ -16,9 +16,11 @@ from pgsluice_miners.stats.ranking import MOST_SHOWN
 # About the log of the factor by which a p-value is corrected, and what it then takes to be listed.
 _CORRECTION = 20
 _LEVEL = _CORRECTION - log(0.05)
-# How far beyond that, and beyond the limits of the search, a finding must lie; in a part of the baskets, even
+# How far beyond that, and beyond the limits of the search, a finding must lie, even
 # if its count there were short by so many standard deviations.
-_MARGIN, _CONFIDENCE_MARGIN, _DEVIATIONS = 2, 1.25, 4
+_MARGIN, _CONFIDENCE_MARGIN, _DEVIATIONS = 2, 1.1, 4
+# Rows may have been replaced, so at least this share of a count is taken to be of other baskets.
+_REPLACED = 1 / 8
 
 
 class Evidence(NamedTuple):
@@ -42,9 +44,9 @@ class Bar(NamedTuple):
     strength: float
 
     def is_cleared_by(self, seen: Evidence) -> bool:
-        share = min(self.baskets / seen.baskets, 1)
-        expected = seen.hits * share
-        count = expected - _DEVIATIONS * sqrt(expected * (1 - share))
+        expected = seen.hits * min(self.baskets / seen.baskets, 1)
+        shared = min(self.baskets, seen.baskets) / max(self.baskets, seen.baskets)
+        count = expected - _DEVIATIONS * sqrt(expected * max(1 - shared, _REPLACED))
         return (
             count >= _MARGIN * self.hits
             and seen.strength * count >= _MARGIN * self.strength * seen.hits
