@@ -193,6 +193,8 @@ def test_results_ids_events_and_views_stay(old, url, db):
     assert old.db.execute(graph_rules).fetchall() == counts
     assert all(row.items for row in old.rows("patterns", "graph"))
     before = everything(old.db)
+    findings = "SELECT (job, type, segment, items)::text, (finding_id, first_seen)::text FROM sluice.findings"
+    migrated = dict(old.db.execute(findings + " WHERE job <> 'graph'").fetchall())
 
     for job in JOBS.keys() - {"paused", "automatic"}:
         outcome = old.run(job, verify=True)
@@ -214,6 +216,9 @@ def test_results_ids_events_and_views_stay(old, url, db):
     assert [{**json.loads(row), "p_value": 0} for (row,) in after.get("my_declines", ())] == [
         {**json.loads(row), "p_value": 0} for (row,) in before.get("my_declines", ())
     ]
+    now = dict(old.db.execute(findings).fetchall())
+    assert all(now.get(what, known) == known for what, known in migrated.items())
+    assert not old.db.execute("TABLE sluice.finding_events").fetchall()
     ids = {row.pattern: row.pattern_id for row in old.rows("patterns", "automatic")}
     old.run("automatic", verify=True)
     assert all(

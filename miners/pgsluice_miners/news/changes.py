@@ -3,7 +3,7 @@
 Between the two it may come and go in the list, or change its onset, without a word.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from math import log, sqrt
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ import numpy as np
 from pgsluice_miners.core import Ragged, sort_rows
 from pgsluice_miners.findings.natures import SEASONAL, baskets_since
 from pgsluice_miners.findings.steps import log_ratio
-from pgsluice_miners.news.look import APPEARED, ENDED, Event, Finding, Listed, Look
+from pgsluice_miners.news.look import APPEARED, ENDED, Event, Finding, Look
 
 # Each look is corrected for all that it searched. At this level, 500 looks together have an error of 0.05.
 _LEVEL = 1e-4
@@ -21,6 +21,8 @@ _FACTOR, _JUMP = 1.5, 1 / 5
 # A list with more older changes than this is restless. There, news must be larger than all but so many of
 # them.
 _RESTLESS, _OLDER = 100, 25
+# It must also have lasted for so many baskets, as one batch of like orders would pass for a change.
+_LASTED = 120
 # A change is fresh within this share of the baskets. In a calm list, so is a slight one that has only now
 # gathered its evidence: it has not had so many times what it needs.
 _FRESH, _ENOUGH = 1 / 20, 4
@@ -32,7 +34,7 @@ _EXPECTED = 1e-3
 
 
 class Told(NamedTuple):
-    """A change that has been news, or was there at the first look."""
+    """A change that has been news, or was there at the first look, as it was last listed."""
 
     finding: Finding
     onset: int
@@ -41,7 +43,7 @@ class Told(NamedTuple):
     is_seasonal: bool
 
 
-def weight(facts: dict[str, Any], later: int, baskets: int) -> float:
+def _weight(facts: dict[str, Any], later: int, baskets: int) -> float:
     """The share of baskets that a change has moved and still does, less twice its standard error."""
     before, after, now = (facts[f"support_{part}"] for part in ("before", "after", "now"))
     held = min(after, now) if after > before else max(after, now)
@@ -51,29 +53,39 @@ def weight(facts: dict[str, Any], later: int, baskets: int) -> float:
     return max(float(abs(held - before)) - 2 * error, 0)
 
 
-def large(look: Look, listed: Sequence[Listed], first: int, last: int) -> Iterator[tuple[Event, bool]]:
-    """The changes that matter, and whether each is fresh. `first` and `last` are those of the `Ledger`."""
-    counts = look.counts
-    later = baskets_since(counts, np.array([facts["onset_time"] for _, facts in listed], np.int64)).tolist()
-    watched, new = baskets_since(counts, np.array([first, last]) + 1).tolist()
-    recent = max(_FRESH * counts.baskets, 2 * new)
-    weights = [weight(facts, since, counts.baskets) for (_, facts), since in zip(listed, later, strict=True)]
-    older = sorted(
-        (moved for moved, since in zip(weights, later, strict=True) if since > recent), reverse=True
-    )
-    is_calm = len(older) <= _RESTLESS
-    for (finding, facts), since, moved in zip(listed, later, weights, strict=True):
-        if moved > (0 if is_calm else older[_OLDER]) and facts["p_value"] <= _LEVEL:
-            # The evidence grows with the baskets, so this is about what it was at the last look.
-            was_known = log(facts["p_value"]) * (1 - new / since) < _ENOUGH * log(_LEVEL)
-            is_fresh = since <= 2 * watched and (since <= recent or (is_calm and not was_known))
-            yield Event(APPEARED, finding, _discounted(moved, facts["nature"] == SEASONAL), facts), is_fresh
+class Changes:
+    """One list, of trends or of declines. `first` and `last` are those of the `Ledger`."""
+
+    def __init__(self, look: Look, type_: str, first: int, last: int) -> None:
+        counts, self._listed = look.counts, look.lists.get(type_, ())
+        onsets = np.array([facts["onset_time"] for _, facts in self._listed], np.int64)
+        self._later = baskets_since(counts, onsets).tolist()
+        self._watched, self._new = baskets_since(counts, np.array([first, last]) + 1).tolist()
+        self._recent = max(_FRESH * counts.baskets, 2 * self._new)
+        self._weights = [
+            _weight(facts, later, counts.baskets)
+            for (_, facts), later in zip(self._listed, self._later, strict=True)
+        ]
+        older = np.sort(np.array(self._weights)[np.array(self._later) > self._recent])[::-1]
+        self._is_calm = len(older) <= _RESTLESS
+        # The share of baskets that news must move.
+        self.bar = 0 if self._is_calm else float(older[_OLDER])
+
+    def large(self) -> Iterator[tuple[Event, bool]]:
+        """Those that matter, and whether each is fresh."""
+        for (finding, facts), later, weight in zip(self._listed, self._later, self._weights, strict=True):
+            if weight > self.bar and facts["p_value"] <= _LEVEL:
+                # The evidence grows with the baskets, so this is about what it was at the last look.
+                was_known = log(facts["p_value"]) * (1 - self._new / later) < _ENOUGH * log(_LEVEL)
+                is_fresh = later <= self._recent or (self._is_calm and not was_known)
+                is_fresh = is_fresh and (self._is_calm or later >= _LASTED)
+                event = Event(APPEARED, finding, _discounted(weight, facts["nature"] == SEASONAL), facts)
+                yield event, is_fresh and later <= 2 * self._watched
 
 
-def told(event: Event) -> Told:
-    facts = event.facts
+def told(finding: Finding, facts: Mapping[str, Any]) -> Told:
     supports = facts["support_before"], facts["support_after"]
-    return Told(event.finding, facts["onset_time"], *supports, facts["nature"] == SEASONAL)
+    return Told(finding, facts["onset_time"], *supports, facts["nature"] == SEASONAL)
 
 
 def over(look: Look, missing: Sequence[Told]) -> Iterator[Event]:

@@ -93,14 +93,22 @@ class Ledger:
         return sorted(events, key=lambda each: -each.weight)
 
     def _changes(self, look: Look, is_silent: bool) -> Iterator[Event]:
-        listed = {each.id for type_ in _CHANGES for each, _ in look.lists.get(type_, ())}
+        listed = {each.id: facts for type_ in _CHANGES for each, facts in look.lists.get(type_, ())}
+        for id_ in self.told.keys() & listed.keys():
+            if not listed[id_].get("terms"):
+                self.told[id_] = changes.told(self.told[id_].finding, listed[id_])
+        lists = {type_: changes.Changes(look, type_, self.first, self.last) for type_ in _CHANGES}
         for event in changes.over(look, [each for id_, each in self.told.items() if id_ not in listed]):
-            if not self._was_heard(_is_up(event), event.finding.items, self.told.pop(event.finding.id).onset):
+            finding, onset = event.finding, self.told.pop(event.finding.id).onset
+            # What has dwindled away ends without a word.
+            is_large = (
+                2 * abs(event.facts["support_after"] - event.facts["support_now"]) > lists[finding.type].bar
+            )
+            if is_large and not self._was_heard(_is_up(event), finding.items, onset):
                 yield event
-        for type_ in _CHANGES:
-            large = changes.large(look, look.lists.get(type_, ()), self.first, self.last)
+        for own in lists.values():
             said: list[set[str]] = []
-            for event, is_fresh in sorted(large, key=lambda each: -each[0].weight):
+            for event, is_fresh in sorted(own.large(), key=lambda each: -each[0].weight):
                 finding, onset = event.finding, event.facts["onset_time"]
                 if finding.id in self.told:
                     continue
@@ -108,7 +116,7 @@ class Ledger:
                 is_news = is_news and not self._was_heard(_is_up(event), finding.items, onset)
                 # It could not be counted again without its terms, which may move.
                 if (is_news or is_silent) and not event.facts.get("terms"):
-                    self.told[finding.id] = changes.told(event)
+                    self.told[finding.id] = changes.told(finding, event.facts)
                 if is_news:
                     said.append(set(finding.items))
                     yield event
