@@ -13,9 +13,9 @@ from pgsluice import database
 from pgsluice.embedded import Instance
 from tests.support import CHECKOUT, NO_HOME, disposable_database, with_database
 
-# Numba reads these when first imported. Its cache doesn't record whether a kernel checks bounds.
+# Numba reads these when first imported. Kernels that check bounds stay out of the user's cache.
 os.environ["NUMBA_BOUNDSCHECK"] = "1"
-os.environ["NUMBA_CACHE_DIR"] = str(CHECKOUT / ".numba_cache")
+os.environ.setdefault("NUMBA_CACHE_DIR", str(CHECKOUT / ".numba_cache"))
 
 os.environ["PGSLUICE_HOME"] = NO_HOME
 os.environ.pop("PGSLUICE_DATABASE_URL", None)

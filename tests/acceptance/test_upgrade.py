@@ -45,6 +45,10 @@ LATER_JOBS = {
 TICKETS = ["The card did not arrive.", "The app crashed.", "Ada Lovelace paid into GB29NWBK60161331926819."]
 # What a run moves even if nothing has changed, and what an upgrade rewords.
 MOVING = "'{checked_at,rebuilt_at,next_run_at,next_rebuild_at,error,notice}'::text[]"
+# An upgrade works out the watch of this job's view.
+WATCHED = (
+    "CASE to_jsonb(v) ->> 'job' WHEN 'shaped' THEN '{watch,capture,reread_reason}'::text[] ELSE '{}' END"
+)
 
 
 def add_baskets(db, keys):
@@ -155,7 +159,7 @@ def everything(db):
     """The rows of the user's views, without the messages."""
     views = db.execute("SELECT viewname FROM pg_views WHERE viewname ~ '^my_'").fetchall()
     return {
-        view: sorted(db.execute(f"SELECT (to_jsonb(v) - {MOVING})::text FROM {view} v").fetchall())
+        view: sorted(db.execute(f"SELECT (to_jsonb(v) - {MOVING} - {WATCHED})::text FROM {view} v"))
         for (view,) in views
     }
 
@@ -175,6 +179,7 @@ def test_results_ids_events_and_views_stay(old, url, db):
     pgsluice("migrate", url=old.admin_url)
     for view, rows in everything(old.db).items():
         assert (set(rows) ^ set(before[view]), len(rows)) == (set(), len(before[view])), view
+    assert all(job.capture == "triggers" for job in old.rows("jobs", "shaped"))
     assert columns(old.db) == columns(db)
     assert all(columns(db)[view][: len(names)] == names for view, names in old_columns.items())
     definitions = (
@@ -348,7 +353,8 @@ def test_what_was_stored_about_single_rows_is_gone_after_the_next_run(old, commi
         old.run(job, verify=True)
     with database.connect(url_of(roles["reader"], server_url, old.db.info.dbname)) as reader:
         for view in columns(old.db):
-            rows = reader.execute(f"SELECT (to_jsonb(v) - 'filter')::text FROM sluice.{view} v").fetchall()
+            query = f"SELECT (to_jsonb(v) - 'filter' - 'read_from')::text FROM sluice.{view} v"
+            rows = reader.execute(query).fetchall()
             assert not re.search("secret|lovelace|nwbk", str(rows).lower()), view
     assert old.value("SELECT count(*) FROM sluice_internal.parse WHERE graph ~* 'lovelace|nwbk'") == 0
     probed = "SELECT count(*) FROM pg_stats WHERE tablename = 'pattern' AND attname IN ('pattern', 'items')"
