@@ -22,31 +22,52 @@ from pgsluice_miners.findings.parts import Part
 from pgsluice_miners.findings.steps import LEAST, Steps
 from pgsluice_miners.findings.timelines import TIMELINE_ITEMS, Timelines, timelines_of
 from pgsluice_miners.graphs import copies, interest
+from pgsluice_miners.graphs.counter import CoverCounts
 from pgsluice_miners.graphs.interest import Dialect
 from pgsluice_miners.graphs.members import Members
 from pgsluice_miners.graphs.sets import as_rows
 from pgsluice_miners.stats import correction
-from pgsluice_miners.stats.ranking import diverse_order
+from pgsluice_miners.stats.ranking import MOST_SHOWN, diverse_order
 
 # A shape is the number of parts times this, plus the number of those that are one step more general.
 _SHAPE = 1 << 16
 
 
 def find_changes(members: Members, dialect: Dialect | None = None) -> tuple[Changes, Changes]:
-    return search_changes(members.counted, _Patterns(members, dialect or Dialect()))
+    """The trends and the declines. Those of themes come first, and take the place of their phrases."""
+    dialect = dialect or Dialect()
+    trends, declines = search_changes(members.counted, _Patterns(members, dialect, members.distinct))
+    if not len(members.themes):
+        return trends, declines
+    # A longer text is in no more themes, so the sizes of texts explain none of their changes.
+    counted = CoverCounts(members.covers, members.times, np.ones_like(members.graph_sizes))
+    rising, falling = search_changes(counted, _Patterns(members, dialect, members.themes))
+    return _united(members, rising, trends, True), _united(members, falling, declines, False)
 
 
 def count_timelines(members: Members, found: Sequence[Array], starts: Array) -> Timelines:
-    """For the itemset matrices `found`, and the commonest concept types or fields."""
+    """For the itemset matrices `found`, and the commonest themes, concept types or fields."""
     each = members.distinct
     if members.has_fields:
         each = members.plainest(each[members.subjects.lengths[each] == 1])
     else:
         each = each[members.lengths[each] == 0]
         each = each[[members.concept(member)[1] is None for member in each.tolist()]]
-    each = members.in_order(each)
-    commonest = each[np.argsort(-members.counts[each], kind="stable")[:TIMELINE_ITEMS]]
-    return timelines_of(members.counted, [commonest[:, None], *found], starts)
+    commonest = (
+        some[np.argsort(-members.counts[some], kind="stable")[:TIMELINE_ITEMS], None]
+        for some in (members.themes, members.in_order(each))
+    )
+    return timelines_of(members.counted, [*commonest, *found], starts)
+
+
+def _united(members: Members, themes: Changes, others: Changes, is_rising: bool) -> Changes:
+    """Without the phrases that, where they are common, lie mostly in these themes."""
+    is_within, kept = np.zeros(members.graphs, np.bool_), members.is_attribute[others.rows[:, 0]]
+    is_within[members.covers.take(themes.rows[:, 0]).values] = True
+    for at, (member, onset) in enumerate(zip(others.rows[:, 0], others.onset, strict=True)):
+        graphs = members.covers.row(member)
+        kept[at] |= is_within[graphs[(members.times[graphs] >= onset) == is_rising]].mean() < 1 / 2
+    return Changes(*map(np.concatenate, zip(themes, others.take(kept), strict=True))).take(slice(MOST_SHOWN))
 
 
 def _is_one_thing(members: Members, chosen: Array) -> Array:
@@ -56,11 +77,11 @@ def _is_one_thing(members: Members, chosen: Array) -> Array:
 
 
 class _Patterns:
-    """The `ChangeSearch` of all frequent patterns, and of every concept and relation."""
+    """The `ChangeSearch` of the themes, or of all frequent patterns and every concept and relation."""
 
-    def __init__(self, members: Members, dialect: Dialect) -> None:
+    def __init__(self, members: Members, dialect: Dialect, each: Array) -> None:
         self._members, self._dialect = members, dialect
-        each = members.distinct[members.counts[members.distinct] >= LEAST]
+        each = each[members.counts[each] >= LEAST]
         each = each[members.is_readable[each]]
         self._searched = np.union1d(members.plainest(each), each[_is_one_thing(members, each)])
 
@@ -68,9 +89,10 @@ class _Patterns:
         return self._members.in_order(self._searched)[:, None].astype(np.int32)
 
     def parts(self, steps: Steps) -> "_Generalisations":
-        return _Generalisations(
-            self._members, steps.rows[:, 0], np.bincount(self._members.lengths[self._searched])
-        )
+        # Themes and patterns are two searches, which share the level.
+        searches = 2 if len(self._members.themes) else 1
+        by_length = searches * np.bincount(self._members.lengths[self._searched])
+        return _Generalisations(self._members, steps.rows[:, 0], by_length)
 
     def order(self, rows: Array, worth: Array) -> Array:
         members = self._members

@@ -14,7 +14,7 @@ from pgsluice_miners.core import Array, Ragged, offsets_of, spans
 from pgsluice_miners.core.arrays import renumbering
 from pgsluice_miners.errors import MiningError
 from pgsluice_miners.graphs.hierarchy import Hierarchy
-from pgsluice_miners.graphs.model import Concept, Graph
+from pgsluice_miners.graphs.model import Concept, Graph, Wording
 
 T = TypeVar("T", bound=Hashable)
 
@@ -45,6 +45,7 @@ class Graphs(NamedTuple):
     relations: Ragged  # rows of (source, name, target), counting concepts from the graph's first
     labels: Ragged  # every label that covers the graph, sorted
     edges: Ragged  # the key of every edge that covers the graph, sorted
+    wordings: Ragged  # each concept's, or none
 
     @classmethod
     def stacked(cls, parts: Sequence["Graphs"]) -> "Graphs":
@@ -113,6 +114,7 @@ class Symbols:
         self.hierarchy = hierarchy
         self.labels = Numbering[Concept]()
         self.names = Numbering[str]()
+        self.wordings = Numbering[Wording]()
         # An edge's three numbers don't fit in one key, so its first label and name get a number together.
         self.heads = Numbering[int]()
         # For each label, the labels that cover it.
@@ -145,7 +147,8 @@ class Symbols:
         node_graphs = np.repeat(concepts.owners(), expansion.nodes.lengths)
         edges = Ragged.of_pairs(expansion.graph, keys, len(graphs), np.int64)
         covering = Ragged.of_pairs(node_graphs, expansion.nodes.values, len(graphs))
-        return Graphs(concepts, relations, covering, edges)
+        wordings = Ragged.of_lists([[self.wordings[each] for each in graph.wordings] for graph in graphs])
+        return Graphs(concepts, relations, covering, edges, wordings)
 
     def decode(self, keys: Array) -> tuple[Array, Array, Array]:
         """The first label, name and second label of the edges with these keys."""
@@ -154,20 +157,22 @@ class Symbols:
 
     def compact(self, graphs: Graphs) -> Graphs:
         """Forget the symbols that these graphs don't use. Returns the graphs in the new numbers."""
-        concepts, relations, labels, edges = (part.values for part in graphs)
+        concepts, relations, labels, edges, wordings = (part.values for part in graphs)
         kept_labels, label = renumbering(labels, len(self.labels))
         kept_names, name = renumbering(relations[:, 1], len(self.names))
+        kept_wordings, wording = renumbering(wordings, len(self.wordings))
         kept_heads, head = renumbering(edges >> 32, len(self.heads))
         first, names, _ = self.decode(kept_heads << 32)
         self.heads = Numbering((label[first].astype(np.int64) << 32 | name[names]).tolist())
         self.labels = Numbering(map(self.labels.listed.__getitem__, kept_labels))
         self.names = Numbering(map(self.names.listed.__getitem__, kept_names))
+        self.wordings = Numbering(map(self.wordings.listed.__getitem__, kept_wordings))
         covering = self.covering.take(kept_labels)
         self.covering = Ragged(covering.offsets, label[covering.values])
         relations = np.column_stack([relations[:, 0], name[relations[:, 1]], relations[:, 2]])
         # Numbers keep their order, so sorted rows stay sorted.
         edges = head[edges >> 32].astype(np.int64) << 32 | np.append(0, label + 1)[edges & LOW_BITS]
-        values = label[concepts], relations, label[labels], edges
+        values = label[concepts], relations, label[labels], edges, wording[wordings]
         return Graphs(*map(Ragged, (part.offsets for part in graphs), values))
 
     def _generalise(self) -> None:
@@ -188,6 +193,7 @@ class Contents(NamedTuple):
     slots: Array  # of the graphs that are there
     times: Array
     sizes: Array  # the concepts that are no attributes. They come first
+    digests: Array
 
     def label_counts(self) -> Array:
         """By label: how many graphs it covers."""

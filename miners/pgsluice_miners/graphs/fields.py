@@ -15,10 +15,27 @@ import re
 import numpy as np
 
 from pgsluice_miners.core import Array
+from pgsluice_miners.graphs.encoding import Contents
+from pgsluice_miners.graphs.images import Shape
 from pgsluice_miners.graphs.linear import UNCLEAR, LinearForms, quoted
 from pgsluice_miners.graphs.model import DOCUMENT
 
 _UNCLEAR_FIELD, _UNCLEAR_VALUE = re.compile(UNCLEAR + "|[=,{}]"), re.compile(UNCLEAR + "|, |[{}]")
+
+
+def is_nested(inner: Shape, outer: Shape, contents: Contents, slot: int) -> bool:
+    """Whether the path `outer` lies on the way from this document's top to the end of the path `inner`."""
+    relations = contents.graphs.relations.row(slot)
+    owners = dict(relations[:, ::-2].tolist())
+    objects = {frozenset(image.values()) for image in outer.images(contents, slot)}
+    for image in inner.images(contents, slot):
+        way = list(image.values())
+        for place in way:
+            if place in owners and owners[place] not in way:
+                way.append(owners[place])
+        if any(each.issubset(way) for each in objects):
+            return True
+    return False
 
 
 class FieldForms(LinearForms):

@@ -24,7 +24,7 @@ from pgsluice_miners.core.arrays import batches
 from pgsluice_miners.findings.families import families_of, numbered
 from pgsluice_miners.findings.rule_tests import RuleTables, RuleTests
 from pgsluice_miners.findings.steps import LEAST
-from pgsluice_miners.findings.subsets import Evidence, first_of_each
+from pgsluice_miners.findings.subsets import Evidence, first_of_each, first_passing
 from pgsluice_miners.graphs import copies, interest
 from pgsluice_miners.graphs.interest import Dialect
 from pgsluice_miners.graphs.members import Members
@@ -58,7 +58,7 @@ def find_insights(members: Members, thresholds: Thresholds, dialect: Dialect | N
     searched = searched[np.argsort(-members.counts[searched], kind="stable")[:_MOST_SIDES]]
     if len(searched) < 2 or not thresholds.max_consequent:
         return Insights(np.zeros((0, 2), np.int64), *np.zeros((3, 0), np.int64))
-    sides, together, log_alphas = _above_chance(members, searched, thresholds)
+    sides, together, log_alphas, log_chances = _above_chance(members, searched, thresholds)
     evidence, tests = Evidence(log_alphas), RuleTests(members.counted)
     claims = _Claims(members, searched, sides, evidence)
     at = claims.passing(np.arange(len(sides)), lambda _, tables: tests.plain(tables))
@@ -68,8 +68,15 @@ def find_insights(members: Members, thresholds: Thresholds, dialect: Dialect | N
     def stratified(batch: Array) -> Array:
         return claims.passing(batch, lambda at, tables: tests.stratified(tables, log_alphas[at]))
 
-    at = evidence.best_first(at, stratified, factors)
-    worth = (evidence.strength * factors).round(6)
+    # A relation beats its own words only narrowly. Once it has, it ranks by how far it is above chance.
+    has_relation = (members.lengths[sides] > 0).any(axis=1) & (not members.has_fields)
+
+    def strength() -> Array:
+        return np.where(has_relation, log_alphas - log_chances, evidence.strength) * factors
+
+    at = first_passing(at[np.argsort(-strength()[at], kind="stable")], stratified)
+    at = at if members.has_fields else at[~_are_superseded(members, sides[at], together[at])]
+    worth = strength().round(6)
     at = at[np.argsort(-worth[at], kind="stable")]
     at = at[first_of_each(_subjects(members, sides[at]))]
     kept, waits = copies.sort_out(members, sides[at])
@@ -84,13 +91,26 @@ def find_insights(members: Members, thresholds: Thresholds, dialect: Dialect | N
     return Insights(sides[at], together[at], p_value, numbered(families[order]))
 
 
+def _are_superseded(members: Members, sides: Array, counts: Array) -> Array:
+    """Whether a rule with a relation more on one side accounts for half of each one's graphs."""
+    places = {frozenset(pair): at for at, pair in enumerate(sides.tolist())}
+    found = np.zeros(len(sides), np.bool_)
+    for own, other in (sides.T, sides.T[::-1]):
+        simpler = members.simpler(own)
+        simpler = simpler.where(members.lengths[simpler.values] < members.lengths[own[simpler.owners()]])
+        for rule, part in zip(simpler.owners().tolist(), simpler.values.tolist(), strict=True):
+            if (at := places.get(frozenset((part, int(other[rule]))))) is not None:
+                found[at] |= 2 * counts[rule] >= counts[at]
+    return found
+
+
 def _subjects(members: Members, sides: Array) -> Array:
     both = members.subjects.take(sides.ravel())
     return as_rows(Ragged.of_pairs(both.owners() // 2, both.values, len(sides)))
 
 
-def _above_chance(members: Members, searched: Array, thresholds: Thresholds) -> tuple[Array, Array, Array]:
-    """The rules that beat chance: their sides, their counts, and the level that their tests must reach."""
+def _above_chance(members: Members, searched: Array, thresholds: Thresholds) -> list[Array]:
+    """The rules that beat chance: sides, counts, the level that their tests must reach, and p-values."""
     covers = members.covers.take(searched)
     counts = members.counts[searched]
     lengths = members.lengths[searched]
@@ -101,7 +121,7 @@ def _above_chance(members: Members, searched: Array, thresholds: Thresholds) -> 
     # A right side of two fields would let two unrelated rules pass as one.
     may_follow = (members.subjects.lengths[searched] == 1) | (not members.has_fields)
 
-    def task(part: slice) -> tuple[Array, Array, Array]:
+    def task(part: slice) -> list[Array]:
         cells = (held[part] @ holders).sorted_indices().tocoo()
         # The commoner of two comes first among the searched.
         pairs = (cells.row + part.start > cells.col) & (cells.data >= least)
@@ -112,17 +132,18 @@ def _above_chance(members: Members, searched: Array, thresholds: Thresholds) -> 
         left, right, together = left[at], right[at], together[at]
         table = together, counts[left], counts[right], np.full(len(at), members.graphs)
         log_alphas = levels[lengths[left] + lengths[right]]
-        passes = log_chance(Contrast(*(column[:, None].astype(float) for column in table))) <= log_alphas
-        return searched[np.column_stack([left, right])[passes]], together[passes], log_alphas[passes]
+        logs = log_chance(Contrast(*(column[:, None].astype(float) for column in table)))
+        found = searched[np.column_stack([left, right])], together, log_alphas, logs
+        return [column[logs <= log_alphas] for column in found]
 
     costs = np.minimum(covers.reduced(np.add, np.diff(holders.indptr).astype(np.int64)), len(searched))
-    sides, together, log_alphas = map(
-        np.concatenate, zip(*workers.map(task, batches(costs, _BATCH)), strict=True)
-    )
+    sides, together, *logs = map(np.concatenate, zip(*workers.map(task, batches(costs, _BATCH)), strict=True))
     # Such a rule is true by construction.
-    is_given = members.may_lie_within(*sides.T) & (together == members.counts[sides[:, 0]])
-    is_given |= members.may_lie_within(*sides.T[::-1]) & (together == members.counts[sides[:, 1]])
-    return sides[~is_given], together[~is_given], log_alphas[~is_given]
+    is_given = np.zeros(len(sides), np.bool_)
+    for inner, outer in (sides.T, sides.T[::-1]):
+        at = np.flatnonzero(together == members.counts[inner])
+        is_given[at] |= members.lies_within(inner[at], outer[at])
+    return [column[~is_given] for column in (sides, together, *logs)]
 
 
 class _Claims:

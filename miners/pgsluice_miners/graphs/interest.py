@@ -7,6 +7,7 @@ have a trend, as when one value suddenly repeats.
 
 import re
 from collections.abc import Callable, Collection
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +27,7 @@ class Dialect(NamedTuple):
     """What a format knows of its graphs."""
 
     says_little: Callable[[Concept], bool] = lambda concept: False
-    modifiers: Collection[str] = ()  # the relations that join the words of a phrase
+    modifiers: Collection[str] | None = ()  # the relations that join the words of a phrase; None for all
     noise: Collection[str] = ()  # fields of documents
 
 
@@ -40,8 +41,8 @@ def without_noise(members: Members, dialect: Dialect, chosen: Array) -> Array:
     return chosen[of_members(members, dialect, chosen) > _LITTLE] if dialect.noise else chosen
 
 
-def of_members(members: Members, dialect: Dialect, chosen: Array) -> Array:
-    """The factor for each of the `chosen` members."""
+def telling_parts(members: Members, dialect: Dialect, chosen: Array) -> Array:
+    """For each of the `chosen` members, how many of its concepts or fields say something."""
     subjects = members.subjects.take(chosen)
     used, places = np.unique(subjects.values, return_inverse=True)
 
@@ -50,9 +51,14 @@ def of_members(members: Members, dialect: Dialect, chosen: Array) -> Array:
             return members.relation(subject) not in dialect.noise
         return members.is_attribute[subject] or not dialect.says_little(members.concept(subject))
 
-    telling = subjects.where(np.array(list(map(tells, used.tolist())), np.bool_)[places]).lengths
+    return subjects.where(np.array(list(map(tells, used.tolist())), np.bool_)[places]).lengths
+
+
+def of_members(members: Members, dialect: Dialect, chosen: Array) -> Array:
+    """The factor for each of the `chosen` members."""
+    telling = telling_parts(members, dialect, chosen)
     if members.has_fields:
-        return np.where(telling < subjects.lengths, _LITTLE, 1.0)
+        return np.where(telling < members.subjects.lengths[chosen], _LITTLE, 1.0)
     return np.select([telling == 0, telling == 1], [_LITTLE, 1.0], _STATEMENT)
 
 
@@ -63,24 +69,37 @@ def of_rules(members: Members, dialect: Dialect, sides: Array, counts: Array) ->
         words, attribute = sorted(sides[rule].tolist(), key=members.is_attribute.__getitem__)
         if not members.has_fields and _stems(members, words) <= _stems(members, attribute):
             factors[rule] *= _ECHO
-    edges = members.frequent[members.lengths[members.frequent] == 1].tolist()
-    joining: dict[frozenset[int], list[int]] = {}
-    for edge in edges:
-        if members.relation(edge) in dialect.modifiers:
-            joining.setdefault(frozenset(members.concepts.row(edge).tolist()), []).append(edge)
-    # Two sides are one phrase if a modifier joins them in most of their graphs.
+    factors[joining(members, dialect, sides, counts) >= 0] *= _PHRASE
+    return factors
+
+
+def joining(members: Members, dialect: Dialect, sides: Array, counts: Array) -> Array:
+    """For each row of `sides`, the pattern that makes them one phrase in most of their graphs, or −1."""
+    lengths = members.lengths[members.frequent]
+    if dialect.modifiers is None:
+        phrases = members.frequent[(lengths == 1) | (lengths == 2)].tolist()
+    else:
+        edges = members.frequent[lengths == 1].tolist()
+        phrases = [edge for edge in edges if members.relation(edge) in dialect.modifiers]
+    by_ends: dict[frozenset[int], list[int]] = {}
+    for phrase in phrases:
+        for pair in combinations(members.concepts.row(phrase).tolist(), 2):
+            by_ends.setdefault(frozenset(pair), []).append(phrase)
     lefts, rights = (members.concepts.take(side).tolist() for side in sides.T)
     joined = [
-        (rule, edge)
+        (rule, phrase)
         for rule, (left, right) in enumerate(zip(lefts, rights, strict=True))
         for pair in {frozenset((one, other)) for one in left for other in right}
-        for edge in joining.get(pair, ())
+        for phrase in by_ends.get(pair, ())
     ]
+    found = np.full(len(sides), -1)
     if joined:
-        rule, edge = np.array(joined).T
-        with_it = members.counted.count(np.column_stack([sides[rule], edge]))[:, 0]
-        factors[np.unique(rule[2 * with_it > counts[rule]])] *= _PHRASE
-    return factors
+        rule, phrase = np.array(joined).T
+        with_it = members.counted.count(np.column_stack([sides[rule], phrase]))[:, 0]
+        at = np.lexsort((-phrase, with_it))
+        at = at[2 * with_it[at] > counts[rule[at]]]
+        found[rule[at]] = phrase[at]
+    return found
 
 
 def _stems(members: Members, member: int) -> set[str]:

@@ -1,5 +1,6 @@
 """What a graph job's findings speak of. Each pattern is a *member*, which a graph holds if it is covered."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -7,21 +8,35 @@ import numpy as np
 
 from pgsluice_miners.core import Array, Ragged, offsets_of
 from pgsluice_miners.graphs.counter import CoverCounts
-from pgsluice_miners.graphs.encoding import Contents
-from pgsluice_miners.graphs.fields import FieldForms
+from pgsluice_miners.graphs.encoding import Contents, Symbols
+from pgsluice_miners.graphs.fields import FieldForms, is_nested
+from pgsluice_miners.graphs.growth import PatternSet
+from pgsluice_miners.graphs.hierarchy import Hierarchy
+from pgsluice_miners.graphs.images import Shape
 from pgsluice_miners.graphs.linear import LinearForms
 from pgsluice_miners.graphs.model import Concept
 from pgsluice_miners.graphs.sets import as_matrix, as_rows, as_sets, generalisations, only
 from pgsluice_miners.graphs.sides import shortened
+from pgsluice_miners.graphs.vocabulary import Vocabulary
+
+# A document's nesting is looked up in so many of the graphs that a pattern covers.
+_ASKED = 20
 
 
 class Members:
-    """The patterns of the miner's set, by their numbers there, and then those of a set of rarer ones."""
+    """The patterns of the miner's set, by their numbers there; then a set of rarer ones; then any themes.
 
-    def __init__(self, contents: Contents, sets: Sequence[LinearForms], frequent: Array) -> None:
-        self._sets, self.frequent = sets, frequent
+    `themes` has the id of each slot's theme, or −1. A theme is a lone concept, as an attribute is.
+    """
+
+    def __init__(
+        self, contents: Contents, sets: Sequence[LinearForms], frequent: Array, themes: Array | None = None
+    ) -> None:
+        mined, sets = sets, [*sets, *([] if themes is None else [_theme_forms(themes)])]
+        self.contents, self._sets, self.frequent = contents, sets, frequent
         patterns = [forms.patterns for forms in sets]
         self._firsts = offsets_of(np.array([len(each.lengths) for each in patterns]))
+        self.themes = np.arange(self._firsts[len(mined)], self._firsts[-1])
         self.lengths = np.concatenate([each.lengths for each in patterns])
         self.parents = self._joined([each.parents for each in patterns])
         # For each member, the members that are its concepts.
@@ -40,6 +55,7 @@ class Members:
         labels = np.full(len(self.lengths), -1)
         labels[self.lengths == 0] = np.concatenate([each.vocabulary.labels for each in patterns])
         self.is_attribute = np.isin(labels, contents.attributes())
+        self.is_attribute[self.themes] = True
 
         fields = [forms.are_fields() for forms in sets if isinstance(forms, FieldForms)]
         self.has_fields = bool(fields)
@@ -51,7 +67,7 @@ class Members:
     @cached_property
     def distinct(self) -> Array:
         """The frequent members, and those of the rarer set that are not among them."""
-        rare = np.arange(self._firsts[1], self._firsts[-1])
+        rare = np.arange(self._firsts[1], self._firsts[-1] - len(self.themes))
         return np.append(
             self.frequent, rare[self.counts[rare] < self.counts[self.frequent].min(initial=self.graphs + 1)]
         )
@@ -70,12 +86,27 @@ class Members:
         own = self.concepts.where(~self.is_attribute[self.concepts.values])
         return as_rows(Ragged.stacked([own, Ragged.of_lists([[]])]))
 
-    def may_lie_within(self, inner: Array, outer: Array) -> Array:
-        """For pairs of frequent members: whether one ends a document's long path that the other may start."""
-        if not isinstance(forms := self._sets[0], FieldForms):
-            return np.zeros(len(inner), np.bool_)
-        within: Array = (self.lengths[inner] > 0) & ~forms.are_rooted()[inner] & forms.are_objects()[outer]
+    def lies_within(self, inner: Array, outer: Array) -> Array:
+        """For pairs of frequent members: whether one ends a document's long path that the other starts."""
+        within = np.zeros(len(inner), np.bool_)
+        if isinstance(forms := self._sets[0], FieldForms):
+            possible = (self.lengths[inner] > 0) & ~forms.are_rooted()[inner] & forms.are_objects()[outer]
+            for at in np.flatnonzero(possible).tolist():
+                shapes, graphs = (self.shape(inner[at]), self.shape(outer[at])), self.covers.row(inner[at])
+                slots = self.slots[graphs[:: len(graphs) // _ASKED + 1]].tolist()
+                within[at] = all(is_nested(*shapes, self.contents, slot) for slot in slots)
         return within
+
+    def shape(self, member: int) -> Shape:
+        forms, number = self._place(member)
+        return Shape(forms.patterns, number)
+
+    @property
+    def has_wordings(self) -> bool:
+        return len(self.contents.graphs.wordings.values) > 0
+
+    def theme_id(self, member: int) -> int:
+        return int(self.concept(member)[0].partition("=")[2])
 
     def text(self, *members: int) -> str:
         """Readable text for the graphs that hold all these."""
@@ -83,15 +114,14 @@ class Members:
 
     def identity(self, *members: int) -> str:
         """A text that no other set of patterns has."""
-        places = map(self._place, members)
-        return "; ".join(sorted(self._linear[forms is not self._sets[0]][number] for forms, number in places))
+        return "; ".join(sorted(self._linear[id(forms)][n] for forms, n in map(self._place, members)))
 
     def by_identity(self) -> dict[str, int]:
         return {self.identity(member): member for member in self.distinct.tolist()}
 
     @cached_property
-    def _linear(self) -> list[LinearForms]:
-        return [LinearForms(forms.patterns) if self.has_fields else forms for forms in self._sets]
+    def _linear(self) -> dict[int, LinearForms]:
+        return {id(forms): LinearForms(forms.patterns) if self.has_fields else forms for forms in self._sets}
 
     def concept(self, member: int) -> Concept:
         forms, number = self._place(member)
@@ -140,7 +170,7 @@ class Members:
         return forms[number]
 
     def _place(self, member: int) -> tuple[LinearForms, int]:
-        which = int(member >= self._firsts[1])
+        which = bisect_right(self._firsts, member) - 1
         return self._sets[which], member - int(self._firsts[which])
 
     def _joined(self, parts: list[Ragged]) -> Ragged:
@@ -148,3 +178,22 @@ class Members:
             part._replace(values=part.values + first)
             for part, first in zip(parts, self._firsts, strict=False)
         )
+
+
+def _theme_item(theme_id: int) -> str:
+    return f"theme={theme_id}"
+
+
+def _theme_forms(themes: Array) -> LinearForms:
+    ids, symbols = sorted(set(themes.tolist()) - {-1}, key=_theme_item), Symbols(Hierarchy())
+    numbers = {each: symbols.labels[_theme_item(each), None] for each in ids}
+    slots = np.flatnonzero(themes >= 0)
+    covers = Ragged.of_pairs(
+        np.array([numbers[each] for each in themes[slots].tolist()], int), slots, len(ids)
+    )
+    vocabulary = Vocabulary(symbols, np.arange(len(ids)), np.zeros(0, np.int64))
+    codes, parents = [np.empty((len(ids), 0), np.int64)], Ragged.of_lists([[]] * len(ids))
+    forms = LinearForms(PatternSet(vocabulary, codes, parents, covers))
+    # Without brackets, so that an attribute named theme gives none the same identity.
+    forms.update(enumerate(map(_theme_item, ids)))
+    return forms

@@ -97,8 +97,8 @@ class GraphMiner(SelfTuning[GraphResults]):
         self.slots: dict[str, int] = {}
         # Whether a slot's graph counts. One that doesn't has gone, or lies before the window's `start`.
         self._alive, self.start = np.zeros(0, np.bool_), ALWAYS
-        # By slot: the graph's time, and how many of its concepts are no attributes.
-        self._facts = np.zeros((0, 2), np.int64)
+        # By slot: the graph's time, how many of its concepts are no attributes, and its digest.
+        self._facts = np.zeros((0, 3), np.int64)
         self._candidates: _Candidates | None = None
         # The graphs that the last `apply` took out.
         self._departed: tuple[list[str], Graphs] = [], self._graphs
@@ -124,7 +124,7 @@ class GraphMiner(SelfTuning[GraphResults]):
         return self._symbols.hierarchy.pairs
 
     def checksums(self, passed_over: tuple[str, ...] = ()) -> Array:
-        """One for each graph, of its key, time, relations and concepts, but for types that start so."""
+        """One for each graph, of its key, time, text, relations and concepts, but for types that start so."""
         concepts, relations = self._graphs.concepts, self._graphs.relations
         listed = (0 if each[0].startswith(passed_over) else each for each in self._symbols.labels.listed)
         labels = checksums.hashes(listed)[concepts.values]
@@ -132,7 +132,7 @@ class GraphMiner(SelfTuning[GraphResults]):
         source, target = relation_ends(concepts, relations)
         arcs = checksums.mixed(checksums.mixed(labels[source] + names) + labels[target])
         contents = checksums.sums(concepts.offsets, labels) + checksums.sums(relations.offsets, arcs)
-        contents = checksums.mixed(contents) + self._facts[:, 0]
+        contents = checksums.mixed(contents) + self._facts[:, 0] + self._facts[:, 2]
         return checksums.mixed(contents + checksums.hashes(self.keys))[self._held]
 
     @property
@@ -141,8 +141,13 @@ class GraphMiner(SelfTuning[GraphResults]):
         assert self._candidates
         return self._candidates.fields if self.has_documents else self._candidates.forms
 
-    def members(self, found: GraphResults, rare_from: int | None = None) -> Members:
-        """After `mine`: its patterns for findings, with each concept and relation in `rare_from` graphs."""
+    def members(
+        self, found: GraphResults, rare_from: int | None = None, themes: Array | None = None
+    ) -> Members:
+        """After `mine`: its patterns for findings, with each concept and relation in `rare_from` graphs.
+
+        `themes` has the id of each slot's theme, or −1.
+        """
         assert self._candidates
         contents, sets = self.contents(), [self.readable]
         if rare_from:
@@ -150,7 +155,7 @@ class GraphMiner(SelfTuning[GraphResults]):
             rare = grow(self._symbols, graphs, rare_from, length, MAX_EDGES)
             rare.covers = rare.covers._replace(values=contents.slots[rare.covers.values])
             sets.append(type(self.readable)(rare))
-        return Members(contents, sets, found.patterns.columns["number"])
+        return Members(contents, sets, found.patterns.columns["number"], themes)
 
     def contents(self) -> Contents:
         """The graphs that are there now."""
@@ -164,7 +169,8 @@ class GraphMiner(SelfTuning[GraphResults]):
             moves += [(key, bool(graph and graph.concepts)) for key, graph in batch]
             graphs = [graph for _, graph in batch if graph and graph.concepts]
             parts.append(self._symbols.encode(graphs))
-            facts.append(np.array([(g.time, len(g.concepts)) for g in graphs], np.int64).reshape(-1, 2))
+            own = [(graph.time, len(graph.concepts), graph.digest) for graph in graphs]
+            facts.append(np.array(own, np.int64).reshape(-1, 3))
             edges += len(parts[-1].edges.values)
             check_edges(edges)
         gone = []
@@ -309,6 +315,7 @@ class GraphMiner(SelfTuning[GraphResults]):
             "types": [type for type, _ in symbols.labels.listed],
             "referents": [referent for _, referent in symbols.labels.listed],
             "names": symbols.names.listed,
+            "wordings": symbols.wordings.listed,
         }
         arrays = {"words": pack_json(words), "heads": np.array(symbols.heads.listed, np.int64)}
         arrays |= {"alive": self._alive.copy(), "facts": self._facts, "held": self._held}
@@ -339,7 +346,7 @@ class GraphMiner(SelfTuning[GraphResults]):
         symbols = miner._symbols
         symbols.labels = Numbering(zip(words["types"], words["referents"], strict=True))
         symbols.names, symbols.heads = Numbering(words["names"]), Numbering(arrays["heads"].tolist())
-        symbols.covering = rows("covering")
+        symbols.wordings, symbols.covering = Numbering(map(tuple, words["wordings"])), rows("covering")
         miner._graphs = Graphs(*map(rows, Graphs._fields))
         miner.keys, miner._alive = words["keys"], arrays["alive"].copy()
         miner.slots = {miner.keys[slot]: slot for slot in arrays["held"].tolist()}

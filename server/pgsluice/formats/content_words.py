@@ -9,10 +9,10 @@ from itertools import pairwise
 
 from pgsluice.formats import english
 from pgsluice.formats.words import Word, link, merge
-from pgsluice_miners.graphs.model import Concept, Graph, Relation
+from pgsluice_miners.graphs.model import Concept, Graph, Relation, Wording
 
 # Stored parses go by this. Raise it with any change to the graph that a text gives.
-VERSION = 2
+VERSION = 3
 
 _LONGEST_WORD, _LONGEST_NAME = 40, 80
 _CONTENT = {"NOUN", "PROPN", "VERB", "ADJ", "ADV"}
@@ -40,10 +40,13 @@ _RELATIONS = {
 def content_graph(sentences: Iterable[list[Word]]) -> Graph:
     concepts: list[Concept] = []
     relations: list[Relation] = []
+    wordings: list[Wording] = []
     for words in sentences:
         link(words)
         for word in words:
             word.lemma = word.lemma.lower()
+            # The capital of a sentence's first word is not the word's own.
+            word.written = word.form.lower() if word.form.istitle() and word.tag != "PROPN" else word.form
             if word.form.lower() in english.ADJECTIVES:
                 word.lemma, word.tag = word.form.lower(), "ADJ"
         _join_names(words)
@@ -54,13 +57,14 @@ def content_graph(sentences: Iterable[list[Word]]) -> Graph:
                     step(word)
         places = {word: len(concepts) + n for n, word in enumerate(filter(_is_content, words))}
         concepts += map(_concept, places)
+        wordings += map(_wording, places)
         relations += [
             (places[source], label, places[target])
             for word in places
             for source, label, target in _relations(word)
             if source in places and target in places
         ]
-    return Graph(concepts, relations)
+    return Graph(concepts, relations, wordings=wordings)
 
 
 def says_little(concept: Concept) -> bool:
@@ -81,9 +85,22 @@ def _is_content(word: Word) -> bool:
 def _concept(word: Word) -> Concept:
     if word.entity:
         return word.entity, None if word.is_secret else word.lemma
-    if word.is_negated and not _is_place(word):
-        return f"{'no' if word.tag in ('NOUN', 'PROPN') else 'not'} {word.lemma}", None
-    return word.lemma, None
+    return _negation(word) + word.lemma, None
+
+
+def _wording(word: Word) -> Wording:
+    is_infinitive = any(each.lemma == "to" for each in word.having({"aux", "mark"}))
+    link = "not " * (word.is_negated and _is_place(word)) + word.preposition or "to" * is_infinitive
+    if word.entity:
+        return link, word.entity if word.is_secret else word.written
+    asks = word.tag in ("ADV", "ADJ") and any(each.lemma == "how" for each in word.dependents)
+    return link, "how " * asks + _negation(word) + word.written
+
+
+def _negation(word: Word) -> str:
+    if not word.is_negated or _is_place(word):
+        return ""
+    return "no " if word.tag in ("NOUN", "PROPN") else "not "
 
 
 def _is_place(word: Word) -> bool:
@@ -101,7 +118,8 @@ def _join_names(words: list[Word]) -> None:
         else:
             word.entity = ""
     for parts in filter(None, names):
-        merge(parts, "".join(word.form + " " * (not word.touches_next) for word in parts).strip())
+        name = "".join(word.form + " " * (not word.touches_next) for word in parts).strip()
+        merge(parts, name, name)
 
 
 def _differs(word: Word, name: list[Word]) -> bool:
@@ -129,9 +147,8 @@ def _join_words(words: list[Word]) -> None:
         is_particle = last.lemma in english.PARTICLES
         if is_particle and first.head not in parts and last.role in ("advmod", "prt", "compound:prt"):
             last.attach(first, last.role)
-        joined = merge(
-            parts, f"{first.lemma} {last.lemma}" if is_particle else f"{first.form.lower()}-{last.lemma}"
-        )
+        start = f"{first.lemma} " if is_particle else f"{first.form.lower()}-"
+        joined = merge(parts, start + last.lemma, first.written + start[-1] + last.written.lstrip("-"))
         if is_particle or joined.tag not in _CONTENT:
             joined.tag = "VERB" if first.tag == "VERB" else "NOUN"
 
@@ -143,7 +160,7 @@ def _take_in_marker(word: Word) -> None:
     is_negation = word.lemma in english.NEGATIONS or "Polarity=Neg" in word.features
     is_particle = word.role == "advmod" and word.lemma in english.PARTICLES and head.tag == "VERB"
     if word.role in ("prt", "compound:prt", "svp") or (is_particle and " " not in head.lemma):
-        head.lemma += f" {word.lemma}"
+        head.lemma, head.written = f"{head.lemma} {word.lemma}", f"{head.written} {word.written}"
         for dependent in list(word.dependents):
             dependent.attach(head, dependent.role)
     elif word.role in ("neg", "ng") or (is_negation and word.role in ("advmod", "det")):

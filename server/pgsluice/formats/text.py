@@ -43,6 +43,8 @@ _CLEANING = [
         (r"\S{200}", r"\g<0> "),
     )
 ]
+# A letter with an accent, whose UTF-8 was read as Latin-1 somewhere on its way.
+_MISREAD = re.compile("[ÂÃ][\x80-\xbf]")
 # A model is not safe to use from two threads at once.
 _parsing = threading.Lock()
 
@@ -53,6 +55,7 @@ def cleaned(text: str) -> str:
     >>> cleaned("<p>IT WON&#39;T **WORK** 😀</p> www.example.com")
     "it won't work"
     """
+    text = _MISREAD.sub(lambda found: found[0].encode("latin-1").decode(), text)
     text = unicodedata.normalize("NFKC", html.unescape(text).replace("\N{ACUTE ACCENT}", "'"))
     for pattern, replacement in _CLEANING:
         text = pattern.sub(replacement, text)

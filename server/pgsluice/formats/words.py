@@ -20,6 +20,7 @@ class Word:
     # What reshaping has made of it.
     head: "Word | None" = None
     dependents: dict["Word", None] = field(default_factory=dict)
+    written: str = ""  # as a phrase shows it, with any parts that it has taken in
     preposition: str = ""
     is_negated: bool = False
     is_gone: bool = False
@@ -51,12 +52,12 @@ def link(words: Sequence[Word]) -> None:
         word.attach(words[word.head_place], word.role)
 
 
-def merge(parts: Sequence[Word], lemma: str) -> Word:
+def merge(parts: Sequence[Word], lemma: str, written: str) -> Word:
     """Make one word of several. It stands where the highest of them stood in the tree."""
     inside = set(parts)
     kept = next((word for word in reversed(parts) if word.head not in inside), parts[-1])
     for word in parts:
         if word is not kept:
             word.give_way(kept)
-    kept.lemma = lemma
+    kept.lemma, kept.written = lemma, written
     return kept

@@ -1,5 +1,6 @@
 """Findings on graphs: what is planted is found, and what is chance or true by construction is not."""
 
+import json
 import random
 from collections.abc import Iterable
 from itertools import product
@@ -66,6 +67,24 @@ def test_one_exception_does_not_hide_a_rule() -> None:
     graphs += [said(rng.choice(["card", "loan", "fee", "app"]), *chatter(rng)) for _ in range(1000)]
     assert insights(graphs) == ["[expire] ⇒ [card]"]
     assert insights(graphs, min_confidence=0.99) == insights(graphs, max_consequent=0) == []
+
+
+def test_a_relation_that_tells_more_than_its_words_is_shown_in_their_place() -> None:
+    rng = random.Random(0)
+    usual = ["arrive agent money", "arrive agent money", "use object card", "arrive for card"]
+    graphs = [said("arrive agent card", *chatter(rng), attributes=["queue=post"]) for _ in range(200)]
+    graphs += [said(rng.choice(usual), *chatter(rng), attributes=[f"queue={n % 3}"]) for n in range(600)]
+    graphs += [said(*chatter(rng, 3), attributes=[f"queue={n % 3}"]) for n in range(1500)]
+    about_post = [set(rule.split(" ⇒ ")) for rule in insights(graphs) if "post" in rule]
+    assert about_post == [{"[arrive]->(agent)->[card]", "[queue=post]"}]
+
+
+def test_words_that_are_one_phrase_come_after_those_that_are_not() -> None:
+    rng = random.Random(0)
+    graphs = [said("rate attr exchange", "rate attr wrong") for _ in range(100)]
+    graphs += [said("hotel", "phone", *chatter(rng, 1)) for _ in range(20)]
+    graphs += [said(*chatter(rng)) for _ in range(800)]
+    assert insights(graphs)[0] != insights(graphs, Dialect(modifiers=None))[0] == "[phone] ⇒ [hotel]"
 
 
 def test_a_relation_can_tell_more_than_its_words() -> None:
@@ -146,6 +165,20 @@ def test_a_pattern_does_not_rise_merely_because_its_part_has() -> None:
         said(f"{rng.choice(verbs[n >= 2000])} object noun{rng.randrange(3)}", time=n) for n in range(3000)
     ]
     assert changes(graphs)[0] == ["[verb0]"]
+
+
+def test_a_perfect_rule_on_a_deep_field_is_given_only_if_that_lies_within_the_other_side() -> None:
+    rng = random.Random(0)
+    graphs = []
+    for _ in range(400):
+        has_gift = rng.random() < 0.25
+        zone = "north" if has_gift else rng.choice(["south", "east", "west"])
+        document = {"customer": {"address": {"geo": {"zone": zone}}}, "gift": {} if has_gift else None}
+        if rng.random() < 0.2:
+            document["error"] = {"of": {"http": {"reply": {"code": 502}}}}
+        graphs.append(read_graph("document", json.dumps(document)))
+    (found,) = insights(graphs, documents=True)
+    assert set(found.split(" ⇒ ")) == {"gift", "customer.address.geo.zone=north"}
 
 
 def test_documents_are_spoken_of_by_their_fields() -> None:

@@ -20,6 +20,21 @@ def read(*texts: str, keep_names: bool = False) -> list[list[str]]:
 
 
 @pytest.mark.parametrize(
+    ("sentence", "expected"),
+    [
+        ("Cards haven't arrived.", "cards, not arrived"),
+        ("I topped my account up with the ATM.", "topped up, account, with ATM"),
+        ("How long does it take to pay Ada Lovelace?", "how long, take, to pay, PERSON"),
+        ("My top-ups are pending in Paris", "top ups, pending, in Paris"),
+        ("I found the caf\xc3\xa9.", "found, café"),
+    ],
+)
+def test_concepts_keep_the_words_and_the_order_of_their_text(sentence: str, expected: str) -> None:
+    (graph,) = text.read_all([sentence], language_models.find("en"), lambda done: None)
+    assert ", ".join(" ".join(each).strip() for each in graph.wordings) == expected
+
+
+@pytest.mark.parametrize(
     ("wordings", "expected"),
     [
         (

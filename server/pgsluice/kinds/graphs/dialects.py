@@ -6,9 +6,9 @@ from importlib import import_module
 from pgsluice.jobs import Job
 from pgsluice_miners.graphs.interest import Dialect
 
-# By module of `formats`: the relations that join the words of a phrase.
-_MODIFIERS = {
-    "content_words": {"attr"},
+# By module of `formats`: the relations that join the words of a phrase. Among content words, all do.
+_MODIFIERS: dict[str, set[str] | None] = {
+    "content_words": None,
     "conllu": {"compound", "compound:prt", "flat", "fixed", "amod"},
     "penman": {"mod", "domain", "name", "unit"},
 }

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from functools import partial
 from hashlib import sha256
+from typing import Any
 
 from pgsluice import database
 from pgsluice.capture.source import Source
@@ -12,6 +13,7 @@ from pgsluice.jobs import Job
 from pgsluice_miners.graphs.model import Graph
 
 _SQL = database.queries("graphs")
+_TUPLES = ("concepts", "relations", "wordings")
 
 
 def parser_of(job: Job) -> str:
@@ -20,10 +22,10 @@ def parser_of(job: Job) -> str:
     return f"{language_models.find(job.options.language).name} {content_words.VERSION}{names}"
 
 
-def as_graph(parts: Sequence[object]) -> Graph:
+def as_graph(parts: Sequence[Any]) -> Graph:
     """A graph that has been through JSON."""
-    concepts, relations, *rest = parts
-    return Graph(list(map(tuple, concepts)), list(map(tuple, relations)), *rest)  # type: ignore[call-overload,arg-type]
+    graph = Graph(*parts)
+    return graph._replace(**{name: list(map(tuple, getattr(graph, name))) for name in _TUPLES})
 
 
 class Parses:
@@ -49,7 +51,7 @@ class Parses:
             graphs = text.read_all(
                 [by_digest[digest] for digest in missing], model, report, job.options.keep_names
             )
-            stored.update(zip(missing, (json.dumps(graph[:2]) for graph in graphs), strict=True))
+            stored.update(zip(missing, map(json.dumps, graphs), strict=True))
         if new := [digest for digest in by_digest if digest not in own]:
             self._connection.execute(_SQL["add_parses"], [self._set_id, new, [stored[each] for each in new]])
         return [as_graph(json.loads(stored[digest])) for digest in digests]

@@ -1,0 +1,95 @@
+"""Patterns as their texts put them: `[not arrive]->(agent)->[card]` is "card not arrived".
+
+>>> from pgsluice_miners.graphs.miner import Graph, GraphMiner, Thresholds
+>>> concepts, wordings = [("pay", None), ("euro", None)], [("", "paid"), ("in", "euros")]
+>>> miner = GraphMiner()
+>>> miner.apply((key, Graph(concepts, [(0, "in", 1)], wordings=wordings)) for key in "ab")
+>>> list(map(Phrases(miner.members(miner.mine(Thresholds.of("graph")))).of, range(3)))
+['euros', 'paid', 'paid in euros']
+"""
+
+from collections import Counter
+from functools import cached_property
+
+import numpy as np
+
+from pgsluice_miners.core import Array, spans
+from pgsluice_miners.graphs.encoding import LOW_BITS
+from pgsluice_miners.graphs.images import Shape
+from pgsluice_miners.graphs.members import Members
+
+# A pattern is looked up in so many of its texts.
+_ASKED = 15
+
+
+class Phrases:
+    """For members whose graphs have wordings."""
+
+    def __init__(self, members: Members) -> None:
+        self._members, self._contents = members, members.contents
+        self._known: dict[int, str] = {}
+
+    def of(self, member: int) -> str:
+        if member not in self._known:
+            self._known[member] = self.among(member, self._members.covers.row(member))
+        return self._known[member]
+
+    def among(self, member: int, graphs: Array) -> str:
+        """The commonest phrase in these graphs, which it covers. A lone concept's is that of all graphs."""
+        members, contents = self._members, self._contents
+        if not members.lengths[member]:
+            label = contents.symbols.labels[members.concept(member)]
+            return self._forms.get(label) or self._name(label)
+        # By digest, so that neither the order of the rows nor a few new ones change the answer.
+        slots, shape = members.slots[graphs], members.shape(member)
+        slots = slots[np.argsort(contents.digests[slots], kind="stable")[:_ASKED]]
+        phrases = [self._words(shape, slot) for slot in slots.tolist()]
+        orders = Counter(order for order, _ in phrases)
+        spellings = Counter(phrase.lower() for _, phrase in phrases)
+        return max(phrases, key=lambda each: (orders[each[0]], spellings[each[1].lower()], each[1]))[1]
+
+    def are_vague(self, chosen: Array) -> Array:
+        """Whether each has a concept that stands for words: an ancestor, or a name's type alone."""
+        concepts, labels = self._members.concepts.take(chosen), self._contents.symbols.labels
+        used, places = np.unique(concepts.values, return_inverse=True)
+        own = map(self._members.concept, used.tolist())
+        is_vague = [labels[each] not in self._forms or (each[0].isupper() and not each[1]) for each in own]
+        found: Array = concepts.where(np.array(is_vague, np.bool_)[places]).lengths > 0
+        return found
+
+    def _words(self, shape: Shape, slot: int) -> tuple[tuple[int, ...], str]:
+        """The order of the pattern's concepts in one text, and its phrase there."""
+        contents = self._contents
+        place = next(shape.images(contents, slot))
+        labels, wordings = contents.graphs.concepts.row(slot), contents.graphs.wordings.row(slot)
+        order, links, forms = sorted(place, key=place.__getitem__), {}, {}
+        for concept, at in place.items():
+            link, form = contents.symbols.wordings.listed[wordings[at]]
+            # A more general concept must not show the word that it stands for.
+            forms[concept] = (
+                form if labels[at] == shape.labels[concept] else self._name(shape.labels[concept])
+            )
+            heads = [place[source] for source, _, target in shape.relations if target == concept]
+            if link and heads and min(heads) < at:
+                # As in "pay with new card", it goes before the words that hang on its concept.
+                below = {concept}
+                for source, _, target in shape.relations * len(shape.relations):
+                    below |= {target} if source in below else set()
+                links[next(each for each in order if each in below and place[each] > min(heads))] = link
+        return tuple(order), " ".join(filter(None, (w for c in order for w in (links.get(c), forms[c]))))
+
+    def _name(self, label: int) -> str:
+        type, referent = self._contents.symbols.labels.listed[label]
+        return referent or type
+
+    @cached_property
+    def _forms(self) -> dict[int, str]:
+        """By label: the commonest form of the concepts that have just that one."""
+        contents = self._contents
+        wordings, listed = contents.graphs.wordings.take(contents.slots), contents.symbols.wordings.listed
+        concepts = contents.graphs.concepts
+        labels = concepts.values[spans(concepts.offsets[contents.slots], wordings.lengths)].astype(np.int64)
+        forms, numbers = np.unique(np.array([form for _, form in listed], object), return_inverse=True)
+        pairs, counts = np.unique(labels << 32 | numbers[wordings.values], return_counts=True)
+        pairs = pairs[np.argsort(counts, kind="stable")]
+        return dict(zip((pairs >> 32).tolist(), forms[pairs & LOW_BITS].tolist(), strict=True))
