@@ -16,6 +16,7 @@ _SPELLINGS = {
     "–": "-",
     "×": "x",
 }
+_SPELLINGS |= {"“": "'", "”": "'"}  # Double ones would end a string of JSON.
 _SPELLINGS |= {"’": "'", "·": "-", "█": "#", "─": "-", "│": "|", "├": "|", "└": "`"}
 
 

@@ -44,6 +44,7 @@ CHANGES = """
 def views_without_rows(job):
     """Every other view must have some, or recounting it would prove nothing."""
     empty = set() if "fuzzy" in job["kind"] else {"terms"}
+    empty |= {"themes", "theme_members"}  # which the tests of themes recount
     if not job["segment_column"]:
         empty |= {"segments", "segment_patterns", "segment_rules", "differences"}
     if job["kind"] == "graph":

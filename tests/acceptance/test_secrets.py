@@ -31,6 +31,7 @@ JOBS = {
 OTHERS = {
     "secret shop": JOBS["shop"] | {"source": "secret_lines", "kind": "fuzzy", "value_column": None},
     "secret documents": JOBS["documents"] | {"source": "secret_notes"},
+    "secret texts": JOBS["texts"] | {"keep_names": True},
 }
 
 
@@ -117,6 +118,7 @@ def test_no_view_holds_one(planted):
             assert "secret" in str(shop.db.execute(f"TABLE sluice.{view}").fetchall()), view
             assert_clean(reader.execute(f"TABLE sluice.{view}").fetchall(), view)
         items = database.value(reader, "SELECT array_agg(item) FROM sluice.items")
+        assert database.value(reader, "SELECT count(*) FROM sluice.themes") == 4
         assert {"tea", "PERSON", "EMAIL", "PHONE", "CARD", "queue=tea"} <= set(items)
 
 
@@ -216,6 +218,7 @@ def test_no_command_prints_one(planted, tmp_path):
         "items shop": "repeat_share",
         "substitutes shop": "substitute_label",
         "explain texts PERSON": "[PERSON]",
+        "themes texts": "lost card",
         "tree documents": "all graphs",
     }
     refused = {

@@ -4,7 +4,8 @@ from pgsluice_migrations.findings.changes import DECLINE, TREND
 from pgsluice_migrations.findings.declared import FindingType
 from pgsluice_migrations.findings.differences import DIFFERENCE
 from pgsluice_migrations.findings.insights import INSIGHT
+from pgsluice_migrations.findings.themes import THEME
 
-__all__ = ["DECLINE", "DIFFERENCE", "FINDING_TYPES", "INSIGHT", "TREND", "FindingType"]
+__all__ = ["DECLINE", "DIFFERENCE", "FINDING_TYPES", "INSIGHT", "THEME", "TREND", "FindingType"]
 
-FINDING_TYPES = (INSIGHT, TREND, DECLINE, DIFFERENCE)
+FINDING_TYPES = (THEME, INSIGHT, TREND, DECLINE, DIFFERENCE)

@@ -1,7 +1,7 @@
 -- The views of findings. As in every public view, a new column goes at the end.
 --
--- Findings may lag behind the results. A row is hidden once its segment or one of its items has gone. OFFSET keeps
--- that test a look-up by index.
+-- Findings may lag behind the results. A row is hidden once its segment or one of its items or themes has gone.
+-- OFFSET keeps that test a look-up by index.
 
 CREATE OR REPLACE VIEW sluice_internal.current_finding AS
 SELECT j.job, f.finding_id, f.type, f.rank, f.items,
@@ -12,7 +12,8 @@ WHERE (f.segment IS NULL OR EXISTS (
         SELECT FROM sluice_internal.result_set s WHERE s.job_id = j.job_id AND s.segment = f.segment))
     AND NOT EXISTS (
         SELECT FROM unnest(f.items) u (item)
-        WHERE NOT EXISTS (SELECT FROM sluice_internal.item k WHERE k.set_id = j.set_id AND k.item = u.item OFFSET 0));
+        WHERE NOT EXISTS (SELECT FROM sluice_internal.item k WHERE k.set_id = j.set_id AND k.item = u.item OFFSET 0)
+          AND NOT EXISTS (SELECT FROM sluice_internal.theme WHERE id = substring(u.item, '^theme=([0-9]{1,18})$')::bigint OFFSET 0));
 
 CREATE OR REPLACE VIEW sluice.findings WITH (security_barrier = false) AS
 SELECT job, finding_id, type, rank, items, first_seen, headline, segment FROM sluice_internal.current_finding;
@@ -29,4 +30,5 @@ JOIN sluice_internal.published j USING (set_id)
 JOIN sluice_internal.readable_period p USING (set_id)
 WHERE NOT EXISTS (
     SELECT FROM unnest(t.items) u (item)
-    WHERE NOT EXISTS (SELECT FROM sluice_internal.item k WHERE k.set_id = t.set_id AND k.item = u.item OFFSET 0));
+    WHERE NOT EXISTS (SELECT FROM sluice_internal.item k WHERE k.set_id = t.set_id AND k.item = u.item OFFSET 0)
+      AND NOT EXISTS (SELECT FROM sluice_internal.theme WHERE id = substring(u.item, '^theme=([0-9]{1,18})$')::bigint OFFSET 0));

@@ -6,6 +6,7 @@ Two items that sell about equally well would otherwise change sides with every f
 import numpy as np
 
 from pgsluice_miners.core import Array, Dictionary, Strings, sort_rows
+from pgsluice_miners.findings.counts import Counts
 from pgsluice_miners.findings.pattern_counts import PatternCounts
 from pgsluice_miners.findings.rules import RuleCandidates
 
@@ -24,7 +25,7 @@ def likeness(counts: PatternCounts, rules: RuleCandidates, shown: Sides) -> Arra
     return _are_among(sides, shown).astype(np.int8) + _are_among(items, shown_items)
 
 
-def is_clearly_more_confident(counts: PatternCounts, rules: RuleCandidates, others: RuleCandidates) -> Array:
+def is_clearly_more_confident(counts: Counts, rules: RuleCandidates, others: RuleCandidates) -> Array:
     """Than the other rule for the same items.
 
     Two splits of an itemset differ only in their exceptions, so McNemar's test compares those.

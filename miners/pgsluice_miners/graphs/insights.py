@@ -13,7 +13,7 @@ can't make `[card]` any likelier. It costs the sum, over all graphs, of the squa
 [['[pay]', '[fee]'], ['[lose]', '[card]']]
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from math import ceil
 from typing import NamedTuple
 
@@ -21,14 +21,17 @@ import numpy as np
 
 from pgsluice_miners.core import Array, Ragged, workers
 from pgsluice_miners.core.arrays import batches
+from pgsluice_miners.findings.directions import is_clearly_more_confident
 from pgsluice_miners.findings.families import families_of, numbered
 from pgsluice_miners.findings.rule_tests import RuleTables, RuleTests
+from pgsluice_miners.findings.rules import RuleCandidates
 from pgsluice_miners.findings.steps import LEAST
 from pgsluice_miners.findings.subsets import Evidence, first_of_each, first_passing
 from pgsluice_miners.graphs import copies, interest
 from pgsluice_miners.graphs.interest import Dialect
 from pgsluice_miners.graphs.members import Members
 from pgsluice_miners.graphs.sets import as_matrix, as_rows
+from pgsluice_miners.options.min_count import reaches
 from pgsluice_miners.options.settings import Thresholds
 from pgsluice_miners.stats import correction
 from pgsluice_miners.stats.contrast import Contrast, log_chance
@@ -50,8 +53,16 @@ class Insights(NamedTuple):
     family: Array
 
 
-def find_insights(members: Members, thresholds: Thresholds, dialect: Dialect | None = None) -> Insights:
-    """At most one for two patterns: the more confident."""
+def find_insights(
+    members: Members,
+    thresholds: Thresholds,
+    dialect: Dialect | None = None,
+    shown: Collection[tuple[str, str]] = (),
+) -> Insights:
+    """At most one for two patterns: the more confident, unless the other was `shown` and is nearly as good.
+
+    Those are the identities of the sides.
+    """
     searched = members.in_order(members.plainest(members.frequent[members.counts[members.frequent] >= LEAST]))
     dialect = dialect or Dialect()
     searched = interest.without_noise(members, dialect, searched)
@@ -88,7 +99,31 @@ def find_insights(members: Members, thresholds: Thresholds, dialect: Dialect | N
     order = order[np.lexsort((waits[order], interest.tiers(factors[at[order]])))]
     at = at[order]
     p_value = p_values(correction.LOG_ALPHA - evidence.strength[at])
-    return Insights(sides[at], together[at], p_value, numbered(families[order]))
+    sides = _as_shown(members, thresholds, sides[at], together[at], shown)
+    return Insights(sides, together[at], p_value, numbered(families[order]))
+
+
+def _as_shown(
+    members: Members, thresholds: Thresholds, sides: Array, counts: Array, shown: Collection[tuple[str, str]]
+) -> Array:
+    """The tests of a rule hold for its reverse too."""
+    turns = np.array(
+        [(members.identity(b), members.identity(a)) in shown for a, b in sides.tolist()], np.bool_
+    )
+    left, right = members.counts[sides.T]
+    own, reverse = (
+        RuleCandidates(sides[:, [first]], sides[:, [1 - first]], counts, counts / given)
+        for first, given in enumerate((left, right))
+    )
+    turns &= ~is_clearly_more_confident(members.counted, own, reverse) & _may_follow(members, sides[:, 0])
+    turns &= reaches(counts, thresholds.min_confidence, right)
+    return np.where(turns[:, None], sides[:, ::-1], sides)
+
+
+def _may_follow(members: Members, sides: Array) -> Array:
+    """A right side of two fields would let two unrelated rules pass as one."""
+    found: Array = (members.subjects.lengths[sides] == 1) | (not members.has_fields)
+    return found
 
 
 def _are_superseded(members: Members, sides: Array, counts: Array) -> Array:
@@ -118,8 +153,7 @@ def _above_chance(members: Members, searched: Array, thresholds: Thresholds) -> 
     held = as_matrix(covers, members.graphs).astype(np.int32)
     holders, least = held.T.tocsr(), max(LEAST, ceil(thresholds.min_count))
     needed = np.array([max(ceil(count * thresholds.min_confidence), least) for count in counts.tolist()])
-    # A right side of two fields would let two unrelated rules pass as one.
-    may_follow = (members.subjects.lengths[searched] == 1) | (not members.has_fields)
+    may_follow = _may_follow(members, searched)
 
     def task(part: slice) -> list[Array]:
         cells = (held[part] @ holders).sorted_indices().tocoo()

@@ -117,7 +117,7 @@ class Members:
         return "; ".join(sorted(self._linear[id(forms)][n] for forms, n in map(self._place, members)))
 
     def by_identity(self) -> dict[str, int]:
-        return {self.identity(member): member for member in self.distinct.tolist()}
+        return {self.identity(member): member for member in np.append(self.distinct, self.themes).tolist()}
 
     @cached_property
     def _linear(self) -> dict[int, LinearForms]:

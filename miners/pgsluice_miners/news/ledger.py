@@ -139,7 +139,11 @@ class Ledger:
                 twin = moved.get((True, *finding.items))
                 if (twin is not None and not known) or (
                     bar
-                    and (not has_time if type_ == _THEME else type_ != _BUNDLE and bar.is_cleared_by(seen))
+                    and (
+                        not has_time and facts["is_new"]
+                        if type_ == _THEME
+                        else type_ != _BUNDLE and bar.is_cleared_by(seen)
+                    )
                     and not self._was_heard(True, finding.items, ALWAYS)
                 ):
                     events.append(Event(APPEARED, finding, twin or seen.hits / baskets, facts))

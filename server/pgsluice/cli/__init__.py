@@ -28,6 +28,7 @@ _PANELS: dict[str, list[Any]] = {
     "Running jobs": [run.run, serve.serve, admin.status, run.verify, admin.uninstall],
     "Reading findings": [
         news.news,
+        results.themes,
         results.insights,
         results.trends,
         results.declines,

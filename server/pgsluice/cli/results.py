@@ -80,6 +80,7 @@ insights = _listing(
     sort=_sort(Literal["rank", "value"], "rank"),
     **_RULE_FLAGS,
 )
+themes = _listing("themes", "Print what a job's texts are about, the largest theme first.")
 trends = _listing("trends", "Print what has become more common and still is, and since when.")
 declines = _listing("declines", "Print what has become less common or stopped, and since when.")
 differences = _listing(

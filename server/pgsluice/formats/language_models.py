@@ -11,6 +11,7 @@ from platformdirs import user_cache_path
 from pgsluice.embedded import conda_forge
 from pgsluice.errors import PgsluiceError, shown
 
+INSTALL = "in pgsluice's folder, run `uv sync --extra text`, or with pip `pip install '.[text]'`"
 _ENGLISH = "en_core_web_sm"
 # Of several installed models, the most accurate one that is quick without a GPU is taken.
 _SIZES = ("lg", "md", "sm", "trf")
@@ -25,10 +26,7 @@ class LanguageModel(NamedTuple):
 def find(language: str) -> LanguageModel:
     """This doesn't import spaCy, which takes a second."""
     if find_spec("spacy") is None:
-        raise PgsluiceError(
-            "graph_format text needs spaCy: run `uv sync --extra text` in a checkout, "
-            "or else `pip install 'pgsluice[text]'`"
-        )
+        raise PgsluiceError(f"graph_format text needs spaCy: {INSTALL}")
     if not re.fullmatch("[a-z]{2,3}", language):
         raise PgsluiceError(f"language must be a code such as en or de, not {shown(language)}")
     installed = metadata.entry_points(group="spacy_models").names

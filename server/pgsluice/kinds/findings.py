@@ -71,7 +71,10 @@ class Findings:
         self.last_rules = self._news.ledger.rules()
 
     def add(self, type_: FindingType, columns: Mapping[str, Array | Sequence[Any]]) -> None:
-        """The best first, one for each segment and `identity`. A column that they lack is NULL."""
+        """The best first, one for each segment and `identity`. A column that they lack is NULL.
+
+        Where a headline has other words than the view, `in_view` holds a dict of the view's columns.
+        """
         job, listed = self._job, self._lists.setdefault(type_.name, [])
         self._types[type_.name] = type_
         for values in zip(*map(_plain, columns.values()), strict=True):
@@ -136,7 +139,8 @@ class Findings:
         self._news.note_seen(columns["finding_id"][difference.added])
 
     def _row(self, type_: FindingType, rank: int, finding: Finding, found: dict[str, Any]) -> tuple[Any, ...]:
-        facts = {name: found[name] for name in type_.facts if found.get(name) is not None}
+        exact = found | found.get("in_view", {})
+        facts = {name: exact[name] for name in type_.facts if exact.get(name) is not None}
         stored = json.dumps(facts, ensure_ascii=False, separators=(",", ":"), default=datetime.isoformat)
         key, headline = f"{finding.id} {found['items']}", type_.headline(found, self._noun)
         return rank, headline, stored, key, finding.id, type_.name, found.get("segment"), found["items"]

@@ -15,6 +15,58 @@ SELECT digest FROM sluice_internal.parse WHERE set_id = %s
 -- remove_parses: Some of them.
 DELETE FROM sluice_internal.parse WHERE set_id = %s AND digest = ANY (%b::bytea[])
 
+-- embedding: The digest of the model that a result set's new texts are embedded by, and what to say of that.
+SELECT model, notice FROM sluice_internal.embedding WHERE set_id = %s
+
+-- embed_by: Set those. With a model, the vectors of any other go.
+WITH dropped AS (DELETE FROM sluice_internal.text_vector WHERE set_id = %(set)s AND model <> %(model)s::bigint)
+INSERT INTO sluice_internal.embedding VALUES (%(set)s, %(model)s, %(notice)s)
+ON CONFLICT (set_id) DO UPDATE SET model = excluded.model, notice = excluded.notice
+
+-- share_vectors: Copy those that other jobs have of these texts. Returns the digests of the texts that none has.
+WITH found AS (
+    SELECT DISTINCT ON (digest) * FROM sluice_internal.text_vector
+    WHERE digest = ANY (%(digests)b::bigint[]) AND model = %(model)s ORDER BY digest, set_id <> %(set)s
+), copied AS (
+    INSERT INTO sluice_internal.text_vector SELECT digest, %(set)s, model, vector FROM found WHERE set_id <> %(set)s
+)
+SELECT pg_catalog.unnest(%(digests)b::bigint[]) EXCEPT SELECT digest FROM found
+
+-- add_vectors: Digests and their vectors.
+INSERT INTO sluice_internal.text_vector
+SELECT pg_catalog.unnest(%(digests)b::bigint[]), %(set)s, %(model)s, pg_catalog.unnest(%(vectors)b::bytea[])
+
+-- vectors: Those of some of a result set's texts.
+SELECT digest, vector FROM sluice_internal.text_vector WHERE set_id = %s AND digest = ANY (%b::bigint[])
+
+-- keep_vectors: Drop all but those of these texts.
+DELETE FROM sluice_internal.text_vector WHERE set_id = %(set)s AND digest = ANY (ARRAY(
+    SELECT digest FROM sluice_internal.text_vector WHERE set_id = %(set)s
+    EXCEPT SELECT pg_catalog.unnest(%(digests)b::bigint[])))
+
+-- themed_texts: The columns of `Texts`, as arrays.
+SELECT pg_catalog.array_send(pg_catalog.array_agg(digest)), pg_catalog.array_send(pg_catalog.array_agg(arrival)),
+    pg_catalog.array_send(pg_catalog.array_agg(copies)), pg_catalog.array_send(pg_catalog.array_agg(number)),
+    pg_catalog.array_send(pg_catalog.array_agg(id)), pg_catalog.array_send(pg_catalog.array_agg(typicality))
+FROM (
+    SELECT digest, arrival, pg_catalog.count(*) AS copies, coalesce(t.number, -1) AS number, coalesce(t.id, -1) AS id,
+        typicality
+    FROM sluice_internal.theme_member m LEFT JOIN sluice_internal.theme t ON t.id = m.theme_id
+    WHERE m.set_id = %s GROUP BY digest, arrival, t.id, typicality ORDER BY arrival, digest
+) texts
+
+-- text_options: Those that a result set was last published with.
+SELECT theme_count, keep_names FROM sluice_internal.text_options WHERE set_id = %s
+
+-- note_text_options: Set them.
+INSERT INTO sluice_internal.text_options VALUES (%s, %s, %s)
+ON CONFLICT (set_id) DO UPDATE SET theme_count = excluded.theme_count, keep_names = excluded.keep_names
+
+-- forget_news: All of a job's. A name may stand anywhere in a phrase.
+WITH events AS (DELETE FROM sluice_internal.finding_event WHERE set_id = %(set)s),
+    ledger AS (DELETE FROM sluice_internal.ledger WHERE set_id = %(set)s)
+DELETE FROM sluice_internal.alert WHERE job = %(job)s AND about = 'news'
+
 -- forget_names: Drop the events that show a person's name or a long number, from when the job kept those.
 DELETE FROM sluice_internal.rule_event
 WHERE set_id = %(set)s AND (antecedent || consequent ~ '\[PER(SON)?: ' AND NOT %(keep_names)s

@@ -10,7 +10,7 @@ from pgsluice import database
 from pgsluice.database import Connection
 from pgsluice.terminal.news import print_news
 from pgsluice.terminal.streams import printable
-from pgsluice_migrations.findings import FINDING_TYPES, INSIGHT
+from pgsluice_migrations.findings import FINDING_TYPES, INSIGHT, THEME
 from pgsluice_migrations.sentences import noun_of, percent
 from pgsluice_miners.options.kinds import KINDS, Kind
 
@@ -39,17 +39,21 @@ def print_findings(connection: Connection, name: str, suffix: str = "") -> None:
         commonest = ", ".join(f"{item.label} ({percent(item.support)})" for item in items)
         _section(f"{job.baskets:,} {noun} hold {job.items:,} different {parts}. The commonest: {commonest}.")
 
-    if not (rules := rows("findings", 5, INSIGHT.name)):
-        _section(
-            "Nothing stands out: no rule holds more often than chance would explain.", [_why_none(job, kind)]
-        )
-    views = []
-    for type_ in FINDING_TYPES:
-        if found := rules if type_ is INSIGHT else rows("findings", 3, type_.name):
+    rules, types, views = rows("findings", 5, INSIGHT.name), list(FINDING_TYPES), []
+    if job.graph_format == "text":
+        # Which words go together says less than what the texts are about, and what is rising.
+        types.sort(key=lambda type_: type_ is INSIGHT)
+    for type_ in types:
+        if found := rules if type_ is INSIGHT else rows("findings", 10 if type_ is THEME else 3, type_.name):
             views.append(view := f"{type_.name}s")
             _section(
                 f"{type_.title} ({view}: {len(found)} of {found[0].total:,}):",
                 (row.headline for row in found),
+            )
+        elif type_ is INSIGHT:
+            _section(
+                "Nothing stands out: no rule holds more often than chance would explain.",
+                [_why_none(job, kind)],
             )
 
     commands = [[view, name] for view in ["patterns"] * (not rules) + views]

@@ -20,6 +20,7 @@ class View(NamedTuple):
 
 
 _RULE = "antecedent, consequent, count, support, confidence, lift, value, since, since_number::numeric::text"
+_FORMAT = "SELECT graph_format FROM sluice.jobs WHERE job = %s"
 _SIDES = ("antecedent_items", "consequent_items")
 _CHANGE = View(
     "rank, pattern, onset, onset_number::numeric::text, support_before, support_after, support_now, nature",
@@ -47,6 +48,12 @@ _VIEWS = {
     "declines": _CHANGE,
     "differences": View(
         "rank, segment, pattern, count, baskets, support, rest_support", "rank", "pattern", ("items",)
+    ),
+    "themes": View(
+        "rank, theme_id, theme, size, share, array_to_string(phrases, '; ') AS phrases",
+        "rank",
+        "theme || array_to_string(phrases, '; ')",
+        ("items",),
     ),
     "partners": View(
         "label, rank, partner_label, count, confidence, lift",
@@ -122,6 +129,8 @@ def print_view(
         tables.show(tables.names_of(cursor), cursor, format)
     if kind.graph and name in ("partners", "substitutes"):
         say(f"{name.capitalize()} are for the basket kinds, and {job} is of kind {kind.name}.")
+    elif name == "themes" and value(connection, _FORMAT, [job]) != "text":
+        say(f"Themes are for jobs on raw text, and {job} has none: see --graph-format.")
     elif view is _CHANGE and not has_time:
         say(f"{name.capitalize()} need a time: give {job} one with `pgsluice job set {job} --time-column`.")
 

@@ -69,6 +69,15 @@ def test_one_exception_does_not_hide_a_rule() -> None:
     assert insights(graphs, min_confidence=0.99) == insights(graphs, max_consequent=0) == []
 
 
+@pytest.mark.parametrize(("alone", "expected"), [(3, ["[b]", "[a]"]), (40, ["[a]", "[b]"])])
+def test_an_insight_keeps_its_direction_until_the_other_is_clearly_better(alone, expected) -> None:
+    rng = random.Random(0)
+    words = [("a", "b")] * 80 + [("a", "x"), *[("b", "x")] * alone] + [("x", "y")] * 500
+    members, thresholds = mined(said(*own, *chatter(rng)) for own in words)
+    found = find_insights(members, thresholds, shown={("[b]", "[a]")}).sides
+    assert expected in [list(map(members.text, sides)) for sides in found]
+
+
 def test_a_relation_that_tells_more_than_its_words_is_shown_in_their_place() -> None:
     rng = random.Random(0)
     usual = ["arrive agent money", "arrive agent money", "use object card", "arrive for card"]

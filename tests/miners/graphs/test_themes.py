@@ -101,8 +101,8 @@ def test_a_theme_that_dwindles_ends_and_its_number_is_not_used_again():
     assert not used & set(grouping.themes[-10:]) and grouping.themes[-1] >= 0
 
 
-def test_one_text_said_often_is_a_theme():
-    grouping = Grouping(about([0, 1, 2], np.random.default_rng(0)), np.full(3, -1))
+def test_one_text_said_often_is_a_theme_apart_from_those_that_are_a_little_like_it():
+    grouping = Grouping(unit(0.5 + np.eye(3, dtype=np.float32) * 2), np.full(3, -1))
     grouping.settle(np.array([30, 2, 6]))
     assert grouping.themes.tolist() == [0, -1, 1]
 

@@ -26,7 +26,7 @@ _FIRST_SIZE, LEAST_SIZE = 6, 5
 _TO_JOIN, _TO_STAY = 0.4, 0.2
 # Links within this newest share of the texts count so many times. Texts that also came together are likelier
 # to be one subject, which may lie too near an old one for similarity alone to part them.
-_NEWEST, _TOGETHER = 1 / 20, 5
+_NEWEST, _TOGETHER = 1 / 20, 6
 # Themes are revised when so many new texts have this share of their links to others that are new or loose.
 _APART, _OWN_LINKS = 4, 0.3
 
@@ -40,8 +40,9 @@ class Grouping:
         # Whether each has come since the last revision, and how many came with the last change.
         self._is_recent, self._added = np.ones(len(themes), np.bool_), 0
 
-    def change(self, stays: Array, added: Array) -> None:
-        """Keep the vectors that are marked, and put these after them."""
+    def change(self, stays: Array, added: Array | None) -> None:
+        """Keep the vectors that are marked, and put any others after them."""
+        added = self._neighbours.vectors[:0] if added is None else added
         self._neighbours.change(stays, added)
         self.themes, self._added = np.append(self.themes[stays], np.full(len(added), -1)), len(added)
         self._is_recent = np.append(self._is_recent[stays], np.ones(len(added), np.bool_))
@@ -59,7 +60,9 @@ class Grouping:
             self._is_recent[:] = False
         else:
             added = np.arange(len(copies) - self._added, len(copies))
-            self.themes[added] = _voted(self._neighbours.links(added), self.themes, 0 if count else _TO_JOIN)
+            self.themes[added] = _voted(
+                self._neighbours.links(added, copies), self.themes, 0 if count else _TO_JOIN
+            )
         self.themes = without_small(self.themes, copies, LEAST_SIZE)
 
     def typicality(self) -> Array:
@@ -75,11 +78,11 @@ class Grouping:
         recent, is_loose = np.flatnonzero(self._is_recent), self.themes < 0
         if len(recent) > _NEWEST * len(copies) or copies[is_loose].max(initial=0) >= _FIRST_SIZE:
             return True
-        settled = self._neighbours.links(recent) @ ~(self._is_recent | is_loose)
+        settled = self._neighbours.links(recent, copies) @ ~(self._is_recent | is_loose)
         return bool(copies[recent] @ (settled <= 1 - _OWN_LINKS) >= _APART)
 
     def _revised(self, copies: Array, count: int | None, earlier: Array) -> Array:
-        vectors, links = self._neighbours.vectors, self._neighbours.links(np.arange(len(copies)))
+        vectors, links = self._neighbours.vectors, self._neighbours.links(np.arange(len(copies)), copies)
         both_ways = _both_ways(links)
         if count:
             # Only texts without a theme can found one. It then competes with the others for a place.
@@ -125,7 +128,7 @@ def _voted(links: csr_array, groups: Array, needed: float) -> Array:
     """For each row of links, the group that has the most of them, if that is over the `needed` share."""
     if not links.nnz:
         return np.full(links.shape[0], -1)
-    votes = links @ csr_array((groups >= 0, (np.arange(len(groups)), groups.clip(0))), dtype=float)
+    votes = links @ csr_array((1.0 * (groups >= 0), (np.arange(len(groups)), groups.clip(0))))
     return np.where(votes.max(axis=1).toarray() > needed, votes.argmax(axis=1), -1)
 
 

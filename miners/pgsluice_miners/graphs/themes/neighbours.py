@@ -17,8 +17,8 @@ _KEPT = 48
 # A link needs this share of the similarity that both its ends have to their fifth neighbours. So a crowded
 # subject is split finely and a sparse one coarsely, and a stray text is linked to nothing.
 _REACH, _NTH = 0.65, 5
-# Sentences that have nothing to do with each other are less similar than this.
-_UNRELATED = 0.25
+# Within these bounds: unrelated sentences stay apart, and near copies don't hide a text's other wordings.
+_UNRELATED, _RELATED = 0.25, 0.5
 # A cell has about so many vectors, and each vector is compared with so many cells.
 _CELL, _PROBES = 1000, 16
 # Similarities are worked out about so many at a time.
@@ -40,6 +40,10 @@ def sums(vectors: Array, groups: Array) -> Array:
 
 
 class Neighbours:
+    # By vector: its neighbours, the nearest first and then −1 for none, and their cosines with it.
+    _nearest: Array
+    _similarity: Array
+
     def __init__(self, vectors: Array) -> None:
         self.vectors = vectors
         self._find_all()
@@ -64,9 +68,14 @@ class Neighbours:
         self._compare(new, np.append(old, new), self.vectors)
         self._compare(old, new, added)
 
-    def links(self, rows: Array) -> csr_array:
-        """From these vectors to their neighbours. The weights in a row add up to 1, if it has any."""
-        least = np.maximum(_REACH * self._similarity[:, _NTH - 1], _UNRELATED)
+    def links(self, rows: Array, copies: Array | int = 1) -> csr_array:
+        """From these vectors to their neighbours. The weights in a row add up to 1, if it has any.
+
+        A vector that stands for many `copies` has those as its nearest.
+        """
+        least = np.clip(
+            _REACH * np.where(copies > _NTH, 1, self._similarity[:, _NTH - 1]), _UNRELATED, _RELATED
+        )
         nearest = self._nearest[rows]
         weights = self._similarity[rows] - np.maximum(least[rows, None], least[nearest])
         weights = weights.clip(0) / np.maximum(weights.clip(0).sum(axis=1, keepdims=True), 1e-9)
@@ -76,7 +85,6 @@ class Neighbours:
 
     def _find_all(self) -> None:
         vectors, shape, self._lost = self.vectors, (len(self.vectors), _KEPT), 0
-        # The nearest come first.
         self._nearest, self._similarity = np.full(shape, -1, np.int32), np.full(shape, _NONE)
         if len(vectors) <= _CELL * _PROBES:
             return self._compare(np.arange(len(vectors)), np.arange(len(vectors)), vectors)

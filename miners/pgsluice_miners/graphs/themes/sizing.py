@@ -12,8 +12,11 @@ import numpy as np
 from pgsluice_miners.core import Array
 from pgsluice_miners.graphs.themes.neighbours import sums, unit
 
-# Centres more similar than this are two wordings of one thing. Two groups that readers know need more.
-_TWINS, _KNOWN_TWINS = 0.85, 0.92
+# Two groups are wordings of one thing if their centres are this near, as 1 − cosine. Two that readers know
+# must be nearer.
+_TWINS, _KNOWN_TWINS = 0.15, 0.08
+# So they are if neither is known, and they are this much nearer to each other than to any that is.
+_OF_KNOWN = 0.6
 _ROUNDS = 5
 
 
@@ -25,8 +28,11 @@ def without_twins(vectors: Array, groups: Array, is_known: Array) -> Array:
     while True:
         groups = dense(groups)
         known = np.bincount(groups + 1, is_known)[1:] > 0
-        limits = np.where(np.outer(known, known), _KNOWN_TWINS, _TWINS)
-        if not len(pairs := _closest_pairs(limits - _similarities(vectors, groups), 0)):
+        distances, reach = 1 - _similarities(vectors, groups), np.full(len(known), _TWINS)
+        if known.any():
+            reach = np.maximum(reach, _OF_KNOWN * distances[:, known].min(axis=1))
+        limits = np.where(np.outer(known, known), _KNOWN_TWINS, np.minimum.outer(reach, reach))
+        if not len(pairs := _closest_pairs(distances - limits, 0)):
             return groups
         groups = _joined(groups, pairs)
 

@@ -67,6 +67,7 @@ class BasketTables:
         self._available: Array | None = None
         self._book_version, self._spellings = -1, dict[str, str]()
         publisher.forget()
+        publisher.clear("theme_member", "theme", "text_vector", "embedding")
         publisher.clear("cluster_member", "cluster_link", "cluster", "parse", *["term"] * (not miner.book))
         publisher.note({"spellings": None})
 

@@ -49,7 +49,7 @@ class Examples:
         members, self._keys = model.members(Thresholds.of(job.kind.name, max_consequent=0, **thresholds))
         self.members, self._connection, self._job = members, connection, job
         self._time_column = TimeColumn(job)
-        every = members.distinct.tolist()
+        every = np.append(members.distinct, members.themes).tolist()
         known = {
             members.concept(m)[0]: m for m in every if not members.lengths[m] and not members.concept(m)[1]
         }

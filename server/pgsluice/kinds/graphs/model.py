@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from pgsluice.capture.source import Source
-from pgsluice.database import queries
+from pgsluice.database import queries, value
 from pgsluice.formats import content_words
 from pgsluice.jobs import Job
 from pgsluice.kinds.attributes import Attributes
@@ -22,6 +22,8 @@ from pgsluice.kinds.graphs.notice import notice
 from pgsluice.kinds.graphs.parses import as_graph, parser_of
 from pgsluice.kinds.graphs.rows import Row, read_hierarchy, read_rows
 from pgsluice.kinds.graphs.tables import set_tables
+from pgsluice.kinds.graphs.themes import Texts, Themes
+from pgsluice.kinds.graphs.vectors import embedding_notice
 from pgsluice.kinds.rejections import NO_KEY, Rejection, Rejections, identities
 from pgsluice.kinds.times import TimeColumn
 from pgsluice.publishing import Publisher
@@ -38,6 +40,7 @@ from pgsluice_miners.options.maintenance import Maintenance
 from pgsluice_miners.options.settings import Thresholds
 from pgsluice_miners.options.tuning import Choice, smallest_group
 
+_SQL = queries("graphs")
 _REPEATED = "the key is repeated: a graph job needs one row for each value of basket_column"
 
 
@@ -52,6 +55,7 @@ class GraphModel(Model):
         self._context, self._is_check = context, checked is not None
         self._attributes: Attributes = checked._attributes if checked else Attributes(context.job)
         self._miner, self._items = GraphMiner(), GraphItems()
+        self._themes = Themes() if context.job.options.graph_format == "text" else None
         self._has_documents = context.job.options.graph_format == "document"
         # By identity: the key of each graph, and how many rows are ignored; and of those, for their time.
         self._keys: dict[str, str] = {}
@@ -101,10 +105,12 @@ class GraphModel(Model):
         self._replayed = []
 
     def members(self, thresholds: Thresholds) -> tuple[Members, list[str]]:
-        """The patterns of the last run, and every concept and relation. Also the key in each slot."""
+        """The last run's patterns and themes, and every concept and relation. Also the key in each slot."""
         self._catch_up()
         self._miner.has_documents = self._has_documents
-        return self._miner.members(self._miner.mine(thresholds), rare_from=1), self._miner.keys
+        found, connection = self._miner.mine(thresholds), self._context.connection
+        texts = Texts.stored(connection, value(connection, _SQL["result_set"], [self._context.job.id]))
+        return self._miner.members(found, 1, texts.by_slot(self._miner)[0]), self._miner.keys
 
     def _read_all(self, source: Source) -> int:
         self._miner = GraphMiner(read_hierarchy(source))
@@ -161,6 +167,7 @@ class GraphModel(Model):
         least = min(smallest_group(len(miner)), miner.in_force(given).minimum().of(len(miner)))
         self._items.set(publisher, miner.contents(), least)
         self._rejected.publish(publisher)
+        self._set_themes(publisher)
         self._published = set_tables(publisher, found, miner, self._touched)
         ignored = {"basket": self._ignored.get(NO_KEY, 0), "time": self._timeless.total()}
         ignored["graph"] = sum(self._ignored.values()) - sum(ignored.values())
@@ -168,6 +175,21 @@ class GraphModel(Model):
         window = time_column.window_columns(miner.start, moves_at)
         self._summary = Summary(*sizes, miner.in_force(given), miner.choice, **window)
         return Refreshed(self._summary)
+
+    def _set_themes(self, publisher: Publisher) -> None:
+        job, connection, set_id = self._context.job, publisher.connection, publisher.set_id
+        if self._themes is None:
+            if self._touched is None:
+                publisher.clear("theme_member", "theme")
+            return
+        asked = job.options.theme_count, job.options.keep_names
+        last = connection.execute(_SQL["text_options"], [set_id]).fetchone()
+        if last != asked:
+            connection.execute(_SQL["note_text_options"], [set_id, *asked])
+        count, kept_names = last or asked
+        if kept_names and not job.options.keep_names:
+            connection.execute(_SQL["forget_news"], {"set": set_id, "job": job.name})
+        self._themes.set(publisher, self._miner, job.options.theme_count, count != job.options.theme_count)
 
     def _keep_window(self, window: Window | None) -> int:
         """Returns the first time that is still in the future."""
@@ -185,16 +207,21 @@ class GraphModel(Model):
         job, miner, found = self._context.job, self._miner, self._found
         if job.options.graph_format == "text" and self._touched is None:
             asked = {"set": publisher.set_id, "keep_names": job.options.keep_names}
-            publisher.connection.execute(queries("graphs")["forget_names"], asked)
+            publisher.connection.execute(_SQL["forget_names"], asked)
         noise = noisy_fields(miner.contents()) if miner.has_documents else {}
         if len(miner):
-            members = miner.members(found, smallest_group(len(miner)) if TimeColumn(job).type else None)
+            themes, arrivals = self._themes.texts.by_slot(miner) if self._themes else (None, None)
+            rare_from = smallest_group(len(miner)) if self._themes or TimeColumn(job).type else None
+            members = miner.members(found, rare_from, themes)
             thresholds, dialect = self._summary.thresholds, dialect_of(job, noise)
-            set_findings(job, publisher, members, found, self._published, thresholds, dialect)
+            set_findings(job, publisher, members, found, self._published, thresholds, dialect, arrivals)
         else:
             nothing = CoverCounts(Ragged.of_lists([]), *np.zeros((2, 0), np.int64))
             Findings(job, publisher, nothing, self._summary.thresholds, dict).set()
-        return notice(job, self._summary, found.clusters[0].size if found.clusters else 0, noise)
+        notices = [notice(job, self._summary, found.clusters[0].size if found.clusters else 0, noise)]
+        if self._themes:
+            notices.append(embedding_notice(publisher.connection, publisher.set_id))
+        return " ".join(filter(None, notices)) or None
 
     def dump(self, as_base: bool) -> Entry:
         notes = {"notes": pack_json([self._miner.start, self._attributes.fitted])}

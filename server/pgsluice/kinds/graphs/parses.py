@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 from hashlib import sha256
 from typing import Any
 
@@ -10,10 +10,10 @@ from pgsluice import database
 from pgsluice.capture.source import Source
 from pgsluice.formats import content_words, language_models, text
 from pgsluice.jobs import Job
+from pgsluice.kinds.graphs.vectors import Vectors, digest_of
 from pgsluice_miners.graphs.model import Graph
 
 _SQL = database.queries("graphs")
-_TUPLES = ("concepts", "relations", "wordings")
 
 
 def parser_of(job: Job) -> str:
@@ -24,8 +24,9 @@ def parser_of(job: Job) -> str:
 
 def as_graph(parts: Sequence[Any]) -> Graph:
     """A graph that has been through JSON."""
-    graph = Graph(*parts)
-    return graph._replace(**{name: list(map(tuple, getattr(graph, name))) for name in _TUPLES})
+    concepts, relations, attributes, time, wordings, digest = parts
+    concepts, relations, wordings = (list(map(tuple, each)) for each in (concepts, relations, wordings))
+    return Graph(concepts, relations, attributes, time, wordings, digest)
 
 
 class Parses:
@@ -33,8 +34,14 @@ class Parses:
         self._source, self._connection = source, source.connection
         self._set_id = database.value(self._connection, _SQL["result_set"], [source.job.id])
         self._seen: list[bytes] = []
+        self._seen_texts: list[int] = []
+
+    @cached_property
+    def _vectors(self) -> Vectors:
+        return Vectors(self._source, self._set_id, parser_of(self._source.job))
 
     def graphs_of(self, texts: Sequence[str]) -> list[Graph]:
+        """Their vectors are stored too."""
         job = self._source.job
         parser = parser_of(job)
         digests = [sha256(f"{parser}\n{each}".encode()).digest()[:16] for each in texts]
@@ -54,11 +61,18 @@ class Parses:
             stored.update(zip(missing, map(json.dumps, graphs), strict=True))
         if new := [digest for digest in by_digest if digest not in own]:
             self._connection.execute(_SQL["add_parses"], [self._set_id, new, [stored[each] for each in new]])
-        return [as_graph(json.loads(stored[digest])) for digest in digests]
+        found = [
+            as_graph(json.loads(stored[digest]))._replace(digest=digest_of(each))
+            for digest, each in zip(digests, texts, strict=True)
+        ]
+        self._seen_texts += [graph.digest for graph in found]
+        self._vectors.store(texts, found)
+        return found
 
     def forget_others(self) -> None:
-        """After the whole source is read: drop the graphs of texts that it no longer has."""
+        """After the whole source is read: drop the graphs and vectors of texts that it no longer has."""
         kept = set(self._seen)
         stored = self._connection.execute(_SQL["digests"], [self._set_id], binary=True)
         if others := [digest for (digest,) in stored if digest not in kept]:
             self._connection.execute(_SQL["remove_parses"], [self._set_id, others])
+        self._connection.execute(_SQL["keep_vectors"], {"set": self._set_id, "digests": self._seen_texts})

@@ -1,0 +1,28 @@
+"""What findings on texts call their members: phrases in the texts' own words, and themes by their names."""
+
+from pgsluice_miners.graphs.interest import Dialect
+from pgsluice_miners.graphs.members import Members
+from pgsluice_miners.graphs.phrases import Phrases
+from pgsluice_miners.graphs.themes.names import theme_names
+
+
+class Wording:
+    def __init__(self, members: Members, dialect: Dialect) -> None:
+        self._members, self._phrases = members, Phrases(members)
+        self.themes = dict(
+            zip(members.themes.tolist(), theme_names(members, self._phrases, dialect), strict=True)
+        )
+
+    def in_view(self, *members: int) -> str:
+        """As the column `pattern` has it."""
+        text = self._members.text(*members)
+        return f"{self.themes[members[0]].phrase} ({text})" if members[0] in self.themes else text
+
+    def in_headline(self, member: int) -> str:
+        if member in self.themes:
+            return f"The theme “{self.themes[member].phrase}”"
+        if not self._members.has_wordings:
+            return self._members.text(member)
+        if self._members.is_attribute[member]:
+            return self._members.concept(member)[0]
+        return f"“{self._phrases.of(member)}”"
