@@ -250,7 +250,7 @@ BEGIN
         'heaps', (SELECT CASE WHEN bool_and(b.kind IN ('r', 'p') AND has_table_privilege(b.relation, 'SELECT'))
                                AND NOT bool_or(c.relrowsecurity OR NOT has_schema_privilege(c.relnamespace, 'USAGE'))
                                AND sluice_internal.other_storage(relations) IS NULL
-                               AND NOT passes_rows
+                               AND NOT passes_rows AND coalesce(filter.tree, '') !~ sluice_internal.pattern_for('system column')
                               THEN array_agg(b.relation::text) FILTER (WHERE b.kind = 'r') END
                   FROM sluice_internal.relations_behind(source) b JOIN pg_class c ON c.oid = b.relation),
         'relations', relations::text,

@@ -162,7 +162,7 @@ class Source:
 
     def rows(self) -> str:
         """SQL for the rows to be read, to go after FROM."""
-        return self._rows(self.job.options.source)
+        return self._rows(self.job.options.source, self.job.plan["left_joins"])
 
     def _may_have_gained_a_key(self) -> bool:
         """Whether a row may have come or gone among those without a key, and no queued key says so."""
@@ -210,14 +210,14 @@ class Source:
             hashed = f"CASE WHEN {usable} THEN pg_catalog.hash_record(ROW({', '.join(values)})) END"
         return f"coalesce(pg_catalog.mod({hashed} & 2147483647, {self.job.shards}), 0)::int8"
 
-    def _rows(self, relation: str, pages: str = "true") -> str:
+    def _rows(self, relation: str, joins: str, pages: str = "true") -> str:
         plan = self.job.plan
         named = chain(*(self.job.columns(role) for role in plan["columns"] if role != "passed_over"))
         picked = {quoted(column.name): column.within(plan["alias"]) for column in named}
         picked |= {lookup.name: lookup.key for lookup in self.lookups.values()}
         rows = (
             f"SELECT * FROM (SELECT {', '.join(f'{value} AS {name}' for name, value in picked.items())} "
-            f"FROM {relation} AS {quoted(plan['alias'])}{plan['left_joins']} "
+            f"FROM {relation} AS {quoted(plan['alias'])}{joins} "
             f"WHERE {pages} AND ({plan['filter'] or 'true'})) r"
         )
         # Joined by OR, the conditions could use no index.
@@ -239,13 +239,19 @@ class Source:
         ranges = self.connection.execute(
             database.queries("runs")["page_ranges"], [self.job.plan["heaps"], step]
         )
+        # OFFSET 0 has each key looked up. Any other plan would read all of a joined table for every range.
+        joins = "".join(
+            f" LEFT JOIN LATERAL (SELECT * FROM {link['relation']} AS {quoted(link['name'])} "
+            f"WHERE {link['on']} OFFSET 0) AS {quoted(link['name'])} ON true"
+            for link in self.job.plan["links"]
+        )
         read: list[tuple[Any, ...]] = []
         # PostgreSQL works on each range while the caller takes in the one before.
         with self.connection.pipeline():
             for done, (heap, first) in enumerate(ranges):
                 self.report("reading the source", done / ranges.rowcount)
                 pages = f"{ctid} >= '({first},0)' AND {ctid} < '({first + step},0)'"
-                part = self._rows(f"ONLY {heap}", pages)
+                part = self._rows(f"ONLY {heap}", joins, pages)
                 coming = self._execute(f"SELECT {wire.gathered(selected)} FROM {part}")
                 yield from read
                 read = coming.fetchall()
