@@ -9,9 +9,10 @@ import numpy as np
 from numpy.random import Generator
 
 from pgsluice_miners.api import mine_lines
+from pgsluice_miners.baskets.days import Clock
 from pgsluice_miners.baskets.lines import Lines
 from pgsluice_miners.core import Array, Strings
-from pgsluice_miners.findings import find_changes, find_insights
+from pgsluice_miners.findings import find_changes, find_follow_ups, find_insights
 from pgsluice_miners.options.settings import Thresholds
 from pgsluice_miners.options.shape import Shape
 
@@ -31,21 +32,35 @@ class Shop:
     declines: dict[Itemset, int] = field(default_factory=dict)
     segments: Array | None = None  # by basket
     differences: set[tuple[str, Itemset]] = field(default_factory=set)  # with their segments
+    amounts: Array | None = None  # whole quantities, in place of those of `QUANTITIES`
+    prices: Array | None = None  # by item
+    customers: Array | None = None  # by basket
+    times: Array | None = None  # by basket; else its place
+    bundles: set[Itemset] = field(default_factory=set)
+    follow_ups: set[tuple[str, str]] = field(default_factory=set)
+
+    @property
+    def shape(self) -> Shape:
+        given = (each is not None for each in (self.prices, self.segments, self.customers))
+        return Shape(**dict(zip(("has_values", "has_segments", "has_customers"), given, strict=True)))
 
     def lines(self) -> Lines:
         baskets, items = np.nonzero(self.held)
-        names, quantities = Strings.of(map(str, range(self.held.shape[1]))), Strings.of(map(str, QUANTITIES))
-        lines = Lines(
+        amounts = np.array(QUANTITIES)[self.quantities] if self.amounts is None else self.amounts
+        return Lines(
             Strings.of_numbers(baskets),
-            names.take(items),
-            quantities.take(self.quantities[self.held]),
-            baskets,
+            _texts(items),
+            _texts(amounts[self.held]),
+            baskets if self.times is None else self.times[baskets],
+            values=None if self.prices is None else _texts(self.prices[items]),
+            segments=None if self.segments is None else _texts(self.segments[baskets]),
+            customers=None if self.customers is None else _texts(self.customers[baskets]),
         )
-        if self.segments is None:
-            return lines
-        return lines._replace(
-            segments=Strings.of(map(str, range(self.segments.max() + 1))).take(self.segments[baskets])
-        )
+
+
+def _texts(numbers: Array) -> Strings:
+    distinct, places = np.unique(numbers, return_inverse=True)
+    return Strings.of(map(str, distinct.tolist())).take(places)
 
 
 class Change(NamedTuple):
@@ -78,6 +93,25 @@ def shown(lines: Lines, kind: str, shape: Shape | None = None, **options: object
         for rows, onsets, *_ in find_changes(counts)
     )
     return Shown(named(insights.rows, insights.quantity_matters.tolist()), trends, declines)
+
+
+def lists(shop: Shop, kind: str = "frequent", **options: object) -> dict[str, list[tuple[str, ...]]]:
+    """The items of all that a job on this shop would show, by view and rank. A time is a day."""
+    miner, results = mine_lines(shop.lines(), kind, shop.shape, **options)
+    segments, counted = miner.mine_segments(Thresholds.of(kind, **options), results), miner.counted(results)
+    counts, insights = counted.counts, miner.insights(counted).found
+    found = dict(zip(("trends", "declines"), (each.rows for each in find_changes(counts)), strict=True))
+    found |= {"insights": insights.rows, "quantities": insights.rows[insights.quantity_matters]}
+    found |= {
+        "bundles": miner.bundles(counted).rows,
+        "follow_ups": find_follow_ups(counts, Clock("int8").days).rows,
+    }
+    if segments:
+        found["differences"] = miner.differences(counted, segments).rows
+    return {
+        view: [tuple(counted.names[row[row >= 0]]) for row in counts.items(rows)]
+        for view, rows in found.items()
+    }
 
 
 def differences(shop: Shop, kind: str = "frequent", **options: object) -> list[tuple[str, Itemset]]:

@@ -45,10 +45,11 @@ def views_without_rows(job):
     """Every other view must have some, or recounting it would prove nothing."""
     empty = set() if "fuzzy" in job["kind"] else {"terms"}
     empty |= {"themes", "theme_members"}  # which the tests of themes recount
+    empty |= {"follow_ups"}  # which `test_customer_findings.py` recounts
     if not job["segment_column"]:
         empty |= {"segments", "segment_patterns", "segment_rules", "differences"}
     if job["kind"] == "graph":
-        return empty | {"partners", "substitutes", "rule_items", "rejected"}
+        return empty | {"partners", "substitutes", "bundles", "rule_items", "rejected"}
     return empty | {"clusters", "cluster_links", "cluster_members"}
 
 
@@ -77,7 +78,7 @@ def check_views(db, also_empty=()):
     either = {"finding_events", *also_empty}
     assert empty - either == views_without_rows(recount.job) - either
     for view in printed.RANKED:
-        for row in recount.rows(f"TABLE sluice.{view}"):
+        for row in printed.ranked(recount, view):
             assert printed.says(row["headline"], *printed.sentence_of(view, row)), row
     if recount.job["customer_column"]:
         recount.check_next_items()
@@ -167,7 +168,8 @@ def test_the_readmes_example_on_online_retail(db, terminal, shared):
     only = {"jobs": "true", "items": "support > 0.1"} | dict.fromkeys(printed.RANKED, "rank <= 5")
     db.execute("CREATE TABLE earlier_rules (rule_id bigint)")
     recount = Recount(db, only)
-    assert {view for view in only if not recount.check(view)} == {"differences"}
+    without = set() if recount.job["customer_column"] else {"follow_ups"}
+    assert {view for view in only if not recount.check(view)} == {"differences"} | without
     ran, *screen = out.splitlines()
     loaded = [
         ("Loaded # rows from # files into *", *db.execute("SELECT count(*), 305 FROM source").fetchone())

@@ -9,6 +9,7 @@ import pytest
 from psycopg import sql
 
 from pgsluice import database, report
+from tests import visits
 from tests.reader import reader_of
 from tests.shop import Shop, call
 from tests.support import disposable_database, pgsluice, with_database
@@ -21,6 +22,7 @@ GRAPHS = {"kind": "graph", "basket_column": "id", "time_column": "at"}
 JOBS = {
     "shop": {"kind": "frequent", "source": "lines", "segment_column": "store", **LINES}
     | {"attribute_column": "clerk", "value_column": "quantity", "customer_column": "buyer"},
+    "visits": visits.JOB,
     "terms": {"kind": "fuzzy_up_to_date", "source": "lines", "attribute_column": "clerk", **LINES},
     "documents": {"source": "notes", "graph_column": "fields", "graph_format": "document", **GRAPHS},
     "texts": {"source": "notes", "graph_column": "body", "graph_format": "text", **GRAPHS}
@@ -30,6 +32,7 @@ JOBS = {
 }
 OTHERS = {
     "secret shop": JOBS["shop"] | {"source": "secret_lines", "kind": "fuzzy", "value_column": None},
+    "secret visits": JOBS["visits"] | {"source": "secret_visits"},
     "secret documents": JOBS["documents"] | {"source": "secret_notes"},
     "secret texts": JOBS["texts"] | {"keep_names": True},
 }
@@ -71,6 +74,7 @@ def planted(server_url, migrated_template):
         url = with_database(server_url, name)
         with database.connect(url) as db, database.Pool(url) as pool, reader_of(url) as reader:
             shop = Shop(db, pool)
+            db.execute(visits.VISITS)
             db.execute(
                 """
                 CREATE TABLE lines (
@@ -79,6 +83,8 @@ def planted(server_url, migrated_template):
                 CREATE VIEW secret_lines AS
                 SELECT id, 'secret ' || item AS item, quantity, at, 'secret ' || store AS store, clerk, buyer
                 FROM lines;
+                CREATE VIEW secret_visits AS
+                SELECT id, quantity, at, buyer, 'secret ' || item AS item FROM visits;
                 CREATE VIEW secret_notes AS
                 SELECT id, at, replace(fields, 'bought": ["', 'secret": ["secret ') AS fields FROM notes
                 """
@@ -219,6 +225,8 @@ def test_no_command_prints_one(planted, tmp_path):
         "substitutes shop": "substitute_label",
         "explain texts PERSON": "[PERSON]",
         "themes texts": "lost card",
+        "follow-ups visits": "ink",
+        "bundles shop": "cup, tea",
         "tree documents": "all graphs",
     }
     refused = {

@@ -5,7 +5,7 @@ import re
 
 from pgsluice.cli import app
 
-RANKED = ("insights", "trends", "declines", "differences")
+RANKED = ("insights", "trends", "declines", "differences", "bundles", "follow_ups")
 _NUMBER = r"-?\d[\d,]*(?:\.\d+)?(?:e[-+]\d+)?%?|<0\.01%|>99\.9%"
 
 
@@ -95,20 +95,37 @@ def finding_sentences(recount):
     shares = [item["support"] for item in commonest]
     sentences.append((f"# * hold # different *. The commonest: {listed}.", *totals.values(), *shares))
     for view in RANKED:
-        found = rows(f"TABLE sluice.{view}")
+        found = ranked(recount, view)
         sentences.append((f"*({view}: # of #):", min(len(found), 5 if view == "insights" else 3), len(found)))
         sentences += [sentence_of(view, row) for row in found]
     return sentences
 
 
+def ranked(recount, view):
+    """Its rows, each with the labels of its items."""
+    items = "antecedent_items || consequent_items" if view == "insights" else "items"
+    labels = f"SELECT label FROM unnest({items}) WITH ORDINALITY u (item, n) JOIN sluice.items USING (item)"
+    return recount.rows(f"SELECT *, ARRAY({labels} ORDER BY n) AS labels FROM sluice.{view}")
+
+
 def sentence_of(view, row):
+    if view == "insights" and row["quantity_matters"]:
+        return sentence_in_ranges(row)
     if view == "insights":
-        seen = "degrees add up to #" if row["quantity_matters"] else "# *"
         template = (
-            f"Of the * with {row['antecedent']}, # also have {row['consequent']}, against # of all ({seen})."
+            f"Of the * with {row['antecedent']}, # also have {row['consequent']}, against # of all (# *)."
         )
-        template += " The quantities matter." * row["quantity_matters"]
         return template, row["confidence"], row["consequent_count"] / row["baskets"], row["count"]
+    if view == "bundles":
+        expected = [row["expected_count"]] * (row["expected_count"] >= 1)
+        extra = [row["extra_value"]] * (row["value"] is not None)
+        names, chance = " + ".join(row["labels"]), "#" if expected else "under 1"
+        template = f"{names} sell together in # *, against {chance} by chance."
+        return template + " The extra * are worth #." * len(extra), row["count"], *expected, *extra
+    if view == "follow_ups":
+        template = f"Of the # customers who bought {row['label']}, # went on to try {row['follower_label']}"
+        figures = row["confidence"], row["confidence"] / row["lift"], row["median_days"]
+        return f"{template}, against # expected; typically # day* later.", row["item_customers"], *figures
     if view == "differences":
         template = f"{row['pattern']} is in # of the * of {row['segment']}, against # elsewhere."
         return template, row["support"], row["rest_support"]
@@ -124,10 +141,34 @@ def sentence_of(view, row):
     return f"{name} {moved}.{lately}", *[before] * bool(before), after, *now
 
 
+def sentence_in_ranges(row):
+    """For items that sell in whole numbers."""
+
+    def within(label, low, high):
+        if high:
+            return " to ".join(f"{each:,.0f}" for each in sorted({low or 1, high})) + f" × {label}"
+        return f"{low:,.0f} or more × {label}" if low else label
+
+    def listed(words):
+        return " and ".join([", ".join(words[:-1]), words[-1]] if words[1:] else words)
+
+    bounds, length = (
+        list(zip(row["quantity_from"], row["quantity_to"], strict=True)),
+        row["antecedent_length"],
+    )
+    words = [within(label, *own) for label, own in zip(row["labels"], bounds, strict=True)]
+    template = f"Of the # * with {listed(words[:length])}, # have {listed(words[length:])}"
+    counts = row["plain_antecedent_count"], row["plain_count"]
+    if "; most often" not in row["headline"]:
+        return f"{template}.", *counts
+    usual = [each for each, own in zip(row["usual_quantities"], bounds, strict=True) if any(own)]
+    return f"{template}; most often {listed('#' * len(usual))}.", *counts, *usual
+
+
 def check_lists(terminal, recount):
     """A table shows the rows of the JSON, which are rows of the view."""
     views = ["patterns", "rules", "insights", "trends", "declines", "items"]
-    views += ["partners", "substitutes"] * (not recount.is_graph)
+    views += ["partners", "substitutes", "bundles"] * (not recount.is_graph)
     for view in views + ["differences"] * bool(recount.job["segment_column"]):
         rows = json.loads(terminal(view, "sales", "--format", "json").out)
         missing = f"SELECT * FROM json_populate_recordset(NULL::sluice.{view}, %s) EXCEPT TABLE sluice.{view}"
@@ -153,6 +194,8 @@ def check_explain(terminal, recount, items):
     query = "SELECT substitute AS item, substitute_label AS label, score FROM sluice.substitutes"
     if substitutes := rows(f"{query} WHERE ARRAY[item] = %s ORDER BY rank", items):
         check_table(instead[1], substitutes)
+    bundles = rows("SELECT headline FROM sluice.bundles WHERE items @> %s ORDER BY rank LIMIT 3", items)
+    assert not bundles or instead[-1].splitlines() == [row["headline"] for row in bundles]
 
     own = [row for item in items for row in rows("SELECT * FROM sluice.items WHERE item = %s", item)]
     check_table(singles, [row | {"pattern": f"[{row['item']}]"} for row in own])

@@ -106,6 +106,8 @@ SELECT rank, headline FROM (
     UNION ALL SELECT 'trend', finding_id, rank, headline FROM sluice.trends
     UNION ALL SELECT 'decline', finding_id, rank, headline FROM sluice.declines
     UNION ALL SELECT 'difference', finding_id, rank, headline FROM sluice.differences
+    UNION ALL SELECT 'bundle', finding_id, rank, headline FROM sluice.bundles
+    UNION ALL SELECT 'follow_up', finding_id, rank, headline FROM sluice.follow_ups
 ) f WHERE (f.type, f.finding_id) = (v.type, v.finding_id)
 
 -- timelines: The history is of 40 weeks.

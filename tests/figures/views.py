@@ -17,7 +17,8 @@ from tests.graph_reference import parse
 _FILES = sorted(Path(__file__).parent.glob("recount*.sql"))
 _, *_PARTS = re.split(r"^-- (\w+).*\n", "".join(map(Path.read_text, _FILES)), flags=re.M)
 _SQL = dict(zip(_PARTS[::2], _PARTS[1::2], strict=True))
-_ALIKE = {"insights": "rules", "declines": "trends", "segment_patterns": "patterns", "segment_rules": "rules"}
+_SQL["insights"] = _SQL["insights"].replace("{rules}", _SQL["rules"])
+_ALIKE = {"declines": "trends", "segment_patterns": "patterns", "segment_rules": "rules"}
 # Numbers that are no count, share or value: ids, places, times, options, and what a model estimates.
 _NO_FIGURE = re.compile(
     r".*_(id|cluster|number)|rank|family|p_value|weight|(min|max)_.*|(term|theme)_count|alpha_cut|shards"
@@ -145,7 +146,7 @@ class Recount:
             return {"x": of("antecedent"), "y": of("consequent"), "whole": of("antecedent", "consequent")}
         if "description" in columns:
             return {"whole": "ARRAY[description], NULL::text[]"}
-        return {"whole": of("")} if "pattern" in columns and "items" in columns else {}
+        return {"whole": of("")} if "pattern" in columns and "terms" in columns else {}
 
     def check(self, view):
         """Compare each row of the view with what it should hold. Returns how many there are."""

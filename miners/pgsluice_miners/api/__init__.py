@@ -4,9 +4,11 @@ from pgsluice_miners.api.mined import Mined
 from pgsluice_miners.api.miner import Miner
 from pgsluice_miners.api.mining import lines_of, mine, mine_frame, mine_lines
 from pgsluice_miners.api.records import (
+    Bundle,
     Change,
     Difference,
     Event,
+    FollowUp,
     Insight,
     Item,
     NextItem,
@@ -18,5 +20,5 @@ from pgsluice_miners.api.records import (
 from pgsluice_miners.api.tables import Records
 
 __all__ = ["Mined", "Miner", "Records", "lines_of", "mine", "mine_frame", "mine_lines"]
-__all__ += ["Change", "Difference", "Event", "Insight", "Pattern", "Rule"]
+__all__ += ["Bundle", "Change", "Difference", "Event", "FollowUp", "Insight", "Pattern", "Rule"]
 __all__ += ["Item", "NextItem", "Offer", "Substitute"]

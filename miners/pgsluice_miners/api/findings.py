@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 from pgsluice_miners.api.memory import Memory
 from pgsluice_miners.api.offers import Recommender
-from pgsluice_miners.api.records import Change, Difference, Insight, Items, Rule
+from pgsluice_miners.api.records import Bundle, Change, Difference, FollowUp, Insight, Items, Rule
 from pgsluice_miners.api.tables import Records
 from pgsluice_miners.baskets.days import Clock
 from pgsluice_miners.core import Array
 from pgsluice_miners.counts.results import Results
 from pgsluice_miners.errors import MiningError
-from pgsluice_miners.findings import Changes, find_changes
+from pgsluice_miners.findings import Changes, find_changes, find_follow_ups
 from pgsluice_miners.findings.natures import with_natures
 from pgsluice_miners.incremental.counter import Counted
 from pgsluice_miners.incremental.miner import BasketMiner
@@ -26,6 +26,8 @@ class Findings(NamedTuple):
     trends: Records[Change]
     declines: Records[Change]
     differences: Records[Difference]
+    bundles: Records[Bundle]
+    follow_ups: Records[FollowUp]
     recommender: Recommender
 
 
@@ -66,18 +68,19 @@ def findings_of(
     memory: Memory,
 ) -> Findings:
     counted = miner.counted(results)
-    (left, right, *ranked), counts, overlaps, values = miner.insights(counted, memory.ledger.rules())
+    (left, right, *ranked), counts, overlaps, values, ranges = miner.insights(counted, memory.ledger.rules())
     sides = _formatted(miner, counted, left), _formatted(miner, counted, right)
     insights = Records(Insight)
     for rank, (x, y, sums, overlap, value, *rest) in _ranked([*sides, counts.T, overlaps, values, *ranked]):
-        rule = Rule.of((*x, *y), sums, overlap, miner.unit, len(miner), None, None if isnan(value) else value)
-        insights.append(Insight(*vars(rule).values(), rank, *rest))  # type: ignore[call-arg]
+        rule = Rule.of((*x, *y), sums, overlap, miner.unit, len(miner), None, _known(value))
+        plain = (ranges[rank - 1] or ())[:5]
+        insights.append(Insight(*vars(rule).values(), rank, *rest, *plain))  # type: ignore[call-arg]
 
     def changes(ranked: Changes, rising: bool) -> Records[Change]:
         found, nature, year_ago = with_natures(
             counted.counts, ranked, rising, clock.is_dated and len(counted.counts.counter.times) > 1
         )
-        known = [None if isnan(each) else each for each in year_ago.tolist()]
+        known = list(map(_known, year_ago.tolist()))
         rows = _ranked([_formatted(miner, counted, found.rows), *found[1:], nature, known])
         return Records(Change, (Change(rank, *what, *rest) for rank, (what, *rest) in rows))
 
@@ -87,11 +90,33 @@ def findings_of(
         found = miner.differences(counted, segments)
         for rank, (what, at, *rest) in _ranked(found._replace(rows=_formatted(miner, counted, found.rows))):
             differences.append(Difference(rank, counted.segments[at], *what, *rest))
+    bundles, follow_ups = _bundles(miner, counted), _follow_ups(counted, clock)
     lists: dict[str, Records[Any]] = {"insight": insights, "trend": trends, "decline": declines}
-    memory.look(lists | {"difference": differences}, counted, in_force, miner.options.fold_items)
+    lists |= {"difference": differences, "bundle": bundles, "follow_up": follow_ups}
+    memory.look(lists, counted, in_force, miner.options.fold_items)
     for own in (trends, declines):
         own[:] = (replace(each, onset=to_time(each.onset)) for each in own)
-    return Findings(insights, trends, declines, differences, Recommender(miner, clock, to_time))
+    return Findings(
+        insights, trends, declines, differences, bundles, follow_ups, Recommender(miner, clock, to_time)
+    )
+
+
+def _bundles(miner: BasketMiner, counted: Counted) -> Records[Bundle]:
+    found = miner.bundles(counted)
+    rows = _ranked(found._replace(rows=_formatted(miner, counted, found.rows)))
+    return Records(Bundle, (Bundle(rank, items, *map(_known, rest)) for rank, ((items, _), *rest) in rows))
+
+
+def _follow_ups(counted: Counted, clock: Clock) -> Records[FollowUp]:
+    found = find_follow_ups(counted.counts, clock.days)
+    rows = _ranked([counted.names[counted.counts.items(found.rows)], *found[1:], *found.measures.values()])
+    return Records(
+        FollowUp, (FollowUp(rank, x, y, (min(x, y), max(x, y)), *rest) for rank, ((x, y), *rest) in rows)
+    )
+
+
+def _known(number: float) -> Any:
+    return None if isnan(number) else number
 
 
 def _ranked(columns: Sequence[Any]) -> Iterator[tuple[int, tuple[Any, ...]]]:

@@ -10,8 +10,10 @@ from pgsluice_miners.api.cells import customer_of, text_of
 from pgsluice_miners.api.findings import Later, findings_of
 from pgsluice_miners.api.memory import Memory
 from pgsluice_miners.api.records import (
+    Bundle,
     Change,
     Difference,
+    FollowUp,
     Insight,
     Item,
     NextItem,
@@ -63,6 +65,14 @@ class Mined:
     @property
     def differences(self) -> Records[Difference]:
         return self._findings.get().differences
+
+    @property
+    def bundles(self) -> Records[Bundle]:
+        return self._findings.get().bundles
+
+    @property
+    def follow_ups(self) -> Records[FollowUp]:
+        return self._findings.get().follow_ups
 
     @property
     def items(self) -> Records[Item]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from pgsluice_miners.counts.results import Measures
+from pgsluice_miners.incremental.ranges import Quantities
 
 Items = tuple[str, ...]
 
@@ -73,6 +74,12 @@ class Insight(Rule):
     p_value: float
     family: int
     quantity_matters: bool
+    # Where it does. The tuples stand beside the antecedent's and then the consequent's items.
+    quantity_from: Quantities | None = None
+    quantity_to: Quantities | None = None
+    usual_quantities: Quantities | None = None
+    plain_count: int | None = None
+    plain_antecedent_count: int | None = None
     finding_id: int = 0
 
 
@@ -108,6 +115,39 @@ class Difference(Record):
     rest_count: float
     rest_baskets: int
     p_value: float
+    finding_id: int = 0
+
+
+@dataclass(frozen=True)
+class Bundle(Record):
+    PRINTED = ("items", "count", "expected_count", "value", "extra_value")
+
+    rank: int
+    items: Items
+    count: float
+    expected_count: float
+    value: float | None
+    extra_value: float | None
+    family: int
+    p_value: float
+    finding_id: int = 0
+
+
+@dataclass(frozen=True)
+class FollowUp(Record):
+    PRINTED = ("item", "follower", "customers", "confidence", "lift", "median_days")
+
+    rank: int
+    item: str
+    follower: str
+    items: Items
+    customers: int
+    item_customers: int
+    expected_customers: float
+    median_days: float
+    p_value: float
+    confidence: float
+    lift: float
     finding_id: int = 0
 
 

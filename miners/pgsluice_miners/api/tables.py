@@ -72,7 +72,7 @@ class Records(list[R]):
 def _cell(row: Record, name: str) -> str:
     value = getattr(row, name)
     if name in _TERMS:
-        terms = getattr(row, _TERMS[name]) or [None] * len(value)
+        terms = getattr(row, _TERMS[name], None) or [None] * len(value)
         value = ", ".join(
             f"{item}: {term}" if term else item for item, term in zip(value, terms, strict=True)
         )

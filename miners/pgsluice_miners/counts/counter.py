@@ -4,6 +4,9 @@ from typing import NamedTuple, Protocol
 
 from pgsluice_miners.core import Array, Ragged
 
+# Baskets of itemsets that are held at once.
+MOST_OCCURRENCES = 4_000_000
+
 
 class Strata(NamedTuple):
     """Classes of basket, by the rising times and sizes at which a new class starts. Default: one class.
@@ -27,6 +30,15 @@ class Holders(NamedTuple):
     segments: Array
     sizes: Array
     members: Ragged  # as rising places among those asked for
+
+
+class ItemLines(NamedTuple):
+    """The lines of some items, one item after another."""
+
+    baskets: Ragged  # by item: rising numbers that tell baskets apart. In one shard, their places in time
+    quantities: Array
+    scales: Array  # how large the quantities of the basket's other lines are, in standard deviations
+    others: Array  # how many lines that rests on
 
 
 class Counter(Protocol):
@@ -54,3 +66,8 @@ class Counter(Protocol):
 
         The members are all items or all terms. A term must fit to a half or more.
         """
+
+
+class BasketCounter(Counter, Protocol):
+    def lines(self, members: Array) -> ItemLines:
+        """For the fuzzy kinds. The members are items in any quantity."""

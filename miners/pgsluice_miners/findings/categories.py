@@ -18,7 +18,7 @@ _OTHERS = 0.15
 _HALVINGS = 32
 
 
-def beyond_categories(counts: PatternCounts, left: Array, right: Array) -> Array:
+def beyond_categories(counts: PatternCounts, left: Array, right: Array, weighed: bool = False) -> Array:
     """The log p-value of each rule's weakest test among the baskets that hold a member's category instead."""
     logs = np.full(len(left), -np.inf)
     for at, side, wider, other, is_shared in _widenings(counts, left, right):
@@ -29,7 +29,8 @@ def beyond_categories(counts: PatternCounts, left: Array, right: Array) -> Array
         # shun each other. So two of them are tested among all whose buyers looked at it.
         if (own := is_shared & ((wider >= 0).sum(axis=1) == 1)).any():
             total[own, 0] = _visits(counts, counts.items(wider[own, 0]))
-        tested = np.where(has_others[:, 0], log_chance(Contrast(both, group, hits, total)), -np.inf)
+        test = counts.weigh(itemsets).log_chance if weighed else log_chance
+        tested = np.where(has_others[:, 0], test(Contrast(both, group, hits, total)), -np.inf)
         np.maximum.at(logs, at, tested)
     return logs
 

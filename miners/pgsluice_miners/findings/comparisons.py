@@ -34,8 +34,15 @@ def with_simpler_rules(left: int, right: int) -> Iterator[Comparison]:
     for part_of_x, part_of_y in product(proper_subsets(x), proper_subsets(y)):
         yield Comparison(everything, x + part_of_y, part_of_x + y, part_of_x + part_of_y)
     # Two unrelated rules side by side, a, c ⇒ b, d, would pass all of those.
-    for part in proper_subsets(everything) if right > 1 else ():
-        if 0 in part and part != x:
+    if right > 1:
+        yield from (split for split in with_splits(left + right) if split.group != x)
+
+
+def with_splits(length: int) -> Iterator[Comparison]:
+    """With chance, for each way to split an itemset in two."""
+    everything = list(range(length))
+    for part in proper_subsets(everything):
+        if 0 in part:
             yield Comparison(everything, part, [column for column in everything if column not in part], [])
 
 

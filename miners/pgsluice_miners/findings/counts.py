@@ -9,6 +9,7 @@ from pgsluice_miners.core import Array, sort_rows, stack_rows
 from pgsluice_miners.core.arrays import resized
 from pgsluice_miners.counts.counter import Counter, Strata
 from pgsluice_miners.counts.results import ALWAYS
+from pgsluice_miners.findings.customers import Customers, Side, Weighing
 from pgsluice_miners.findings.periods import Periods, periods_of
 
 # An itemset matrix that holds only the empty itemset.
@@ -23,7 +24,8 @@ _CLASSES_PER_DOUBLING = 12
 class Counts:
     """Itemsets are rows of members, be those items, their terms or graph patterns."""
 
-    def __init__(self, counter: Counter) -> None:
+    def __init__(self, counter: Counter, customers: Customers | None = None) -> None:
+        self.customers = customers
         self.counter, self.baskets, self.unit = counter, int(counter.size_counts.sum()), counter.unit
         self.by_size, self.mean_sizes = self.size_classes(_CLASSES_PER_DOUBLING)
 
@@ -54,6 +56,12 @@ class Counts:
     ) -> Array:
         """By itemset and stratum, the count as it is published, times `unit`."""
         return self._count(_sorted(rows), _each(since, rows), strata, segments)[:, -1]
+
+    def weigh(self, itemsets: Sequence[Array], side: Side | None = None) -> Weighing:
+        """For the four itemset matrices that a `Contrast` counts. Without customers, all weigh fully."""
+        if self.customers is None or len(itemsets[0]) == 0:
+            return Weighing(*np.ones((2, len(itemsets[0]))))
+        return self.customers.weigh(list(map(_sorted, itemsets)), side)
 
     @cached_property
     def baskets_from(self) -> Array:

@@ -12,6 +12,7 @@ from pgsluice_miners.core import Array, Strings, distinct
 from pgsluice_miners.counts.counter import Strata
 from pgsluice_miners.counts.results import ALWAYS
 from pgsluice_miners.findings.counts import BY_SEGMENT, MOST_CELLS
+from pgsluice_miners.findings.customers import Side
 from pgsluice_miners.findings.parts import ItemsetParts
 from pgsluice_miners.findings.pattern_counts import PatternCounts
 from pgsluice_miners.findings.step_tests import StepTests
@@ -46,6 +47,9 @@ class _InSegments:
 
     def counts(self, rows: Array, places: Array, strata: Strata) -> tuple[Array, Array]:
         return self._counts.count(rows, ALWAYS, strata, places), self._counts.count(rows, ALWAYS, strata)
+
+    def side(self, places: Array) -> Side:
+        return Side(np.full(len(places), ALWAYS), places)
 
     def inside(self, places: Array) -> Array:
         chosen: Array = np.arange(len(self.baskets)) == places[:, None]

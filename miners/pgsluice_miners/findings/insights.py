@@ -13,6 +13,7 @@ by size and by period. A fuzzy rule is tested twice: as its items in any quantit
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -20,12 +21,12 @@ import numpy as np
 from pgsluice_miners.core import Array, Strings, distinct, sort_rows, stack_rows
 from pgsluice_miners.findings import categories, comparisons
 from pgsluice_miners.findings.comparisons import QUANTITY_CLAIMS, Comparison
-from pgsluice_miners.findings.counts import BY_SEGMENT
 from pgsluice_miners.findings.directions import NO_SIDES, Sides, is_clearly_more_confident, likeness
 from pgsluice_miners.findings.families import families_of, numbered
 from pgsluice_miners.findings.pattern_counts import PatternCounts
 from pgsluice_miners.findings.rule_tests import RuleTables, RuleTests
 from pgsluice_miners.findings.rules import RuleCandidates, confident_rules
+from pgsluice_miners.findings.scale import beyond_scale
 from pgsluice_miners.findings.subsets import Evidence, first_of_each, first_passing, in_order
 from pgsluice_miners.stats import correction
 from pgsluice_miners.stats.ranking import MOST_SHOWN, diverse_order
@@ -85,8 +86,7 @@ class _Passed(NamedTuple):
 
 
 def _by_items(counts: PatternCounts, shown: Sides) -> _Passed:
-    level = correction.for_rules(counts.item_count, np.array([2]), 1)[0] - correction.LOG_ALPHA
-    pairs = counts.item_pairs.going_together(float(counts.given.min_confidence), level, counts.hold_targets)
+    pairs = counts.items_going_together(float(counts.given.min_confidence))
     rows = stack_rows(sort_rows(pairs), in_order(counts.without_terms(counts.patterns.rows)))
     return _Claims(counts, confident_rules(counts, rows[first_of_each(rows)]), _ITEMS).passed(shown)
 
@@ -117,7 +117,12 @@ class _Claims:
             factors = correction.for_rules(counts.item_count, self._lengths, longest)
             factors += np.log(2 if counts.counter.first_item else 1)
         self._evidence = Evidence(correction.LOG_ALPHA - factors)
-        self._tests = RuleTests(counts)
+        self._beyond_categories, self._tests = Evidence(self._evidence.log_alphas), RuleTests(counts)
+
+    @cached_property
+    def _itemsets(self) -> Array:
+        """Equal for rules about the same items."""
+        return distinct(Strings.of_rows(sort_rows(self._counts.items(self._rules.rows))))[1]
 
     def above_chance(self) -> Array:
         """The places of the rules that plausibly beat chance, terms and all."""
@@ -132,19 +137,35 @@ class _Claims:
         """The claims that pass every test. An itemset has one: the most confident, or the strongest terms."""
         counts, rules, evidence = self._counts, self._rules, self._evidence
         at = evidence.sift(np.arange(len(self._shapes)), self._shapes, self._comparisons, self._pooled)
-        beyond = Evidence(evidence.log_alphas)
-        if not self._by_terms:
+        beyond, is_beside_the_point = self._beyond_categories, np.zeros(len(self._shapes), np.bool_)
+        if self._by_terms:
+            # Chance alone brings hardly any claim this far. So the later tests, which have few baskets in a
+            # stratum, are corrected for these claims only.
+            evidence.move_level(correction.LOG_ALPHA - np.log(2 * max(len(at), 1)))
+            related = beyond_scale(counts, counts.without_terms(rules.rows[at]))
+            # Of the claims that pass, one that says what the relation is comes first.
+            is_in_step = np.unravel_index(self._shapes[at], self._dimensions)[2] == 0
+            is_beside_the_point[at] = np.where(is_in_step, *related) > evidence.log_alphas[at]
+            at = evidence.note(at, related.either)
+        else:
             at = beyond.note(at, categories.beyond_categories(counts, rules.left[at], rules.right[at]))
         logs, doubt = evidence.logs[at].round(6), -rules.confidence[at]
-        at = at[np.lexsort((doubt, logs) if self._by_terms else (logs, doubt))]
-        at = self._one_of_each(at, shown)
+        at = at[np.lexsort((doubt, logs, is_beside_the_point[at]) if self._by_terms else (logs, doubt))]
+        ranked, at = at, self._one_of_each(at, shown)
         pairs = at[:0]
         if not self._by_terms:
             at = at[~categories.implied_by_narrower(counts, rules.left[at], rules.right[at])]
             # The search has ordered the pairs with an eye on basket size, which the tests so far have not.
             pairs, at = at[self._lengths[at] == 2], at[self._lengths[at] > 2]
             pairs = first_passing(pairs[np.argsort(rules.itemset[pairs])], self._passing_in_strata)
-        at = np.append(pairs, evidence.best_first(at, self._passing_in_strata))
+        tried, at = at, np.append(pairs, evidence.best_first(at, self._passing_in_strata))
+        if self._by_terms:
+            # Other terms are another claim, so an itemset whose first has failed gets a second try.
+            failed = np.isin(self._itemsets[ranked], self._itemsets[tried[evidence.strength[tried] < 0]])
+            others = ranked[failed & (evidence.strength[ranked] >= 0)]
+            others = others[np.argsort(-evidence.strength[others], kind="stable")]
+            others = others[np.unique(self._itemsets[others], return_index=True)[1]]
+            at = np.append(at, evidence.best_first(others, self._passing_in_strata))
         return _Passed(
             rules.take(at), np.minimum(evidence.strength, beyond.strength)[at], evidence.strength[at]
         )
@@ -152,8 +173,8 @@ class _Claims:
     def _one_of_each(self, at: Array, shown: Sides) -> Array:
         """Each itemset's first rule, unless one that was shown still passes and is not clearly worse."""
         counts, rules, logs = self._counts, self._rules, self._evidence.logs
-        itemsets = distinct(Strings.of_rows(sort_rows(counts.items(rules.rows[at]))))[1]
-        firsts = np.unique(itemsets, return_index=True)[1][itemsets]
+        _, firsts, itemsets = np.unique(self._itemsets[at], return_index=True, return_inverse=True)
+        firsts = firsts[itemsets]
         alike = likeness(counts, rules.take(at), shown)
         rivals = np.flatnonzero(alike > alike[firsts])
         old, new = at[rivals], at[firsts[rivals]]
@@ -164,12 +185,16 @@ class _Claims:
         return at[np.sort(order[np.unique(itemsets[order], return_index=True)[1]])]
 
     def _passing_in_strata(self, at: Array) -> Array:
-        if np.count_nonzero(self._counts.counter.segment_counts) > 1:
+        counts, rules = self._counts, self._rules
+        if counts.customers and not self._by_terms:
+            logs = categories.beyond_categories(counts, rules.left[at], rules.right[at], weighed=True)
+            at = self._beyond_categories.note(at, logs)
+        if counts.has_segments:
             at = self._evidence.sift(at, self._shapes, self._comparisons, self._in_segments)
         return self._evidence.sift(at, self._shapes, self._comparisons, self._stratified)
 
     def _in_segments(self, at: Array, comparison: Comparison) -> Array:
-        return self._tests.plain(self._tables(at, comparison), BY_SEGMENT)
+        return self._tests.in_segments(self._tables(at, comparison))
 
     def _unpacked(self, shape: int) -> list[int]:
         return list(map(int, np.unravel_index(shape, self._dimensions)))
@@ -185,8 +210,7 @@ class _Claims:
         members = np.hstack([self._rules.left[at, :left], self._rules.right[at, :right]])
         if self._by_terms:
             members = np.hstack([members, self._counts.without_terms(members)])
-        sizes = np.repeat([[len(columns)] for columns in comparison[1:]], len(at), axis=1)
-        return RuleTables([members[:, columns] for columns in comparison], sizes)
+        return RuleTables.of(members, comparison)
 
     def _pooled(self, at: Array, comparison: Comparison) -> Array:
         return self._tests.plain(self._tables(at, comparison))

@@ -8,11 +8,13 @@ import numpy as np
 
 from pgsluice_miners.core import Array, Dictionary, Ragged, Strings, sort_rows, with_room
 from pgsluice_miners.counts.constraints import Constraints
-from pgsluice_miners.counts.counter import Counter, Strata
+from pgsluice_miners.counts.counter import BasketCounter, Strata
 from pgsluice_miners.counts.results import ALWAYS, Results
 from pgsluice_miners.findings.counts import POOLED, Counts
+from pgsluice_miners.findings.customers import Customers
 from pgsluice_miners.findings.pairs import PairSearch
 from pgsluice_miners.options.settings import Thresholds
+from pgsluice_miners.stats import correction
 
 # The baskets that a pair must share to be searched, unless the job has a `min_count` of its own.
 _LEAST_SHARED = 5
@@ -21,13 +23,24 @@ _LEAST_SHARED = 5
 class PatternCounts(Counts):
     """In the fuzzy kinds, a member is a term or an item in any quantity."""
 
+    counter: BasketCounter
+
     def __init__(
-        self, results: Results, given: Thresholds, counter: Counter, parents: Ragged, constraints: Constraints
+        self,
+        results: Results,
+        given: Thresholds,
+        counter: BasketCounter,
+        roles: Array,
+        parents: Ragged,
+        constraints: Constraints,
+        customers: Customers | None,
     ) -> None:
-        """`parents` has each item's categories, which are items here too."""
-        self.given, self.parents, self.constraints = given, parents, constraints
+        """`roles` is by item. So is `parents`, which has its categories; those are items here too."""
+        self.given, self.roles, self.parents, self.constraints = given, roles, parents, constraints
         self.least_shared = ceil(given.min_count) if "min_count" in given.given else _LEAST_SHARED
-        super().__init__(counter)
+        super().__init__(counter, customers)
+        self.has_segments = bool(np.count_nonzero(counter.segment_counts) > 1)
+        self._together: dict[float, Array] = {}
         self.results, self.patterns = results, results.patterns
         self.lengths: Array = (self.patterns.rows >= 0).sum(axis=1)
         terms, items = np.split(counter.member_counts, [counter.first_item])
@@ -42,6 +55,13 @@ class PatternCounts(Counts):
     @cached_property
     def item_pairs(self) -> PairSearch:
         return self._pairs_of(np.flatnonzero(self.item_counts) + self.counter.first_item)
+
+    def items_going_together(self, confidence: float) -> Array:
+        """The pairs that may beat chance, and hold a target. Insights and bundles share one search."""
+        if confidence not in self._together:
+            level = correction.for_rules(self.item_count, np.array([2]), 1)[0] - correction.LOG_ALPHA
+            self._together[confidence] = self.item_pairs.going_together(confidence, level, self.hold_targets)
+        return self._together[confidence]
 
     def term_pairs(self) -> PairSearch:
         return self._pairs_of(np.flatnonzero(self.counter.member_counts[: self.counter.first_item]))

@@ -1,13 +1,15 @@
 """The tests of a rule against a simpler one: over all baskets, and among those of one period or size."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from pgsluice_miners.core import Array
-from pgsluice_miners.counts.counter import Strata
-from pgsluice_miners.findings.counts import POOLED, Counts
+from pgsluice_miners.findings.comparisons import Comparison
+from pgsluice_miners.findings.counts import BY_SEGMENT, Counts
+from pgsluice_miners.findings.customers import Weighing
 from pgsluice_miners.stats.contrast import Contrast, log_chance, log_chance_by_size, season_edges
 
 # Shorter periods would cost the tests much of their power.
@@ -23,35 +25,52 @@ class RuleTables(NamedTuple):
     itemsets: Sequence[Array]  # four matrices: those that a `Contrast` counts
     sizes: Array  # three rows: how much of a basket's size the last three itemsets take up
 
+    @classmethod
+    def of(cls, members: Array, comparison: Comparison) -> "RuleTables":
+        sizes = np.repeat([[len(columns)] for columns in comparison[1:]], len(members), axis=1)
+        return cls([members[:, columns] for columns in comparison], sizes)
+
 
 class RuleTests:
-    """Each test gives log p-values."""
+    """Each test gives log p-values. All but the first, which only sifts, weigh the evidence by customers."""
 
-    def __init__(self, counts: Counts) -> None:
+    def __init__(self, counts: Counts, as_set: bool = False) -> None:
+        """`as_set` is as for `log_chance_by_size`."""
+        self._by_size = partial(log_chance_by_size, as_set=as_set)
         self._counts, self._periods = counts, counts.periods(_LEAST_IN_PERIOD)
 
-    def plain(self, tables: RuleTables, strata: Strata = POOLED) -> Array:
-        return log_chance(Contrast(*self._counts.count_each(tables.itemsets, strata)))
+    def plain(self, tables: RuleTables) -> Array:
+        return log_chance(Contrast(*self._counts.count_each(tables.itemsets)))
+
+    def in_segments(self, tables: RuleTables) -> Array:
+        contrast = Contrast(*self._counts.count_each(tables.itemsets, BY_SEGMENT))
+        return self._counts.weigh(tables.itemsets).log_chance(contrast)
 
     def stratified(self, tables: RuleTables, log_alphas: Array) -> Array:
         """Within periods, and within sizes allowing for what the periods explain: both may be at work."""
+        weighing = self._counts.weigh(tables.itemsets)
+        logs: Array = self._stratified(tables, weighing, log_alphas * weighing.design_effect)
+        return logs / weighing.design_effect
+
+    def _stratified(self, tables: RuleTables, weighing: Weighing, log_alphas: Array) -> Array:
         counts, periods = self._counts, self._periods
         # The tests by size need only the total of the group's hits.
-        by_period = Contrast(*counts.count_each(tables.itemsets, periods.strata))
+        by_period = weighing.trimmed(Contrast(*counts.count_each(tables.itemsets, periods.strata)))
         by_size = Contrast(by_period.group_hits, *counts.count_each(tables.itemsets[1:], counts.by_size))
         if len(periods.firsts) == 1:
-            return log_chance_by_size(by_size, counts.mean_sizes, tables.sizes)
+            return self._by_size(by_size, counts.mean_sizes, tables.sizes)
         edges = season_edges(by_period) & periods.divisible
         in_periods = log_chance(by_period.only(~edges))
         explained = np.where(edges, by_period.group_hits, by_period.expected()).sum(axis=1)
         excess = np.maximum(explained / by_period.pooled().expected()[:, 0], 1)
-        in_sizes = log_chance_by_size(by_size, counts.mean_sizes, tables.sizes, excess) + np.log(2)
+        in_sizes = self._by_size(by_size, counts.mean_sizes, tables.sizes, excess) + np.log(2)
         # That allows too much where a season itself makes baskets bigger. Strata of both tell, at a cost.
         doubtful = np.flatnonzero((in_periods <= log_alphas) & (in_sizes > log_alphas) & (excess > _SEASONAL))
         both = periods.strata._replace(sizes=counts.size_classes(_COARSE_SIZES)[0].sizes)
         for first in range(0, len(doubtful), _JOINT_BATCH):
             part = doubtful[first : first + _JOINT_BATCH]
             joint = Contrast(*counts.count_each([rows[part] for rows in tables.itemsets], both))
+            joint = weighing.take(part).trimmed(joint)
             in_sizes[part] = log_chance(joint.only(~edges[part].repeat(both.shape[1], axis=1))) + np.log(2)
         weakest: Array = np.maximum(in_periods, in_sizes)
         return weakest

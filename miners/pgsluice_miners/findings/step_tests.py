@@ -11,6 +11,7 @@ from pgsluice_miners.core import Array, Dictionary, Strings, sort_rows
 from pgsluice_miners.counts.counter import Strata
 from pgsluice_miners.counts.results import ALWAYS
 from pgsluice_miners.findings.counts import POOLED, Counts
+from pgsluice_miners.findings.customers import Side, Weighing
 from pgsluice_miners.findings.parts import Part, Parts
 from pgsluice_miners.findings.periods import Periods
 from pgsluice_miners.findings.steps import LOG_CLEAR, Steps
@@ -33,6 +34,9 @@ class Splits(Protocol):
     def counts(self, rows: Array, places: Array, strata: Strata) -> tuple[Array, Array]:
         """Each itemset's count inside its split, and in all baskets."""
 
+    def side(self, places: Array) -> Side:
+        """The baskets inside each split."""
+
     def inside(self, places: Array) -> Array:
         """By split and stratum."""
 
@@ -51,9 +55,12 @@ class AtOnsets:
         self.count, self.strata, self.baskets = len(periods.firsts) - 1, periods.strata, periods.baskets
 
     def counts(self, rows: Array, places: Array, strata: Strata) -> tuple[Array, Array]:
-        since = np.array([ALWAYS, *self.strata.periods])[np.append(places, 0 * places)]
+        since = self.side(np.append(places, 0 * places)).since
         after, always = np.split(self._counts.count(np.tile(rows, (2, 1)), since, strata), 2)
         return after, always
+
+    def side(self, places: Array) -> Side:
+        return Side(np.array([ALWAYS, *self.strata.periods])[places], np.full(len(places), -1))
 
     def inside(self, places: Array) -> Array:
         return np.arange(len(self.baskets)) >= places[:, None]
@@ -108,6 +115,10 @@ class StepTests:
         inside, always = self._splits.counts(rows, self._steps.place[at], strata)
         return inside if self._steps.rising else always - inside, always
 
+    def _weigh(self, at: Array, part: Array) -> Weighing:
+        rows, side = self._steps.rows[at], self._splits.side(self._steps.place[at])
+        return self._counts.weigh((rows, part, rows, part), side._replace(is_inside=self._steps.rising))
+
     def _pooled(self, at: Array, columns: Part) -> Array:
         group, total = self._sides(at, self._parts.rows(at, columns))
         logs = log_chance(Contrast(self._steps.high[at, None], group, self._steps.total[at, None], total))
@@ -119,7 +130,9 @@ class StepTests:
         group, total = self._sides(at, part, counts.by_size)
         size = self._parts.sizes(part)
         items = size, self._parts.sizes(self._steps.rows[at]), size
-        logs = log_chance_by_size(Contrast(high, group, hits, total), counts.mean_sizes, items, scaled=True)
+        weighing = self._weigh(at, part)
+        contrast = weighing.trimmed(Contrast(high, group, hits, total))
+        logs = log_chance_by_size(contrast, counts.mean_sizes, items, scaled=True) / weighing.design_effect
         return np.where(self._parts.is_inseparable(at, columns), -np.inf, logs)
 
     def _beyond_both_parts(self, at: Array, halves: tuple[Part, Part]) -> Array:
@@ -133,11 +146,13 @@ class StepTests:
         whole, one, other = (self._counts.count(each, strata=splits.strata) for each in itemsets)
         contrast = splits.usable(Contrast(whole, one, other, np.tile(splits.baskets, (len(at), 1))))
         high = contrast.only(splits.inside(self._steps.place[at]) == self._steps.rising)
-        count, total = high.group_hits.sum(axis=1), contrast.group_hits.sum(axis=1)
+        weighing = self._weigh(at, itemsets[0][:, :0])
+        count, total = weighing.trimmed(high).group_hits.sum(axis=1), contrast.group_hits.sum(axis=1)
         share = high.expected().sum(axis=1) / np.maximum(contrast.expected().sum(axis=1), 1e-9)
-        beyond = log_tail(count, total * share, total, total * share * (1 - share))
+        beyond = log_tail(count, total * share, total, total * share * (1 - share)) / weighing.design_effect
         too_rare = (count * (1 - share) < _FEW * share) & (count > total * share)
-        logs = np.minimum(beyond, log_chance(high)) + np.log(2)
+        together = self._counts.weigh((*itemsets, itemsets[0][:, :0])).log_chance(high)
+        logs = np.minimum(beyond, together) + np.log(2)
         is_one = parts.is_inseparable(at, halves[0]) | parts.is_inseparable(at, halves[1])
         return np.where(is_one, -np.inf, np.where((beyond <= LOG_CLEAR) | too_rare, logs, 0.0))
 

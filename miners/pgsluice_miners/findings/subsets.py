@@ -28,6 +28,10 @@ class Evidence:
         margins: Array = self.log_alphas - self.logs
         return margins
 
+    def move_level(self, log_alpha: float) -> None:
+        """For the tests from now on. Each candidate keeps its strength."""
+        self.log_alphas, self.logs = np.full(len(self.logs), log_alpha), log_alpha - self.strength
+
     def note(self, at: Array, logs: Array) -> Array:
         """Take in one test of the candidates `at`. Returns those that still pass."""
         self.logs[at] = np.maximum(self.logs[at], logs)

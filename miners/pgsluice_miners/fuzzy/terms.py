@@ -86,6 +86,20 @@ def memberships(peaks: Array, counts: Array, values: Array, alpha: Decimal | Non
     return position, degrees
 
 
+def plain_range(scale: Scale, position: int, alpha: Decimal | None) -> tuple[Decimal | None, Decimal | None]:
+    """The least and the most quantity at which a term's degree is a half or more; None where it is open.
+
+    >>> scale = Scale(("Low", "Middle", "High"), (Decimal(1), Decimal(6), Decimal(11)))
+    >>> [tuple(map(str, plain_range(scale, position, None))) for position in range(3)]
+    [('None', '3.5'), ('3.5', '8.5'), ('8.5', 'None')]
+    """
+    share, peak = Decimal("0.5") if alpha is None else alpha, scale.peaks[position]
+    below, above = (None, *scale.peaks, None)[position : position + 3 : 2]
+    with exact():
+        low, high = (None if other is None else other + share * (peak - other) for other in (below, above))
+    return low, high
+
+
 def quantity_text(scale: Scale, position: int) -> str:
     """A term with the quantities at which it is whole. A lone term says nothing, and is left out.
 

@@ -4,23 +4,25 @@ Findings settle ties by number. So they come out the same however the baskets we
 """
 
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from pgsluice_miners.baskets.index import BasketList, Index
-from pgsluice_miners.baskets.reader import sizes_of
+from pgsluice_miners.baskets.customers import numbered
+from pgsluice_miners.baskets.index import Index
 from pgsluice_miners.core import Array, Ragged, sort_rows
 from pgsluice_miners.core.arrays import added_up
 from pgsluice_miners.counts.constraints import Constraints
-from pgsluice_miners.counts.counter import Holders, Strata
-from pgsluice_miners.counts.results import ALWAYS, Results
+from pgsluice_miners.counts.counter import Holders, ItemLines, Strata
+from pgsluice_miners.counts.results import Results
 from pgsluice_miners.findings import PatternCounts
-from pgsluice_miners.incremental.kept_counts import NEWEST, KeptCounts, Totals
+from pgsluice_miners.findings.customers import Customers
+from pgsluice_miners.incremental.quantities import StoreQuantities
 from pgsluice_miners.incremental.shard import ALL, Shard
 from pgsluice_miners.incremental.store import BasketStore
 from pgsluice_miners.itemsets.counter import IndexCounter
+from pgsluice_miners.itemsets.counting import rarest
 from pgsluice_miners.options.settings import Thresholds
 
 
@@ -41,7 +43,7 @@ class Counted(NamedTuple):
         return sort_rows(_places(self.members[:-1], rows.max(initial=0) + 1)[rows])
 
 
-def counted(store: BasketStore, results: Results, given: Thresholds, kept: KeptCounts) -> Counted:
+def counted(store: BasketStore, results: Results, given: Thresholds) -> Counted:
     """The shards must have an index of all their baskets as they now are."""
     # Each member of a pattern is a pattern by itself.
     items = store.shown_items(results.patterns.rows[:, 0])
@@ -52,7 +54,7 @@ def counted(store: BasketStore, results: Results, given: Thresholds, kept: KeptC
         table = book.table(items)
         terms, members = table.member, np.append(table.member, len(book.member_items) + items)
     segments = store.segment_names()
-    counter = StoreCounter(store, kept, members, len(terms), np.array(list(segments.values()), np.int64))
+    counter = StoreCounter(store, members, len(terms), np.array(list(segments.values()), np.int64))
 
     rows = sort_rows(_places(members, len(store.member_items))[results.patterns.rows])
     member_items = item_places[store.member_items[terms if book else items]]
@@ -67,7 +69,9 @@ def counted(store: BasketStore, results: Results, given: Thresholds, kept: KeptC
     constraints = Constraints(
         relinked(store.members.excluded_pairs), None if targets is None else targets[items]
     )
-    counts = PatternCounts(renumbered, given, counter, relinked(store.members.parents()), constraints)
+    roles, parents = store.members.roles[items], relinked(store.members.parents())
+    customers = counter.customers() if store.options.shape.has_customers else None
+    counts = PatternCounts(renumbered, given, counter, roles, parents, constraints, customers)
     return Counted(counts, store.members.names[items], list(segments), np.append(members, -1))
 
 
@@ -79,18 +83,16 @@ def _places(numbers: Array, count: int) -> Array:
 
 
 class StoreCounter:
-    """The `Counter` whose members and segments are these of the store's.
+    """The `BasketCounter` whose members and segments are these of the store's.
 
     It serves until the store's next change.
     """
 
-    def __init__(
-        self, store: BasketStore, kept: KeptCounts, members: Array, first_item: int, segments: Array
-    ) -> None:
-        self._each, self._kept, self._members = store.shards.each, kept, np.append(members, -1)
+    def __init__(self, store: BasketStore, members: Array, first_item: int, segments: Array) -> None:
+        self._store, self._each, self._members = store, store.shards.each, np.append(members, -1)
         self.unit, self.first_item, self.parts = store.unit, first_item, store.shards.count
         classes = np.full(len(store.members.segments) + 1, len(segments), np.int32)
-        classes[segments] = np.arange(len(segments))
+        classes[segments], self._classes = np.arange(len(segments)), classes
         numbers = _Numbers(len(store.member_items), len(store.members), self.unit, classes, len(segments))
         *sums, times, time_counts = zip(*self._each(_prepare, numbers), strict=True)
         member_counts, self.size_counts, self.segment_counts = map(added_up, sums)
@@ -100,21 +102,10 @@ class StoreCounter:
             firsts = np.flatnonzero(np.append(len(order) > 0, every[order[1:]] != every[order[:-1]]))
             self.times = every[order[firsts]]
             self.time_counts = np.add.reduceat(np.concatenate(time_counts)[order], firsts)
-        # These options leave some quantities in no term, so a changed basket's terms don't tell its items.
-        if store.options.strongest_only or store.options.alpha_cut is not None:
-            kept.forget()
-        up_to, first = np.cumsum(self.time_counts), numbers.members if store.book else 0
-        newest = self.times[up_to <= (1 - NEWEST) * len(store)].max(initial=ALWAYS)
-        totals = Totals(len(store), newest, member_counts // self.unit, first, segments)
-        kept.update(totals, partial(_counter_of, store, numbers))
 
     def count(self, itemsets: Array, since: Array, strata: Strata, segments: Array | None = None) -> Array:
         rows = self._members[itemsets]
-
-        def count_from(starts: Array) -> Array:
-            return added_up(self._each(Shard.on_counter, IndexCounter.count, rows, starts, strata, segments))
-
-        return self._kept.count(count_from, rows, since, strata, segments)
+        return added_up(self._each(Shard.on_counter, IndexCounter.count, rows, since, strata, segments))
 
     def holders(self, members: Array, first: int) -> Holders:
         parts: list[Holders] = self._each(
@@ -127,6 +118,24 @@ class StoreCounter:
             np.concatenate(times), np.concatenate(segments), np.concatenate(sizes), Ragged.stacked(held)
         )
 
+    @cached_property
+    def _quantities(self) -> StoreQuantities:
+        return StoreQuantities(self._store)
+
+    def lines(self, members: Array) -> ItemLines:
+        return self._quantities.lines(self._members[members] - len(self._store.member_items))
+
+    def customers(self) -> Customers:
+        """A job with customers has one shard."""
+        ((numbers, times, segments, lengths),) = self._each(_customers)
+
+        def occurrences(itemsets: Array) -> Ragged:
+            found: Ragged = self._each(Shard.on_counter, IndexCounter.occurrences, self._members[itemsets])[0]
+            return found
+
+        most = partial(rarest, lengths[self._members[:-1]])
+        return Customers(numbers, times, self._classes[segments], occurrences, most)
+
 
 class _Numbers(NamedTuple):
     """How the store numbers things."""
@@ -137,31 +146,22 @@ class _Numbers(NamedTuple):
     classes: Array  # by segment: its place among those that have baskets, or the next number
     segments: int
 
-    def counter(self, index: Index, sizes: Array, segments: Array, items: Ragged | None) -> IndexCounter:
-        """The others are by position. `items` are those of the baskets, if the index has terms."""
-        # The index may know fewer members than the job, or have room for more.
-        offsets = index.tids.offsets[np.minimum(np.arange(self.members + 1), index.tids.height)]
-        index = Index(index.times, index.tids._replace(offsets=offsets))
-        lists = None if items is None else items.transposed(self.items)
-        # Baskets of attributes alone are all of one size.
-        return IndexCounter(
-            index, np.maximum(sizes, 1), (self.classes[segments], self.segments), self.unit, lists
-        )
 
-
-def _counter_of(store: BasketStore, numbers: _Numbers, baskets: BasketList) -> IndexCounter:
-    baskets = baskets.take(np.argsort(baskets.times, kind="stable"))
-    held = baskets.members
-    items = Ragged.of_pairs(held.owners(), store.member_items[held.values], held.height)
-    sizes = sizes_of(items, store.members.roles, store.options)
-    return numbers.counter(Index.of(baskets), sizes, baskets.segments, items if store.book else None)
+def _customers(shard: Shard) -> tuple[Array, ...]:
+    ids, index = shard.indexes[ALL]
+    return numbered(shard.customers[ids]), index.times, shard.segments[ids], shard.counter.lengths
 
 
 def _prepare(shard: Shard, numbers: _Numbers) -> tuple[Array, ...]:
     shard.drop_counter()
     ids, index = shard.indexes[ALL]
-    items = shard.items_of(ids) if shard.grader else None
-    counter = shard.counter = numbers.counter(index, shard.census.sizes[ids], shard.segments[ids], items)
+    # The index may know fewer members than the job, or have room for more.
+    offsets = index.tids.offsets[np.minimum(np.arange(numbers.members + 1), index.tids.height)]
+    index = Index(index.times, index.tids._replace(offsets=offsets))
+    lists = shard.items_of(ids).transposed(numbers.items) if shard.grader else None
+    # Baskets of attributes alone are all of one size.
+    sizes, segments = np.maximum(shard.census.sizes[ids], 1), numbers.classes[shard.segments[ids]]
+    counter = shard.counter = IndexCounter(index, sizes, (segments, numbers.segments), numbers.unit, lists)
     return (
         counter.member_counts,
         counter.size_counts,

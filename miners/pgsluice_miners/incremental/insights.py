@@ -1,6 +1,7 @@
-"""The counts of insights, as a rule has them. Most insights are no published rule."""
+"""The counts and values of insights and bundles, which are mostly no published rule or pattern."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +10,12 @@ from pgsluice_miners.baskets.values import as_floats
 from pgsluice_miners.core import Array, Strings, sort_rows, stack_rows
 from pgsluice_miners.counts.results import ALWAYS, Patterns
 from pgsluice_miners.findings import Insights
+from pgsluice_miners.findings.bundles import Prices
 from pgsluice_miners.findings.directions import Sides
 from pgsluice_miners.findings.families import numbered
 from pgsluice_miners.incremental.counter import Counted
 from pgsluice_miners.incremental.history import History
+from pgsluice_miners.incremental.ranges import Ranges, ranges_of
 from pgsluice_miners.incremental.rule_counts import count_sides
 from pgsluice_miners.incremental.store import BasketStore
 from pgsluice_miners.incremental.sums import from_history
@@ -30,6 +33,7 @@ class MeasuredInsights(NamedTuple):
     counts: Array  # three rows: of both sides together, of the left and of the right
     overlap: Array  # as in `Rules`
     values: Array  # NaN unless the job has values
+    ranges: list[Ranges | None]  # where the quantity matters
 
 
 def sides_of(store: BasketStore, view: Counted, rules: Iterable[NamedRule]) -> Sides:
@@ -51,6 +55,20 @@ def sides_of(store: BasketStore, view: Counted, rules: Iterable[NamedRule]) -> S
     return rows[0::2][is_whole], rows[1::2][is_whole]
 
 
+def prices_of(store: BasketStore, history: History, view: Counted) -> Prices | None:
+    if not store.options.shape.has_values:
+        return None
+    usual = as_floats(store.tally.values)[view.members[:-1]] / np.maximum(view.counts.item_counts, 1)
+    return Prices(usual, partial(_values, store, history, view))
+
+
+def _values(store: BasketStore, history: History, view: Counted, rows: Array) -> Array:
+    own, describes = sort_rows(view.members[rows]), store.members.roles >= MEASURE
+    return as_floats(
+        from_history(history, counting.values, own, np.full(len(own), ALWAYS), describes).toarray()
+    )
+
+
 def measured(store: BasketStore, history: History, view: Counted, found: Insights) -> MeasuredInsights:
     counts, size = view.counts, len(found.left)
     rows = stack_rows(found.rows, found.left, found.right)
@@ -62,15 +80,13 @@ def measured(store: BasketStore, history: History, view: Counted, found: Insight
     sides = at + size, at + 2 * size
     overlap[at] = count_sides(history, own, store.unit, at, *sides)[2]
     if store.options.shape.has_values:
-        describes = store.members.roles >= MEASURE
-        values = as_floats(
-            from_history(history, counting.values, own.rows[:size], always[:size], describes).toarray()
-        )
+        values = _values(store, history, view, found.rows)
 
     # The tests take a term to fit or not. By the sum of its degrees, a rule could still fall short of chance.
     keep = ~(sums[:size] * counts.baskets <= overlap)
     found = Insights(*(column[keep] for column in found))
-    columns = (column[keep] for column in (overlap, values))
-    return MeasuredInsights(
-        found._replace(family=numbered(found.family)), sums.reshape(3, size)[:, keep], *columns
-    )
+    matters = found.quantity_matters
+    each = ranges_of(store, view, found.left[matters], found.right[matters])
+    ranges = [next(each) if has_terms else None for has_terms in matters]
+    found = found._replace(family=numbered(found.family))
+    return MeasuredInsights(found, sums.reshape(3, size)[:, keep], overlap[keep], values[keep], ranges)

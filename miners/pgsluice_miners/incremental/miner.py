@@ -9,11 +9,10 @@ from pgsluice_miners.baskets.index import BasketList
 from pgsluice_miners.core import stack_rows
 from pgsluice_miners.counts.results import ALWAYS, Results, Window
 from pgsluice_miners.errors import TooManyResults
-from pgsluice_miners.findings import Differences, find_differences, find_insights
+from pgsluice_miners.findings import Bundles, Differences, find_bundles, find_differences, find_insights
 from pgsluice_miners.incremental.candidates import Margins
 from pgsluice_miners.incremental.counter import Counted, counted
-from pgsluice_miners.incremental.insights import MeasuredInsights, NamedRule, measured, sides_of
-from pgsluice_miners.incremental.kept_counts import KeptCounts
+from pgsluice_miners.incremental.insights import MeasuredInsights, NamedRule, measured, prices_of, sides_of
 from pgsluice_miners.incremental.set_miner import SetMiner, Sizes
 from pgsluice_miners.incremental.shards import Shards
 from pgsluice_miners.incremental.store import BasketStore
@@ -40,7 +39,6 @@ class BasketMiner(BasketStore):
         super().__init__(options, shards)
         self._margins, self.whole = margins, SetMiner(self, margins)
         self._segments: dict[str, SetMiner] = {}
-        self._kept = KeptCounts()
 
     def update(
         self, thresholds: Thresholds, window: Window | None = None, maintenance: Maintenance = Maintenance.NOW
@@ -99,12 +97,15 @@ class BasketMiner(BasketStore):
     def counted(self, results: Results) -> Counted:
         """What findings start from. It serves until the next change."""
         self.whole.unchanged_history()
-        return counted(self, results, self._given, self._kept)
+        return counted(self, results, self._given)
 
     def insights(self, view: Counted, shown: Iterable[NamedRule] = ()) -> MeasuredInsights:
         """Those that were `shown` last time keep their direction, unless another is clearly better."""
         found = find_insights(view.counts, sides_of(self, view, shown))
         return measured(self, self.whole.unchanged_history(), view, found)
+
+    def bundles(self, view: Counted) -> Bundles:
+        return find_bundles(view.counts, prices_of(self, self.whole.unchanged_history(), view))
 
     def differences(self, view: Counted, segments: Mapping[str, Results]) -> Differences:
         rows = [view.numbered(results.patterns.rows) for results in segments.values()]
@@ -121,12 +122,10 @@ class BasketMiner(BasketStore):
 
     def _follow(self, change: tuple[BasketList, ...] | None) -> None:
         if change is None:
-            self._kept.forget()
             for miner in (self.whole, *self._segments.values()):
                 miner.forget()
         elif any(len(baskets.times) for baskets in change):
             self.whole.apply(*change)
-            self._kept.apply(*change)
             touched = np.unique(np.concatenate([baskets.segments for baskets in change]))
             touched = touched[touched >= 0]
             for number, name in zip(

@@ -8,12 +8,13 @@ from pgsluice_miners.baskets.index import Index
 from pgsluice_miners.core import Array, Ragged, Stride, Strings, distinct, kernel, workers
 from pgsluice_miners.core.arrays import narrowed
 from pgsluice_miners.counts.counter import Holders, Strata
-from pgsluice_miners.itemsets.counting import newest_first
+from pgsluice_miners.itemsets.counting import newest_first, rarest
 from pgsluice_miners.itemsets.lookup import NO_LISTS, Lookup, look_up
 
 
 class IndexCounter:
     parts = 1
+    quantities: Any = None  # those of its baskets, once findings have asked for them
 
     def __init__(
         self, index: Index, sizes: Array, segments: tuple[Array, int], unit: int, items: Ragged | None = None
@@ -33,7 +34,7 @@ class IndexCounter:
         self._lookup, self._classes = Lookup.of(*lists, unit, len(sizes)), dict[Strata, Array]()
         self.item_lists, lengths = lists[1], np.concatenate([each.lengths for each in lists])
         self.first_item, self.member_counts = lists[0].height, lengths * unit
-        self._entries = int(lengths.sum())
+        self.lengths, self._entries = lengths, int(lengths.sum())
         if unit > 1:
             self.member_counts[: self.first_item] = _sums(index.tids)
 
@@ -69,6 +70,11 @@ class IndexCounter:
             self._classes[strata] = classes
         return self._classes[strata]
 
+    def occurrences(self, itemsets: Array) -> Ragged:
+        """The positions of the baskets that hold each. None is empty. A term must fit to a half or more."""
+        rows = np.ascontiguousarray(itemsets, np.int32)
+        return _occurrences(self._lookup, rows, int(rarest(self.lengths, rows).sum()), len(self._times))
+
     def holders(self, members: Array, first: int) -> Holders:
         if members[0] >= self.first_item:
             lists, members = self.item_lists, members - self.first_item
@@ -88,6 +94,19 @@ def _sums(tids: Ragged) -> Array:
     for member in range(len(sums)):
         sums[member] = tids.degrees[tids.offsets[member] : tids.offsets[member + 1]].sum()
     return sums
+
+
+@kernel
+def _occurrences(lookup: Lookup, rows: Array, most: int, baskets: int) -> Ragged:
+    offsets, positions = np.zeros(len(rows) + 1, np.int64), np.empty(most, np.int32)
+    degrees, used = np.empty(baskets, np.uint16), 0
+    for row in range(len(rows)):
+        found = positions[used:]
+        for i in range(look_up(lookup, rows[row], np.int64(0), found, degrees)):  # type: ignore[arg-type]
+            positions[used] = found[i]
+            used += 2 * degrees[i] >= lookup.unit
+        offsets[row + 1] = used
+    return Ragged(offsets, positions[:used], degrees[:0])
 
 
 @kernel

@@ -62,6 +62,7 @@ def log_chance_by_size(
     items: Sequence[Array | int] | Array,
     excess: Array | float = 1.0,
     scaled: bool = False,
+    as_set: bool = False,
 ) -> Array:
     """The log p-value against "the group's baskets are just bigger", from counts by size class.
 
@@ -72,6 +73,8 @@ def log_chance_by_size(
 
     With `scaled`, all chances may be higher in the group by one factor. A common item's odds are then higher
     by more than that, so it gains even at equal size, and the first test allows for this.
+
+    With `as_set`, a hit's items are no room either. Else a set of four would explain itself in small baskets.
     """
     group_items, hit_items, total_items = items
     # A hit that is a matter of quantity, or a graph's attribute, takes no room. So the first test sees it.
@@ -79,6 +82,11 @@ def log_chance_by_size(
         return log_chance(contrast, excess)
     count, group, hits, total = (counts.sum(axis=1) for counts in contrast)
     lines, all_lines = (np.einsum("qk,k->q", counts, sizes) for counts in (contrast.group, contrast.total))
+    if as_set:
+        lines, all_lines = (
+            lines - count * (hit_items - total_items),
+            all_lines - hits * (hit_items - total_items),
+        )
     ratio = room_ratio(
         lines - group * group_items, group, all_lines - lines - (total - group) * total_items, total
     )

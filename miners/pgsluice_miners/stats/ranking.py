@@ -19,16 +19,16 @@ def diverse_order(items: Array, strength: Array, families: Array | None = None) 
     """
     order = np.argsort(-strength, kind="stable")
     items = sort_rows(items[order]).astype(np.int64)
-    repeats = _seen_before(items)
+    repeats = seen_before(items)
     copies = ((repeats > 0) | (items < 0)).all(axis=1)
     first, second = (items[:, side] for side in np.triu_indices(items.shape[1], 1))
-    copies |= _seen_before(np.where(second < 0, -1, first << 32 | second)).any(axis=1)
-    relatives = 0 if families is None else _seen_before(families[order])
+    copies |= seen_before(np.where(second < 0, -1, first << 32 | second)).any(axis=1)
+    relatives = 0 if families is None else seen_before(families[order])
     worth = strength[order] / (1 + repeats.sum(axis=1) + relatives)
     return order[np.lexsort((-worth, copies))]
 
 
-def _seen_before(keys: Array) -> Array:
+def seen_before(keys: Array) -> Array:
     """For each cell, how many earlier rows hold its key; 0 for the padding."""
     flat = keys.ravel()
     order = np.argsort(flat, kind="stable")

@@ -13,6 +13,7 @@ from pgsluice.errors import PgsluiceError, UsageError
 from pgsluice.terminal import tables
 from pgsluice.terminal.results import find_items, remark_on
 from pgsluice.terminal.streams import printable, say
+from pgsluice_migrations.findings import BUNDLE, FOLLOW_UP
 from pgsluice_migrations.sentences import percent
 
 if TYPE_CHECKING:
@@ -66,6 +67,9 @@ def explain(
             if len(found) == 1 and (instead := connection.execute(_SQL["substitutes"], asked).fetchall()):
                 print("\nWhat to offer instead\n")
                 tables.show(["item", "label", "score"], instead)
+            for type_ in (BUNDLE, FOLLOW_UP):
+                if said := connection.execute(_SQL["findings"], asked | {"type": type_.name}).fetchall():
+                    print(f"\n{type_.title}\n", *(printable(headline) for (headline,) in said), sep="\n")
             if newest is not None:
                 print("\nThe newest baskets that hold it\n" if has_time else "\nSome baskets that hold it\n")
                 tables.show(["basket", "time", "time", "size"], [row[2:] for row in newest])

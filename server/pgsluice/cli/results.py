@@ -88,6 +88,8 @@ differences = _listing(
     "Print what is more or less common in a segment than in all other baskets.",
     segment=_Segment,
 )
+bundles = _listing("bundles", "Print the sets of items that make the most by selling together.")
+follow_ups = _listing("follow_ups", "Print what the customers of an item go on to buy, and how soon.")
 
 
 items = _listing(

@@ -33,6 +33,10 @@ WHERE reason = 'partner'
 SELECT substitute AS item, nullif(substitute_label, substitute) AS label, score FROM sluice.substitutes
 WHERE job = %(job)s AND item = (%(items)s::text[])[1] ORDER BY rank
 
+-- findings: The best of one type that have all the items.
+SELECT headline FROM sluice.findings
+WHERE job = %(job)s AND type = %(type)s AND items @> %(items)s::text[] ORDER BY rank LIMIT 3
+
 -- patterns: What the views say of some concepts or graph patterns.
 SELECT name, found.* FROM unnest(%(names)s::text[]) WITH ORDINALITY given(name, place) LEFT JOIN LATERAL (
     SELECT pattern, count::bigint, support FROM sluice.patterns WHERE job = %(job)s AND pattern IN (name, '[' || name || ']')

@@ -21,6 +21,7 @@ class View(NamedTuple):
 
 _RULE = "antecedent, consequent, count, support, confidence, lift, value, since, since_number::numeric::text"
 _FORMAT = "SELECT graph_format FROM sluice.jobs WHERE job = %s"
+_CUSTOMERS = "SELECT customer_column FROM sluice.jobs WHERE job = %s"
 _SIDES = ("antecedent_items", "consequent_items")
 _CHANGE = View(
     "rank, pattern, onset, onset_number::numeric::text, support_before, support_after, support_now, nature",
@@ -54,6 +55,12 @@ _VIEWS = {
         "rank",
         "theme || array_to_string(phrases, '; ')",
         ("items",),
+    ),
+    "bundles": View(
+        "rank, pattern, count, expected_count, value, extra_value", "rank", "pattern", ("items",)
+    ),
+    "follow_ups": View(
+        "rank, label, follower_label, customers, confidence, lift, median_days", "rank", "label", ("items",)
     ),
     "partners": View(
         "label, rank, partner_label, count, confidence, lift",
@@ -127,12 +134,15 @@ def print_view(
         cursor.itersize = 5000
         cursor.execute(query, parameters | {"job": job, "item": item, "limit": limit or None})
         tables.show(tables.names_of(cursor), cursor, format)
-    if kind.graph and name in ("partners", "substitutes"):
-        say(f"{name.capitalize()} are for the basket kinds, and {job} is of kind {kind.name}.")
+    title = name.capitalize().replace("_", "-")
+    if kind.graph and name in ("partners", "substitutes", "bundles", "follow_ups"):
+        say(f"{title} are for the basket kinds, and {job} is of kind {kind.name}.")
     elif name == "themes" and value(connection, _FORMAT, [job]) != "text":
         say(f"Themes are for jobs on raw text, and {job} has none: see --graph-format.")
-    elif view is _CHANGE and not has_time:
-        say(f"{name.capitalize()} need a time: give {job} one with `pgsluice job set {job} --time-column`.")
+    elif name == "follow_ups" and not value(connection, _CUSTOMERS, [job]):
+        say(f"{title} need customers: give {job} some with `pgsluice job set {job} --customer-column`.")
+    elif (view is _CHANGE or name == "follow_ups") and not has_time:
+        say(f"{title} need a time: give {job} one with `pgsluice job set {job} --time-column`.")
 
 
 def _order(sort: str) -> str:

@@ -59,7 +59,7 @@ def test_each_kind_shows_what_was_planted_and_nothing_else(shop, kind):
     for rows in (insights, trends, declines):
         assert [row.rank for row in rows] == list(range(1, len(rows) + 1))
         assert all(0 < row.p_value <= 0.05 for row in rows)
-    assert shop.job().notice is None or shop.job().notice.startswith("Each run scans")
+    assert shop.job().notice is None or shop.job().notice.startswith("A whole table is scanned")
 
 
 def test_a_p_value_covers_fishers_test_against_every_simpler_rule(shop):

@@ -1,5 +1,7 @@
 """Itemsets as readable text, and as arrays of items and terms."""
 
+from itertools import islice
+
 import numpy as np
 
 from pgsluice.database import wire
@@ -16,6 +18,14 @@ class Wording:
 
     def of(self, members: Array) -> Array:
         return self._about(members)[2]
+
+    def labels(self, rows: Array) -> list[list[str]]:
+        """Of the items of these itemsets, in the order in which they stand."""
+        items = rows[rows >= 0]
+        if book := self._miner.book:
+            items = np.append(book.member_items, np.arange(len(self._labels)))[items]
+        labels = iter(self._labels[items].tolist())
+        return [list(islice(labels, length)) for length in (rows >= 0).sum(axis=1).tolist()]
 
     def columns(self, rows: Array) -> Columns:
         """Itemsets' texts and arrays, with their members in code-point order of item."""

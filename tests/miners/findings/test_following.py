@@ -1,6 +1,4 @@
-"""Findings from counts that have followed the changes, against those of a fresh build of the same rows."""
-
-from unittest.mock import patch
+"""Findings of a miner that has followed changes, on any shards, against those of a fresh build on one."""
 
 import numpy as np
 import pytest
@@ -13,17 +11,15 @@ from pgsluice_miners.counts.counter import Strata
 from pgsluice_miners.counts.results import ALWAYS, NEVER, Window
 from pgsluice_miners.findings import count_timelines, find_changes
 from pgsluice_miners.findings.periods import periods_of
-from pgsluice_miners.incremental import kept_counts
 from pgsluice_miners.incremental.miner import BasketMiner
 from pgsluice_miners.incremental.shard import Shard
 from pgsluice_miners.incremental.shards import Shards
-from pgsluice_miners.itemsets.counter import IndexCounter
 from pgsluice_miners.options.kinds import BASKET_KINDS
 from pgsluice_miners.options.settings import MinerOptions, Thresholds
 from pgsluice_miners.options.shape import JOINT, Shape
 
 BASKETS, ITEMS, SPARE = 2400, 40, 200
-PLAIN = Shape()
+PLAIN, WITH_CUSTOMERS = Shape(), Shape(has_segments=True, has_customers=True)
 
 
 class Source:
@@ -39,11 +35,14 @@ class Source:
             np.pad(each, ((0, SPARE), (0, 2))) for each in (shop.held, shop.quantities)
         )
         shop.segments = np.pad(shop.segments, (0, SPARE))
+        shop.customers = self.random.integers(300, size=BASKETS + SPARE)
         self.shop, self.times, self.next = shop, np.arange(BASKETS + SPARE) // 3, BASKETS
         self.window = max_age and Window(NEVER, lambda newest: newest - max_age)
         self.options = MinerOptions.of(kind, shape, **options)
         self.given = Thresholds.of(kind, min_support=0.03, max_length=3)
-        self.miner = BasketMiner(self.options, shards=Shards(self.options, shards))
+        self.miner = BasketMiner(
+            self.options, shards=Shards(self.options, 1 if shape.has_customers else shards)
+        )
         self.stage(self.miner, np.arange(BASKETS))
 
     def stage(self, miner, keys):
@@ -52,6 +51,7 @@ class Source:
         lines = lines._replace(
             times=self.times[owners], segments=lines.segments if shape.has_segments else None
         )
+        lines = lines if shape.has_customers else lines._replace(customers=None)
         if shape.categories:
             paths = Strings.of(f"{item}{JOINT}class={item // 4}" for item in range(ITEMS))
             lines = lines._replace(items=paths.take(np.nonzero(self.shop.held)[1]))
@@ -96,6 +96,7 @@ class Source:
         timelines = count_timelines(counts, [insights.found.rows], np.arange(100, 900, 100))
         assert len(insights.found.left) and len(trends.rows) and len(declines.rows)
         found = [*insights.found, insights.counts, *trends, *declines, *timelines]
+        found += [*miner.bundles(counted), np.array([repr(each) for each in insights.ranges])]
         if self.options.shape.has_segments:
             found += miner.differences(counted, miner.mine_segments(self.given, results))
         # Few counts decide a finding, so all of some sorts are compared too.
@@ -116,15 +117,13 @@ CHANGES = st.tuples(st.sampled_from(["add", "delete", "edit", "redate", "move"])
 @pytest.mark.parametrize("kind", BASKET_KINDS)
 @settings(max_examples=6)
 @given(
-    shape=st.sampled_from([PLAIN, Shape(categories=("class",)), Shape(has_segments=True)]),
+    shape=st.sampled_from([PLAIN, Shape(categories=("class",)), Shape(has_segments=True), WITH_CUSTOMERS]),
     shards=st.integers(1, 2),
     max_age=st.sampled_from([None, 780]),
     runs=st.lists(st.lists(CHANGES, min_size=1, max_size=3), min_size=2, max_size=3),
-    least=st.sampled_from([0, 100]),
 )
-def test_findings_after_changes_equal_those_of_a_fresh_build(kind, shape, shards, max_age, runs, least):
-    with patch.object(kept_counts, "LEAST_KEPT", least):
-        follow(Source(kind, shape, shards, max_age), runs)
+def test_findings_after_changes_equal_those_of_a_fresh_build(kind, shape, shards, max_age, runs):
+    follow(Source(kind, shape, shards, max_age), runs)
 
 
 def follow(source, runs):
@@ -136,32 +135,8 @@ def follow(source, runs):
 
 
 @pytest.mark.parametrize("options", [{}, {"strongest_only": True}, {"alpha_cut": 0.9}])
-def test_new_items_and_quantities_without_a_term_are_followed(options, monkeypatch):
-    monkeypatch.setattr(kept_counts, "LEAST_KEPT", 0)
+def test_new_items_and_quantities_without_a_term_are_followed(options):
     follow(Source("fuzzy", **options), [[("edit", 20)], [("add", 5), ("delete", 5)]])
-
-
-def test_what_is_beyond_the_room_for_counts_is_counted_afresh(monkeypatch):
-    monkeypatch.setattr(kept_counts, "LEAST_KEPT", 0)
-    monkeypatch.setattr(kept_counts, "_MOST_CELLS", 3000)
-    follow(Source("frequent"), [[("edit", 20)], [("add", 5)]])
-
-
-def test_after_a_small_change_little_of_the_history_is_counted_again(monkeypatch):
-    def spy(counter, rows, since, *others):
-        read.append(
-            np.clip(counter.size_counts.sum() - np.searchsorted(counter._times, since), 0, None).sum()
-        )
-        return count(counter, rows, since, *others)
-
-    count, read, source = IndexCounter.count, [], Source("up_to_date")
-    monkeypatch.setattr(kept_counts, "LEAST_KEPT", 0)
-    monkeypatch.setattr(IndexCounter, "count", spy)
-    source.findings(source.miner)
-    at_first = sum(read)
-    source.change("add", 3)
-    source.findings(source.miner)
-    assert sum(read) - at_first < at_first / 10
 
 
 @given(st.lists(st.tuples(st.integers(-(2**62), 2**62), st.integers(1, 300)), unique_by=lambda pair: pair[0]))
