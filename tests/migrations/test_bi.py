@@ -8,6 +8,7 @@ import pytest
 import sqlalchemy as sa
 
 from pgsluice import database
+from tests import visits
 from tests.reader import reader_of
 from tests.shop import call
 
@@ -52,7 +53,9 @@ def test_pandas_reads_every_view(shop, engine):
     shop.db.execute(add, {"graph": '{"a": 1}'})
     graphs = {"source": "graphs", "basket_column": "id", "graph_column": "graph", "graph_format": "document"}
     call(shop.db, "create_job", "graphs", kind="graph", min_support="0.1", **graphs)
-    for name in ("recent", "fuzzy", "graphs"):
+    shop.db.execute(visits.VISITS)
+    call(shop.db, "create_job", "visits", **visits.JOB)
+    for name in ("recent", "fuzzy", "graphs", "visits"):
         shop.run(name)
     shop.db.execute(add, {"graph": '{"a": 1, "b": 2}'})
     shop.db.execute(add, {"graph": "{"})

@@ -27,13 +27,16 @@ LANGUAGE sql STABLE BEGIN ATOMIC SELECT * FROM sluice_internal.news(job, since, 
 
 COMMENT ON FUNCTION sluice.news IS 'The net change among a job''s findings since a moment, the most important first.';
 
--- The text of an alert about the news since a moment. NULL if there is none.
+-- The text of an alert about the news since a moment. NULL if there is none. Where several types tell of the same
+-- items at once, the first will do.
 CREATE OR REPLACE FUNCTION sluice_internal.news_in_short(job text, since timestamptz)
 RETURNS text LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT string_agg(CASE WHEN length(headline) > 300 THEN left(headline, 297) || '...' ELSE headline END,
-                      E'\n' ORDER BY ordinality) FILTER (WHERE ordinality <= 5)
+                      E'\n' ORDER BY place) FILTER (WHERE place <= 5)
         || CASE WHEN count(*) > 5 THEN format(E'\nAnd %s more: see pgsluice news.', count(*) - 5) ELSE '' END
-    FROM sluice_internal.news(job, since, current_user) WITH ORDINALITY
+    FROM (SELECT headline, row_number() OVER (ORDER BY ordinality) AS place FROM (
+        SELECT *, first_value(type) OVER (PARTITION BY items, happened_at ORDER BY event_id) AS first
+        FROM sluice.news(job, since) WITH ORDINALITY) n WHERE type = first) n
 $$;
 
 -- Record the events of one look at a job's findings, and drop those that are too old. Listeners and receivers hear

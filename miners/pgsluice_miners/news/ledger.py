@@ -51,7 +51,7 @@ class Ledger:
     basis: str | None = None
     first: int = ALWAYS  # the time of the newest baskets at that look
     last: int = ALWAYS  # and at the latest
-    families: int = 0
+    families: dict[str, int] = field(default_factory=dict)  # by type: the last number given
     told: dict[int, Told] = field(default_factory=dict)
     shown: dict[int, _Shown] = field(default_factory=dict)
     bars: dict[str, Bars] = field(default_factory=dict)
@@ -85,7 +85,8 @@ class Ledger:
         now = int(counts.counter.times[newest]) if counts.baskets else ALWAYS
         if is_silent:
             self.basis, self.first, self.told, self.bars, self.heard = basis, now, {}, {}, []
-        self._number_families(look.lists.get("insight", ()))
+        for type_ in ("insight", _BUNDLE):
+            self._number_families(type_, look.lists.get(type_, ()))
         events = list(self._changes(look, is_silent))
         events += self._relations(look, events, is_silent)
         self.heard += [_Heard(_is_up(each), each.finding.items, now) for each in events]
@@ -172,17 +173,17 @@ class Ledger:
                 said.append(set(each.items))
         return _repeats(own, said)
 
-    def _number_families(self, insights: Sequence[Listed]) -> None:
-        """A number goes to the family that has most of the insights that had it."""
-        families = [facts["family"] for _, facts in insights]
-        had = (self.shown[each.id].family if each.id in self.shown else None for each, _ in insights)
+    def _number_families(self, type_: str, listed: Sequence[Listed]) -> None:
+        """A number goes to the family that has most of the findings that had it."""
+        families = [facts["family"] for _, facts in listed]
+        had = (self.shown[each.id].family if each.id in self.shown else None for each, _ in listed)
         numbers: dict[int, int] = {}
         for (family, number), _ in Counter(zip(families, had, strict=True)).most_common():
             if number and family not in numbers and number not in numbers.values():
                 numbers[family] = number
-        for family, (_, facts) in zip(families, insights, strict=True):
+        for family, (_, facts) in zip(families, listed, strict=True):
             if family not in numbers:
-                numbers[family] = self.families = self.families + 1
+                numbers[family] = self.families[type_] = self.families.get(type_, 0) + 1
             facts["family"] = numbers[family]
 
 

@@ -33,6 +33,8 @@ _PANELS: dict[str, list[Any]] = {
         results.trends,
         results.declines,
         results.differences,
+        results.bundles,
+        results.follow_ups,
         report.report,
     ],
     "Reading about items": [explain.explain, results.items, results.partners, results.substitutes],

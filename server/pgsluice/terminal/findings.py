@@ -56,7 +56,7 @@ def print_findings(connection: Connection, name: str, suffix: str = "") -> None:
                 [_why_none(job, kind)],
             )
 
-    commands = [[view, name] for view in ["patterns"] * (not rules) + views]
+    commands = [[view.replace("_", "-"), name] for view in ["patterns"] * (not rules) + views]
     if rules and not kind.graph:
         members = rules[0].items
         commands.append(["explain", name, *["--"] * any(each.startswith("-") for each in members), *members])

@@ -31,7 +31,7 @@ def print_news(
     connection: Connection, name: str, since: datetime, limit: int, format: Format = Format.table
 ) -> bool:
     """With a `limit` of 0, all of it. Returns whether there is any."""
-    found = connection.execute(_SQL["news"], [name, since])
+    found = connection.execute(_SQL["headlines" if format is Format.table else "news"], [name, since])
     names, rows = tables.names_of(found), found.fetchall()
     shown = rows[: limit or None]
     if format is not Format.table:
@@ -39,6 +39,6 @@ def print_news(
     elif rows:
         more = f" (the {len(shown)} most important of {len(rows):,})" * (len(shown) < len(rows))
         print(f"News since {since:%Y-%m-%d %H:%M}{more}:")
-        for *_, headline in shown:
+        for (headline,) in shown:
             print(f"  {printable(headline)}")
     return bool(rows)

@@ -124,8 +124,12 @@ def test_without_a_time_a_new_relation_is_news_and_one_that_held_all_along_is_no
         "DELETE FROM lines WHERE item = 'cup' AND basket % 50 > 0 OR item = 'tea' AND basket % 50 = 0"
     )
     shop.run()
-    assert events(shop) == [("appeared", "insight", "gin", "tonic"), ("ended", "insight", "cup", "tea")]
-    assert shop.rows("finding_events", order="event_id")[1].headline.startswith(
+    assert sorted(events(shop)) == [
+        (event, type_, *items)
+        for event, *items in (("appeared", "gin", "tonic"), ("ended", "cup", "tea"))
+        for type_ in ("bundle", "insight")
+    ]
+    assert shop.rows("finding_events", order="event, type")[3].headline.startswith(
         "No longer so: Of the baskets"
     )
 
@@ -157,6 +161,7 @@ def test_a_family_keeps_its_number_and_an_insight_its_direction(shop):
     shop.run(rebuild=True)
     best, old = shop.rows("insights", order="rank")
     assert (best.family, old.family, old.antecedent) == (2, 1, first.antecedent)
+    assert [row.family for row in shop.rows("bundles", order="rank")] == [2, 1]
 
 
 def test_natures(shop):
