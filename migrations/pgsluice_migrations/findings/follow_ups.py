@@ -7,7 +7,7 @@ from pgsluice_migrations.sentences import Found, cut, percent
 def _headline(found: Found, _: str) -> str:
     """It needs to know whether the job `has_dates`."""
     gap = found["median_days"]
-    later = f"{gap:,.0f} day{'s' * (round(gap) != 1)}" if found["has_dates"] else f"{gap:,.10g}"
+    later = f"{gap:,.0f} day{'s' * (round(gap) != 1)}" if found["has_dates"] else f"{gap:,.10g} units of time"
     bought = f"Of the {found['item_customers']:,} customers who bought {cut(found['label'])}"
     went_on = f"{percent(found['confidence'])} went on to try {cut(found['follower_label'])}"
     expected = percent(found["expected_customers"] / found["item_customers"])

@@ -135,40 +135,44 @@ class _Claims:
 
     def passed(self, shown: Sides) -> _Passed:
         """The claims that pass every test. An itemset has one: the most confident, or the strongest terms."""
-        counts, rules, evidence = self._counts, self._rules, self._evidence
+        evidence = self._evidence
         at = evidence.sift(np.arange(len(self._shapes)), self._shapes, self._comparisons, self._pooled)
-        beyond, is_beside_the_point = self._beyond_categories, np.zeros(len(self._shapes), np.bool_)
-        if self._by_terms:
-            # Chance alone brings hardly any claim this far. So the later tests, which have few baskets in a
-            # stratum, are corrected for these claims only.
-            evidence.move_level(correction.LOG_ALPHA - np.log(2 * max(len(at), 1)))
-            related = beyond_scale(counts, counts.without_terms(rules.rows[at]))
-            # Of the claims that pass, one that says what the relation is comes first.
-            is_in_step = np.unravel_index(self._shapes[at], self._dimensions)[2] == 0
-            is_beside_the_point[at] = np.where(is_in_step, *related) > evidence.log_alphas[at]
-            at = evidence.note(at, related.either)
-        else:
-            at = beyond.note(at, categories.beyond_categories(counts, rules.left[at], rules.right[at]))
-        logs, doubt = evidence.logs[at].round(6), -rules.confidence[at]
-        at = at[np.lexsort((doubt, logs, is_beside_the_point[at]) if self._by_terms else (logs, doubt))]
-        ranked, at = at, self._one_of_each(at, shown)
-        pairs = at[:0]
-        if not self._by_terms:
-            at = at[~categories.implied_by_narrower(counts, rules.left[at], rules.right[at])]
-            # The search has ordered the pairs with an eye on basket size, which the tests so far have not.
-            pairs, at = at[self._lengths[at] == 2], at[self._lengths[at] > 2]
-            pairs = first_passing(pairs[np.argsort(rules.itemset[pairs])], self._passing_in_strata)
-        tried, at = at, np.append(pairs, evidence.best_first(at, self._passing_in_strata))
-        if self._by_terms:
-            # Other terms are another claim, so an itemset whose first has failed gets a second try.
-            failed = np.isin(self._itemsets[ranked], self._itemsets[tried[evidence.strength[tried] < 0]])
-            others = ranked[failed & (evidence.strength[ranked] >= 0)]
-            others = others[np.argsort(-evidence.strength[others], kind="stable")]
-            others = others[np.unique(self._itemsets[others], return_index=True)[1]]
-            at = np.append(at, evidence.best_first(others, self._passing_in_strata))
-        return _Passed(
-            rules.take(at), np.minimum(evidence.strength, beyond.strength)[at], evidence.strength[at]
+        at = self._passing_terms(at, shown) if self._by_terms else self._passing_items(at, shown)
+        strength = np.minimum(evidence.strength, self._beyond_categories.strength)
+        return _Passed(self._rules.take(at), strength[at], evidence.strength[at])
+
+    def _passing_items(self, at: Array, shown: Sides) -> Array:
+        counts, rules, evidence = self._counts, self._rules, self._evidence
+        at = self._beyond_categories.note(
+            at, categories.beyond_categories(counts, rules.left[at], rules.right[at])
         )
+        at = self._one_of_each(at[np.lexsort((evidence.logs[at].round(6), -rules.confidence[at]))], shown)
+        at = at[~categories.implied_by_narrower(counts, rules.left[at], rules.right[at])]
+        # The search has ordered the pairs with an eye on basket size, which the tests so far have not.
+        pairs, at = at[self._lengths[at] == 2], at[self._lengths[at] > 2]
+        pairs = first_passing(pairs[np.argsort(rules.itemset[pairs])], self._passing_in_strata)
+        return np.append(pairs, evidence.best_first(at, self._passing_in_strata))
+
+    def _passing_terms(self, at: Array, shown: Sides) -> Array:
+        counts, rules, evidence = self._counts, self._rules, self._evidence
+        # Chance alone brings hardly any claim this far. So the later tests, which have few baskets in a
+        # stratum, are corrected for these claims only.
+        evidence.move_level(correction.LOG_ALPHA - np.log(2 * max(len(at), 1)))
+        related = beyond_scale(counts, counts.without_terms(rules.rows[at]))
+        evidence.note(at, related.either)
+        # A claim that says what the relation is comes first.
+        is_in_step = np.unravel_index(self._shapes[at], self._dimensions)[2] == 0
+        is_beside_the_point = np.where(is_in_step, *related) > evidence.log_alphas[at]
+        at = at[np.lexsort((-rules.confidence[at], evidence.logs[at].round(6), is_beside_the_point))]
+        at = at[evidence.strength[at] >= 0]
+        tried = self._one_of_each(at, shown)
+        passing = evidence.best_first(tried, self._passing_in_strata)
+
+        # Other terms are another claim, so an itemset whose first has failed gets a second try.
+        has_failed = np.isin(self._itemsets[at], self._itemsets[tried[evidence.strength[tried] < 0]])
+        at = at[has_failed & (evidence.strength[at] >= 0)]
+        others = self._one_of_each(at[np.argsort(-evidence.strength[at], kind="stable")], shown)
+        return np.append(passing, evidence.best_first(others, self._passing_in_strata))
 
     def _one_of_each(self, at: Array, shown: Sides) -> Array:
         """Each itemset's first rule, unless one that was shown still passes and is not clearly worse."""

@@ -71,7 +71,7 @@ def _tested(counts: PatternCounts, pairs: Array) -> Array:
         baskets, quantities, scales, others = counts.counter.lines(members)
         sizes = np.minimum(np.frexp(others)[1], _SIZES - 1)
         strata = sizes * _SCALES + (scales / _SCALE_WIDTH + _SCALES / 2).astype(np.int32).clip(0, _SCALES - 1)
-        lines = np.log(quantities.clip(1e-300, 1e300)), scales, strata, customers[baskets.values]
+        lines = np.log(np.maximum(quantities, 1e-300)), scales, strata, customers[baskets.values]
         out, queries = np.zeros((len(at), 2, 2, 2)), places.reshape(-1, 2)
         workers.run(_regress_pairs, len(scales), baskets, lines, queries, counts.baskets, out, each=1)
         # The order of a sum must not show.

@@ -21,6 +21,8 @@ from pgsluice_miners.options.shape import ITEM
 _STEP = 1 / 256
 # One huge line must not set its basket's scale.
 _MOST_SCORE = 2.5
+# A decimal may be beyond what a float holds.
+LARGEST = 1e300
 
 
 class StoreQuantities:
@@ -58,7 +60,7 @@ class _Quantities:
         """`table` has places in `values`."""
         self._table, self._values = table, values
         # Only a number among the attributes can be 0 or less, and those have no score.
-        self._logs = (np.log(np.clip(values, 1e-300, 1e300)) / _STEP).round() * _STEP
+        self._logs = (np.log(np.maximum(values, 1 / LARGEST)) / _STEP).round() * _STEP
 
     def moments(self) -> Array:
         """By item: its lines, and the sums of their logarithms and of those squared."""
@@ -95,7 +97,9 @@ def _prepare(shard: Shard, items: int) -> tuple[int, Array]:
     ids, (offsets, held, _), quantities = shard.contents(shard.indexes[ALL][0])
     table = csr_array((quantities, held, offsets), (len(ids), items)).tocsc().T
     known = shard.reader.quantities
-    own = shard.counter.quantities = _Quantities(table, known.values[: len(known.texts)].astype(float))
+    own = shard.counter.quantities = _Quantities(
+        table, known.values[: len(known.texts)].astype(float).clip(-LARGEST, LARGEST)
+    )
     return len(ids), own.moments()
 
 

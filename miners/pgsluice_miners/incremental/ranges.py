@@ -13,6 +13,7 @@ from pgsluice_miners.core.arrays import batches
 from pgsluice_miners.counts.counter import MOST_OCCURRENCES
 from pgsluice_miners.fuzzy.terms import plain_range
 from pgsluice_miners.incremental.counter import Counted
+from pgsluice_miners.incremental.quantities import LARGEST
 from pgsluice_miners.incremental.store import BasketStore
 from pgsluice_miners.options.shape import ATTRIBUTE, MEASURE
 from pgsluice_miners.options.tuning import smallest_group
@@ -69,7 +70,8 @@ def _terms(store: BasketStore, view: Counted, members: Array) -> Iterator[tuple[
         is_whole = bool((amounts % 1 == 0).all())
         roundings: tuple[Callable[[Decimal], float], ...] = (ceil, floor) if is_whole else (float, float)
         low, high = (
-            None if each is None else float(to(each)) for each, to in zip(bounds, roundings, strict=True)
+            None if each is None else float(min(max(to(each), -LARGEST), LARGEST))
+            for each, to in zip(bounds, roundings, strict=True)
         )
         fits = (amounts >= (-inf if low is None else low)) & (amounts <= (inf if high is None else high))
         role = int(counts.roles[counts.items(members[place])])

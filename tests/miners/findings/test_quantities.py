@@ -64,6 +64,14 @@ def test_ranges_hold_just_the_quantities_that_fit_and_count_whole_baskets(unit, 
         )
 
 
+def test_quantities_beyond_a_float_have_finite_ranges():
+    amounts = Decimal("1e-400"), Decimal("1e400")
+    baskets = [{"cup": one, "saucer": one, "jam": other} for one in amounts for other in amounts] * 100
+    (insight,) = mine(baskets, "fuzzy").insights
+    numbers = [*insight.quantity_from, *insight.quantity_to, *insight.usual_quantities]
+    assert insight.quantity_matters and np.isfinite([each or 0 for each in numbers]).all()
+
+
 def test_one_rows_number_is_never_the_usual_one():
     random = np.random.default_rng(0)
     salary = random.normal(0, 1000, 2000)
