@@ -1,5 +1,7 @@
 """What the miners raise."""
 
+from collections.abc import Mapping
+
 
 class MiningError(ValueError):
     """Input that can't be mined. The message names the cause."""
@@ -11,6 +13,14 @@ class MiningError(ValueError):
 
 def _remade(kind: type[MiningError], message: str) -> MiningError:
     return kind.__new__(kind, message)
+
+
+class Ambiguous(MiningError):
+    """A table that could be read in several ways. Each has its meaning, and the options that choose it."""
+
+    def __init__(self, readings: Mapping[str, Mapping[str, object]]) -> None:
+        self.readings = readings
+        super().__init__(f"there is more than one way to read this: {'; or '.join(readings)}")
 
 
 class TooManyResults(MiningError):

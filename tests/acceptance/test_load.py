@@ -73,7 +73,8 @@ def test_mine_finds_the_columns_of_online_retail(url, shared):
     assert (
         "Job online_retail, as if given: --kind up_to_date --basket-column invoice_no "
         "--item-column stock_code --label-column description --quantity-column quantity "
-        "--time-column invoice_date --value-column 'quantity, unit_price' --exclude-items "
+        "--time-column invoice_date --value-column 'quantity, unit_price' "
+        "--customer-column customer_id --exclude-items "
     ) in done.stderr
     assert "RABBIT NIGHT LIGHT went from" in done.stdout
 

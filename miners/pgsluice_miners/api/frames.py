@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import narwhals as nw
 import numpy as np
 
-from pgsluice_miners.api import matrices
+from pgsluice_miners.api import guesses, matrices
 from pgsluice_miners.api.cells import Entries, customer_of, is_missing, quantities_of, texts_of
 from pgsluice_miners.baskets.days import Clock
 from pgsluice_miners.baskets.lines import Lines
@@ -112,7 +112,13 @@ def entries_of(frame: Frame, names: Sequence[Any], cells: matrices.Cells) -> Ent
     listed = [name for name, (_, own) in zip(names, columns, strict=True) if _are_lists(own[:1])]
     if listed and len(names) > 1:
         raise MiningError(f"the column {listed[0]!r} holds lists: give it to mine_frame as the item_column")
-    return _listed(frame.get_column(listed[0])) if listed else matrices.of_columns(names, columns, cells)
+    if listed:
+        return _listed(frame.get_column(listed[0]))
+    # Marks need no guess, and thousands of columns of them are usual.
+    are_marks = all(own.dtype.kind in "biuf" and np.isin(own, (0, 1)).all() for _, own in columns)
+    return matrices.of_columns(
+        names, columns, cells or ("quantities" if are_marks else guesses.cells_of(frame, names))
+    )
 
 
 def _entries(frame: Frame, roles: Roles, others: Sequence[Any], cells: matrices.Cells) -> Entries:

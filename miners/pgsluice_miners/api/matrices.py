@@ -1,12 +1,6 @@
-"""Tables whose cells are all of one sort: items, or the quantities of their columns' items.
+"""Tables whose cells are all of one sort: items, or the quantities of their columns' items."""
 
-`pgsluice mine` must find the header and the types in a file's text. Here both are known, so a few sums over
-whole columns tell the shape. `tests/server/guessing/test_any_shape.py` holds that the two agree.
-"""
-
-import re
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
@@ -48,7 +42,7 @@ def holds_quantities(matrix: Array) -> bool:
 
 def of_columns(names: Sequence[object], columns: Sequence[tuple[Array, Array]], cells: Cells) -> Entries:
     """Of a frame's columns, each as the rows where it has a value, and those values."""
-    if (cells or _cells_of(names, columns)) == "items":
+    if cells == "items":
         values = (value for _, own in columns for value in own.tolist())
         # A column of whole numbers turns to floats where it is padded.
         items = texts_of(int(v) if isinstance(v, float) and v.is_integer() else v for v in values)
@@ -57,39 +51,6 @@ def of_columns(names: Sequence[object], columns: Sequence[tuple[Array, Array]], 
     items = texts_of(names).repeat([len(rows) for rows, _ in held])
     quantities = np.concatenate([_quantities(own) for _, own in held])
     return Entries(np.concatenate([rows for rows, _ in held]), items, quantities)
-
-
-def _cells_of(names: Sequence[object], columns: Sequence[tuple[Array, Array]]) -> Cells:
-    height = max((rows[-1] + 1 for rows, _ in columns if len(rows)), default=0)
-    numeric = [own for _, own in columns if own.dtype.kind in "biuf"]
-    if len(numeric) == len(columns) and all(np.isin(own, (0, 1)).all() for own in numeric):
-        return "quantities"
-    # Names such as 0, 1, 2 or item1, item2 say nothing but a place in the row.
-    stems = [re.sub(r"\d+$", "", str(name)) for name in names]
-    places = [column for stem, column in zip(stems, columns, strict=True) if stem == stems[-1]]
-    is_packed = all(np.isin(later, rows).all() for (rows, _), (later, _) in pairwise(places))
-    if len(places) > 1 and is_packed and (all(own.all() for own in numeric) or len(places[-1][0]) < height):
-        if len(places) == len(columns):
-            return "items"
-        keys = [str(name) for name, stem in zip(names, stems, strict=True) if stem != stems[-1]]
-    else:
-        # A key is different in every row, where an item's quantities are often 0.
-        keys = [str(n) for n, (_, own) in zip(names, columns, strict=True) if _is_no_quantity(own, height)]
-    lacking = sum(np.count_nonzero(own) < 0.9 * height for own in numeric)
-    if not keys and 3 * lacking >= 2 * len(columns):
-        return "quantities"
-    cause = f"the column {keys[0]!r} holds no quantities" if keys else "can't tell what the frame's cells are"
-    raise MiningError(
-        f"{cause}: for a row per line, give mine_frame a basket_column and an item_column; for a row per "
-        f'case, attribute_column="*"; for a row per basket, make any key the basket_column, '
-        f"and {BOTH_READINGS}"
-    )
-
-
-def _is_no_quantity(values: Array, height: int) -> bool:
-    if values.dtype.kind not in "biuf":
-        return True
-    return 3 < height == len(np.unique(values)) and bool((values % 1 == 0).all())
 
 
 def _quantities(values: Array) -> Array:

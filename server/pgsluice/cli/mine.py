@@ -1,6 +1,7 @@
 """`pgsluice mine`."""
 
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,7 +13,8 @@ from pgsluice.cli.load import take_reading_options, tell, with_reading_flags
 from pgsluice.cli.report import report as write_report
 from pgsluice.cli.run import run
 from pgsluice.errors import UsageError
-from pgsluice.loading.options import flag, flags, listed
+from pgsluice.guessing.doubt import Doubt
+from pgsluice.loading.options import Options, flag, flags, listed
 from pgsluice.terminal.findings import print_findings
 from pgsluice.terminal.streams import printable, say
 
@@ -21,6 +23,19 @@ _NEEDED = ("kind", "basket_column", "graph_column", "graph_format")
 
 def _confirm(question: str) -> bool:
     return sys.stdin.isatty() and typer.confirm(printable(question), err=True)
+
+
+def _ask(doubt: Doubt) -> Mapping[str, Any]:
+    """The options of the reading that the user picks, if there is one to ask."""
+    if not sys.stdin.isatty():
+        raise doubt
+    readings = dict(enumerate(doubt.readings.items(), 1))
+    say("There is more than one way to read this:")
+    for number, (meaning, options) in readings.items():
+        say(f"  {number}. {meaning} ({flags(options)})")
+    while (number := typer.prompt("Which is right?", type=int, err=True)) not in readings:
+        say(f"Give a number from 1 to {len(readings)}.")
+    return readings[number][1]
 
 
 @with_option_flags
@@ -61,12 +76,19 @@ def mine(
     with ready_connection(database) as connection, ready_connection(database) as waiting:
         name = name or proposal.name_of(connection, files or [], source)
         with proposal.turn(waiting, name):
-            if files:
-                found = proposal.for_files(connection, files, options, job, name, table, _confirm)
-            else:
-                found = proposal.for_table(connection, source, job, name, _confirm)
-            if found.loaded:
-                tell(found.loaded, found.source)
+            while True:
+                try:
+                    if files:
+                        found = proposal.for_files(connection, files, options, job, name, table, _confirm)
+                    else:
+                        found = proposal.for_table(connection, source, job, name, _confirm)
+                    break
+                except Doubt as doubt:
+                    reading = _ask(doubt)
+                    options = Options.of({o: v for o, v in reading.items() if o in vars(options)}, options)
+                    job |= {o: value for o, value in reading.items() if o not in vars(options)}
+            for loaded, outcome in found.loaded.items():
+                tell(outcome, loaded)
             for note in found.notes:
                 say(note)
             say(f"Job {name}, as if given: {flags(found.chosen)}")

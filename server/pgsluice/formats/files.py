@@ -86,6 +86,7 @@ def split_records(lines: TextIO, decoder: json.JSONDecoder, path: str | None = N
 def wrapped_lists(lines: TextIO, decoder: json.JSONDecoder) -> dict[str, bool]:
     """If the file is one object, the paths of its first lists, and whether each holds objects or lists."""
     paths: dict[str, bool] = {}
+    wraps = False
     with _window(lines) as window:
         if window.peek() != "{":
             return {}
@@ -93,11 +94,10 @@ def wrapped_lists(lines: TextIO, decoder: json.JSONDecoder) -> dict[str, bool]:
             paths[path] = False
             for count, (_, value) in enumerate(_elements(window, decoder)):
                 paths[path] = isinstance(value, dict | list)
-                if count == _LONG_LIST:
-                    return paths
+                wraps |= count == _LONG_LIST
             if len(paths) == MOST_LISTS and all("." not in path for path in paths):
                 return paths
-        return {} if window.peek() else paths
+        return {} if window.peek() and not wraps else paths
 
 
 @contextmanager

@@ -1,1 +1,1 @@
-"""Working out a file's shape and the roles of a table's columns, from their first rows."""
+"""From files or a table to a job, for `mine`. `pgsluice_miners.guessing` judges the columns."""

@@ -1,10 +1,10 @@
 """The shape with a row for each person, event or text: its key, and the columns that describe it."""
 
 from pgsluice.errors import PgsluiceError
-from pgsluice.guessing import graphs, names
-from pgsluice.guessing.sample import Given, Sample, Series
-from pgsluice.loading.options import NUMBERS
+from pgsluice.guessing.sample import Given
 from pgsluice.loading.reshaping import ROW_NUMBER
+from pgsluice_miners.guessing import names
+from pgsluice_miners.guessing.profile import Sample, Series
 
 MOST_CATEGORIES = 1_000
 
@@ -33,14 +33,14 @@ def find_attributes(columns: Sample) -> list[Series]:
 
 
 def _is_attribute(column: Series) -> bool:
-    if column.is_moment or column.type in ("time", "json") or graphs.is_text(column) or not column.filled:
+    if column.is_moment or column.type in ("time", "json") or column.is_text or not column.filled:
         return False
     if column.distinct == 1 and column.share_filled == 1:
         return False
     # A column without a name is a key only if its values say so.
     if _is_key_named(column) and column.distinct > 12 and (column.name != "column_1" or column.is_unique):
         return False
-    if column.type in (*NUMBERS, "array"):
+    if column.type in ("number", "array"):
         return True
     return column.distinct <= max(2, min(MOST_CATEGORIES, column.filled / 2))
 
@@ -51,7 +51,4 @@ def _is_key_named(column: Series) -> bool:
 
 def _is_recoding(column: Series, other: Series) -> bool:
     """As `education_num` is of `education`. Between a few values that may be a true finding."""
-    return (
-        column.distinct == other.distinct > 6
-        and len(column.pairs(other)) == column.distinct < column.filled / 5
-    )
+    return 6 < column.distinct == other.distinct == column.pairs(other).different < column.filled / 5

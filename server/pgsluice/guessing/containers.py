@@ -6,9 +6,8 @@ from itertools import islice
 
 from pgsluice.errors import PgsluiceError
 from pgsluice.formats.files import EACH_FIELD, MOST_LISTS, wrapped_lists
-from pgsluice.guessing import graphs, names
+from pgsluice.guessing import graphs
 from pgsluice.guessing.doubt import Doubt
-from pgsluice.guessing.sample import Series
 from pgsluice.loading import lists
 from pgsluice.loading.delimited import basket_separator
 from pgsluice.loading.files import named_format
@@ -17,9 +16,20 @@ from pgsluice.loading.options import Format, Options
 from pgsluice.loading.reading import Reader
 from pgsluice.loading.records import records
 from pgsluice.loading.values import DECODER
+from pgsluice_miners.guessing import names
+from pgsluice_miners.guessing.profile import Series
 
 
 def with_container(reader: Reader, options: Options, wants_graphs: bool) -> Options:
+    options = with_format(reader, options, wants_graphs)
+    paths = arrays_in(reader, options)
+    paths = [path for path in paths if names.says(path.rpartition(".")[2], names.ORDER)] or paths
+    if len(paths) > 1:
+        raise Doubt({f"the rows are in {path}": {"unwrap": path} for path in paths})
+    return replace(options, unwrap=paths[0]) if paths else options
+
+
+def with_format(reader: Reader, options: Options, wants_graphs: bool) -> Options:
     named = named_format(reader.path)
     if named is None and options.format is None:
         options = _by_content(reader, options)
@@ -27,7 +37,7 @@ def with_container(reader: Reader, options: Options, wants_graphs: bool) -> Opti
         options = replace(options, separator=_separator(_first_lines(reader, options)))
     if named is Format.JSON and options.format is None and not wants_graphs:
         options = replace(options, format=Format.RECORDS)
-    return _unwrapped(reader, options) if reader.format(options) is Format.RECORDS else options
+    return options
 
 
 def _first_lines(reader: Reader, options: Options) -> list[str]:
@@ -57,18 +67,16 @@ def _by_content(reader: Reader, options: Options) -> Options:
         if _are_prose(lines[:1]):
             return replace(options, format=Format.CSV, separator="\t", no_quotes=True, columns=["text"])
         return replace(options, format=Format.CSV)
-    separator = options.separator or _separator_after_key(lines) or _separator(lines)
+    separator = options.separator or _separator_of_fields(lines) or _separator(lines)
     return replace(options, format=Format.CSV if separator else Format.BASKETS, separator=separator)
 
 
-def _separator_after_key(lines: list[str]) -> str | None:
-    """Of `T1: tea, jam`, or of lines such as `1 tea` and `1 jam`."""
+def _separator_of_fields(lines: list[str]) -> str | None:
+    """Of `T1: tea, jam`, or of lines that all have the same few fields, such as `1 tea` and `1 jam`."""
     if lines and all(re.match(r"[\w#-]+: [^:]*$", line) for line in lines):
         return ":"
-    rows = [line.split(" ") for line in lines]
-    keys = Series("", "text", [cells[0] for cells in rows])
-    is_table = {len(cells) for cells in rows} in ({2}, {3}, {4}) and not _separator(lines)
-    return " " if is_table and keys.is_in_runs and keys.distinct > 4 else None
+    few = (mark for mark in "\t " if {line.strip().count(mark) for line in lines} in ({1}, {2}, {3}, {4}))
+    return next(few, None) if len(lines) > 4 and not _separator(lines) else None
 
 
 def _are_prose(lines: list[str]) -> bool:
@@ -87,19 +95,17 @@ def _is_one_order(reader: Reader, options: Options, path: str) -> bool:
     )
 
 
-def _unwrapped(reader: Reader, options: Options) -> Options:
-    found = {} if options.unwrap else wrapped_lists(reader.text(options), DECODER)
+def arrays_in(reader: Reader, options: Options) -> list[str]:
+    """What --unwrap could name, if the file is one JSON object and that flag is not given."""
+    if reader.format(options) is not Format.RECORDS or options.unwrap:
+        return []
+    found = wrapped_lists(reader.text(options), DECODER)
     if (len(found) > 3 and all(any(map(str.isdigit, path)) for path in found)) or len(found) >= MOST_LISTS:
-        return replace(options, unwrap=EACH_FIELD)
+        return [EACH_FIELD]
     paths = [path for path, holds_records in found.items() if holds_records]
-    if not (found or options.unwrap or reader.holds_arrays(options)):
+    if not (found or reader.holds_arrays(options)):
         first_two = list(islice(records(reader.text(options), None), 2))
         values = first_two[0].values() if len(first_two) == 1 and isinstance(first_two[0], dict) else [None]
         if all(isinstance(value, dict) for value in values):
             raise PgsluiceError("it is one JSON object, with no list of records: save a record for each row")
-    if len(paths) == 1 and _is_one_order(reader, options, paths[0]):
-        return options
-    paths = [path for path in paths if names.says(path.rpartition(".")[2], names.ORDER)] or paths
-    if len(paths) > 1:
-        raise Doubt({f"the rows are in {path}": {"unwrap": path} for path in paths})
-    return replace(options, unwrap=paths[0]) if paths else options
+    return [] if len(paths) == 1 and _is_one_order(reader, options, paths[0]) else paths

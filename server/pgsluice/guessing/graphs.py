@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from pgsluice.guessing import names
 from pgsluice.guessing.doubt import Doubt
-from pgsluice.guessing.sample import Given, Sample, Series
+from pgsluice.guessing.sample import Given
+from pgsluice_miners.guessing.profile import Sample, Series
 from pgsluice_miners.options.kinds import GRAPH_KINDS
 
 _STARTS = {
@@ -29,15 +29,7 @@ def format_of(column: Series) -> str | None:
     formats = [format_of_text(text) for text in list(column.counts)[:50]]
     if formats and (commonest := max(formats, key=formats.count)):
         return commonest
-    return "text" if is_text(column) else None
-
-
-def is_text(column: Series) -> bool:
-    """Whether it is prose that people wrote freely. A few set sentences are answers to tick, or titles."""
-    is_named = column.named(names.TEXT)
-    is_free = is_named or column.distinct > min(12, column.filled / 2)
-    is_wordy = column.type == "text" and column.share(lambda text: text.count(" ") >= 2) > 0.5
-    return is_free and (column.is_prose or (is_named and is_wordy)) and not column.named(names.ITEM)
+    return "text" if column.is_text else None
 
 
 def find_graphs(columns: Sample) -> Series | None:
@@ -56,6 +48,16 @@ def roles(column: Series, job: Given) -> dict[str, Any]:
         "graph_column": column.name,
         "graph_format": job.get("graph_format") or format_of(column) or "text",
     }
+
+
+def other_language(column: Series, language: str) -> str | None:
+    """The code of the texts' language, if that is plainly not this one."""
+    import py3langid  # It takes half a second.
+
+    texts = list(column.counts)[:200]
+    is_foreign = sum(py3langid.classify(text)[0] != language for text in texts) > 0.7 * len(texts) > 3
+    found: str = py3langid.classify(" ".join(texts))[0]
+    return found if is_foreign and found != language else None
 
 
 def _length(column: Series) -> int:

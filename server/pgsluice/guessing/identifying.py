@@ -7,14 +7,12 @@ from contextlib import suppress
 
 from psycopg import sql
 
-from pgsluice import database
 from pgsluice.database import Connection, value
 from pgsluice.formats import document
 from pgsluice.formats.limits import GraphError
-from pgsluice.guessing.sample import Given
+from pgsluice.guessing.sample import SQL, Given
 from pgsluice_miners.graphs.model import Graph
 
-_SQL = database.queries("mine")
 _MOST_DOCUMENTS = 2_000
 
 
@@ -23,7 +21,7 @@ def identifying_columns(
 ) -> dict[str, str]:
     """How each does."""
     found: dict[str, str] = dict(
-        connection.execute(_SQL["identifying"], {"source": source, "key": key, "names": names}).fetchall()
+        connection.execute(SQL["identifying"], {"source": source, "key": key, "names": names}).fetchall()
     )
     return {name: found[name] for name in names if name in found}
 

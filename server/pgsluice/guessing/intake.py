@@ -1,4 +1,4 @@
-"""Files into the table of a job that `mine` makes. The table's comment remembers how they were read."""
+"""Files into the tables of a job that `mine` makes. A table's comment remembers how they were read."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 
 from pgsluice.database import Connection
 from pgsluice.errors import PgsluiceError
-from pgsluice.guessing.advisers import Guesser, shape_of
+from pgsluice.guessing.advisers import Guesser, Parts, shape_of
+from pgsluice.guessing.links import find_joins, load_beside
+from pgsluice.guessing.parts import Header, arrange, holding
 from pgsluice.guessing.sample import Given
 from pgsluice.loading.loaded import files_in, place_of
 from pgsluice.loading.loader import Outcome, load
@@ -25,7 +27,11 @@ class Intake(NamedTuple):
     chosen: Mapping[str, Any]
     """The options of `load` that read the files."""
     is_new: bool
-    """Whether the table was made now, so that no earlier choice of columns holds."""
+    """Whether a table was made now, so that no earlier choice of columns holds."""
+    joins: Mapping[str, str]
+    beside: Mapping[str, Outcome]
+    """The tables that the lines may refer to."""
+    notes: Sequence[str]
 
 
 def is_made_by_mine(table: TargetTable) -> bool:
@@ -34,40 +40,76 @@ def is_made_by_mine(table: TargetTable) -> bool:
 
 def take_in(connection: Connection, name: str, files: Sequence[Path], options: Options, job: Given) -> Intake:
     """Load the files, within the caller's transaction."""
-    table, given = TargetTable(connection, name), json.loads(json.dumps(options.given()))
+    table, notes = TargetTable(connection, name), list[str]()
+    is_mines = is_made_by_mine(table)
+    memory = json.loads(str(table.description()).removeprefix(_COMMENT)) if is_mines else {"given": {}}
+    standing = {option: value for option, value in memory["given"].items() if option != "skip_lines"}
+    # By name, the header and the possible keys of each table beside it.
+    known = {each: (Header(*header), keys) for each, (header, keys) in memory.get("beside", {}).items()}
+    reading = {o: value for o, value in standing.items() if o == "nulls" or o not in shape_of(standing)}
+    in_force, count = Options.of({**reading, **options.given()}, options), len(known)
+    parts, groups = arrange(files, in_force, job, [header for header, _ in known.values()], notes.append)
+    outcome, chosen, is_new = _lines(table, files, options, job, parts, standing, memory.get("chosen"))
+    if is_new or options.replace:
+        memory["given"] = options.given() if is_new else standing | options.given()
+    beside = {}
+    for group in groups:
+        names = (
+            table.name_beside(f"{group.header.stem}{f'_{n}' * (n > 1)}") for n in range(1, len(known) + 2)
+        )
+        each = next(
+            each for each in names if known.setdefault(each, (group.header, group.keys))[0] == group.header
+        )
+        beside[each] = load_beside(connection, each, group, files, in_force)
+    if known and (is_new or len(known) > count):
+        memory["joins"] = find_joins(connection, name, {each: known[each][1] for each in known}, notes.append)
+    if is_new or is_mines:
+        text = json.dumps(memory | {"chosen": chosen, "beside": known})
+        table.run("COMMENT ON TABLE {table} IS {text}", text=_COMMENT + text)
+    return Intake(outcome, chosen, is_new or len(known) > count, memory.get("joins", {}), beside, notes)
 
-    def read(guesser: Guesser) -> Outcome:
-        return load(connection, files, name, options, progress(), guesser, by_file=True)
 
-    def afresh(is_new: bool, standing: Mapping[str, Any] | None = None) -> Intake:
-        outcome = read(guesser := Guesser(job, standing or {}, None))
-        chosen = json.loads(json.dumps(guesser.chosen))
-        if is_new or standing is not None:
-            memory = json.dumps({"given": {**(standing or {}), **given}, "chosen": chosen})
-            table.run("COMMENT ON TABLE {table} IS {text}", text=_COMMENT + memory)
-        return Intake(outcome, chosen, is_new)
+def _lines(
+    table: TargetTable,
+    files: Sequence[Path],
+    options: Options,
+    job: Given,
+    parts: Parts | None,
+    standing: Mapping[str, Any],
+    earlier: Mapping[str, Any] | None,
+) -> tuple[Outcome, Mapping[str, Any], bool]:
+    """Load the lines. It also returns how they were read, and whether the table is new."""
 
-    if not is_made_by_mine(table):
-        return afresh(is_new=not table.exists)
-    earlier = json.loads(str(table.description()).removeprefix(_COMMENT))
-    standing = {option: value for option, value in earlier["given"].items() if option != "skip_lines"}
+    def read(
+        standing: Mapping[str, Any], chosen: Mapping[str, Any] | None
+    ) -> tuple[Outcome, Mapping[str, Any]]:
+        guesser = Guesser(job, standing, chosen, parts)
+        paths = files if parts is None else holding(parts, files)
+        outcome = load(table.connection, paths, table.name, options, progress(), guesser, by_file=True)
+        return outcome, guesser.chosen or {}
+
+    if earlier is None:
+        return *read({}, None), not table.exists
+    if parts == {}:
+        return Outcome(), earlier, False
     if options.replace:
         # The table stays, with its indexes and grants, if the new files fit it.
-        with suppress(PgsluiceError), connection.transaction():
-            intake = afresh(is_new=False, standing=standing)
-            if shape_of(intake.chosen) != shape_of(earlier["chosen"]):
+        with suppress(PgsluiceError), table.connection.transaction():
+            outcome, chosen = read(standing, None)
+            if shape_of(chosen) != shape_of(earlier):
                 raise PgsluiceError("the shape has changed")
-            return intake
+            return outcome, chosen, False
         table.run("DROP TABLE {table}")
-        return afresh(is_new=True)
+        return *read({}, None), True
 
-    new = {option: value for option, value in given.items() if earlier["chosen"].get(option) != value}
-    is_reshaped = shape_of(new).keys() - {"nulls", "columns", "skip_columns"}
-    outcome = None if is_reshaped else read(Guesser(job, standing, earlier["chosen"]))
-    # With no new file, a new flag would have no effect.
-    if outcome is None or (new and not outcome.files):
-        are_all = {file.path for file in files_in(table)} <= set(map(place_of, files)) - {None}
-        is_safe = are_all and table.numbers_files() and not table.ask(_HAS_OTHER_ROWS)
-        advice = "add --replace to read them anew" if is_safe else "mine them all under another --name"
-        raise PgsluiceError(f"the files in {name} were read without {flags(new)}: {advice}")
-    return Intake(outcome, earlier["chosen"], is_new=False)
+    before = Options.of(earlier)
+    new = {option: value for option, value in options.given().items() if getattr(before, option) != value}
+    if not shape_of(new).keys() - {"nulls", "columns", "skip_columns", "types"}:
+        outcome, _ = read(standing, earlier)
+        # With no new file, a new flag would have no effect.
+        if outcome.files or not new:
+            return outcome, earlier, False
+    are_all = {file.path for file in files_in(table)} <= set(map(place_of, files)) - {None}
+    is_safe = are_all and table.numbers_files() and not table.ask(_HAS_OTHER_ROWS)
+    advice = "add --replace to read them anew" if is_safe else "mine them all under another --name"
+    raise PgsluiceError(f"the files in {table.name} were read without {flags(new)}: {advice}")

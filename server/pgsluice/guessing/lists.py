@@ -2,10 +2,10 @@
 
 from collections import Counter
 
-from pgsluice.guessing import names
-from pgsluice.guessing.items import is_item_named
-from pgsluice.guessing.sample import Sample, Series
 from pgsluice.loading import lists
+from pgsluice_miners.guessing import names
+from pgsluice_miners.guessing.items import is_item_named
+from pgsluice_miners.guessing.profile import Sample, Series
 
 
 def list_columns(sample: Sample) -> list[Series]:
@@ -20,7 +20,11 @@ def describes_lines(listed: Sample, sample: Sample) -> bool:
     others = [column for column in sample if not is_list(column)]
     if any(is_item_named(column) and column.is_discrete and not column.is_unique for column in others):
         return True
-    orders = [column for column in others if column.named(names.ORDER) and not column.is_unique]
+    orders = [
+        column
+        for column in others
+        if column.is_in_runs or (column.named(names.ORDER) and not column.is_unique)
+    ]
     return bool(orders) and any(
         c.is_discrete and c.distinct * 3 < c.filled and all(map(c.determines, listed)) for c in others
     )
@@ -33,6 +37,12 @@ def has_lost_its_first(column: Series, heading: str) -> bool:
         return False
     items = {str(item) for cell in column.counts for item in lists.elements(cell, separator)}
     return lists.is_bracketed(heading) or not items.isdisjoint(map(str.strip, heading.split(separator)))
+
+
+def has_quantities(column: Series, separator: str | None) -> bool:
+    """Whether its items come with numbers that vary, as in `3× tea`. In `2 x 4 timber` they would not."""
+    texts = {each.strip() for cell in column.counts for each in cell.split(separator)} if separator else ()
+    return len({lists.counted(text)[0] for text in texts}) < 0.8 * len(texts)
 
 
 def is_list(column: Series) -> bool:
@@ -56,7 +66,7 @@ def separator_of(column: Series) -> str | None:
     later: Counter[str] = Counter()
     for cell, count in column.counts.items():
         for place, item in enumerate(cell.split(separator)):
-            (later if place else firsts)[item.strip()] += count
+            (later if place else firsts)[lists.counted(item.strip())[0]] += count
     parts = firsts + later
     moving = sum(parts[item] for item in firsts.keys() & later.keys()) / parts.total()
     listing = column.share(lambda cell: separator in cell)

@@ -6,11 +6,10 @@ from psycopg import sql
 
 from pgsluice.database import Connection
 from pgsluice.errors import PgsluiceError, many
-from pgsluice.guessing import names
 from pgsluice.guessing.advisers import shape_of
 from pgsluice.guessing.doubt import Doubt
 from pgsluice.guessing.intake import Intake
-from pgsluice.guessing.sample import Given, Sample, Series, named_in
+from pgsluice.guessing.sample import Given, named_in
 from pgsluice.loading import overlaps
 from pgsluice.loading.loaded import files_in
 from pgsluice.loading.options import GRAPH_FORMATS, flags
@@ -18,6 +17,8 @@ from pgsluice.loading.overlaps import Compared, Overlap
 from pgsluice.loading.reshaping import BASKET, ROW_NUMBER
 from pgsluice.loading.sheet import FILE_COLUMN
 from pgsluice.loading.table import SQL, TargetTable
+from pgsluice_miners.guessing import names
+from pgsluice_miners.guessing.profile import Sample, Series, own_columns
 
 _MOST_SAID = 3
 
@@ -29,10 +30,10 @@ def count_once(
     table, outcome = TargetTable(connection, name), intake.outcome
     key = named_in(sample, job["basket_column"])
     counter = key[0] if _is_counter(key[0], intake) else None
-    if not table.numbers_files():
+    if not table.numbers_files() or key != own_columns(key):
         key = []
     elif counter:
-        key = _own_key(table, sample, counter)
+        key = _own_key(table, own_columns(sample), counter)
     by = _compared(sample, job, key, counter)
     found = overlaps.resolve(table, by, outcome.numbers) if key else []
     may_double = not key or any(o.together and o.is_fresh and o.file == overlaps.UNNUMBERED for o in found)
@@ -64,7 +65,7 @@ def _is_counter(column: Series, intake: Intake) -> bool:
     if intake.chosen.get("format") in GRAPH_FORMATS:
         return column.name == "id"
     is_reshaped = shape_of(intake.chosen).keys() & {"format", "one_hot", "list_column", "number_rows"}
-    return bool(is_reshaped) and column.name.startswith((BASKET, ROW_NUMBER)) and column.type == "bigint"
+    return bool(is_reshaped) and column.name.startswith((BASKET, ROW_NUMBER)) and column.type == "number"
 
 
 def _own_key(table: TargetTable, sample: Sample, counter: Series) -> list[Series]:
@@ -80,12 +81,12 @@ def _own_key(table: TargetTable, sample: Sample, counter: Series) -> list[Series
 
 def _compared(sample: Sample, job: Given, key: Sample, counter: Series | None) -> Compared:
     item, quantity, time = (
-        named_in(sample, job.get(f"{role}_column")) for role in ("item", "quantity", "time")
+        own_columns(named_in(sample, job.get(f"{role}_column"))) for role in ("item", "quantity", "time")
     )
     is_order = any(column.named(names.ORDER) for column in key)
     recurs = bool(item) and not is_order and any(column.named(names.PERSON, names.VISIT) for column in key)
     # A case has no item, so all of its row counts.
-    item = item or [column for column in sample if column is not counter and column.name != FILE_COLUMN]
+    item = item or [c for c in own_columns(sample) if c is not counter and c.name != FILE_COLUMN]
     keys, items, quantities, times = (
         [column.name for column in each] for each in (key, item, quantity, time)
     )

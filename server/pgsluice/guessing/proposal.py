@@ -10,24 +10,23 @@ from typing import Any, NamedTuple
 from pgsluice import database
 from pgsluice.database import Connection, value
 from pgsluice.errors import PgsluiceError
-from pgsluice.guessing import sample
 from pgsluice.guessing.choices import GUESSED, OMISSIONS, ROLES, Choices, choose
 from pgsluice.guessing.intake import Intake, is_made_by_mine, take_in
+from pgsluice.guessing.links import direct_joins
 from pgsluice.guessing.naming import name_for
 from pgsluice.guessing.overlapping import count_once
 from pgsluice.guessing.roles import with_exact_names
-from pgsluice.guessing.sample import Given
+from pgsluice.guessing.sample import SQL, Given, Source
 from pgsluice.loading.loader import Outcome
 from pgsluice.loading.options import Options, flags
 from pgsluice.loading.table import TargetTable, take_turn
 from pgsluice_migrations.options import OPTIONS
 from pgsluice_miners.options.kinds import KINDS
 
-_SQL = database.queries("mine")
 _NAMES = [option.name for option in OPTIONS if option.name != "source"]
 # What a second job on a table takes from the first: how to read it, but no thresholds or schedule.
-_SHARED = {*GUESSED, "watch", "timezone", "hierarchy", "language", "content_words"}
-_MAY_BE_NONE = {*OMISSIONS, "quantity_column", "time_column", "value_column"}
+_SHARED = {*GUESSED, "watch", "joins", "timezone", "hierarchy", "language", "content_words"}
+_MAY_BE_NONE = {*OMISSIONS, "quantity_column", "time_column", "value_column", "customer_column"}
 _READ_COMMITTED = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED"
 
 Confirm = Callable[[str], bool]
@@ -44,16 +43,17 @@ class Proposal(NamedTuple):
     chosen: dict[str, Any]
     """How the files are read and the job's options, whether given, guessed or kept from before."""
     guessed: dict[str, Any]
-    loaded: Outcome | None
+    loaded: dict[str, Outcome]
+    """By table."""
     notes: list[str]
 
 
 def name_of(connection: Connection, files: Sequence[Path], source: str | None) -> str:
     if source:
-        return str(connection.execute(_SQL["source"], [source]).fetchall()[0][1])
+        return str(connection.execute(SQL["source"], [source]).fetchall()[0][1])
     # A first file by itself may have given its job a longer name.
     names = [name_for(files), *(name_for([path]) for path in files)]
-    return value(connection, _SQL["first_job"], [names]) or names[0]
+    return value(connection, SQL["first_job"], [names]) or names[0]
 
 
 @contextmanager
@@ -67,7 +67,7 @@ def turn(connection: Connection, name: str) -> Iterator[None]:
 def for_table(
     connection: Connection, source: str, job: Given, name: str, confirm: Confirm = lambda question: False
 ) -> Proposal:
-    source = connection.execute(_SQL["source"], [source]).fetchall()[0][0]
+    source = connection.execute(SQL["source"], [source]).fetchall()[0][0]
     return _proposal(connection, name, source, job, _own_choices(connection, name, source), None, confirm)
 
 
@@ -90,7 +90,7 @@ def for_files(
 
 def remember(connection: Connection, proposal: Proposal) -> None:
     """Once the job has the options, note which of them were guessed."""
-    connection.execute(_SQL["remember"], [proposal.name, json.dumps(proposal.guessed)])
+    connection.execute(SQL["remember"], [proposal.name, json.dumps(proposal.guessed)])
 
 
 def _proposal(
@@ -102,22 +102,24 @@ def _proposal(
     intake: Intake | None,
     confirm: Confirm,
 ) -> Proposal:
-    relation = connection.execute(_SQL["source"], [source]).fetchall()[0][0]
+    relation = connection.execute(SQL["source"], [source]).fetchall()[0][0]
     earlier = own or _choices_of_first(connection, name, relation)
     if intake and intake.is_new and earlier:
         # The table has other columns now.
         kept = earlier.of_user().items()
-        given = {o: value for o, value in kept if o == "kind" or o not in GUESSED} | dict(given)
+        given = {o: value for o, value in kept if o == "kind" or o not in (*GUESSED, "joins")} | dict(given)
         earlier = None
-    columns = sample.of_table(connection, relation, (earlier.options if earlier else {}) | dict(given))
-    given, notes = with_exact_names(columns, given), list[str]()
+    if not earlier and (joins := intake.joins if intake else direct_joins(connection, relation)):
+        given = {"joins": json.dumps(joins), **given}
+    table = Source(connection, relation, (earlier.options if earlier else {}) | dict(given))
+    given, notes = with_exact_names(table.sample, given), list(intake.notes if intake else ())
     read_with = Options.of(intake.chosen) if intake else None
-    job, guessed = choose(connection, relation, columns, given, earlier, read_with, notes.append)
+    job, guessed = choose(table, given, earlier, read_with, notes.append)
     before = own.options if own else {}
     if own and job["kind"] in KINDS.keys() - {before["kind"]}:
         _confirm_kind(name, relation, before["kind"], job["kind"], confirm)
     if intake:
-        notes += count_once(connection, source, intake, columns, job, "basket_column" in guessed)
+        notes += count_once(connection, source, intake, table.sample, job, "basket_column" in guessed)
     # An option that the user wants none of is said too, as it might else be guessed.
     nones = {o for o in job.keys() & GUESSED if o in given or o in _MAY_BE_NONE - guessed.keys()}
     said = [o for o in dict.fromkeys([*ROLES, *OMISSIONS, *_NAMES]) if _is_set(job.get(o)) or o in nones]
@@ -131,7 +133,7 @@ def _proposal(
         resets=[option for option in before if not _is_set(job.get(option))],
         chosen={**(intake.chosen if intake else {}), **{option: job[option] for option in said}},
         guessed=guessed,
-        loaded=intake.outcome if intake else None,
+        loaded={source: intake.outcome, **intake.beside} if intake else {},
         notes=notes,
     )
 
@@ -150,7 +152,7 @@ def _confirm_kind(name: str, source: str, old: str, new: str, confirm: Confirm) 
 
 def _table_of(connection: Connection, name: str) -> str:
     """Only --table lets files into a table that `mine` did not make."""
-    table: str = value(connection, _SQL["table"], {"job": name})
+    table: str = value(connection, SQL["table"], {"job": name})
     if (found := TargetTable(connection, table)).exists and not is_made_by_mine(found):
         raise PgsluiceError(
             f"there is a table {table} already: give another --name, "
@@ -161,7 +163,7 @@ def _table_of(connection: Connection, name: str) -> str:
 
 def _own_choices(connection: Connection, name: str, source: str) -> Choices | None:
     """Those of the job of this name, if there is one."""
-    found = connection.execute(_SQL["job"], [source, name]).fetchone()
+    found = connection.execute(SQL["job"], [source, name]).fetchone()
     if found is None:
         return None
     reads_source, own_source, text, guessed = found
@@ -169,11 +171,10 @@ def _own_choices(connection: Connection, name: str, source: str) -> Choices | No
         raise PgsluiceError(f"the job {name} mines {own_source}, not {source}: give another --name")
     stored = json.loads(text, parse_float=str)
     options = {option: stored[option] for option in _NAMES if _is_set(stored[option])}
-    if "watch" in options:
-        options["watch"] = json.dumps(options["watch"])
+    options |= {option: json.dumps(options[option]) for option in ("watch", "joins") if option in options}
     if guessed is None:
         # In a job that `mine` has not seen, all is as the user wants it, unless the table is its own.
-        is_mines = value(connection, _SQL["is_table"], [own_source]) and is_made_by_mine(
+        is_mines = value(connection, SQL["is_table"], [own_source]) and is_made_by_mine(
             TargetTable(connection, own_source)
         )
         guessed = {option: None for option in [*OMISSIONS, "value_column"] if is_mines}
@@ -184,6 +185,6 @@ def _own_choices(connection: Connection, name: str, source: str) -> Choices | No
 
 def _choices_of_first(connection: Connection, name: str, source: str) -> Choices | None:
     """For a new job, those of another on its table."""
-    first = value(connection, _SQL["first_on_table"], {"job": name, "source": source})
+    first = value(connection, SQL["first_on_table"], {"job": name, "source": source})
     found = _own_choices(connection, first, source) if first else None
     return found and found._replace(options={o: value for o, value in found.options.items() if o in _SHARED})

@@ -4,28 +4,25 @@ import re
 from typing import Any
 
 from pgsluice.errors import PgsluiceError
-from pgsluice.guessing import cases, graphs, lists, names
+from pgsluice.guessing import cases, graphs, lists
 from pgsluice.guessing.doubt import Doubt
-from pgsluice.guessing.items import find_item, find_label
-from pgsluice.guessing.lines import find_lines
-from pgsluice.guessing.sample import Given, Sample, Series, find, joined, named_in, taken_by
-from pgsluice.guessing.times import find_time
-from pgsluice.guessing.unshaped import refuse_unshaped
-from pgsluice.guessing.values import find_value
-from pgsluice.loading.options import GRAPH_FORMATS, NUMBERS, Format, Options
+from pgsluice.guessing.sample import Given, find, named_in, taken_by
+from pgsluice.loading.options import GRAPH_FORMATS, Format, Options
+from pgsluice_miners.guessing import details, names, one_hot
+from pgsluice_miners.guessing.items import find_item, find_label, is_item_named
+from pgsluice_miners.guessing.lines import KeyAndItem, could_be_key, find_lines
+from pgsluice_miners.guessing.profile import Sample, Series, apart_from, joined, names_of, own_columns
 from pgsluice_miners.options.kinds import CRISP_KINDS
 
 Roles = dict[str, Any]
+_SHARED_ROLES = ("basket", "item", "time", "label", "value", "customer")
+_OR_AS_CASES = "or to take its values as they are, give --attribute-column '*'"
 
 
 def with_exact_names(sample: Sample, job: Given) -> Roles:
     """The options, with columns as the table has them: a user may well type the file's `InvoiceNo`."""
-    return {
-        option: _names(named_in(sample, text))
-        if option.endswith("_column") and text not in ("*", "")
-        else text
-        for option, text in job.items()
-    }
+    named = (option for option in job if option.endswith("_column") and job[option] != "*")
+    return {**job, **{option: names_of(named_in(sample, job[option])) for option in named}}
 
 
 def with_roles(sample: Sample, job: Given, read_with: Options | None) -> Roles:
@@ -33,13 +30,18 @@ def with_roles(sample: Sample, job: Given, read_with: Options | None) -> Roles:
     if not sample or not sample[0].values:
         raise PgsluiceError("there are no rows to mine")
     roles = _subject(sample, job, read_with) | dict(job)
-    if "time_column" not in roles:
-        item = named_in(sample, roles.get("item_column"))
-        roles["time_column"] = _names(find_time([column for column in sample if column not in item]))
-    kind = "graph" if "graph_column" in roles else "up_to_date" if roles["time_column"] else "frequent"
-    return with_details(
-        sample, {o: value for o, value in ({"kind": kind} | roles).items() if value is not None}
-    )
+    key = joined(named_in(sample, roles["basket_column"]))
+    item = next(iter(named_in(sample, roles.get("item_column"))), None)
+    found = {"time_column": details.find_time(sample if item else own_columns(sample), item and key, item)}
+    if item and int(job.get("shards", 1)) == 1:
+        # A key that the user gave may well be the customer.
+        people = [column for column in sample if column is not key or "basket_column" in job]
+        found["customer_column"] = [one] if (one := details.find_customer(people, key, item)) else []
+    if item:
+        found["category_column"] = details.find_categories(sample, item, find_label(sample, item))
+    roles = {option: names_of(columns) for option, columns in found.items() if columns} | roles
+    kind = "graph" if "graph_column" in roles else "up_to_date" if roles.get("time_column") else "frequent"
+    return with_details(sample, {o: v for o, v in ({"kind": kind} | roles).items() if v or o in job})
 
 
 def with_details(sample: Sample, job: Given) -> Roles:
@@ -47,60 +49,111 @@ def with_details(sample: Sample, job: Given) -> Roles:
     found: Roles = {}
     for graph in named_in(sample, job.get("graph_column")):
         found |= graphs.roles(graph, job)
-    for item in named_in(sample, job.get("item_column")):
-        if item.type == "array":
-            continue
-        key = named_in(sample, job["basket_column"])
-        others = [column for column in sample if column not in key]
-        label = find_label(others, item)
+    for item in (column for column in named_in(sample, job.get("item_column")) if column.type != "array"):
+        key = joined(named_in(sample, job["basket_column"]))
+        label = find_label(apart_from(sample, key), item)
         found["label_column"] = label and label.name
         if job["kind"] in CRISP_KINDS:
             # A price is for one of the units that were sold, whatever the job is told to count.
             counted = named_in(sample, job.get("quantity_column"))
-            quantities = [c for c in (*_quantities([*counted, *others]), *counted) if c.type in NUMBERS]
-            found["value_column"] = _names(
-                find_value(others, joined(key), item, next(iter(quantities), None))
-            )
+            sold = [c for c in counted if c.named(names.QUANTITY)] or [
+                details.find_quantity(sample, key, item)
+            ]
+            quantity = next((c for c in (*sold, *counted) if c and c.type == "number"), None)
+            found["value_column"] = names_of(details.find_value(sample, key, item, quantity))
     return {option: value for option, value in found.items() if value} | dict(job)
 
 
+def lines_in(sample: Sample, job: Given) -> KeyAndItem | None:
+    """The key and the item, as given or found. None if the rows are no lines."""
+    if job.get("item_column") == "":
+        return None
+    key, item = named_in(sample, job.get("basket_column")), named_in(sample, job.get("item_column"))
+    # A key may well be the time or the customer too, and a product's name its label.
+    taken = taken_by(sample, job, but=[f"{role}_column" for role in _SHARED_ROLES])
+    free = [
+        column
+        for column in sample
+        if column not in taken or column.named(names.ORDER, names.VISIT, names.PERSON)
+    ]
+    if job.get("attribute_column") == "*" and not item:
+        has_orders = any(c.named(names.ORDER, names.VISIT) and not c.is_unique for c in key or free)
+        if not (has_orders and any(map(is_item_named, free))):
+            return None
+    return find_lines(free, joined(key) if key else None, item[0] if item else None)
+
+
 def _subject(sample: Sample, job: Given, read_with: Options | None) -> Roles:
-    options = read_with or Options()
+    options, own = read_with or Options(), own_columns(sample)
     if options.format in GRAPH_FORMATS:
         is_json = options.format is Format.JSON
         format = (graphs.format_of(sample[1]) or "document") if is_json else str(options.format)
         return {"basket_column": "id", "graph_column": "graph", "graph_format": format}
     if options.format is Format.BASKETS or options.one_hot or options.list_column:
-        return _of_reshaped(sample, job, options)
+        return _of_reshaped(own, job, options)
     if options.number_rows or graphs.wants_graphs(job):
         return _of_cases(sample, job)
     if "item_column" not in job:
-        if roles := _of_arrays(sample, job):
+        if roles := _of_arrays(own, job):
             return roles
-        if read_with is None and "attribute_column" not in job:
-            refuse_unshaped(sample)
-    if lines := find_lines(sample, job):
+        if read_with is None and "attribute_column" not in job and (advice := _unshaped(own)):
+            raise PgsluiceError(f"{advice}; {_OR_AS_CASES}")
+    if lines := lines_in(sample, job):
         return _of_lines(sample, job, *lines)
+    if not job.keys() & {"attribute_column", "item_column"}:
+        refuse_broken_lines(own)
     return _of_cases(sample, job)
 
 
+def _unshaped(sample: Sample) -> str | None:
+    """Advice for a table in a shape that no job reads. As it is, it would give rules such as 0 ⇒ 1."""
+    if any(column.named(names.ITEM, names.ITEM_CODE) and not lists.is_list(column) for column in sample):
+        return None
+    if listed := [c.name for c in lists.list_columns(sample) if c.named(names.LIST, names.ITEM)]:
+        return f"{listed[0]} holds lists as text: mine a view that makes them arrays, with string_to_array"
+    numbered = [
+        c.name for c in sample if names.says(re.sub(r"\d+$", "", c.name), names.ITEM, names.ITEM_CODE)
+    ]
+    if len(numbered) > 1:
+        return f"its items are side by side: mine a view that has them in one ARRAY[{numbered[0]}, …]"
+    if sum(column.type == "boolean" for column in sample) < 2 and one_hot.is_one_hot(sample):
+        return "it has a column for each item: mine a view that makes them booleans, such as tea > 0 AS tea"
+    return None
+
+
+def refuse_broken_lines(sample: Sample) -> None:
+    """Lines that have lost their key or their item are no cases."""
+    keys = [c for c in sample if could_be_key(c) and c.is_in_runs and c.is_coded and c.distinct > 4]
+    keys = [c for c in keys if 1.3 < c.filled / c.distinct < 30 and not c.named(names.PERSON, names.TIME)]
+    if any(column.is_text for column in sample):
+        return
+    if rounded := [c for c in sample if c.is_rounded and not c.is_unique]:
+        raise PgsluiceError(f"{about_rounding(rounded[0])}: export it again as text; {_OR_AS_CASES}")
+    if keys:
+        empty = ", ".join(column.name for column in sample if not column.filled)
+        cause = f"{empty} has no values" if empty else "no column seems to hold items"
+        raise PgsluiceError(
+            f"its rows are lines that share {keys[0].name}, but {cause}: give --item-column; {_OR_AS_CASES}"
+        )
+
+
+def about_rounding(column: Series) -> str:
+    return f"a spreadsheet has rounded {column.name}, as in {max(column.counts, key=len)}"
+
+
 def _of_lines(sample: Sample, job: Given, basket: Series, item: Series) -> Roles:
-    roles: Roles = {"basket_column": basket.name, "item_column": item.name}
-    if item.type == "array":
-        return roles
-    others = [c for c in sample if c is not item and c.name not in basket.name.split(", ")]
-    quantity = min(_quantities(others), key=lambda column: column.type not in NUMBERS, default=None)
-    if quantity and quantity.type not in NUMBERS and "quantity_column" not in job:
+    quantity = None if item.type == "array" else details.find_quantity(sample, basket, item)
+    if quantity and quantity.type != "number" and "quantity_column" not in job:
         # Without it, returned and cancelled lines would count as sales.
         raise PgsluiceError(
             f"{quantity.name} should hold quantities, but some of its values are no numbers: "
             "name those with --null, or to count each line as 1, give --quantity-column ''"
         )
-    return roles | {"quantity_column": quantity and quantity.name}
-
-
-def _quantities(columns: Sample) -> list[Series]:
-    return [column for column in columns if column.named(names.QUANTITY) and column.share_filled > 0.5]
+    return {
+        "basket_column": basket.name,
+        "item_column": item.name,
+        "quantity_column": quantity and quantity.name,
+    }
 
 
 def _of_arrays(sample: Sample, job: Given) -> Roles | None:
@@ -133,17 +186,17 @@ def _key_of_reshaped(number: Series, others: Sample) -> Series:
         lasting = [c for c in own if not re.fullmatch(r"\D*0*[01]", str(c.values[0]))]
         return next((column for column in lasting if column.named(names.ORDER, names.ANY_KEY)), number)
     orders = [column for column in keys if column.named(names.ORDER, names.VISIT)]
-    people = [column for column in keys if column.named(names.PERSON) and not find_time(others)]
+    people = [column for column in keys if column.named(names.PERSON) and not details.find_time(others)]
     return (*orders, *people, number)[0]
 
 
 def _of_cases(sample: Sample, job: Given) -> Roles:
-    key = cases.find_key(sample, job)
+    key = cases.find_key(own_columns(sample), job)
     roles: Roles = {"basket_column": key}
     if job.get("item_column"):
         return roles
     taken = [*taken_by(sample, job, but=["value_column"]), *named_in(sample, key)]
-    free = [column for column in sample if column not in taken]
+    free = [column for column in own_columns(sample) if column not in taken]
     graph = next(iter(named_in(sample, job.get("graph_column"))), None)
     if graph is None and (
         graphs.wants_graphs(job) or not (job.get("attribute_column") == "*" or "kind" in job)
@@ -158,11 +211,7 @@ def _of_cases(sample: Sample, job: Given) -> Roles:
     attributes = cases.find_attributes([column for column in free if column is not graph])
     if not graph and len(attributes) < 2 and "attribute_column" not in job:
         raise PgsluiceError(
-            f"can't tell what the baskets and items are in {_names(free)}: give --basket-column and "
+            f"can't tell what the baskets and items are in {names_of(free)}: give --basket-column and "
             "--item-column, or if each row is a case, --attribute-column; for other shapes, see --help"
         )
-    return roles | {"attribute_column": _names(attributes)}
-
-
-def _names(columns: Sample) -> str | None:
-    return ", ".join(column.name for column in columns) or None
+    return roles | {"attribute_column": names_of(attributes)}

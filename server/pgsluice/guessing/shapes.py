@@ -1,19 +1,27 @@
 """A file's shape, as the options of `load` that read it. The rules are tried in turn."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 from pgsluice.errors import PgsluiceError
-from pgsluice.guessing import continued, lists, names, one_hot, wide
+from pgsluice.guessing import lists
 from pgsluice.guessing.doubt import Doubt
-from pgsluice.guessing.graphs import format_of, is_text, wants_graphs
-from pgsluice.guessing.lines import find_lines
-from pgsluice.guessing.sample import Given, Sample, Series, find, names_in, taken_by
-from pgsluice.guessing.tables import sampled
+from pgsluice.guessing.first_look import sampled, with_time
+from pgsluice.guessing.graphs import format_of, wants_graphs
+from pgsluice.guessing.roles import lines_in, refuse_broken_lines
+from pgsluice.guessing.sample import Given, find, roles_in, taken_by
+from pgsluice.guessing.wide import WideRows
 from pgsluice.loading.files import named_format
 from pgsluice.loading.lists import likeliest_separator
 from pgsluice.loading.options import GRAPH_FORMATS, Format, Options
 from pgsluice.loading.reading import Reader
+from pgsluice.loading.sheet import column_names
+from pgsluice_miners.guessing import names, one_hot
+from pgsluice_miners.guessing.details import find_time
+from pgsluice_miners.guessing.profile import Sample, Series, is_partial, names_of
 
 Flags = dict[str, Any]
 
@@ -29,88 +37,115 @@ def with_shape(reader: Reader, options: Options, job: Given, may_be_baskets: boo
     is_open = not (options.one_hot or options.list_column or options.number_rows or options.fill_down)
     wants_table = job.get("attribute_column") == "*" or job.get("item_column", "item") != "item"
     may_guess = is_open and may_be_baskets and not (wants_graphs(job) or wants_table)
-    if may_guess and (found := _as_baskets(reader, options)):
-        return found
+    if may_guess and (baskets := _as_baskets(reader, options)):
+        return baskets
     options, sample = sampled(reader, options, job)
     if not sample or not sample[0].values:
         raise PgsluiceError("it has no rows")
+    taken = {c.name for c in (*taken_by(sample, job), *(find(sample, n) for n in options.keep_columns)) if c}
+    known = roles_in(sample, job)
+    is_json = reader.format(options) is Format.RECORDS and options.unwrap is None
+    found: Flags = {}
     if options.one_hot:
-        return replace(options, **one_hot.flags(sample, _taken(sample, options, job)))
-    if not is_open:
+        found = {"keep_columns": one_hot.other_columns(sample, taken)}
+    elif is_open and is_json and "concepts" in (column.name for column in sample):
+        found = {"format": Format.JSON}
+    elif is_open:
+        repeated = _as_repeated(sample, reader.table(options).headings, taken) if may_guess else None
+        found = repeated or _table_flags(sample, options, job, known, taken, is_json, may_be_baskets)
+    options = replace(options, **found)
+    if options.format is Format.JSON or (options.one_hot and not options.keep_columns):
         return options
-    if "concepts" in (column.name for column in sample) and _is_json(reader, options):
-        return replace(options, format=Format.JSON)
-    return replace(options, **_table_flags(sample, options, job, _is_json(reader, options), may_be_baskets))
+    is_plain = not (options.one_hot or options.list_column or options.number_rows or options.fill_down)
+    columns = [c for c in sample if not options.one_hot or c.name in options.keep_columns]
+    time = find_time(columns, *((is_plain and lines_in(sample, known)) or ()))
+    return (
+        options
+        if "time_column" in job and known.get("time_column") != names_of(time)
+        else with_time(options, time)
+    )
 
 
 def with_basket_flags(reader: Reader, options: Options) -> Options:
-    rows = wide.first_rows(reader.grid(options), options)
-    if wide.are_marks(rows) and not options.columns:
+    rows = WideRows(reader.grid(options), options)
+    if rows.baskets.are_marks() and not options.columns:
         raise PgsluiceError(
             "its cells say yes or no, and name no items: if each column is an item, give --one-hot "
             "in place of --format baskets"
         )
-    if wide.are_a_table(rows) and not (options.columns or options.keep_columns or options.skip_columns):
+    if rows.are_a_table() and not (options.columns or options.keep_columns or options.skip_columns):
         raise PgsluiceError(
             "it is a table of lines or lists: leave out --format baskets, and `pgsluice mine` will find its "
             "shape; or to take every cell for an item, give --columns items"
         )
-    wide.refuse_non_items(rows, options)
+    rows.refuse_non_items()
     return replace(options, **rows.flags)
 
 
 def _as_baskets(reader: Reader, options: Options) -> Options | None:
     try:
-        grid = reader.grid(options)
-        if wide.is_prose(grid):
-            return None
-        rows = wide.first_rows(reader.grid(options), options)
+        rows = WideRows(grid := reader.grid(options), options)
     except PgsluiceError:
         return None  # Reading it as a table will say what is wrong with it, if anything is.
-    wide.refuse_non_items(rows, options)
-    if not wide.are_baskets(rows):
+    if not rows.are_baskets():
         return None
     is_text = reader.format(options) is Format.CSV and named_format(reader.path) is not Format.CSV
     separator = grid.layout.separator if is_text else options.separator
     return replace(options, format=Format.BASKETS, separator=separator, **rows.flags)
 
 
-def _is_json(reader: Reader, options: Options) -> bool:
-    return reader.format(options) is Format.RECORDS and options.unwrap is None
+def _as_repeated(sample: Sample, headings: Sequence[str], taken: set[str]) -> Flags | None:
+    """Columns under one heading that fill from the left are a list, as in the exports of issue trackers."""
+    found = {}
+    for heading in (heading for heading, count in Counter(headings).items() if count > 1 and heading.strip()):
+        own = [name for name, each in zip(column_names(headings), headings, strict=True) if each == heading]
+        columns = [column for column in sample if column.name in own and column.name not in taken]
+        if len(columns) > 1 and columns[0].filled > columns[-1].filled and not columns[0].is_text:
+            found[f"{own[0]} lists the items"] = {"list_column": own[0]}
+    if not found or (lists.describes_lines([], sample) and lines_in(sample, {})):
+        return None
+    if len(found) > 1:
+        raise Doubt(found)
+    return found.popitem()[1]
 
 
-def _taken(sample: Sample, options: Options, job: Given) -> set[str]:
-    """The columns that a flag gives a role."""
-    kept = filter(None, (find(sample, name) for name in options.keep_columns))
-    return {column.name for column in (*taken_by(sample, job), *kept)}
-
-
-def _table_flags(sample: Sample, options: Options, job: Given, is_json: bool, may_split: bool) -> Flags:
+def _table_flags(
+    sample: Sample,
+    options: Options,
+    job: Given,
+    known: Given,
+    taken: set[str],
+    is_json: bool,
+    may_split: bool,
+) -> Flags:
     as_cases = {"number_rows": "basket_column" not in job}
     if wants_graphs(job) or job.get("item_column") == "":
         return as_cases
-    # The job may name columns that only reshaping will make.
-    known = {o: job[o] for o, own in names_in(job).items() if all(find(sample, name) for name in own)}
     if job.get("attribute_column") == "*" and "item_column" not in job:
-        found = _as_lines(sample, known | {"attribute_column": "*"})
+        found = _as_lines(sample, {**known, "attribute_column": "*"})
         return as_cases if found is None else found
     if "item_column" in known:
         item = find(sample, known["item_column"])
         if item and may_split and lists.is_list(item):
             return _list_flags(item, options)
         return _as_lines(sample, known) or {}
-    taken = _taken(sample, options, job)
     found = (
         _as_lists(sample, options, taken, is_json) or _as_one_hot(sample, taken) or _as_lines(sample, known)
     )
-    return (_as_last_resort(sample, options) or as_cases) if found is None else found
+    if (
+        found is None
+        and (found := _as_last_resort(sample, options)) is None
+        and "attribute_column" not in job
+    ):
+        refuse_broken_lines(sample)
+    return as_cases if found is None else found
 
 
 def _as_lists(sample: Sample, options: Options, taken: set[str], is_json: bool) -> Flags | None:
     listed = [column for column in lists.list_columns(sample) if column.name not in taken]
     if not listed or lists.describes_lines(listed, sample):
         return None
-    texts = [column for column in sample if is_text(column) and column.name not in ("title", "name")]
+    texts = [column for column in sample if column.is_text and column.name not in ("title", "name")]
     if len(listed) == 1 and (not texts or listed[0].named(names.LIST, names.ITEM)):
         return _list_flags(listed[0], options)
     if is_json:
@@ -120,20 +155,46 @@ def _as_lists(sample: Sample, options: Options, taken: set[str], is_json: bool) 
 
 
 def _as_one_hot(sample: Sample, taken: set[str]) -> Flags | None:
-    has_lines = any(column.is_in_runs and column.distinct > 4 for column in sample)
-    return one_hot.flags(sample, taken) if one_hot.is_one_hot(sample, taken, has_lines) else None
+    found = {"one_hot": True, "keep_columns": one_hot.other_columns(sample, taken)}
+    return found if one_hot.is_one_hot(sample, taken) else None
 
 
 def _as_lines(sample: Sample, job: Given) -> Flags | None:
     """Lines need no flag, unless an order's fields stand only on its first."""
-    key = continued.blank_key(sample)
-    if key and (lines := find_lines(continued.filled_down(sample, key), job)) and lines[1].name != key.name:
-        return {"fill_down": key.name}
-    if not (lines := find_lines(sample, job)):
+    if key := _blank_key(sample):
+        above = None
+        filled = replace(key, values=[above := own or above for own in key.values])
+        lines = lines_in([filled if column is key else column for column in sample], job)
+        if lines and lines[1] is not filled:
+            return {"fill_down": key.name}
+    if not (lines := lines_in(sample, job)):
         return None
     key = lines[0]
-    is_export = key in sample and key.is_in_runs and key.share_filled == 1
-    return {"fill_down": key.name} if is_export and continued.has_first_line_fields(sample, key) else {}
+    later = [at for at, (above, own) in enumerate(pairwise(key.values), 1) if own == above]
+    # A field such as the time of a cancellation may have its first value past the sample.
+    fields = (c for c in sample if (c.filled or is_partial(sample)) and not any(c.values[at] for at in later))
+    return (
+        {"fill_down": key.name}
+        if key in sample and key.is_in_runs and key.share_filled == 1 and any(fields)
+        else {}
+    )
+
+
+def _blank_key(sample: Sample) -> Series | None:
+    """A key that is given once, and is blank on its order's other lines."""
+    keys = [
+        column
+        for column in sample
+        if column.values[0] and column.share_filled < 0.95 and column.is_discrete
+        if column.distinct > 0.9 * column.filled and column.distinct > 1
+        if column is sample[0] or column.named(names.ORDER, names.VISIT, names.ANY_KEY)
+    ]
+    # Beside a key that every line has, as in Shopify's exports, it is just one of the order's fields.
+    if any(
+        c.share_filled == 1 and c.is_in_runs and all(k.distinct <= c.distinct for k in keys) for c in sample
+    ):
+        return None
+    return min(keys, key=lambda column: not column.named(names.ORDER), default=None)
 
 
 def _as_last_resort(sample: Sample, options: Options) -> Flags | None:
@@ -149,4 +210,5 @@ def _as_last_resort(sample: Sample, options: Options) -> Flags | None:
 
 def _list_flags(column: Series, options: Options) -> Flags:
     separator = options.list_separator or lists.separator_of(column)
-    return {"list_column": column.name, "list_separator": separator}
+    counted = options.list_quantities or lists.has_quantities(column, separator)
+    return {"list_column": column.name, "list_separator": separator, "list_quantities": counted}

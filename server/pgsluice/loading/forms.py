@@ -95,6 +95,7 @@ class Form(Enum):
 
 
 TYPED = "|".join(form.pattern for form in Form if form.type != "text")
+SHORT_YEARS = (Form.SHORT_YEAR, Form.SHORT_YEAR_OR_CODE)
 # The forms that are dates for sure.
 _DATES = [form for form in Form if form.type == "date" and form not in (Form.NO_DAY, Form.SHORT_YEAR_OR_CODE)]
 
@@ -144,6 +145,8 @@ class Profile:
         self._types: dict[Form, set[str]] = defaultdict(set)
         self.counts: Counter[Form] = Counter()
         self.examples: dict[Form, Example] = {}
+        self.short_dates: set[str] = set()
+        """Those with a year of two digits, without their times."""
 
     def add(self, values: Array, lines: Array) -> None:
         if self.is_prose():
@@ -164,6 +167,9 @@ class Profile:
                 value = found.field("values")[0]
                 line = lines[pc.index(values, value).as_py()]
                 self.examples[form] = Example(f"{self._unit} {line}", value.as_py())
+            if form in SHORT_YEARS:
+                days = pc.replace_substring_regex(found.field("values"), "[ ,T].*", "")
+                self.short_dates.update(days.unique().to_pylist())
             self._types[form].add(_moment_type(found.field("values")) if form.type == "date" else form.type)
 
     def is_prose(self) -> bool:

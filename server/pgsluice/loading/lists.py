@@ -17,6 +17,20 @@ _BRACKETED = re.compile(
     re.DOTALL,
 )
 _ELEMENT = re.compile(r"""('(?:[^'\\]|\\.)*')|"((?:[^"\\]|\\.)*)"|([^,\s][^,]*)""", re.DOTALL)
+_COUNTED = (
+    re.compile(r"(?P<count>[0-9]+(\.[0-9]+)?) ?(× ?|[xX*] )(?P<item>.+)"),
+    re.compile(r"(?P<item>.+?)( ?×| \(?[xX*]| \((?=[0-9]+\))) ?(?P<count>[0-9]+(\.[0-9]+)?)\)?"),
+)
+
+
+def counted(element: str) -> tuple[str, str]:
+    """An item and its quantity.
+
+    >>> counted("3× tea"), counted("7up x2"), counted("rye (4)"), counted("2x4 timber")
+    (('tea', '3'), ('7up', '2'), ('rye', '4'), ('2x4 timber', '1'))
+    """
+    found = next(filter(None, (pattern.fullmatch(element) for pattern in _COUNTED)), None)
+    return (found["item"].strip(), found["count"]) if found else (element, "1")
 
 
 def is_bracketed(cell: str) -> bool:

@@ -8,7 +8,7 @@ from pgsluice.loading.table import SQL, TargetTable
 
 class LoadedFile(NamedTuple):
     digest: str
-    """Of its content; for a workbook, with the sheet's name after a space."""
+    """Of its content; for a sheet, or one of several arrays, with its name after a space."""
     name: str
     path: str | None
     """Where it was. None for a pipe, and once another file has been there."""

@@ -1,9 +1,9 @@
 """Loading files into a table, all or nothing."""
 
 import tempfile
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
@@ -15,7 +15,7 @@ from pgsluice.database import Connection
 from pgsluice.errors import PgsluiceError, UsageError, many
 from pgsluice.loading import bad_dates
 from pgsluice.loading.copying import Copier
-from pgsluice.loading.files import File, unpack
+from pgsluice.loading.files import unpack
 from pgsluice.loading.loaded import LoadedFile, files_in
 from pgsluice.loading.options import GRAPH_FORMATS, Format, Options, Say, flag
 from pgsluice.loading.planning import fit_table
@@ -23,7 +23,6 @@ from pgsluice.loading.reading import Reader
 from pgsluice.loading.sheet import FILE_COLUMN, folded
 from pgsluice.loading.staging import StagedFile, stage
 from pgsluice.loading.table import SQL, TargetTable
-from pgsluice.loading.workbooks import choose_sheet
 
 # A stricter isolation level would hide the files of the load that this one waited for.
 SETTINGS = """
@@ -34,8 +33,12 @@ SET LOCAL row_security = off
 """
 
 
-Adviser = Callable[[Reader, Options, Say], Options]
-"""Looks at a file before it is read, and returns the options to read it with."""
+Adviser = Callable[[Reader, Options, Say], Sequence[Options]]
+"""Looks at a file before it is read, and returns the options for each of its sheets or arrays to read."""
+
+
+def each_sheet(reader: Reader, options: Options, say: Say) -> Sequence[Options]:
+    return [replace(options, sheet=[name]) for name in options.sheet] or [options]
 
 
 @dataclass
@@ -59,7 +62,7 @@ def load(
     table_name: str,
     options: Options | None = None,
     progress: Progress | None = None,
-    advise: Adviser = lambda reader, options, say: options,
+    advise: Adviser = each_sheet,
     by_file: bool = False,
 ) -> Outcome:
     """Append the files to the table, which is made if missing, in one transaction.
@@ -74,18 +77,20 @@ def load(
         one = _Load(TargetTable(connection, table_name), options or Options(), advise, spool)
         task = bars.add_task("Reading", total=len(paths))
         for done, path in enumerate(paths):
-            with closing(_files(path, one.outcome)) as files:
-                for file in files:
-                    with _blaming(file.path):
-                        one.read(file, lambda share: bars.update(task, completed=done + share))  # noqa: B023
+            for reader in readers(path, one.outcome.about(path)):
+                with blaming(reader.path):
+                    one.read(reader, lambda share: bars.update(task, completed=done + share))  # noqa: B023
         one.check_flags()
         one.write(by_file, bars)
     return one.outcome
 
 
-def _files(path: Path, outcome: Outcome) -> Generator[File]:
-    with _blaming(path):
-        yield from unpack(path, outcome.about(path))
+def readers(path: Path, say: Say) -> Iterator[Reader]:
+    """For the file, or for each of those in a zip."""
+    with blaming(path):
+        for file in unpack(path, say):
+            with Reader(file) as reader:
+                yield reader
 
 
 class _Load:
@@ -105,28 +110,32 @@ class _Load:
         self._idle = set(options.given())
         self._not_found = {folded(name): name for name in options.skip_columns}
 
-    def read(self, file: File, advance: Callable[[float], None]) -> None:
-        say = self.outcome.about(file.path)
-        with Reader(file) as reader:
-            options = self._advise(reader, self._options, say)
-            format, holds_baskets = reader.format(options), reader.holds_baskets(options)
-            is_own = format is Format.BASKETS or not holds_baskets
-            self._formats.add(format if is_own else f"baskets in {format}")
-            self._idle -= options.applicable(format, holds_baskets)
-            digest = file.digest
-            if format is Format.XLSX:
-                digest += f" {choose_sheet(file.content, options.sheet)}"
-            record = LoadedFile.at(file.path, digest)
-            self._not_given.pop(digest, None)
-            if digest in self._known and not options.again:
-                if (name := self._known[digest].name) == record.name:
-                    self._unchanged.append(file.path)
-                else:
-                    say(f"skipped, as it is already in {self._table.name} as {name}")
-                self._skipped.append(record)
-                self._not_found.clear()
-                return
-            staged = stage(reader, options, self._spool, say, advance)
+    def read(self, reader: Reader, advance: Callable[[float], None]) -> None:
+        parts = self._advise(reader, self._options, self.outcome.about(reader.path))
+        for options in parts:
+            digest = reader.digest
+            if reader.format(options) is Format.XLSX:
+                digest += f" {reader.workbook.chosen(options)}"
+            elif options.unwrap and len(parts) > 1:
+                digest += f" {options.unwrap}"
+            self._stage(reader, options, digest, advance)
+
+    def _stage(self, reader: Reader, options: Options, digest: str, advance: Callable[[float], None]) -> None:
+        say, record = self.outcome.about(reader.path), LoadedFile.at(reader.path, digest)
+        format, holds_baskets = reader.format(options), reader.holds_baskets(options)
+        is_own = format is Format.BASKETS or not holds_baskets
+        self._formats.add(format if is_own else f"baskets in {format}")
+        self._idle -= options.applicable(format, holds_baskets)
+        self._not_given.pop(digest, None)
+        if digest in self._known and not options.again:
+            if (name := self._known[digest].name) == record.name:
+                self._unchanged.append(reader.path)
+            else:
+                say(f"skipped, as it is already in {self._table.name} as {name}")
+            self._skipped.append(record)
+            self._not_found.clear()
+            return
+        staged = stage(reader, options, self._spool, say, advance)
         if not staged.rows and (holds_baskets or format in GRAPH_FORMATS):
             raise PgsluiceError("it is empty")
         if holds_baskets or options.one_hot:
@@ -138,7 +147,8 @@ class _Load:
 
     def check_flags(self) -> None:
         if self._idle:
-            needs = {"keep_columns": " without --one-hot", "list_separator": " without --list-column"}
+            needs = dict.fromkeys(("list_separator", "list_quantities"), " without --list-column")
+            needs["keep_columns"] = " without --one-hot"
             name = min(self._idle)
             formats = " or ".join(sorted(self._formats))
             advice = needs.get(name, "") if self._formats.isdisjoint(GRAPH_FORMATS) else ""
@@ -153,7 +163,7 @@ class _Load:
         self._note_skipped()
         if not files:
             return
-        outcome.files, outcome.rows = len(files), sum(file.rows for file in files)
+        outcome.files, outcome.rows = len({file.path for file in files}), sum(file.rows for file in files)
         advance = partial(bars.advance, bars.add_task("Loading", total=outcome.rows))
         afresh = self._options.replace or not table.exists
         if afresh and table.exists:
@@ -176,7 +186,7 @@ class _Load:
                 SQL["record"], **record._asdict(), rows=file.rows, numbered=copier.numbers_files
             )
             outcome.numbers += [] if number is None else [number]
-            with _blaming(file.path):
+            with blaming(file.path):
                 copier.copy(own, number, outcome.about(file.path))
         # A job often runs next, before autovacuum has looked at the table.
         if afresh and table.is_ours:
@@ -184,7 +194,7 @@ class _Load:
 
     def _note_skipped(self) -> None:
         if self._unchanged:
-            first, *others = self._unchanged
+            first, *others = dict.fromkeys(self._unchanged)
             too = f"; likewise {many(len(others), 'other file')}" if others else ""
             self.outcome.about(first)(f"skipped, as it is already in {self._table.name}{too}")
         for file in self._skipped:
@@ -216,7 +226,7 @@ def _may_be(old: LoadedFile, new: LoadedFile) -> bool:
 
 
 @contextmanager
-def _blaming(path: Path) -> Iterator[None]:
+def blaming(path: Path) -> Iterator[None]:
     try:
         yield
     except PgsluiceError as error:

@@ -8,9 +8,9 @@ from typing import TypeVar
 import pyarrow.compute as pc
 
 from pgsluice.errors import PgsluiceError
-from pgsluice.loading.forms import SPACERS, Form, Profile, any_match, number_pattern, trimmed
-from pgsluice.loading.options import MOMENTS, NUMBERS, DateOrder
-from pgsluice.loading.sheet import Array
+from pgsluice.loading.forms import SHORT_YEARS, SPACERS, Form, Profile, any_match, number_pattern, trimmed
+from pgsluice.loading.options import MOMENTS, NUMBERS, DateOrder, Options
+from pgsluice.loading.sheet import Array, Sheet
 
 T = TypeVar("T")
 
@@ -22,24 +22,52 @@ MISFITS = {
 }
 MARKS = {Form.POINT: ".", Form.COMMA: ","}
 ORDERS = {Form.DAY_FIRST: DateOrder.DMY, Form.MONTH_FIRST: DateOrder.MDY}
-SHORT_YEARS = (Form.SHORT_YEAR, Form.SHORT_YEAR_OR_CODE)
 # A spreadsheet counts days from 1900; these are the years 1954 to 2064.
 SERIAL = r"^[2-5][0-9]{4}(?:\.[0-9]+)?$"
-SERIAL_OF_1970 = 25569
+# Numbers that count time: their pattern, the count at the start of 1970, and the milliseconds in each.
+COUNTS = ((SERIAL, 25569, 86_400_000), (r"^[0-9]{9,10}(?:\.[0-9]+)?$", 0, 1000), ("^[0-9]{12,13}$", 0, 1))
 FIELDS = "^([0-9]{1,2})[-./]([0-9]{1,2})[-./]"
 
 
-def decimal_mark(scopes: Sequence[Set[Form]], has_floats: bool) -> str | None:
-    """The mark that the nearest numbers show. `scopes` has the forms in the column, and then further out."""
-    if has_floats:
-        scopes = scopes[:1] if scopes[0].isdisjoint((Form.POINT, Form.POINT_OR_THOUSANDS)) else []
-    return _nearest(MARKS, scopes)
+def notations(
+    sheet: Sheet, profiles: Mapping[str, Profile], in_all: Mapping[str, Profile], options: Options
+) -> dict[str, "Notation"]:
+    """What one column leaves in doubt, its file may tell, or else that column `in_all` files."""
+    in_file = {form for each in profiles.values() if each.type() != "text" for form in each.counts}
+    found = {}
+    for name, profile in profiles.items():
+        scopes = [set(profile.counts), in_file, set(in_all[name].counts)]
+        order = _short_order(in_all[name]) if profile.has(*SHORT_YEARS) else _nearest(ORDERS, scopes)
+        if sheet.has_floats:
+            scopes = [] if profile.has(Form.POINT, Form.POINT_OR_THOUSANDS) else scopes[:1]
+        decimal = sheet.decimal or options.decimal or _nearest(MARKS, scopes)
+        # Beside text such as 2,5 the text 1.234 may well be thousands.
+        example = profile.examples.get(Form.POINT_OR_THOUSANDS)
+        usual = (
+            None
+            if example and example.value in sheet.pointed and Form.COMMA in in_file
+            else sheet.usual_decimal
+        )
+        found[name] = Notation(name, profile, decimal, usual, options.date_order or order)
+    return found
 
 
-def date_order(scopes: Sequence[Set[Form]]) -> DateOrder | None:
-    """As `decimal_mark`, for the order of day and month."""
-    # Where a year has two digits, other dates don't show which field it is.
-    return _nearest(ORDERS, scopes) if scopes[0].isdisjoint(SHORT_YEARS) else None
+def _short_order(profile: Profile) -> DateOrder | None:
+    """The only one that fits all dates with a year of two digits. No other date shows where that is."""
+    short_dates = profile.short_dates
+    # A few such as 1.13.10 may as well be versions.
+    if not profile.has(Form.SHORT_YEAR) and len(short_dates) < 8:
+        return None
+    fields = [set(map(int, each)) for each in zip(*(re.split("[-./]", d) for d in short_dates), strict=True)]
+    readings = {order: dict(zip(order, fields, strict=True)) for order in DateOrder}
+    fitting = [
+        order
+        for order, field in readings.items()
+        if field["m"] <= set(range(1, 13)) and field["d"] <= set(range(1, 32))
+        # No export has the same few days of many years.
+        if len(field["y"]) <= max(12, 3 * len(field["d"]))
+    ]
+    return fitting[0] if len(fitting) == 1 else None
 
 
 def _nearest(meanings: Mapping[Form, T], scopes: Sequence[Set[Form]]) -> T | None:
@@ -142,9 +170,11 @@ class Notation:
         return values
 
     def _moments(self, values: Array) -> Array:
-        if self.profile.type() in NUMBERS and pc.all(pc.match_substring_regex(values, SERIAL)).as_py():
-            seconds = pc.round(pc.multiply(pc.subtract(values.cast("float64"), SERIAL_OF_1970), 86400))
-            return seconds.cast("int64").cast("timestamp[s]").cast("string")
+        for pattern, start, unit in COUNTS if self.profile.type() in NUMBERS else ():
+            if pc.all(pc.match_substring_regex(numbers := self._numbers(values, "numeric"), pattern)).as_py():
+                # A fraction of a day is good to the second.
+                count = pc.multiply(pc.subtract(numbers.cast("float64"), start), unit)
+                return pc.round(count, -3 if start else 0).cast("int64").cast("timestamp[ms]").cast("string")
         if not any_match(values, "^[0-9]{0,3}[^0-9]|^[0-9]{4}[./]"):
             return values
         if self.order is DateOrder.YMD:

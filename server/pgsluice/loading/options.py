@@ -59,7 +59,7 @@ class Options:
     encoding: str = "utf-8"
     separator: str | None = None
     no_quotes: bool = False
-    sheet: str | None = None
+    sheet: Sequence[str] = ()
     header: int | None = None
     columns: Sequence[str] = ()
     skip_lines: Sequence[int] = ()
@@ -72,6 +72,7 @@ class Options:
     one_hot: bool = False
     list_column: str | None = None
     list_separator: str | None = None
+    list_quantities: bool = False
     keep_columns: Sequence[str] = ()
     fill_down: str | None = None
     number_rows: bool = False
@@ -89,6 +90,8 @@ class Options:
         return {name: value for name, value in vars(self).items() if value and value != unset.get(name)}
 
     def __post_init__(self) -> None:
+        if isinstance(self.sheet, str):
+            object.__setattr__(self, "sheet", [self.sheet])
         try:
             "".encode(self.encoding)  # Unlike a look-up, this refuses codecs such as zip.
             codecs.getincrementaldecoder(self.encoding)
@@ -126,9 +129,9 @@ class Options:
             names |= {"keep_columns", "list_separator", "columns"}
             return names | {"date_order", "decimal"} if self.keep_columns else names - {"decimal"}
         names |= {"date_order", "one_hot", "list_column", "fill_down", "number_rows"}
-        return names | {
-            "keep_columns" if self.one_hot else "list_separator" if self.list_column else "format"
-        }
+        if self.list_column:
+            return names | {"list_separator", "list_quantities"}
+        return names | {"keep_columns"} if self.one_hot else names
 
 
 _GRID_OPTIONS = ("header", "columns", "skip_lines", "decimal")
@@ -138,7 +141,7 @@ _OWN_OPTIONS = {
     Format.XLSX: (*_GRID_OPTIONS, "sheet"),
     Format.RECORDS: ("unwrap",),
 }
-_REPEATED = ("skip_lines", "skip_columns", "keep_columns", "nulls", "types")
+_REPEATED = ("sheet", "skip_lines", "skip_columns", "keep_columns", "nulls", "types")
 NAMED_CHARACTERS = {"tab": "\t", "newline": "\n"}
 
 

@@ -1,15 +1,14 @@
 """Fitting the files' columns to the table's, which is made or widened where `load` may do so."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import chain
 from operator import eq
 from typing import NamedTuple
 
 from pgsluice.errors import PgsluiceError
-from pgsluice.loading import notation
-from pgsluice.loading.forms import Form, widest_of
-from pgsluice.loading.notation import Notation
+from pgsluice.loading.forms import Profile, widest_of
+from pgsluice.loading.notation import Notation, notations
 from pgsluice.loading.options import NUMBERS, TYPES, Options, Say, widest
 from pgsluice.loading.sheet import FILE_COLUMN, as_written, folded, positions
 from pgsluice.loading.staging import StagedFile
@@ -59,32 +58,23 @@ def fit_table(table: TargetTable, files: Sequence[StagedFile], say: Say) -> list
 
 
 def _fields(files: Sequence[StagedFile], table: TargetTable, options: Options, say: Say) -> list[list[Field]]:
-    """Each file's fields. What one column leaves in doubt, its file may tell, or else its other files."""
+    """Each file's fields."""
     columns = [column for column in table.columns() if column.name != FILE_COLUMN]
     known = [column.name for column in columns]
     optional = {column.name for column in columns if column.has_default}
     targets = [_targets(file, known, optional, table, say) for file in files]
-    in_column: dict[str, set[Form]] = defaultdict(set)
+    in_all: dict[str, Profile] = defaultdict(lambda: Profile(""))
     for file, names in zip(files, targets, strict=True):
         for name, profile in file.profiles.items():
-            in_column[names[name]].update(profile.counts)
-
-    def fields(file: StagedFile, names: Mapping[str, str]) -> Iterator[Field]:
-        sheet = file.sheet
-        in_file = {form for each in file.profiles.values() if each.type() != "text" for form in each.counts}
-        for name, target in names.items():
-            written = None
-            if profile := file.profiles.get(name):
-                scopes = [set(profile.counts), in_file, in_column[target]]
-                decimal = sheet.decimal or options.decimal or notation.decimal_mark(scopes, sheet.has_floats)
-                order = options.date_order or notation.date_order(scopes)
-                # Beside text such as 2,5 the text 1.234 may well be thousands.
-                example = profile.examples.get(Form.POINT_OR_THOUSANDS)
-                is_open = example and example.value in sheet.pointed and Form.COMMA in in_file
-                written = Notation(target, profile, decimal, None if is_open else sheet.usual_decimal, order)
-            yield Field(file, name, target, written)
-
-    return [list(fields(file, names)) for file, names in zip(files, targets, strict=True)]
+            in_all[names[name]].counts += profile.counts
+            in_all[names[name]].short_dates |= profile.short_dates
+    fields = []
+    for file, names in zip(files, targets, strict=True):
+        written = notations(
+            file.sheet, {names[n]: each for n, each in file.profiles.items()}, in_all, options
+        )
+        fields.append([Field(file, name, target, written.get(target)) for name, target in names.items()])
+    return fields
 
 
 def _targets(

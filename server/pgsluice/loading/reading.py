@@ -2,16 +2,19 @@
 
 import os
 from contextlib import ExitStack
+from functools import cached_property
 from typing import IO, Any, TextIO
 
+from pgsluice.errors import PgsluiceError
 from pgsluice.formats.files import split_graphs
 from pgsluice.loading import baskets, delimited, other_miners, parquet, records, reshaping, workbooks
-from pgsluice.loading.files import File, decoded, format_of, named_format
+from pgsluice.loading.files import File, decoded, format_of, named_format, plain_name
 from pgsluice.loading.grid import Grid, Layout
 from pgsluice.loading.options import GRAPH_FORMATS, Format, Options, Say
 from pgsluice.loading.sheet import Batch, Sheet, batched
 
 BATCH_GRAPHS = 500
+_WORKBOOKS = (b"PK", b"\xd0\xcf")
 
 
 def quietly(note: str) -> None:
@@ -23,13 +26,27 @@ class Reader(ExitStack):
 
     def __init__(self, file: File) -> None:
         super().__init__()
-        self.path, self._content = file.path, file.content
+        self.path, self._content, self.digest = file
+        self._start = file.content.read(100)
         self._stream: IO[Any] = file.content
         self._texts: dict[tuple[str, str | None], TextIO] = {}
         self._fields: dict[str | None, dict[str, bool]] = {}
 
     def format(self, options: Options) -> Format:
-        return format_of(self.path, options.format)
+        format = format_of(self.path, options.format)
+        # Many programs name text or a web page as a workbook, since a spreadsheet opens it all the same.
+        may_be_text = options.format is Format.CSV or plain_name(self.path).suffix == ".xls"
+        if format is not Format.XLSX or not may_be_text or self._start.startswith(_WORKBOOKS):
+            return format
+        if self._start.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"<"):
+            raise PgsluiceError(
+                "it is an HTML or XML page, not a workbook: open it, and save it as .xlsx or CSV"
+            )
+        return Format.CSV
+
+    @cached_property
+    def workbook(self) -> workbooks.Workbook:
+        return workbooks.Workbook(self._content)
 
     def holds_baskets(self, options: Options) -> bool:
         return (options.format or named_format(self.path)) is Format.BASKETS
@@ -63,7 +80,7 @@ class Reader(ExitStack):
         """The file's own rows and columns."""
         format = self.format(options)
         if format is Format.XLSX:
-            return workbooks.read_workbook(self._content, options, say)
+            return self.workbook.table(options, say)
         if format is Format.PARQUET:
             return parquet.read_parquet(self._content)
         if format in GRAPH_FORMATS:
@@ -83,7 +100,7 @@ class Reader(ExitStack):
         if format in (Format.CSV, Format.BASKETS):
             return delimited.basket_grid(self.text(options, newline=""), self.path, options)
         if format is Format.XLSX:
-            return workbooks.workbook_grid(self._content, options, set())
+            return self.workbook.grid(options, set())
         if format is Format.RECORDS and self.holds_arrays(options):
             return records.array_grid(self.text(options), options.unwrap)
         sheet = self.table(options)

@@ -14,12 +14,9 @@ from pgsluice.loading.forms import number_pattern, trimmed
 from pgsluice.loading.options import Options, Say
 from pgsluice.loading.sheet import Array, Batch, Sheet, column_names, folded, positions
 from pgsluice.loading.values import cell_text, flattened
+from pgsluice_miners.guessing.one_hot import NO, YES, ZERO
 
 BASKET, ROW_NUMBER = "basket", "row_number"
-# What the cell of a one-hot table may hold beside a quantity, in lower case.
-YES = ("true", "t", "yes", "y", "x", "✓", "wahr", "vrai", "verdadero", "ja", "oui")
-NO = ("", "false", "f", "no", "n", "?", "-", "nan", "falsch", "faux", "falso", "nein", "non")
-ZERO = r"^-?(0*[.,]?0*|0\.?0*[eE][-+]?0+)$"
 QUANTITY = f"^(?:{number_pattern('.')}|{number_pattern(',')})$"
 
 
@@ -125,9 +122,8 @@ def from_one_hot(sheet: Sheet, options: Options, say: Say) -> Sheet:
 
 def list_fields(sheet: Sheet, options: Options) -> list[str]:
     """The fields of the objects in a column of lists. Objects may differ, so all are read."""
-    (place,) = positions(sheet.names, [options.list_column or ""], "--list-column")
     fields: dict[str, None] = {}
-    for _, baskets in _lists(sheet, place, options):
+    for _, baskets in _lists(sheet, options):
         found = [element for basket in baskets for element in basket]
         fields |= dict.fromkeys(
             name for each in found if isinstance(each, dict) for name, _ in flattened(each)
@@ -139,12 +135,12 @@ def list_fields(sheet: Sheet, options: Options) -> list[str]:
 
 def from_lists(sheet: Sheet, fields: Sequence[str], options: Options) -> Sheet:
     """The list's column holds one item in each row. A list of objects gives way to their `fields`."""
-    (place,) = positions(sheet.names, [options.list_column or ""], "--list-column")
-    heading = sheet.headings[place]
-    kept = [at for at in range(len(sheet.headings)) if at != place]
+    places = _list_places(sheet, options)
+    heading = sheet.headings[places[0]]
+    kept = [at for at in range(len(sheet.headings)) if at not in places]
 
     def batches() -> Iterator[Items]:
-        for (lines, columns), baskets in _lists(sheet, place, options):
+        for (lines, columns), baskets in _lists(sheet, options):
             owners = np.repeat(np.arange(len(baskets)), [len(basket) for basket in baskets])
             found = [element for basket in baskets for element in basket]
             for owner, element in zip(owners, found, strict=True):
@@ -162,10 +158,31 @@ def from_lists(sheet: Sheet, fields: Sequence[str], options: Options) -> Sheet:
     return item_rows(sheet, kept, added or {heading: "text"}, batches())
 
 
-def _lists(sheet: Sheet, place: int, options: Options) -> Iterator[tuple[Batch, list[list[Any]]]]:
-    separator = options.list_separator
+def _list_places(sheet: Sheet, options: Options) -> list[int]:
+    """Columns under one heading are one list."""
+    (place,) = positions(sheet.names, [options.list_column or ""], "--list-column")
+    return [
+        at
+        for at, heading in enumerate(sheet.headings)
+        if heading.strip() and heading == sheet.headings[place]
+    ] or [place]
+
+
+def _lists(sheet: Sheet, options: Options) -> Iterator[tuple[Batch, list[list[Any]]]]:
+    separator, places = options.list_separator, _list_places(sheet, options)
     for batch in sheet.batches:
-        cells = batch.columns[place].fill_null("").to_pylist()
+        cells, *more = (batch.columns[at].fill_null("").to_pylist() for at in places)
         separator = separator or lists.likeliest_separator(cells)
-        baskets = (lists.elements(cell, separator or ",") for cell in cells)
-        yield batch, [[each for each in basket if each not in options.nulls] for basket in baskets]
+        if more:
+            baskets = [
+                [cell.strip() for cell in row if cell.strip()] for row in zip(cells, *more, strict=True)
+            ]
+        else:
+            baskets = [lists.elements(cell, separator or ",") for cell in cells]
+        baskets = [[each for each in basket if each not in options.nulls] for basket in baskets]
+        if options.list_quantities:
+            fields = (sheet.headings[places[0]], "quantity")
+            baskets = [
+                [dict(zip(fields, lists.counted(str(each)), strict=True)) for each in b] for b in baskets
+            ]
+        yield batch, baskets

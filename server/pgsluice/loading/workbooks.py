@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import timedelta
+from functools import cached_property, lru_cache, partial
 from typing import BinaryIO
 
 from python_calamine import (
@@ -24,40 +25,43 @@ from pgsluice.loading.options import Options, Say
 from pgsluice.loading.sheet import Sheet
 
 
-def choose_sheet(content: BinaryIO, wanted: str | None) -> str:
-    """The name of the wanted sheet, or else of the only one that holds a table."""
-    with _workbook(content) as book:
-        sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-        if wanted is None:
-            names = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
-        else:
-            names = [sheet.name for sheet in sheets if sheet.name == wanted]
-        if len(names) > 1:
-            grids = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
-            # Notes and cover pages are one column wide.
-            tables = [grid for grid in grids if grid.width > 1] or [grid for grid in grids if grid.width]
-            names = [grid.name for grid in tables or grids[:1]]
-    if len(names) != 1:
-        listed = ", ".join(repr(sheet.name) for sheet in sheets)
-        raise PgsluiceError(f"choose one of its sheets with --sheet: {listed}")
-    return names[0]
+class Workbook:
+    def __init__(self, content: BinaryIO) -> None:
+        with _opened(content) as book:
+            self._sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+        # A sheet is read whole, and looked at several times.
+        self._cells = lru_cache(maxsize=1)(partial(_read, content))
+
+    @cached_property
+    def tables(self) -> list[str]:
+        """The names of the visible sheets that hold a table."""
+        names = [sheet.name for sheet in self._sheets if sheet.visible == SheetVisibleEnum.Visible]
+        widths = {name: self._cells(name).width for name in names}
+        # Notes and cover pages are one column wide.
+        return [n for n in names if widths[n] > 1] or [n for n in names if widths[n]] or names[:1]
+
+    def chosen(self, options: Options) -> str:
+        """The name of the one wanted sheet, or else of the only one that holds a table."""
+        names, known = options.sheet or self.tables, [sheet.name for sheet in self._sheets]
+        if len(names) != 1 or names[0] not in known:
+            raise PgsluiceError(f"choose its sheets with --sheet: {', '.join(map(repr, known))}")
+        return names[0]
+
+    def grid(self, options: Options, pointed: set[str]) -> Grid:
+        return Grid(_rows(self._cells(self.chosen(options)), options.decimal or ".", pointed), Layout("row"))
+
+    def table(self, options: Options, say: Say) -> Sheet:
+        pointed: set[str] = set()
+        return replace(read_grid(self.grid(options, pointed), options, say), has_floats=True, pointed=pointed)
 
 
-def workbook_grid(content: BinaryIO, options: Options, pointed: set[str]) -> Grid:
-    name = choose_sheet(content, options.sheet)
-    with _workbook(content) as book:
-        grid = book.get_sheet_by_name(name, load_merged_cells=True)
-    return Grid(_rows(grid, options.decimal or ".", pointed), Layout("row"))
-
-
-def read_workbook(content: BinaryIO, options: Options, say: Say) -> Sheet:
-    pointed: set[str] = set()
-    sheet = read_grid(workbook_grid(content, options, pointed), options, say)
-    return replace(sheet, has_floats=True, pointed=pointed)
+def _read(content: BinaryIO, name: str) -> CalamineSheet:
+    with _opened(content) as book:
+        return book.get_sheet_by_name(name, load_merged_cells=True)
 
 
 @contextmanager
-def _workbook(content: BinaryIO) -> Iterator[CalamineWorkbook]:
+def _opened(content: BinaryIO) -> Iterator[CalamineWorkbook]:
     with suppress(zipfile.BadZipFile):  # The older format is no zip.
         check_zip(content)
     content.seek(0)

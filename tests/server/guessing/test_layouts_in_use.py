@@ -59,7 +59,7 @@ def table(columns, each="line", shuffled=False, separator=","):
     return text.getvalue()
 
 
-def roles(basket, item, label=None, quantity=None, time=None, value=None):
+def roles(basket, item, label=None, quantity=None, time=None, value=None, customer=None):
     found = {
         "basket": basket,
         "item": item,
@@ -67,6 +67,7 @@ def roles(basket, item, label=None, quantity=None, time=None, value=None):
         "quantity": quantity,
         "time": time,
         "value": value,
+        "customer": customer,
     }
     columns = {f"{role}_column": name for role, name in found.items() if name}
     return {"kind": "up_to_date" if time else "frequent", **columns}
@@ -75,7 +76,7 @@ def roles(basket, item, label=None, quantity=None, time=None, value=None):
 LINES = {
     "members by day": (
         table("Member_number={person}; Date={at:%d-%m-%Y}; itemDescription={good}", shuffled=True),
-        roles("member_number, date", "item_description", time="date"),
+        roles("member_number, date", "item_description", time="date", customer="member_number"),
     ),
     "bakery": (
         table("Date={at:%Y-%m-%d}; Time={at:%H:%M:%S}; Transaction={order}; Item={good}"),
@@ -91,11 +92,11 @@ LINES = {
             "CustomerID={person}; Country={town}",
             separator=";",
         ),
-        roles("bill_no", "itemname", quantity="quantity", time="date", value="quantity, price"),
+        roles("bill_no", "itemname", None, "quantity", "date", "quantity, price", "customer_id"),
     ),
     "ratings": (
         table("userId={person}; movieId={code}; rating={stars}.0; timestamp={second}"),
-        roles("user_id", "movie_id"),
+        {"types": {"timestamp": "timestamptz"}, **roles("user_id", "movie_id", time="timestamp")},
     ),
     "superstore": (
         table(
@@ -103,7 +104,7 @@ LINES = {
             "Customer ID=C{person}; City={town}; Product ID=P-{code}; Category={aisle}; Sub-Category={kind}; "
             "Product Name={good}; Sales={total}; Quantity={quantity}; Discount=0.{bit}"
         ),
-        roles("order_id", "product_id", "product_name", "quantity", "order_date", "sales"),
+        roles("order_id", "product_id", "product_name", "quantity", "order_date", "sales", "customer_id"),
     ),
     "listeners": (table("user={person}; artist={good}; sex={sex}; country={town}"), roles("user", "artist")),
     "shop events": (
@@ -111,7 +112,7 @@ LINES = {
             "event_time={at} UTC; event_type=view; product_id={code}; category_code={aisle}.{kind}; "
             "brand={kind}; price={price}; user_id={person}; user_session={hash:x}-s"
         ),
-        roles("user_session", "product_id", time="event_time", value="price"),
+        roles("user_session", "product_id", time="event_time", value="price", customer="user_id"),
     ),
     "a list beside the lines": (
         table(
@@ -119,18 +120,20 @@ LINES = {
             "order_date={at:%Y-%m-%d}; order_time={at:%H:%M:%S}; unit_price={price}; pizza_category={aisle}; "
             "pizza_ingredients={parts}; pizza_name={good}"
         ),
-        roles("order_id", "pizza_name", None, "quantity", "order_date, order_time", "quantity, unit_price"),
+        roles(
+            "order_id", "pizza_id", "pizza_name", "quantity", "order_date, order_time", "quantity, unit_price"
+        ),
     ),
     "households": (
         table(
             "household_key={person}; BASKET_ID={hash}; DAY={at:%j}; PRODUCT_ID={code}; QUANTITY={quantity}; "
             "SALES_VALUE={total}; STORE_ID={age}; TRANS_TIME={at:%H%M}"
         ),
-        roles("basket_id", "product_id", quantity="quantity", value="sales_value"),
+        roles("basket_id", "product_id", quantity="quantity", value="sales_value", customer="household_key"),
     ),
     "fashion": (
         table("t_dat={at:%Y-%m-%d}; customer_id=c{person}x; article_id=0{code}; price={price}"),
-        roles("customer_id, t_dat", "article_id", time="t_dat", value="price"),
+        roles("customer_id, t_dat", "article_id", time="t_dat", value="price", customer="customer_id"),
     ),
     "marketplace": (
         table(
@@ -161,11 +164,11 @@ LINES = {
     "with an index": (table("={row}; basket={order}; product={good}"), roles("basket", "product")),
     "diagnoses": (
         table("row_id={row}; subject_id={person}; hadm_id={hash}; seq_num={place}; icd9_code=V{code}"),
-        roles("hadm_id", "icd9_code"),
+        roles("hadm_id", "icd9_code", customer="subject_id"),
     ),
     "a description alone": (
         table("InvoiceNo={order}; Description={good}; Quantity={quantity}; CustomerID={person}"),
-        roles("invoice_no", "description", quantity="quantity"),
+        roles("invoice_no", "description", quantity="quantity", customer="customer_id"),
     ),
     "purchase orders": (
         table(
@@ -186,7 +189,10 @@ OTHERS = {
             "Total_Items={size}; Total_Cost={total}; City={town}",
             each="order",
         ),
-        {"list_column": "product", **roles("transaction_id", "product", time="date")},
+        {
+            "list_column": "product",
+            **roles("transaction_id", "product", time="date", customer="customer_name"),
+        },
     ),
     "a list under any name": (
         table("when={at}; bought={listed}; shop={town}", each="order"),

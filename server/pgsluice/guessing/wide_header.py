@@ -1,14 +1,18 @@
-"""Whether baskets have a header, such as `Item 1, Item 2`, `0, 1, 2` or `TID, Items`."""
+"""A header over baskets, such as `Item 1, Item 2`, `0, 1, 2` or `TID, Items`; and columns in front."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 
-from pgsluice.guessing import names
+from pgsluice.loading.forms import is_typed
 from pgsluice.loading.grid import MOST_TITLE_ROWS
+from pgsluice.loading.sheet import column_names, folded
+from pgsluice_miners.guessing import names
+from pgsluice_miners.guessing.side_by_side import NUMBERED, count_numbered, repeat_their_names
 
-NUMBERED = re.compile(r"(\D*)(\d+)")
 KNOWN = (*names.KEYS, names.ITEM, names.ITEM_CODE, names.LIST, names.QUANTITY, names.SIZE, names.TIME)
+_DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+")
 
 
 def find_header(rows: Sequence[list[str]], padded_to: int | None) -> int | None:
@@ -24,14 +28,6 @@ def find_header(rows: Sequence[list[str]], padded_to: int | None) -> int | None:
     return None
 
 
-def count_numbered(cells: Sequence[str]) -> int:
-    """How many of the last cells count up from 0, 1 or 2, as in `Item 1, Item 2`. 0 unless two do."""
-    found = [NUMBERED.fullmatch(cell) for cell in reversed(cells)]
-    run = [match and (match[1], int(match[2][:9]) + place) for place, match in enumerate(found)]
-    length = next((place for place, each in enumerate(run) if not each or each != run[0]), len(run))
-    return length if length > 1 and run[0] and run[0][1] - length < 2 else 0
-
-
 def items_last(header: Sequence[str]) -> list[int] | None:
     """The places of the other columns, and then of those such as `Item 1`, if the header has several."""
     found = {at: NUMBERED.fullmatch(cell) for at, cell in enumerate(header)}
@@ -41,11 +37,6 @@ def items_last(header: Sequence[str]) -> list[int] | None:
         return None
     is_header = all(header[at] and not found[at] for at in others)
     return [*others, *sorted(items, key=items.__getitem__)] if is_header else None
-
-
-def repeat_their_names(header: Sequence[str], rows: Sequence[list[str]]) -> bool:
-    """Whether each item has a column of its own, which holds its name or nothing."""
-    return all(cell in ("", name) for row in rows for cell, name in zip(row, header, strict=False))
 
 
 def _is_header(cells: list[str], body: Sequence[list[str]], recurs: bool, padded_to: int | None) -> bool:
@@ -62,3 +53,35 @@ def _is_header(cells: list[str], body: Sequence[list[str]], recurs: bool, padded
     known = len(cells) == 2 or all(names.says(cell, *KNOWN) for cell in cells if cell)
     wider = len(cells) == 1 or any(len(row) > len(cells) for row in body)
     return known and wider and not recurs and names.says(cells[-1], names.LIST, names.ITEM)
+
+
+def leading_columns(
+    rows: Sequence[list[str]], headings: list[str], named: set[str], has_header: bool
+) -> dict[str, bool]:
+    """The columns before the items, and whether to keep each: a key or a date, but not a count."""
+    over_items = count_numbered(headings) or (
+        has_header and names.says("".join(headings[-1:]), names.LIST, names.ITEM)
+    )
+    front = {}
+    for at, name in enumerate(column_names([*headings, *[""] * 4])):
+        values = [cells[at] if at < len(cells) else "" for cells in rows]
+        rest = [cells[at + 1 :] for cells in rows]
+        sizes = [str(sum(map(bool, cells))) for cells in rest]
+        is_count = values == sizes and len(set(values)) > 1 and len(rows) > 3
+        is_date = bool(values) and all(map(_DATE.match, values)) and all(map(is_typed, values))
+        is_headed = (over_items and at < len(headings) - over_items) or folded(name) in named
+        if not (is_headed or is_count or is_date or (at == 0 and _are_keys(values, rest))):
+            break
+        front[name] = not is_count and not names.says(name, names.SIZE)
+    return front
+
+
+def _are_keys(values: Sequence[str], rest: Sequence[list[str]]) -> bool:
+    """Whether these first cells count up, or are all different and never among items that do repeat."""
+    if len(values) < 4 or len(set(values)) < len(values):
+        return False
+    items = Counter(item for cells in rest for item in cells)
+    numbers = [int(found[2][:18]) for found in map(NUMBERED.fullmatch, values) if found]
+    if len(numbers) == len(values) > 7 and all(b == a + 1 for a, b in pairwise(numbers)):
+        return bool(items)
+    return items.keys().isdisjoint(values) and 0 < len(items) * 2 <= items.total()

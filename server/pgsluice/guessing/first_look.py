@@ -1,15 +1,20 @@
-"""A file's first rows as a table: where its header is, and its words for no value."""
+"""A file's first rows as a table: its header, its words for no value, and numbers that count time."""
 
 from dataclasses import replace
 from itertools import islice
 
-from pgsluice.guessing import lists, one_hot, wide
-from pgsluice.guessing.lines import find_lines
-from pgsluice.guessing.sample import Given, Sample, Series, of_sheet
+from pgsluice.guessing import lists
+from pgsluice.guessing.roles import lines_in
+from pgsluice.guessing.sample import Given, of_sheet
+from pgsluice.guessing.wide import PADDING
 from pgsluice.loading.forms import is_typed
 from pgsluice.loading.grid import SAMPLE_ROWS, NoHeader, filled_rows
 from pgsluice.loading.options import Options
 from pgsluice.loading.reading import Reader
+from pgsluice.loading.sheet import folded
+from pgsluice_miners.guessing import one_hot
+from pgsluice_miners.guessing.details import counted_as
+from pgsluice_miners.guessing.profile import Sample, Series
 
 
 def sampled(reader: Reader, options: Options, job: Given) -> tuple[Options, Sample]:
@@ -31,8 +36,15 @@ def sampled(reader: Reader, options: Options, job: Given) -> tuple[Options, Samp
     return options, sample
 
 
+def with_time(options: Options, time: Sample) -> Options:
+    """So that a time which the file gives as a number is loaded as one."""
+    given = set(map(folded, options.types))
+    found = {c.name: type for c in time if (type := counted_as(c)) and folded(c.name) not in given}
+    return replace(options, types={**options.types, **found})
+
+
 def _words_for_none(column: Series) -> set[str]:
-    found = column.counts.keys() & {*wide.PADDING, "?"}
+    found = column.counts.keys() & {*PADDING, "?"}
     others = column.counts.keys() - found
     if found and others and all(map(is_typed, others)):
         return found
@@ -44,7 +56,7 @@ def _odd_header(reader: Reader, options: Options, job: Given) -> Options | None:
     """A one-hot table may have numbers for names, and lines may have no header at all."""
     rows = list(islice(filled_rows(reader.grid(options).rows, options), SAMPLE_ROWS))
     line, first = rows[0]
-    is_padded = sum(cells[-1].strip() in ("", *wide.PADDING) for _, cells in rows) * 2 > len(rows)
+    is_padded = sum(cells[-1].strip() in ("", *PADDING) for _, cells in rows) * 2 > len(rows)
     if len({len(cells) for _, cells in rows}) > 1:
         return None
     headed = replace(options, header=line)
@@ -53,9 +65,7 @@ def _odd_header(reader: Reader, options: Options, job: Given) -> Options | None:
     if (
         could_be_names
         and first[-1].strip()
-        and (
-            options.one_hot or one_hot.is_one_hot(of_sheet(reader.table(headed), headed), (), has_lines=False)
-        )
+        and (options.one_hot or one_hot.is_one_hot(of_sheet(reader.table(headed), headed)))
     ):
         return headed
     if is_padded:
@@ -64,8 +74,8 @@ def _odd_header(reader: Reader, options: Options, job: Given) -> Options | None:
     sample = of_sheet(reader.table(bare), bare)
     if len(first) == 2 and lists.is_list(sample[1]):
         return bare
-    lines = find_lines(sample, job)
-    if lines and lines[0].is_in_runs:
+    lines = lines_in(sample, job)
+    if lines and (lines[0].is_in_runs or all(map(is_typed, first))):
         return bare
     # A header has no value that its column repeats.
     repeated = sum(column.counts[cell.strip()] > 1 for column, cell in zip(sample, first, strict=True))

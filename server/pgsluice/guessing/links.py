@@ -1,0 +1,130 @@
+"""Loading the tables that lines refer to, such as orders and products, and finding the keys between them."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from psycopg import sql
+
+from pgsluice.database import Connection
+from pgsluice.errors import PgsluiceError, many
+from pgsluice.guessing.containers import with_format
+from pgsluice.guessing.doubt import doubts_as_flags
+from pgsluice.guessing.first_look import sampled, with_time
+from pgsluice.guessing.parts import Group, holding
+from pgsluice.guessing.sample import SQL, Source
+from pgsluice.loading.loader import Outcome, load
+from pgsluice.loading.options import Options, Say
+from pgsluice.loading.reading import Reader
+from pgsluice.loading.sheet import folded
+from pgsluice.loading.table import TargetTable
+from pgsluice.terminal.progress import progress
+from pgsluice_miners.guessing import names
+from pgsluice_miners.guessing.details import find_time
+from pgsluice_miners.guessing.profile import Series
+
+_COMMENT = "Made by pgsluice mine, for lines to refer to."
+# The flags that say how all the files are written. The others are about the lines.
+_SHARED = ("encoding", "separator", "no_quotes", "nulls", "decimal", "date_order")
+
+
+def load_beside(
+    connection: Connection, name: str, group: Group, files: Sequence[Path], options: Options
+) -> Outcome:
+    table = TargetTable(connection, name)
+    if table.exists and table.description() != _COMMENT:
+        raise PgsluiceError(f"there is a table {name} already: give another --name")
+    shared = Options.of({o: value for o, value in options.given().items() if o in _SHARED})
+
+    @doubts_as_flags()
+    def advise(reader: Reader, _: Options, say: Say) -> list[Options]:
+        parts = (with_format(reader, replace(shared, **p), False) for p in group.parts.get(reader.path, ()))
+        looks = (sampled(reader, part, {}) for part in parts)
+        return [
+            replace(with_time(found, find_time(sample)), replace=options.replace) for found, sample in looks
+        ]
+
+    paths = holding(group.parts, files)
+    outcome = load(
+        connection, paths, name, Options(replace=options.replace), progress(), advise, by_file=True
+    )
+    table = TargetTable(connection, name)
+    table.run("COMMENT ON TABLE {table} IS {text}", text=_COMMENT)
+    if outcome.files and (key := table.ask(SQL["primary_key"])):
+        _keep_last(table, key, outcome.notes.append)
+    return outcome
+
+
+def direct_joins(connection: Connection, source: str) -> dict[str, str]:
+    """The option `joins`, where a line refers to its order or product both directly and by another way."""
+    ways = connection.execute(SQL["direct_ways"], {"source": source})
+    return {table: holder for table, holder in ways if names.says(holder, names.ORDER, names.ITEM_CODE)}
+
+
+def find_joins(
+    connection: Connection, main: str, keys: Mapping[str, Sequence[str]], say: Say
+) -> dict[str, str]:
+    """The option `joins`, given each table's possible keys. Those that it needs become primary keys."""
+    tables = {name: TargetTable(connection, name) for name in (main, *keys)}
+    columns = {
+        column: name
+        for name in tables
+        for column in Source(connection, name, {}).sample
+        if column.filled and column.is_discrete
+        if column.named(names.CODE) or not column.named(names.QUANTITY, names.MEASURE)
+    }
+    links = [link for name in keys for key in keys[name] for link in _links(tables[name], key, columns)]
+    links.sort(key=lambda link: link[0], reverse=True)
+    joins: dict[str, str] = {}
+    while free := [link for link in links if link[2] not in joins and columns[link[1]] in (main, *joins)]:
+        _, holder, name, key = free[0]
+        links = [link for link in links if link[1] is not holder]
+        parent = tables[columns[holder]]
+        _make_key(tables[name], key, parent, holder.name, say)
+        joins[name] = holder.name if parent.name == main else f"{parent.bare_name}.{holder.name}"
+    if apart := [name for name in keys if name not in joins]:
+        say(f"No key leads from {main} to {', '.join(apart)}, so the job does without.")
+    return joins
+
+
+def _links(
+    table: TargetTable, key: str, columns: Mapping[Series, str]
+) -> Iterator[tuple[tuple[bool, float], Series, str, str]]:
+    """The columns whose values are among these keys, each with how sure that is."""
+    others = (column for column in columns if columns[column] != table.name)
+    texts = {c: {re.sub(r"^(\d+)\.0*$", r"\1", text) for text in c.counts} for c in others}
+    everything = sorted(set[str]().union(*texts.values()))
+    ((count, found),) = table.run(SQL["keys_among"], key=sql.Identifier(key), texts=everything)
+    likely = {folded(f"{names.singular(table.name)} {end}") for end in (key, "id", "")}
+    # Two columns named `id` or `c1` need have nothing in common.
+    if not (names.says(key, names.ANY_KEY) or key[-1].isdigit()):
+        likely.add(folded(key))
+    for column, own in texts.items():
+        shared = len(own.intersection(found or ()))
+        if folded(column.name) in likely:
+            if shared > 0.5 * len(own):
+                yield (True, shared / count), column, table.name, key
+        # Any small numbers are among a table's ids, so they have to cover most of them.
+        elif shared > 0.9 * len(own) and not column.is_unique:
+            is_small = column.type == "number" and max(map(len, own)) <= len(str(count))
+            if shared > (0.7 * count if is_small else 1):
+                yield (False, shared / count), column, table.name, key
+
+
+def _make_key(table: TargetTable, key: str, parent: TargetTable, holder: str, say: Say) -> None:
+    ends = ((table, key), (parent, holder))
+    families = [c.family for each, name in ends for c in each.columns() if c.name == name]
+    for (each, name), family in zip(ends, families, strict=True):
+        if family != "text" and "text" in families:
+            each.retype({name: "text"})
+    if not table.ask(SQL["primary_key"]):
+        _keep_last(table, key, say)
+        # A later file may give a key again, and its earlier row goes only after the load.
+        query = "ALTER TABLE {table} ADD PRIMARY KEY ({key}) DEFERRABLE INITIALLY DEFERRED"
+        table.run(query, key=sql.Identifier(key))
+
+
+def _keep_last(table: TargetTable, key: str, say: Say) -> None:
+    if gone := table.ask(SQL["keep_last"], key=sql.Identifier(key)):
+        say(f"Left out {many(gone, 'row')} of {table.name} whose {key} is missing, or comes again later.")

@@ -1,0 +1,160 @@
+"""Lines whose orders and products are in other tables: in the database, or in files, sheets and arrays."""
+
+import io
+import json
+import re
+
+import openpyxl
+import pytest
+
+from pgsluice.errors import PgsluiceError
+from tests.server.guessing.test_shapes import BASKETS, ITEMS, USUAL
+from tests.server.guessing.writers import as_csv
+
+SHOP = {
+    "brands": [("id", "name"), (1, "Ely"), (2, "Rye & Co")],
+    "categories": [("id", "name"), (1, "Chilled"), (2, "Pantry")],
+    "products": [
+        ("id", "name", "brand_id", "category_id", "price", "added"),
+        *((n, item, n % 2 + 1, min(n, 2), n + 0.5, f"2020-01-0{n}") for n, item in enumerate(ITEMS, 1)),
+    ],
+    "orders": [
+        ("id", "customer_id", "placed", "status"),
+        *((n, n % 23, f"2024-03-{n // 3 + 1:02}", "cancelled" if n == 60 else "paid") for n in range(61)),
+    ],
+    "lines": [
+        ("order_id", "product_id", "quantity"),
+        *((n, ITEMS.index(item) + 1, n % 3 + 1) for n, b in enumerate([*BASKETS, ["egg"]]) for item in b),
+    ],
+}
+ROLES = {
+    "basket_column": "order_id",
+    "item_column": "product_id",
+    "label_column": "products.name",
+    "quantity_column": "quantity",
+    "time_column": "orders.placed",
+    "category_column": "categories.name",
+    "value_column": "quantity, products.price",
+    "customer_column": "orders.customer_id",
+}
+SCHEMA = """
+CREATE TABLE brands (id int PRIMARY KEY, name text);
+CREATE TABLE categories (id int PRIMARY KEY, name text);
+CREATE TABLE products (id int PRIMARY KEY, name text, brand_id int REFERENCES brands,
+    category_id int REFERENCES categories, price numeric, added date, deleted_at date DEFAULT NULL);
+CREATE TABLE orders (id int PRIMARY KEY, customer_id int, placed date, status text);
+CREATE TABLE lines (order_id int REFERENCES orders, product_id int REFERENCES products, quantity int)
+"""
+
+
+def csv_files(desk, tables=SHOP):
+    return [desk.file(as_csv(rows[0], rows[1:])[1], f"{name}.csv") for name, rows in tables.items()]
+
+
+def workbook(desk, tables=SHOP):
+    book, content = openpyxl.Workbook(), io.BytesIO()
+    for name, rows in tables.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(content)
+    return [desk.file(content.getvalue(), "shop.xlsx")]
+
+
+def one_object(desk, tables=SHOP):
+    arrays = {
+        name: [dict(zip(rows[0], row, strict=True)) for row in rows[1:]] for name, rows in tables.items()
+    }
+    return [desk.file(json.dumps(arrays), "shop.json")]
+
+
+def counts(desk):
+    query = "SELECT label, count FROM sluice.items WHERE job = %s AND item !~ '='"
+    return desk.job("baskets"), dict(desk.db.execute(query, [desk.name]).fetchall())
+
+
+def check(desk):
+    assert {role: desk.job(role).replace(f"{desk.name}_", "") for role in ROLES} == ROLES
+    assert counts(desk) == USUAL
+
+
+@pytest.mark.parametrize("more", ["", "ALTER TABLE orders ADD free_gift_id int REFERENCES products"])
+def test_foreign_keys_are_followed(desk, more):
+    desk.db.execute(f"CREATE SCHEMA {desk.name}; SET search_path = {desk.name}; {SCHEMA}")
+    for name, (header, *rows) in SHOP.items():
+        desk.db.cursor().executemany(f"INSERT INTO {name} VALUES ({', '.join(['%s'] * len(header))})", rows)
+    desk.db.execute("UPDATE products SET deleted_at = '2025-01-01' WHERE id = 1; " + more)
+    desk.mine("--source", f"{desk.name}.lines")
+    check(desk)
+    desk.db.execute("UPDATE orders SET status = 'void' WHERE id = 0")
+    assert "update of 1 basket" in desk.mine("--source", f"{desk.name}.lines")
+    assert desk.job("baskets") == 59
+
+
+@pytest.mark.parametrize("save", [csv_files, workbook, one_object])
+def test_the_keys_between_files_sheets_and_arrays_are_found(desk, save):
+    paths = save(desk)
+    first = desk.mine(*paths)
+    check(desk)
+    again = desk.mine(*paths)
+    assert set(re.findall(r"Loaded (\d+) rows", again)) == {"0"} and "rebuil" not in again
+    assert re.findall("--kind.*--joins", again) == re.findall("--kind.*--joins", first)
+
+
+def test_later_files_go_to_their_tables(desk):
+    desk.mine(*csv_files(desk))
+    more = {
+        "april": [SHOP["orders"][0], (60, 1, "2024-03-21", "paid"), (61, 2, "2024-04-01", "paid")],
+        "april_lines": [SHOP["lines"][0], (61, 4, 1)],
+    }
+    printed = desk.mine(*csv_files(desk, more))
+    assert "Left out 1 row of" in printed and "update of 2 baskets" in printed
+    assert counts(desk) == (62, USUAL[1] | {"egg": 21, "tea": 41})
+    renamed = [tuple("green tea" if cell == "tea" else cell for cell in row) for row in SHOP["products"]]
+    desk.mine(*csv_files(desk, {"products": renamed}))
+    assert counts(desk)[1]["green tea"] == 41
+
+
+def test_the_other_tables_may_come_later(desk):
+    desk.mine(*csv_files(desk, {"lines": SHOP["lines"]}), given="--kind up_to_date")
+    desk.mine(*csv_files(desk))
+    check(desk)
+
+
+@pytest.mark.parametrize("save", [workbook, one_object])
+def test_like_sheets_and_arrays_are_one_table(desk, save):
+    header, *rows = SHOP["lines"]
+    notes = [("about", "by"), ("Sales", "Ann"), ("Sales", "Ann")]
+    printed = desk.mine(
+        *save(desk, {"notes": notes, "may": [header, *rows[:65]], "june": [header, *rows[65:]]})
+    )
+    assert "left out notes" in printed and desk.job("baskets") == 61
+
+
+def test_load_takes_each_sheet_that_is_named(desk):
+    header, *rows = SHOP["lines"]
+    (path,) = workbook(desk, {name: [header, *rows[:n]] for n, name in enumerate("abc", 1)})
+    assert "Loaded 4 rows from 1 file" in desk.load(path, "--sheet a --sheet c")
+
+
+def test_lines_with_a_renamed_column_are_no_other_table(desk):
+    header, *rows = SHOP["lines"]
+    paths = csv_files(
+        desk, {"may": [header, *rows[:65]], "june": [("order_id", "sku", "quantity"), *rows[65:]]}
+    )
+    with pytest.raises(PgsluiceError, match="has no column"):
+        desk.mine(*paths)
+
+
+def test_a_table_of_the_users_is_not_taken_for_the_products(desk):
+    desk.db.execute(f"CREATE TABLE {desk.name}_products (id int)")
+    with pytest.raises(PgsluiceError, match=f"there is a table {desk.name}_products already"):
+        desk.mine(*csv_files(desk))
+
+
+def test_northwind(desk, shared):
+    desk.mine(*sorted(shared.glob("data/northwind/*")))
+    query = "SELECT count, value FROM sluice.items WHERE job = %s AND label = 'Chai'"
+    assert desk.db.execute(query, [desk.name]).fetchone() == (38, pytest.approx(14277.6))
+    assert desk.job("category_column").endswith("categories.category_name")
+    assert (desk.job("baskets"), desk.job("kind")) == (830, "up_to_date")
