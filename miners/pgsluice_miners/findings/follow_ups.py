@@ -71,7 +71,7 @@ def find_follow_ups(counts: PatternCounts, days_of: Callable[[Array], Array]) ->
     before = offsets_of(per_day)[day_of]
     # One test for each direction of each pair.
     log_alpha = correction.LOG_ALPHA - log(len(members) * (len(members) - 1))
-    pairs = _promising(visits, before * _ROUGH_PERIODS // len(before), -log_alpha / 10)
+    pairs = _promising(visits, before * _ROUGH_PERIODS // len(before), -log_alpha / 4)
     pairs = pairs[counts.hold_targets(members[pairs[:, 1:]])]
 
     periods = np.unique(before // _PERIOD_VISITS, return_inverse=True)[1]
