@@ -26,7 +26,7 @@ BUNDLE = FindingType(
         "count": "The baskets that hold all the items, in any quantity, over the whole history.",
         "expected_count": "How many would by chance, for the split into two parts that gives the most.",
         "value": "The sum of value_column over the items' lines in those baskets; NULL without that option.",
-        "extra_value": "The part of value that is beyond chance: value × (1 − expected_count / count).",
+        "extra_value": "The part of value that is beyond chance: value * (1 - expected_count / count).",
         "family": "The same number for bundles of one group of related items. A family has at most 3. "
         "The numbers are not those of insights.",
     },

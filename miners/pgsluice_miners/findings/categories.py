@@ -71,10 +71,12 @@ def _visits(counts: PatternCounts, categories: Array) -> Array:
 def _widenings(counts: PatternCounts, left: Array, right: Array) -> Iterator[tuple[Array, ...]]:
     """Places of rules, one side, that side with a category for a member, and the other side.
 
-    Last, whether the other side has an item of that category too.
+    Last, whether the other side has an item of that category too. The first side has the category as well,
+    since some of an item's lines may lack it.
     """
     for side, other in ((left, right), (right, left)):
         theirs = [at.astype(np.int64) << 32 | parent for at, _, parent in counts.widened(other)]
         for at, wider, parent in counts.widened(side):
             is_shared = np.isin(at.astype(np.int64) << 32 | parent, np.concatenate([at[:0], *theirs]))
-            yield at, side[at], wider, other[at], is_shared
+            narrow = np.column_stack([side[at], parent + counts.counter.first_item])
+            yield at, narrow, wider, other[at], is_shared

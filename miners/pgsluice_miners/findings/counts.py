@@ -60,7 +60,7 @@ class Counts:
     def weigh(self, itemsets: Sequence[Array], side: Side | None = None) -> Weighing:
         """For the four itemset matrices that a `Contrast` counts. Without customers, all weigh fully."""
         if self.customers is None or len(itemsets[0]) == 0:
-            return Weighing(*np.ones((2, len(itemsets[0]))))
+            return Weighing.full(len(itemsets[0]))
         return self.customers.weigh(list(map(_sorted, itemsets)), side)
 
     @cached_property

@@ -42,6 +42,10 @@ class Weighing(NamedTuple):
     share: Array  # of the group's hits that count
     design_effect: Array
 
+    @classmethod
+    def full(cls, tables: int) -> "Weighing":
+        return cls(*np.ones((2, tables)))
+
     def take(self, at: Array) -> "Weighing":
         return Weighing(self.share[at], self.design_effect[at])
 

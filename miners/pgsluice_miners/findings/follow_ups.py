@@ -127,35 +127,36 @@ def _promising(visits: Visits, periods: Array, least: float) -> Array:
 def _scan(visits: Visits, news: Ragged, rough: Any, least: float, found: Any, stride: Stride) -> None:
     """`news` has each visit's first purchases. Who had the follower before the item is not left out."""
     (periods, shares, taken_up), (followers, scores), firsts = rough, found, visits.firsts
-    row, seen = np.zeros(len(taken_up), np.int32), np.empty(len(taken_up) + 1, np.uint32)
-    exposed, at_once = np.empty(_ROUGH_PERIODS), np.zeros(len(taken_up), np.int32)
+    # By follower: the customers who tried it later, and above those bits the ones who did at once.
+    row, seen = np.zeros(len(taken_up), np.int64), np.empty(len(taken_up) + 1, np.uint32)
+    exposed = np.empty(_ROUGH_PERIODS)
     for item in range(stride[0], len(row), stride[1]):
         own = firsts.values[firsts.offsets[item] : firsts.offsets[item + 1]]
         if len(own) < _LEAST_CUSTOMERS:
             continue
-        exposed[:], met = 0, 0
+        exposed[:], met, returning = 0, 0, 0
         for visit in own:
             end = visits.ends[visits.customers[visit]]
-            if news.offsets[end] - news.offsets[visit + 1] > _MOST_ITEMS:
+            first_later = np.uint64(news.offsets[visit + 1])
+            if end == visit + 1 or news.offsets[end] - news.offsets[visit] > _MOST_ITEMS:
                 continue
-            for other in news.values[news.offsets[visit] : news.offsets[visit + 1]]:
-                at_once[other] += 1
+            returning += 1
             for later in range(visit + 1, end):
                 exposed[periods[later]] += shares[later]
-            for entry in range(np.uint64(news.offsets[visit + 1]), np.uint64(news.offsets[end])):
+            for entry in range(np.uint64(news.offsets[visit]), np.uint64(news.offsets[end])):
                 other = seen[np.uint64(met)] = np.uint32(news.values[entry])
                 met += row[other] == 0
-                row[other] += 1
+                row[other] += 1 if entry >= first_later else 1 << 32
         floor = least
         for other in seen[:met]:
-            count, row[other] = float(row[other]), 0
+            count, at_once, row[other] = float(row[other] & 0xFFFFFFFF), row[other] >> 32, 0
             if count < _LEAST_CUSTOMERS:
                 continue
             mean = 1e-9
             for period in range(_ROUGH_PERIODS):
                 mean += exposed[period] * taken_up[other, period]
             # A customer's visits count only until they have the follower.
-            mean *= 1 - (at_once[other] + count / 2) / len(own)
+            mean *= 1 - (at_once + count / 2) / returning
             # Pearson's statistic is no less than the ratio, and takes no logarithm.
             if count <= mean or (count - mean) ** 2 < 2 * floor * mean:
                 continue
@@ -164,9 +165,6 @@ def _scan(visits: Visits, news: Ragged, rough: Any, least: float, found: Any, st
                 place = scores[item].argmin()
                 followers[item, place], scores[item, place] = other, score
                 floor = max(least, scores[item].min())
-        for visit in own:
-            for other in news.values[news.offsets[visit] : news.offsets[visit + 1]]:
-                at_once[other] = 0
 
 
 @kernel

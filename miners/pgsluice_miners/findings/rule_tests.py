@@ -30,6 +30,9 @@ class RuleTables(NamedTuple):
         sizes = np.repeat([[len(columns)] for columns in comparison[1:]], len(members), axis=1)
         return cls([members[:, columns] for columns in comparison], sizes)
 
+    def take(self, at: Array) -> "RuleTables":
+        return RuleTables([rows[at] for rows in self.itemsets], self.sizes[:, at])
+
 
 class RuleTests:
     """Each test gives log p-values. All but the first, which only sifts, weigh the evidence by customers."""
@@ -48,9 +51,15 @@ class RuleTests:
 
     def stratified(self, tables: RuleTables, log_alphas: Array) -> Array:
         """Within periods, and within sizes allowing for what the periods explain: both may be at work."""
-        weighing = self._counts.weigh(tables.itemsets)
-        logs: Array = self._stratified(tables, weighing, log_alphas * weighing.design_effect)
-        return logs / weighing.design_effect
+        logs = self._stratified(tables, Weighing.full(len(log_alphas)), log_alphas)
+        # Weighing costs as much as counting. Most rules have failed by now, and few others lose any count.
+        at = np.flatnonzero(logs <= log_alphas)
+        weighing = self._counts.weigh(tables.take(at).itemsets)
+        if len(trimmed := np.flatnonzero(weighing.share < 1)):
+            again = at[trimmed]
+            logs[again] = self._stratified(tables.take(again), weighing.take(trimmed), log_alphas[again])
+        logs[at] /= weighing.design_effect
+        return logs
 
     def _stratified(self, tables: RuleTables, weighing: Weighing, log_alphas: Array) -> Array:
         counts, periods = self._counts, self._periods
@@ -69,7 +78,7 @@ class RuleTests:
         both = periods.strata._replace(sizes=counts.size_classes(_COARSE_SIZES)[0].sizes)
         for first in range(0, len(doubtful), _JOINT_BATCH):
             part = doubtful[first : first + _JOINT_BATCH]
-            joint = Contrast(*counts.count_each([rows[part] for rows in tables.itemsets], both))
+            joint = Contrast(*counts.count_each(tables.take(part).itemsets, both))
             joint = weighing.take(part).trimmed(joint)
             in_sizes[part] = log_chance(joint.only(~edges[part].repeat(both.shape[1], axis=1))) + np.log(2)
         weakest: Array = np.maximum(in_periods, in_sizes)
