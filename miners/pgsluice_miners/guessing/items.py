@@ -145,7 +145,7 @@ def words_about(sample: Sample, item: Series) -> list[Series]:
 
 def labels(column: Series, code: Series) -> bool:
     """Whether it has the words for each of these codes."""
-    if column.type != "text" or not column.filled or column.named(*names.KEYS[:-1], names.ITEM_CODE):
+    if column.type != "text" or column.share_filled < 0.3 or column.named(*names.KEYS[:-1], names.ITEM_CODE):
         return False
     is_named = code.named(names.ITEM_CODE) or code.refers_to is not None
     if _codedness(column) >= (2 if is_named else _codedness(code)) or (code.is_amount and not is_named):

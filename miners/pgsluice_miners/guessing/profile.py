@@ -17,6 +17,8 @@ _MOST_CELLS = 400_000
 WHOLE = re.compile(r"-?[0-9]+(\.0*)?")
 _NUMBER = re.compile(r"-?[0-9]*\.?[0-9]+([eE][-+]?[0-9]+)?")
 _CODE = re.compile(r"\S*\d\S*|\d{1,3}( \d{3})+")
+# A sign of currency, or one damaged cell, makes text of a column of prices.
+_MONEY = re.compile(r"\W{0,2}\d+(\W\d{3})*[.,\uff0e]\d\d?\W{0,2}|[$€£¥] ?[\d.,]+|[\d.,]+ ?[$€£¥]")
 # A spreadsheet shows 6 digits of a long number, and keeps 15.
 _ROUNDED = re.compile(
     r"\d([.,]\d{1,14})?[eE]\+(1[1-9]|[23]\d)|(?=\d{12})[1-9]\d{0,5}0+|(?=\d{17})\d{12}(?!000)\d{3}0+"
@@ -86,7 +88,7 @@ class Series:
 
     @property
     def share_filled(self) -> float:
-        return self.filled / len(self.values)
+        return self.filled / (len(self.values) or 1)
 
     @property
     def is_unique(self) -> bool:
@@ -130,8 +132,10 @@ class Series:
     @cached_property
     def is_amount(self) -> bool:
         """Whether its numbers seem to measure. Codes are long or close together, and not round."""
-        if self.type != "number" or not np.isfinite(self.numbers).any() or self.named(names.CODE):
+        if self.named(names.CODE):
             return False
+        if self.type != "number" or not np.isfinite(self.numbers).any():
+            return self.share(_MONEY.fullmatch) > 0.8
         least, most = np.nanmin(self.numbers), np.nanmax(self.numbers)
         is_round = np.isin(np.unique(self.numbers) % 10, (0, 5, 9)).mean() > 0.7
         return bool(is_round or (least < 1000 and most - least > 3 * self.distinct))

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from pgsluice.database import Connection
 from pgsluice.errors import PgsluiceError
 from pgsluice.guessing.advisers import Guesser, Parts, shape_of
-from pgsluice.guessing.links import find_joins, load_beside
-from pgsluice.guessing.parts import Header, arrange, holding
+from pgsluice.guessing.other_tables import OtherTables
+from pgsluice.guessing.parts import arrange, holding
 from pgsluice.guessing.sample import Given
 from pgsluice.loading.loaded import files_in, place_of
 from pgsluice.loading.loader import Outcome, load
@@ -44,29 +44,19 @@ def take_in(connection: Connection, name: str, files: Sequence[Path], options: O
     is_mines = is_made_by_mine(table)
     memory = json.loads(str(table.description()).removeprefix(_COMMENT)) if is_mines else {"given": {}}
     standing = {option: value for option, value in memory["given"].items() if option != "skip_lines"}
-    # By name, the header and the possible keys of each table beside it.
-    known = {each: (Header(*header), keys) for each, (header, keys) in memory.get("beside", {}).items()}
     reading = {o: value for o, value in standing.items() if o == "nulls" or o not in shape_of(standing)}
-    in_force, count = Options.of({**reading, **options.given()}, options), len(known)
-    parts, groups = arrange(files, in_force, job, [header for header, _ in known.values()], notes.append)
+    in_force, others = Options.of({**reading, **options.given()}, options), OtherTables(table, memory)
+    parts, groups = arrange(files, in_force, job, others.headers(), notes.append)
     outcome, chosen, is_new = _lines(table, files, options, job, parts, standing, memory.get("chosen"))
     if is_new or options.replace:
         memory["given"] = options.given() if is_new else standing | options.given()
-    beside = {}
-    for group in groups:
-        names = (
-            table.name_beside(f"{group.header.stem}{f'_{n}' * (n > 1)}") for n in range(1, len(known) + 2)
-        )
-        each = next(
-            each for each in names if known.setdefault(each, (group.header, group.keys))[0] == group.header
-        )
-        beside[each] = load_beside(connection, each, group, files, in_force)
-    if known and (is_new or len(known) > count):
-        memory["joins"] = find_joins(connection, name, {each: known[each][1] for each in known}, notes.append)
+    beside = dict(others.load(group, files, in_force) for group in groups)
+    if is_new or others.has_grown:
+        memory["joins"] = others.joins(notes.append)
     if is_new or is_mines:
-        text = json.dumps(memory | {"chosen": chosen, "beside": known})
+        text = json.dumps(memory | {"chosen": chosen, "beside": others.known})
         table.run("COMMENT ON TABLE {table} IS {text}", text=_COMMENT + text)
-    return Intake(outcome, chosen, is_new or len(known) > count, memory.get("joins", {}), beside, notes)
+    return Intake(outcome, chosen, is_new or others.has_grown, memory.get("joins", {}), beside, notes)
 
 
 def _lines(

@@ -1,63 +1,22 @@
-"""Loading the tables that lines refer to, such as orders and products, and finding the keys between them."""
+"""The keys between a table of lines and those of its orders and products, as a job's option `joins`."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
-from pathlib import Path
 
 from psycopg import sql
 
 from pgsluice.database import Connection
-from pgsluice.errors import PgsluiceError, many
-from pgsluice.guessing.containers import with_format
-from pgsluice.guessing.doubt import doubts_as_flags
-from pgsluice.guessing.first_look import sampled, with_time
-from pgsluice.guessing.parts import Group, holding
+from pgsluice.errors import many
 from pgsluice.guessing.sample import SQL, Source
-from pgsluice.loading.loader import Outcome, load
-from pgsluice.loading.options import Options, Say
-from pgsluice.loading.reading import Reader
+from pgsluice.loading.options import Say
 from pgsluice.loading.sheet import folded
 from pgsluice.loading.table import TargetTable
-from pgsluice.terminal.progress import progress
 from pgsluice_miners.guessing import names
-from pgsluice_miners.guessing.details import find_time
 from pgsluice_miners.guessing.profile import Series
-
-_COMMENT = "Made by pgsluice mine, for lines to refer to."
-# The flags that say how all the files are written. The others are about the lines.
-_SHARED = ("encoding", "separator", "no_quotes", "nulls", "decimal", "date_order")
-
-
-def load_beside(
-    connection: Connection, name: str, group: Group, files: Sequence[Path], options: Options
-) -> Outcome:
-    table = TargetTable(connection, name)
-    if table.exists and table.description() != _COMMENT:
-        raise PgsluiceError(f"there is a table {name} already: give another --name")
-    shared = Options.of({o: value for o, value in options.given().items() if o in _SHARED})
-
-    @doubts_as_flags()
-    def advise(reader: Reader, _: Options, say: Say) -> list[Options]:
-        parts = (with_format(reader, replace(shared, **p), False) for p in group.parts.get(reader.path, ()))
-        looks = (sampled(reader, part, {}) for part in parts)
-        return [
-            replace(with_time(found, find_time(sample)), replace=options.replace) for found, sample in looks
-        ]
-
-    paths = holding(group.parts, files)
-    outcome = load(
-        connection, paths, name, Options(replace=options.replace), progress(), advise, by_file=True
-    )
-    table = TargetTable(connection, name)
-    table.run("COMMENT ON TABLE {table} IS {text}", text=_COMMENT)
-    if outcome.files and (key := table.ask(SQL["primary_key"])):
-        _keep_last(table, key, outcome.notes.append)
-    return outcome
 
 
 def direct_joins(connection: Connection, source: str) -> dict[str, str]:
-    """The option `joins`, where a line refers to its order or product both directly and by another way."""
+    """Where a line refers to its order or product both directly and by another way."""
     ways = connection.execute(SQL["direct_ways"], {"source": source})
     return {table: holder for table, holder in ways if names.says(holder, names.ORDER, names.ITEM_CODE)}
 
@@ -65,7 +24,7 @@ def direct_joins(connection: Connection, source: str) -> dict[str, str]:
 def find_joins(
     connection: Connection, main: str, keys: Mapping[str, Sequence[str]], say: Say
 ) -> dict[str, str]:
-    """The option `joins`, given each table's possible keys. Those that it needs become primary keys."""
+    """Given each table's possible keys. Those that it needs become primary keys."""
     tables = {name: TargetTable(connection, name) for name in (main, *keys)}
     columns = {
         column: name
@@ -96,7 +55,7 @@ def _links(
     texts = {c: {re.sub(r"^(\d+)\.0*$", r"\1", text) for text in c.counts} for c in others}
     everything = sorted(set[str]().union(*texts.values()))
     ((count, found),) = table.run(SQL["keys_among"], key=sql.Identifier(key), texts=everything)
-    likely = {folded(f"{names.singular(table.name)} {end}") for end in (key, "id", "")}
+    likely = {folded(f"{names.singular(table.bare_name)} {end}") for end in (key, "id", "")}
     # Two columns named `id` or `c1` need have nothing in common.
     if not (names.says(key, names.ANY_KEY) or key[-1].isdigit()):
         likely.add(folded(key))
@@ -119,12 +78,12 @@ def _make_key(table: TargetTable, key: str, parent: TargetTable, holder: str, sa
         if family != "text" and "text" in families:
             each.retype({name: "text"})
     if not table.ask(SQL["primary_key"]):
-        _keep_last(table, key, say)
+        keep_last(table, key, say)
         # A later file may give a key again, and its earlier row goes only after the load.
         query = "ALTER TABLE {table} ADD PRIMARY KEY ({key}) DEFERRABLE INITIALLY DEFERRED"
         table.run(query, key=sql.Identifier(key))
 
 
-def _keep_last(table: TargetTable, key: str, say: Say) -> None:
+def keep_last(table: TargetTable, key: str, say: Say) -> None:
     if gone := table.ask(SQL["keep_last"], key=sql.Identifier(key)):
         say(f"Left out {many(gone, 'row')} of {table.name} whose {key} is missing, or comes again later.")

@@ -63,7 +63,7 @@ class TargetTable:
         self.connection = connection
         self.name = name
         schema, table = self._locate()
-        self._schema, self.bare_name = schema, table
+        self.schema, self.bare_name = schema, table
         self.identifier = sql.Identifier(schema, table)
         self._qualified = self.identifier.as_string(connection)
         # The lock is on the name, as two loads may also race to make the table.
@@ -75,11 +75,6 @@ class TargetTable:
         self.exists = found is not None
         self.is_ours = found is None or bool(found[1])
         """Whether `load` made it, and so may change its columns."""
-
-    def name_beside(self, suffix: str) -> str:
-        """For another table in its schema, as SQL would write that."""
-        names = {"schema": self._schema, "table": f"{self.bare_name[:40]}_{suffix}"}
-        return str(value(self.connection, SQL["name"], names))
 
     def columns(self) -> list[TableColumn]:
         return columns_of(self.connection, self._qualified) if self.exists else []

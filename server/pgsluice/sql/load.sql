@@ -6,9 +6,6 @@ FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = %s A
 SELECT coalesce((SELECT nspname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
                  WHERE c.oid = to_regclass(quote_ident(%s))), current_schema())
 
--- name: A table's name as SQL would write it, with its schema only if it would not be made there.
-SELECT concat(quote_ident(nullif(%(schema)s, current_schema())) || '.', quote_ident(%(table)s::name))
-
 -- columns: Those of a relation, as the fields of a `TableColumn`.
 SELECT a.attname, format_type(a.atttypid, a.atttypmod), format_type(base.id, NULL),
     CASE WHEN base.id = 'numeric'::regtype AND base.modifier >= 4 THEN (base.modifier - 4) & 2047 END,

@@ -39,6 +39,10 @@ ORDER BY length(holders::text) DESC, 1, 2
 -- joined_query: The query for some of them.
 SELECT sluice_internal.joined_query(%s::regclass, %s::text[], %s::jsonb)
 
+-- schema_beside: That for the other tables of some lines, and whether it is still to be made. None if the role can't make it.
+SELECT name, to_regnamespace(quote_ident(name)) IS NULL FROM CAST(left(%s, 50) || '_tables' AS name) name
+WHERE to_regnamespace(quote_ident(name)) IS NOT NULL OR has_database_privilege(current_database(), 'CREATE')
+
 -- keys_among: How many keys a table has, and which of some texts are among them. 7.0 is the key 7.
 SELECT count(DISTINCT key), array_agg(DISTINCT key) FILTER (WHERE key = ANY ({texts}::text[]))
 FROM {table}, regexp_replace(btrim({key}::text), '^([0-9]+)[.]0*$', '\1') key

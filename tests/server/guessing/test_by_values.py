@@ -54,6 +54,10 @@ FOREIGN = {
         "Nota={order}; Barang={good}; Harga={code}00; Jml={quantity}",
         roles("nota", "barang", quantity="jml"),
     ),
+    "Swedish, with prices as text": (
+        "Kvitto={order}; Vara={good}; Pris={price} €",
+        roles("kvitto", "vara"),
+    ),
     "an item that is a place": ("Doc={order}; Item={place}0; Material={code}", roles("doc", "material")),
     "an order that is a place": (
         "Kvitto=B{order}; Product={good}; Order={place}",

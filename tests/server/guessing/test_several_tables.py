@@ -3,11 +3,14 @@
 import io
 import json
 import re
+import secrets
 
 import openpyxl
 import pytest
 
 from pgsluice.errors import PgsluiceError
+from pgsluice.guessing import proposal
+from pgsluice.loading.options import Options
 from tests.server.guessing.test_shapes import BASKETS, ITEMS, USUAL
 from tests.server.guessing.writers import as_csv
 
@@ -74,7 +77,7 @@ def counts(desk):
 
 
 def check(desk):
-    assert {role: desk.job(role).replace(f"{desk.name}_", "") for role in ROLES} == ROLES
+    assert {role: desk.job(role) for role in ROLES} == ROLES
     assert counts(desk) == USUAL
 
 
@@ -147,14 +150,35 @@ def test_lines_with_a_renamed_column_are_no_other_table(desk):
 
 
 def test_a_table_of_the_users_is_not_taken_for_the_products(desk):
-    desk.db.execute(f"CREATE TABLE {desk.name}_products (id int)")
-    with pytest.raises(PgsluiceError, match=f"there is a table {desk.name}_products already"):
+    schema = f"{desk.name}_tables"
+    desk.db.execute(f"CREATE SCHEMA {schema} CREATE TABLE products (id int)")
+    with pytest.raises(PgsluiceError, match=f"there is a table {schema}.products already"):
         desk.mine(*csv_files(desk))
+
+
+def test_a_job_may_have_the_name_of_another_table_and_one_may_be_dropped(desk):
+    desk.name = "orders"
+    desk.mine(*csv_files(desk))
+    desk.db.execute("DROP TABLE orders_tables.products")
+    desk.mine(*csv_files(desk))
+    assert (desk.job("time_column"), counts(desk)) == ("orders_2.placed", USUAL)
+
+
+def test_a_role_that_can_make_no_schema_gets_longer_names(desk):
+    role = f"analyst_{secrets.token_hex(4)}"
+    desk.db.execute(f"CREATE ROLE {role} IN ROLE pg_read_all_data, pg_write_all_data")
+    desk.db.execute(f"GRANT CREATE ON SCHEMA public TO {role}")
+    desk.db.execute(f"GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA sluice_internal TO {role}; SET ROLE {role}")
+    try:
+        chosen = proposal.for_files(desk.db, csv_files(desk), Options(), {}, desk.name).chosen
+    finally:
+        desk.db.execute(f"RESET ROLE; DROP OWNED BY {role}; DROP ROLE {role}")
+    assert chosen["label_column"] == f"{desk.name}_products.name"
 
 
 def test_northwind(desk, shared):
     desk.mine(*sorted(shared.glob("data/northwind/*")))
     query = "SELECT count, value FROM sluice.items WHERE job = %s AND label = 'Chai'"
     assert desk.db.execute(query, [desk.name]).fetchone() == (38, pytest.approx(14277.6))
-    assert desk.job("category_column").endswith("categories.category_name")
+    assert desk.job("category_column") == "categories.category_name"
     assert (desk.job("baskets"), desk.job("kind")) == (830, "up_to_date")

@@ -349,6 +349,7 @@ def test_a_column_that_is_foreign_to_headerless_baskets_is_named(desk, write, wh
         ("a.txt", FILES["lists.txt"][0] + "60 baskets\n", "line 61 has '60 baskets'.*--skip-line 61"),
         ("a.json", '{"order": {"0": 1, "1": 1}, "item": {"0": "tea", "1": "jam"}}', "it is one JSON object"),
         ("a.csv", "order,item\n", "it has no rows"),
+        ("a.csv", "1.5,tea,2024-01-31\n", "can't find the header"),
         ("a.csv", "", "it is empty"),
     ],
 )
