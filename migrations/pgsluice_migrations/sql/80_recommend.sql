@@ -37,12 +37,15 @@ LATERAL (
 CREATE OR REPLACE FUNCTION sluice_internal.best_sellers(result_set integer, n integer, among bigint[], but bigint[])
 RETURNS bigint[] LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    -- The index gives the order, so the look-ups end with the last that is needed.
-    among := coalesce(among, ARRAY(
-        SELECT o.id
-        FROM (SELECT id, sales FROM sluice_internal.offer WHERE set_id = result_set AND sales > 0 ORDER BY sales DESC OFFSET 0) o,
-        LATERAL (SELECT FROM sluice_internal.item_unpacked i WHERE i.id = o.id AND i.on_offer OFFSET 0) i
-        WHERE o.id NOT IN (SELECT unnest(but)) ORDER BY o.sales DESC FETCH FIRST (n) ROWS WITH TIES));
+    IF among IS NULL THEN
+        -- The index gives the order, so the look-ups end with the last that is needed.
+        RETURN ARRAY(SELECT id FROM (
+            SELECT o.id, o.sales, i.item
+            FROM (SELECT id, sales FROM sluice_internal.offer WHERE set_id = result_set AND sales > 0 ORDER BY sales DESC OFFSET 0) o,
+            LATERAL (SELECT item FROM sluice_internal.item_unpacked i WHERE i.id = o.id AND i.on_offer OFFSET 0) i
+            WHERE o.id NOT IN (SELECT unnest(but)) ORDER BY o.sales DESC FETCH FIRST (n) ROWS WITH TIES
+        ) best ORDER BY sales DESC, item COLLATE "C" LIMIT n);
+    END IF;
     RETURN ARRAY(
         SELECT a.id FROM unnest(among) a(id),
         LATERAL (SELECT sales FROM sluice_internal.offer o WHERE o.id = a.id AND sales > 0 OFFSET 0) o,

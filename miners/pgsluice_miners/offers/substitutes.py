@@ -96,7 +96,9 @@ def _bought_alike(sets: Ragged, order: Array) -> Ragged:
     """By item, those whose customers are most like its own, with the first sign as their degrees."""
     width, least = len(order), smallest_group(sets.height)
     sets = sets.take(np.flatnonzero(sets.lengths <= _LARGEST_SET))
-    sets = sets.where((np.bincount(sets.values, minlength=width) >= least)[sets.values])
+    # Among many customers, a handful share other items by chance. And rare items would take most of the time.
+    is_common = np.bincount(sets.values, minlength=width) >= np.clip(sets.height // 100, least, 12)
+    sets = sets.where(is_common[sets.values])
     sets = Ragged(sets.offsets, narrowed(sets.values))
     # Each item is regressed on how many items a customer has. A straight line would not do: a staple's share
     # levels off. Two items' residuals then have the dot product count − fits[i] · fits[j].
@@ -128,12 +130,13 @@ def _correlate(
     width = len(scale)
     row, seen, keys = np.zeros(width, np.int32), np.empty(width + 1, np.uint32), np.empty(_NEAREST)
     for item in range(stride[0], width, stride[1]):
-        size = count_row(sets, holders, item, row, seen, None)
+        size, own, factor = count_row(sets, holders, item, row, seen, None), fits[item], scale[item] * _PARTS
         for other in seen[:size]:
-            beyond = float(row[other])
+            chance = 0.0
             for part in range(fits.shape[1]):
-                beyond -= fits[item, part] * fits[other, part]
-            row[other] = (row[other] >= least) * beyond * scale[item] * scale[other] * _PARTS
+                chance += own[part] * fits[other, part]
+            count = row[other]
+            row[other] = (count >= least) * (count - chance) * factor * scale[other]
         keep_best(item, row, seen[:size], nearness, keys, found)
 
 

@@ -58,14 +58,16 @@ def customer_query(source: Source, attributes: Attributes) -> str | None:
     stamp, day = "NULL", "coalesce(min(time), 0)"
     if time_column.type == "timestamptz":
         stamp, day = "min(time)", f"(min(time) AT TIME ZONE {time_column.zone})::date - DATE '2000-01-01'"
+    # Without OFFSET, the long expression for an item would be planned and worked out twice.
     return f"""
         SELECT array_agg(item) FILTER (WHERE is_held) AS items,
             {stamp}::timestamptz AS time, ({day})::float8 AS day
         FROM (
             SELECT {keys}, item, min(time) AS time, sum(quantity) > 0 AS is_held
-            FROM ({_lines(source, LineSql(source, attributes))} AND {is_theirs}) lines GROUP BY {keys}, item
+            FROM ({_lines(source, LineSql(source, attributes))} AND {is_theirs} OFFSET 0) lines
+            WHERE item IS NOT NULL GROUP BY {keys}, item
         ) entries
-        WHERE item IS NOT NULL GROUP BY {keys} HAVING bool_or(is_held) AND bool_and(item <> '')
+        GROUP BY {keys} HAVING bool_or(is_held) AND bool_and(item <> '')
     """
 
 
