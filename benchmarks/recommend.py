@@ -84,7 +84,7 @@ def best_sellers(ranking: list[str], basket: list[str]) -> list[str]:
 
 
 def hits(name: str, lines: pl.DataFrame, ease_items: int) -> tuple[list[str], float]:
-    """A row of the table, and the ratio to EASE."""
+    """A row of the table, and the ratio to EASE: with a time if the set has a real one."""
     past, later = split(lines)
     training, (shown, hidden) = listed(past), hide(listed(later))
     ranking, trials = (
@@ -100,9 +100,8 @@ def hits(name: str, lines: pl.DataFrame, ease_items: int) -> tuple[list[str], fl
     theirs, ridge = ease(training, ranking[:ease_items], shown, hidden)
     popular = np.mean([item in best_sellers(ranking, basket) for basket, item in trials])
     cells = (f"{share:.1%} ({share / theirs:.0%})" for share in ours)
-    return [name, f"{len(shown):,}", *cells, f"{theirs:.1%} (λ = {ridge})", f"{popular:.1%}"], float(
-        ours[0] / theirs
-    )
+    row = [name, f"{len(shown):,}", *cells, f"{theirs:.1%} (λ = {ridge})", f"{popular:.1%}"]
+    return row, float(ours[0 if lines["at"].dtype.is_temporal() else 1] / theirs)
 
 
 def quantities(lines: pl.DataFrame) -> tuple[float, float]:
@@ -130,7 +129,7 @@ def main() -> None:
     )
     given = parser.parse_args()
     rows, ratios = zip(*(hits(*each, given.ease_items) for each in data_sets(given.data)), strict=True)
-    common.print_table(["Data", "Trials", "`recommend`", "Without a time", "EASE", "Best sellers"], rows)
+    common.print_table(["Data", "Trials", "With a time", "Without", "EASE", "Best sellers"], rows)
     error, right = quantities(shops.retail(given.data))
     targets: list[common.Target] = [
         (f"Hits to EASE's, {row[0]}", ratio, "at least", 1.2 if row is rows[0] else 1)
