@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from pgsluice_miners.errors import MiningError, TooManyResults
 
 if TYPE_CHECKING:
-    from pgsluice_miners.api import Mined, Miner, Records, mine, mine_frame
+    from pgsluice_miners.api import Mined, Miner, Records, guess_columns, mine, mine_frame
     from pgsluice_miners.api.records import (
         Change,
         Difference,
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     )
 
 __all__ = ["Mined", "Miner", "MiningError", "Records", "TooManyResults", "mine", "mine_frame"]
+__all__ += ["guess_columns"]
 __all__ += ["Change", "Difference", "Event", "Insight", "Pattern", "Rule"]
 __all__ += ["Item", "NextItem", "Offer", "Substitute"]
 

@@ -1,5 +1,6 @@
 """Mining without a database: baskets, matrices or data frames in, plain records out."""
 
+from pgsluice_miners.api.guesses import guess_columns
 from pgsluice_miners.api.mined import Mined
 from pgsluice_miners.api.miner import Miner
 from pgsluice_miners.api.mining import lines_of, mine, mine_frame, mine_lines
@@ -19,6 +20,6 @@ from pgsluice_miners.api.records import (
 )
 from pgsluice_miners.api.tables import Records
 
-__all__ = ["Mined", "Miner", "Records", "lines_of", "mine", "mine_frame", "mine_lines"]
+__all__ = ["Mined", "Miner", "Records", "guess_columns", "lines_of", "mine", "mine_frame", "mine_lines"]
 __all__ += ["Bundle", "Change", "Difference", "Event", "FollowUp", "Insight", "Pattern", "Rule"]
 __all__ += ["Item", "NextItem", "Offer", "Substitute"]
