@@ -161,7 +161,7 @@ def in_look_ups(db: Connection, query: str, arguments: list[object]) -> tuple[fl
 
 
 def speed(data: Path) -> Targets:
-    """A run takes in a day's baskets, and works out all findings."""
+    """A refresh takes in a day's baskets, as a server's does. All findings and offers are then worked out."""
     calls, runs, rng = [], [], random.Random(0)
     with common.own_cluster() as (_, url), database.connect(url) as db, database.Pool(url) as pool:
         runner = Runner(pool)
@@ -170,8 +170,11 @@ def speed(data: Path) -> Targets:
             with db.cursor().copy(f"COPY {table} FROM STDIN (FORMAT csv)") as stream:
                 stream.write(lines.write_csv(include_header=False))
 
-        def run(job: str) -> float:
-            start, outcome = time.perf_counter(), runner.run(jobs.named(db, job).id, Request())
+        def run(job: str, scheduled: bool = False) -> float:
+            start, outcome = (
+                time.perf_counter(),
+                runner.run(jobs.named(db, job).id, Request(scheduled=scheduled)),
+            )
             if outcome is None or outcome.error:
                 raise SystemExit(f"the job failed: {outcome and outcome.error}")
             return time.perf_counter() - start
@@ -195,10 +198,13 @@ def speed(data: Path) -> Targets:
             took = []
             for day in days[-UPDATES:]:
                 copy(job, day)
-                took.append([run(job), run(f"plain {job}")])
-            theirs, plain = np.median(took, axis=0)
-            runs.append([name, f"{plain:.2f} s", f"{theirs:.2f} s"])
-            yield f"A run with customers to one without, {name}", theirs / plain, "at most", 1.5
+                db.execute("UPDATE sluice_internal.job_state SET next_run_at = now()")
+                took.append(
+                    [[run(own, is_refresh) for own in (f"plain {job}", job)] for is_refresh in (True, False)]
+                )
+            for step, (plain, theirs) in zip(("Refresh", "Findings"), np.median(took, axis=0), strict=True):
+                runs.append([name, step, f"{plain:.2f} s", f"{theirs:.2f} s"])
+                yield f"{step} with customers to without, {name}", theirs / plain, "at most", 1.5
 
             db.execute("VACUUM ANALYZE")
             baskets = lines.group_by("basket", maintain_order=True).agg("item")["item"].to_list()
@@ -212,7 +218,7 @@ def speed(data: Path) -> Targets:
                 calls.append([name, f"`{function}`", f"{seconds * 1e3:.2f} ms", f"{ratio:.0f}"])
                 yield f"`{function}` in look-ups, {name}", ratio, "at most", 30
     common.print_table(["Data", "Function", "A call", "In primary-key look-ups"], calls)
-    common.print_table(["Data", "A day's run", "With customers"], runs)
+    common.print_table(["Data", "After a day's baskets", "Without customers", "With"], runs)
 
 
 def memory(_: Path) -> Targets:
