@@ -69,7 +69,7 @@ RETURNS text LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     END FROM named, seen
 $$;
 
--- For each of these columns, as `columns_of` gives them: how it identifies someone, going by the first rows, and
+-- For each of these columns, as `column_of` gives them: how it identifies someone, going by the first rows, and
 -- whether those have enough values to tell.
 CREATE OR REPLACE FUNCTION sluice_internal.identifying_columns(relation regclass, keys jsonb, columns jsonb)
 RETURNS TABLE (name text, reason text, is_clear boolean) LANGUAGE plpgsql STABLE STRICT

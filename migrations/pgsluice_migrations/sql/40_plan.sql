@@ -51,26 +51,6 @@ RETURNS text LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
         END)
 $$;
 
--- The columns that are read of each table that stores rows of `root`, if those in `named` are read of that.
-CREATE OR REPLACE FUNCTION sluice_internal.columns_read(root regclass, named text[], whole_rows boolean)
-RETURNS TABLE (relation regclass, reads text[]) LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    WITH behind AS MATERIALIZED (
-        SELECT * FROM sluice_internal.relations_behind(root)
-    ), used(top, name) AS MATERIALIZED (
-        SELECT root::oid, unnest(named)
-        UNION SELECT r.relation, r.name FROM behind v JOIN sluice_internal.view_reads r ON r.view = v.relation
-    ), columns AS (
-        SELECT b.relation, a.attname::text COLLATE "default" AS name, a.attgenerated = 'v' AS is_virtual,
-            whole_rows OR (b.top::oid, a.attname::text COLLATE "default") IN (TABLE used) AS is_read
-        FROM behind b JOIN pg_attribute a ON a.attrelid = b.relation AND a.attnum > 0 AND NOT a.attisdropped
-        WHERE b.kind = 'r'
-    )
-    -- A trigger sees a virtual column as NULL, so any column might be the one that changed it.
-    SELECT b.relation, coalesce(CASE WHEN bool_or(is_read AND is_virtual) THEN array_agg(DISTINCT name)
-                                     ELSE array_agg(DISTINCT name) FILTER (WHERE is_read) END, '{}')
-    FROM behind b LEFT JOIN columns USING (relation) WHERE b.kind = 'r' GROUP BY b.relation
-$$;
-
 -- A digest of all in the catalog that a plan rests on. The xmin of a row changes whenever the row does, so
 -- this also notices a column rewritten with the same type.
 CREATE OR REPLACE FUNCTION sluice_internal.catalog_digest(j sluice_internal.job)
@@ -122,30 +102,7 @@ CREATE OR REPLACE FUNCTION sluice_internal.fingerprint(j sluice_internal.job)
 RETURNS text LANGUAGE sql STABLE
 RETURN sluice_internal.catalog_digest(j) || ' ' || coalesce(sluice_internal.capture_digest(j.id), 'unfit');
 
--- The columns that a job reads by name: for the source (which has no `link`) and each joined table. The roles that
--- are `looked_up` count apart from the rest, whose role is NULL.
-CREATE OR REPLACE FUNCTION sluice_internal.columns_named(source regclass, columns jsonb, links jsonb, filter_reads jsonb)
-RETURNS TABLE (relation regclass, link jsonb, looked_up text, names text[])
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT t.relation, t.link, looked_up, ARRAY(SELECT DISTINCT unnest(array_agg(name) || sluice_internal.names_in(t.link -> 'key')) ORDER BY 1)
-    FROM (SELECT source, NULL UNION ALL SELECT (l ->> 'relation')::regclass, l FROM jsonb_array_elements(links) l) t(relation, link),
-    LATERAL (
-        SELECT coalesce(c ->> 'column', c ->> 'name'), CASE WHEN role IN ('label', 'available') AND c ? 'table' THEN role END
-        FROM jsonb_each(columns) r(role, listed), jsonb_array_elements(listed) c WHERE c -> 'table' IS NOT DISTINCT FROM t.link -> 'name'
-        UNION ALL
-        SELECT name, NULL FROM jsonb_to_recordset(filter_reads) f(relation oid, name text) WHERE f.relation = t.relation
-        UNION ALL
-        SELECT unnest(sluice_internal.names_in(CASE WHEN l = t.link THEN l -> 'key' ELSE l -> 'holders' END)), NULL
-        FROM jsonb_array_elements(links) l WHERE l = t.link OR l ->> 'parent' = sluice_internal.bare_name(t.relation)
-    ) named(name, looked_up)
-    GROUP BY t.relation, t.link, looked_up
-$$;
-
 -- A job's plan, and what it needs of each table. Its locks on the source are rolled back.
---
--- Each table that triggers can follow has a *route*: the `columns` that they queue, and the `table` whose columns
--- those stand for, `as` which. That is the source for a table in `watch`. `capture/routes.py` follows them to baskets.
--- A role that is `looked_up` has a route of its own, which leads to no basket.
 CREATE OR REPLACE FUNCTION sluice_internal.plan_of(j sluice_internal.job, OUT plan jsonb, OUT wanted sluice_internal.subscription[])
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
@@ -184,17 +141,7 @@ BEGIN
         reason := CASE WHEN j.watch IS NULL THEN 'it is a view, and none of its tables has a column with the basket''s key' END;
     END IF;
 
-    SELECT coalesce(jsonb_agg(r ORDER BY link IS NOT NULL, r.relation, r.looked_up), '[]') INTO routes
-    FROM sluice_internal.columns_named(source, columns, links, filter.reads) n, LATERAL (
-        SELECT w.relation::text, w.columns, source_key FROM sluice_internal.watched(j, source_key) w WHERE link IS NULL
-        UNION ALL
-        SELECT n.relation::text, queued, queued FROM (
-            SELECT link -> 'key' || coalesce(jsonb_agg(c) FILTER (WHERE looked_up IS NULL AND NOT link -> 'key' @> jsonb_build_array(c)), '[]')
-            FROM jsonb_array_elements(sluice_internal.deciding_columns(link ->> 'name', columns -> 'basket', source, j.joins)) c
-        ) k(queued) WHERE link IS NOT NULL
-    ) q(relation, columns, stand_for),
-    LATERAL (SELECT q.relation, sluice_internal.bare_name(n.relation) AS "table", looked_up, q.columns, stand_for AS "as") r;
-
+    routes := sluice_internal.routes_of(j, columns, source_key, links, filter.reads);
     passes_rows := tree ~ sluice_internal.pattern_for('whole row');
     whole_rows := passes_rows OR btrim(j.attribute_column) IS NOT DISTINCT FROM '*';
     IF reason IS NULL THEN

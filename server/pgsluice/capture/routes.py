@@ -14,7 +14,7 @@ from pgsluice.jobs import Column, Job, quoted
 
 
 class Route(NamedTuple):
-    """`sluice_internal.plan_of` explains the fields."""
+    """`39_routes.sql` explains the fields."""
 
     table: str
     looked_up: str | None

@@ -106,6 +106,15 @@ def test_a_new_name_reads_no_line(store, url, monkeypatch, item):
     assert {rule.rule_id for rule in store.rows("rules")} == rules
 
 
+def test_a_line_may_come_before_its_product_and_its_order(store):
+    store.db.execute("ALTER TABLE lines DISABLE TRIGGER ALL; INSERT INTO lines VALUES (9, 9)")
+    store.db.execute("ALTER TABLE lines ENABLE TRIGGER ALL")
+    store.create(**JOB)
+    store.run()
+    assert (updated(store, "INSERT INTO orders VALUES (9, 9)"), items(store)["9"]) == (1, 1)
+    assert (updated(store, "INSERT INTO products VALUES (9, 'fig')"), items(store)["fig"]) == (1, 1)
+
+
 def test_the_commands_and_functions_that_read_the_source(running, url):
     running.db.execute("UPDATE orders SET status = 'cancelled' WHERE id = 1")
     baskets = "SELECT array_agg(basket) FROM sluice.baskets('shop', '{2,categories.name=food}')"
