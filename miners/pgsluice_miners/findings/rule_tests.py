@@ -52,12 +52,13 @@ class RuleTests:
     def stratified(self, tables: RuleTables, log_alphas: Array) -> Array:
         """Within periods, and within sizes allowing for what the periods explain: both may be at work."""
         logs = self._stratified(tables, Weighing.full(len(log_alphas)), log_alphas)
-        # Weighing costs as much as counting. Most rules have failed by now, and few others lose any count.
+        # Weighing costs as much as counting, and most rules have failed by now.
         at = np.flatnonzero(logs <= log_alphas)
         weighing = self._counts.weigh(tables.take(at).itemsets)
-        if len(trimmed := np.flatnonzero(weighing.share < 1)):
-            again = at[trimmed]
-            logs[again] = self._stratified(tables.take(again), weighing.take(trimmed), log_alphas[again])
+        needed = log_alphas[at] * weighing.design_effect
+        # One that now falls short may still pass the costlier test, which it did not need before.
+        if len(again := np.flatnonzero((weighing.share < 1) | (logs[at] > needed))):
+            logs[at[again]] = self._stratified(tables.take(at[again]), weighing.take(again), needed[again])
         logs[at] /= weighing.design_effect
         return logs
 

@@ -11,7 +11,9 @@ from benchmarks import planted_orders
 from benchmarks.planted import Shop, lists
 from benchmarks.planted_customers import add_follow_up, add_habits, planted, with_customers
 from pgsluice_miners.api import mine_lines
+from pgsluice_miners.findings.comparisons import with_splits
 from pgsluice_miners.findings.customers import Side
+from pgsluice_miners.findings.rule_tests import RuleTables, RuleTests
 
 BASKETS, ITEMS = 12_000, 100
 
@@ -59,6 +61,24 @@ def test_a_habit_does_not_lift_a_pair_above_what_basket_size_explains():
     assert shown(shop)["insights"] == [("8", "9")]
     shop.customers[own] = -1
     assert shown(shop) == {}
+
+
+def test_weighing_only_the_rules_that_pass_loses_none_of_a_season_with_big_baskets():
+    shop, random = with_customers(0, BASKETS, ITEMS), np.random.default_rng(0)
+    season, together = (
+        np.arange(BASKETS) // 1500 % 4 == 1,
+        (shop.customers % 4 == 0) & (random.random(BASKETS) < 0.4),
+    )
+    shop.held[:, 80:82] = season[:, None] & (together[:, None] | (random.random((BASKETS, 2)) < 0.1))
+    shop.held[season, :70] |= random.random((season.sum(), 70)) < 0.06
+    miner, results = mine_lines(shop.lines(), "frequent", shop.shape, min_support=0.1)
+    counted, levels = miner.counted(results), -np.arange(1.0, 300)
+    pair = counted.names.searchsorted(["80", "81"])
+    tests, tables = RuleTests(counted.counts), RuleTables.of(np.tile(pair, (299, 1)), next(with_splits(2)))
+    weighing = counted.counts.weigh(tables.itemsets)
+    needed = levels * weighing.design_effect
+    passes = tests._stratified(tables, weighing, needed) <= needed
+    assert (passes == (tests.stratified(tables, levels) <= levels)).all() and passes[0] and not passes[-1]
 
 
 def test_one_customers_quantities_do_not_matter():
