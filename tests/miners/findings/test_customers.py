@@ -63,14 +63,11 @@ def test_a_habit_does_not_lift_a_pair_above_what_basket_size_explains():
     assert shown(shop) == {}
 
 
-def test_weighing_only_the_rules_that_pass_loses_none_of_a_season_with_big_baskets():
+def test_weighing_only_the_rules_that_pass_loses_no_pair_that_is_promoted_together():
     shop, random = with_customers(0, BASKETS, ITEMS), np.random.default_rng(0)
-    season, together = (
-        np.arange(BASKETS) // 1500 % 4 == 1,
-        (shop.customers % 4 == 0) & (random.random(BASKETS) < 0.4),
-    )
-    shop.held[:, 80:82] = season[:, None] & (together[:, None] | (random.random((BASKETS, 2)) < 0.1))
-    shop.held[season, :70] |= random.random((season.sum(), 70)) < 0.06
+    promoted = np.arange(BASKETS) // 150 % 8 == 1
+    together = (shop.customers % 4 == 0) & (random.random(BASKETS) < 0.1)
+    shop.held[:, 80:82] = together[:, None] | (promoted[:, None] & (random.random((BASKETS, 2)) < 0.3))
     miner, results = mine_lines(shop.lines(), "frequent", shop.shape, min_support=0.1)
     counted, levels = miner.counted(results), -np.arange(1.0, 300)
     pair = counted.names.searchsorted(["80", "81"])
