@@ -6,8 +6,10 @@ So do `sluice.recommend` and `sluice.next_items`, and `tests/acceptance/test_lib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import timedelta
+from decimal import Decimal
 from itertools import islice
 from math import isnan
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -26,6 +28,10 @@ from pgsluice_miners.options.shape import ITEM
 
 # Of a larger basket, only so many of the commonest items are asked.
 _MOST_ASKED = 200
+
+
+def _is_amount(number: object) -> bool:
+    return isinstance(number, Real | Decimal) and 0 < float(number) < 1e300
 
 
 class Recommender:
@@ -134,7 +140,7 @@ class Recommender:
         if quantities is not None and self._found.sold is None:
             raise MiningError("quantities are for the fuzzy kinds")
         if quantities is not None and (
-            len(quantities) != len(items) or not all(0 < each < 1e300 for each in quantities)
+            len(quantities) != len(items) or not all(_is_amount(each) for each in quantities)
         ):
             raise MiningError("quantities must have a number above 0 for each of the items")
         amounts: dict[int, float] = {}

@@ -50,10 +50,8 @@ def offers_in(store: BasketStore, clock: Clock, available: Array | None = None) 
     each, counts, is_item = store.shards.each, store.tally.items, store.members.roles == ITEM
     times, order = np.sort(np.concatenate(each(_times))), order_of(store.members.names)
     recency = Recency.of(times, clock)
-    sales, all_sales = (
-        reduce(Sales.joined, each(_prepare, is_item, order, recency)),
-        recency.for_sales(times).sum(),
-    )
+    sales = reduce(Sales.joined, each(_prepare, is_item, order, recency))
+    all_sales = int(recency.for_sales(times).sum())
     # Two items that met once or twice are no partners.
     partners = find_partners(partial(each, Shard.on_counter), order, min(smallest_group(len(store)), 3))
     each(Shard.drop_counter)
@@ -62,9 +60,8 @@ def offers_in(store: BasketStore, clock: Clock, available: Array | None = None) 
 
     sold = customers = sets = None
     if store.book:
-        usual = quantities.usual_of(
-            added_up(each(_on_lines, is_item, recency, quantities.Lines.logarithms, len(order))), counts
-        )
+        logarithms = each(_on_lines, is_item, recency, quantities.Lines.logarithms, len(order))
+        usual = quantities.usual_of(added_up(logarithms), counts)
         sold = quantities.sold_in(each(_on_lines, is_item, recency, quantities.Lines.sums, usual), usual)
     if store.options.shape.has_customers:
         (histories,) = each(_histories, clock)
@@ -82,7 +79,7 @@ def offers_in(store: BasketStore, clock: Clock, available: Array | None = None) 
         partners,
         substitutes,
         sales.recent * is_item,
-        int(all_sales),
+        all_sales,
         sales.last,
         is_silent,
         on_offer,

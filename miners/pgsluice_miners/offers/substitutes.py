@@ -1,8 +1,8 @@
 """What to offer instead of an item. There are two signs for a substitute, and two against.
 
 - The same customers buy both. This is the correlation of the two items over the customers, after taking out
-  what follows from how much each of them buys. An item that is near to many,
-  as a staple is, loses a third of its mean correlation with its nearest.
+  what follows from how much each of them buys. An item that is near to many, as a staple is, loses a third
+  of its mean correlation with its nearest.
 - Both go with the same partners: the cosine of the strengths of their partners.
 - They sell together, as spaghetti and sauce do. Those are used with each other, and not instead.
 - They differ in category or in price, where the job has those.
@@ -74,16 +74,8 @@ def find_substitutes(
     found = np.full((width, MOST_SUBSTITUTES), -1, np.int32), np.zeros((width, MOST_SUBSTITUTES), np.int32)
     alike = Ragged(offsets, others, strengths), scale * (_BESIDE_CUSTOMERS**0.5 if len(near.values) else 1)
     nearness = Nearness(np.ones(width), order, int(_LEAST_SCORE * _PARTS))
-    workers.run(
-        _choose,
-        20 * len(others) + len(near.values),
-        near,
-        *alike,
-        against,
-        catalogue,
-        nearness,
-        found,
-    )
+    size = 20 * len(others) + len(near.values)
+    workers.run(_choose, size, near, *alike, against, catalogue, nearness, found)
     items = _listed(*found)
     return Substitutes(Ragged(*items[:2]), np.rint(items.degrees / _PARTS * 100).astype(np.int64))
 
@@ -104,10 +96,8 @@ def _bought_alike(sets: Ragged, order: Array) -> Ragged:
     # levels off. Two items' residuals then have the dot product count − fits[i] · fits[j].
     holders, sizes = sets.transposed(width), sets.lengths
     basis = orth(np.column_stack([np.ones(len(sizes)), np.log1p(sizes), np.sqrt(sizes), sizes]))
-    fits = (
-        csr_array((np.ones(len(holders.values)), holders.values, holders.offsets), (width, len(sizes)))
-        @ basis
-    )
+    held = csr_array((np.ones(len(holders.values)), holders.values, holders.offsets), (width, len(sizes)))
+    fits = held @ basis
     scale = 1 / np.sqrt(holders.lengths - (fits**2).sum(axis=1) + _DAMPING)
     found = np.full((width, _NEAREST), -1, np.int32), np.zeros((width, _NEAREST), np.int32)
     nearness = Nearness(np.ones(width), order, 1)

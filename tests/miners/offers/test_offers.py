@@ -79,6 +79,7 @@ def test_wrong_questions_are_refused():
         "needs customers": lambda: crisp.next_items(1),
         "for the fuzzy kinds": lambda: crisp.recommend(["tea"], quantities=[1]),
         "above 0 for each": lambda: fuzzy.recommend(["tea"], quantities=[0]),
+        "a number above 0": lambda: fuzzy.recommend(["tea"], quantities=[None]),
         "among must be a list": lambda: crisp.recommend([], among="tea"),
         "booleans or numbers": lambda: mine_frame(
             pl.DataFrame({"a": ["x"], "b": ["y"]}), item_column="a", available_column="b"

@@ -154,6 +154,25 @@ def test_next_items_need_customers_and_the_right_to_read_them(store, url):
         ask(store, "next_items('shop', '1')")
 
 
+def test_the_customer_may_be_in_another_table(store):
+    store.db.execute(
+        "CREATE TABLE orders AS SELECT DISTINCT basket, 'no. ' || customer AS buyer FROM lines;"
+        "ALTER TABLE orders ADD PRIMARY KEY (basket);"
+        "ALTER TABLE lines ADD FOREIGN KEY (basket) REFERENCES orders"
+    )
+    store.create("joined", customer_column="orders.buyer")
+    store.run("joined")
+    store.db.execute("UPDATE orders SET buyer = 'no. 3' WHERE buyer = 'no. 4'")
+    assert store.run("joined").mode == "update"
+    store.db.execute("UPDATE lines SET customer = 3 WHERE customer = 4")
+    store.run()
+    assert [row[1:] for row in store.rows("items", "joined", "2")] == [
+        row[1:] for row in store.rows("items", order="2")
+    ]
+    joined, flat = ask(store, "next_items('joined', 'no. 3')"), ask(store, "next_items('shop', '3')")
+    assert joined == [row._replace(probability=pytest.approx(row.probability, abs=1e-3)) for row in flat]
+
+
 def test_days_are_those_of_the_jobs_zone_and_numbers_name_customers_by_value(shop):
     shop.table(at="timestamptz")
     shop.db.execute("ALTER TABLE lines ADD customer numeric")

@@ -51,14 +51,12 @@ def set_offers(
 
     def set_lists(table: Table, lists: Ragged, arrays: Columns, values: Columns) -> None:
         items, entries = np.flatnonzero(lists.lengths), np.zeros(len(lists.values), np.int64)
-        # Only the order of substitutes matters.
-        for column in [
-            *arrays.values(),
-            *[np.arange(len(entries)) - lists.offsets[lists.owners()]] * (table is _SUBSTITUTE),
-        ]:
-            entries = checksums.mixed(
-                entries + (column.view(np.int64) if column.dtype.kind == "f" else column)
-            )
+        if table is _SUBSTITUTE:
+            # Their order is their rank. That of the others doesn't matter.
+            entries = np.arange(len(entries)) - lists.offsets[lists.owners()]
+        for column in arrays.values():
+            bits = column.view(np.int64) if column.dtype.kind == "f" else column
+            entries = checksums.mixed(entries + bits)
         own = {**values, "digest": checksums.sums(lists.offsets, entries)}
 
         def describe(at: Array) -> dict[str, Ragged]:
