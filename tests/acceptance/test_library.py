@@ -81,6 +81,7 @@ CELLS = {
     "children": ("float8", [0.0, 1.0, 2.5, float("nan")]),
     "age": ("integer", [0] * 30 + list(range(-5, 60))),
     "tags": ("text[]", [[], ["new", " ", None], ["new", "red"]]),
+    "buyer_id": ("integer", [0]),
     "buyer": ("jsonb", [{"vip": v, "home": {"rooms": [1, n]}} for v in (True, False) for n in (2, None)]),
 }
 CHOICES = {
@@ -88,6 +89,8 @@ CHOICES = {
     "value_column": [["price"], ["quantity", "price"]],
     "segment_column": ["member"],
     "time_column": ["at"],
+    "customer_column": ["town", "buyer_id", "buyer_id"],
+    "available_column": ["fresh", "age"],
     "quantity_column": ["quantity"],
     "fold_items": [True],
     "max_basket_size": [3],
@@ -97,7 +100,7 @@ CHOICES = {
 UNFIT = {
     "item": (),
     "things": ("value_column",),
-    None: ("category_column", "quantity_column", "fold_items", "max_basket_size"),
+    None: ("category_column", "available_column", "quantity_column", "fold_items", "max_basket_size"),
 }
 
 
@@ -128,6 +131,9 @@ def test_any_rows_give_the_same_in_a_job_in_its_functions_and_in_the_library(sho
     rows = [
         [None if rng.random() < 0.1 else rng.choice(own) for _, own in CELLS.values()] for _ in range(160)
     ]
+    # A job reads only a customer's own lines for `next_items`, so those of a basket must agree.
+    for row in rows:
+        row[list(CELLS).index("buyer_id")] = (row[0] and row[0] % 7) or None
     shop.db.execute(f"CREATE TABLE t ({', '.join(f'{name} {type}' for name, (type, _) in CELLS.items())})")
     with shop.db.cursor().copy("COPY t FROM STDIN") as copy:
         for *row, buyer in rows:
@@ -154,6 +160,10 @@ def test_any_rows_give_the_same_in_a_job_in_its_functions_and_in_the_library(sho
         assert [tuple(vars(offer).values()) for offer in mined.recommend(basket, 3)] == offers(
             shop, basket, 3
         )
+    for customer in range(7 * (options.get("customer_column") == "buyer_id")):
+        query = "SELECT item, probability, times_bought FROM sluice.next_items('shop', %s)"
+        found = [(each.item, each.probability, each.times_bought) for each in mined.next_items(customer)]
+        assert found == [pytest.approx(row) for row in shop.db.execute(query, [str(customer)])]
 
 
 def test_both_ask_the_same_items_of_a_huge_basket(shop):

@@ -60,7 +60,7 @@ def visit(
     *arguments: object,
 ) -> Any:
     """Call `function(shard, source, *arguments)` in the run's snapshot. The run's guard ends this too."""
-    begin = database.queries("runs")["settings"].format(unguarded=0)
+    begin = database.queries("runs")["settings"].format(isolation="REPEATABLE READ", idle=0)
     with (
         _connect() as connection,
         database.transaction(connection, f"{begin}; SET TRANSACTION SNAPSHOT '{snapshot}'"),
