@@ -19,7 +19,7 @@ DOCS = CHECKOUT / "docs"
 PAGES = [CHECKOUT / "README.md", *sorted(DOCS.glob("*.md"))]
 BLOCK = re.compile(r"(<!-- not run: .*?-->\n *)?```(\w*)\n(.*?)```(?:\n\n((?:\|[^\n]*\n)+))?", re.DOTALL)
 AFTER_THE_DEMO = ["report", "operations", "tuning", "recommending", "cookbook"]
-ON_PUBLIC_DATA = ["graphs", "text", "findings", "customers", "questions"]
+ON_PUBLIC_DATA = ["graphs", "text", "findings", "news", "customers", "questions"]
 # What each of the other pages says that its commands print.
 EXPECTED = {
     "quickstart": r"(?s)baskets with honey, 100% also have tea.*update of 30 baskets.*cocoa",
@@ -114,6 +114,7 @@ def test_pages_on_public_data(follow, url, db, tmp_path, shared):
         "SELECT size FROM sluice.clusters WHERE description = '[NOUN]->(det)->[DET: the]'"
     ).fetchall() == [(559,)]
     follow("findings")
+    follow("news")
     follow("customers")
     follow("questions")
 
