@@ -46,6 +46,14 @@ def pgbouncer() -> Program:
 
 
 @cache
+def pdftotext() -> Program:
+    if path := shutil.which("pdftotext"):
+        return Program(path, dict(os.environ))
+    folder = _from_debian("poppler-utils")
+    return Program(str(folder / "usr/bin/pdftotext"), _with_libraries(folder))
+
+
+@cache
 def axe() -> str:
     """The script of axe-core."""
 

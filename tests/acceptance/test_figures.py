@@ -44,7 +44,7 @@ CHANGES = """
 def views_without_rows(job):
     """Every other view must have some, or recounting it would prove nothing."""
     empty = set() if "fuzzy" in job["kind"] else {"terms"}
-    empty |= {"themes", "theme_members"}  # which the tests of themes recount
+    empty |= {"themes", "theme_members", "phrases"}  # which the tests of themes recount
     empty |= {"follow_ups"}  # which `test_customer_findings.py` recounts
     if not job["segment_column"]:
         empty |= {"segments", "segment_patterns", "segment_rules", "differences"}

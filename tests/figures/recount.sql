@@ -60,7 +60,9 @@ $$
 -- jobs: This and the later queries give what a row `v` of that view should hold.
 SELECT baskets() AS baskets, (SELECT count(*) FROM source WHERE is_ignored) AS ignored_lines,
     (SELECT count(DISTINCT basket) FROM line) - baskets() AS return_baskets, 0 AS left_out_baskets, 0 AS pending_changes,
-    (SELECT count(*) FROM sluice.patterns) AS patterns, (SELECT count(*) FROM sluice.rules) AS rules
+    (SELECT count(*) FROM sluice.patterns) AS patterns, (SELECT count(*) FROM sluice.rules) AS rules,
+    (SELECT min(at) FROM basket WHERE v.time_column IS NOT NULL) AS oldest_time,
+    (SELECT max(at) FROM basket WHERE v.time_column IS NOT NULL) AS newest_time
 
 -- runs: `touched` is kept by the test.
 SELECT baskets AS changed_baskets FROM public.touched WHERE run_id = v.run_id

@@ -11,3 +11,6 @@ WITH own AS (
 )
 SELECT round((sum(centre * it) / sqrt(sum(centre * centre)))::numeric, 2) AS typicality
 FROM (SELECT sum(x) AS centre, sum(x) FILTER (WHERE is_it) AS it FROM own GROUP BY place) s
+
+-- phrases: Its last word stands in some text.
+SELECT v.phrase FROM graphs WHERE body ILIKE '%' || substring(v.phrase, '\w+$') || '%' LIMIT 1

@@ -55,7 +55,11 @@ def test_pandas_reads_every_view(shop, engine):
     call(shop.db, "create_job", "graphs", kind="graph", min_support="0.1", **graphs)
     shop.db.execute(visits.VISITS)
     call(shop.db, "create_job", "visits", **visits.JOB)
-    for name in ("recent", "fuzzy", "graphs", "visits"):
+    said = ["My card has not arrived", "The app crashes on my phone"]
+    shop.db.execute("CREATE TABLE texts (id integer, graph text)")
+    shop.insert(((key, f"{said[key % 2]}, day {key}.") for key in range(60)), "texts")
+    call(shop.db, "create_job", "texts", kind="graph", **graphs | {"source": "texts", "graph_format": "text"})
+    for name in ("recent", "fuzzy", "graphs", "visits", "texts"):
         shop.run(name)
     shop.db.execute(add, {"graph": '{"a": 1, "b": 2}'})
     shop.db.execute(add, {"graph": "{"})
@@ -63,7 +67,7 @@ def test_pandas_reads_every_view(shop, engine):
     shop.insert((key, "z", 1, pd.Timestamp("2024-01-14", tz="UTC")) for key in range(300, 320))
     shop.run("recent")
 
-    shop.db.execute(f"GRANT SELECT ON graphs TO {engine.url.username}")
+    shop.db.execute(f"GRANT SELECT ON graphs, texts TO {engine.url.username}")
     views = sa.inspect(engine).get_view_names("sluice")
     assert "rule_items" in views
     for view in views:

@@ -10,7 +10,8 @@
 CREATE OR REPLACE VIEW sluice_internal.published AS
 SELECT s.job_id, s.job_name AS job, s.id AS set_id, s.baskets, s.ignored_lines, s.patterns, s.rules, s.min_support,
     s.min_count, s.max_length, s.max_basket_size, s.choice, s.left_out_baskets, s.ignored_for, s.unit::float8 AS unit, s.events,
-    s.window_start, s.window_start_number, s.window_moves_at, s.spellings, s.return_baskets, s.partner_baskets
+    s.window_start, s.window_start_number, s.window_moves_at, s.spellings, s.return_baskets, s.partner_baskets,
+    s.oldest_time, s.newest_time, s.oldest_time_number, s.newest_time_number
 FROM sluice_internal.readable_result_set s WHERE s.segment IS NULL;
 
 -- And those of its segments. One too small for any pattern is little more than a value of single rows, and has no name.
@@ -85,7 +86,8 @@ SELECT j.name AS job,
     CASE WHEN j.kind <> 'graph' THEN coalesce(j.shards, 1) END AS shards,
     p.return_baskets, s.findings_at, j.keep_names, j.joins::text, j.customer_column, j.available_column, j.theme_count,
     format('%s AS %I%s WHERE (%s)', j.source, coalesce(j.plan ->> 'alias', 'r'), j.plan ->> 'left_joins',
-           coalesce(j.plan ->> 'filter', 'true')) AS read_from
+           coalesce(j.plan ->> 'filter', 'true')) AS read_from,
+    p.oldest_time, p.newest_time, p.oldest_time_number, p.newest_time_number
 FROM sluice_internal.job_in_force j JOIN sluice_internal.job_state s ON s.job_id = j.id
 JOIN sluice_internal.published p USING (job_id)
 LEFT JOIN LATERAL (SELECT p.min_count, p.max_length WHERE j.min_support IS NULL) chosen ON true;
@@ -111,7 +113,10 @@ WHERE j.segment IS NOT NULL OR job_id = ANY (ARRAY(TABLE sluice_internal.open_so
 CREATE OR REPLACE VIEW sluice.items WITH (security_barrier = false) AS
 SELECT j.job, i.item, i.label, i.count, i.count::float8 / nullif(j.baskets, 0) AS support, i.value,
     o.customers, o.repeat_share, o.repeat_days, o.last_seen,
-    (SELECT i.on_offer FROM sluice_internal.job WHERE id = j.job_id AND kind <> 'graph') AS on_offer, o.last_seen_number
+    (SELECT i.on_offer FROM sluice_internal.job WHERE id = j.job_id AND kind <> 'graph') AS on_offer, o.last_seen_number,
+    (SELECT array_agg(u.quantity ORDER BY u.share DESC, u.quantity)
+     FROM sluice_internal.readable_sold_quantity s, unnest(s.quantities, s.shares) u(quantity, share)
+     WHERE s.id = i.id AND u.share >= 0.1) AS usual_quantities
 FROM sluice_internal.item_unpacked i JOIN sluice_internal.published j USING (set_id)
 LEFT JOIN sluice_internal.readable_offer o ON o.id = i.id;
 

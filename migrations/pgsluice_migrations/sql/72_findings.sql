@@ -21,6 +21,9 @@ SELECT job, finding_id, type, rank, items, first_seen, headline, segment FROM sl
 -- One for each type in the package `findings`.
 {{finding_views}}
 
+CREATE OR REPLACE VIEW sluice.phrases WITH (security_barrier = false) AS
+SELECT j.job, p.pattern, p.phrase FROM sluice_internal.readable_phrase p JOIN sluice_internal.published j USING (set_id);
+
 CREATE OR REPLACE VIEW sluice.timelines WITH (security_barrier = false) AS
 SELECT j.job, t.pattern, t.items, t.terms, p.start AS period_start, p.start_number AS period_start_number,
     coalesce(t.counts[p.position], 0) / j.unit AS count, p.baskets,

@@ -34,6 +34,8 @@ results(
     required("counts", pg.ARRAY(sa.BigInteger)),  # by period, in 1/result_set.unit; no zeros at the end
 )
 
+results("phrase", required("pattern", sa.Text), required("phrase", sa.Text))
+
 # A row has the id of its item. Every partner has a row too. The arrays run side by side, in no order.
 results(
     "partner",

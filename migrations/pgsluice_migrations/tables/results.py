@@ -29,6 +29,9 @@ sa.Table(
     *(sa.Column(name, sa.BigInteger) for name in ("baskets", "ignored_lines", "patterns", "rules")),
     *(sa.Column(name, sa.BigInteger) for name in ("left_out_baskets", "return_baskets")),
     sa.Column("partner_baskets", sa.BigInteger),  # its baskets when the partners were found
+    # The times of the first and the last of the baskets that the findings speak of.
+    *(sa.Column(f"{end}_time", TIME) for end in ("oldest", "newest")),
+    *(sa.Column(f"{end}_time_number", sa.Double) for end in ("oldest", "newest")),
     # These four serve `next_items`: how to read a customer's baskets, and what was fitted for them.
     sa.Column("customer_query", sa.Text),
     sa.Column("all_sales", sa.BigInteger),  # the weights of all baskets, as in `offer.sales`

@@ -20,6 +20,24 @@ from pgsluice_miners.graphs.members import Members
 
 # A pattern is looked up in so many of its texts.
 _ASKED = 15
+# The types of names and numbers, where one stands for any of its kind.
+_IN_WORDS = {
+    **dict.fromkeys(("GPE", "LOC"), "a place"),
+    **dict.fromkeys(("PERSON", "PER"), "a person"),
+    "ORG": "an organisation",
+    "NORP": "a nationality or group",
+    "FAC": "a building",
+    "PRODUCT": "a product",
+    "EVENT": "an event",
+    "WORK_OF_ART": "a title",
+    "LAW": "a law",
+    "LANGUAGE": "a language",
+    "MISC": "a name",
+    "EMAIL": "an e-mail address",
+    "PHONE": "a phone number",
+    "CARD": "a card number",
+    "ACCOUNT": "an account number",
+}
 
 
 class Phrases:
@@ -39,7 +57,7 @@ class Phrases:
         members, contents = self._members, self._contents
         if not members.lengths[member]:
             label = contents.symbols.labels[members.concept(member)]
-            return self._forms.get(label) or self._name(label)
+            return self._form(label, self._forms.get(label))
         # By digest, so that neither the order of the rows nor a few new ones change the answer.
         slots, shape = members.slots[graphs], members.shape(member)
         slots = slots[np.argsort(contents.digests[slots], kind="stable")[:_ASKED]]
@@ -66,9 +84,8 @@ class Phrases:
         for concept, at in place.items():
             link, form = contents.symbols.wordings.listed[wordings[at]]
             # A more general concept must not show the word that it stands for.
-            forms[concept] = (
-                form if labels[at] == shape.labels[concept] else self._name(shape.labels[concept])
-            )
+            is_own = labels[at] == shape.labels[concept]
+            forms[concept] = self._form(shape.labels[concept], form if is_own else None)
             heads = [place[source] for source, _, target in shape.relations if target == concept]
             if link and heads and min(heads) < at:
                 # As in "pay with new card", it goes before the words that hang on its concept.
@@ -78,9 +95,9 @@ class Phrases:
                 links[next(each for each in order if each in below and place[each] > min(heads))] = link
         return tuple(order), " ".join(filter(None, (w for c in order for w in (links.get(c), forms[c]))))
 
-    def _name(self, label: int) -> str:
+    def _form(self, label: int, written: str | None) -> str:
         type, referent = self._contents.symbols.labels.listed[label]
-        return referent or type
+        return (not referent and _IN_WORDS.get(type)) or written or referent or type
 
     @cached_property
     def _forms(self) -> dict[int, str]:

@@ -42,6 +42,8 @@ _TIMELINE = Table(
     {"counts": "int8[]", "pattern": "text"},
     {"key": "text", "items": "text[]", "terms": "text[]"},
 )
+_PHRASE = Table("phrase", ["pattern"], {"phrase": "text"}, {"pattern": "text"})
+_BESIDE = (_PERIOD, _TIMELINE, _PHRASE)
 
 # For an itemset matrix: the columns `pattern`, `pattern_id`, `items` and `terms`; an `identity` that tells
 # sets of items apart, which for baskets is their array; and a `key` that also tells their terms apart.
@@ -65,7 +67,7 @@ class Findings:
         self._types = {each.name: each for each in FINDING_TYPES}
         self._lists: dict[str, list[Listed]] = {name: [] for name in self._types}
         self._look = Look(self._lists, counts, members, Limits.of(counts, in_force))
-        self._timelines: list[tuple[Table, Rows]] = []
+        self._beside = {each.name: Rows.none(each) for each in _BESIDE}
         self._news = News(job, publisher, self._noun)
         # The sides of the insights that were shown last time, which keep their direction.
         self.last_rules = self._news.ledger.rules()
@@ -118,14 +120,18 @@ class Findings:
         timelines, positions = count(calendar.firsts[1:]), np.arange(len(calendar.firsts)) + 1
         periods = calendar._asdict() | {"position": positions, "baskets": timelines.baskets}
         named = {**name(timelines.rows), "counts": _count_literals(timelines.counts)}
-        self._timelines = [
-            (_PERIOD, Rows.of(_PERIOD, Strings.of_numbers(positions), periods)),
-            (_TIMELINE, Rows.of(_TIMELINE, Strings.of(named["key"]), named)),
-        ]
+        self._beside[_PERIOD.name] = Rows.of(_PERIOD, Strings.of_numbers(positions), periods)
+        self._beside[_TIMELINE.name] = Rows.of(_TIMELINE, Strings.of(named["key"]), named)
+
+    def add_phrases(self, phrases: Mapping[str, str]) -> None:
+        """By pattern."""
+        columns = {"pattern": np.array([*phrases], object), "phrase": np.array([*phrases.values()], object)}
+        self._beside[_PHRASE.name] = Rows.of(_PHRASE, Strings.of(columns["pattern"]), columns)
 
     def set(self) -> None:
-        for table, rows in self._timelines or [(each, Rows.none(each)) for each in (_PERIOD, _TIMELINE)]:
-            self._publisher.set(table, rows)
+        for table in _BESIDE:
+            self._publisher.set(table, self._beside[table.name])
+        self._publisher.note(self._time_column.span_columns(self._times))
         self._news.log(self._look, self._types)
         found = [
             self._row(type_, rank, *each)

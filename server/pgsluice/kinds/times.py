@@ -112,6 +112,18 @@ class TimeColumn:
         moves = None if self._max_age is None or moves_at == NEVER else EPOCH + moves_at * TICK
         return {"window_start": stamp, "window_start_number": number, "window_moves_at": moves}
 
+    def span_columns(self, times: Array) -> dict[str, Any]:
+        """The first and the last of these rising times, as the table `result_set` has them."""
+        columns: dict[str, Any] = {}
+        for name, end in (("oldest_time", times[:1]), ("newest_time", times[-1:])):
+            stamp = number = None
+            if len(end) and self.type == "timestamptz":
+                stamp = EPOCH + end.item() * TICK
+            elif len(end) and self.type:
+                number = self.published(end)[1].item()
+            columns |= {name: stamp, f"{name}_number": number}
+        return columns
+
     @property
     def _has_zone(self) -> bool:
         return any(column.base in ("timestamptz", "timetz") for column in self._columns)

@@ -132,6 +132,8 @@ def test_a_phrase_has_the_order_and_the_forms_of_most_texts():
     phrases = {members.text(each): Phrases(members).of(each) for each in members.distinct.tolist()}
     assert (phrases["[lose]->(object)->[card]"], phrases["[lose]"]) == ("lost card", "lost")
     assert {"paid with new Visa", "paid with brand", "new Visa", "Visa", "brand"} <= set(phrases.values())
+    members = members_of(graphs, hierarchy=[("visa", "ORG")])
+    assert "paid with an organisation" in map(Phrases(members).of, members.distinct.tolist())
 
 
 def test_themes_are_named_apart_by_what_others_lack():

@@ -114,6 +114,7 @@ def test_a_quantity_suits_the_basket(store):
         assert (first.item, first.quantity) == ("saucer", saucers)
         assert {row.quantity for row in others} <= {1, 2}
     assert ask(store, "recommend('shop', '{cup}')")[0].quantity is None
+    assert sorted(store.value("SELECT usual_quantities FROM sluice.items WHERE item = 'cup'")) == [2, 6, 12]
     for wrong in ("{}", "{1,2}", "{0}", "{NaN}"):
         with pytest.raises(psycopg.Error, match="a number above 0 for each"):
             ask(store, "recommend('shop', '{cup}', quantities => %s)", wrong)

@@ -161,7 +161,9 @@ def test_the_figures_equal_plain_sql_after_an_update(shop):
         CREATE TABLE concept AS SELECT id::text AS graph, 0 AS id, topic AS type FROM graphs;
         CREATE TABLE relation AS SELECT graph, 0 AS origin, 'is' AS label, 0 AS target FROM concept"""
     )
-    recount = Recount(shop.db, {"themes": "true", "theme_members": "graph LIKE '%1'", "patterns": "false"})
+    only = {"themes": "true", "theme_members": "graph LIKE '%1'", "phrases": "true", "patterns": "false"}
+    recount = Recount(shop.db, only)
+    assert recount.check("phrases") > 10
     assert recount.check("themes") == 4 and recount.check("theme_members") > 20
 
 

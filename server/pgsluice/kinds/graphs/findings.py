@@ -48,6 +48,9 @@ def set_findings(
     findings.add_timelines(
         partial(count_timelines, members, [insights.sides, *(each.rows for each in changes)]), name
     )
+    if members.has_wordings:
+        named = [insights.sides.ravel(), *(each.rows[:, 0] for each in changes)]
+        findings.add_phrases(wording.phrases(np.concatenate(named)))
     findings.set()
     publisher.note({"leading_rules": published.rules["id"][leading_rules(members, found, dialect)].tolist()})
 

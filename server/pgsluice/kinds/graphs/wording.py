@@ -1,9 +1,15 @@
 """What findings on texts call their members: phrases in the texts' own words, and themes by their names."""
 
+import numpy as np
+
+from pgsluice_miners.core import Array
 from pgsluice_miners.graphs.interest import Dialect
 from pgsluice_miners.graphs.members import Members
 from pgsluice_miners.graphs.phrases import Phrases
 from pgsluice_miners.graphs.themes.names import theme_names
+
+# Each takes a look at some of its texts.
+_MOST_PHRASES = 3000
 
 
 class Wording:
@@ -17,6 +23,13 @@ class Wording:
         """As the column `pattern` has it."""
         text = self._members.text(*members)
         return f"{self.themes[members[0]].phrase} ({text})" if members[0] in self.themes else text
+
+    def phrases(self, found: Array) -> dict[str, str]:
+        """By pattern: those of the commonest members, and of the members `found`."""
+        members = self._members
+        each = members.in_order(members.distinct)
+        each = np.union1d(each[np.argsort(-members.counts[each], kind="stable")[:_MOST_PHRASES]], found)
+        return {members.text(m): self._phrases.of(m) for m in each[~members.is_attribute[each]].tolist()}
 
     def in_headline(self, member: int) -> str:
         if member in self.themes:
