@@ -1,18 +1,15 @@
-"""The program as users get it: installed in an environment of its own, far from the checkout."""
+"""The program as users get it: installed in an environment of its own, far from the checkout.
 
-import os
-import subprocess
+The builds take their kernels from the tests' cache. What is installed gets an empty one.
+"""
+
 import sys
-from contextlib import contextmanager
 
 import pytest
 
-from tests.installing import UV, run
+from pgsluice.precompile import CALLS
+from tests.installing import COMPILING, MODES_OBEYED, UV, read_only, repository, run
 from tests.support import CHECKOUT
-
-PACKAGES = ("server", "miners", "migrations")
-# Root writes anywhere, unless it gives up the right to.
-MODES_OBEYED = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-all"] if os.geteuid() == 0 else []
 
 FINDING = "100% also have"
 BESIDE_OTHERS = """
@@ -30,9 +27,8 @@ print(all(mine(frame) == mined for frame in frames), mined.to_frame("polars").he
 pytestmark = pytest.mark.xdist_group("installs")
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def folder(tmp_path_factory):
-    """The tests share it, and so the compiled kernels, which Numba files under the install's path."""
     folder = tmp_path_factory.mktemp("installed here")
     (folder / "shop.csv").write_text("tea,jam\nrye\nrye,egg\n" * 30)
     return folder
@@ -45,51 +41,60 @@ def install_tool(folder, *requirements):
     return folder / "tools" / "pgsluice" / "bin"
 
 
-@contextmanager
-def read_only(root):
-    # Only the folders: the files are hard links into uv's cache.
-    folders = [parent for parent, _, _ in os.walk(root)]
-    subprocess.run(["chmod", "a-w", *folders], check=True)
-    try:
-        yield
-    finally:
-        subprocess.run(["chmod", "u+w", *folders], check=True)
+def kept(cache):
+    return len(list(cache.glob("*")))
 
 
-def test_a_wheel_runs_from_a_read_only_folder(folder, empty_url):
+def test_a_wheel_compiles_nothing_in_a_read_only_folder_or_on_another_processor(folder, empty_url):
     # By way of the source distribution, so that is whole too.
     run(folder, UV, "build", "--out-dir", "dist", CHECKOUT)
-    commands = install_tool(folder, *(folder / "dist").glob("*.whl"))
-    user = {"PGSLUICE_DATABASE_URL": empty_url, "HOME": folder, "XDG_CACHE_HOME": folder / "cache"}
-    pgsluice = [*MODES_OBEYED, folder / "bin" / "pgsluice"]
-    with read_only(folder / "tools"):
-        assert (
-            "denied" in run(folder, *MODES_OBEYED, "touch", commands / "new", check=False, LC_ALL="C").stderr
-        )
-        run(folder, *pgsluice, "migrate", **user)
-        demo = run(folder, *pgsluice, "demo", **user)
-        assert "oat milk ⇒ granola" in demo.stdout
-        assert "[candidate" in demo.stdout
-        assert list((folder / "cache" / "numba").rglob("*.nbc"))
-        assert FINDING in run(folder, *pgsluice, "mine", "shop.csv", **user).stdout
-        run(folder, *pgsluice, "report", "demo", "--out", "demo.html", **user)
-        assert "<bdi>oat milk</bdi> has taken off" in (folder / "demo.html").read_text()
+    commands = install_tool(folder, *(folder / "dist").glob("*-py3-none-any.whl"))
+    [shipped] = commands.parent.glob("lib/*/site-packages/pgsluice_miners/core/shipped")
+    assert kept(shipped) == len(CALLS.read_text().splitlines())
 
-        # With no home either, there is nowhere to keep a kernel. Numba would refuse to define one.
-        script = "import pgsluice.runs, pgsluice_miners.itemsets.eclat as eclat; print(eclat.__file__)"
-        homeless = run(folder, *MODES_OBEYED, commands / "python", "-c", script, XDG_CACHE_HOME=commands)
-        assert homeless.stdout.startswith(str(folder))
+    def pgsluice(*arguments, cache=folder / "cache", **variables):
+        variables |= {"PGSLUICE_DATABASE_URL": empty_url, "PYTHONPYCACHEPREFIX": folder / "bytecode"}
+        done = run(folder, *MODES_OBEYED, "bin/pgsluice", *arguments, NUMBA_CACHE_DIR=cache, **variables)
+        assert COMPILING not in done.stderr
+        return done.stdout
+
+    with read_only(folder / "tools"):
+        refused = run(folder, *MODES_OBEYED, "touch", commands / "new", check=False, LC_ALL="C")
+        assert "denied" in refused.stderr
+        pgsluice("migrate")
+        demo = pgsluice("demo")
+        assert "News: oat milk went from" in demo
+        assert "[candidate" in demo
+        assert FINDING in pgsluice("mine", "shop.csv")
+        pgsluice("report", "demo", "--out", "demo.html")
+        assert "<bdi>oat milk</bdi> has taken off" in (folder / "demo.html").read_text()
+        assert not kept(folder / "cache")
+
+        # `verify` holds these to the results of the first processor, even with nowhere to keep their code.
+        another = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
+        pgsluice("verify", "demo_headlines", cache=commands, **another)
+        pgsluice("verify", "demo", **another)
+        assert kept(folder / "cache")
 
 
 def test_a_git_url_runs_with_the_embedded_database_and_beside_other_libraries(folder, home):
-    # A repository of the files as they are now, committed or not.
-    repository = folder.parent / "repository.git"
-    run(folder, "git", "init", "--bare", repository)
-    git = ["git", "--git-dir", repository, "--work-tree", CHECKOUT, "-C", CHECKOUT]
-    run(folder, *git, "add", "pyproject.toml", "README.md", ".gitignore", *PACKAGES)
-    author = ["-c", "user.name=Test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false"]
-    run(folder, *git, *author, "commit", "--no-verify", "--message", "All")
-    commands = install_tool(folder, f"git+{repository.as_uri()}", "--with", "pandas,polars,scikit-learn")
-    user = {"PGSLUICE_HOME": home, "NUMBA_CACHE_DIR": folder / "cache" / "numba"}
-    assert FINDING in run(folder, folder / "bin" / "pgsluice", "mine", "shop.csv", **user).stdout
+    address = repository(folder / "repository").as_uri()
+    commands = install_tool(folder, f"git+{address}", "--with", "pandas,polars,scikit-learn")
+    user = {"PGSLUICE_HOME": home, "NUMBA_CACHE_DIR": folder / "cache"}
+    assert FINDING in run(folder, "bin/pgsluice", "mine", "shop.csv", **user).stdout
     assert run(folder, commands / "python", "-c", BESIDE_OTHERS, **user).stdout == "True 2\n"
+    assert not kept(folder / "cache")
+
+
+def test_a_clone_compiles_nothing_and_installs_though_a_kernel_fails(folder, url):
+    clone = repository(folder / "clone")
+    calls = clone / CALLS.relative_to(CHECKOUT)
+    calls.write_text("pgsluice_miners.core.ragged:_gone []\n" + calls.read_text())
+    run(clone, UV, "sync", "--no-dev", "--python", sys.executable)
+    user = {"PGSLUICE_DATABASE_URL": url, "NUMBA_CACHE_DIR": folder / "cache"}
+    pgsluice = [UV, "run", "--no-dev", "pgsluice"]
+    assert FINDING in run(clone, *pgsluice, "mine", folder / "shop.csv", **user).stdout
+    assert not kept(folder / "cache")
+    assert run(clone, "git", "status", "--porcelain").stdout == f" M {calls.relative_to(clone)}\n"
+    failed = run(clone, *pgsluice, "precompile", check=False, **user)
+    assert (failed.returncode, failed.stderr.count(":_gone")) == (1, 1)

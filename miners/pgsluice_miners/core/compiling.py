@@ -2,16 +2,15 @@
 
 import logging
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar, cast
 from zlib import crc32
 
 import numba
 from numba.core import event
-from numba.core.caching import FunctionCache
 from numba.core.dispatcher import Dispatcher
-from numba.core.runtime import rtsys
+
+from pgsluice_miners.core.machine_code import MachineCode
 
 F = TypeVar("F", bound=Callable[..., object])
 
@@ -34,20 +33,10 @@ def _stamp(function: F) -> F:
     return function
 
 
-class _Cache(FunctionCache):  # type: ignore[misc]
-    """Numba's own first sets up the whole compiler, which takes longer than loading all kernels of a run."""
-
-    def load_overload(self, signature: object, context: object) -> object:
-        rtsys.initialize(context)
-        return self._load_overload(signature, context)
-
-
 def kernel(function: F, **options: object) -> F:
     """Compile a function on first use. Never `fastmath`: rounding could cross a threshold."""
     compiled = numba.njit(_stamp(function), nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
-    # If Numba finds no folder that it may write to, each process compiles for itself.
-    with suppress(RuntimeError):
-        compiled._cache = _Cache(function)
+    compiled._cache = MachineCode(function)
     return cast(F, compiled)
 
 

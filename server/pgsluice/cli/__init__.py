@@ -25,7 +25,7 @@ app = typer.Typer(
 _URL_FLAGS = ("--database", "--notify")
 _PANELS: dict[str, list[Any]] = {
     "Getting started": [demo.demo, mine.mine, admin.migrate, load.load],
-    "Running jobs": [run.run, serve.serve, admin.status, run.verify, admin.uninstall],
+    "Running jobs": [run.run, serve.serve, admin.status, run.verify, admin.precompile, admin.uninstall],
     "Reading findings": [
         news.news,
         results.themes,

@@ -1,5 +1,6 @@
-"""`pgsluice migrate`, `status` and `uninstall`."""
+"""`pgsluice migrate`, `status`, `precompile` and `uninstall`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import psycopg
@@ -52,6 +53,15 @@ def status(
             print("No server is running.")
     if max_age is not None and (stale := [job[0] for job in jobs if job[-1]]):
         raise PgsluiceError(f"failed, or unchecked for {max_age}: {', '.join(stale)}")
+
+
+def precompile(out: Annotated[Path | None, typer.Option(hidden=True)] = None) -> None:
+    """Compile the mining code now, if this machine can't use what came with the package."""
+    from pgsluice.precompile import compile_all
+
+    if failures := compile_all(out):
+        raise PgsluiceError("\n".join(["some of the mining code could not be compiled and kept:", *failures]))
+    say("The mining code is compiled.")
 
 
 def uninstall(
