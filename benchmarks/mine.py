@@ -59,6 +59,7 @@ def cost(url: str, *commands: Sequence[object], status: int = 0) -> Cost:
 def against_three_commands(url: str, data: Path, rounds: int) -> None:
     files = sorted((data / "online-retail").glob("*.csv.gz"))
     guessed = {"label_column": "description", "value_column": "quantity,unit_price", "fold_items": True}
+    guessed["customer_column"] = "customer_id"
     job = flags(RETAIL | {"kind": "up_to_date", "exclude_items": ["POST", "DOT", "M"], **guessed}).split()
     ways = {
         "mine": [["mine", *files, "--name", "retail"]],

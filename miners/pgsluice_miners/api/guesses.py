@@ -14,7 +14,7 @@ from pgsluice_miners.api.matrices import BOTH_READINGS, Cells
 from pgsluice_miners.errors import Ambiguous, MiningError
 from pgsluice_miners.guessing import details, one_hot
 from pgsluice_miners.guessing.lines import find_lines
-from pgsluice_miners.guessing.profile import Sample, Series, apart_from, most_rows
+from pgsluice_miners.guessing.profile import Sample, Series, most_rows, parts_of
 from pgsluice_miners.guessing.side_by_side import Places, count_numbered, trimmed
 
 _TYPES = {"boolean": bool, "number": Real | Decimal, "timestamp": datetime, "date": date, "time": time}
@@ -36,7 +36,7 @@ def guess_columns(frame: Any) -> dict[str, Any]:
     quantity = details.find_quantity(sample, key, item)
     customer = details.find_customer([column for column in sample if column is not key], key, item)
     found = {
-        "basket_column": [column for column in sample if column not in apart_from(sample, key)],
+        "basket_column": parts_of(sample, key),
         "item_column": [item],
         "quantity_column": [quantity] if quantity else [],
         "time_column": details.find_time(sample, key, item)[:1],

@@ -134,7 +134,8 @@ def find_customer(sample: Sample, key: Series, item: Series) -> Series | None:
     found = [column for column in found if key.determines(column) and not column.is_text]
     for pattern in (names.PERSON, names.CONTACT):
         if named := [column for column in found if column.named(pattern)]:
-            return min(named, key=lambda column: (-column.filled, not column.named(names.CODE)))
+            # Some shops give a customer another number at each order.
+            return min(named, key=lambda c: (-c.filled, not c.named(names.CODE), c.distinct == key.distinct))
     # Stores and cashiers are few. Days never come back, and a total, a size or an age is no name.
     found = [
         column

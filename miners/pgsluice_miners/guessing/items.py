@@ -9,6 +9,9 @@ from pgsluice_miners.errors import Ambiguous
 from pgsluice_miners.guessing import names
 from pgsluice_miners.guessing.profile import Sample, Series, apart_from, finest, own_columns
 
+# Products are looked for among so many columns, as each three have to be tried.
+_MOST_NUMBERS = 20
+
 
 def is_item_named(column: Series) -> bool:
     is_of_a_line = column.named(names.LINE_KEY) and (column.is_unique or "order" in column.name)
@@ -80,25 +83,31 @@ def avoids_repeats(item: Series, basket: Series) -> bool:
 
 def is_place(column: Series, basket: Series) -> bool:
     """Whether it numbers the lines of each basket: one of n lines has only the n least values."""
-    if column.type != "number" or column.distinct < 2:
+    if (
+        column.type != "number"
+        or column.distinct < 2
+        or column.pairs(basket).different < 0.95 * column.filled
+    ):
         return False
     both = (column.codes >= 0) & (basket.codes >= 0)
     ranks, keys = np.unique(column.numbers[both], return_inverse=True)[1], basket.codes[both]
-    fitting = int(np.count_nonzero(ranks < np.bincount(keys)[keys]))
-    return min(fitting, column.pairs(basket).different) > 0.95 * len(keys)
+    return int(np.count_nonzero(ranks < np.bincount(keys)[keys])) > 0.95 * len(keys)
 
 
 def is_product(total: Series, count: Series, price: Series) -> bool:
-    is_close = np.isclose(count.numbers * price.numbers, total.numbers, rtol=0.001, atol=0.011)
-    return len({total, count, price}) == 3 and bool(np.mean(is_close[count.numbers > 1].tolist() or 0) > 0.8)
+    rows = count.several
+    is_close = (
+        np.abs(count.numbers[rows] * price.numbers[rows] - total.numbers[rows]) < 0.011 * count.numbers[rows]
+    )
+    return len({total, count, price}) == 3 and int(is_close.sum()) > 0.8 * len(rows)
 
 
 def _is_money(column: Series, sample: Sample) -> bool:
     """Whether it is a multiple of a quantity, or that times the quantity is another column."""
-    numbers = [c for c in own_columns(sample) if c.type == "number"]
+    numbers = [c for c in own_columns(sample) if c.type == "number"][:_MOST_NUMBERS]
     for count in (c for c in numbers if column in numbers and c is not column and c.is_count):
-        several = count.numbers > 1
-        is_total = several.sum() > 8 and (column.numbers[several] % count.numbers[several] == 0).mean() > 0.95
+        rests = column.numbers[count.several] % count.numbers[count.several]
+        is_total = len(rests) > 8 and (rests == 0).mean() > 0.95
         if is_total or any(is_product(total, count, column) for total in numbers):
             return True
     return False

@@ -18,13 +18,14 @@ from pgsluice_miners.guessing.profile import (
     is_partial,
     joined,
     own_columns,
+    parts_of,
 )
 
 KeyAndItem = tuple[Series, Series]
 # In a table of up to so many columns, a key need not stand in runs.
 _NARROW = 4
-# Of the columns that seldom change from row to row, so many are tried in pairs.
-_MOST_STEADY = 6
+# A table may have thousands of columns. Those with the most values are the likeliest keys.
+_MOST_TRIED = 6
 
 
 def find_lines(sample: Sample, key: Series | None = None, item: Series | None = None) -> KeyAndItem | None:
@@ -42,8 +43,9 @@ def find_lines(sample: Sample, key: Series | None = None, item: Series | None = 
 
 def could_be_key(column: Series) -> bool:
     is_measure = column.named(names.QUANTITY, names.MEASURE, names.LINE_KEY) and not column.named(names.CODE)
-    is_other = is_measure or column.name.endswith("description") or is_item_named(column)
-    return column.share_filled > 0.9 and 1 < column.distinct < column.filled and column.is_discrete > is_other
+    if is_measure or column.name.endswith("description") or is_item_named(column):
+        return False
+    return column.is_discrete and column.share_filled > 0.9 and 1 < column.distinct < column.filled
 
 
 class _Keys:
@@ -63,7 +65,11 @@ class _Keys:
         ]
 
     def find(self) -> Series | None:
-        keys = [key for key in (*filter(could_be_key, self._columns), *self._pairs()) if self._items(key)]
+        keys = list(filter(could_be_key, self._columns))
+        likeliest = sorted(keys, key=lambda key: (not key.is_in_runs, -key.distinct))[:_MOST_TRIED]
+        keys = [
+            key for key in (*(key for key in keys if key in likeliest), *self._pairs()) if self._items(key)
+        ]
         in_runs = [key for key in keys if key.is_in_runs]
         for pattern in (names.ORDER, names.VISIT):
             if named := [c for c in self._columns if c.named(pattern) and self._is_no_less(c, in_runs)]:
@@ -81,7 +87,7 @@ class _Keys:
         items = [self._item] if self._item else items_for(self._sample, key)
         items = [c for c in items if c.pairs(key).different >= 0.75 * c.filled]
         # An item's category only parts a basket.
-        parts = [c for c in self._own if c not in apart_from(self._own, key)]
+        parts = parts_of(self._own, key)
         return [c for c in items if not key.determines(c) and not any(map(c.determines, parts))]
 
     def _is_no_less(self, named: Series, in_runs: Sample) -> bool:
@@ -93,7 +99,7 @@ class _Keys:
         """Two columns that only together tell where a basket ends, such as a customer and a day's key."""
         columns = [c for c in self._columns if c.share_filled > 0.9 and not is_item_named(c)] + self._time[:1]
         steady = [c for c in columns if c.runs < 0.8 * (1 - c.chance) * c.filled and c.table is None]
-        steady = sorted(steady, key=lambda column: -column.distinct)[:_MOST_STEADY]
+        steady = sorted(steady, key=lambda column: -column.distinct)[:_MOST_TRIED]
         for first, second in permutations(steady, 2):
             if first.is_moment or first.is_in_runs or first.distinct < 5 or not _is_time_like(second):
                 continue
@@ -133,9 +139,7 @@ class _Keys:
         keys = finest([key for key in keys if self._is_shown(key)])
         signs = {key: self._signs(key, keys) for key in keys}
         keys.sort(key=signs.__getitem__, reverse=True)
-        keys[1:] = [
-            key for key in keys[1:] if signs[key] >= signs[keys[0]] - 1 and not keys[0].determines(key)
-        ]
+        keys[1:] = [k for k in keys[1:] if signs[k] >= signs[keys[0]] - 1 and not keys[0].determines(k)]
         if len(keys) == 1 and not self._could_be_cases(keys[0]):
             return self._by_day(keys[0])
         items = ((key, self._item or find_item(self._sample, key)) for key in keys)

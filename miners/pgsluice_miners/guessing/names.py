@@ -15,7 +15,9 @@ _ITEMS = (
 
 
 def _key(things: str) -> re.Pattern[str]:
-    return re.compile(rf"({things})s?|(\w+_)?({things})s?_?({_CODE}|name)|({_CODE})_(de_)?({things})")
+    return re.compile(
+        rf"({things})s?|(\w+_)?({things})s?_?(unique_id|{_CODE}|name)|({_CODE})_(de_)?({things})"
+    )
 
 
 ORDER = _key(

@@ -78,6 +78,11 @@ class Series:
         texts = (text if _NUMBER.fullmatch(text) else "nan" for text in self.counts)
         return np.array([*map(float, texts), np.nan])[self.codes]
 
+    @cached_property
+    def several(self) -> NDArray[np.intp]:
+        """The first rows with a number above 1, which show what it is a factor of."""
+        return np.flatnonzero(self.numbers > 1)[:200]
+
     @property
     def distinct(self) -> int:
         return len(self.counts)
@@ -218,9 +223,14 @@ def names_of(columns: Sample) -> str:
     return ", ".join(column.name for column in columns)
 
 
+def parts_of(sample: Sample, *keys: Series) -> list[Series]:
+    """The columns that these are, or are joined from."""
+    return [column for column in sample if any(f", {column.name}, " in f", {key.name}, " for key in keys)]
+
+
 def apart_from(sample: Sample, *keys: Series) -> list[Series]:
-    """The columns that are no part of these."""
-    return [column for column in sample if not any(f", {column.name}, " in f", {key.name}, " for key in keys)]
+    parts = parts_of(sample, *keys)
+    return [column for column in sample if column not in parts]
 
 
 def finest(columns: Sample) -> list[Series]:

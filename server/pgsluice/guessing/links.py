@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from psycopg import sql
 
@@ -21,37 +22,46 @@ def direct_joins(connection: Connection, source: str) -> dict[str, str]:
     return {table: holder for table, holder in ways if names.says(holder, names.ORDER, names.ITEM_CODE)}
 
 
+class _Link(NamedTuple):
+    is_named: bool
+    fit: float
+    holder: Series
+    table: TargetTable
+    key: str
+
+
 def find_joins(
     connection: Connection, main: str, keys: Mapping[str, Sequence[str]], say: Say
 ) -> dict[str, str]:
     """Given each table's possible keys. Those that it needs become primary keys."""
     tables = {name: TargetTable(connection, name) for name in (main, *keys)}
-    columns = {
+    owners = {
         column: name
         for name in tables
         for column in Source(connection, name, {}).sample
         if column.filled and column.is_discrete
         if column.named(names.CODE) or not column.named(names.QUANTITY, names.MEASURE)
     }
-    links = [link for name in keys for key in keys[name] for link in _links(tables[name], key, columns)]
-    links.sort(key=lambda link: link[0], reverse=True)
+    links = [link for name in keys for key in keys[name] for link in _links(tables[name], key, owners)]
+    # An order's number may be the key of `orders` and of `order_reviews`.
+    links.sort(key=lambda link: (not link.is_named, -link.fit, len(link.table.name)))
     joins: dict[str, str] = {}
-    while free := [link for link in links if link[2] not in joins and columns[link[1]] in (main, *joins)]:
-        _, holder, name, key = free[0]
-        links = [link for link in links if link[1] is not holder]
-        parent = tables[columns[holder]]
-        _make_key(tables[name], key, parent, holder.name, say)
-        joins[name] = holder.name if parent.name == main else f"{parent.bare_name}.{holder.name}"
+    while link := next((each for each in links if owners[each.holder] in (main, *joins)), None):
+        parent, holder = tables[owners[link.holder]], link.holder.name
+        _make_key(link.table, link.key, parent, holder, say)
+        joins[link.table.name] = holder if parent.name == main else f"{parent.bare_name}.{holder}"
+        used = ((parent.name, holder), (link.table.name, link.key))
+        links = [
+            o for o in links if o.table is not link.table and (owners[o.holder], o.holder.name) not in used
+        ]
     if apart := [name for name in keys if name not in joins]:
         say(f"No key leads from {main} to {', '.join(apart)}, so the job does without.")
     return joins
 
 
-def _links(
-    table: TargetTable, key: str, columns: Mapping[Series, str]
-) -> Iterator[tuple[tuple[bool, float], Series, str, str]]:
-    """The columns whose values are among these keys, each with how sure that is."""
-    others = (column for column in columns if columns[column] != table.name)
+def _links(table: TargetTable, key: str, owners: Mapping[Series, str]) -> Iterator[_Link]:
+    """From the other tables' columns whose values are among these keys."""
+    others = (column for column in owners if owners[column] != table.name)
     texts = {c: {re.sub(r"^(\d+)\.0*$", r"\1", text) for text in c.counts} for c in others}
     everything = sorted(set[str]().union(*texts.values()))
     ((count, found),) = table.run(SQL["keys_among"], key=sql.Identifier(key), texts=everything)
@@ -61,14 +71,12 @@ def _links(
         likely.add(folded(key))
     for column, own in texts.items():
         shared = len(own.intersection(found or ()))
-        if folded(column.name) in likely:
-            if shared > 0.5 * len(own):
-                yield (True, shared / count), column, table.name, key
         # Any small numbers are among a table's ids, so they have to cover most of them.
-        elif shared > 0.9 * len(own) and not column.is_unique:
-            is_small = column.type == "number" and max(map(len, own)) <= len(str(count))
-            if shared > (0.7 * count if is_small else 1):
-                yield (False, shared / count), column, table.name, key
+        is_small = column.type == "number" and max(map(len, own)) <= len(str(count))
+        if folded(column.name) in likely and shared > 0.5 * len(own):
+            yield _Link(True, shared / len(own), column, table, key)
+        elif shared > max(0.9 * len(own), 0.7 * count if is_small else 1) and not column.is_unique:
+            yield _Link(False, shared / count, column, table, key)
 
 
 def _make_key(table: TargetTable, key: str, parent: TargetTable, holder: str, say: Say) -> None:

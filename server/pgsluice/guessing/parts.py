@@ -27,6 +27,7 @@ from pgsluice.loading.reading import Reader, quietly
 from pgsluice.loading.sheet import column_names, folded
 from pgsluice_miners.guessing import names
 from pgsluice_miners.guessing.items import is_item_named
+from pgsluice_miners.guessing.side_by_side import count_numbered
 
 _FIRST_ROWS = 20
 # These formats hold one table.
@@ -40,15 +41,17 @@ class Header(NamedTuple):
     """The name of the file, sheet or array."""
     columns: dict[str, str]
     """For each, `date`, `number` or `words` if all its first values are such. Baskets have none."""
-    first: str
-    """Its first cell."""
+    firsts: list[str]
+    """The first values of its first column."""
 
     def agrees(self, other: "Header") -> bool:
         return all(len({sort, other.columns.get(name, "")} - {""}) < 2 for name, sort in self.columns.items())
 
     def is_like(self, other: "Header") -> bool:
-        # Brands and categories may both be an id from 1 and a name.
-        are_twins = 0 < len(self.columns) <= 3 and self.first == other.first and self.stem != other.stem
+        # Brands and categories may both be the same ids, and a name.
+        are_twins = (
+            len(self.columns) <= 3 and self.stem != other.stem and set(self.firsts) & set(other.firsts)
+        )
         return self.columns.keys() == other.columns.keys() and self.agrees(other) and not are_twins
 
     def extends(self, other: "Header") -> bool:
@@ -85,8 +88,14 @@ def arrange(
     if is_one_table or are_graphs or not all(map(Path.is_file, files)):
         return None, []
     sides, groups = [Group(header) for header in known], list[Group]()
+    seen: dict[str, Header] = {}
     for reader, held, part in _parts(files, options):
-        header = _header(reader, held, part)
+        # A folder of daily exports has one header, which is worked out once.
+        line = reader.first_bytes.decode(errors="ignore").partition("\n")[0]
+        header = seen.get(line) or _header(reader, held, part)
+        words = list(map(folded, re.split(r"[,;|\t]", line)))
+        if len(words) > 3 and words == list(header.columns) and not count_numbered(words):
+            seen[line] = header
         alike = [side for side in sides if header.extends(side.header)]
         if not (alike := alike or [group for group in (*sides, *groups) if header.is_like(group.header)]):
             groups += (alike := [Group(header)])
@@ -140,7 +149,7 @@ def _header(reader: Reader, options: Options, part: dict[str, Any]) -> Header:
             for at, name in enumerate(sheet.names):
                 sorts = {_sort(cells[at]) for cells in rows if cells[at]}
                 columns[folded(name)] = sorts.pop() if len(sorts) == 1 else ""
-    return Header(stem, columns, rows[0][0] if rows else "")
+    return Header(stem, columns, [cells[0] for cells in rows])
 
 
 def _sort(cell: str) -> str:

@@ -36,7 +36,8 @@ def with_roles(sample: Sample, job: Given, read_with: Options | None) -> Roles:
     if item and int(job.get("shards", 1)) == 1:
         # A key that the user gave may well be the customer.
         people = [column for column in sample if column is not key or "basket_column" in job]
-        found["customer_column"] = [one] if (one := details.find_customer(people, key, item)) else []
+        if customer := details.find_customer(people, key, item):
+            found["customer_column"] = [customer]
     if item:
         found["category_column"] = details.find_categories(sample, item, find_label(sample, item))
     roles = {option: names_of(columns) for option, columns in found.items() if columns} | roles

@@ -54,7 +54,10 @@ def names_in(job: Given) -> dict[str, list[str]]:
 
 def roles_in(sample: Sample, job: Given) -> dict[str, str]:
     """The options that name only these columns. The others may name what reshaping will make."""
-    return {o: job[o] for o, own in names_in(job).items() if all(find(sample, name) for name in own)}
+    unknown = {
+        o for o, own in names_in(job).items() if job[o] and not all(find(sample, name) for name in own)
+    }
+    return {option: job[option] for option in job.keys() - unknown if option.endswith("_column")}
 
 
 def taken_by(sample: Sample, job: Given, but: Collection[str] = ()) -> list[Series]:

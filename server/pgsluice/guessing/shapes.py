@@ -20,8 +20,8 @@ from pgsluice.loading.options import GRAPH_FORMATS, Format, Options
 from pgsluice.loading.reading import Reader
 from pgsluice.loading.sheet import column_names
 from pgsluice_miners.guessing import names, one_hot
-from pgsluice_miners.guessing.details import find_time
-from pgsluice_miners.guessing.profile import Sample, Series, is_partial, names_of
+from pgsluice_miners.guessing.details import counted_as, find_time
+from pgsluice_miners.guessing.profile import Sample, Series, is_partial
 
 Flags = dict[str, Any]
 
@@ -42,28 +42,37 @@ def with_shape(reader: Reader, options: Options, job: Given, may_be_baskets: boo
     options, sample = sampled(reader, options, job)
     if not sample or not sample[0].values:
         raise PgsluiceError("it has no rows")
-    taken = {c.name for c in (*taken_by(sample, job), *(find(sample, n) for n in options.keep_columns)) if c}
-    known = roles_in(sample, job)
     is_json = reader.format(options) is Format.RECORDS and options.unwrap is None
-    found: Flags = {}
+    taken = _taken(sample, options, job)
+    found: Flags | None = None
     if options.one_hot:
         found = {"keep_columns": one_hot.other_columns(sample, taken)}
+    elif listed := find(sample, options.list_column or ""):
+        found = {"list_quantities": _list_flags(listed, options)["list_quantities"]}
     elif is_open and is_json and "concepts" in (column.name for column in sample):
         found = {"format": Format.JSON}
     elif is_open:
-        repeated = _as_repeated(sample, reader.table(options).headings, taken) if may_guess else None
-        found = repeated or _table_flags(sample, options, job, known, taken, is_json, may_be_baskets)
-    options = replace(options, **found)
-    if options.format is Format.JSON or (options.one_hot and not options.keep_columns):
-        return options
-    is_plain = not (options.one_hot or options.list_column or options.number_rows or options.fill_down)
+        found = _as_repeated(sample, reader.table(options).headings, taken) if may_guess else None
+        found = found or _table_flags(sample, options, job, is_json, may_be_baskets)
+    options = replace(options, **found or {})
+    return with_time(options, _time(sample, options, job))
+
+
+def _taken(sample: Sample, options: Options, job: Given) -> set[str]:
+    """The columns that a flag gives a role."""
+    kept = filter(None, (find(sample, name) for name in options.keep_columns))
+    return {column.name for column in (*taken_by(sample, job), *kept)}
+
+
+def _time(sample: Sample, options: Options, job: Given) -> Sample:
+    """Of the file's columns, those that will be the job's time."""
     columns = [c for c in sample if not options.one_hot or c.name in options.keep_columns]
-    time = find_time(columns, *((is_plain and lines_in(sample, known)) or ()))
-    return (
-        options
-        if "time_column" in job and known.get("time_column") != names_of(time)
-        else with_time(options, time)
-    )
+    if options.format is Format.JSON or not any(map(counted_as, columns)):
+        return []
+    is_reshaped = options.one_hot or options.list_column or options.number_rows or options.fill_down
+    lines = None if is_reshaped or wants_graphs(job) else lines_in(sample, roles_in(sample, job))
+    time = find_time(columns, *lines or ())
+    return time if "time_column" not in job or time == [find(sample, job["time_column"])] else []
 
 
 def with_basket_flags(reader: Reader, options: Options) -> Options:
@@ -109,20 +118,13 @@ def _as_repeated(sample: Sample, headings: Sequence[str], taken: set[str]) -> Fl
     return found.popitem()[1]
 
 
-def _table_flags(
-    sample: Sample,
-    options: Options,
-    job: Given,
-    known: Given,
-    taken: set[str],
-    is_json: bool,
-    may_split: bool,
-) -> Flags:
+def _table_flags(sample: Sample, options: Options, job: Given, is_json: bool, may_split: bool) -> Flags:
+    known, taken = roles_in(sample, job), _taken(sample, options, job)
     as_cases = {"number_rows": "basket_column" not in job}
     if wants_graphs(job) or job.get("item_column") == "":
         return as_cases
     if job.get("attribute_column") == "*" and "item_column" not in job:
-        found = _as_lines(sample, {**known, "attribute_column": "*"})
+        found = _as_lines(sample, known)
         return as_cases if found is None else found
     if "item_column" in known:
         item = find(sample, known["item_column"])

@@ -27,7 +27,7 @@ class Reader(ExitStack):
     def __init__(self, file: File) -> None:
         super().__init__()
         self.path, self._content, self.digest = file
-        self._start = file.content.read(100)
+        self.first_bytes = file.content.read(10_000)
         self._stream: IO[Any] = file.content
         self._texts: dict[tuple[str, str | None], TextIO] = {}
         self._fields: dict[str | None, dict[str, bool]] = {}
@@ -36,9 +36,9 @@ class Reader(ExitStack):
         format = format_of(self.path, options.format)
         # Many programs name text or a web page as a workbook, since a spreadsheet opens it all the same.
         may_be_text = options.format is Format.CSV or plain_name(self.path).suffix == ".xls"
-        if format is not Format.XLSX or not may_be_text or self._start.startswith(_WORKBOOKS):
+        if format is not Format.XLSX or not may_be_text or self.first_bytes.startswith(_WORKBOOKS):
             return format
-        if self._start.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"<"):
+        if self.first_bytes.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"<"):
             raise PgsluiceError(
                 "it is an HTML or XML page, not a workbook: open it, and save it as .xlsx or CSV"
             )

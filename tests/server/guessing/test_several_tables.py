@@ -48,6 +48,11 @@ CREATE TABLE products (id int PRIMARY KEY, name text, brand_id int REFERENCES br
 CREATE TABLE orders (id int PRIMARY KEY, customer_id int, placed date, status text);
 CREATE TABLE lines (order_id int REFERENCES orders, product_id int REFERENCES products, quantity int)
 """
+NORTHWIND_KEYS = [
+    ("orders", "order_id", "order_details"),
+    ("products", "product_id", "order_details"),
+    ("categories", "category_id", "products"),
+]
 
 
 def csv_files(desk, tables=SHOP):
@@ -118,6 +123,13 @@ def test_later_files_go_to_their_tables(desk):
     assert counts(desk)[1]["green tea"] == 41
 
 
+def test_no_table_is_reached_through_one_with_the_same_key(desk):
+    notes = [("order_id", "note"), *((n, "gift") for n in range(45))]
+    orders = [("order_id", *SHOP["orders"][0][1:]), *SHOP["orders"][1:]]
+    assert "No key leads" in desk.mine(*csv_files(desk, {"notes": notes, **SHOP, "orders": orders}))
+    check(desk)
+
+
 def test_the_other_tables_may_come_later(desk):
     desk.mine(*csv_files(desk, {"lines": SHOP["lines"]}), given="--kind up_to_date")
     desk.mine(*csv_files(desk))
@@ -176,9 +188,23 @@ def test_a_role_that_can_make_no_schema_gets_longer_names(desk):
     assert chosen["label_column"] == f"{desk.name}_products.name"
 
 
-def test_northwind(desk, shared):
-    desk.mine(*sorted(shared.glob("data/northwind/*")))
+@pytest.mark.parametrize("has_keys", [False, True], ids=["files", "foreign keys"])
+def test_northwind(desk, shared, has_keys):
+    words = sorted(shared.glob("data/northwind/*"))
+    if has_keys:
+        desk.db.execute(f"CREATE SCHEMA {desk.name}; SET search_path = {desk.name}")
+        for path in words:
+            desk.command("load", path, "--table", f"{desk.name}.{path.name.partition('.')[0]}")
+        for table, key, holder in NORTHWIND_KEYS:
+            desk.db.execute(f"ALTER TABLE {table} ADD PRIMARY KEY ({key})")
+            desk.db.execute(f"ALTER TABLE {holder} ADD FOREIGN KEY ({key}) REFERENCES {table}")
+        words = ["--source", f"{desk.name}.order_details"]
+    desk.mine(*words)
     query = "SELECT count, value FROM sluice.items WHERE job = %s AND label = 'Chai'"
     assert desk.db.execute(query, [desk.name]).fetchone() == (38, pytest.approx(14277.6))
     assert desk.job("category_column") == "categories.category_name"
     assert (desk.job("baskets"), desk.job("kind")) == (830, "up_to_date")
+    assert (desk.job("time_column"), desk.job("customer_column")) == (
+        "orders.order_date",
+        "orders.customer_id",
+    )
