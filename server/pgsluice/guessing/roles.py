@@ -32,7 +32,8 @@ def with_roles(sample: Sample, job: Given, read_with: Options | None) -> Roles:
     roles = _subject(sample, job, read_with) | dict(job)
     key = joined(named_in(sample, roles["basket_column"]))
     item = next(iter(named_in(sample, roles.get("item_column"))), None)
-    found = {"time_column": details.find_time(sample if item else own_columns(sample), item and key, item)}
+    time = details.find_time(sample, key, item) if item else details.find_time(own_columns(sample))
+    found: dict[str, Sample] = {"time_column": time}
     if item and int(job.get("shards", 1)) == 1:
         # A key that the user gave may well be the customer.
         people = [column for column in sample if column is not key or "basket_column" in job]
@@ -57,10 +58,9 @@ def with_details(sample: Sample, job: Given) -> Roles:
         if job["kind"] in CRISP_KINDS:
             # A price is for one of the units that were sold, whatever the job is told to count.
             counted = named_in(sample, job.get("quantity_column"))
-            sold = [c for c in counted if c.named(names.QUANTITY)] or [
-                details.find_quantity(sample, key, item)
-            ]
-            quantity = next((c for c in (*sold, *counted) if c and c.type == "number"), None)
+            named = [column for column in counted if column.named(names.QUANTITY)]
+            sold = (*named, details.find_quantity(sample, key, item), *counted)
+            quantity = next((column for column in sold if column and column.type == "number"), None)
             found["value_column"] = names_of(details.find_value(sample, key, item, quantity))
     return {option: value for option, value in found.items() if value} | dict(job)
 

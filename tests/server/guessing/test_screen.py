@@ -35,7 +35,7 @@ def test_findings_are_sentences_and_the_commands_to_try_work(desk, monkeypatch):
         shlex.split(line, comments=True) for line in printed.partition("Next, try:\n")[2].splitlines()
     ]
     assert [words[1] for words in commands] == [
-        *("insights", "trends", "declines", "differences", "explain", "report", "mine")
+        *("insights", "trends", "declines", "differences", "bundles", "explain", "report", "mine")
     ]
     for _, command, *words in commands:
         assert words[:2] == ["--database", "URL"]
