@@ -11,14 +11,16 @@ import subprocess
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import pairwise
+from pathlib import Path
 
 import psutil
 
 from benchmarks import common
 from benchmarks.graph_peers import Timing, timed
 from pgsluice import database
-from pgsluice.formats import language_models
+from pgsluice.formats import language_models, sentence_models, text
 from tests.shop import Shop, call
 from tests.support import COMMAND, environment
 
@@ -32,6 +34,14 @@ JOB = {
     "graph_format": "text",
 }
 HELD_BACK, SHUFFLES, STEPS = 10, 20, 100
+
+
+def queries_in(data: Path) -> Queries:
+    with gzip.open(data / "graphs/banking77-train.csv.gz", "rt", newline="") as file:
+        queries = [(row["text"], row["category"]) for row in csv.DictReader(file)]
+    # The file is in order of category.
+    random.Random(0).shuffle(queries)
+    return queries
 
 
 def start(shop: Shop, queries: Queries, **options: object) -> None:
@@ -57,8 +67,6 @@ def command(url: str, *arguments: str) -> float:
 
 
 def speed(shop: Shop, url: str, queries: Queries) -> None:
-    import spacy
-
     # A small job first, so that no figure includes compiling.
     start(shop, queries[:300], attribute_column="category")
     shop.run()
@@ -66,26 +74,29 @@ def speed(shop: Shop, url: str, queries: Queries) -> None:
     shop.run()
     shop.db.execute("SELECT sluice.drop_job('shop'); DROP TABLE queries")
     start(shop, queries, attribute_column="category")
-    nlp = spacy.load(language_models.find("en").place)
-    alone = timed(lambda: sum(1 for _ in nlp.pipe(text for text, _ in queries)))[1]
-    timings = {"spaCy alone, already loaded": alone}
+
+    def read(texts: list[str]) -> None:
+        text.read_all(texts, language_models.find("en"), lambda done: None)
+        sentence_models.embed(texts, sentence_models.find("en"), lambda done: None)
+
+    alone = timed(partial(read, [own for own, _ in queries]))[1]
+    timings = {"Parsing and embedding alone, with the models loaded": alone}
     timings["`pgsluice run`, from text to findings"] = timed(lambda: command(url, "run"))[1]
     timings["Rebuild in a server"] = timed(lambda: shop.run(rebuild=True))[1]
-    updates = []
-    for first in range(0, 500, 100):
-        add(
-            shop,
-            [(f"Hello. {text}", own) for text, own in queries[first : first + 100]],
-            len(queries) + first,
-        )
+    updates, reads = [], []
+    for first in range(0, 700, 100):
+        new = [(f"Hello. {own}", category) for own, category in queries[first : first + 100]]
+        add(shop, new, len(queries) + first)
         call(shop.db, "refresh", "shop")
         updates.append(timed(lambda: shop.run(scheduled=True))[1])
-    timings["100 new texts in a server"] = Timing(*map(statistics.median, zip(*updates, strict=True)))
+        reads.append(timed(partial(read, [own for own, _ in new]))[1])
+    for name, taken in {"100 new texts in a server": updates, "Parsing and embedding those": reads}.items():
+        timings[name] = Timing(*map(statistics.median, zip(*taken, strict=True)))
     rows = [
         [name, f"{wall:.2f}", f"{wall / alone.wall:.3f}", f"{cpu:.2f}", f"{cpu / alone.cpu:.3f}"]
         for name, (wall, cpu) in timings.items()
     ]
-    common.print_table(["", "Seconds", "Against spaCy", "CPU seconds", "Against spaCy"], rows)
+    common.print_table(["", "Seconds", "Against the first", "CPU seconds", "Against the first"], rows)
 
 
 def memory(shop: Shop, url: str, queries: Queries) -> None:
@@ -93,8 +104,8 @@ def memory(shop: Shop, url: str, queries: Queries) -> None:
     rows = []
     start(shop, [], attribute_column="category")
     for times in (0, 1, 10):
-        shop.db.execute("TRUNCATE queries, sluice_internal.parse")
-        add(shop, [(f"{text} Case x{n}.", own) for n, (text, own) in enumerate(queries * times)], 0)
+        shop.db.execute("TRUNCATE queries, sluice_internal.parse, sluice_internal.text_vector")
+        add(shop, [(f"{said} Case x{n}.", own) for n, (said, own) in enumerate(queries * times)], 0)
         rows.append([f"{len(queries) * times:,}", f"{command(url, 'run', '--rebuild'):,.0f} MB"])
     common.print_table(["Texts", "Peak memory, with helpers"], rows)
 
@@ -111,12 +122,15 @@ def trends(shop: Shop, url: str, queries: Queries) -> None:
         add(shop, replay[first : first + 1001], first)
         shop.run()
         shop.run("labelled")
-    # By its words, a category shows up if it has most of the texts behind a trend.
+    # By its words, a category shows up if it has most of the texts behind a trend, of a pattern or a theme.
     by_words = shop.db.execute(
         """SELECT DISTINCT category FROM (
             SELECT category, count(*) / sum(count(*)) OVER (PARTITION BY t.rank) AS share
-            FROM sluice.trends t JOIN sluice.patterns p USING (pattern_id)
-            JOIN sluice.cluster_members m USING (cluster_id) JOIN queries q ON q.id::text = m.graph
+            FROM sluice.trends t, LATERAL (
+                SELECT graph FROM sluice.patterns p JOIN sluice.cluster_members USING (cluster_id)
+                WHERE p.pattern_id = t.pattern_id
+                UNION ALL SELECT graph FROM sluice.themes h JOIN sluice.theme_members USING (theme_id)
+                WHERE h.items = t.items) m JOIN queries q ON q.id::text = m.graph
             WHERE t.job = 'shop' AND q.id >= t.onset_number GROUP BY t.rank, category) s WHERE share > 0.5"""
     ).fetchall()
     named = {row.pattern for row in shop.rows("trends", "labelled")}
@@ -135,7 +149,7 @@ def trends(shop: Shop, url: str, queries: Queries) -> None:
         changes += bool(shop.rows("trends", "labelled") or shop.rows("declines", "labelled"))
         shop.db.execute("TRUNCATE queries")
         categories = rng.sample([own for _, own in replay], len(replay))
-        add(shop, [(text, own) for (text, _), own in zip(replay, categories, strict=True)], 0)
+        add(shop, [(said, own) for (said, _), own in zip(replay, categories, strict=True)], 0)
         shop.run("labelled")
         insights += any(
             "category=" in row.antecedent + row.consequent for row in shop.rows("insights", "labelled")
@@ -164,10 +178,7 @@ def main() -> None:
     parser = common.parser(__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help="default: all")
     options = parser.parse_args()
-    with gzip.open(options.data / "graphs/banking77-train.csv.gz", "rt", newline="") as file:
-        queries = [(row["text"], row["category"]) for row in csv.DictReader(file)]
-    # The file is in order of category.
-    random.Random(0).shuffle(queries)
+    queries = queries_in(options.data)
     for name in options.parts or parts:
         with common.own_cluster() as (_, url), database.connect(url) as db, database.Pool(url) as pool:
             parts[name](Shop(db, pool), url, queries)
