@@ -5,7 +5,8 @@ from pgsluice_migrations.sentences import Found, percent
 
 
 def _headline(found: Found, noun: str) -> str:
-    return f"{found['count']:,} {noun}s ({percent(found['support'])}) are about “{found['theme']}”."
+    about = f"{found['count']:,} {noun}s ({percent(found['support'])}) are about “{found['theme']}”"
+    return about + (", which is new." if found["is_new"] else ".")
 
 
 class _Themes(FindingType):

@@ -201,6 +201,11 @@ class Contents(NamedTuple):
         gone = labels.take(np.delete(np.arange(labels.height), self.slots))
         return np.bincount(labels.values, minlength=width) - np.bincount(gone.values, minlength=width)
 
+    def worded(self, slots: Array) -> Ragged:
+        """For these graphs, the labels of the concepts that have a wording."""
+        concepts, counts = self.graphs.concepts, self.graphs.wordings.lengths[slots]
+        return Ragged(offsets_of(counts), concepts.values[spans(concepts.offsets[slots], counts)])
+
     def attributes(self) -> Array:
         """The labels that cover an attribute."""
         concepts, sizes = self.graphs.concepts, self.sizes[self.slots]

@@ -13,7 +13,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pgsluice_miners.core import Array, spans
+from pgsluice_miners.core import Array
 from pgsluice_miners.graphs.encoding import LOW_BITS
 from pgsluice_miners.graphs.images import Shape
 from pgsluice_miners.graphs.members import Members
@@ -52,12 +52,14 @@ class Phrases:
             self._known[member] = self.among(member, self._members.covers.row(member))
         return self._known[member]
 
+    def of_label(self, label: int) -> str:
+        return self._form(label, self._forms.get(label))
+
     def among(self, member: int, graphs: Array) -> str:
         """The commonest phrase in these graphs, which it covers. A lone concept's is that of all graphs."""
         members, contents = self._members, self._contents
         if not members.lengths[member]:
-            label = contents.symbols.labels[members.concept(member)]
-            return self._form(label, self._forms.get(label))
+            return self.of_label(contents.symbols.labels[members.concept(member)])
         # By digest, so that neither the order of the rows nor a few new ones change the answer.
         slots, shape = members.slots[graphs], members.shape(member)
         slots = slots[np.argsort(contents.digests[slots], kind="stable")[:_ASKED]]
@@ -104,8 +106,7 @@ class Phrases:
         """By label: the commonest form of the concepts that have just that one."""
         contents = self._contents
         wordings, listed = contents.graphs.wordings.take(contents.slots), contents.symbols.wordings.listed
-        concepts = contents.graphs.concepts
-        labels = concepts.values[spans(concepts.offsets[contents.slots], wordings.lengths)].astype(np.int64)
+        labels = contents.worded(contents.slots).values.astype(np.int64)
         forms, numbers = np.unique(np.array([form for _, form in listed], object), return_inverse=True)
         pairs, counts = np.unique(labels << 32 | numbers[wordings.values], return_counts=True)
         pairs = pairs[np.argsort(counts, kind="stable")]

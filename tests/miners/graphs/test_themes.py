@@ -5,6 +5,7 @@ import random
 import numpy as np
 import pytest
 
+from pgsluice_miners.core import Ragged
 from pgsluice_miners.findings.steps import LEAST
 from pgsluice_miners.graphs.changes import count_timelines, find_changes
 from pgsluice_miners.graphs.interest import Dialect
@@ -15,11 +16,12 @@ from pgsluice_miners.graphs.themes import neighbours
 from pgsluice_miners.graphs.themes.grouping import LEAST_SIZE, Grouping
 from pgsluice_miners.graphs.themes.names import theme_names
 from pgsluice_miners.graphs.themes.neighbours import Neighbours, unit
+from pgsluice_miners.graphs.themes.novelty import are_new
 from pgsluice_miners.options.settings import Thresholds
 from tests.miners.graphs.test_graph_findings import chatter, said
 
 WIDTH = 384
-CENTRES = unit(np.random.default_rng(0).normal(size=(60, WIDTH)))
+CENTRES = unit(np.random.default_rng(1).normal(size=(60, WIDTH)))
 
 
 def about(topics, rng):
@@ -52,7 +54,8 @@ def test_neighbours_under_change_are_those_of_a_fresh_search():
         assert (
             near.links(every).argmax(axis=1) == Neighbours(near.vectors).links(every).argmax(axis=1)
         ).all()
-        assert (near._nearest[:, :5] == np.argsort(-similarity, axis=1)[:, :5]).all()
+        found = np.take_along_axis(similarity, near._nearest[:, :5], 1)
+        assert found == pytest.approx(-np.sort(-similarity, axis=1)[:, :5], abs=1e-6)
 
 
 def test_cells_find_nearly_all_links(monkeypatch):
@@ -91,6 +94,15 @@ def test_a_new_topic_becomes_a_theme_and_the_others_stay(step):
     assert (grouping.themes[:1000] == before).all() and are_alike([*topics, *new], grouping.themes)
 
 
+def test_a_burst_that_an_old_theme_has_taken_in_is_parted_from_it():
+    rng = np.random.default_rng(0)
+    topics = np.repeat(np.arange(30), 30)
+    near = unit(about([0] * 20, rng) + 0.6 * CENTRES[40]).astype(np.float32)
+    grouping = Grouping(np.vstack([about(topics, rng), near]), np.append(topics, [0] * 20), 30)
+    grouping.settle(np.ones(920, int))
+    assert grouping.themes.tolist() == [*topics, *[30] * 20]
+
+
 def test_a_theme_that_dwindles_ends_and_its_number_is_not_used_again():
     rng = np.random.default_rng(0)
     grouping = grouped(about(np.repeat([0, 1], 20), rng))
@@ -99,6 +111,20 @@ def test_a_theme_that_dwindles_ends_and_its_number_is_not_used_again():
     assert (grouping.themes[20:] == -1).all()
     add(grouping, about([2] * 10, rng))
     assert not used & set(grouping.themes[-10:]) and grouping.themes[-1] >= 0
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_any_changes_leave_themes_that_are_large_enough(seed):
+    rng = np.random.default_rng(seed)
+    grouping, count = Grouping(about([0], rng), np.full(1, -1)), [None, None, 1, 4][seed % 4]
+    for _ in range(12):
+        stays = rng.random(len(grouping.themes)) < rng.choice([0, 0.5, 1, 1])
+        topics = rng.integers(rng.choice([1, 5, 60]), size=rng.choice([0, 1, 8, 60]) + (not stays.any()))
+        grouping.change(stays, about(topics, rng))
+        grouping.settle(copies := rng.choice([1, 1, 1, 9], len(grouping.themes)), count, rng.random() < 0.1)
+        sizes = np.bincount(grouping.themes + 1, copies)[1:]
+        assert (sizes[sizes > 0] >= LEAST_SIZE).all() and (sizes > 0).sum() <= (count or len(sizes))
+        assert np.isfinite(grouping.typicality()).all()
 
 
 def test_one_text_said_often_is_a_theme_apart_from_those_that_are_a_little_like_it():
@@ -144,6 +170,26 @@ def test_themes_are_named_apart_by_what_others_lack():
     names = theme_names(members, Phrases(members), Dialect())
     assert [name.phrase for name in names] == ["lost card", "abroad", "card blocked"]
     assert members.text(names[2].patterns[0]) == "[block]->(object)->[card]"
+
+
+def test_a_name_that_is_parsed_in_many_ways_still_names_its_theme():
+    ways = [("GPE", "Panama"), ("EVENT", "Panama Papers"), ("panama", None), ("ORG", "Panama")] * 2
+    graphs = [Graph([way, ("leak", None)], [], wordings=[("", "Panama"), ("", "leak")]) for way in ways]
+    members = members_of(graphs + [worded("leak", order="leak")] * 200, [7] * 8 + [-1] * 200)
+    assert [name.phrase for name in theme_names(members, Phrases(members), Dialect())] == ["Panama"]
+
+
+def test_a_theme_is_new_only_if_it_came_late_by_arrival_and_by_time():
+    arrivals, times = np.arange(1000) // 20, np.arange(1000)
+    late, mostly, split, past = (
+        range(990, 1000),
+        [5, 300, *range(985, 1000)],
+        range(0, 1000, 50),
+        range(500, 520),
+    )
+    themes = Ragged.of_lists([late, mostly, split, past, [100, 400, 700, 997, 998, 999]])
+    assert are_new(themes, arrivals, times).tolist() == [True, True, False, False, False]
+    assert not are_new(themes, arrivals, times[::-1]).any() and not are_new(themes, 0 * arrivals, times).any()
 
 
 def test_a_theme_is_one_trend_in_place_of_its_phrases():

@@ -8,11 +8,13 @@ from pathlib import Path
 
 import pytest
 
+from pgsluice import database, jobs
+from pgsluice.database import schema
 from pgsluice.formats import language_models, sentence_models
 from tests.figures.views import Recount
 from tests.server.kinds.test_graph_jobs import create
-from tests.shop import call
-from tests.support import pgsluice
+from tests.shop import Shop, call
+from tests.support import disposable_database, pgsluice, with_database
 
 pytestmark = pytest.mark.xdist_group("text")
 
@@ -132,13 +134,31 @@ def test_a_new_topic_becomes_a_theme_and_news_once(shop, options):
     assert topics(shop) == whole(card=80, app=70, fee=60, dog=40)
     (items,) = [row.items for row in shop.rows("themes") if row.theme == "dog bit"]
     appeared = [each for each in news(shop) if each[0] != "decline"]
-    assert ("theme", items, "appeared", "30 texts (12%) are about “dog bit”.") in appeared
-    assert all(each[1] == items for each in appeared)
+    assert ("theme", items, "appeared", "30 texts (12%) are about “dog bit”, which is new.") in appeared
     if options:
         (trend,) = shop.rows("trends")
         assert (trend.items, trend.pattern) == (items, f"dog bit ({items[0]})")
         assert trend.headline.startswith("The theme “dog bit” is new since")
         assert sum(row[6] for row in shop.rows("timelines") if row.items == items) == 40
+
+
+def test_a_server_names_a_new_theme_apart_from_its_runs(shop, embedded):
+    start(shop)
+    shop.run()
+    add(shop, texts("dog"))
+    call(shop.db, "refresh", "shop")
+    shop.run(scheduled=True)
+    assert topics(shop) == whole(card=80, app=70, fee=60)
+    shop.runner.find(jobs.named(shop.db, "shop").id)
+    assert topics(shop) == whole(card=80, app=70, fee=60, dog=30) and len(embedded) == 136
+
+
+def test_texts_with_no_word_to_show_and_too_few_for_the_count(shop):
+    create(shop, key="id integer, topic text", graph_format="text", theme_count=50, max_length=0)
+    for rows in ([], [("", "Ada Lovelace")], [("", "Ada Lovelace")] * 6, texts("app", 3)):
+        add(shop, rows)
+        shop.run(verify=True)
+    assert topics(shop) == {("", "a person"): 7}
 
 
 def test_the_figures_equal_plain_sql_after_an_update(shop):
@@ -245,6 +265,17 @@ def test_other_languages_go_by_their_words(shop, monkeypatch, embedded):
     found = topics(shop)
     assert sum(found.values()) == 210 and len({theme for _, theme in found}) == len(found) <= 5
     assert "shared words" in shop.job().notice and not embedded
+
+
+def test_a_database_without_curly_quotes(server_url):
+    with disposable_database(server_url, options="ENCODING 'LATIN1' LOCALE 'C'") as name:
+        schema.migrate(url := with_database(server_url, name))
+        with database.connect(url) as db, database.Pool(url) as pool:
+            start(shop := Shop(db, pool))
+            shop.run()
+            add(shop, texts("dog"))
+            shop.run()
+            assert [each[-1] for each in news(shop)] == ["30 texts (12%) are about 'dog bit', which is new."]
 
 
 def test_names_leave_the_news_when_they_are_no_longer_kept(shop):

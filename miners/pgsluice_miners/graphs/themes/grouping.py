@@ -13,6 +13,7 @@ or when some of them keep to themselves, as those on a new subject do.
 """
 
 import numpy as np
+from scipy import special
 from scipy.sparse import csr_array
 
 from pgsluice_miners.core import Array
@@ -23,10 +24,11 @@ from pgsluice_miners.graphs.themes.sizing import dense, resized, without_twins
 # A theme begins with so many texts, and ends with fewer than so many. Fewer would tell of single rows.
 _FIRST_SIZE, LEAST_SIZE = 6, 5
 # The share of its links that a text needs within a theme to join it, and to stay in it.
-_TO_JOIN, _TO_STAY = 0.4, 0.2
+_TO_JOIN, _TO_STAY = 0.3, 0.15
 # Links within this newest share of the texts count so many times. Texts that also came together are likelier
 # to be one subject, which may lie too near an old one for similarity alone to part them.
 _NEWEST, _TOGETHER = 1 / 20, 6
+_BURST_LEVEL = 1e-6
 # Themes are revised when so many new texts have this share of their links to others that are new or loose.
 _APART, _OWN_LINKS = 4, 0.3
 
@@ -92,7 +94,7 @@ class Grouping:
             groups = np.where(fresh < 0, earlier, fresh + self._free)
             groups = np.where(groups < 0, _voted(links, groups, 0), groups)
             return self._numbered(resized(vectors, groups, count, _FIRST_SIZE))
-        groups = self._numbered(revised(both_ways, earlier))
+        groups = self._numbered(_with_bursts_apart(revised(both_ways, earlier)))
         is_known = (groups == earlier) & (earlier >= 0)
         groups = self._numbered(without_twins(vectors, without_small(groups, copies, 2), is_known))
         fits = _share_within(both_ways, groups) >= np.where(groups == earlier, _TO_STAY, _TO_JOIN)
@@ -122,6 +124,17 @@ def _both_ways(links: csr_array) -> csr_array:
     newest = slice(both.indptr[first], None)
     both.data[newest] *= np.where(both.indices[newest] >= first, _TOGETHER, 1)
     return both
+
+
+def _with_bursts_apart(groups: Array) -> Array:
+    """A group's newest texts become a group, if they are a minority but far more than its share.
+
+    If they are only more of the same, the two are twins and are joined again.
+    """
+    first, sizes = len(groups) - int(_NEWEST * len(groups)), np.bincount(groups)
+    newest = np.bincount(groups[first:], minlength=len(sizes))
+    has_burst = (2 * newest <= sizes) & (special.bdtrc(newest - 1, sizes, _NEWEST) < _BURST_LEVEL)
+    return np.append(groups[:first], groups[first:] + len(sizes) * has_burst[groups[first:]])
 
 
 def _voted(links: csr_array, groups: Array, needed: float) -> Array:

@@ -65,14 +65,17 @@ def _theme_columns(members: Members, wording: Wording, name: Name, arrivals: Arr
         "phrases": [each.phrases for each in names],
         "count": members.counts[rows],
         "support": members.counts[rows] / members.graphs,
-        "is_new": are_new(members.covers.take(rows), arrivals[members.slots]),
+        "is_new": are_new(members.covers.take(rows), arrivals[members.slots], members.times),
+        "words": list(map(wording.words, themes)),
+        "onset_time": [members.times[members.covers.row(each)[members.counts[each] // 4]] for each in themes],
     }
 
 
 def _worded(columns: Columns, wording: Wording, rows: Array) -> Columns:
     in_view = np.array([{"pattern": text} for text in columns["pattern"]], object)
     phrases = np.array(list(map(wording.in_headline, rows[:, 0].tolist())), object)
-    return {**columns, "pattern": phrases, "in_view": in_view}
+    words = np.fromiter(map(wording.words, rows[:, 0].tolist()), object)
+    return {**columns, "pattern": phrases, "in_view": in_view, "words": words}
 
 
 def _worded_sides(

@@ -19,6 +19,14 @@ class Wording:
             zip(members.themes.tolist(), theme_names(members, self._phrases, dialect), strict=True)
         )
 
+    def words(self, member: int) -> list[str]:
+        """For a theme, the items of its patterns. News of those before it formed was news of it."""
+        patterns = self.themes[member].patterns if member in self.themes else ()
+        concepts = {
+            self._members.concept(part) for each in patterns for part in self._members.concepts.row(each)
+        }
+        return sorted(type for type, referent in concepts if referent is None)
+
     def in_view(self, *members: int) -> str:
         """As the column `pattern` has it."""
         text = self._members.text(*members)
