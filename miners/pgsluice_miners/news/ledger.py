@@ -6,7 +6,7 @@ finding is no news if its items have been news in the same direction, at an earl
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -19,8 +19,7 @@ from pgsluice_miners.news.look import APPEARED, ENDED, Event, Finding, Listed, L
 from pgsluice_miners.news.relations import Bar, Bars, Evidence
 
 _CHANGES = ("trend", "decline")
-# These have no test of their own. With a time, a theme is news with its trend; a bundle, with its items'
-# news.
+# A theme is news if its finding says that it is new. A bundle is news with its items' news.
 _THEME, _BUNDLE = "theme", "bundle"
 # So many of the latest events are remembered, so that they are not told again in other words.
 _MOST_HEARD = 2000
@@ -91,7 +90,17 @@ class Ledger:
         events += self._relations(look, events, is_silent)
         self.heard += [_Heard(_is_up(each), each.finding.items, now) for each in events]
         self.heard, self.last = self.heard[-_MOST_HEARD:], now
-        return sorted(events, key=lambda each: -each.weight)
+        return sorted(self._without_echoes(events), key=lambda each: -each.weight)
+
+    def _without_echoes(self, events: Sequence[Event]) -> Iterator[Event]:
+        """The trends of a new theme and of its words would say the same again. Only its own may end later."""
+        themes = [each for each in events if each.finding.type == _THEME and _is_up(each)]
+        said = {item for each in themes for item in _about(each.finding, each.facts)}
+        for each in events:
+            if each.finding.type != "trend" or not _is_up(each) or not said.issuperset(each.finding.items):
+                yield each
+            elif all(each.finding.items != theme.finding.items for theme in themes):
+                del self.told[each.finding.id]
 
     def _changes(self, look: Look, is_silent: bool) -> Iterator[Event]:
         listed = {each.id: facts for type_ in _CHANGES for each, facts in look.lists.get(type_, ())}
@@ -114,7 +123,7 @@ class Ledger:
                 if finding.id in self.told:
                     continue
                 is_news = is_fresh and not is_silent and not _repeats(set(finding.items), said)
-                is_news = is_news and not self._was_heard(_is_up(event), finding.items, onset)
+                is_news = is_news and not self._was_heard(_is_up(event), _about(finding, event.facts), onset)
                 # It could not be counted again without its terms, which may move.
                 if (is_news or is_silent) and not event.facts.get("terms"):
                     self.told[finding.id] = changes.told(finding, event.facts)
@@ -123,7 +132,7 @@ class Ledger:
                     yield event
 
     def _relations(self, look: Look, changed: Sequence[Event], is_silent: bool) -> list[Event]:
-        baskets, has_time = look.counts.baskets, len(look.counts.counter.times) > 1
+        baskets = look.counts.baskets
         before, self.shown, events = self.shown, {}, []
         moved = {(_is_up(each), *each.finding.items): each.weight for each in changed}
         for type_ in sorted(look.lists.keys() - set(_CHANGES), key=lambda name: (name == _BUNDLE, name)):
@@ -138,15 +147,16 @@ class Ledger:
                     bar, best = known.missed, known.best
                     seen = seen if seen.strength > _STEP * best.strength else best
                 twin = moved.get((True, *finding.items))
-                if (twin is not None and not known) or (
-                    bar
-                    and (
-                        not has_time and facts["is_new"]
-                        if type_ == _THEME
-                        else type_ != _BUNDLE and bar.is_cleared_by(seen)
+                if type_ == _THEME:
+                    is_news = bool(bar and facts["is_new"])
+                    is_news = is_news and not self._was_heard(
+                        True, _about(finding, facts), facts["onset_time"]
                     )
-                    and not self._was_heard(True, finding.items, ALWAYS)
-                ):
+                else:
+                    is_news = bool(bar and type_ != _BUNDLE and bar.is_cleared_by(seen))
+                    is_news = is_news and not self._was_heard(True, finding.items, ALWAYS)
+                    is_news = is_news or (twin is not None and not known)
+                if is_news:
                     events.append(Event(APPEARED, finding, twin or seen.hits / baskets, facts))
                     moved[True, *finding.items], bar = events[-1].weight, None
                 self.shown[finding.id] = _Shown(finding, seen, bar, facts.get("family"), facts.get("sides"))
@@ -185,6 +195,11 @@ class Ledger:
             if family not in numbers:
                 numbers[family] = self.families[type_] = self.families.get(type_, 0) + 1
             facts["family"] = numbers[family]
+
+
+def _about(finding: Finding, facts: Mapping[str, Any]) -> list[str]:
+    """A theme is also about its `words`, which may have been news before it formed."""
+    return [*finding.items, *facts.get("words", ())]
 
 
 def _repeats(items: set[str], said: list[set[str]]) -> bool:

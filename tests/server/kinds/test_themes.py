@@ -134,7 +134,7 @@ def test_a_new_topic_becomes_a_theme_and_news_once(shop, options):
     assert topics(shop) == whole(card=80, app=70, fee=60, dog=40)
     (items,) = [row.items for row in shop.rows("themes") if row.theme == "dog bit"]
     appeared = [each for each in news(shop) if each[0] != "decline"]
-    assert ("theme", items, "appeared", "30 texts (12%) are about “dog bit”, which is new.") in appeared
+    assert appeared == [("theme", items, "appeared", "30 texts (12%) are about “dog bit”, which is new.")]
     if options:
         (trend,) = shop.rows("trends")
         assert (trend.items, trend.pattern) == (items, f"dog bit ({items[0]})")
