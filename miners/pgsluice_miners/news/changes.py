@@ -80,7 +80,8 @@ class Changes:
                 is_fresh = later <= self._recent or (self._is_calm and not was_known)
                 is_fresh = is_fresh and (self._is_calm or later >= _LASTED)
                 event = Event(APPEARED, finding, _discounted(weight, facts["nature"] == SEASONAL), facts)
-                yield event, is_fresh and later <= 2 * self._watched
+                # What began well before the first look is no news to whoever took it.
+                yield event, is_fresh and later - self._watched <= min(self._watched, self._recent)
 
 
 def told(finding: Finding, facts: Mapping[str, Any]) -> Told:

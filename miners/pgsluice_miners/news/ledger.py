@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pgsluice_miners.counts.results import ALWAYS
+from pgsluice_miners.findings.pattern_counts import PatternCounts
 from pgsluice_miners.news import changes
 from pgsluice_miners.news.changes import Told
 from pgsluice_miners.news.look import APPEARED, ENDED, Event, Finding, Listed, Look
@@ -78,7 +79,8 @@ class Ledger:
 
     def look(self, look: Look, basis: str = "") -> list[Event]:
         """The events since the last look, the most important first. Sets each `family` to its number."""
-        counts, is_silent = look.counts, basis != self.basis
+        # The first baskets of an empty job are its first look.
+        counts, is_silent = look.counts, basis != self.basis or not any(b.baskets for b in self.bars.values())
         # A few baskets may have a wrong date, far ahead.
         newest = counts.start_of_newest(np.array(max(counts.baskets // 1000, 3)))
         now = int(counts.counter.times[newest]) if counts.baskets else ALWAYS
@@ -88,18 +90,18 @@ class Ledger:
             self._number_families(type_, look.lists.get(type_, ()))
         events = list(self._changes(look, is_silent))
         events += self._relations(look, events, is_silent)
-        self.heard += [_Heard(_is_up(each), each.finding.items, now) for each in events]
+        self.heard += [_Heard(_is_up(each), each.finding.about, now) for each in events]
         self.heard, self.last = self.heard[-_MOST_HEARD:], now
         return sorted(self._without_echoes(events), key=lambda each: -each.weight)
 
     def _without_echoes(self, events: Sequence[Event]) -> Iterator[Event]:
         """The trends of a new theme and of its words would say the same again. Only its own may end later."""
         themes = [each for each in events if each.finding.type == _THEME and _is_up(each)]
-        said = {item for each in themes for item in _about(each.finding, each.facts)}
+        said = {item for each in themes for item in _with_words(each.finding, each.facts)}
         for each in events:
-            if each.finding.type != "trend" or not _is_up(each) or not said.issuperset(each.finding.items):
+            if each.finding.type != "trend" or not _is_up(each) or not said.issuperset(each.finding.about):
                 yield each
-            elif all(each.finding.items != theme.finding.items for theme in themes):
+            elif all(each.finding.about != theme.finding.about for theme in themes):
                 del self.told[each.finding.id]
 
     def _changes(self, look: Look, is_silent: bool) -> Iterator[Event]:
@@ -114,7 +116,7 @@ class Ledger:
             is_large = (
                 2 * abs(event.facts["support_after"] - event.facts["support_now"]) > lists[finding.type].bar
             )
-            if is_large and not self._was_heard(_is_up(event), finding.items, onset):
+            if is_large and not self._was_heard(_is_up(event), finding.about, onset):
                 yield event
         for own in lists.values():
             said: list[set[str]] = []
@@ -122,55 +124,60 @@ class Ledger:
                 finding, onset = event.finding, event.facts["onset_time"]
                 if finding.id in self.told:
                     continue
-                is_news = is_fresh and not is_silent and not _repeats(set(finding.items), said)
-                is_news = is_news and not self._was_heard(_is_up(event), _about(finding, event.facts), onset)
+                is_news = is_fresh and not is_silent and not _repeats(set(finding.about), said)
+                is_news = is_news and not self._was_heard(
+                    _is_up(event), _with_words(finding, event.facts), onset
+                )
                 # It could not be counted again without its terms, which may move.
                 if (is_news or is_silent) and not event.facts.get("terms"):
                     self.told[finding.id] = changes.told(finding, event.facts)
                 if is_news:
-                    said.append(set(finding.items))
+                    said.append(set(finding.about))
                     yield event
 
     def _relations(self, look: Look, changed: Sequence[Event], is_silent: bool) -> list[Event]:
         baskets = look.counts.baskets
         before, self.shown, events = self.shown, {}, []
-        moved = {(_is_up(each), *each.finding.items): each.weight for each in changed}
+        moved = {(_is_up(each), *each.finding.about): each.weight for each in changed}
         for type_ in sorted(look.lists.keys() - set(_CHANGES), key=lambda name: (name == _BUNDLE, name)):
             listed, old = look.lists[type_], self.bars.get(type_)
             bars = self.bars[type_] = Bars.of(listed, baskets, look.limits)
             findings = [each for each, _ in listed]
-            # The first baskets of an empty job are its first look.
-            missed = old.for_each(findings) if old and old.baskets else [None] * len(listed)
+            missed = old.for_each(findings) if old else [None] * len(listed)
             for (finding, facts), bar in zip(listed, missed, strict=True):
                 seen, known = Evidence.of(facts, baskets), before.pop(finding.id, None)
                 if known and not is_silent:
                     bar, best = known.missed, known.best
                     seen = seen if seen.strength > _STEP * best.strength else best
-                twin = moved.get((True, *finding.items))
+                twin = moved.get((True, *finding.about))
                 if type_ == _THEME:
                     is_news = bool(bar and facts["is_new"])
                     is_news = is_news and not self._was_heard(
-                        True, _about(finding, facts), facts["onset_time"]
+                        True, _with_words(finding, facts), facts["onset_time"]
                     )
                 else:
                     is_news = bool(bar and type_ != _BUNDLE and bar.is_cleared_by(seen))
-                    is_news = is_news and not self._was_heard(True, finding.items, ALWAYS)
+                    is_news = is_news and not self._was_heard(True, finding.about, ALWAYS)
                     is_news = is_news or (twin is not None and not known)
                 if is_news:
                     events.append(Event(APPEARED, finding, twin or seen.hits / baskets, facts))
-                    moved[True, *finding.items], bar = events[-1].weight, None
+                    moved[True, *finding.about], bar = events[-1].weight, None
                 self.shown[finding.id] = _Shown(finding, seen, bar, facts.get("family"), facts.get("sides"))
 
+            # A graph's finding may have given way to another on the same concepts.
+            others = [] if isinstance(look.counts, PatternCounts) else findings
             gone = [each for each in before.values() if each.finding.type == type_ and not is_silent]
-            for (finding, best, *_), bar in zip(gone, bars.for_each([each[0] for each in gone]), strict=True):
-                if (False, *finding.items) in moved or (
+            for (finding, best, *_), bar in zip(
+                gone, bars.for_each([each[0] for each in gone], others), strict=True
+            ):
+                if (False, *finding.about) in moved or (
                     bar
                     and type_ != _BUNDLE
                     and bar.is_cleared_by(best)
-                    and not self._was_heard(False, finding.items, ALWAYS)
+                    and not self._was_heard(False, finding.about, ALWAYS)
                 ):
                     events.append(Event(ENDED, finding, best.hits / best.baskets, {}))
-                    moved[False, *finding.items] = events[-1].weight
+                    moved[False, *finding.about] = events[-1].weight
         return events
 
     def _was_heard(self, is_up: bool, items: list[str], since: int) -> bool:
@@ -197,9 +204,9 @@ class Ledger:
             facts["family"] = numbers[family]
 
 
-def _about(finding: Finding, facts: Mapping[str, Any]) -> list[str]:
+def _with_words(finding: Finding, facts: Mapping[str, Any]) -> list[str]:
     """A theme is also about its `words`, which may have been news before it formed."""
-    return [*finding.items, *facts.get("words", ())]
+    return [*finding.about, *facts.get("words", ())]
 
 
 def _repeats(items: set[str], said: list[set[str]]) -> bool:

@@ -22,6 +22,12 @@ class Finding(NamedTuple):
     subject: list[str]  # its members' names: items, or the one text that tells a graph pattern from others
     items: list[str]
     name: str  # readable
+    referents: Sequence[str] = ()  # a graph pattern's concepts that name something, such as `ORG: Visa`
+
+    @property
+    def about(self) -> list[str]:
+        """What two findings must share in order to tell of one thing."""
+        return [*self.items, *self.referents]
 
 
 def finding_id(job: str, type_: str, segment: str | None, folds: bool, subject: Sequence[str]) -> int:

@@ -69,11 +69,11 @@ class Bars(NamedTuple):
         if len(listed) < 0.9 * MOST_SHOWN:
             return cls(baskets, limits, _LEVEL, [])
         strength = median(Evidence.of(facts, baskets).strength for _, facts in listed)
-        return cls(baskets, limits, strength, sorted({item for each, _ in listed for item in each.items}))
+        return cls(baskets, limits, strength, sorted({item for each, _ in listed for item in each.about}))
 
-    def for_each(self, findings: Sequence[Finding]) -> list[Bar | None]:
+    def for_each(self, findings: Sequence[Finding], rivals: Sequence[Finding] = ()) -> list[Bar | None]:
         """None for one that might have been left out however strong it is."""
-        limits, crowded = Limits(*self.limits), set(self.crowded)
+        limits, crowded = Limits(*self.limits), set(self.crowded).union(*(each.about for each in rivals))
 
         def bar(length: int) -> Bar:
             count = (
@@ -81,4 +81,4 @@ class Bars(NamedTuple):
             )
             return Bar(self.baskets, count, limits.confidence, self.strength)
 
-        return [bar(len(each.subject)) if crowded.isdisjoint(each.items) else None for each in findings]
+        return [bar(len(each.subject)) if crowded.isdisjoint(each.about) else None for each in findings]

@@ -1,6 +1,7 @@
 """Findings and timelines as keyed rows, for every kind of job."""
 
 import json
+import re
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
@@ -44,6 +45,8 @@ _TIMELINE = Table(
 )
 _PHRASE = Table("phrase", ["pattern"], {"phrase": "text"}, {"pattern": "text"})
 _BESIDE = (_PERIOD, _TIMELINE, _PHRASE)
+# A concept with a referent, in the linear form.
+_NAMED = re.compile(r"\[([^]:]+: [^]]+?)(?: \*\w+)?\]")
 
 # For an itemset matrix: the columns `pattern`, `pattern_id`, `items` and `terms`; an `identity` that tells
 # sets of items apart, which for baskets is their array; and a `key` that also tells their terms apart.
@@ -94,7 +97,10 @@ class Findings:
                         wire.elements(found[f"{side}_terms"] or "") or None,
                     )
                 ]
-            listed.append((Finding(id_, type_.name, subject, items, found.get("pattern", "")), found))
+            referents = sorted({*_NAMED.findall(found["identity"])}) if job.kind.graph else []
+            listed.append(
+                (Finding(id_, type_.name, subject, items, found.get("pattern", ""), referents), found)
+            )
 
     def add_changes(self, found: tuple[Changes, Changes], name: Name) -> None:
         time_column, span = self._time_column, int(self._times[-1:].sum()) - int(self._times[:1].sum())

@@ -324,3 +324,30 @@ class TestApartFromRuns:
         self.meanwhile(monkeypatch, lambda: 1 / 0)
         due.runner.find(self.job_id)
         assert not self.refresh(due, is_due=True).findings_due and events(due)
+
+
+def test_the_history_that_an_empty_job_is_given_is_no_news(shop):
+    shop.table()
+    shop.create(min_support=None)
+    shop.run()
+    sell(shop, 1000)
+    sell(shop, 500, {("cocoa",): 0.3})
+    shop.run()
+    assert ("trend", "cocoa") in known(shop) and not events(shop)
+
+
+def test_a_graph_about_one_name_does_not_silence_the_next(shop):
+    def add(count, *names):
+        for name in names * count:
+            graph = {"concepts": [{"id": "a", "type": "Firm", "referent": name}], "relations": []}
+            shop.db.execute("INSERT INTO graphs (graph) VALUES (%s)", [json.dumps(graph)])
+        shop.run()
+
+    shop.db.execute("CREATE TABLE graphs (id serial, graph text)")
+    options = {"basket_column": "id", "time_column": "id", "graph_column": "graph", "graph_format": "json"}
+    call(shop.db, "create_job", "shop", kind="graph", source="graphs", **options)
+    add(80, *"abcdefghij")
+    add(15, *"abcdefghij", "Visa", "Visa")
+    add(15, *"abcdefghij", "Visa", "Visa", "Apple", "Apple")
+    told = [row.headline.partition(" is new")[0] for row in shop.rows("finding_events", order="event_id")]
+    assert told == ["[Firm: Visa]", "[Firm: Apple]"]
