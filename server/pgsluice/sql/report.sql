@@ -84,13 +84,14 @@ SELECT left(antecedent, %(width)s) AS antecedent, antecedent_items, antecedent_t
 FROM sluice.rules WHERE job = %(job)s AND (%(chosen)s::bigint[] IS NULL OR rule_id = ANY (%(chosen)s::bigint[]))
 ORDER BY count DESC, pattern_id, rule_id
 
--- insights: Each with the subject of its timeline: its two sides as one set.
+-- insights: Each with the subject of its timeline: its two sides as one set. With terms, it counts whole baskets.
 SELECT i.rank, i.family, i.headline, left(i.antecedent, %(width)s) AS antecedent, i.antecedent_items, i.antecedent_terms,
     left(i.consequent, %(width)s) AS consequent, i.consequent_items, i.consequent_terms,
     left(least(i.antecedent COLLATE "C", i.consequent) || %(separator)s || greatest(i.antecedent COLLATE "C", i.consequent),
          %(width)s) AS subject,
     both_sides.items AS subject_items, CASE WHEN i.antecedent_terms IS NOT NULL THEN both_sides.terms END AS subject_terms,
-    i.count, i.antecedent_count, i.baskets, i.lift, i.value, i.quantity_matters,
+    coalesce(i.plain_count, i.count) AS count, coalesce(i.plain_antecedent_count, i.antecedent_count) AS antecedent_count,
+    i.baskets, i.lift, i.value, i.quantity_matters,
     i.antecedent_cluster, i.consequent_cluster,
     coalesce(extract(epoch FROM i.since::timestamp)::float8, i.since_number) AS since
 FROM sluice.insights i, LATERAL (

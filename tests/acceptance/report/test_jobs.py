@@ -76,6 +76,21 @@ def test_terms(shop, reader, opened, kind):
     assert saved == pytest.approx({row.pattern: row[6] for row in shop.rows("patterns")})
 
 
+def test_an_insight_about_quantities_counts_whole_baskets(shop, reader, opened):
+    shop.table(
+        (key, item, 2 if (key // 2 if item == "c" else key) % 2 else 9, key)
+        for key in range(400)
+        for item in "abc"
+    )
+    shop.create(kind="fuzzy", terms=["Few", "Many"], peaks=[0, 10])
+    shop.run()
+    (insight,) = shop.rows("insights")
+    opened("insight/1")
+    assert insight.count != insight.plain_count == 200
+    assert reader.text(".lead") == insight.headline
+    assert re.search(r"200\s*baskets have both\s*200\s*have the first", reader.text())
+
+
 def test_only_none_is_0_and_only_all_is_100(shop, reader, opened):
     shop.table()
     counts = {"all": 25_000, "a": 24_999, "b": 24_900, "c": 2490, "d": 1480, "e": 12, "f": 2}
