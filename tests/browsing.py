@@ -1,6 +1,7 @@
 """A report in a real Chromium, as its reader has it."""
 
 import csv
+import subprocess
 from pathlib import Path
 
 from pgsluice import report
@@ -44,6 +45,13 @@ def write(db, file, name="shop", **options):
     return file
 
 
+def address_of(shop, view, **columns):
+    """That of the first finding with these values."""
+    rows = shop.rows(view, order="rank")
+    found = next(row for row in rows if all(getattr(row, name) == columns[name] for name in columns))
+    return f"finding/{found.finding_id}"
+
+
 class Reader:
     """One tab. Any request, script error or breach of the page's policy goes into `problems`."""
 
@@ -83,11 +91,20 @@ class Reader:
         return self.texts(f"[data-table={table}] td[data-title='{title}']")
 
     def download(self, table):
-        """The rows of a table's CSV file."""
+        """The rows of a table's CSV file, whose name is then in `saved_as`."""
         with self.page.expect_download() as started:
             self.page.click(f"[data-table={table}] >> text=Download CSV")
+        self.saved_as = started.value.suggested_filename
         with Path(started.value.path()).open(encoding="utf-8-sig", newline="") as file:
             return list(csv.DictReader(file))
+
+    def sheets(self):
+        """The text on each sheet of the printed page."""
+        self.use("paper")
+        program, paper = programs.pdftotext(), self.page.pdf(format="A4")
+        self.use("laptop")
+        text = subprocess.check_output([program.path, "-layout", "-", "-"], input=paper, env=program.env)
+        return [" ".join(sheet.split()) for sheet in text.decode().split("\f")[:-1]]
 
     def layout_faults(self):
         """Text that is cut off, lies across other text or breaks inside a word."""
@@ -104,7 +121,7 @@ class Reader:
         """Each view is sound on a laptop, on a phone and on paper."""
         for address in addresses:
             self.go(address)
-            assert self.text("h1") != "Not in this report", address
+            assert not self.text("h1").startswith(("Not in this", "Not among")), address
             for medium in ("paper", "phone", "laptop"):
                 self.use(medium)
                 assert not self.layout_faults(), (address, medium, self.layout_faults())

@@ -19,6 +19,15 @@ rows:
           query_mode: raw
           all_columns: [job, kind, state, baskets, patterns, rules, checked_at, notice, error]
           include_search: false
+  - height: 30
+    charts:
+      - name: News, the latest first
+        width: 12
+        dataset: item_news
+        params:
+          viz_type: table
+          groupby: [day, news, headline]
+          timeseries_limit_metric: {expressionType: SQL, sqlExpression: min(place), label: first}
   - height: 44
     charts:
       - name: Rising, over time
@@ -50,7 +59,7 @@ rows:
         dataset: item_trends
         params: &changes
           viz_type: table
-          groupby: [rank, pattern, onset, support_before, support_after, support_now]
+          groupby: [rank, pattern, nature, onset, support_before, support_after, support_now]
           timeseries_limit_metric: &first {expressionType: SQL, sqlExpression: min(rank), label: first}
       - name: Declines
         width: 6
@@ -71,6 +80,22 @@ rows:
         params:
           viz_type: table
           groupby: [rank, segment, pattern, support, rest_support]
+          timeseries_limit_metric: *first
+  - height: 44
+    charts:
+      - name: Bundles
+        width: 6
+        dataset: item_bundles
+        params:
+          viz_type: table
+          groupby: [rank, pattern, count, expected_count, extra_value]
+          timeseries_limit_metric: *first
+      - name: Themes
+        width: 6
+        dataset: themes
+        params:
+          viz_type: table
+          groupby: [rank, theme, size, share]
           timeseries_limit_metric: *first
   - height: 44
     charts:
@@ -151,13 +176,18 @@ tables:
     support_after: *percent
     support_now: *percent
     rest_support: *percent
+    share: *percent
     lift: {d3NumberFormat: .1f, d3SmallNumberFormat: .2f}
     count: &whole {d3NumberFormat: ",.0f"}
     baskets: *whole
+    expected_count: *whole
+    extra_value: *whole
+    size: *whole
     patterns: *whole
     rules: *whole
     onset: &day {d3TimeFormat: "%Y-%m-%d"}
     since: *day
+    day: *day
     checked_at: &minute {d3TimeFormat: "%Y-%m-%d %H:%M"}
     happened_at: *minute
 
@@ -169,6 +199,16 @@ datasets:
   item_trends: SELECT * FROM sluice.trends
   item_declines: SELECT * FROM sluice.declines
   item_differences: SELECT * FROM sluice.differences
+  item_bundles: SELECT * FROM sluice.bundles
+  # Events by when they were noticed, and other trends and declines by their onsets, as a first run has no events.
+  item_news: |
+    SELECT *, row_number() OVER (ORDER BY day DESC, news = 'seasonal', rank) AS place FROM (
+        SELECT job, happened_at AS day, event AS news, headline, items, event_id AS rank FROM sluice.finding_events
+        UNION ALL
+        SELECT job, date_trunc('day', onset), nature, headline, items, rank
+        FROM (SELECT * FROM sluice.trends UNION ALL SELECT * FROM sluice.declines) c
+        WHERE onset IS NOT NULL AND finding_id NOT IN (SELECT finding_id FROM sluice.finding_events)
+    ) n
   item_timelines: SELECT * FROM sluice.timelines WHERE cardinality(items) = 1 AND terms IS NULL
   trend_timelines: |
     SELECT * FROM (

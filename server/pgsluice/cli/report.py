@@ -13,6 +13,13 @@ def report(
     name: JobName,
     out: Annotated[Path, typer.Option(metavar="FILE", help="The page to write.", show_default=False)],
     database: Database = None,
+    since: Annotated[
+        str | None,
+        typer.Option(
+            metavar="WHEN",
+            help="Where news starts: a date, or an interval before the newest basket. Default: 7 days.",
+        ),
+    ] = None,
     examples: Annotated[
         bool,
         typer.Option("--examples", help="For a graph job: quote some rows of its source, with your rights."),
@@ -25,6 +32,6 @@ def report(
     from pgsluice.report import read, render, save
 
     with ready_connection(database) as connection:
-        contents = read(connection, name, examples, example_column)
+        contents = read(connection, name, examples, example_column, since)
     save(render(contents), out)
     say(f"Wrote {out}.")

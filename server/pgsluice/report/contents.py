@@ -8,7 +8,7 @@ from psycopg.rows import dict_row
 from pgsluice import database
 from pgsluice.database import Connection, schema
 from pgsluice.errors import PgsluiceError, UsageError
-from pgsluice.report import packing
+from pgsluice.report import news, packing
 from pgsluice.report.packing import ColumnLists
 from pgsluice_migrations.sentences import noun_of
 from pgsluice_miners.options.kinds import KINDS
@@ -42,12 +42,16 @@ class Contents:
 
 
 def read(
-    connection: Connection, name: str, examples: bool = False, example_column: str | None = None
+    connection: Connection,
+    name: str,
+    examples: bool = False,
+    example_column: str | None = None,
+    since: str | None = None,
 ) -> Contents:
     """Only with `examples`, or a column to take them from, is anything read from the job's source."""
     examples = examples or example_column is not None
     schema.require_current(connection)
-    asked = {"job": name, "width": WIDTH}
+    asked: Row = {"job": name, "width": WIDTH}
     with connection.transaction():
         connection.execute(_SQL["settings"])
         connection.execute(_SQL["zone"], asked)
@@ -60,6 +64,8 @@ def read(
         if examples and not kind.graph:
             raise UsageError(f"examples are for graph jobs, and {name} is of kind {kind.name}")
         job["examples"] = examples
+        asked["noticed_from"], job["news_from"] = news.starts(connection, job, since)
+        asked |= {"news_from": job["news_from"], "graph": kind.graph}
         asked["separator"] = ", " if job["graph_format"] in (None, "document") else "; "
         totals = rows.execute(_SQL["totals"], asked).fetchall()[0]
         # Concepts have no pages of their own.
@@ -94,7 +100,8 @@ def _tables(connection: Connection, asked: Row, too_many_rules: bool) -> dict[st
         "trends": table("changes", rising=True),
         "declines": table("changes", rising=False),
     }
-    tables |= {name: table(name) for name in ("insights", "partners", "clusters")}
+    tables |= {name: table(name) for name in ("insights", "bundles", "follow_ups", "themes", "news")}
+    tables |= {name: table(name) for name in ("partners", "substitutes", "clusters", "phrases")}
     tables |= {name: table(name) for name in ("segments", "differences", "segment_items", "segment_rules")}
     tables["timelines"] = table("timelines", only=None if asked["items"] else packing.mentioned_items(tables))
     tables["periods"] = table("periods", timeline=next(iter(tables["timelines"]["subject"]), None))

@@ -16,9 +16,18 @@ from psycopg import Cursor
 
 ColumnLists = dict[str, list[Any]]
 
-_ITEM_COLUMNS = ("item", "partner")
+_ITEM_COLUMNS = ("item", "partner", "substitute")
 # In the large tables, the last digits of these would be most of the file.
-_ROUNDED = ("count", "antecedent_count", "baskets", "lift", "value", "counts")
+_ROUNDED = (
+    "count",
+    "antecedent_count",
+    "expected_count",
+    "baskets",
+    "lift",
+    "value",
+    "extra_value",
+    "counts",
+)
 
 
 def table_of(cursor: Cursor[Any]) -> ColumnLists:
@@ -41,7 +50,10 @@ def pack(about: Mapping[str, object], tables: Mapping[str, ColumnLists], graph: 
     numbering = _Numbering(tables["items"], graph)
     numbered = {name: numbering.table(table) for name, table in tables.items()}
     numbered |= {"subjects": numbering.subjects, "term_members": numbering.term_members}
-    text = json.dumps({**about, "tables": numbered}, separators=(",", ":"), ensure_ascii=False)
+    held = {name: len(next(iter(table.values()))) for name, table in numbered.items()}
+    # A line for each table, so that the page opens without parsing those that its first view doesn't need.
+    lines = [{**about, "held": held}, *numbered.values()]
+    text = "\n".join(json.dumps(line, separators=(",", ":"), ensure_ascii=False) for line in lines)
     return b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()
 
 
@@ -55,7 +67,7 @@ class _Numbering:
         }
         self._subjects: dict[object, int] = {}
         self.subjects: ColumnLists = {"members": [], "text": []}
-        self.term_members: ColumnLists = {"item": [], "quantity": []}
+        self.term_members: ColumnLists = {"item": [], "term": [], "quantity": []}
 
     def table(self, table: ColumnLists) -> ColumnLists:
         numbered: ColumnLists = {}
@@ -94,6 +106,7 @@ class _Numbering:
             self._members[item, term] = len(self._members)
             number = self._members[item, None]
             self.term_members["item"].append(number)
+            self.term_members["term"].append(term)
             self.term_members["quantity"].append(term if len(self._items["terms"][number] or ()) > 1 else "")
         return self._members[item, term]
 

@@ -17,12 +17,37 @@ SELECT set_config('TimeZone', timezone, true) FROM sluice.jobs WHERE job = %(job
 SELECT job, kind, state, source, baskets, min_support, min_count, min_confidence, max_length, max_basket_size,
     self_tuning, basket_column, item_column, graph_column, graph_format, content_words, value_column,
     segment_column, filter, exclude_items, targets, timezone, ignored_lines, ignored_for, left_out_baskets,
-    return_baskets, left(error, %(width)s) AS error, notice,
+    return_baskets, left(error, %(width)s) AS error, notice, category_column, time_column,
     extract(epoch FROM checked_at::timestamp)::float8 AS checked_at,
     coalesce(extract(epoch FROM window_start::timestamp)::float8, window_start_number) AS window_start,
-    coalesce((SELECT period_start IS NOT NULL FROM sluice.timelines WHERE job = %(job)s LIMIT 1),
-             window_start IS NOT NULL) AS dated
+    coalesce(extract(epoch FROM oldest_time::timestamp)::float8, oldest_time_number) AS oldest,
+    coalesce(extract(epoch FROM newest_time::timestamp)::float8, newest_time_number) AS newest,
+    coalesce((SELECT period_start FROM sluice.timelines WHERE job = %(job)s LIMIT 1), window_start) IS NOT NULL AS dated
 FROM sluice.jobs WHERE job = %(job)s
+
+-- since_date: From when events count, and from which moment of the data onsets do.
+SELECT since, extract(epoch FROM since::timestamp)::float8 FROM CAST(%(since)s AS timestamptz) since
+
+-- since_interval: The same. Events go back from the job's last look, and onsets from its newest basket.
+SELECT coalesce(findings_at, now()) - back, extract(epoch FROM (newest_time - back)::timestamp)::float8
+FROM sluice.jobs, CAST(%(since)s AS interval) back WHERE job = %(job)s
+
+-- news: The events, the most important first; then the changes that began in that time, of which a first run tells none.
+-- Where several types tell of the same items at once, the first will do.
+WITH events AS MATERIALIZED (
+    SELECT *, first_value(type) OVER (PARTITION BY items, happened_at ORDER BY event_id) AS first
+    FROM sluice.news(%(job)s, %(noticed_from)s) WITH ORDINALITY
+)
+SELECT finding_id, event, headline, CASE WHEN NOT %(graph)s THEN array_to_string(items, ', ') END AS subject,
+    items AS subject_items, NULL::text[] AS subject_terms
+FROM (
+    SELECT finding_id, event, headline, items, 0 AS part, ordinality AS place FROM events WHERE type = first
+    UNION ALL
+    SELECT finding_id, NULL, headline, items, 1, rank
+    FROM (SELECT * FROM sluice.trends UNION ALL SELECT * FROM sluice.declines) c
+    WHERE job = %(job)s AND finding_id NOT IN (SELECT finding_id FROM events)
+      AND coalesce(extract(epoch FROM onset::timestamp)::float8, onset_number) >= %(news_from)s
+) n ORDER BY part, place, finding_id
 
 -- totals: How many rows the job has for each of the page's tables.
 SELECT coalesce(patterns, 0) AS patterns, coalesce(rules, 0) AS rules,
@@ -31,6 +56,9 @@ SELECT coalesce(patterns, 0) AS patterns, coalesce(rules, 0) AS rules,
     (SELECT count(*) FROM sluice.trends WHERE job = %(job)s) AS trends,
     (SELECT count(*) FROM sluice.declines WHERE job = %(job)s) AS declines,
     (SELECT count(*) FROM sluice.differences WHERE job = %(job)s) AS differences,
+    (SELECT count(*) FROM sluice.bundles WHERE job = %(job)s) AS bundles,
+    (SELECT count(*) FROM sluice.follow_ups WHERE job = %(job)s) AS follow_ups,
+    (SELECT count(*) FROM sluice.themes WHERE job = %(job)s) AS themes,
     (SELECT count(*) FROM sluice.clusters WHERE job = %(job)s) AS clusters,
     (SELECT count(*) FROM sluice.segment_patterns WHERE job = %(job)s AND length = 1) AS segment_items,
     (SELECT coalesce(sum(rules), 0)::bigint FROM sluice.segments WHERE job = %(job)s) AS segment_rules
@@ -38,6 +66,8 @@ FROM sluice.jobs WHERE job = %(job)s
 
 -- items: The commonest items, and any other that the page mentions.
 SELECT item AS code, nullif(left(label, %(width)s), left(item, %(width)s)) AS label, count, value,
+    customers, round(repeat_share * customers) AS repeaters, repeat_days, on_offer, usual_quantities,
+    coalesce(extract(epoch FROM last_seen::timestamp)::float8, last_seen_number) AS last_seen,
     (SELECT jsonb_object_agg(item, terms) FROM (
         SELECT item, jsonb_agg(jsonb_build_array(term, peak) ORDER BY position) AS terms
         FROM sluice.terms WHERE job = %(job)s GROUP BY item
@@ -54,10 +84,21 @@ FROM (
 ) i, LATERAL (SELECT * FROM sluice.partners p WHERE p.job = %(job)s AND p.item = i.item OFFSET 0) p
 ORDER BY i.count DESC, i.item COLLATE "C", p.rank
 
+-- substitutes: Those of the same items.
+SELECT i.item, s.substitute
+FROM (
+    SELECT item, count FROM sluice.items WHERE job = %(job)s ORDER BY count DESC, item COLLATE "C" LIMIT %(partnered)s
+) i, LATERAL (SELECT * FROM sluice.substitutes s WHERE s.job = %(job)s AND s.item = i.item OFFSET 0) s
+ORDER BY i.count DESC, i.item COLLATE "C", s.rank
+
 -- patterns: The commonest patterns. Columns x, x_items and x_terms make one subject.
 SELECT left(pattern, %(width)s) AS subject, items AS subject_items, terms AS subject_terms, count, baskets, value,
-    coalesce(extract(epoch FROM since::timestamp)::float8, since_number) AS since
+    cluster_id AS cluster, coalesce(extract(epoch FROM since::timestamp)::float8, since_number) AS since
 FROM sluice.patterns WHERE job = %(job)s ORDER BY count DESC, pattern_id LIMIT %(patterns)s
+
+-- phrases: Those of patterns that are short enough to be held whole.
+SELECT pattern, left(phrase, %(width)s) AS phrase FROM sluice.phrases
+WHERE job = %(job)s AND length(pattern) <= %(width)s ORDER BY length(pattern), pattern LIMIT %(patterns)s
 
 -- best_rules: The insights, the strongest in each cell of a grid of support and confidence, and the top by each measure.
 WITH measured AS MATERIALIZED (
@@ -85,15 +126,15 @@ FROM sluice.rules WHERE job = %(job)s AND (%(chosen)s::bigint[] IS NULL OR rule_
 ORDER BY count DESC, pattern_id, rule_id
 
 -- insights: Each with the subject of its timeline: its two sides as one set. With terms, it counts whole baskets.
-SELECT i.rank, i.family, i.headline, left(i.antecedent, %(width)s) AS antecedent, i.antecedent_items, i.antecedent_terms,
+SELECT i.finding_id, i.rank, i.family, i.headline,
+    left(i.antecedent, %(width)s) AS antecedent, i.antecedent_items, i.antecedent_terms,
     left(i.consequent, %(width)s) AS consequent, i.consequent_items, i.consequent_terms,
     left(least(i.antecedent COLLATE "C", i.consequent) || %(separator)s || greatest(i.antecedent COLLATE "C", i.consequent),
          %(width)s) AS subject,
     both_sides.items AS subject_items, CASE WHEN i.antecedent_terms IS NOT NULL THEN both_sides.terms END AS subject_terms,
     coalesce(i.plain_count, i.count) AS count, coalesce(i.plain_antecedent_count, i.antecedent_count) AS antecedent_count,
-    i.baskets, i.lift, i.value, i.quantity_matters,
-    i.antecedent_cluster, i.consequent_cluster,
-    coalesce(extract(epoch FROM i.since::timestamp)::float8, i.since_number) AS since
+    i.baskets, CASE WHEN NOT i.quantity_matters THEN i.lift END AS lift, i.value,
+    i.quantity_from, i.quantity_to, i.usual_quantities, i.antecedent_cluster, i.consequent_cluster
 FROM sluice.insights i, LATERAL (
     SELECT array_agg(item ORDER BY item COLLATE "C") AS items, array_agg(term ORDER BY item COLLATE "C") AS terms
     FROM (SELECT DISTINCT * FROM unnest(i.antecedent_items || i.consequent_items, i.antecedent_terms || i.consequent_terms)) u(item, term)
@@ -101,14 +142,31 @@ FROM sluice.insights i, LATERAL (
 WHERE i.job = %(job)s ORDER BY i.rank LIMIT %(findings)s
 
 -- changes: The trends, or the declines. The value is that of the whole history.
-SELECT c.rank, c.headline, left(c.pattern, %(width)s) AS subject, c.items AS subject_items, c.terms AS subject_terms,
+SELECT c.finding_id, c.rank, c.headline,
+    left(c.pattern, %(width)s) AS subject, c.items AS subject_items, c.terms AS subject_terms,
     coalesce(extract(epoch FROM c.onset::timestamp)::float8, c.onset_number) AS onset,
-    c.support_before, c.support_after, c.support_now,
-    (SELECT p.cluster_id FROM sluice.patterns p WHERE p.pattern_id = c.pattern_id) AS cluster,
+    c.support_before, c.support_after, c.support_now, c.nature, c.support_year_ago,
     coalesce((SELECT i.value FROM sluice.items i WHERE i.job = c.job AND i.item = c.items[1] AND cardinality(c.items) = 1),
              (SELECT p.value FROM sluice.patterns p WHERE p.pattern_id = c.pattern_id AND p.whole_history)) AS value
 FROM (SELECT * FROM sluice.trends WHERE %(rising)s UNION ALL SELECT * FROM sluice.declines WHERE NOT %(rising)s) c
 WHERE c.job = %(job)s ORDER BY c.rank LIMIT %(findings)s
+
+-- bundles: By what they make beyond chance.
+SELECT finding_id, rank, headline, left(pattern, %(width)s) AS subject, items AS subject_items,
+    NULL::text[] AS subject_terms, count, expected_count, value, extra_value
+FROM sluice.bundles WHERE job = %(job)s ORDER BY rank LIMIT %(findings)s
+
+-- follow_ups: As rules, from the item to its follower.
+SELECT finding_id, rank, headline,
+    left(label, %(width)s) AS antecedent, ARRAY[item] AS antecedent_items, NULL::text[] AS antecedent_terms,
+    left(follower_label, %(width)s) AS consequent, ARRAY[follower] AS consequent_items, NULL::text[] AS consequent_terms,
+    customers AS count, item_customers AS antecedent_count, lift, median_days
+FROM sluice.follow_ups WHERE job = %(job)s ORDER BY rank LIMIT %(findings)s
+
+-- themes: The subject is as trends and timelines write it.
+SELECT finding_id, rank, headline, theme_id, theme, phrases, size,
+    left(format('%%s (%%s)', theme, items[1]), %(width)s) AS subject, items AS subject_items, NULL::text[] AS subject_terms
+FROM sluice.themes WHERE job = %(job)s ORDER BY rank LIMIT %(findings)s
 
 -- periods: Those that have baskets. Any one timeline has them all.
 SELECT coalesce(extract(epoch FROM period_start::timestamp)::float8, period_start_number) AS start, max(baskets) AS baskets
@@ -125,7 +183,8 @@ HAVING %(only)s::text[] IS NULL OR items <@ %(only)s::text[] ORDER BY sum(count)
 SELECT segment AS name, baskets, rules FROM sluice.segments WHERE job = %(job)s ORDER BY baskets DESC, segment COLLATE "C"
 
 -- differences: With the value in the segment, where a pattern of its whole history tells it.
-SELECT d.rank, d.segment, left(d.pattern, %(width)s) AS subject, d.items AS subject_items, d.terms AS subject_terms,
+SELECT d.finding_id, d.rank, d.headline, d.segment,
+    left(d.pattern, %(width)s) AS subject, d.items AS subject_items, d.terms AS subject_terms,
     d.count, d.baskets, d.rest_count, d.rest_baskets,
     ((SELECT jsonb_object_agg((segment, items)::text, value) FROM sluice.segment_patterns
       WHERE job = %(job)s AND whole_history AND value IS NOT NULL) ->> (d.segment, d.items)::text)::float8 AS value
@@ -159,10 +218,13 @@ SELECT cluster_id AS id, left(description, %(width)s) AS subject, NULL::text[] A
     coalesce((SELECT jsonb_object_agg(child_id, parents) FROM above) -> cluster_id::text, '[]') AS parents
 FROM largest ORDER BY size DESC, cluster_id
 
--- members: For each pair of clusters, the last keys of the graphs that are in both. A longer number is a later one.
+-- members: For each pair of clusters, a fair sample of the keys that are in both: the same one in every report.
 SELECT ARRAY(
     SELECT graph FROM (
         SELECT graph FROM sluice.cluster_members WHERE job = %(job)s AND cluster_id = pair.one
         INTERSECT SELECT graph FROM sluice.cluster_members WHERE job = %(job)s AND cluster_id = pair.other
-    ) m ORDER BY length(graph) DESC, graph COLLATE "C" DESC LIMIT %(each)s)
+    ) m ORDER BY hashtext(graph), graph COLLATE "C" LIMIT %(each)s)
 FROM unnest(%(ones)s::bigint[], %(others)s::bigint[]) WITH ORDINALITY pair (one, other, place) ORDER BY place
+
+-- theme_members: The most typical first.
+SELECT graph, theme_id FROM sluice.theme_members WHERE job = %(job)s ORDER BY typicality DESC, graph COLLATE "C"

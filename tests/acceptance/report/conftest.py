@@ -1,6 +1,7 @@
 """A browser, and the report of one shop that has something of everything."""
 
 import random
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -8,6 +9,7 @@ from playwright.sync_api import sync_playwright
 
 from pgsluice import database
 from tests import programs
+from tests.acceptance.report import year
 from tests.browsing import Reader, write
 from tests.shop import Shop
 from tests.support import disposable_database, with_database
@@ -67,24 +69,48 @@ def reader(browser):
 
 
 @pytest.fixture(scope="package")
-def store(server_url, migrated_template, tmp_path_factory):
-    """A `Shop` whose job has run, with its report as `file`. Tests leave it as it is."""
-    with disposable_database(server_url, migrated_template) as name:
-        url = with_database(server_url, name)
-        with database.connect(url) as db, database.Pool(url) as pool:
-            shop = Shop(db, pool)
-            shop.table(at="timestamptz")
-            db.execute("ALTER TABLE lines ADD label text, ADD price numeric, ADD country text")
-            shop.insert(lines())
-            shaping = {
-                "label_column": "label",
-                "value_column": "quantity, price",
-                "segment_column": "country",
-            }
-            shop.create(kind="up_to_date", min_support="0.01", min_count=30, **shaping)
-            shop.run()
-            shop.file = write(db, tmp_path_factory.mktemp("report") / "shop.html")
-            yield shop
+def own_shop(server_url, migrated_template):
+    """For fixtures that outlast a test. Tests leave those as they are."""
+
+    @contextmanager
+    def made():
+        with disposable_database(server_url, migrated_template) as name:
+            url = with_database(server_url, name)
+            with database.connect(url) as db, database.Pool(url) as pool:
+                yield Shop(db, pool)
+
+    return made
+
+
+@pytest.fixture(scope="package")
+def store(own_shop, tmp_path_factory):
+    """A `Shop` whose job has run, with its report as `file`."""
+    with own_shop() as shop:
+        shop.table(at="timestamptz")
+        shop.db.execute("ALTER TABLE lines ADD label text, ADD price numeric, ADD country text")
+        shop.insert(lines())
+        shaping = {"label_column": "label", "value_column": "quantity, price", "segment_column": "country"}
+        shop.create(kind="up_to_date", min_support="0.01", min_count=30, **shaping)
+        shop.run()
+        shop.file = write(shop.db, tmp_path_factory.mktemp("report") / "shop.html")
+        yield shop
+
+
+@pytest.fixture(scope="package")
+def grocer(own_shop, tmp_path_factory):
+    """A `Shop` with customers. It has the report of its `first_run`, and as `file` that of a week later."""
+    folder, (history, week) = tmp_path_factory.mktemp("report"), year.lines()
+    with own_shop() as shop:
+        shop.table(at="timestamptz")
+        shop.db.execute("ALTER TABLE lines ADD customer integer, ADD price numeric")
+        shop.insert(history)
+        shop.create(min_support="0.01", customer_column="customer", value_column="quantity, price")
+        shop.run()
+        shop.first_run, shop.first_findings = write(shop.db, folder / "first.html"), shop.rows("findings")
+        shop.insert(week)
+        shop.run()
+        shop.file = write(shop.db, folder / "shop.html")
+        yield shop
 
 
 @pytest.fixture

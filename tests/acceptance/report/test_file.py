@@ -16,18 +16,23 @@ from tests.support import COMMAND, environment, pgsluice
 pytestmark = pytest.mark.xdist_group("report")
 
 
-def test_online_retail_is_whole_in_under_4_mb(shop, url, shared, reader, opened, tmp_path):
+def test_online_retail_is_whole_in_under_2_mb(shop, url, shared, reader, opened, tmp_path):
     pgsluice("load", *sorted(shared.glob("data/online-retail/*.csv.gz")), "--table", "retail", url=url)
     columns = {"basket": "invoice_no", "item": "stock_code", "label": "description", "time": "invoice_date"}
+    columns |= {"value": "quantity, unit_price", "customer": "customer_id"}
     options = {f"{role}_column": column for role, column in columns.items()}
     shop.create(kind="up_to_date", source="retail", min_support=None, **options)
     shop.run()
     page = opened()
-    assert (tmp_path / "report.html").stat().st_size < 4_000_000
+    assert (tmp_path / "report.html").stat().st_size < 2_000_000
     assert "This file holds" not in reader.text("#omissions")
     assert f"{shop.job().return_baskets:,} baskets with nothing but returns" in reader.text("#omissions")
     assert "that is the job’s limit" not in reader.text("#omissions")
+    assert "from 1 Dec 2010 to 9 Dec 2011" in reader.text()
+    assert reader.text("#news h2") == "News since 2 Dec 2011" and reader.texts("#news li")
     reader.check("")
+    reader.go("insights")
+    assert reader.text("#insights h2") == "The top 1,000 findings"
     page.fill("header input", "22423")
     rules = shop.value("SELECT count(*) FROM sluice.rule_items WHERE item = '22423'")
     expect(page.locator("#rules .status")).to_contain_text(f"{rules} rows")
@@ -81,7 +86,7 @@ def test_100_000_items_stay_under_20_mb(shop, reader, opened, tmp_path):
     shop.run()
     opened()
     assert (tmp_path / "report.html").stat().st_size < 20_000_000
-    assert "partners only for the 20,000 commonest items" in reader.text("#omissions")
+    assert "partners and substitutes only for the 20,000 commonest items" in reader.text("#omissions")
     reader.go("item/" + shop.value("SELECT max(item) FROM lines"))
     assert "20,000 commonest items" in reader.text("#partners")
 
@@ -125,9 +130,7 @@ def test_the_command_works_for_a_reader_and_writes_all_or_nothing(shop, url, tmp
         assert (cut_short.returncode, cut_short.stderr) == (1, f"Error: can't write {out}: File too large\n")
         assert [(file, file.read_text()) for file in tmp_path.iterdir()] == [(out, "old")]
         assert pgsluice("report", "shop", "--out", out, url=reader).stdout == ""
-    assert (
-        "<bdi>a</bdi> ⇒ <bdi>b</bdi>" in out.read_text() or "<bdi>b</bdi> ⇒ <bdi>a</bdi>" in out.read_text()
-    )
+    assert shop.rows("insights")[0].headline in out.read_text()
     assert out.stat().st_mode & 0o777 == 0o600
 
 

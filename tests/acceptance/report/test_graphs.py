@@ -10,6 +10,7 @@ import pytest
 
 from pgsluice import database, report
 from pgsluice.errors import PgsluiceError, UsageError
+from tests.browsing import address_of
 from tests.reader import reader_of
 from tests.shop import call
 from tests.support import pgsluice
@@ -51,7 +52,7 @@ def test_documents_are_told_by_their_fields(shop, reader, opened):
     assert "timeline" in reader.sections()
     page.click(".lead >> text=Horror")
     assert reader.text(".figures") == "60 documents 20% of all"
-    assert reader.text("#timeline .note:not(.hint, .status)") == "genres=Horror"
+    assert reader.text("#timeline h2 + .note") == "genres=Horror"
 
     # Every rule can be read as fields, and none is left as it came.
     reader.go("specialists?rules.rows=1000")
@@ -61,6 +62,24 @@ def test_documents_are_told_by_their_fields(shop, reader, opened):
     assert not [side for side in sides if set(side) & set("{}[]")]
 
 
+def test_clusters_of_documents_go_by_what_is_printed(shop, reader, opened):
+    films(shop)
+    page = opened("clusters?clusters.words=doc", example_column="remark")
+    assert not reader.column("clusters", "What they share")
+    page.fill("[data-table=clusters] input[type=search]", "genres=Horror")
+    shown = reader.column("clusters", "What they share")
+    assert shown == ["genres=Horror", "genres=Ghosts, <b> genres=Horror"]
+    saved = [row["description"] for row in reader.download("clusters")]
+    assert saved == ["genres=Horror", "genres=Ghosts, <b>, genres=Horror"]
+
+    page.click("[data-table=clusters] .more a")
+    assert reader.text("#examples h2 + .note") == "3 of 60 documents."
+    assert len(shop.db.execute(reader.text(".command")).fetchall()) == 60
+    assert reader.column("insights", "With") == ["genres=Ghosts, <b>"]
+    assert all("=" in name for name in reader.texts("td .member"))
+    reader.check(page.url.partition("#/")[2])
+
+
 def test_a_cluster_leads_to_its_rules_and_neighbours(shop, reader, opened):
     graphs = ["[win *w] (agent ?w [candidate: Vell])", "[win *w] (object ?w [race])"]
     graphs += ["[win *w] (agent ?w [candidate: Vell *c]) (object ?w [race]) (boast ?c ?w)"]
@@ -68,16 +87,16 @@ def test_a_cluster_leads_to_its_rules_and_neighbours(shop, reader, opened):
     both, *parents, top = shop.rows("clusters", order="size")
     page = opened(f"cluster/{top.cluster_id}")
     assert len(reader.column("narrower", "Graphs")) == len(parents) == 2
-    page.click("#narrower tr:has-text('Vell') >> text=See the 4")
+    page.click("#narrower tr:has-text('Vell') >> text=4")
     assert reader.text("h1") == "Vell win"
     assert reader.texts("#description .concept") == ["win", "candidate: Vell"]
     assert reader.texts("#description .relation") == ["agent to"]
-    page.click("#narrower >> text=See the 2")
+    page.click("#narrower .more a")
     assert page.url.endswith(f"cluster/{both.cluster_id}")
-    assert reader.column("broader", "Graphs") == ["See the 4"] * 2
+    assert reader.column("broader", "Graphs") == ["4"] * 2
     own = [rule for rule in shop.rows("rules") if both.cluster_id == rule.consequent_cluster]
     saved = reader.download("rules")
-    assert sorted((row["antecedent"], row["consequent"]) for row in saved) == sorted(
+    assert sorted((row["antecedent_form"], row["consequent_form"]) for row in saved) == sorted(
         (rule.antecedent, rule.consequent) for rule in own
     )
     # Three relations among three concepts, two of them in a cycle.
@@ -101,9 +120,11 @@ def test_sentences_are_told_in_words_with_their_examples(shop, reader, opened):
     page = opened(examples=True)
     page.click("#trends .spark")
     assert reader.text("span.onset") == "Since 451"
-    assert reader.texts("blockquote") == [f"No card came, {key}. Key {key}" for key in (599, 597, 595)]
+    keys = reader.texts("blockquote .note bdi")
+    assert reader.texts("blockquote") == [f"No card came, {key}. Key {key}" for key in keys]
+    assert reader.text("#examples h2 + .note") == f"{len(keys)} of 75 sentences." == "3 of 75 sentences."
     (late,) = [cluster for cluster in shop.rows("clusters") if "arrive" in cluster.description]
-    reader.check("", "trend/1", f"cluster/{late.cluster_id}")
+    reader.check("", address_of(shop, "trends"), f"cluster/{late.cluster_id}")
     assert reader.text("h1") == "new card not arrive"
     assert sorted(reader.texts("#description .concept")) == ["-", "arrive-01", "card", "new"]
 
@@ -119,8 +140,10 @@ def test_nothing_of_a_single_row_is_held_without_the_flag(shop, reader, opened):
 
 def test_examples_take_the_caller_s_rights_and_the_job_s_filter(shop, url, reader, opened, tmp_path):
     films(shop, filter="graphs.remark NOT LIKE 'draft%' -- published")
-    shop.insert([(290, "{}", "draft")], "graphs")
     (insight,) = [row for row in shop.rows("insights") if "Ghosts" in row.antecedent]
+    opened(f"finding/{insight.finding_id}", examples=True)
+    first, gone, last = reader.texts("blockquote .note bdi")
+    shop.insert([(first, "{}", "draft")], "graphs")
     out = tmp_path / "films.html"
     with reader_of(url) as own_url, database.connect(own_url) as own:
         command = ["report", "shop", "--out", out, "--example-column", "remark"]
@@ -129,13 +152,13 @@ def test_examples_take_the_caller_s_rights_and_the_job_s_filter(shop, url, reade
         assert "with your rights: permission denied for table graphs" in refused.stderr
 
         shop.db.execute(f"GRANT SELECT ON graphs TO {own.info.user}")
-        shop.db.execute("DELETE FROM graphs WHERE id = 280")
+        shop.db.execute(f"DELETE FROM graphs WHERE id = {gone}")
         pgsluice(*command, url=own_url)
         shop.db.execute("ALTER TABLE graphs ENABLE ROW LEVEL SECURITY")
         with pytest.raises(PgsluiceError, match=r"a role that may read every row of public\.graphs"):
             report.read(own, "shop", examples=True)
-    reader.open(out, f"insight/{insight.rank}")
-    assert reader.texts("blockquote") == ["<i>290 Key 290", "<i>270 Key 270"]
+    reader.open(out, f"finding/{insight.finding_id}")
+    assert reader.texts("blockquote") == [f"<i>{key} Key {key}" for key in (first, last)]
     with pytest.raises(PgsluiceError, match="has no column 'title'; its columns are id, graph, remark"):
         report.read(shop.db, "shop", example_column="title")
 

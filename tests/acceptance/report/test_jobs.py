@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from pgsluice_migrations.sentences import percent
+from tests.browsing import address_of
 
 pytestmark = pytest.mark.xdist_group("report")
 
@@ -29,11 +30,11 @@ def test_a_job_without_a_time_has_no_time_lines(shop, reader, opened):
     shop.create(time_column=None)
     shop.run()
     page = opened()
-    assert reader.sections() == ["families", "omissions"]
+    assert reader.sections() == ["families", "bundles", "omissions"]
     assert re.search("Of the baskets with [ab], 100% also have [ab], against 25% of all", reader.text())
-    assert reader.texts("nav a") == ["Overview", "Together", "Items", "For specialists"]
+    assert reader.texts("nav a") == ["Overview", "Together", "Bundles", "Items", "For specialists"]
     reader.go("item/a")
-    assert reader.sections() == ["partners", "insights", "rules"]
+    assert reader.sections() == ["partners", "insights", "bundles", "rules"]
     assert page.locator("svg").count() == 0
 
 
@@ -51,7 +52,7 @@ def test_times_are_the_job_s_and_no_finer_than_its_periods(shop, reader, opened,
     shop.create(timezone="Asia/Tokyo")
     shop.run()
     shop.db.execute("SET TimeZone = 'America/Lima'; SET DateStyle = 'ISO, DMY'")
-    opened("trend/1")
+    opened(address_of(shop, "trends"))
     assert reader.text(".lead") == f"x is new since {onset}, and in 75% of baskets."
     assert reader.text(".lead") == shop.rows("trends", order="rank")[0].headline
     assert reader.text(".readout").startswith(period)
@@ -69,7 +70,7 @@ def test_terms(shop, reader, opened, kind):
     assert [x for x, y in middle if float(y) == 0] == ["50.00"]
     reader.go("item/x")
     assert reader.texts("#terms li") == ["<b>One at 1 or less", "Two at 2 or more"]
-    assert "It is new since 401, and in 76% of baskets." in reader.text("#timeline")
+    assert "x is new since 401, and in 76% of baskets." in reader.text("#timeline")
     reader.check("", "item/a")
     reader.go("specialists")
     saved = {row["pattern"]: float(row["count"]) for row in reader.download("patterns")}
@@ -85,10 +86,18 @@ def test_an_insight_about_quantities_counts_whole_baskets(shop, reader, opened):
     shop.create(kind="fuzzy", terms=["Few", "Many"], peaks=[0, 10])
     shop.run()
     (insight,) = shop.rows("insights")
-    opened("insight/1")
+    opened(address_of(shop, "insights"))
     assert insight.count != insight.plain_count == 200
     assert reader.text(".lead") == insight.headline
     assert re.search(r"200\s*baskets have both\s*200\s*have the first", reader.text())
+    meanings = set(
+        zip(*(reader.column("ranges", title) for title in ("Term", "Means", "Most often")), strict=True)
+    )
+    assert meanings in ({("Few", "up to 5", "2")}, {("Many", "5 or more", "9")})
+    assert set(reader.texts("h1 .quantity")) == {meaning for _, meaning, _ in meanings}
+    reader.check(address_of(shop, "insights"))
+    reader.go("item/a")
+    assert reader.text("#buying .figures") == "2 · 9 usual quantities, the commonest first"
 
 
 def test_only_none_is_0_and_only_all_is_100(shop, reader, opened):

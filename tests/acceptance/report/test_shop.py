@@ -7,6 +7,8 @@ from urllib.parse import quote
 import pytest
 from playwright.sync_api import expect
 
+from tests.browsing import address_of
+
 pytestmark = pytest.mark.xdist_group("report")
 
 CUP = "PORCELAIN TEACUP AND SAUCER WITH A GOLDEN RIM,"
@@ -28,20 +30,36 @@ def values(store):
 
 def test_the_overview_needs_no_knowledge_of_mining(store, reader):
     reader.open(store.file)
-    assert reader.sections() == ["families", "trends", "declines", "differences", "omissions"]
+    assert reader.sections() == [
+        "news",
+        "families",
+        "trends",
+        "declines",
+        "bundles",
+        "differences",
+        "omissions",
+    ]
     assert not re.search("support|confidence|lift|antecedent|itemset|threshold", reader.text(), re.I)
 
     (cups,) = [card for card in reader.texts("#families .card") if "CAKESTAND" in card]
     assert all(f"{CUP} {colour}" in cups for colour in ("GREEN", "ROSES", "PINK"))
     worth = values(store)
-    assert f"Family’s value {sum(worth[item] for item in ('101', '102', '103', '22423')):,.0f}" in cups
+    # The lines of the family's items in the baskets that hold several of them.
+    together = store.value(
+        "SELECT sum(value) FROM (SELECT sum(quantity * price) AS value FROM lines "
+        "WHERE item IN ('101', '102', '103', '22423') GROUP BY basket HAVING count(*) > 1) b"
+    )
+    shown = int(re.search(r"Value together, at least ([\d,]+)", cups)[1].replace(",", ""))
+    assert (
+        max(row.value for row in store.rows("insights") if "101" in row.consequent_items) <= shown <= together
+    )
 
     rise, fall = one(store, "trends", "301"), one(store, "declines", "302")
     assert (
-        f"HEDGEHOG NIGHT LIGHT It went from {rise.support_before:.1%} to {rise.support_after:.0%} "
-        f"of baskets around {rise.onset:%Y-%m-%d}. Value {worth['301']:,.0f}"
+        f"HEDGEHOG NIGHT LIGHT went from {rise.support_before:.1%} to {rise.support_after:.0%} "
+        f"of baskets around {rise.onset:%Y-%m-%d}. {rise.nature} Value {worth['301']:,.0f}"
     ) in reader.text("#trends")
-    assert f"GARDEN FLAGS It went from {fall.support_before:.0%} to " in reader.text("#declines")
+    assert f"GARDEN FLAGS went from {fall.support_before:.0%} to " in reader.text("#declines")
     assert reader.page.locator("#trends .spark .onset, #declines .spark .onset").count() == 2
 
     france = next(row for row in store.rows("differences") if (row.segment, row.items) == ("France", ["401"]))
@@ -69,7 +87,7 @@ def test_an_item_has_a_page_that_every_mention_leads_to(store, reader):
     assert {"timeline", "partners", "trends", "segments"} <= set(reader.sections())
     partners = [row for row in store.rows("partners", order="rank") if row.item == "301"]
     saved = reader.download("partners")
-    assert [(row["item"], int(row["count"])) for row in saved] == [(p.partner, p.count) for p in partners]
+    assert [(row["partner"], int(row["count"])) for row in saved] == [(p.partner, p.count) for p in partners]
     assert [float(row["confidence"]) for row in saved] == pytest.approx([p.confidence for p in partners])
     assert [float(row["lift"]) for row in saved] == pytest.approx([p.lift for p in partners], rel=1e-3)
 
@@ -81,7 +99,7 @@ def test_an_item_has_a_page_that_every_mention_leads_to(store, reader):
 
     reader.open(store.file, "item/" + quote("a/b?c#d %", safe=""))
     assert reader.text("h1") == "ODD CODE"
-    for unknown in ("item/none", "item/%", "constructor", "trend/0"):
+    for unknown in ("item/none", "item/%", "constructor", "finding/x"):
         reader.go(unknown)
         assert reader.text("h1") == "Not in this report"
 
@@ -174,7 +192,9 @@ def test_a_table_filters_and_downloads_all_that_passes(store, reader):
 
 def test_paper_has_all_that_the_screen_has_and_says_the_filter(store, reader):
     reader.open(store.file)
-    content = "main :is(h1, h2, h3, td, .figures, .status, .readout, .card p, .changes p, .plot span)"
+    content = (
+        "main :is(h1, h2, h3, td, .figures, .status, .readout, .card p, .changes .named, .tag, .plot span)"
+    )
     for address in ("", "item/301", "trends", "specialists?rules.words=teacup&rules.confidence=60"):
         reader.go(address)
         reader.use("laptop")
@@ -182,29 +202,30 @@ def test_paper_has_all_that_the_screen_has_and_says_the_filter(store, reader):
         reader.use("paper")
         assert reader.texts(f"{content}:visible") == on_screen
     assert "matching “teacup”, confidence at least 60%" in reader.text("#rules .status")
-    assert reader.page.locator("input:visible, button:not(th *):visible").count() == 0
+    assert reader.page.locator("input:visible, button:visible").count() == 0
 
 
 @pytest.mark.parametrize(
     "addresses",
     [
-        ("", "insights", "family/1", "insight/1"),
-        ("trends", "trend/1", "declines", "decline/1", "segments", "segment/France"),
+        ("", "insights", "family/1", "{insights}"),
+        ("trends", "{trends}", "declines", "{declines}", "segments", "segment/France", "{differences}"),
         ("items", "item/101", "search?q=teacup", "specialists"),
     ],
     ids=["together", "changes", "lookup"],
 )
 def test_every_view_can_be_read_on_a_laptop_a_phone_and_paper(store, reader, addresses):
     reader.open(store.file)
-    reader.check(*addresses)
+    firsts = {view: address_of(store, view) for view in ("insights", "trends", "declines", "differences")}
+    reader.check(*(address.format(**firsts) for address in addresses))
 
 
 def test_the_layout_check_sees_each_sort_of_fault(store, reader):
     page = reader.open(store.file)
     for style, fault in [
-        ("h3 { width: 3em }", "broken"),
-        ("h3 { width: 60em; margin-left: -5em }", "cut off"),
-        ("h3 { height: 0 }", "lies across"),
+        (".sentence { width: 3em }", "broken"),
+        (".sentence { width: 60em; margin-left: -5em }", "cut off"),
+        (".sentence { height: 0 }", "lies across"),
     ]:
         sheet = page.add_style_tag(content=style)
         assert any(fault in found for found in reader.layout_faults())
@@ -215,5 +236,5 @@ def test_without_scripts_the_leading_findings_still_show(store, browser):
     with browser.new_context(java_script_enabled=False) as context:
         page = context.new_page()
         page.goto(store.file.as_uri())
-        assert "HEDGEHOG NIGHT LIGHT has taken off" in page.inner_text("main")
-        assert store.rows("insights", order="rank")[0].antecedent in page.inner_text("main")
+        for view in ("trends", "insights"):
+            assert store.rows(view, order="rank")[0].headline in page.inner_text("main")

@@ -5,6 +5,9 @@ export const addressOf = (view, key) => `#/${view}${key === undefined ? "" : `/$
 
 export const linkTo = (view, key, ...children) => html("a", { href: addressOf(view, key) }, children);
 
+// A finding keeps its id, so this address holds in later reports too.
+export const findingLink = (row, ...children) => linkTo("finding", row.finding_id, children);
+
 function decoded(text) {
   try {
     return decodeURIComponent(text);
@@ -20,11 +23,25 @@ export function currentAddress() {
 
 export const setting = (name) => currentAddress().settings.get(name) ?? "";
 
+const currentPath = () => (location.hash || "#/").split("?")[0];
+
+// By path, the settings that the reader last chose there.
+const chosen = new Map();
+
 // Changes the address in place, so that Back leaves the view rather than undo a keystroke.
+function putSettings(query) {
+  history.replaceState(history.state, "", [currentPath(), query].filter(Boolean).join("?"));
+}
+
 export function changeSetting(name, value) {
   const { settings } = currentAddress();
   if (value === "") settings.delete(name);
   else settings.set(name, value);
-  const [path] = (location.hash || "#/").split("?");
-  history.replaceState(history.state, "", [path, settings.toString()].filter(Boolean).join("?"));
+  chosen.set(currentPath(), settings.toString());
+  putSettings(settings.toString());
+}
+
+// A link without settings leads to its view as the reader left it.
+export function recallSettings() {
+  if (!currentAddress().settings.size) putSettings(chosen.get(currentPath()));
 }

@@ -15,22 +15,24 @@ export function fill(parent, ...children) {
   return parent;
 }
 
-// The tag may carry classes, as in "p.note". An attribute that is a function listens for that event.
-export function html(tag, attributes = {}, ...children) {
-  const [name, ...classes] = tag.split(".");
+// The selector is a tag's name. It may carry classes, as in "p.note". An attribute that is a function listens for that event.
+export function html(selector, attributes = {}, ...children) {
+  const [name, ...classes] = selector.split(".");
   const made = filled(document.createElement(name), attributes, children);
   made.classList.add(...classes);
   return made;
 }
 
-export const svg = (tag, attributes = {}, ...children) =>
-  filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+export const svg = (name, attributes = {}, ...children) =>
+  filled(document.createElementNS("http://www.w3.org/2000/svg", name), attributes, children);
 
 export const separated = (parts, separator) => parts.map((part, place) => [place > 0 && separator, part]);
 
 export const note = (...children) => html("p.note", {}, children);
 
 export const section = (id, title, ...children) => html("section", { id }, html("h2", {}, title), children);
+
+export const tag = (kind, text) => html(`span.tag.${kind}`, {}, text);
 
 // Large figures, each with its caption. An entry may be false.
 export const figures = (...entries) =>

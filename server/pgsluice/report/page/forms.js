@@ -11,10 +11,11 @@ const FIELD = new RegExp(String.raw`(${QUOTED}|[^=,{}[…]+)(?:(=\{)|=(${QUOTED}
 
 const unquoted = (name) => (name?.startsWith('"') ? JSON.parse(name) : name);
 
-// `take` gives the match of a sticky pattern where the last one ended.
-function parseLinear(take) {
+// `take` gives the match of a sticky pattern where the last one ended, and `taken` all the text so far.
+function parseLinear(take, taken) {
   const graphs = [];
   let named;
+  let start;
   const concept = () => {
     const [, again, type, referent, variable] = take(CONCEPT) ?? [];
     if (type === undefined) return again && named.get(again);
@@ -27,12 +28,14 @@ function parseLinear(take) {
     if (separator === "; ") {
       graphs.push({ concepts: [], relations: [] });
       named = new Map();
+      start = taken().length;
     }
     const from = concept();
     const label = from && take(RELATION)?.[1];
     const to = label && concept();
     if (!from || (label && !to)) return null;
     if (to) graphs.at(-1).relations.push({ from, label: unquoted(label), to });
+    graphs.at(-1).text = taken().slice(start);
   }
   return graphs;
 }
@@ -63,9 +66,8 @@ export const graphsIn = remembering((text) => {
     return match;
   };
   try {
-    const graphs = (job.graph_format === "document" && !text.startsWith("[") ? parseFields : parseLinear)(
-      take,
-    );
+    const parse = job.graph_format === "document" && !text.startsWith("[") ? parseFields : parseLinear;
+    const graphs = parse(take, () => text.slice(0, place));
     return place === text.length ? graphs : null;
   } catch {
     // A name that only looks quoted.
@@ -81,3 +83,7 @@ export function rootsOf({ concepts, relations }) {
 
 export const hasRelations = ({ text }) =>
   graphsIn(text)?.some(({ relations }) => relations.length > 0) ?? false;
+
+// Among documents, the document itself says nothing, and a value says little without its field.
+export const saysSomething = (subject) =>
+  job.graph_format !== "document" || hasRelations(subject) || subject.text.includes("=");

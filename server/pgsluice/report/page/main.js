@@ -1,13 +1,15 @@
 // The frame of the page: its menu and search box, and the view that the address names.
-import { addressOf, changeSetting, currentAddress, linkTo, setting } from "./address.js";
+import { addressOf, changeSetting, currentAddress, linkTo, recallSettings, setting } from "./address.js";
 import { held, job } from "./data.js";
 import { fill, html, note, userText } from "./dom.js";
 import { ITEM } from "./names.js";
 import { capital, plural } from "./numbers.js";
 import { clustersView, clusterView } from "./views/clusters.js";
-import { changesView, changeView, familyView, insightsView, insightView } from "./views/findings.js";
+import { findingView } from "./views/finding.js";
 import { itemView } from "./views/item.js";
+import { bundlesView, changesView, familyView, insightsView, listView, themesView } from "./views/lists.js";
 import { itemsNamed, itemsView, searchView } from "./views/lookup.js";
+import { newsView } from "./views/news.js";
 import { overview } from "./views/overview.js";
 import { segmentsView, segmentView } from "./views/segments.js";
 import { specialistsView } from "./views/specialists.js";
@@ -16,13 +18,15 @@ import { specialistsView } from "./views/specialists.js";
 const VIEWS = new Map(
   Object.entries({
     "": overview,
+    news: newsView,
+    finding: findingView,
+    themes: themesView,
     insights: insightsView,
-    insight: insightView,
     family: familyView,
-    trends: () => changesView("trend"),
-    trend: (key) => changeView("trend", key),
-    declines: () => changesView("decline"),
-    decline: (key) => changeView("decline", key),
+    bundles: bundlesView,
+    follow_ups: () => listView("follow_ups"),
+    trends: () => changesView("trends"),
+    declines: () => changesView("declines"),
     segments: segmentsView,
     segment: segmentView,
     clusters: clustersView,
@@ -36,11 +40,15 @@ const VIEWS = new Map(
 
 const MENU = [
   ["", "Overview"],
+  ["themes", "Themes"],
   ["insights", "Together"],
+  ["bundles", "Bundles"],
+  ["follow_ups", "Follow-ups"],
   ["trends", "Rising"],
   ["declines", "Falling"],
   ["segments", "Segments"],
-  ["clusters", "Clusters"],
+  // Themes say the same in a better way.
+  [held("themes") ? null : "clusters", "Clusters"],
   ["items", capital(plural(ITEM))],
   ["specialists", "For specialists"],
 ].filter(([view]) => ["", "specialists"].includes(view) || held(view));
@@ -53,7 +61,7 @@ const NOT_HERE = {
 const menu = MENU.map(([view, title]) => linkTo(view, undefined, title));
 const searchBox = html("input", {
   type: "search",
-  placeholder: "Search by name or code",
+  placeholder: "Search",
   "aria-label": "Search",
   autocomplete: "off",
 });
@@ -76,12 +84,15 @@ function showView() {
   return h1;
 }
 
-// Each step in the history keeps how far it was scrolled.
+const links = () => [...document.querySelectorAll("main a")];
+
+// Each step in the history keeps how far it was scrolled, and the link by which it was left. Gives what to focus.
 function arrive() {
+  if (history.state === null) recallSettings();
   const h1 = showView();
   searchBox.value = currentAddress().view === "search" ? setting("q") : "";
   scrollTo(0, history.state?.top ?? 0);
-  return h1;
+  return links()[history.state?.link] ?? h1;
 }
 
 // A pause in the typing, as each search reads every rule.
@@ -101,10 +112,10 @@ let scrolling;
 history.scrollRestoration = "manual";
 addEventListener("scroll", () => {
   clearTimeout(scrolling);
-  scrolling = setTimeout(keepPlace, 150);
+  scrolling = setTimeout(() => keepPlace(), 150);
 });
-const keepPlace = () => history.replaceState({ top: scrollY }, "");
-addEventListener("click", keepPlace);
+const keepPlace = (more) => history.replaceState({ ...history.state, top: scrollY, ...more }, "");
+addEventListener("click", ({ target }) => keepPlace({ link: links().indexOf(target.closest("a")) }));
 addEventListener("popstate", () => {
   clearTimeout(typing);
   clearTimeout(scrolling);

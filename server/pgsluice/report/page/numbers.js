@@ -30,6 +30,11 @@ export const plural = (noun) => (noun.endsWith("y") ? `${noun.slice(0, -1)}ies` 
 
 export const counted = (count, noun) => `${number(count)} ${count === 1 ? noun : plural(noun)}`;
 
+// A job's lists of findings end here, so one of this length is only the top of what was found.
+export const FULL_LIST = 1000;
+
+export const howMany = (count) => (count === FULL_LIST ? `${number(count)}+` : number(count));
+
 // An entry for `figures`, unless there are none.
 export const tally = (count, one, many = plural(one)) =>
   count > 0 && [number(count), count === 1 ? one : many];

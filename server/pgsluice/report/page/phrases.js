@@ -1,7 +1,8 @@
 // Graph patterns in words. A phrase is for reading at a glance; the drawing is exact.
 //
-// A phrase is a list of strings and concepts, so that each concept can lead to its page.
-import { job } from "./data.js";
+// A phrase is a list of strings and of parts that lead to a page: concepts, or a whole `pattern` in its texts' own `words`.
+// Where the job has no such words, they are put in order by their relations.
+import { job, phraseOf, remembering, rowsOf } from "./data.js";
 import { separated } from "./dom.js";
 import { graphsIn, rootsOf } from "./forms.js";
 
@@ -14,8 +15,11 @@ const AFTER = ["object", "theme", "ARG1", "obj", "obl", "nmod", "xcomp", "ccomp"
 
 const hasPrepositions = job.graph_format === "text" || job.content_words;
 
-export function wordFor({ type, referent }) {
-  if (job.graph_format !== "penman") return referent ?? type;
+// A type such as GPE is "a place".
+export const typeInWords = (type) => (/^[A-Z_]+$/.test(type) && phraseOf(`[${type}]`)) || type;
+
+export function wordFor({ type, referent, words }) {
+  if (job.graph_format !== "penman") return words ?? referent ?? typeInWords(type);
   return type === "-" ? "not" : type.replace(/-\d\d$/, "");
 }
 
@@ -44,7 +48,8 @@ function fields(concept, relations, path) {
 }
 
 function phrasesOf(graph) {
-  const roots = rootsOf(graph);
+  const [roots, words] = [rootsOf(graph), phraseOf(graph.text)];
+  if (words) return [[graph.relations.length ? { pattern: graph.text, words } : { ...roots[0], words }]];
   if (job.graph_format === "document") return roots.flatMap((root) => fields(root, graph.relations, []));
   const unsaid = new Set(graph.relations);
   const clauses = roots.map((root) => clause(root, unsaid));
@@ -53,10 +58,22 @@ function phrasesOf(graph) {
 }
 
 export const plainPhrase = (phrase) =>
-  phrase.map((part) => (part.type === undefined ? part : wordFor(part))).join("");
+  phrase.map((part) => (typeof part === "string" ? part : wordFor(part))).join("");
 
 // The patterns of a description overlap, and each phrase is given once.
-export function phrasesIn(text) {
+function distinctPhrases(text) {
   const phrases = graphsIn(text)?.flatMap(phrasesOf) ?? [[text]];
-  return [...new Map(phrases.map((phrase) => [plainPhrase(phrase), phrase])).values()];
+  return new Map(phrases.map((phrase) => [plainPhrase(phrase), phrase]));
+}
+
+// A description drags along the fields that every document has.
+const sharedByAll = remembering(() => {
+  const top = job.graph_format === "document" && rowsOf("clusters").find(({ size }) => size === job.baskets);
+  return top ? distinctPhrases(top.subject.text) : new Map();
+});
+
+export function phrasesIn(text) {
+  const all = [...distinctPhrases(text)];
+  const own = all.filter(([words]) => !sharedByAll().has(words));
+  return (own.length ? own : all).map(([, phrase]) => phrase);
 }

@@ -1,8 +1,9 @@
 // Findings in words.
-import { job } from "./data.js";
+import { job, membersOf, subjectsOf, themeOf } from "./data.js";
 import { html } from "./dom.js";
-import { BASKET, inWords, textOf } from "./names.js";
+import { BASKET, inWords, itemLink, labelOf, linkedPhrase, segmentLink, themeLink } from "./names.js";
 import { counted, money } from "./numbers.js";
+import { phrasesIn, plainPhrase } from "./phrases.js";
 
 const strong = (text) => html("b", {}, text);
 
@@ -10,23 +11,43 @@ const strong = (text) => html("b", {}, text);
 export const basketCount = (count) => counted(job.fuzzy ? Math.round(count) : count, BASKET);
 
 export const worth = (value, what = "Value") =>
-  value !== null && html("span.worth", {}, `${what} `, strong(money(value)));
+  typeof value === "number" && html("span.worth", {}, `${what} `, strong(money(value)));
 
-// The stored sentence, with links for the names of its subjects, or with other `words` for them.
-export function headline(finding, ...words) {
-  const subjects = finding.antecedent ? [finding.antecedent, finding.consequent] : [finding.subject];
-  const parts = [];
-  let rest = finding.headline;
-  subjects.forEach((subject, place) => {
-    const name = textOf(subject);
-    const at = ` ${rest}`.indexOf(finding.antecedent ? ` ${name}, ` : ` ${name} `);
-    if (at < 0) return;
-    parts.push(figured(rest.slice(0, at)), words[place] ?? inWords(subject));
-    rest = rest.slice(at + name.length);
-  });
-  return [parts, figured(rest)];
+// What a sentence may call a subject or its parts, each with what to show in that place.
+function namesFor(subject, sentence) {
+  if (themeOf(subject)) return [[themeOf(subject).theme, themeLink(themeOf(subject))]];
+  if (!job.graph) return membersOf(subject).map(({ item }) => [labelOf(item), itemLink(item)]);
+  if (sentence.includes(subject.text)) return [[subject.text, inWords(subject)]];
+  return phrasesIn(subject.text).map((phrase) => [plainPhrase(phrase), linkedPhrase(phrase)]);
 }
 
-// The share that a sentence is about stands out.
+// Where a name first stands by itself, or -1.
+function placeOf(name, text) {
+  let at = text.indexOf(name);
+  while (at >= 0 && /[^\s“”,.:;]/.test((text[at - 1] ?? "") + (text[at + name.length] ?? ""))) {
+    at = text.indexOf(name, at + 1);
+  }
+  return at;
+}
+
+// The share that a sentence is about stands out, and a date stays on one line.
 const figured = (text) =>
-  text.split(/(\S+%(?= also | of \w+s\b))/).map((part, place) => (place % 2 ? strong(part) : part));
+  text
+    .split(/(\S+%(?= also | went on | of \w+s\b)|\d{4}-\d\d-\d\d)/)
+    .map((part, place) => (place % 2 ? html(part.endsWith("%") ? "b" : "span.date", {}, part) : part));
+
+// The stored sentence, with links for its names.
+export function headline(finding) {
+  const names = subjectsOf(finding).flatMap((subject) => namesFor(subject, finding.headline));
+  if (finding.segment) names.push([finding.segment, segmentLink(finding.segment)]);
+  // An item may be called "the", and one name may be a part of another.
+  const [, opening, rest] = finding.headline.match(/^(Of the .*? (?:with|bought) )?(.*)$/s);
+  const parts = [rest];
+  for (const [name, link] of names.filter(([name]) => name).sort(([a], [b]) => b.length - a.length)) {
+    const place = parts.findIndex((part) => typeof part === "string" && placeOf(name, part) >= 0);
+    if (place < 0) continue;
+    const [text, at] = [parts[place], placeOf(name, parts[place])];
+    parts.splice(place, 1, text.slice(0, at), html("span.named", {}, link), text.slice(at + name.length));
+  }
+  return [opening, parts.map((part) => (typeof part === "string" ? figured(part) : part))];
+}

@@ -1,10 +1,12 @@
 // Findings as cards: a name, a sentence and a small picture.
-import { linkTo } from "../address.js";
-import { differencesOf, job, restSupportOf, supportOf } from "../data.js";
-import { html, note } from "../dom.js";
-import { BASKETS, inWords, itemLink, itemsOf, namesIn, segmentLink, stacked, textOf } from "../names.js";
+import { findingLink, linkTo } from "../address.js";
+import { differencesOf, job, restSupportOf, rowsOf, subjectsOf, supportOf } from "../data.js";
+import { html, note, separated, userText } from "../dom.js";
+import { valueTitle } from "../families.js";
+import { BASKET, BASKETS, inWords, itemLink, itemsOf, segmentLink, stacked, themeLink } from "../names.js";
 import { counted, number, percent } from "../numbers.js";
 import { basketCount, headline, worth } from "../sentences.js";
+import { natureTag } from "./columns.js";
 import { drawing, isDrawn, ruleDrawing } from "./drawing.js";
 import { quotations } from "./examples.js";
 import { hasTimeline, smallTimeline } from "./timeline.js";
@@ -13,12 +15,12 @@ const OTHERS_NAMED = 3;
 
 export const cards = (list) => html("ul.cards", {}, list);
 
-const timelineLink = (view, row) =>
-  hasTimeline(row.subject) && html("div.picture", {}, linkTo(view, row.rank, smallTimeline(row)));
+const timelineLink = (row) =>
+  hasTimeline(row.subject) && html("div.picture", {}, findingLink(row, smallTimeline(row)));
 
 function relatives(family) {
   const [lead] = family.insights;
-  const named = [lead.antecedent, lead.consequent].flatMap(itemsOf);
+  const named = subjectsOf(lead).flatMap(itemsOf);
   const others = family.items.filter((item) => !named.includes(item));
   const listed = others.slice(0, OTHERS_NAMED).map((item) => html("li", {}, itemLink(item)));
   const rest = others.length - listed.length;
@@ -35,42 +37,65 @@ function relatives(family) {
 
 export function familyCard(family) {
   const [lead] = family.insights;
-  const sides = [lead.antecedent, lead.consequent];
-  // The heading has just given the names. Long ones would crowd out the figures.
-  const isLongPair =
-    sides.every((side) => namesIn(side).length === 1) && sides.map(textOf).join("").length > 32;
   const more =
     family.insights.length > 1
       ? linkTo("family", family.id, `The family’s ${counted(family.insights.length, "finding")}`)
-      : linkTo("insight", lead.rank, "More on this");
+      : findingLink(lead, "More on this");
   return html(
     "li.card",
     {},
-    html("h3", {}, stacked(...sides)),
-    html("p", {}, isLongPair ? headline(lead, "the first", "the second") : headline(lead)),
-    isDrawn ? [ruleDrawing(lead), quotations(lead)[0]] : relatives(family),
+    html("p.sentence", {}, headline(lead)),
+    isDrawn ? ruleDrawing(lead) : relatives(family),
+    quotations(lead)[0],
     html(
       "div.end",
       {},
-      timelineLink("insight", lead),
-      html("p.note", {}, worth(family.value, "Family’s value")),
+      timelineLink(lead),
+      html("p.note", {}, worth(family.value, valueTitle(family))),
       html("p.more", {}, more),
     ),
   );
 }
 
-export const changeRow = (view, change) =>
-  html(
-    "li",
-    {},
-    html(
-      "div",
-      {},
-      html("h3", {}, stacked(change.subject)),
-      html("p", {}, headline(change, "It"), " ", worth(change.value)),
-    ),
-    timelineLink(view, change),
+export function findingRow(row, label = row.nature && [natureTag(row), " ", worth(row.value)]) {
+  const more = row.rank && html("span.more", {}, findingLink(row, "More"));
+  const sentence = html("p.sentence", {}, headline(row), !label && [" ", more]);
+  const after = label && html("p.after", {}, label, " ", more);
+  return html("li", {}, html("div", {}, sentence, after), row.nature && timelineLink(row));
+}
+
+// The latest trend or decline of a subject.
+export const changeOf = (isAbout) =>
+  [...rowsOf("trends"), ...rowsOf("declines")]
+    .filter(({ subject }) => isAbout(subject))
+    .sort((a, b) => b.onset - a.onset)[0];
+
+export const otherPhrases = ({ theme, phrases }) =>
+  separated(
+    phrases.filter((phrase) => phrase !== theme).map((phrase) => html("q", {}, userText(phrase))),
+    ", ",
   );
+
+export function themeCard(theme) {
+  const change = changeOf((subject) => subject === theme.subject);
+  const quoted = quotations(theme).slice(0, 2);
+  return html(
+    "li.card",
+    {},
+    html("div.apart", {}, html("h3", {}, themeLink(theme)), change && natureTag(change)),
+    quoted.length ? quoted : note(otherPhrases(theme)),
+    html(
+      "div.end",
+      {},
+      timelineLink(change ?? theme),
+      html(
+        "p.more",
+        {},
+        findingLink(theme, `${counted(theme.size, BASKET)}, ${percent(theme.size / job.baskets)} of all`),
+      ),
+    ),
+  );
+}
 
 export function segmentCard({ name, baskets }) {
   const differences = differencesOf(name);

@@ -1,5 +1,5 @@
 // Graph patterns as boxes and arrows. They are nested lists, so no name is cut or lies across an arrow.
-import { job } from "../data.js";
+import { held, job } from "../data.js";
 import { html, userText } from "../dom.js";
 import { graphsIn, hasRelations, rootsOf } from "../forms.js";
 import { conceptLink } from "../names.js";
@@ -7,8 +7,8 @@ import { conceptLink } from "../names.js";
 // The letters that fit across a card, or a column of a table.
 const ROOM = 34;
 
-// Whether lists draw their patterns. A document's fields say as much in less room, so only its own page draws one.
-export const isDrawn = job.graph && job.graph_format !== "document";
+// Whether lists draw their patterns. Fields and phrases say as much in less room, so only their own pages draw them.
+export const isDrawn = job.graph && job.graph_format !== "document" && !held("phrases");
 
 function box(concept, again) {
   return html(

@@ -21,12 +21,12 @@ export function roundTicks(top) {
   );
 }
 
-// A label at a place across the chart. The nearer it is to an edge, the more it grows away from that edge.
+// A label at a place across the chart. The nearer it is to an edge, the more it grows away from that edge. A tick's is centred.
 export const labelAt = (kind, x, text, centred = false) =>
-  html(`span.${kind}`, { style: `left:${x}%;translate:${centred && x > 12 && x < 88 ? -50 : -x}%` }, text);
+  html(`span.${kind}`, { style: `left:${x}%;translate:${centred && x < 97 ? -50 : -x}%` }, text);
 
 // Ticks are pairs of a place and a text.
-export function plot({ xTicks, yTicks, shapes, labels = [] }) {
+export function plot({ xTitle, yTitle, xTicks, yTicks, shapes, labels = [] }) {
   const grid = stroke(
     "grid",
     ...yTicks.map(([y]) => [
@@ -34,10 +34,19 @@ export function plot({ xTicks, yTicks, shapes, labels = [] }) {
       [100, y],
     ]),
   );
+  const marks = stroke(
+    "marks",
+    ...xTicks.map(([x]) => [
+      [x, 0],
+      [x, -2.5],
+    ]),
+  );
   return html(
     "div.plot",
     {},
-    canvas(grid, shapes),
+    canvas(grid, marks, shapes),
+    html("span.y-title", {}, yTitle),
+    html("span.x-title", {}, xTitle),
     yTicks.map(([y, text]) => html("span.y-tick", { style: `bottom:${y}%` }, text)),
     html(
       "div.x-ticks",

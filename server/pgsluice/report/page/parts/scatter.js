@@ -36,6 +36,8 @@ export function scatter(rules) {
   const dots = thinned(rules, placeOf).sort((a, b) => supportOf(a) - supportOf(b));
   const shaded = groupedBy(dots, shadeOf);
   const chart = plot({
+    xTitle: "Support, on a log scale",
+    yTitle: "Confidence",
     xTicks: logTicks(low, high).map((tick) => [logScale(Math.log(tick)), `${exact(100 * tick)}%`]),
     yTicks: [0, 25, 50, 75, 100].map((tick) => [tick, `${tick}%`]),
     shapes: SHADES.map((_, shade) =>
@@ -57,7 +59,7 @@ export function scatter(rules) {
     "div.scatter",
     {},
     note(
-      "Support runs across and confidence up. ",
+      "Each dot is a rule. ",
       dots.length < rules.length &&
         `${number(dots.length)} dots stand for ${number(rules.length)} rules: of those that would overlap, the strongest.`,
     ),

@@ -1,43 +1,63 @@
 // Sections that several views have. One with nothing to show is left out.
-import { countsOf, rowsOf } from "../data.js";
+import { changeSetting, setting } from "../address.js";
+import { countsOf, FINDINGS, rowsOf, subjectsOf } from "../data.js";
 import { html, note, section } from "../dom.js";
+import { saysSomething } from "../forms.js";
 import { periods, periodUnit } from "../moments.js";
 import { BASKETS } from "../names.js";
-import { COLUMNS, segmentColumn } from "./columns.js";
+import { COLUMNS } from "./columns.js";
 import { table } from "./table.js";
 import { hasTimeline, largeTimeline } from "./timeline.js";
 
 // On a page of several tables, each starts short.
-const FEW_ROWS = 10;
-
 export const tableSection = (id, title, rows, columns, remark) =>
-  rows.length > 0 && section(id, title, remark && note(remark), table(id, rows, columns, FEW_ROWS));
+  rows.length > 0 && section(id, title, remark && note(remark), table(id, rows, columns, { firstRows: 10 }));
 
-export const MEASURES_EXPLAINED =
-  `Of the ${BASKETS} with what is on the left, how often they also have what is on the right, ` +
-  "and how many times more often that is than chance.";
+// Each list of findings: its title, the view that has all of it, and what its figures mean.
+export const LISTS = {
+  themes: { title: "Themes", view: "themes" },
+  insights: {
+    title: "What goes together",
+    view: "insights",
+    explained:
+      `Of the ${BASKETS} with the first, how often they also have the second, ` +
+      "and how many times more often that is than chance.",
+  },
+  bundles: {
+    title: "Bundles",
+    view: "bundles",
+    explained: "Sets that sell together more often than chance, however they are split.",
+  },
+  follow_ups: {
+    title: "What customers go on to buy",
+    view: "follow_ups",
+    explained: "How often the customers of one thing try another on a later day, for the first time.",
+  },
+  trends: { title: "Rising", view: "trends" },
+  declines: { title: "Falling", view: "declines" },
+  differences: { title: "Where segments differ", view: "segments" },
+};
+
+export const listSection = (list, rows) =>
+  tableSection(list, LISTS[list].title, rows, COLUMNS[list], LISTS[list].explained);
 
 // Each sort of finding, for the rows that pass a test.
-export function findingSections(test) {
-  const found = (name) => rowsOf(name).filter(test);
-  return [
-    tableSection("insights", "What goes together", found("insights"), COLUMNS.insights, MEASURES_EXPLAINED),
-    tableSection("trends", "Rising", found("trends"), COLUMNS.changes("trend")),
-    tableSection("declines", "Falling", found("declines"), COLUMNS.changes("decline")),
-    tableSection("differences", "Where segments differ", found("differences"), [
-      segmentColumn,
-      ...COLUMNS.differences,
-    ]),
-  ];
-}
+export const findingSections = (test) => FINDINGS.map((list) => listSection(list, rowsOf(list).filter(test)));
+
+// The rules or clusters that pass a test, but for those that only repeat how documents are built.
+export const tellingRows = (name, test = () => true) =>
+  rowsOf(name).filter((row) => test(row) && subjectsOf(row).every(saysSomething));
 
 export function timelineSection(row, ...remarks) {
   if (!hasTimeline(row.subject)) return null;
   const rows = countsOf(row.subject).map((count, place) => ({
+    subject: row.subject,
     period_start: periods[place].start,
     count,
     baskets: periods[place].baskets,
   }));
+  // The event `toggle` would come too late for a reader who leaves at once.
+  const click = () => changeSetting("periods.open", setting("periods.open") ? "" : "1");
   return section(
     "timeline",
     `Share of ${BASKETS}, by ${periodUnit}`,
@@ -45,9 +65,9 @@ export function timelineSection(row, ...remarks) {
     largeTimeline(row),
     html(
       "details",
-      {},
-      html("summary", {}, "The figures"),
-      table("periods", rows, COLUMNS.periods, rows.length),
+      { open: setting("periods.open") !== "" },
+      html("summary", { click }, "The figures"),
+      table("periods", rows, COLUMNS.periods, { firstRows: rows.length }),
     ),
   );
 }

@@ -1,12 +1,11 @@
-// A table that filters, sorts and downloads. On a phone, each row becomes a card.
-import { changeSetting, setting } from "../address.js";
+// A table, or a list of cards, that filters, sorts and downloads. On a phone, each row of a table becomes a card.
+import { changeSetting, currentAddress, setting } from "../address.js";
 import { job } from "../data.js";
 import { fill, html } from "../dom.js";
-import { number } from "../numbers.js";
+import { counted, number } from "../numbers.js";
 import { downloadCsv } from "./csv.js";
-import { filtersOf } from "./filters.js";
+import { filtersOf, orderChoice } from "./filters.js";
 
-const MORE_ROWS = 100;
 const alphabetical = new Intl.Collator("en", { numeric: true }).compare;
 
 // The order is a column's key, after a minus if it falls. Empty cells come last either way.
@@ -24,7 +23,9 @@ function sorted(rows, columns, order) {
 function heading({ title, key, kind, rising }, sort) {
   const button =
     key && html("button", { type: "button", click: () => sort(key, rising ?? kind !== "figure") }, title);
-  return html(`th.${kind}`, { scope: "col", "data-key": key }, button ?? title);
+  // A browser repeats a table's headings on each sheet of paper, but not the buttons in them.
+  const text = key ? [button, html("span.printed", {}, title)] : title;
+  return html(`th.${kind}`, { scope: "col", "data-key": key }, text);
 }
 
 const tableRow = (row, columns) =>
@@ -36,10 +37,19 @@ const tableRow = (row, columns) =>
     ),
   );
 
+// The same table of two items, segments or searches must not overwrite the other's file.
+function fileName(id) {
+  const { view, key } = currentAddress();
+  const subject = key || setting("q");
+  return [job.job, subject && `${view}-${subject.slice(0, 100)}`, id].filter(Boolean).join("-");
+}
+
 // Columns are as columns.js makes them. Those that are empty in every row are left out.
-export function table(id, rows, allColumns, firstRows = 25) {
-  const columns = allColumns.filter((column) => column && rows.some((row) => column.value(row) !== null));
-  const [body, status] = [html("tbody"), html("p.note.status", { role: "status" })];
+// With a function for a `card`, the rows are shown by that, and the columns only sort, filter and download them.
+export function table(id, rows, allColumns, { firstRows = 25, card, noun = "row" } = {}) {
+  const filled = allColumns.filter((column) => column && rows.some((row) => column.value(row) !== null));
+  const columns = filled.filter(({ title }) => title);
+  const [body, status] = [html(card ? "ul.cards" : "tbody"), html("p.note.status", { role: "status" })];
   const shownRows = () => Number(setting(`${id}.rows`)) || firstRows;
   let found;
 
@@ -53,7 +63,7 @@ export function table(id, rows, allColumns, firstRows = 25) {
     const shown = found.slice(0, shownRows());
     fill(
       body,
-      shown.map((row) => tableRow(row, columns)),
+      shown.map((row) => (card ? card(row) : tableRow(row, columns))),
     );
     for (const cell of headings) {
       cell.ariaSort =
@@ -63,7 +73,7 @@ export function table(id, rows, allColumns, firstRows = 25) {
       ? ` of ${number(rows.length)}, ${inForce.map(({ said }) => said).join(", ")}`
       : "";
     const first = shown.length < found.length ? ` The first ${number(shown.length)} are shown.` : "";
-    status.textContent = `${number(found.length)} ${found.length === 1 ? "row" : "rows"}${filtered}.${first}`;
+    status.textContent = `${counted(found.length, noun)}${filtered}.${first}`;
     more.hidden = shown.length === found.length;
   }
 
@@ -77,31 +87,37 @@ export function table(id, rows, allColumns, firstRows = 25) {
     change("sort", setting(`${id}.sort`) === usual ? reversed : usual);
   }
 
-  function download() {
-    const fields = columns.flatMap((column) => Object.entries(column.csv));
-    const lines = found.map((row) => fields.map(([, value]) => value(row)));
-    downloadCsv(`${job.job}-${id}`, [fields.map(([name]) => name), ...lines]);
+  // The keyboard goes on at the first new row.
+  function showMore() {
+    const before = body.children.length;
+    change("rows", before + (card ? 24 : 100));
+    body.children[before].tabIndex = -1;
+    body.children[before].focus();
   }
 
-  const filters = rows.length > 10 ? filtersOf(id, rows, columns, refresh) : [];
-  const headings = columns.map((column) => heading(column, sort));
-  const more = html(
-    "button",
-    { type: "button", click: () => change("rows", shownRows() + MORE_ROWS) },
-    "Show more",
-  );
+  function download() {
+    const fields = filled.flatMap((column) => Object.entries(column.csv));
+    const lines = found.map((row) => fields.map(([, value]) => value(row)));
+    downloadCsv(fileName(id), [fields.map(([name]) => name), ...lines]);
+  }
+
+  // An address may ask for a filter of any table.
+  const isFiltered =
+    rows.length > 10 || columns.some(({ key }) => setting(`${id}.${key}`)) || setting(`${id}.words`);
+  const filters = isFiltered ? filtersOf(id, rows, columns, refresh) : [];
+  const headings = card ? [] : columns.map((column) => heading(column, sort));
+  const more = html("button", { type: "button", click: showMore }, "Show more");
+  const controls = [
+    filters.map(({ control }) => control),
+    card && rows.length > 1 && orderChoice(id, columns, refresh),
+  ];
   refresh();
   return html(
     "div.table",
     { "data-table": id },
-    filters.length > 0 &&
-      html(
-        "div.filters",
-        {},
-        filters.map(({ control }) => control),
-      ),
+    html("div.filters", {}, controls),
     filters.length > 0 && status,
-    html("table", {}, html("thead", {}, html("tr", {}, headings)), body),
+    card ? body : html("table", {}, html("thead", {}, html("tr", {}, headings)), body),
     html("div.foot", {}, more, html("button", { type: "button", click: download }, "Download CSV")),
   );
 }

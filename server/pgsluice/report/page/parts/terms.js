@@ -32,6 +32,12 @@ export function termsChart(item) {
     {},
     note("A quantity between two peaks counts partly as each."),
     html("ul", {}, key),
-    plot({ xTicks, yTicks: [0, 50, 100].map((tick) => [tick, `${tick}%`]), shapes }),
+    plot({
+      xTitle: "Quantity",
+      yTitle: "Counts as",
+      xTicks,
+      yTicks: [0, 50, 100].map((tick) => [tick, `${tick}%`]),
+      shapes,
+    }),
   );
 }

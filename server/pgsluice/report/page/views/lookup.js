@@ -5,7 +5,7 @@ import { html, note, userText } from "../dom.js";
 import { ITEM } from "../names.js";
 import { capital, plural } from "../numbers.js";
 import { COLUMNS } from "../parts/columns.js";
-import { findingSections, tableSection } from "../parts/sections.js";
+import { findingSections, tableSection, tellingRows } from "../parts/sections.js";
 import { table } from "../parts/table.js";
 import { folded, matching } from "../search.js";
 import { heldOf } from "./omissions.js";
@@ -40,8 +40,14 @@ export function searchView() {
     ),
     tableSection("segments", "Segments", found("segments"), COLUMNS.segments.slice(0, 3)),
     ...findingSections(test),
-    tableSection("clusters", "Clusters", found("clusters"), COLUMNS.clusters),
-    tableSection("rules", "Rules, for specialists", found("rules"), COLUMNS.rules, heldOf("rules")),
+    tableSection("clusters", "Clusters, for specialists", tellingRows("clusters", test), COLUMNS.clusters),
+    tableSection(
+      "rules",
+      "Rules, for specialists",
+      tellingRows("rules", test),
+      COLUMNS.rules,
+      heldOf("rules"),
+    ),
   ];
   return {
     title: ["Search for ", html("q", {}, userText(query))],

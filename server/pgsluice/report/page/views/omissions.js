@@ -19,7 +19,7 @@ function byTheJob() {
       `${counted(job.left_out_baskets, BASKET)} with more than ${counted(job.max_basket_size, ITEM)}: that is the job’s limit.`,
     job.return_baskets > 0 && `${counted(job.return_baskets, BASKET)} with nothing but returns.`,
     job.ignored_lines > 0 &&
-      `${counted(job.ignored_lines, "row")} of the source with a missing or excluded value${job.ignored_for ? ` (${job.ignored_for})` : ""}.`,
+      `${counted(job.ignored_lines, "row")} of the source with a missing or excluded value${job.ignored_for ? `, in ${job.ignored_for}` : ""}.`,
     job.filter && ["Rows outside the job’s filter: ", html("code", {}, userText(job.filter))],
     excluded.length > 0 && ["What the job excludes: ", userText(excluded.join(", ")), "."],
     job.window_start !== null &&
@@ -46,6 +46,9 @@ const KEPT = [
   ["trends", "trends", "the first"],
   ["declines", "declines", "the first"],
   ["differences", "differences", "the first"],
+  ["bundles", "bundles", "the first"],
+  ["follow_ups", "follow-ups", "the first"],
+  ["themes", "themes", "the largest"],
   ["segment_items", "shares of items within segments", "the largest counts"],
   ["segment_rules", "rules within segments", "each segment’s strongest"],
 ];
@@ -62,7 +65,7 @@ const byTheFile = () => [
   ...KEPT.map(([table]) => heldOf(table)),
   held("partners") > 0 &&
     totals.items > limits.partnered &&
-    `This file holds partners only for the ${number(limits.partnered)} commonest items, to stay small enough to send.`,
+    `This file holds partners and substitutes only for the ${number(limits.partnered)} commonest items, to stay small enough to send.`,
 ];
 
 export function omissions() {

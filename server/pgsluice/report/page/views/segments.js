@@ -4,8 +4,9 @@ import { differencesOf, groupedBy, job, restSupportOf, rowsOf, supportOf } from 
 import { figures, note, userText } from "../dom.js";
 import { BASKET, BASKETS, segmentName } from "../names.js";
 import { number, percent, tally } from "../numbers.js";
-import { COLUMNS, segmentColumn } from "../parts/columns.js";
+import { COLUMNS, segmentColumn, withinSegment } from "../parts/columns.js";
 import { tableSection } from "../parts/sections.js";
+import { wholeListTitle } from "./lists.js";
 
 export function segmentsView() {
   const segments = rowsOf("segments").map((row) => ({
@@ -17,9 +18,9 @@ export function segmentsView() {
     parts: [
       tableSection(
         "differences",
-        "How they differ",
+        `How they differ: ${wholeListTitle("differences").toLowerCase()}`,
         rowsOf("differences"),
-        [segmentColumn, ...COLUMNS.differences],
+        COLUMNS.differences,
         `What is clearly more or less common in a segment than in all other ${BASKETS}.`,
       ),
       tableSection("segments", "Every segment", segments, COLUMNS.segments),
@@ -41,10 +42,26 @@ export function segmentView(name) {
     parts: [
       figures(tally(segment.baskets, BASKET), [percent(segment.baskets / job.baskets), "of all"]),
       !differences.size && note("Nothing is clearly more or less common here than elsewhere."),
-      tableSection("more", "More common here", differences.get(true) ?? [], COLUMNS.differences),
-      tableSection("less", "Less common here", differences.get(false) ?? [], COLUMNS.differences),
-      tableSection("items", "Its commonest items", own("segment_items"), COLUMNS.segmentItems),
-      tableSection("rules", "Its rules, for specialists", rules, COLUMNS.rules, cut),
+      tableSection(
+        "more",
+        "More common here",
+        differences.get(true) ?? [],
+        withinSegment(COLUMNS.differences),
+      ),
+      tableSection(
+        "less",
+        "Less common here",
+        differences.get(false) ?? [],
+        withinSegment(COLUMNS.differences),
+      ),
+      tableSection("items", "Its commonest items", own("segment_items"), withinSegment(COLUMNS.segmentItems)),
+      tableSection(
+        "rules",
+        "Its rules, for specialists",
+        rules,
+        withinSegment([segmentColumn, ...COLUMNS.rules]),
+        cut,
+      ),
     ],
   };
 }

@@ -1,8 +1,9 @@
 // For specialists: the thresholds, the scatter plot, and every rule and pattern.
+import { linkTo } from "../address.js";
 import { held, job, rowsOf, totals } from "../data.js";
 import { html, note, section, userText } from "../dom.js";
 import { BASKETS } from "../names.js";
-import { exact, number } from "../numbers.js";
+import { counted, exact, number } from "../numbers.js";
 import { COLUMNS } from "../parts/columns.js";
 import { scatter } from "../parts/scatter.js";
 import { tableSection } from "../parts/sections.js";
@@ -45,6 +46,13 @@ export const specialistsView = () => ({
   title: "For specialists",
   parts: [
     thresholds(),
+    held("themes") > 0 &&
+      section(
+        "clusters",
+        "Clusters",
+        note(`Groups of ${BASKETS} that share a pattern exactly.`),
+        html("p.more", {}, linkTo("clusters", undefined, `All ${counted(held("clusters"), "cluster")}`)),
+      ),
     held("rules") > 0 && section("scatter", "Support against confidence", scatter(rowsOf("rules"))),
     tableSection("rules", "Rules", rowsOf("rules"), COLUMNS.rules, [RULES_EXPLAINED, heldOf("rules")]),
     tableSection("patterns", "Patterns", rowsOf("patterns"), COLUMNS.patterns, heldOf("patterns")),
