@@ -76,7 +76,7 @@ def test_clusters_of_documents_go_by_what_is_printed(shop, reader, opened):
     assert reader.text("#examples h2 + .note") == "3 of 60 documents."
     assert len(shop.db.execute(reader.text(".command")).fetchall()) == 60
     assert reader.column("insights", "With") == ["genres=Ghosts, <b>"]
-    assert all("=" in name for name in reader.texts("td .member"))
+    assert not [name for name in reader.texts("td .member") if "=" not in name]
     reader.check(page.url.partition("#/")[2])
 
 

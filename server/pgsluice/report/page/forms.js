@@ -83,7 +83,3 @@ export function rootsOf({ concepts, relations }) {
 
 export const hasRelations = ({ text }) =>
   graphsIn(text)?.some(({ relations }) => relations.length > 0) ?? false;
-
-// Among documents, the document itself says nothing, and a value says little without its field.
-export const saysSomething = (subject) =>
-  job.graph_format !== "document" || hasRelations(subject) || subject.text.includes("=");

@@ -4,7 +4,7 @@
 // Where the job has no such words, they are put in order by their relations.
 import { job, phraseOf, remembering, rowsOf } from "./data.js";
 import { separated } from "./dom.js";
-import { graphsIn, rootsOf } from "./forms.js";
+import { graphsIn, hasRelations, rootsOf } from "./forms.js";
 
 // Relations of content words, AMR and Universal Dependencies that English shows by word order, in that order.
 const BEFORE = [
@@ -77,3 +77,9 @@ export function phrasesIn(text) {
   const own = all.filter(([words]) => !sharedByAll().has(words));
   return (own.length ? own : all).map(([, phrase]) => phrase);
 }
+
+// Among documents, what all share says nothing, and a value says little without its field.
+export const saysSomething = (subject) =>
+  job.graph_format !== "document" ||
+  ((hasRelations(subject) || subject.text.includes("=")) &&
+    !sharedByAll().has(plainPhrase(phrasesIn(subject.text)[0])));

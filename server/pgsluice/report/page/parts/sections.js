@@ -2,9 +2,9 @@
 import { changeSetting, setting } from "../address.js";
 import { countsOf, FINDINGS, rowsOf, subjectsOf } from "../data.js";
 import { html, note, section } from "../dom.js";
-import { saysSomething } from "../forms.js";
 import { periods, periodUnit } from "../moments.js";
 import { BASKETS } from "../names.js";
+import { saysSomething } from "../phrases.js";
 import { COLUMNS } from "./columns.js";
 import { table } from "./table.js";
 import { hasTimeline, largeTimeline } from "./timeline.js";
