@@ -1,15 +1,20 @@
 """Baskets in any of the forms that `mine` takes, as entries."""
 
 from collections.abc import Collection, Mapping, Sequence
-from itertools import repeat
+from functools import partial
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from pgsluice_miners.api import frames, matrices
-from pgsluice_miners.api.cells import Entries, is_missing, quantities_of, texts_of
+from pgsluice_miners.api.cells import Coder, Entries, Texts, is_missing, quantities_of
+from pgsluice_miners.core import Array
 from pgsluice_miners.errors import MiningError
+
+# So few baskets stay in the processor's cache from one pass over them to the next.
+_AT_ONCE = 2048
 
 
 def read_baskets(
@@ -28,9 +33,9 @@ def read_baskets(
         return matrices.of_sparse(matrix, item_names), matrix.shape[0]
     if isinstance(given, Mapping):
         given = given.values()
-    if not isinstance(given, np.ndarray):
-        # Arrow's arrays would give their own scalars.
-        given = given.to_pylist() if hasattr(given, "to_pylist") else list(given)
+    if not isinstance(given, list | np.ndarray):
+        # The arrays of Arrow and Polars would give objects of their own.
+        given = getattr(given, "to_pylist", getattr(given, "to_list", partial(list, given)))()
     if cells == "quantities" or item_names is not None or (cells is None and _is_one_hot(given)):
         return matrices.of_sparse(_as_sparse(given), item_names), len(given)
     return _of_collections(np.asarray(given) if isinstance(given, np.matrix) else given), len(given)
@@ -61,17 +66,29 @@ def _as_sparse(rows: Any) -> Any:
     return matrix
 
 
-def _of_collections(baskets: Collection[Any]) -> Entries:
-    sizes: list[int] = []
-    items: list[object] = []
-    quantities: list[object] = []
-    for place, basket in enumerate(baskets):
-        if isinstance(basket, str | bytes):
-            raise MiningError(f"basket {place} is a string: give a list of items")
-        if hasattr(basket, "__iter__"):
-            items.extend(basket)
-        elif not is_missing(basket):
-            raise MiningError(f"basket {place} is {basket!r}: give a list of items")
-        sizes.append(size := len(items) - len(quantities))
-        quantities.extend(basket.values() if isinstance(basket, Mapping) else repeat("1", size))
-    return Entries(np.arange(len(sizes)).repeat(sizes), texts_of(items), quantities_of(quantities))
+def _of_collections(baskets: list[Any] | Array) -> Entries:
+    coder, sizes, codes, read = Coder(), list[Array](), list[Array](), list[Any]()
+    has_quantities = False
+    for first in range(0, max(len(baskets), 1), _AT_ONCE):
+        if not set(map(type, some := baskets[first : first + _AT_ONCE])) <= {list, tuple, set, frozenset}:
+            some = [_collection(basket, place) for place, basket in enumerate(some, first)]
+            has_quantities |= any(isinstance(basket, Mapping) for basket in some)
+        sizes.append(np.fromiter(map(len, some), np.int64, len(some)))
+        codes.append(coder.add(some, int(sizes[-1].sum())))
+        read.append(some)
+    rows = np.arange(len(baskets), dtype=np.int32).repeat(np.concatenate(sizes))
+    quantities = Texts.ones(len(rows))
+    if has_quantities:
+        each = (own.values() if isinstance(own, Mapping) else repeat(1, len(own)) for own in chain(*read))
+        quantities = quantities_of(list(chain.from_iterable(each)))
+    return Entries(rows, Texts(np.concatenate(codes), coder.names()), quantities)
+
+
+def _collection(basket: Any, place: int) -> Collection[Any]:
+    if isinstance(basket, str | bytes):
+        raise MiningError(f"basket {place} is a string: give a list of items")
+    if hasattr(basket, "__iter__"):
+        return basket if isinstance(basket, Mapping) else list(basket)
+    if not is_missing(basket):
+        raise MiningError(f"basket {place} is {basket!r}: give a list of items")
+    return ()

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 from pgsluice_miners.api.memory import Memory
 from pgsluice_miners.api.offers import Recommender
-from pgsluice_miners.api.records import Bundle, Change, Difference, FollowUp, Insight, Items, Rule
-from pgsluice_miners.api.tables import Records
+from pgsluice_miners.api.records import Bundle, Change, Difference, FollowUp, Insight, Items
+from pgsluice_miners.api.tables import Records, cells_of
 from pgsluice_miners.baskets.days import Clock
 from pgsluice_miners.core import Array
-from pgsluice_miners.counts.results import Results
+from pgsluice_miners.counts.results import Results, measures_of
 from pgsluice_miners.errors import MiningError
 from pgsluice_miners.findings import Changes, find_changes, find_follow_ups
 from pgsluice_miners.findings.natures import with_natures
@@ -71,10 +71,11 @@ def findings_of(
     (left, right, *ranked), counts, overlaps, values, ranges = miner.insights(counted, memory.ledger.rules())
     sides = _formatted(miner, counted, left), _formatted(miner, counted, right)
     insights = Records(Insight)
-    for rank, (x, y, sums, overlap, value, *rest) in _ranked([*sides, counts.T, overlaps, values, *ranked]):
-        rule = Rule.of((*x, *y), sums, overlap, miner.unit, len(miner), None, _known(value))
-        plain = (ranges[rank - 1] or ())[:5]
-        insights.append(Insight(*vars(rule).values(), rank, *rest, *plain))  # type: ignore[call-arg]
+    measures = measures_of(counts, overlaps, miner.unit, len(miner))
+    numbers = list(zip(*(cells_of(column, len(overlaps)) for column in measures.values()), strict=True))
+    for rank, (x, y, own, value, *rest) in _ranked([*sides, numbers, values, *ranked]):
+        rule, plain = (*x, *y, *own[:8], None, _known(value), *own[8:]), (ranges[rank - 1] or ())[:5]
+        insights.append(Insight(*rule, rank, *rest, *plain))  # type: ignore[call-arg, arg-type]
 
     def changes(ranked: Changes, rising: bool) -> Records[Change]:
         found, nature, year_ago = with_natures(

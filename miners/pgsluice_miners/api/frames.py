@@ -2,8 +2,10 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from functools import partial
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -11,7 +13,7 @@ import narwhals as nw
 import numpy as np
 
 from pgsluice_miners.api import guesses, matrices
-from pgsluice_miners.api.cells import Entries, customer_of, is_missing, quantities_of, texts_of
+from pgsluice_miners.api.cells import Coder, Entries, Texts, customer_of, is_missing, quantities_of, texts_of
 from pgsluice_miners.baskets.days import Clock
 from pgsluice_miners.baskets.lines import Lines
 from pgsluice_miners.baskets.shaping import shaped
@@ -43,7 +45,9 @@ class Roles(NamedTuple):
 
 
 class Reading(NamedTuple):
-    lines: Lines
+    # With a number for the basket in place of each row. None if the lines have more to say than these.
+    entries: Entries | None
+    lines: Callable[[], Lines]
     shape: Shape
     window: Window | None
     clock: Clock
@@ -80,12 +84,21 @@ def read_frame(frame: Frame, roles: Roles, kind: Kind, cells: matrices.Cells, ma
     times, moments = _times(frame, roles, kind, max_age)
     entries, codes = _entries(frame, roles, others, cells), coded(moments)
     row_times = None if times is None else np.append(codes, 0)[times]
-    lines = entries.lines(distinct(Strings.of_numbers(*keys))[1].astype(np.int64), row_times)
-    is_whole = (np.min([*keys, *([] if times is None else [times])], axis=0) >= 0)[entries.rows]
-    usable = np.flatnonzero(is_whole & (lines.items.lengths >= 0))
+    baskets = keys[0] if len(keys) == 1 else distinct(Strings.of_numbers(*keys))[1]
+    is_whole = np.min([*keys, *([] if times is None else [times])], axis=0) >= 0
+    if not (is_usable := is_whole[entries.rows] & (entries.whole_items().codes >= 0)).all():
+        entries = entries.take(np.flatnonzero(is_usable))
+    to_time = dict(zip(codes.tolist(), moments, strict=True)).__getitem__
+    window = None if max_age is None else _window(moments, codes, max_age)
+    timing = window, Clock(None if times is None else type_of(moments)), to_time
+    if not any(
+        (roles.category, roles.attribute, roles.value, roles.segment, roles.customer, roles.available)
+    ):
+        by_basket = entries._replace(rows=baskets[entries.rows])
+        return Reading(by_basket, partial(entries.lines, baskets, row_times), Shape(), *timing)
 
     def by_line(names: Sequence[Any]) -> Mapping[str, Sequence[Any]]:
-        return {str(name): _cells(column(name))[entries.rows[usable]].tolist() for name in names}
+        return {str(name): _cells(column(name))[entries.rows].tolist() for name in names}
 
     has_items = bool(roles.item or cells or not roles.attribute)
     described = by_line(roles.category), by_line(roles.attribute), by_line(roles.value)
@@ -93,15 +106,13 @@ def read_frame(frame: Frame, roles: Roles, kind: Kind, cells: matrices.Cells, ma
         next(iter(by_line(names).values()), None)
         for names in (roles.segment, roles.customer, roles.available)
     )
-    lines, shape = shaped(lines.take(usable), kind, has_items, *described, segments, stock)
+    lines, shape = shaped(entries.lines(baskets, row_times), kind, has_items, *described, segments, stock)
     if customers is not None:
         lines, shape = (
             lines._replace(customers=Strings.of(map(customer_of, customers))),
             shape._replace(has_customers=True),
         )
-    to_time = dict(zip(codes.tolist(), moments, strict=True)).__getitem__
-    window = None if max_age is None else _window(moments, codes, max_age)
-    return Reading(lines, shape, window, Clock(None if times is None else type_of(moments)), to_time)
+    return Reading(None, lambda: lines, shape, *timing)
 
 
 def entries_of(frame: Frame, names: Sequence[Any], cells: matrices.Cells) -> Entries:
@@ -115,7 +126,7 @@ def entries_of(frame: Frame, names: Sequence[Any], cells: matrices.Cells) -> Ent
     if listed:
         return _listed(frame.get_column(listed[0]))
     # Marks need no guess, and thousands of columns of them are usual.
-    are_marks = all(own.dtype.kind in "biuf" and np.isin(own, (0, 1)).all() for _, own in columns)
+    are_marks = all(own.dtype.kind in "biuf" and ((own == 0) | (own == 1)).all() for _, own in columns)
     return matrices.of_columns(
         names, columns, cells or ("quantities" if are_marks else guesses.cells_of(frame, names))
     )
@@ -129,24 +140,33 @@ def _entries(frame: Frame, roles: Roles, others: Sequence[Any], cells: matrices.
         if not roles.quantity:
             return entries
         numbers, values = _numbered(frame.get_column(roles.quantity[0]))
-        return entries._replace(quantities=quantities_of([*values, None])[numbers[entries.rows]])
+        return entries._replace(quantities=quantities_of([*values, None]).take(numbers[entries.rows]))
     if roles.quantity or roles.category or roles.available or (roles.value and not roles.attribute):
         raise MiningError(
             "quantity_column, category_column, available_column and value_column need an item_column"
         )
     if roles.attribute and not cells:
-        return Entries(np.arange(len(frame)), np.full(len(frame), NO_ITEM, object), None)
+        return Entries(np.arange(len(frame)), texts_of([NO_ITEM]).take(np.zeros(len(frame), np.int8)), None)
     return entries_of(frame, [name for name in others if name not in roles.attribute], cells)
 
 
 def _listed(column: Series) -> Entries:
     """Each cell's item, or the items of its list."""
-    cells = _cells(column)
-    if not _are_lists(cells):
-        return Entries(np.arange(len(cells)), texts_of(cells), None)
+    if column.dtype == nw.List and not _holds_objects(column):
+        lists = column.to_arrow()
+        rows = np.arange(len(lists)).repeat(lists.value_lengths().fill_null(0).to_numpy())
+        items = nw.new_series("item", lists.flatten(), backend="pyarrow")
+        return _listed(items)._replace(rows=rows) if items.dtype != nw.List else _of_lists(_cells(column))
+    places, cells = _coded(column)
+    if _are_lists(cells):
+        return _of_lists(cells)
+    return Entries(np.arange(len(places)), texts_of(cells.tolist()).take(places), None)
+
+
+def _of_lists(cells: Array) -> Entries:
     baskets = [cell if isinstance(cell, _LISTS) else [cell] for cell in cells]
     rows = np.arange(len(cells)).repeat(list(map(len, baskets)))
-    return Entries(rows, texts_of(item for basket in baskets for item in basket), None)
+    return Entries(rows, Texts((coder := Coder()).add(baskets, len(rows)), coder.names()), None)
 
 
 def _are_lists(cells: Array) -> bool:
@@ -162,28 +182,46 @@ def _cells(column: Series) -> Array:
     return cells
 
 
+def _holds_objects(column: Series) -> bool:
+    """Narwhals takes the type of such a column from its first cells."""
+    return isinstance(dtype := getattr(column.to_native(), "dtype", None), np.dtype) and dtype.kind == "O"
+
+
+def _coded(column: Series) -> tuple[Array, Array]:
+    """Each row's place among some `_cells`, and those. Where Arrow can tell, there is one of each value."""
+    import pyarrow as pa
+
+    dtype = column.dtype
+    is_flat = dtype.is_numeric() or dtype.is_temporal() or dtype in (nw.String, nw.Categorical, nw.Enum)
+    if is_flat and len(column) and not _holds_objects(column):
+        with suppress(pa.ArrowException):
+            array = column.to_arrow()
+            encoded = getattr(array, "indices", array).dictionary_encode(null_encoding="encode")
+            places, rows = encoded.indices.to_numpy(), np.empty(len(encoded.dictionary), np.int64)
+            rows[places] = np.arange(len(places))
+            return places, _cells(column[rows])
+    return np.arange(len(column)), _cells(column)
+
+
 def _filled(column: Series) -> tuple[Array, Array]:
     """The rows that have a value, and those values: in an array of numbers, if they are such."""
     is_plain = column.dtype.is_numeric() or column.dtype == nw.Boolean
     if is_plain and not column.null_count() and (values := column.to_numpy()).dtype.kind in "biuf":
         return (rows := np.flatnonzero(np.isfinite(values))), values[rows]
-    cells = _cells(column)
-    rows = np.flatnonzero([not is_missing(cell) for cell in cells])
-    are_numbers = all(isinstance(cell, Real | np.bool_) for cell in cells[rows])
-    return rows, np.array(cells[rows].tolist()) if are_numbers else cells[rows]
+    places, cells = _coded(column)
+    is_filled = np.array([not is_missing(cell) for cell in cells], np.bool_)
+    rows, are_numbers = (
+        np.flatnonzero(is_filled[places]),
+        all(isinstance(cell, Real | np.bool_) for cell in cells[is_filled]),
+    )
+    return rows, np.array(cells[places[rows]].tolist()) if are_numbers else cells[places[rows]]
 
 
 def _numbered(column: Series) -> tuple[Array, list[Any]]:
     """A number for each cell, or -1 if it is missing; and the distinct values."""
-    if column.dtype.is_temporal() and not column.null_count():
-        # Making an object of each time would take longer than the mining.
-        _, firsts, numbers = np.unique(column.to_numpy(), return_index=True, return_inverse=True)
-        return numbers, column[firsts].to_list()
-    known: dict[Any, int] = {}
-    numbers = np.fromiter(
-        (-1 if c is None else known.setdefault(c, len(known)) for c in _cells(column)), np.int64
-    )
-    return numbers, list(known)
+    (places, cells), known = _coded(column), dict[Any, int]()
+    numbers = np.fromiter((-1 if c is None else known.setdefault(c, len(known)) for c in cells), np.int64)
+    return numbers.take(places), list(known)
 
 
 def _times(frame: Frame, roles: Roles, kind: Kind, max_age: Any) -> tuple[Array | None, list[Any]]:

@@ -5,8 +5,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from pgsluice_miners.api.cells import Entries, quantities_of, texts_of
+from pgsluice_miners.api.cells import Entries, Texts, quantities_of, text_of, texts_of
 from pgsluice_miners.core import Array
+from pgsluice_miners.core.arrays import renumbering
 from pgsluice_miners.errors import MiningError
 
 Cells = Literal["items", "quantities"] | None
@@ -23,9 +24,12 @@ def of_sparse(matrix: Any, names: Sequence[object] | None) -> Entries:
     cells, width = matrix.tocoo(), matrix.shape[1]
     if names is not None and len(names) != width:
         raise MiningError(f"there are {len(names):,} item_names for {width:,} columns")
-    used, columns = np.unique(cells.col, return_inverse=True)
-    items = texts_of(used.tolist()) if names is None else texts_of(names)[used]
-    return Entries(cells.row.astype(np.int64), items[columns], _quantities(cells.data))
+    # A table of all columns is cheaper than a sort, unless they are hashes.
+    is_narrow = width <= 8 * len(cells.col)
+    used, numbers = renumbering(cells.col, width) if is_narrow else np.unique(cells.col, return_inverse=True)
+    items = texts_of(used.tolist()) if names is None else texts_of(names).take(used)
+    columns = numbers.take(cells.col) if is_narrow else numbers
+    return Entries(cells.row.astype(np.int32), items.take(columns), _quantities(cells.data))
 
 
 def holds_quantities(matrix: Array) -> bool:
@@ -43,19 +47,23 @@ def holds_quantities(matrix: Array) -> bool:
 def of_columns(names: Sequence[object], columns: Sequence[tuple[Array, Array]], cells: Cells) -> Entries:
     """Of a frame's columns, each as the rows where it has a value, and those values."""
     if cells == "items":
-        values = (value for _, own in columns for value in own.tolist())
-        # A column of whole numbers turns to floats where it is padded.
-        items = texts_of(int(v) if isinstance(v, float) and v.is_integer() else v for v in values)
-        return Entries(np.concatenate([rows for rows, _ in columns]), items, np.full(len(items), "1", object))
+        items = Texts.stacked([texts_of(own.tolist(), _unpadded) for _, own in columns])
+        return Entries(np.concatenate([rows for rows, _ in columns]), items, Texts.ones(len(items.codes)))
     held = [(rows[own != 0], own[own != 0]) for rows, own in columns]
-    items = texts_of(names).repeat([len(rows) for rows, _ in held])
-    quantities = np.concatenate([_quantities(own) for _, own in held])
+    items = texts_of(names).take(np.arange(len(held)).repeat([len(rows) for rows, _ in held]))
+    quantities = Texts.stacked([_quantities(own) for _, own in held])
     return Entries(np.concatenate([rows for rows, _ in held]), items, quantities)
 
 
-def _quantities(values: Array) -> Array:
+def _unpadded(value: object) -> str | None:
+    """A column of whole numbers turns to floats where it is padded."""
+    return text_of(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _quantities(values: Array) -> Texts:
     if values.dtype.kind not in "biuf":
         return quantities_of(values)
+    if (values == 1).all():
+        return Texts.ones(len(values))
     distinct, places = np.unique(values, return_inverse=True)
-    found: Array = quantities_of(distinct)[places]
-    return found
+    return quantities_of(distinct).take(places)

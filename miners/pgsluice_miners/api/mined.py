@@ -7,6 +7,7 @@ from html import escape
 from typing import Any
 
 from pgsluice_miners.api.cells import customer_of, text_of
+from pgsluice_miners.api.columns import PatternTable, RuleTable
 from pgsluice_miners.api.findings import Later, findings_of
 from pgsluice_miners.api.memory import Memory
 from pgsluice_miners.api.records import (
@@ -24,10 +25,11 @@ from pgsluice_miners.api.records import (
 )
 from pgsluice_miners.api.tables import Backend, Records
 from pgsluice_miners.baskets.days import Clock
-from pgsluice_miners.counts.results import ALWAYS, Results
+from pgsluice_miners.counts.results import ALWAYS, Results, Rules
 from pgsluice_miners.errors import MiningError
 from pgsluice_miners.incremental.miner import BasketMiner
 from pgsluice_miners.incremental.set_miner import SetMiner
+from pgsluice_miners.incremental.store import BasketStore
 from pgsluice_miners.options.settings import Thresholds
 
 ToTime = Callable[[int], Any]
@@ -131,23 +133,7 @@ def mined_of(
     memory: Memory | None = None,
 ) -> Mined:
     """For the `results` that the miner has just given."""
-
-    def of_set(own: SetMiner, results: Results, given: Thresholds) -> Mined:
-        patterns, chosen = _patterns(miner, results, to_time), own.in_force(given)
-        rules = _rules(patterns, results, miner.unit)
-        return Mined(
-            Records(Pattern, sorted(patterns, key=lambda p: (-p.count, len(p.items), p.items, p.terms))),
-            Records(Rule, sorted(rules, key=_rule_order)),
-            float(results.min_support),
-            float(chosen.min_count),
-            chosen.max_length,
-            miner.options.max_basket_size or None,
-            miner.outsize_baskets,
-            len(own),
-            Later("a segment has only patterns and rules: findings are those of all baskets"),
-        )
-
-    whole = of_set(miner.whole, results, given)
+    whole = mined_of_set(miner, miner.whole, results, given, to_time)
     segments, in_segment = miner.mine_segments(given, results), miner.segment_thresholds(given)
     return replace(
         whole,
@@ -164,40 +150,31 @@ def mined_of(
             )
         ),
         window_start=None if miner.window_start == ALWAYS else to_time(miner.window_start),
-        segments={name: of_set(own, segments[name], in_segment) for name, own in miner.segments().items()},
+        segments={
+            name: mined_of_set(miner, own, segments[name], in_segment, to_time)
+            for name, own in miner.segments().items()
+        },
     )
 
 
-def _rule_order(rule: Rule) -> tuple[Any, ...]:
-    """No two are equal, so the order in which they were found doesn't show."""
-    sides = rule.antecedent, rule.consequent, rule.antecedent_terms, rule.consequent_terms
-    return -rule.confidence, -rule.count, *sides
-
-
-def _patterns(miner: BasketMiner, results: Results, to_time: ToTime) -> list[Pattern]:
-    names = miner.members.names[miner.member_items]
-    terms = miner.book.member_terms if miner.book else None
-    found, unit = results.patterns, miner.unit
-    patterns = []
-    columns = found.rows.tolist(), found.counts.tolist(), results.baskets.tolist(), found.since.tolist()
-    values = [None] * len(found) if results.values is None else results.values.tolist()
-    flags = (each.tolist() for each in results.flags())
-    for row, count, baskets, since, *more in zip(*columns, values, *flags, strict=True):
-        members = sorted((member for member in row if member >= 0), key=names.__getitem__)
-        items, words = tuple(names[members]), None if terms is None else tuple(terms[members])
-        start = None if since == ALWAYS else to_time(since)
-        patterns.append(Pattern(items, words, count / unit, baskets, count / (unit * baskets), start, *more))
-    return patterns
-
-
-def _rules(patterns: list[Pattern], results: Results, unit: int) -> list[Rule]:
-    rules = []
-    columns, counts = (
-        (column.tolist() for column in vars(results.rules).values()),
-        results.patterns.counts.tolist(),
+def mined_of_set(
+    store: BasketStore,
+    miner: SetMiner,
+    results: Results,
+    given: Thresholds,
+    to_time: ToTime,
+    rules: Callable[[], Rules] | None = None,
+) -> Mined:
+    """Without findings. `rules` gives those, if the results don't have them yet."""
+    patterns, chosen = PatternTable(store, results, to_time), miner.in_force(given)
+    return Mined(
+        Records(Pattern, patterns),
+        Records(Rule, RuleTable(patterns, rules or (lambda: results.rules))),
+        float(results.min_support),
+        float(chosen.min_count),
+        chosen.max_length,
+        store.options.max_basket_size or None,
+        store.outsize_baskets,
+        len(miner),
+        Later("a segment has only patterns and rules: findings are those of all baskets"),
     )
-    for whole, left, right, a, b, overlap in zip(*columns, strict=True):
-        p, x, y = patterns[whole], patterns[left], patterns[right]
-        sides = x.items, x.terms, y.items, y.terms
-        rules.append(Rule.of(sides, (counts[whole], a, b), overlap, unit, p.baskets, p.since, p.value))
-    return rules

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from pgsluice_miners.api.baskets import read_baskets
-from pgsluice_miners.api.cells import Entries
+from pgsluice_miners.api.cells import Entries, Texts, texts_of
 from pgsluice_miners.api.matrices import Cells
 from pgsluice_miners.api.memory import Memory
 from pgsluice_miners.api.mined import Mined, mined_of
@@ -78,11 +78,9 @@ class Miner:
             keys = list(baskets)
         elif taken := [key for key in keys if key in self._places]:
             raise MiningError(f"the key {taken[0]} is in use: give these baskets as a mapping too")
-        quantities = (
-            np.full(len(entries.rows), "1", object) if entries.quantities is None else entries.quantities
-        )
+        quantities = entries.quantities or Texts.ones(len(entries.rows))
         order = np.argsort(entries.rows, kind="stable")
-        pairs = np.column_stack([entries.items, quantities])[order]
+        pairs = np.column_stack([entries.items.cells(), quantities.cells()])[order]
         ends = np.searchsorted(entries.rows[order], np.arange(count + 1)).tolist()
         for key, start, end in zip(keys, ends, ends[1:], strict=False):
             if key not in self._places:
@@ -129,6 +127,6 @@ class Miner:
         changed, self._changed = self._changed, {}
         places = np.fromiter(changed, np.int64)
         rows = np.arange(len(places)).repeat(list(map(len, changed.values())))
-        entries = Entries(rows, *np.concatenate([_NOTHING, *changed.values()]).T)
+        entries = Entries(rows, *map(texts_of, np.concatenate([_NOTHING, *changed.values()]).T))
         lines = entries.lines(places, places if self._clock.type else None)
         self._miner.shards.each(Shard.stage, Strings.of_numbers(places), [lines])

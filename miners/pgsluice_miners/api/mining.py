@@ -1,21 +1,26 @@
 """Mining once."""
 
 from collections.abc import Sequence
-from math import ceil
+from dataclasses import replace
+from functools import cache, partial
+from math import ceil, comb
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from pgsluice_miners.api.baskets import read_baskets
-from pgsluice_miners.api.frames import Roles, as_frame, read_frame
+from pgsluice_miners.api.findings import Later
+from pgsluice_miners.api.frames import Reading, Roles, as_frame, read_frame
 from pgsluice_miners.api.matrices import Cells, check_cells
-from pgsluice_miners.api.mined import Mined, mined_of
+from pgsluice_miners.api.mined import Mined, mined_of, mined_of_set
+from pgsluice_miners.api.plain import PlainStore, is_plain
 from pgsluice_miners.baskets.days import Clock
 from pgsluice_miners.baskets.lines import Lines
 from pgsluice_miners.counts.results import NEVER, Results, Window
 from pgsluice_miners.errors import MiningError
 from pgsluice_miners.incremental.miner import BasketMiner
+from pgsluice_miners.incremental.set_miner import SetMiner
 from pgsluice_miners.incremental.shard import Shard
 from pgsluice_miners.options.settings import MinerOptions, Thresholds
 from pgsluice_miners.options.shape import Shape
@@ -51,13 +56,10 @@ def mine(
     """
     if item_names is None and (frame := as_frame(baskets)) is not None:
         return mine_frame(frame, kind=kind, cells=cells, max_age=max_age, algorithm=algorithm, **options)
-    lines, window = lines_of(baskets, cells, item_names), window_of_places(max_age)
-    if not (MinerOptions.of(kind, **options).kind.timed or window):
-        lines = lines._replace(times=None)
-    miner, results = mine_lines(lines, kind, Shape(), window, algorithm, **options)
-    return mined_of(
-        miner, results, Thresholds.of(kind, **options), Clock(None if lines.times is None else "int8"), int
-    )
+    (entries, count), window = read_baskets(baskets, cells, item_names), window_of_places(max_age)
+    clock = Clock("int8" if window or MinerOptions.of(kind, **options).kind.timed else None)
+    lines = partial(entries.lines, np.arange(count), np.arange(count) if clock.type else None)
+    return _mined(Reading(entries, lines, Shape(), window, clock, int), kind, algorithm, options)
 
 
 def mine_frame(
@@ -90,11 +92,8 @@ def mine_frame(
     own = basket_column, item_column, quantity_column, time_column
     shaping = category_column, attribute_column, value_column, segment_column
     roles = Roles(*map(_listed, (*own, *shaping, customer_column, available_column)))
-    lines, shape, window, clock, to_time = read_frame(
-        table, roles, MinerOptions.of(kind, **options).kind, cells, max_age
-    )
-    miner, results = mine_lines(lines, kind, shape, window, algorithm, **options)
-    return mined_of(miner, results, Thresholds.of(kind, **options), clock, to_time)
+    reading = read_frame(table, roles, MinerOptions.of(kind, **options).kind, cells, max_age)
+    return _mined(reading, kind, algorithm, options)
 
 
 def lines_of(baskets: Any, cells: Cells = None, item_names: Sequence[object] | None = None) -> Lines:
@@ -124,6 +123,35 @@ def window_of_places(max_age: Any) -> Window | None:
     if max_age is not None and not (isinstance(max_age, Real) and 0 < float(max_age) < 1e18):
         raise MiningError(f"max_age must be a number of baskets above 0, not {max_age!r}")
     return None if max_age is None else Window(NEVER, lambda newest: ceil(newest - float(max_age)))
+
+
+def _mined(reading: Reading, kind: str, algorithm: str | None, options: dict[str, Any]) -> Mined:
+    entries, lines, shape, window, clock, to_time = reading
+    settings, given = MinerOptions.of(kind, shape, algorithm, **options), Thresholds.of(kind, **options)
+
+    def as_a_job() -> Mined:
+        return mined_of(
+            *mine_lines(lines(), kind, shape, window, algorithm, **options), given, clock, to_time
+        )
+
+    if entries is None or window or not is_plain(entries, settings):
+        return as_a_job()
+    miner = SetMiner(store := PlainStore(entries, settings), margins=None)
+    # Self-tuning goes by the number of rules too.
+    rules_wait = given.min_support is not None
+    miner.mine(given._replace(max_consequent=0) if rules_wait else given)
+    results, rules = miner.results(), None
+    if rules_wait:
+        rules, (size, width) = (
+            cache(partial(miner.rules_of, results.patterns, given)),
+            results.patterns.rows.shape,
+        )
+        splits = sum(comb(width, right) for right in range(min(given.max_consequent, width) + 1))
+        if size * splits > given.max_results:
+            # They may be too many, which this call must say.
+            rules()
+    mined = mined_of_set(store, miner, results, given, to_time, rules)
+    return replace(mined, _findings=Later(lambda: as_a_job()._findings.get()))
 
 
 def _listed(names: Any) -> list[Any]:

@@ -1,10 +1,8 @@
 """The rows of the library's results. Their fields are named as the columns of the server's views."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from pgsluice_miners.counts.results import Measures
 from pgsluice_miners.incremental.ranges import Quantities
 
 Items = tuple[str, ...]
@@ -52,20 +50,6 @@ class Rule(Record):
     value: float | None
     leverage: float
     conviction: float | None  # None for a rule without exceptions
-
-    @staticmethod
-    def of(
-        sides: Any,
-        counts: Sequence[int],
-        overlap: float,
-        unit: int,
-        baskets: int,
-        since: Any,
-        value: float | None,
-    ) -> "Rule":
-        """From the first four fields, and the counts of the whole and of each side, in units of degree."""
-        measures = Measures.of(counts, overlap, unit, baskets)
-        return Rule(*sides, *measures[:8], since, value, *measures[8:])  # type: ignore[call-arg]
 
 
 @dataclass(frozen=True)

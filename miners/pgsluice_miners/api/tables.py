@@ -1,13 +1,19 @@
 """Lists of records that print as a short table, and convert to a data frame."""
 
-from collections.abc import Iterable
+from collections import UserList
+from collections.abc import Iterable, Iterator
 from dataclasses import fields
+from functools import cached_property
 from html import escape
-from typing import Any, Literal, TypeVar
+from importlib import import_module
+from typing import Any, Literal, NamedTuple, Protocol, SupportsIndex, TypeVar
 
 import narwhals as nw
+import numpy as np
 
 from pgsluice_miners.api.records import Record
+from pgsluice_miners.api.wording import Wording
+from pgsluice_miners.core import Array
 
 R = TypeVar("R", bound=Record)
 Backend = Literal["pandas", "polars", "pyarrow"]
@@ -17,31 +23,102 @@ _WIDEST_CELL = 60
 _TERMS = {"items": "terms", "antecedent": "antecedent_terms", "consequent": "consequent_terms"}
 
 
-class Records(list[R]):
-    """
+class Tuples(NamedTuple):
+    """A column of itemsets."""
+
+    wording: Wording
+    at: Array
+
+
+# In an array, NaN stands for None. None stands for a column of nothing else.
+Column = Array | Tuples | list[Any] | None
+
+
+class Table(Protocol):
+    def __len__(self) -> int: ...
+
+    def columns(self) -> dict[str, Column]:
+        """By field. They are new, and the caller's to keep."""
+
+
+class Records(UserList[R]):
+    """A list of records. Those of a `Table` are made only as they are read.
+
+    It is no subclass of `list`, as compiled code would read that without asking, and find it empty.
+
     >>> from pgsluice_miners.api.records import Offer
     >>> Records(Offer, [Offer("jam", 2 / 3, 12.0, "partner", None)])
     item  confidence  lift  reason
     jam   0.667       12    partner
     """
 
-    def __init__(self, record: type[R], rows: Iterable[R] = ()) -> None:
-        super().__init__(rows)
-        self._record = record
+    def __init__(self, record: type[R], rows: Iterable[R] | Table = ()) -> None:
+        self._record, self._names = record, [field.name for field in fields(record)]
+        if isinstance(rows, Iterable):
+            self.data = list(rows)
+        else:
+            self._table = rows
+
+    @cached_property
+    def data(self) -> list[R]:  # type: ignore[override]
+        return self._rows(slice(None))
+
+    def __len__(self) -> int:
+        return len(self.data if self._are_made else self._table)
+
+    def __iter__(self) -> Iterator[R]:
+        return iter(self.data)
 
     def __getitem__(self, at: Any) -> Any:
-        found = super().__getitem__(at)
-        return Records(self._record, found) if isinstance(at, slice) else found
+        if isinstance(at, slice):
+            return Records(self._record, self.data[at] if self._are_made else self._rows(at))
+        if self._are_made:
+            return self.data[at]
+        return self._rows(slice(place := range(len(self))[at], place + 1))[0]
+
+    def __add__(self, other: Iterable[R]) -> Any:
+        return [*self, *other]
+
+    def __radd__(self, other: Iterable[R]) -> Any:
+        return [*other, *self]
+
+    def __mul__(self, times: SupportsIndex) -> Any:
+        return self.data * times
+
+    __rmul__ = __mul__
+
+    def copy(self) -> "Records[R]":
+        return Records(self._record, self)
+
+    __copy__ = copy
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Records, (self._record, self.data)
 
     def to_frame(self, backend: Backend = "pandas") -> Any:
         """A column for each field. Itemsets stay tuples in pandas, and are lists in the others."""
-        columns = {field.name: [getattr(row, field.name) for row in self] for field in fields(self._record)}
-        if backend != "pandas":
-            columns = {
-                name: [list(cell) if isinstance(cell, tuple) else cell for cell in cells]
-                for name, cells in columns.items()
-            }
-        return nw.from_dict(columns, backend=backend).to_native()
+        # Once there are records, the list may have been changed.
+        if self._are_made or not self:
+            columns: dict[str, Column] = {name: [getattr(row, name) for row in self] for name in self._names}
+        else:
+            columns = self._table.columns()
+        size, convert = len(self), _for_pandas if backend == "pandas" else _for_arrow
+        converted = {name: convert(columns[name], size) for name in self._names}
+        if backend == "pandas":
+            return import_module("pandas").DataFrame(converted, copy=False)
+        return nw.from_dict(converted, backend=backend).to_native()
+
+    @property
+    def _are_made(self) -> bool:
+        return "data" in vars(self)
+
+    @cached_property
+    def _columns(self) -> dict[str, Column]:
+        return self._table.columns()
+
+    def _rows(self, at: slice) -> list[R]:
+        size = len(range(len(self._table))[at])
+        return list(map(self._record, *(cells_of(self._columns[name], size, at) for name in self._names)))
 
     def __repr__(self) -> str:
         rows = self._printed()
@@ -67,6 +144,39 @@ class Records(list[R]):
     def _footer(self) -> str:
         more = len(self) - PRINTED_ROWS
         return f"and {more:,} more" if more > 0 else "" if self else "(none)"
+
+
+def cells_of(column: Column, size: int, at: slice = slice(None)) -> list[Any]:
+    """Python's values, for the `size` rows `at`."""
+    if isinstance(column, Tuples):
+        return list(column.wording.tuples(column.at[at]))
+    if isinstance(column, np.ndarray):
+        return [None if cell != cell else cell for cell in column[at].tolist()]
+    return [None] * size if column is None else column[at]
+
+
+def _is_empty(column: Column) -> bool:
+    return column is None or bool(
+        isinstance(column, np.ndarray) and np.isnan(column[0]) and np.isnan(column).all()
+    )
+
+
+def _for_pandas(column: Column, size: int) -> Any:
+    if not (isinstance(column, Tuples) or _is_empty(column)):
+        return column
+    objects = column.wording.tuples(column.at) if isinstance(column, Tuples) else np.empty(size, object)
+    # Without a type, pandas would look at each cell for one.
+    return import_module("pandas").Series(objects, dtype=object, copy=False)
+
+
+def _for_arrow(column: Column, size: int) -> Any:
+    import pyarrow as pa
+
+    if isinstance(column, Tuples):
+        return column.wording.lists(column.at)
+    if isinstance(column, list):
+        return [list(cell) if isinstance(cell, tuple) else cell for cell in column]
+    return pa.nulls(size) if _is_empty(column) else pa.array(column, from_pandas=True)
 
 
 def _cell(row: Record, name: str) -> str:

@@ -1,7 +1,6 @@
 """Byte strings in bulk, and a hash table that numbers them: keys, items and itemsets."""
 
 from collections.abc import Iterable
-from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,6 +27,15 @@ class Strings(NamedTuple):
         lengths = np.full(len(column), -1, np.int64)
         lengths[present] = np.fromiter(map(len, encoded), np.int64)
         return cls.packed(np.frombuffer(bytearray().join(encoded), np.uint8), lengths)
+
+    @classmethod
+    def split(cls, text: str) -> "Strings":
+        """What stands between the NULs of a text."""
+        data = np.frombuffer(bytearray(f"\0{text}\0", "utf-8"), np.uint8)
+        bounds = np.flatnonzero(data == 0)
+        lengths = np.diff(bounds)
+        lengths -= 1
+        return cls(data[1:], bounds[:-1], lengths)
 
     @classmethod
     def packed(cls, data: Array, lengths: Array) -> "Strings":
@@ -62,9 +70,11 @@ class Strings(NamedTuple):
 
     def texts(self) -> Array:
         """An object array of `str`, with None for NULL."""
-        ends = (self.starts + np.maximum(self.lengths, 0)).tolist()
-        pieces = map(self.data.data.__getitem__, map(slice, self.starts.tolist(), ends))
-        texts = np.fromiter(map(str, pieces, repeat("utf-8")), object)
+        # Splitting is quicker than slicing, and UTF-8 never has this byte.
+        offsets = offsets_of(np.maximum(self.lengths, 0) + 1)
+        data = np.full(offsets[-1], 0xFF, np.uint8)
+        _copy(self, data, offsets)
+        texts = np.fromiter(map(bytes.decode, data.tobytes().split(b"\xff")), object, len(self.lengths))
         texts[self.lengths < 0] = None
         return texts
 
@@ -122,6 +132,11 @@ class Dictionary:
             self._table = np.full(2 << (self._size + count).bit_length(), -1, np.int32)
             # Numbering our own strings again copies each onto itself, and fills the new table.
             _number(self.strings(), self._arrays, 0, True, np.empty(self._size, np.int32))
+
+
+def as_text(value: object) -> str:
+    """A string is its own characters, even one that prints as something else, as in an `Enum`."""
+    return str.__str__(value) if isinstance(value, str) else str(value)
 
 
 def distinct(strings: Strings) -> tuple[Array, Array]:

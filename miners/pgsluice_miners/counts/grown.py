@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgsluice_miners.core import Array, Ragged, sort_rows, stack_rows
+from pgsluice_miners.core import Array, Ragged, kernel, lean_kernel, offsets_of
 from pgsluice_miners.counts.constraints import NO_LINKS
 
 # Columns of a table of itemsets. Each is a member added to a parent, which is an earlier row, or -1 for
@@ -41,16 +41,32 @@ class Grown:
 
     def rows(self) -> Array:
         """The itemsets as a matrix in canonical form."""
-        return self._kept(stack_rows(*(_rows(table) for table, _ in self.parts)))
+        tables = [np.ascontiguousarray(table, np.int32) for table, _ in self.parts]
+        tops = offsets_of(np.array(list(map(len, tables))))
+        rows = np.empty((tops[-1], max(map(_longest, tables))), np.int32)
+        for table, top in zip(tables, tops, strict=False):
+            _write_rows(table, rows[top:])
+        return self._kept(rows)
 
     def _kept(self, column: Array) -> Array:
         return column if self.picks is None else column[self.picks]
 
 
-def _rows(table: Array) -> Array:
-    columns, at = [table[:, MEMBER]], table[:, PARENT]
-    while (at != -1).any():
-        inner = np.maximum(at, 0)
-        columns.append(np.where(at >= 0, table[inner, MEMBER], -2 - at))
-        at = np.where(at >= 0, table[inner, PARENT], -1)
-    return sort_rows(np.column_stack(columns))
+@kernel
+def _longest(table: Array) -> int:
+    lengths, longest = np.empty(len(table), np.int32), 1
+    for row in range(len(table)):
+        parent = table[row, PARENT]
+        lengths[row] = lengths[parent] + 1 if parent >= 0 else 1 if parent == -1 else 2
+        longest = max(longest, lengths[row])
+    return longest
+
+
+@lean_kernel
+def _write_rows(table: Array, rows: Array) -> None:
+    """Each is its parent's with one member put in. Without a sign, the padding is the highest number."""
+    for row in range(len(table)):
+        parent, member, before = table[row, PARENT], np.uint32(table[row, MEMBER]), np.uint32(0)
+        for column in range(rows.shape[1]):
+            own = np.uint32(rows[np.uint32(parent), column] if parent >= 0 else -1 if column else -2 - parent)
+            rows[row, column], before = max(before, min(own, member)), own

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from math import isnan
 from typing import NamedTuple
 
 import numpy as np
 
 from pgsluice_miners.core import Array, stack_rows
+from pgsluice_miners.core.ordering import lexical_order, subsets_of
 
 # As a start: the whole history. No basket has this time.
 ALWAYS = np.iinfo(np.int64).min
@@ -34,6 +36,16 @@ class Patterns:
     def __len__(self) -> int:
         return len(self.counts)
 
+    @cached_property
+    def order(self) -> Array:
+        """The lexical one."""
+        return lexical_order(self.rows)
+
+    @cached_property
+    def subsets(self) -> Array:
+        """Those that are one member shorter, if these are all patterns of a mining."""
+        return subsets_of(self.rows, self.order)
+
     def take(self, picks: Array) -> "Patterns":
         return Patterns(self.rows[picks], self.counts[picks], self.since[picks], self.last[picks])
 
@@ -55,6 +67,34 @@ class Rules:
 
     def __len__(self) -> int:
         return len(self.pattern)
+
+
+_NONE = np.zeros(0, np.int64)
+NO_RULES = Rules(_NONE, _NONE, _NONE, _NONE, _NONE, np.zeros(0))
+
+
+def measures_of(
+    counts: Sequence[Array] | Array, overlap: Array, unit: int, baskets: Array | int
+) -> dict[str, Array]:
+    """Of rules, from the counts of the whole and of each side, in units of degree.
+
+    The view `rules` derives the same from stored counts. A rule without exceptions has a conviction of NaN.
+    """
+    whole, a, b = counts
+    count, left, right, all_ = whole / unit, a / unit, b / unit, unit * baskets
+    expected = np.where(np.isnan(overlap), left * b, overlap) / all_
+    return {
+        "count": count,
+        "antecedent_count": left,
+        "consequent_count": right,
+        "baskets": np.full(len(whole), baskets),
+        "expected_count": expected,
+        "support": whole / all_,
+        "confidence": whole / a,
+        "lift": count / expected,
+        "leverage": (count - expected) / baskets,
+        "conviction": (left - expected) / np.where(a == whole, np.nan, (a - whole) / unit),
+    }
 
 
 class Measures(NamedTuple):

@@ -18,7 +18,7 @@ from pgsluice_miners.baskets.index import BasketList, Index
 from pgsluice_miners.baskets.values import as_floats
 from pgsluice_miners.core import Array, Dictionary, Strings, distinct, stack_rows
 from pgsluice_miners.counts.constraints import items_of_pairs
-from pgsluice_miners.counts.results import ALWAYS, Patterns, ResultChanges, Results
+from pgsluice_miners.counts.results import ALWAYS, NO_RULES, Patterns, ResultChanges, Results, Rules
 from pgsluice_miners.errors import TooManyResults
 from pgsluice_miners.incremental.candidates import Candidates, MarginExceeded, Margins
 from pgsluice_miners.incremental.history import History
@@ -30,7 +30,7 @@ from pgsluice_miners.incremental.whole import count_whole, mine_whole
 from pgsluice_miners.itemsets import counting
 from pgsluice_miners.itemsets.rules import derive
 from pgsluice_miners.itemsets.search import Search
-from pgsluice_miners.itemsets.subsets import closed_and_maximal, subsets_of
+from pgsluice_miners.itemsets.subsets import closed_and_maximal
 from pgsluice_miners.options.maintenance import Maintenance
 from pgsluice_miners.options.min_count import MinCount
 from pgsluice_miners.options.settings import Thresholds
@@ -147,6 +147,14 @@ class SetMiner(SelfTuning[Sizes]):
             self._results = self._live.results(self._history(), self._mined_whole)
         return self._results
 
+    def rules_of(self, found: Patterns, thresholds: Thresholds) -> Rules:
+        """Derived afresh, from all patterns of the baskets as they now are."""
+        if thresholds.max_consequent == 0:
+            return NO_RULES
+        search = self._store.search(thresholds)
+        count = partial(count_sides, self._history(), found, search.unit)
+        return derive(found, search.may_follow(found.rows), count, thresholds)
+
     def members(self) -> Array:
         """Those of all patterns."""
         return self._live.members() if self._live else np.unique(self.results().patterns.rows[:, 0])
@@ -215,17 +223,13 @@ class SetMiner(SelfTuning[Sizes]):
         thresholds: Thresholds,
         describes: Array | None,
     ) -> Results:
-        subsets, values = subsets_of(found.rows), None
-        may_follow = search.constraints.are_targets(search.items_of(found.rows))
-        rules = derive(
-            found, subsets, may_follow, partial(count_sides, history, found, search.unit), thresholds
-        )
+        rules, values = self.rules_of(found, thresholds), None
         if describes is not None:
             values = as_floats(
                 from_history(history, counting.values, found.rows, found.since, describes).toarray()
             )
         support, baskets = thresholds.min_support or Fraction(0), history.baskets_from(found.since)
-        flags = partial(closed_and_maximal, found, subsets)
+        flags = partial(closed_and_maximal, found)
         return Results(found, baskets, rules, search.items, search.timed, support, True, flags, values)
 
     def _patterns(self, search: Search, changes_will_do: bool) -> tuple[Patterns, bool]:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pgsluice_miners.core import Array, Dictionary, Strings, sort_rows
-from pgsluice_miners.counts.results import Patterns, Rules
+from pgsluice_miners.counts.results import NO_RULES, Patterns, Rules
 from pgsluice_miners.errors import TooManyResults
 from pgsluice_miners.options.min_count import reaches
 from pgsluice_miners.options.settings import Thresholds
@@ -60,7 +60,6 @@ class Splits(NamedTuple):
 
 def derive(
     patterns: Patterns,
-    subsets: Array,
     may_follow: Array,
     count: Callable[[Array, Array, Array], SideCounts],
     thresholds: Thresholds,
@@ -70,11 +69,11 @@ def derive(
     Raises `TooManyResults` if rules and patterns pass `max_results`.
     """
     rows, confidence, limit = patterns.rows, thresholds.min_confidence, thresholds.max_results
-    singles = np.flatnonzero(subsets[:, 0] < 0)
+    singles = np.flatnonzero((subsets := patterns.subsets)[:, 0] < 0)
     alone = np.empty(rows.max(initial=0) + 1, np.int64)
     alone[rows[singles, 0]] = singles
     known = Dictionary(Strings.of_rows(rows)) if thresholds.max_consequent > 1 else Dictionary()
-    parts = [(*(np.zeros(0, np.int64) for _ in range(5)), np.zeros(0))]
+    parts = [tuple(vars(NO_RULES).values())]
     total, step = len(patterns), max(_BATCH // rows.shape[1] ** 2, 1)
     growing = Splits.before_any(np.arange(len(patterns)))
     for size in range(1, min(thresholds.max_consequent, rows.shape[1] - 1) + 1):

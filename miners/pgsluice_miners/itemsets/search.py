@@ -13,7 +13,6 @@ from pgsluice_miners.counts.grown import Goal, Grown
 from pgsluice_miners.counts.results import Patterns
 from pgsluice_miners.errors import TooManyResults
 from pgsluice_miners.itemsets import eclat
-from pgsluice_miners.itemsets.subsets import subsets_of
 from pgsluice_miners.options.kinds import Algorithm
 from pgsluice_miners.options.min_count import MinCount
 from pgsluice_miners.trees import growth as from_tree
@@ -59,6 +58,10 @@ class Search(NamedTuple):
         items: Array = np.append(self.items, -1)[rows]
         return items
 
+    def may_follow(self, rows: Array) -> Array:
+        """For each member of these itemsets, whether it may stand on a rule's right side."""
+        return self.constraints.are_targets(rows if self.constraints.targets is None else self.items_of(rows))
+
     def other_subsets(self, rows: Array) -> Array:
         """Given all the itemsets that hold a target, their subsets that hold none."""
         if self.constraints.targets is None:
@@ -75,7 +78,7 @@ class Search(NamedTuple):
         if self.constraints.targets is None:
             return found
         keep = np.append(self.constraints.are_targets(self.items_of(found.rows)).any(axis=1), False)
-        keep[subsets_of(found.rows)[keep[:-1]]] = True
+        keep[found.subsets[keep[:-1]]] = True
         return found.take(keep[:-1])
 
 

@@ -9,6 +9,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+from pgsluice_miners.core.strings import as_text
 from pgsluice_miners.errors import MiningError
 from pgsluice_miners.options.declared import MINING_OPTIONS, Option
 from pgsluice_miners.options.kinds import BASKET_KINDS, KINDS, Algorithm, Kind
@@ -93,7 +94,7 @@ class MinerOptions(NamedTuple):
         terms, peaks = values["terms"], values["peaks"]
         scale = None if terms is None and peaks is None else Scale.of(terms or (), peaks or ())
         values["kind"], values["scale"], values["shape"] = KINDS[kind], scale, shape
-        values["exclude_items"] = frozenset(map(str, values["exclude_items"] or ()))
+        values["exclude_items"] = frozenset(map(as_text, values["exclude_items"] or ()))
         values["alpha_cut"] = values["alpha_cut"] and Decimal(str(options["alpha_cut"]))
         return cls(*map(values.__getitem__, cls._fields))
 
@@ -117,7 +118,7 @@ class Thresholds(NamedTuple):
     @classmethod
     def of(cls, kind: str, /, **options: Any) -> "Thresholds":
         values = _checked(kind, options, tuple(KINDS))
-        values["targets"] = tuple(sorted(map(str, values["targets"] or ()))) or None
+        values["targets"] = tuple(sorted(map(as_text, values["targets"] or ()))) or None
         values["given"] = frozenset(name for name, value in options.items() if value is not None)
         return cls(**{name: values[name] for name in cls._fields if name in values})
 
