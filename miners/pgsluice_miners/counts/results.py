@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from math import isnan
 from typing import NamedTuple
 
 import numpy as np
@@ -95,30 +94,6 @@ def measures_of(
         "leverage": (count - expected) / baskets,
         "conviction": (left - expected) / np.where(a == whole, np.nan, (a - whole) / unit),
     }
-
-
-class Measures(NamedTuple):
-    """Of one rule. The view `rules` derives the same from stored counts."""
-
-    count: float  # type: ignore[assignment]
-    antecedent_count: float
-    consequent_count: float
-    baskets: int
-    expected_count: float
-    support: float
-    confidence: float
-    lift: float
-    leverage: float
-    conviction: float | None  # None for a rule without exceptions
-
-    @classmethod
-    def of(cls, counts: Sequence[int], overlap: float, unit: int, baskets: int) -> "Measures":
-        """From the counts of the whole and of each side, in units of degree."""
-        whole, a, b = counts
-        count, expected = whole / unit, (a * b / unit if isnan(overlap) else overlap) / (unit * baskets)
-        conviction = None if a == whole else (a / unit - expected) / ((a - whole) / unit)
-        shares = whole / (unit * baskets), whole / a, count / expected, (count - expected) / baskets
-        return cls(count, a / unit, b / unit, baskets, expected, *shares, conviction)
 
 
 class Results(NamedTuple):

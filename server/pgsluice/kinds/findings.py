@@ -17,7 +17,7 @@ from pgsluice.publishing import Columns, Publisher, Rows, Table, number_keys
 from pgsluice_migrations.findings import DECLINE, FINDING_TYPES, INSIGHT, TREND, FindingType
 from pgsluice_migrations.sentences import noun_of
 from pgsluice_miners.core import Array, Strings
-from pgsluice_miners.counts.results import Measures
+from pgsluice_miners.counts.results import measures_of
 from pgsluice_miners.findings import Changes, Timelines
 from pgsluice_miners.findings.counts import Counts
 from pgsluice_miners.findings.natures import with_natures
@@ -160,9 +160,7 @@ class Findings:
 
 def measures(counts: Array, overlap: Array, unit: int, baskets: int) -> dict[str, Sequence[Any]]:
     """Columns for rules that have these three rows of counts: of both sides together, and of each."""
-    each = zip(counts.T.tolist(), overlap.tolist(), strict=True)
-    rows = [Measures.of(own, overlap, unit, baskets) for own, overlap in each]
-    return {name: [getattr(row, name) for row in rows] for name in Measures._fields}
+    return {name: _plain(own) for name, own in measures_of(counts, overlap, unit, baskets).items()}
 
 
 def _plain(column: Array | Sequence[Any]) -> list[Any]:
