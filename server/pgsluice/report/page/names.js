@@ -91,7 +91,7 @@ export const withQuantity = (item, quantity) => [
 ];
 
 // A subject's parts, to be joined as the place needs.
-export function namesIn(subject) {
+function namesIn(subject) {
   if (themeOf(subject)) return [["Theme ", html("q", {}, themeLink(themeOf(subject)))]];
   if (job.graph) return phrasesIn(subject.text).map(quotedPhrase);
   if (subject.text !== null) return [userText(subject.text)];
