@@ -53,7 +53,7 @@ def _sets(data: Path) -> Iterator[tuple[str, Baskets, str]]:
     category = dict(_pairs([grocer / "products.csv.gz"], "product_id", "product_category"))
     lines = _pairs([grocer / "transactions.csv.gz"], "basket_id", "product_id")
     bought = _grouped((key, category[product]) for key, product in lines if category.get(product))
-    yield "10,000 short baskets", bought[:10_000], "0.001"
+    yield "10,000 short baskets", bought[:10_000], "0.005"
 
 
 def _pairs(paths: list[Path], *names: str) -> Iterator[tuple[str, str]]:
