@@ -28,6 +28,7 @@ _TO_JOIN, _TO_STAY = 0.3, 0.15
 # Links within this newest share of the texts count so many times. Texts that also came together are likelier
 # to be one subject, which may lie too near an old one for similarity alone to part them.
 _NEWEST, _TOGETHER = 1 / 20, 6
+# A group has a burst if chance would give it as many of those newest texts less often than this.
 _BURST_LEVEL = 1e-6
 # Themes are revised when so many new texts have this share of their links to others that are new or loose.
 _APART, _OWN_LINKS = 4, 0.3

@@ -22,6 +22,7 @@ from pgsluice_miners.graphs.phrases import Phrases
 from pgsluice_miners.graphs.sets import as_matrix, as_sets
 from pgsluice_miners.options.tuning import smallest_group
 
+# For each theme.
 _KEYWORDS = 5
 
 
@@ -35,7 +36,9 @@ class Keyword(NamedTuple):
 def words_of(concept: Concept) -> dict[str, str]:
     """Without case, accents and a final s, which a parser leaves on names; and as they stand."""
     type, referent = concept
-    words = [word for word in referent.split() if not word.islower()] if referent else [type]
+    words = referent.split() if referent else [type]
+    # Not the "of" in "Bank of America".
+    words = [word for word in words if not word.islower()] or words
     plain = (unicodedata.normalize("NFD", word.lower()) for word in words)
     bare = ("".join(sign for sign in word if not unicodedata.combining(sign)) for word in plain)
     return dict(zip((re.sub(r"(?<=\w{4})s$", "", word) for word in bare), words, strict=True))
@@ -52,9 +55,8 @@ def keywords(members: Members, phrases: Phrases, dialect: Dialect) -> list[list[
             own = words_of(concept)
             rows[at] = [numbers[word] for word in own]
             forms |= own if concept[1] else dict.fromkeys(own, phrases.of_label(used[at]))
-    held = as_matrix(labels._replace(values=places), len(used)) @ as_matrix(
-        Ragged.of_lists(rows), len(numbers)
-    )
+    by_label = as_matrix(Ragged.of_lists(rows), len(numbers))
+    held = as_matrix(labels._replace(values=places), len(used)) @ by_label
     counts = np.bincount(as_sets(held).values, minlength=len(numbers))
     themes = as_matrix(members.covers.take(members.themes), members.graphs)
     shared = (themes.astype(np.int32) @ held.astype(np.int32)).tocoo()

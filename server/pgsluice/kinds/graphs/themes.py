@@ -76,8 +76,8 @@ class Themes:
                 grouping.settle(copies := np.append(texts.copies, new_copies), count, afresh)
                 # With more digits, each new text would rewrite the rows of its whole theme.
                 typicality = np.where(grouping.themes < 0, np.nan, grouping.typicality().round(2))
-                every = np.append(texts.digests, new)
-                texts = Texts(every, arrivals, copies, grouping.themes.copy(), every, typicality)
+                every, no_ids = np.append(texts.digests, new), np.full(len(copies), -1)
+                texts = Texts(every, arrivals, copies, grouping.themes.copy(), no_ids, typicality)
             else:
                 texts = texts._replace(numbers=without_small(texts.numbers, texts.copies, LEAST_SIZE))
             self._grouping, places = grouping, texts.places(digests)
@@ -92,8 +92,9 @@ class Themes:
             "graph": np.array(keys, object),
             "digest": texts.digests[at],
             "arrival": texts.arrivals[at],
+            "theme_id": np.where(ids < 0, wire.NULL, ids)[at],
+            "typicality": texts.typicality[at],
         }
-        columns |= {"theme_id": np.where(ids < 0, wire.NULL, ids)[at], "typicality": texts.typicality[at]}
         publisher.set(_MEMBER, Rows.of(_MEMBER, Strings.of(keys), columns))
 
     def _changed(self, publisher: Publisher, stays: Array, new: Array) -> Grouping | None:
