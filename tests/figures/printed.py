@@ -135,7 +135,7 @@ def sentence_of(view, row):
         return f"{name} is gone since {when}. It was in # of *.", before
     moved = f"went from # to # of * around {when}" if before else f"is new since {when}, and in # of *"
     if row["nature"] == "returning":
-        moved, before = f"is back since {when}, and in # of *", 0
+        moved = f"is back since {when}, and went from # to # of *"
     now = [row["support_now"]] * bool(re.search(r" Lately [\d<>]", row["headline"]))
     lately = " Lately #." if now else " Lately none." * (row["support_now"] == 0)
     return f"{name} {moved}.{lately}", *[before] * bool(before), after, *now

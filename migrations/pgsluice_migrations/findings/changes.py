@@ -14,7 +14,7 @@ def _headline(found: Found, noun: str) -> str:
     elif nature == "new":
         told = f"is new since {when}, and in {percent(after)} of {noun}s."
     elif nature == "returning":
-        told = f"is back since {when}, and in {percent(after)} of {noun}s."
+        told = f"is back since {when}, and went from {percent(before)} to {percent(after)} of {noun}s."
     else:
         told = f"went from {percent(before)} to {percent(after)} of {noun}s around {when}."
     # The newest figure is news only if it differs.

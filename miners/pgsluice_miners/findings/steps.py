@@ -155,8 +155,8 @@ def _best_cuts(high: Array, total: Array, shares: Array, baskets: int) -> tuple[
 def _latest(after: Array, cut: Array, shares: Array, later: Array, rising: bool) -> Array:
     """A further step the same way takes the place of the best, if it is large and beyond doubt.
 
-    It is held against the stretch just before it. So what was launched last autumn, lay quiet, and has now
-    taken off again, is known for that.
+    It is held against the stretch just before it, which must be more than a launch's first days. So what was
+    launched last autumn, lay quiet, and has now taken off again, is known for that.
     """
     counts, each = after[:, 1:-1], np.arange(len(after))[:, None]
 
@@ -169,7 +169,7 @@ def _latest(after: Array, cut: Array, shares: Array, later: Array, rising: bool)
     starts = np.maximum(np.searchsorted(-later[0], -stretch), cut[:, None])
     since = later[:, None] / later[:, starts]
     ratios = evidence(counts[each, starts], (since if rising else 1 - since).max(axis=0), _AGAIN)
-    ratios *= (np.arange(len(shares)) > starts) & (
+    ratios *= (later[0, starts] - later[0] >= _SPIKE) & (
         evidence(after[:, :1], shares, _AGAIN_IN_ALL) >= _LOG_AGAIN
     )
     return np.where(ratios.max(axis=1, initial=0) >= _LOG_AGAIN, ratios.argmax(axis=1), cut)
