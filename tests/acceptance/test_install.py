@@ -67,7 +67,7 @@ def test_a_wheel_compiles_nothing_in_a_read_only_folder_or_on_another_processor(
         assert "[candidate" in demo
         assert FINDING in pgsluice("mine", "shop.csv")
         pgsluice("report", "demo", "--out", "demo.html")
-        assert "<bdi>oat milk</bdi> has taken off" in (folder / "demo.html").read_text()
+        assert "<li>oat milk went from" in (folder / "demo.html").read_text()
         assert not kept(folder / "cache")
 
         # `verify` holds these to the results of the first processor, even with nowhere to keep their code.

@@ -118,5 +118,5 @@ def test_a_missing_model_is_named(language: str, message: str) -> None:
 
 def test_without_spacy_the_error_gives_the_command(monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setattr(language_models, "find_spec", lambda name: None)
-    with pytest.raises(PgsluiceError, match=r"pip install 'pgsluice\[text\]'"):
+    with pytest.raises(PgsluiceError, match="uv sync --extra text"):
         language_models.find("de")
