@@ -33,7 +33,7 @@ class Costs:
     rebuild: float = 0
     memory: float = 0
     idle: float = 0
-    upkeep: float = 0  # the run that brings the findings, after all the refreshes
+    upkeep: float = 0  # the run at which the findings fall due, after all the refreshes
     cold: float = 0
     refresh_wal: float = 0
     rebuild_wal: float = 0
@@ -99,7 +99,7 @@ def _replace(url: str, old: Sequence[str], new: Sequence[str]) -> None:
 
 
 def _upkeep(db: Connection) -> float:
-    """Let the findings fall due now, and give the seconds of the run that brings them."""
+    """Let the findings fall due now, and wait for them. Gives the seconds of the run that did the upkeep."""
     db.execute("UPDATE sluice_internal.job_state SET findings_due_at = now()")
     while database.value(db, "SELECT findings_due_at FROM sluice_internal.job_state"):
         time.sleep(0.1)
@@ -132,7 +132,6 @@ def _costs(
     with common.server(url, command=command) as server:
         rebuilds = [run(rebuild=True) for _ in range(4 if kind == "frequent" else 2)]
         costs.rebuild, costs.rebuild_wal = map(median, zip(*rebuilds[1:], strict=True))
-        costs.memory = common.peak_megabytes(server.pid)
         # The first two load the kernels that only an update needs.
         times, written = zip(*[load.change() or run() for _ in range(refreshes + 2)][2:], strict=True)
         costs.refreshes, costs.refresh_wal = list(times), median(written)
@@ -144,6 +143,7 @@ def _costs(
         if database.value(db, "SELECT refreshed_at FROM sluice.jobs") != refreshed_at:
             sys.exit(f"an idle run of {kind} rewrote results")
         costs.upkeep = _upkeep(db)
+        costs.memory = common.peak_megabytes(server.pid)
     # The first may fold the snapshot's log into a new base.
     costs.cold = median(cold() for _ in range(3))
     return costs
