@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial, reduce
+from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -23,6 +24,7 @@ from pgsluice_miners.options.shape import ITEM
 from pgsluice_miners.options.tuning import smallest_group
 
 T = TypeVar("T")
+_PIECE = 500_000  # lines
 
 
 class Customers(NamedTuple):
@@ -61,8 +63,9 @@ def offers_in(store: BasketStore, clock: Clock, available: Array | None = None) 
     sold = customers = sets = None
     if store.book:
         logarithms = each(_on_lines, is_item, recency, quantities.Lines.logarithms, len(order))
-        usual = quantities.usual_of(added_up(logarithms), counts)
-        sold = quantities.sold_in(each(_on_lines, is_item, recency, quantities.Lines.sums, usual), usual)
+        usual = quantities.usual_of(added_up([*chain(*logarithms)]), counts)
+        sums = each(_on_lines, is_item, recency, quantities.Lines.sums, usual)
+        sold = quantities.sold_in([*chain(*sums)], usual)
     if store.options.shape.has_customers:
         (histories,) = each(_histories, clock)
         repeats = histories.repeats(len(order))
@@ -123,13 +126,19 @@ def _on_lines(
     recency: Recency,
     method: Callable[[quantities.Lines, Any], T],
     argument: object,
-) -> T:
-    ids, members, numbers = shard.contents(shard.ids())
-    items, known = _only(members, is_item), shard.reader.quantities
+) -> list[T]:
+    """For one piece of the baskets after another, as the method needs 80 bytes for each line."""
+    every, known = shard.ids(), shard.reader.quantities
     # Only returns and attributes are not above 0, and no float holds some decimals.
     amounts = known.values[: len(known.texts)].astype(float).clip(1e-300, 1e300)
-    weights = recency.for_pairs(shard.census.times[ids], items.lengths)
-    return method(quantities.Lines(items, numbers[is_item[members.values]], amounts, weights), argument)
+
+    def of(piece: Array) -> T:
+        ids, members, numbers = shard.contents(piece)
+        items = _only(members, is_item)
+        weights = recency.for_pairs(shard.census.times[ids], items.lengths)
+        return method(quantities.Lines(items, numbers[is_item[members.values]], amounts, weights), argument)
+
+    return list(map(of, np.array_split(every, shard.census.sizes[every].sum() // _PIECE + 1)))
 
 
 def _histories(shard: Shard, clock: Clock) -> Histories:
