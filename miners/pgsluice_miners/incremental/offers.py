@@ -130,13 +130,15 @@ def _on_lines(
     """For one piece of the baskets after another, as the method needs 80 bytes for each line."""
     every, known = shard.ids(), shard.reader.quantities
     # Only returns and attributes are not above 0, and no float holds some decimals.
-    amounts = known.values[: len(known.texts)].astype(float).clip(1e-300, 1e300)
+    amounts, places = quantities.rounded(known.values[: len(known.texts)].astype(float).clip(1e-300, 1e300))
 
     def of(piece: Array) -> T:
         ids, members, numbers = shard.contents(piece)
         items = _only(members, is_item)
         weights = recency.for_pairs(shard.census.times[ids], items.lengths)
-        return method(quantities.Lines(items, numbers[is_item[members.values]], amounts, weights), argument)
+        return method(
+            quantities.Lines(items, places[numbers[is_item[members.values]]], amounts, weights), argument
+        )
 
     return list(map(of, np.array_split(every, shard.census.sizes[every].sum() // _PIECE + 1)))
 

@@ -55,6 +55,17 @@ class Sold(NamedTuple):
     usual: Array  # by item: the mean logarithm of its quantities
 
 
+def rounded(amounts: Array) -> tuple[Array, Array]:
+    """The distinct ones, and the place of each. What is weighed keeps three digits, or no two would be alike.
+
+    >>> [each.tolist() for each in rounded(np.array([1.234, 1728, 0.125, 1.231]))]
+    [[0.125, 1.23, 1728.0], [1, 2, 0, 1]]
+    """
+    kept = [each if each.is_integer() else float(f"{each:.3g}") for each in amounts.tolist()]
+    distinct, places = np.unique(np.array(kept), return_inverse=True)
+    return distinct, places
+
+
 def usual_of(logarithms: Array, counts: Array) -> Array:
     usual: Array = np.rint(logarithms / np.maximum(counts, 1)) / _PARTS
     return usual
