@@ -1,6 +1,7 @@
 """News: of a planted stream in each basket kind, and of two years of Online Retail fed a day at a time.
 
-Run as `uv run python -m benchmarks.news`. Exits with 1 if a figure falls short of what docs/news.md promises.
+Run as `uv run python -m benchmarks.news`. Exits with 1 if news is noisy, missing or late, or a season is
+missed.
 """
 
 import sys
