@@ -8,9 +8,11 @@ from pgsluice_miners.errors import MiningError, TooManyResults
 if TYPE_CHECKING:
     from pgsluice_miners.api import Mined, Miner, Records, guess_columns, mine, mine_frame
     from pgsluice_miners.api.records import (
+        Bundle,
         Change,
         Difference,
         Event,
+        FollowUp,
         Insight,
         Item,
         NextItem,
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Mined", "Miner", "MiningError", "Records", "TooManyResults", "mine", "mine_frame"]
 __all__ += ["guess_columns"]
-__all__ += ["Change", "Difference", "Event", "Insight", "Pattern", "Rule"]
+__all__ += ["Bundle", "Change", "Difference", "Event", "FollowUp", "Insight", "Pattern", "Rule"]
 __all__ += ["Item", "NextItem", "Offer", "Substitute"]
 
 

@@ -68,6 +68,11 @@ class Counts:
         """How many baskets are at or after each of the distinct times."""
         return np.cumsum(self.counter.time_counts[::-1])[::-1]
 
+    def baskets_since(self, times: Array) -> Array:
+        """The same for any times."""
+        found: Array = np.append(self.baskets_from, 0)[self.counter.times.searchsorted(times)]
+        return found
+
     def start_of_newest(self, baskets: Array) -> Array:
         """The first of the distinct times from which there are at most so many baskets, or else the last."""
         within = np.searchsorted(self.baskets_from[::-1], baskets, "right")

@@ -49,15 +49,9 @@ def with_natures(counts: Counts, changes: Changes, rising: bool, has_dates: bool
     return Natures(changes.take(order), nature[order], year_ago[order])
 
 
-def baskets_since(counts: Counts, times: Array | int) -> Array:
-    """How many baskets are at or after each of these times."""
-    found: Array = np.append(counts.baskets_from, 0)[counts.counter.times.searchsorted(times)]
-    return found
-
-
 def _was_absent(counts: Counts, changes: Changes) -> Array:
     gap = np.minimum(_MISSED / np.maximum(changes.support_before, 1e-12), counts.baskets)
-    start = counts.start_of_newest(baskets_since(counts, changes.onset) + gap.astype(np.int64))
+    start = counts.start_of_newest(counts.baskets_since(changes.onset) + gap.astype(np.int64))
     starts = counts.counter.times[np.maximum(start - 1, 0)]
     return np.asarray(_between(counts, changes.rows, starts, changes.onset)[0] == 0)
 
@@ -92,4 +86,4 @@ def _between(counts: Counts, rows: Array, starts: Array, ends: Array) -> tuple[A
     """Each itemset's count from its start until before its end, and the baskets in that time."""
     ends = np.maximum(ends, starts)
     held = (counts.degrees(rows, starts)[:, 0] - counts.degrees(rows, ends)[:, 0]) / counts.unit
-    return held, baskets_since(counts, starts) - baskets_since(counts, ends)
+    return held, counts.baskets_since(starts) - counts.baskets_since(ends)

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pgsluice_miners.core import Ragged, sort_rows
-from pgsluice_miners.findings.natures import SEASONAL, baskets_since
+from pgsluice_miners.findings.natures import SEASONAL
 from pgsluice_miners.findings.steps import log_ratio
+from pgsluice_miners.graphs.sets import as_rows
 from pgsluice_miners.news.look import APPEARED, ENDED, Event, Finding, Look
 
 # Each look is corrected for all that it searched. At this level, 500 looks together have an error of 0.05.
@@ -59,8 +60,8 @@ class Changes:
     def __init__(self, look: Look, type_: str, first: int, last: int) -> None:
         counts, self._listed = look.counts, look.lists.get(type_, ())
         onsets = np.array([facts["onset_time"] for _, facts in self._listed], np.int64)
-        self._later = baskets_since(counts, onsets).tolist()
-        self._watched, self._new = baskets_since(counts, np.array([first, last]) + 1).tolist()
+        self._later = counts.baskets_since(onsets).tolist()
+        self._watched, self._new = counts.baskets_since(np.array([first, last]) + 1).tolist()
         self._recent = max(_FRESH * counts.baskets, 2 * self._new)
         self._weights = [
             _weight(facts, later, counts.baskets)
@@ -95,15 +96,14 @@ def over(look: Look, missing: Sequence[Told]) -> Iterator[Event]:
         return
     members = look.members()
     numbers = Ragged.of_lists([[members.get(name, -1) for name in each.finding.subject] for each in missing])
-    rows = np.full((len(missing), numbers.lengths.max()), -1, np.int32)
-    rows[np.arange(rows.shape[1]) < numbers.lengths[:, None]] = numbers.values
+    rows = as_rows(numbers)
     is_there = (rows >= 0).sum(axis=1) == numbers.lengths
     onset, before, after = (np.array(column) for column in list(zip(*missing, strict=True))[1:4])
 
     # So many of the newest baskets that a return to the old share would be clear.
     variance = np.maximum(before * (1 - before), after * (1 - after))
     newest = np.maximum(4 * _LOG_OVER * variance / (after - before) ** 2, _NEWEST * counts.baskets)
-    since = baskets_since(counts, onset)
+    since = counts.baskets_since(onset)
     start = counts.start_of_newest(np.where(since > 0, np.minimum(newest, since), newest).astype(np.int64))
     baskets = counts.baskets_from[start]
     held = np.where(is_there, counts.count(sort_rows(rows), counts.counter.times[start])[:, 0], 0)
