@@ -91,7 +91,8 @@ def cluster(address: str | None, url: str) -> Iterator["DaskCluster | None"]:
         from pgsluice.shards.cluster import DaskCluster
     except ModuleNotFoundError as error:
         raise UsageError(
-            f"--dask needs {error.name}: install it with `pip install 'pgsluice[dask]'`"
+            f"--dask needs {error.name}: in pgsluice's folder, run `uv tool install '.[dask]'`, "
+            "`uv sync --extra dask` or `pip install '.[dask]'`, as you first installed it"
         ) from None
 
     with closing(DaskCluster(address, url)) as reached:
