@@ -11,7 +11,10 @@ from platformdirs import user_cache_path
 from pgsluice.embedded import conda_forge
 from pgsluice.errors import PgsluiceError, shown
 
-INSTALL = "in pgsluice's folder, run `uv sync --extra text`, or with pip `pip install '.[text]'`"
+INSTALL = (
+    "in pgsluice's folder, run `uv tool install '.[text]'`, `uv sync --extra text` or "
+    "`pip install '.[text]'`, as you first installed it"
+)
 _ENGLISH = "en_core_web_sm"
 # Of several installed models, the most accurate one that is quick without a GPU is taken.
 _SIZES = ("lg", "md", "sm", "trf")
