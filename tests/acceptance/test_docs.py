@@ -1,6 +1,7 @@
-"""The manual: its code runs and gives the tables shown, its links lead somewhere, its reference is whole."""
+"""The manual: its code runs and prints what is shown, its links lead somewhere, its reference is current."""
 
 import gzip
+import json
 import os
 import re
 import subprocess
@@ -9,32 +10,29 @@ from datetime import datetime
 from pathlib import Path
 
 import pytest
-from typer.main import get_command
+from psycopg.conninfo import conninfo_to_dict
 
-from pgsluice.cli import app
-from pgsluice_migrations.options import OPTIONS, describe
+from tests import manual
+from tests.installing import UV
 from tests.support import CHECKOUT, environment, pgsluice
 
-DOCS = CHECKOUT / "docs"
-PAGES = [CHECKOUT / "README.md", *sorted(DOCS.glob("*.md"))]
-BLOCK = re.compile(r"(<!-- not run: .*?-->\n *)?```(\w*)\n(.*?)```(?:\n\n((?:\|[^\n]*\n)+))?", re.DOTALL)
-AFTER_THE_DEMO = ["report", "operations", "tuning", "recommending", "cookbook"]
-ON_PUBLIC_DATA = ["graphs", "text", "findings", "news", "customers", "questions"]
-# What each of the other pages says that its commands print.
-EXPECTED = {
-    "quickstart": r"(?s)baskets with honey, 100% also have tea.*update of 30 baskets.*cocoa",
-    "definitions": r"tea +6 +8 .*\njam, tea +2 +3 +0.667 +6\njam +3 +6 +0.5 +3",
-    "fuzzy": r"milk: Middle \(~6\) +bread: Low \(≤1\) +0.8 +0.267 +0.444 +0.706",
-    "sources": r"^$",
-    "library": r"\('milk',\) ⇒ \('tea',\) 1.0",
-    "loading": r"(?s)--basket-column invoice_no --item-column product\n.*3 rows from 2 files into sales",
+PAGES = {page.stem: page for page in [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]}
+BLOCK = re.compile(r"(<!-- not run: .+ -->\n *)?```(\w*)\n((?s:.*?))```(?:\n\n((?:\|.*\n)+))?")
+COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n", re.MULTILINE)
+# The pages of each list are followed in one database, in this order.
+STORIES = {
+    "shops": ["README", "database", "news", "offers", "report", "production"],
+    "python": ["library", "reference"],
+    "invoices": ["export", "findings"],
+    "texts": ["tickets"],
 }
+# Later versions fetch a part of themselves from outside the package registry.
+DBT = f"""dbt() {{ DO_NOT_TRACK=1 '{UV}' tool run --from 'dbt-core<1.12' --with dbt-postgres dbt "$@"; }}\n"""
 
 
 def blocks(page):
     """Each block that is run: its language, its code, and the table straight after it."""
-    found = BLOCK.findall(page.read_text())
-    return [block for skip, *block in found if not skip and block[0] in ("sql", "sh", "console", "python")]
+    return [block for skip, *block in BLOCK.findall(page.read_text()) if not skip]
 
 
 def refilled(table, rows):
@@ -52,83 +50,119 @@ def refilled(table, rows):
     return f"{names}\n{rule}\n" + "".join(f"| {line} |\n" for line in lines)
 
 
+def is_among(line, printed):
+    """Columns may be wider, and … stands for anything."""
+    pattern = ".*".join(" +".join(map(re.escape, part.split())) for part in line.split("…"))
+    return re.search(rf"^ *{pattern} *$", printed, re.MULTILINE)
+
+
+class Follower:
+    """Runs pages' blocks in order, as a user would, in a folder of their own."""
+
+    def __init__(self, url, db, folder):
+        self.db, self.folder = db, folder
+        self.env = environment(
+            url, {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+        )
+        db.execute("SET TimeZone = 'UTC'")
+
+    def follow(self, story):
+        for name in STORIES[story]:
+            for language, code, table in blocks(PAGES[name]):
+                if language == "sql":
+                    self.sql(code, table)
+                else:
+                    getattr(self, language)(code)
+
+    def sql(self, code, table):
+        found = self.db.execute(code)
+        if code.startswith("SELECT"):
+            rows = found.fetchall()
+            assert rows, code
+            assert not table or table == (true := refilled(table, rows)), f"a table should read:\n{true}"
+
+    def run(self, *command, status=0):
+        done = subprocess.run(command, env=self.env, cwd=self.folder, capture_output=True, text=True)
+        assert done.returncode == status, f"{command[-1]}\n{done.stdout}{done.stderr}"
+        return done.stdout + done.stderr
+
+    def python(self, code):
+        self.run(sys.executable, "-c", code)
+
+    def sh(self, code, status=0):
+        if code == "pgsluice serve\n":
+            return self.serve()
+        # The tests are run by `uv run` themselves.
+        return self.run("bash", "-euc", DBT + code.replace("uv run ", ""), status=status)
+
+    def serve(self):
+        with subprocess.Popen(
+            ["pgsluice", "serve"], env=self.env, stderr=subprocess.PIPE, text=True
+        ) as server:
+            assert any("serving" in line for line in server.stderr)
+            server.terminate()
+            assert server.wait() == 0
+
+    def console(self, code):
+        printed = self.sh("\n".join(COMMAND.findall(code)))
+        for line in COMMAND.sub("", code).splitlines():
+            assert is_among(line, printed), f"{line}\nis not in\n{printed}"
+
+    def file(self, code):
+        """Its first line is a comment with its name."""
+        path = self.folder / code.split()[1]
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(code)
+
+    yaml = jinja = file
+
+
 @pytest.fixture
-def follow(url, db, tmp_path):
-    """Run a page's blocks in order, in a folder of their own. Returns what the commands print."""
-    env = environment(url, {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"})
-
-    db.execute("SET TimeZone = 'UTC'")
-
-    def run(name):
-        printed = ""
-        for kind, code, table in blocks(DOCS / f"{name}.md"):
-            if kind == "sql":
-                found = db.execute(code)
-                true = table and refilled(table, found.fetchall())
-                assert table == true, f"a table of {name}.md should read:\n{true}"
-                continue
-            if kind == "console":
-                code = "\n".join(re.findall(r"^\$ ((?:.*\\\n)*.*)", code, re.MULTILINE))
-            program = [sys.executable, "-c"] if kind == "python" else ["bash", "-euc"]
-            done = subprocess.run([*program, code], env=env, cwd=tmp_path, capture_output=True, text=True)
-            assert done.returncode == 0, f"{name}: {code}\n{done.stderr}"
-            printed += done.stdout + done.stderr
-        return printed
-
-    return run
+def user(url, db, tmp_path):
+    return Follower(url, db, tmp_path)
 
 
 def test_every_page_with_something_to_run_is_followed():
-    assert {page.stem for page in PAGES if blocks(page)} == {*AFTER_THE_DEMO, *ON_PUBLIC_DATA, *EXPECTED}
+    followed = {name for story in STORIES.values() for name in story}
+    assert {name for name, page in PAGES.items() if blocks(page)} == followed
 
 
-@pytest.mark.parametrize("name", EXPECTED)
-def test_pages_that_stand_alone(follow, tmp_path, name):
+def test_the_pages_on_generated_shops(user, url, db, tmp_path):
+    target = conninfo_to_dict(url)
+    target |= {"type": "postgres", "port": int(target.get("port", 5432)), "schema": "public"}
+    (tmp_path / "dbt_project.yml").write_text("name: shop\nprofile: shop\n")
+    (tmp_path / "profiles.yml").write_text(json.dumps({"shop": {"target": "t", "outputs": {"t": target}}}))
+    try:
+        user.follow("shops")
+    finally:
+        if db.execute("SELECT FROM pg_roles WHERE rolname = 'dashboards'").rowcount:
+            db.execute("DROP OWNED BY dashboards; DROP ROLE dashboards")
+    assert (tmp_path / "demo.html").exists()
+    assert ("honey", "tea") in db.execute("SELECT antecedent, consequent FROM bought_together").fetchall()
+
+    db.execute("UPDATE sluice_internal.job_state SET checked_at = now() - interval '11 minutes'")
+    assert "ERROR STALE" in user.sh("dbt --no-use-colors source freshness", status=1)
+
+
+def test_the_pages_on_python_and_definitions(user):
+    user.follow("python")
+
+
+def test_the_pages_on_invoices(user, tmp_path, shared):
+    (tmp_path / "online-retail").symlink_to(shared / "data/online-retail")
     (tmp_path / "may.csv").write_text("InvoiceNo,Product\nC1,tea\nC1,jam\n")
     (tmp_path / "june.csv.gz").write_bytes(gzip.compress(b"InvoiceNo,Product\nC2,tea\n"))
-    assert re.search(EXPECTED[name], printed := follow(name)), printed
+    user.follow("invoices")
 
 
-def test_pages_that_build_on_the_demo(follow, url, db, tmp_path):
-    pgsluice("demo", url=url)
-    try:
-        for name in AFTER_THE_DEMO:
-            follow(name)
-    finally:
-        db.execute("DROP OWNED BY dashboards; DROP ROLE dashboards")
-    assert (tmp_path / "demo.html").exists()
-    queries = [
-        code
-        for _, code, _ in blocks(DOCS / "cookbook.md")
-        if code.startswith("SELECT") and "create_job" not in code
-    ]
-    assert all(db.execute(query).fetchall() for query in queries)
+def test_the_page_on_texts_and_graphs(user, url, tmp_path, shared):
+    for name in ("banking77-train.csv.gz", "en_ewt-ud-dev.conllu", "movies-2010s.json"):
+        (tmp_path / name).symlink_to(shared / "data/graphs" / name)
+    pgsluice("load", tmp_path / "movies-2010s.json", "--table", "films", url=url)
+    user.follow("texts")
 
 
-def test_pages_on_public_data(follow, url, db, tmp_path, shared):
-    for path in (shared / "data/online-retail", shared / "data/graphs/en_ewt-ud-dev.conllu"):
-        (tmp_path / path.name).symlink_to(path)
-    pgsluice("load", shared / "data/graphs/movies-2010s.json", "--table", "films", url=url)
-    follow("graphs")
-    assert db.execute(
-        "SELECT size FROM sluice.clusters WHERE description = '[NOUN]->(det)->[DET: the]'"
-    ).fetchall() == [(559,)]
-    follow("findings")
-    follow("news")
-    follow("customers")
-    follow("questions")
-
-
-def test_the_page_on_text(follow, db, tmp_path, shared):
-    (tmp_path / "banking77-train.csv.gz").symlink_to(shared / "data/graphs/banking77-train.csv.gz")
-    printed = follow("text")
-    promised = re.findall(r"^(?: +\d +\[|In \d).*", (DOCS / "text.md").read_text(), re.MULTILINE)
-    assert len(promised) == 5 and all(line in printed for line in promised)
-    queries = [code for _, code, _ in blocks(DOCS / "text.md") if code.startswith("SELECT")]
-    assert all(db.execute(query).fetchall() for query in queries)
-
-
-@pytest.mark.parametrize("page", [*PAGES, CHECKOUT / "CHANGELOG.md"], ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", [*PAGES.values(), CHECKOUT / "CHANGELOG.md"], ids=lambda page: page.stem)
 def test_links(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", BLOCK.sub("", page.read_text())):
         target = page.parent / path if path else page
@@ -140,18 +174,5 @@ def test_links(page):
             ]
 
 
-def test_the_reference_describes_the_options_as_they_are_declared():
-    rows = "".join(f"| `{option.name}` | {describe(option)} |\n" for option in OPTIONS)
-    assert rows in (DOCS / "reference.md").read_text(), f"the table of options should read:\n{rows}"
-
-
-def test_the_reference_names_every_option_column_and_command(db):
-    words = set(
-        re.findall(r"\w[\w-]*", " ".join(re.findall(r"`([^`]*)`", (DOCS / "reference.md").read_text())))
-    )
-    columns = db.execute(
-        "SELECT table_name, column_name FROM information_schema.columns WHERE table_schema = 'sluice'"
-    )
-    functions = db.execute("SELECT proname FROM pg_proc WHERE pronamespace = 'sluice'::regnamespace")
-    names = {name for row in (*columns, *functions) for name in row}
-    assert names | {option.name for option in OPTIONS} | set(get_command(app).commands) <= words
+def test_the_reference_is_current(db):
+    assert manual.REFERENCE.read_text() == manual.current(db), "run `uv run python -m tests.manual`"

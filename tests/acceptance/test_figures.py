@@ -2,7 +2,6 @@
 
 import csv
 import random
-import re
 
 import pytest
 
@@ -11,7 +10,6 @@ from tests.figures import printed
 from tests.figures.shop import COLUMNS, CUP, GRAPHS, INVOICES, TEA, rows
 from tests.figures.views import Recount
 from tests.shop import call
-from tests.support import CHECKOUT
 
 LINES = {
     "source": "sales",
@@ -158,13 +156,8 @@ def test_mine_with_no_flag(db, terminal, tmp_path):
     check_screen(recount, screen)
 
 
-def test_the_readmes_example_on_online_retail(db, terminal, shared):
+def test_what_mine_prints_of_online_retail(db, terminal, shared):
     out, err = terminal("mine", *sorted(shared.glob("data/online-retail/*.csv.gz")))
-    readme = (CHECKOUT / "README.md").read_text()
-    _, *shown = re.search(r"(?s)```console\n(.*?)```", readme)[1].splitlines()
-    assert {*shown} - {"…"} <= {*out.splitlines(), *err.splitlines()}
-    assert "(768 baskets)" in readme
-
     only = {"jobs": "true", "items": "support > 0.1"} | dict.fromkeys(printed.RANKED, "rank <= 5")
     db.execute("CREATE TABLE earlier_rules (rule_id bigint)")
     recount = Recount(db, only)
