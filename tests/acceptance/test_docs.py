@@ -14,7 +14,7 @@ from psycopg.conninfo import conninfo_to_dict
 
 from tests import manual
 from tests.installing import UV
-from tests.support import CHECKOUT, environment, pgsluice
+from tests.support import CHECKOUT, environment
 
 PAGES = {page.stem: page for page in [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]}
 BLOCK = re.compile(r"(<!-- not run: .+ -->\n *)?```(\w*)\n((?s:.*?))```(?:\n\n((?:\|.*\n)+))?")
@@ -76,10 +76,11 @@ class Follower:
 
     def sql(self, code, table):
         found = self.db.execute(code)
-        if code.startswith("SELECT"):
-            rows = found.fetchall()
-            assert rows, code
+        while code.startswith("SELECT"):
+            assert (rows := found.fetchall()), code
             assert not table or table == (true := refilled(table, rows)), f"a table should read:\n{true}"
+            if not found.nextset():
+                break
 
     def run(self, *command, status=0):
         done = subprocess.run(command, env=self.env, cwd=self.folder, capture_output=True, text=True)
@@ -155,10 +156,9 @@ def test_the_pages_on_invoices(user, tmp_path, shared):
     user.follow("invoices")
 
 
-def test_the_page_on_texts_and_graphs(user, url, tmp_path, shared):
+def test_the_page_on_texts_and_graphs(user, tmp_path, shared):
     for name in ("banking77-train.csv.gz", "en_ewt-ud-dev.conllu", "movies-2010s.json"):
         (tmp_path / name).symlink_to(shared / "data/graphs" / name)
-    pgsluice("load", tmp_path / "movies-2010s.json", "--table", "films", url=url)
     user.follow("texts")
 
 
@@ -172,6 +172,12 @@ def test_links(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
             ]
+
+
+def test_nothing_tells_users_to_install_our_name_which_a_stranger_could_take():
+    by_name = r"(pipx? install|uv add|uv tool (install|run)|uvx)( +-[^ ]+)* +['\"]?pgsluice"
+    found = subprocess.run(["git", "grep", "-nE", by_name], cwd=CHECKOUT, capture_output=True, text=True)
+    assert (found.stdout, found.stderr) == ("", "")
 
 
 def test_the_reference_is_current(db):
