@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
-from pgsluice_miners.core import Array, Ragged, offsets_of
-from pgsluice_miners.graphs.encoding import LOOP, Graphs, expand, relation_ends
+from pgsluice_miners.core import Array, Ragged, inlined, kernel
+from pgsluice_miners.core.arrays import commonest_first
+from pgsluice_miners.core.ordering import order_by, ranks_of
+from pgsluice_miners.graphs.encoding import LOOP, Expansion, Graphs, expand, sort_between
 from pgsluice_miners.graphs.vocabulary import Vocabulary
 
 # Columns of `nodes`. A node has the marks of all its halves, so most that can't match are told at a glance.
@@ -15,18 +15,20 @@ CONCEPT, LABEL, MARKS, FIRST_ARC = range(4)
 
 
 class Adjacency(NamedTuple):
-    """A *half* is an edge seen from one end: twice its rank from the source, and one more from the target."""
+    """A *half* is an edge seen from one end: twice its place from the source, and one more from the target."""
 
     first_nodes: Array  # where each graph's nodes start
     nodes: Array  # a row for each, by label within a graph, and one to close
-    arcs: Array  # `half << 32 | the other node`, rising within a node
+    arcs: Array  # `half << 32 | the other node`, rising within a node, and one to close
     cyclic: Array  # whether each graph has a cycle, if directions are disregarded
     halves: Array  # a row for each: the label at its end, its place among that label's halves, and its mark
+    edges: Array  # their ranks in the vocabulary, the commonest first
+    places: Array  # by rank, the place among those
 
     @property
     def arc_counts(self) -> Array:
         starts: Array = self.nodes[self.first_nodes, FIRST_ARC]
-        return np.diff(starts).astype(np.int64)
+        return np.diff(starts.astype(np.int64))
 
 
 def lay_out(graphs: Graphs, vocabulary: Vocabulary) -> tuple[Adjacency, Ragged, Ragged]:
@@ -34,33 +36,20 @@ def lay_out(graphs: Graphs, vocabulary: Vocabulary) -> tuple[Adjacency, Ragged, 
     expansion = expand(graphs.concepts, graphs.relations, vocabulary.covering())
     first, name, second = expansion.edges()
     edge = vocabulary.edge_ranks(first, vocabulary.name_ranks()[name], second)
-    known = np.flatnonzero(edge >= 0)
-    edge, source, target = edge[known], expansion.source[known], expansion.target[known]
     labels, concepts = expansion.nodes.values, expansion.nodes.owners()
-    owners = graphs.concepts.owners()[concepts]
+    owners, known = graphs.concepts.owners()[concepts], edge >= 0
     label_covers = Ragged.of_pairs(labels, owners, len(vocabulary.labels))
-    edge_covers = Ragged.of_pairs(edge, expansion.graph[known], len(vocabulary.keys))
-
-    # A node with no arc is in no pattern that has a relation.
-    joined = np.zeros(len(labels), np.bool_)
-    joined[source] = joined[target] = True
-    kept = np.flatnonzero(joined)
-    kept = kept[np.argsort(owners[kept].astype(np.int64) << 32 | labels[kept], kind="stable")]
-    numbers = np.empty(len(labels), np.int64)
-    numbers[kept] = np.arange(len(kept))
-    source, target = numbers[source], numbers[target]
-    apart = source != target
-    both = np.concatenate([edge << 33 | target, (edge << 33 | 1 << 32 | source)[apart]])
-    arcs = Ragged.of_pairs(np.concatenate([source, target[apart]]), both, len(kept), np.int64)
-    halves, nodes = _halves(vocabulary), np.zeros((len(kept) + 1, 4), np.int32)
-    nodes[:-1, CONCEPT], nodes[:-1, LABEL], nodes[:, FIRST_ARC] = concepts[kept], labels[kept], arcs.offsets
-    nodes[:-1, MARKS] = Ragged(arcs.offsets, arcs.values >> 32).reduced(np.bitwise_or, halves[:, 2])
-    first_nodes = offsets_of(np.bincount(owners[kept], minlength=graphs.height))
-    return Adjacency(first_nodes, nodes, arcs.values, _cyclic(graphs), halves), label_covers, edge_covers
+    edge_covers = Ragged.of_pairs(edge[known], expansion.graph[known], len(vocabulary.keys))
+    edges = commonest_first(edge_covers.lengths)
+    halves, places = _halves(vocabulary.edges[edges]), ranks_of(edges)
+    lists = _lists(expansion, np.append(places, -1)[edge], order_by(owners, labels), concepts, halves)
+    first_nodes = expansion.nodes.offsets[graphs.concepts.offsets].astype(np.uint32)
+    cyclic = _cyclic(graphs.concepts, graphs.relations)
+    return Adjacency(first_nodes, *lists, cyclic, halves, edges, places), label_covers, edge_covers
 
 
-def _halves(vocabulary: Vocabulary) -> Array:
-    first, _, second = vocabulary.edges.T
+def _halves(edges: Array) -> Array:
+    first, _, second = edges.T
     labels = np.column_stack([first, np.where(second == LOOP, first, second)]).ravel()
     order = np.argsort(labels, kind="stable")
     places = np.empty(len(labels), np.int64)
@@ -70,12 +59,51 @@ def _halves(vocabulary: Vocabulary) -> Array:
     return np.column_stack([labels, places, marks]).astype(np.int64)
 
 
-def _cyclic(graphs: Graphs) -> Array:
-    """A forest has as many relations as it has concepts, less its trees. Any other graph has more."""
-    ends = relation_ends(graphs.concepts, graphs.relations)
-    size = len(graphs.concepts.values)
-    count, parts = connected_components(coo_array((np.ones(len(ends[0])), ends), shape=(size, size)).tocsr())
-    part_owners = np.empty(count, np.int64)
-    part_owners[parts] = graphs.concepts.owners()
-    trees = np.bincount(part_owners, minlength=graphs.height)
-    return graphs.relations.lengths > graphs.concepts.lengths - trees
+@kernel
+def _lists(
+    expansion: Expansion, edges: Array, order: Array, concepts: Array, halves: Array
+) -> tuple[Array, Array]:
+    """`nodes` and `arcs`. `edges` has the place of each arc's, or −1, and `order` the nodes by graph and label."""
+    nodes, numbers = np.zeros((len(order) + 1, 4), np.uint32), np.empty(len(order), np.uint32)
+    for number, node in enumerate(order):
+        nodes[number, CONCEPT], nodes[number, LABEL] = concepts[node], expansion.nodes.values[node]
+        numbers[node] = number
+    for arc, edge in enumerate(edges):
+        source, target = numbers[expansion.source[arc]], numbers[expansion.target[arc]]
+        nodes[source, FIRST_ARC] += edge >= 0
+        nodes[target, FIRST_ARC] += edge >= 0 and source != target
+    for node in range(len(order)):
+        nodes[node + 1, FIRST_ARC] += nodes[node, FIRST_ARC]
+    # Each list is filled from its end.
+    arcs = np.zeros(nodes[-1, FIRST_ARC] + 1, np.int64)
+    for arc, edge in enumerate(edges):
+        near, far = numbers[expansion.source[arc]], numbers[expansion.target[arc]]
+        for half in range(2 * edge, 2 * edge + (edge >= 0) * (1 + (near != far))):
+            nodes[near, FIRST_ARC] -= 1
+            nodes[near, MARKS] |= halves[half, 2]
+            arcs[nodes[near, FIRST_ARC]] = half << 32 | far
+            near, far = far, near
+    for node in range(len(order)):
+        sort_between(arcs, nodes[node, FIRST_ARC], nodes[node + 1, FIRST_ARC])
+    return nodes, arcs
+
+
+@kernel
+def _cyclic(concepts: Ragged, relations: Ragged) -> Array:
+    """A relation closes a cycle if earlier ones have joined its ends into one tree."""
+    cyclic, above = np.zeros(len(concepts.offsets) - 1, np.bool_), np.arange(len(concepts.values))
+    for graph in range(len(cyclic)):
+        for relation in range(relations.offsets[graph], relations.offsets[graph + 1]):
+            source = _top(above, concepts.offsets[graph] + relations.values[relation, 0])
+            target = _top(above, concepts.offsets[graph] + relations.values[relation, 2])
+            cyclic[graph] |= source == target
+            above[target] = source
+    return cyclic
+
+
+@inlined
+def _top(above: Array, concept: int) -> int:
+    while above[concept] != concept:
+        above[concept] = above[above[concept]]
+        concept = above[concept]
+    return concept

@@ -22,7 +22,7 @@ from pgsluice_miners.findings.parts import Part
 from pgsluice_miners.findings.steps import LEAST, Steps
 from pgsluice_miners.findings.timelines import TIMELINE_ITEMS, Timelines, timelines_of
 from pgsluice_miners.graphs import copies, interest
-from pgsluice_miners.graphs.counter import CoverCounts
+from pgsluice_miners.graphs.counter import cover_counts
 from pgsluice_miners.graphs.interest import Dialect
 from pgsluice_miners.graphs.members import Members
 from pgsluice_miners.graphs.sets import as_rows
@@ -40,7 +40,7 @@ def find_changes(members: Members, dialect: Dialect | None = None) -> tuple[Chan
     if not len(members.themes):
         return trends, declines
     # A longer text is in no more themes, so the sizes of texts explain none of their changes.
-    counted = CoverCounts(members.covers, members.times, np.ones_like(members.graph_sizes))
+    counted = cover_counts(members.covers, members.times, np.ones_like(members.graph_sizes))
     rising, falling = search_changes(counted, _Patterns(members, dialect, members.themes))
     return _united(members, rising, trends, True), _united(members, falling, declines, False)
 

@@ -4,13 +4,13 @@ A *label* is a numbered (type, referent) pair, and so a pattern of one concept. 
 one relation: two labels and the relation's name, or for a loop one label and the name.
 """
 
-from array import array
 from collections.abc import Hashable, Iterable, Sequence
-from typing import Generic, NamedTuple, TypeVar
+from itertools import chain
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from pgsluice_miners.core import Array, Ragged, offsets_of, spans
+from pgsluice_miners.core import Array, Ragged, Strings, distinct, lean_kernel, offsets_of, spans
 from pgsluice_miners.core.arrays import renumbering
 from pgsluice_miners.errors import MiningError
 from pgsluice_miners.graphs.hierarchy import Hierarchy
@@ -88,15 +88,63 @@ def expand(concepts: Ragged, relations: Ragged, covering: Ragged) -> Expansion:
     """Expand each concept with the label i into the labels in row i of `covering`."""
     nodes = covering.take(concepts.values)
     source, target = relation_ends(concepts, relations)
-    sizes, loops = nodes.lengths, source == target
-    widths = np.where(loops, 1, sizes[target])
-    starts = offsets_of(sizes[source] * widths)
-    check_edges(int(starts[-1]))
-    relation = Ragged(starts, starts).owners()
-    down, across = np.divmod(np.arange(len(relation)) - starts[relation], widths[relation])
-    sources = nodes.offsets[source][relation] + down
-    targets = nodes.offsets[target][relation] + np.where(loops[relation], down, across)
-    return Expansion(nodes, relations.owners()[relation], sources, relations.values[:, 1][relation], targets)
+    sizes = nodes.lengths
+    check_edges(count := int(sizes[source] @ np.where(source == target, 1, sizes[target])))
+    arcs = np.empty((4, count), np.int32)
+    _fill_arcs(nodes.offsets, concepts.offsets, relations, arcs)
+    return Expansion(nodes, *arcs)
+
+
+@lean_kernel
+def _fill_arcs(first_nodes: Array, first_concepts: Array, relations: Ragged, arcs: Array) -> None:
+    (starts, rows, _), arc = relations, 0
+    for graph in range(len(starts) - 1):
+        for row in range(starts[graph], starts[graph + 1]):
+            source, target = first_concepts[graph] + rows[row, 0], first_concepts[graph] + rows[row, 2]
+            for one in range(first_nodes[source], first_nodes[source + 1]):
+                for other in range(first_nodes[target], first_nodes[target + 1]):
+                    if source != target or one == other:
+                        arcs[0, arc], arcs[1, arc], arcs[2, arc], arcs[3, arc] = (
+                            graph,
+                            one,
+                            rows[row, 1],
+                            other,
+                        )
+                        arc += 1
+
+
+@lean_kernel
+def sort_between(values: Array, first: int, end: int) -> None:
+    """Shell's sort. Most rows are so short that calling NumPy's would take longer."""
+    gap = 1
+    while 9 * gap < end - first:
+        gap = 3 * gap + 1
+    while gap:
+        for place in range(first + gap, end):
+            value = values[place]
+            while place >= first + gap and values[place - gap] > value:
+                values[place] = values[place - gap]
+                place -= gap
+            values[place] = value
+        gap //= 3
+
+
+def _without_repeats(concepts: Ragged, relations: Ragged) -> Ragged:
+    source, target = relation_ends(concepts, relations)
+    # In a tree, no concept is reached twice.
+    if len(at := np.flatnonzero(np.bincount(target)[target] > 1)) == 0:
+        return relations
+    is_kept = np.ones(len(target), np.bool_)
+    is_kept[at] = False
+    numbers = distinct(Strings.of_numbers(source[at], relations.values[at, 1], target[at]))[1]
+    is_kept[at[np.unique(numbers, return_index=True)[1]]] = True
+    return relations.where(is_kept)
+
+
+def _numbered(rows: Sequence[Sequence[T]], numbers: Numbering[T]) -> Ragged:
+    offsets = offsets_of(np.fromiter(map(len, rows), np.int64, len(rows)))
+    values = map(numbers.__getitem__, chain.from_iterable(rows))
+    return Ragged(offsets, np.fromiter(values, np.int32, offsets[-1]))
 
 
 def check_edges(count: int) -> None:
@@ -121,33 +169,33 @@ class Symbols:
         self.covering = Ragged.of_lists([])
 
     def encode(self, graphs: Sequence[Graph]) -> Graphs:
-        labels, names = self.labels, self.names
-        own, triples = array("i"), array("i")
-        concept_counts = np.fromiter((len(g.concepts) + len(g.attributes) for g in graphs), np.int64)
-        relation_counts = array("q")
-        for graph in graphs:
-            own.extend(map(labels.__getitem__, graph.concepts))
-            own.extend(labels[attribute, None] for attribute in graph.attributes)
-            distinct = dict.fromkeys(graph.relations)
-            relation_counts.append(len(distinct))
-            for source, name, target in distinct:
-                triples.extend((source, names[name], target))
-        concepts = Ragged(offsets_of(concept_counts), np.array(own, np.int32))
-        relations = Ragged(offsets_of(np.array(relation_counts)), np.array(triples, np.int32).reshape(-1, 3))
-        ends = relations.values[:, ::2]
-        if ((ends < 0) | (ends >= concepts.lengths[relations.owners(), None])).any():
+        own = [
+            [*graph.concepts, *((each, None) for each in graph.attributes)]
+            if graph.attributes
+            else graph.concepts
+            for graph in graphs
+        ]
+        concepts, rows = _numbered(own, self.labels), [graph.relations for graph in graphs]
+        cells: list[Any] = list(chain.from_iterable(chain.from_iterable(rows)))
+        cells[1::3] = map(self.names.__getitem__, cells[1::3])
+        counts = np.fromiter(map(len, rows), np.int64, len(rows))
+        relations = Ragged(offsets_of(counts), np.fromiter(cells, np.int32, len(cells)).reshape(-1, 3))
+        ends, sizes = relations.values[:, ::2].T, concepts.lengths.repeat(counts)
+        if any(((end < 0) | (end >= sizes)).any() for end in ends):
             raise MiningError("a relation names a concept that its graph doesn't have")
+        relations = _without_repeats(concepts, relations)
         self._generalise()
 
         expansion = expand(concepts, relations, self.covering)
         first, name_numbers, second = expansion.edges()
-        heads, places = np.unique(first.astype(np.int64) << 32 | name_numbers, return_inverse=True)
-        numbers = np.fromiter(map(self.heads.__getitem__, heads.tolist()), np.int64)
+        heads = first.astype(np.int64) << 32 | name_numbers
+        firsts, places = distinct(Strings.of_numbers(heads))
+        numbers = np.fromiter(map(self.heads.__getitem__, heads[firsts].tolist()), np.int64)
         keys = numbers[places] << 32 | (second - LOOP)
         node_graphs = np.repeat(concepts.owners(), expansion.nodes.lengths)
         edges = Ragged.of_pairs(expansion.graph, keys, len(graphs), np.int64)
         covering = Ragged.of_pairs(node_graphs, expansion.nodes.values, len(graphs))
-        wordings = Ragged.of_lists([[self.wordings[each] for each in graph.wordings] for graph in graphs])
+        wordings = _numbered([graph.wordings for graph in graphs], self.wordings)
         return Graphs(concepts, relations, covering, edges, wordings)
 
     def decode(self, keys: Array) -> tuple[Array, Array, Array]:

@@ -9,10 +9,11 @@ Growth is breadth first, and each pattern is extended only in the graphs that it
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
-from pgsluice_miners.core import Array, Ragged, offsets_of, workers
+from pgsluice_miners.core import Array, Dictionary, Ragged, Strings, offsets_of, workers
 from pgsluice_miners.core.arrays import batches
 from pgsluice_miners.errors import TooLarge, TooManyResults
 from pgsluice_miners.graphs.adjacency import Adjacency, lay_out
@@ -48,10 +49,12 @@ class PatternSet:
         return np.repeat(np.arange(len(self.by_length)), np.diff(self.firsts))
 
     @cached_property
-    def numbers(self) -> dict[bytes, int]:
-        """The number of each pattern that has a relation, by its code."""
-        keys = [key for codes in self.by_length[1:] for key in _keys(codes)]
-        return dict(zip(keys, range(self.firsts[1], self.firsts[-1]), strict=True))
+    def _numbers(self) -> Dictionary:
+        """Of the patterns that have a relation, by their codes."""
+        numbers = Dictionary()
+        for codes in self.by_length[1:]:
+            numbers.add(_keys(codes))
+        return numbers
 
     def edges_of(self, length: int) -> Array:
         """For the patterns of this length, the number of each relation as a pattern of its own."""
@@ -95,10 +98,10 @@ class PatternSet:
         for length in range(2, len(self.by_length)):
             met_numbers, met_covers = [numbers[:0]], [Ragged.of_lists([])]
             for found in _extensions(adjacency, codes, covers, minimum):
-                known = np.fromiter((self.numbers.get(key, -1) for key in _keys(found.codes)), np.int64)
+                known = self._numbers.find(_keys(found.codes))
                 unknown |= bool((known < 0).any())
-                numbers, places = np.unique(known, return_index=True)
-                fresh = (numbers >= 0) & ~met[numbers]
+                numbers, places = np.unique(known + self.firsts[1], return_index=True)
+                fresh = (known[places] >= 0) & ~met[numbers]
                 met[numbers[fresh]] = True
                 met_numbers.append(numbers[fresh])
                 met_covers.append(found.covers.take(places[fresh]))
@@ -128,17 +131,12 @@ def grow(symbols: Symbols, graphs: Graphs, minimum: int, max_length: int, limit:
     covered = len(label_covers.values) + len(edge_covers.values)
     children, parents = [edges + start] * 2, [first, np.where(second == LOOP, first, second)]
 
-    numbers = dict(zip(_keys(by_length[1]), range(start, total), strict=True))
+    numbers = Dictionary(_keys(by_length[1]))
     for length in range(2, min(max_length, MAX_LENGTH) + 1):
         new_codes, new_covers = [np.empty((0, length), np.int64)], [Ragged.of_lists([])]
         for found in _extensions(adjacency, by_length[-1], covers[-1], minimum):
-            base, grown = len(by_length[0]), _keys(found.codes)
-            known = np.array([numbers.setdefault(key, base + len(numbers)) for key in grown], int)
-            # A pattern is grown from each of its parents that is a relation shorter, so this finds them all.
-            children.append(known)
-            parents.append(found.parents + start)
-            distinct, places = np.unique(known, return_index=True)
-            places = places[distinct >= total]
+            distinct, places = np.unique(numbers.add(_keys(found.codes)), return_index=True)
+            places = places[start + distinct >= total]
             new_codes.append(found.codes[places])
             new_covers.append(found.covers.take(places))
             total += len(places)
@@ -147,29 +145,28 @@ def grow(symbols: Symbols, graphs: Graphs, minimum: int, max_length: int, limit:
                 raise TooManyResults(limit)
             if covered > MAX_COVERED:
                 raise TooLarge(f"the patterns' counts add up to more than {MAX_COVERED:,}")
-        start += len(by_length[-1])
         by_length.append(np.concatenate(new_codes))
         covers.append(Ragged.stacked(new_covers))
 
     children.append(vocabulary.steps.owners())
     parents.append(vocabulary.steps.values)
-    start = len(by_length[0])
-    for codes in by_length[1:]:
-        for rows, wider in _generalised(codes, vocabulary):
-            children.append(rows + start)
-            parents.append(np.fromiter(map(numbers.__getitem__, _keys(wider)), np.int64))
-        start += len(codes)
+    for codes in filter(len, by_length[1:]):
+        own = start + numbers.find(_keys(codes))
+        for rows, wider in chain(_shortened(codes), _generalised(codes, vocabulary)):
+            # What is no longer connected has no number.
+            known = numbers.find(_keys(wider))
+            children.append(own[rows[known >= 0]])
+            parents.append(start + known[known >= 0])
     links = Ragged.of_pairs(np.concatenate(children), np.concatenate(parents), total)
     return PatternSet(vocabulary, by_length, links, Ragged.stacked(covers))
 
 
-def _keys(codes: Array) -> list[bytes]:
-    keys: list[bytes] = np.ascontiguousarray(codes).view(f"V{8 * codes.shape[1]}").ravel().tolist()
-    return keys
+def _keys(codes: Array) -> Strings:
+    return Strings.of_numbers(*codes.T)
 
 
 def _extensions(adjacency: Adjacency, codes: Array, covers: Ragged, minimum: int) -> Iterator[Extensions]:
-    """The extensions of these patterns, a task's worth at a time. Their parents are rows of `codes`."""
+    """The extensions of these patterns, a task's worth at a time."""
     if not len(codes):
         return
     length = codes.shape[1]
@@ -178,13 +175,18 @@ def _extensions(adjacency: Adjacency, codes: Array, covers: Ragged, minimum: int
     bounds = covers.reduced(np.add, np.minimum(reach, ways_to_grow(adjacency, length)))
 
     def task(part: slice) -> Extensions:
-        found = extend(adjacency, codes[part], covers.between(part.start, part.stop), bounds[part], minimum)
-        return found._replace(parents=found.parents + part.start)
+        return extend(adjacency, codes[part], covers.between(part.start, part.stop), bounds[part], minimum)
 
     # A few tasks at a time, so that finished ones don't pile up while the caller checks its limit.
     parts, step = batches(bounds, _TASK), 8 * workers.count
     for first in range(0, len(parts), step):
         yield from workers.map(task, parts[first : first + step])
+
+
+def _shortened(codes: Array) -> Iterator[tuple[Array, Array]]:
+    """Rows of `codes`, and their canonical codes without one relation, if that leaves any."""
+    for relation in range(codes.shape[1] if codes.shape[1] > 1 else 0):
+        yield np.arange(len(codes)), canonical(np.delete(codes, relation, axis=1))
 
 
 def _generalised(codes: Array, vocabulary: Vocabulary) -> Iterator[tuple[Array, Array]]:

@@ -2,7 +2,7 @@
 
 They pass the tests of basket insights. A simpler rule has a more general pattern, or none, on either side.
 That also disposes of what is true by construction: among the graphs with `[card]`, `[lose]->(object)->[card]`
-can't make `[card]` any likelier. It costs the sum, over all graphs, of the square of their patterns.
+can't make `[card]` any likelier.
 
 >>> from pgsluice_miners.graphs.miner import Graph, GraphMiner, Thresholds
 >>> miner, given = GraphMiner(), Thresholds.of("graph", min_support=0.1)
@@ -13,14 +13,13 @@ can't make `[card]` any likelier. It costs the sum, over all graphs, of the squa
 [['[pay]', '[fee]'], ['[lose]', '[card]']]
 """
 
-from collections.abc import Callable, Collection
-from math import ceil
+from collections.abc import Collection
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
-from pgsluice_miners.core import Array, Ragged, workers
-from pgsluice_miners.core.arrays import batches
+from pgsluice_miners.core import Array, Ragged
 from pgsluice_miners.findings.directions import is_clearly_more_confident
 from pgsluice_miners.findings.families import families_of, numbered
 from pgsluice_miners.findings.rule_tests import RuleTables, RuleTests
@@ -30,8 +29,9 @@ from pgsluice_miners.findings.subsets import Evidence, first_of_each, first_pass
 from pgsluice_miners.graphs import copies, interest
 from pgsluice_miners.graphs.interest import Dialect
 from pgsluice_miners.graphs.members import Members
-from pgsluice_miners.graphs.sets import as_matrix, as_rows
-from pgsluice_miners.options.min_count import reaches
+from pgsluice_miners.graphs.pairs import Pairs
+from pgsluice_miners.graphs.sets import as_rows
+from pgsluice_miners.options.min_count import MinCount, reaches
 from pgsluice_miners.options.settings import Thresholds
 from pgsluice_miners.stats import correction
 from pgsluice_miners.stats.contrast import Contrast, log_chance
@@ -40,8 +40,6 @@ from pgsluice_miners.stats.tails import p_values
 
 # The pairs grow with the square of the sides, so with more than this, the commonest are taken.
 _MOST_SIDES = 20_000
-# About how many pairs are counted at a time.
-_BATCH = 1_000_000
 
 
 class Insights(NamedTuple):
@@ -69,23 +67,33 @@ def find_insights(
     searched = searched[np.argsort(-members.counts[searched], kind="stable")[:_MOST_SIDES]]
     if len(searched) < 2 or not thresholds.max_consequent:
         return Insights(np.zeros((0, 2), np.int64), *np.zeros((3, 0), np.int64))
-    sides, together, log_alphas, log_chances = _above_chance(members, searched, thresholds)
-    evidence, tests = Evidence(log_alphas), RuleTests(members.counted)
-    claims = _Claims(members, searched, sides, evidence)
-    at = claims.passing(np.arange(len(sides)), lambda _, tables: tests.plain(tables))
-    factors = np.zeros(len(sides))
-    factors[at] = interest.of_rules(members, dialect, sides[at], together[at])
-
-    def stratified(batch: Array) -> Array:
-        return claims.passing(batch, lambda at, tables: tests.stratified(tables, log_alphas[at]))
-
+    claims = _Claims(members, searched, thresholds)
+    sides, together, evidence = claims.sides, claims.together, claims.evidence
     # A relation beats its own words only narrowly. Once it has, it ranks by how far it is above chance.
     has_relation = (members.lengths[sides] > 0).any(axis=1) & (not members.has_fields)
+    waiting = np.sort(np.append(np.flatnonzero(has_relation), claims.plain(np.flatnonzero(~has_relation))))
+    table = together, *members.counts[sides.T], np.full(len(sides), members.graphs)
+    above_chance = evidence.log_alphas - log_chance(Contrast(*np.array(table, float)[:, :, None]))
+    factors, is_asked = interest.of_sides(members, dialect, sides), np.zeros(len(sides), np.bool_)
 
     def strength() -> Array:
-        return np.where(has_relation, log_alphas - log_chances, evidence.strength) * factors
+        return np.where(has_relation, above_chance, evidence.strength) * factors
 
-    at = first_passing(at[np.argsort(-strength()[at], kind="stable")], stratified)
+    def strongest(count: int) -> Array:
+        """Takes so many of those that wait. The costly factors only weaken, so they are left until now."""
+        nonlocal waiting
+        while not is_asked[waiting[:count]].all():
+            at = waiting[: 2 * count][~is_asked[waiting[: 2 * count]]]
+            factors[at], is_asked[at] = (
+                factors[at] * interest.of_rules(members, dialect, sides[at], together[at]),
+                True,
+            )
+            waiting = waiting[np.argsort(-strength()[waiting], kind="stable")]
+        taken, waiting = np.split(waiting, [count])
+        return taken
+
+    waiting = waiting[np.argsort(-strength()[waiting], kind="stable")]
+    at = first_passing(waiting, lambda batch: claims.stratified(claims.plain(strongest(len(batch)))))
     at = at if members.has_fields else at[~_are_superseded(members, sides[at], together[at])]
     worth = strength().round(6)
     at = at[np.argsort(-worth[at], kind="stable")]
@@ -144,67 +152,46 @@ def _subjects(members: Members, sides: Array) -> Array:
     return as_rows(Ragged.of_pairs(both.owners() // 2, both.values, len(sides)))
 
 
-def _above_chance(members: Members, searched: Array, thresholds: Thresholds) -> list[Array]:
-    """The rules that beat chance: sides, counts, the level that their tests must reach, and p-values."""
-    covers = members.covers.take(searched)
-    counts = members.counts[searched]
-    lengths = members.lengths[searched]
-    levels = correction.LOG_ALPHA - correction.for_pairs(np.bincount(lengths))
-    held = as_matrix(covers, members.graphs).astype(np.int32)
-    holders, least = held.T.tocsr(), max(LEAST, ceil(thresholds.min_count))
-    needed = np.array([max(ceil(count * thresholds.min_confidence), least) for count in counts.tolist()])
-    may_follow = _may_follow(members, searched)
-
-    def task(part: slice) -> list[Array]:
-        cells = (held[part] @ holders).sorted_indices().tocoo()
-        # The commoner of two comes first among the searched.
-        pairs = (cells.row + part.start > cells.col) & (cells.data >= least)
-        rarer, commoner, together = cells.row[pairs] + part.start, cells.col[pairs], cells.data[pairs]
-        left, right = np.where(may_follow[commoner], [rarer, commoner], [commoner, rarer])
-        at = np.flatnonzero(may_follow[right] & (together >= needed[left]))
-        at = at[together[at] > counts[left[at]] * counts[right[at]] / members.graphs]
-        left, right, together = left[at], right[at], together[at]
-        table = together, counts[left], counts[right], np.full(len(at), members.graphs)
-        log_alphas = levels[lengths[left] + lengths[right]]
-        logs = log_chance(Contrast(*(column[:, None].astype(float) for column in table)))
-        found = searched[np.column_stack([left, right])], together, log_alphas, logs
-        return [column[logs <= log_alphas] for column in found]
-
-    costs = np.minimum(covers.reduced(np.add, np.diff(holders.indptr).astype(np.int64)), len(searched))
-    sides, together, *logs = map(np.concatenate, zip(*workers.map(task, batches(costs, _BATCH)), strict=True))
-    # Such a rule is true by construction.
-    is_given = np.zeros(len(sides), np.bool_)
-    for inner, outer in (sides.T, sides.T[::-1]):
-        at = np.flatnonzero(together == members.counts[inner])
-        is_given[at] |= members.lies_within(inner[at], outer[at])
-    return [column[~is_given] for column in (sides, together, *logs)]
-
-
 class _Claims:
-    """Rules, each with the simpler ones that it must beat."""
+    """The rules that may beat all their simpler ones. A test takes some, and returns those that pass."""
 
-    def __init__(self, members: Members, searched: Array, sides: Array, evidence: Evidence) -> None:
-        self._members, self._sides, self._evidence = members, sides, evidence
-        # After a side's simpler patterns comes −1, for none at all.
-        nothing = Ragged(np.arange(len(searched) + 1), np.full(len(searched), -1))
-        self._simpler = members.simpler(searched).extended(nothing)
-        places = np.zeros(len(members.counts), np.int64)
+    def __init__(self, members: Members, searched: Array, thresholds: Thresholds) -> None:
+        self._members, self._tests = members, RuleTests(members.counted)
+        simpler, places = members.simpler(searched), np.full(len(members.counts), -1)
         places[searched] = np.arange(len(searched))
-        self._firsts, self._choices = (
-            self._simpler.offsets[places[sides]],
-            self._simpler.lengths[places[sides]],
-        )
+        # A simpler pattern that is not searched covers the same graphs as one that is.
+        known = Ragged(simpler.offsets, places[simpler.values]).where(places[simpler.values] >= 0)
+        self._pairs = Pairs(members.covers.take(searched), known, members.graphs)
+        # After a side's simpler patterns comes −1, for none at all.
+        self._simpler = simpler.extended(Ragged(np.arange(len(searched) + 1), np.full(len(searched), -1)))
 
-    def passing(self, at: Array, test: Callable[[Array, RuleTables], Array]) -> Array:
+        counts, lengths = members.counts[searched], members.lengths[searched]
+        levels = correction.LOG_ALPHA - correction.for_pairs(np.bincount(lengths))
+        needed = MinCount.at(thresholds.min_confidence, max(thresholds.min_count, Fraction(LEAST))).of_each(
+            counts
+        )
+        rules = self._pairs.promising(needed, _may_follow(members, searched), lengths, levels)
+        # Such a rule is true by construction.
+        for inner, outer in ((0, 1), (1, 0)):
+            at = np.flatnonzero(self._pairs.together(rules) == counts[rules[:, inner]])
+            rules = np.delete(rules, at[members.lies_within(*searched[rules[at].T[[inner, outer]]])], axis=0)
+        self._rules, self.sides, self.together = rules, searched[rules], self._pairs.together(rules)
+        self.evidence = Evidence(levels[lengths[rules].sum(axis=1)])
+
+    def plain(self, at: Array) -> Array:
+        return self.evidence.note(at, self._pairs.weakest(self._rules[at]))
+
+    def stratified(self, at: Array) -> Array:
         """In each turn, every rule that is left meets one more of its simpler rules."""
+        evidence, simpler, choices = self.evidence, self._simpler, self._simpler.lengths
         alive, turn = at, 0
-        while len(alive := alive[self._choices[alive].prod(axis=1) > turn]):
-            picks = np.column_stack(np.divmod(turn, self._choices[alive, 1]))
-            simple_left, simple_right = self._simpler.values[self._firsts[alive] + picks].T
-            left, right = self._sides[alive].T
+        while len(alive := alive[choices[self._rules[alive]].prod(axis=1) > turn]):
+            rules, (left, right) = self._rules[alive], self.sides[alive].T
+            picks = np.column_stack(np.divmod(turn, choices[rules[:, 1]]))
+            simple_left, simple_right = simpler.values[simpler.offsets[rules] + picks].T
             pairs = (left, right), (left, simple_right), (simple_left, right), (simple_left, simple_right)
             rows = [np.column_stack(pair) for pair in pairs]
-            sizes = np.array([self._members.sizes(each) for each in rows[1:]])
-            tables = RuleTables(rows, sizes)
-            alive, turn = self._evidence.note(alive, test(alive, tables)), turn + 1
-        return self._evidence.note(at, self._evidence.logs[at])
+            tables = RuleTables(rows, np.array([self._members.sizes(each) for each in rows[1:]]))
+            alive = evidence.note(alive, self._tests.stratified(tables, evidence.log_alphas[alive]))
+            turn += 1
+        return evidence.note(at, evidence.logs[at])

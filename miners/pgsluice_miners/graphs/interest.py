@@ -7,14 +7,15 @@ have a trend, as when one value suddenly repeats.
 
 import re
 from collections.abc import Callable, Collection
-from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
-from pgsluice_miners.core import Array
+from pgsluice_miners.core import Array, Ragged
+from pgsluice_miners.core.arrays import renumbering
 from pgsluice_miners.graphs.members import Members
 from pgsluice_miners.graphs.model import Concept
+from pgsluice_miners.graphs.sets import crossed
 
 # Factors on a finding's strength: for a side that says little; for a set phrase; for a word that only repeats
 # the name of an attribute; and for a side that relates two telling concepts.
@@ -62,9 +63,16 @@ def of_members(members: Members, dialect: Dialect, chosen: Array) -> Array:
     return np.select([telling == 0, telling == 1], [_LITTLE, 1.0], _STATEMENT)
 
 
+def of_sides(members: Members, dialect: Dialect, sides: Array) -> Array:
+    """The factor for each row of `sides`, for what each side says by itself."""
+    used, places = renumbering(sides.ravel(), len(members.counts))
+    factors: Array = of_members(members, dialect, used)[places[sides]].prod(axis=1)
+    return factors
+
+
 def of_rules(members: Members, dialect: Dialect, sides: Array, counts: Array) -> Array:
-    """The factor for each row of `sides`. `counts` has the graphs with both."""
-    factors: Array = of_members(members, dialect, sides.ravel()).reshape(-1, 2).prod(axis=1)
+    """The factor for what two sides say together, which is at most 1. `counts` has the graphs with both."""
+    factors = np.ones(len(sides))
     for rule in np.flatnonzero(members.is_attribute[sides].sum(axis=1) == 1).tolist():
         words, attribute = sorted(sides[rule].tolist(), key=members.is_attribute.__getitem__)
         if not members.has_fields and _stems(members, words) <= _stems(members, attribute):
@@ -77,24 +85,26 @@ def joining(members: Members, dialect: Dialect, sides: Array, counts: Array) -> 
     """For each row of `sides`, the pattern that makes them one phrase in most of their graphs, or −1."""
     lengths = members.lengths[members.frequent]
     if dialect.modifiers is None:
-        phrases = members.frequent[(lengths == 1) | (lengths == 2)].tolist()
+        phrases = members.frequent[(lengths == 1) | (lengths == 2)]
     else:
-        edges = members.frequent[lengths == 1].tolist()
-        phrases = [edge for edge in edges if members.relation(edge) in dialect.modifiers]
-    by_ends: dict[frozenset[int], list[int]] = {}
-    for phrase in phrases:
-        for pair in combinations(members.concepts.row(phrase).tolist(), 2):
-            by_ends.setdefault(frozenset(pair), []).append(phrase)
-    lefts, rights = (members.concepts.take(side).tolist() for side in sides.T)
-    joined = [
-        (rule, phrase)
-        for rule, (left, right) in enumerate(zip(lefts, rights, strict=True))
-        for pair in {frozenset((one, other)) for one in left for other in right}
-        for phrase in by_ends.get(pair, ())
-    ]
+        edges = members.frequent[lengths == 1]
+        phrases = edges[
+            np.array([members.relation(e) in dialect.modifiers for e in edges.tolist()], np.bool_)
+        ]
+    # Each phrase is listed under every two of its concepts, and looked up by one from each side.
+    starts, one, other = crossed(*[members.concepts.take(phrases)] * 2)
+    ends, places = np.unique((one.astype(np.int64) << 32 | other)[one != other], return_inverse=True)
+    by_ends = Ragged.of_pairs(places, phrases.repeat(np.diff(starts))[one != other], len(ends))
+    starts, one, other = crossed(*map(members.concepts.take, sides.T))
+    asked = one.astype(np.int64) << 32 | other
+    places = np.searchsorted(ends, asked)
+    at = np.flatnonzero(np.append(ends, -1)[places] == asked)
+    joined = by_ends.take(places[at])
+    rule, phrase = (np.searchsorted(starts, at, "right") - 1).repeat(joined.lengths), joined.values
+    at = np.flatnonzero(2 * members.counts[phrase] > counts[rule])
+    rule, phrase = rule[at], phrase[at]
     found = np.full(len(sides), -1)
-    if joined:
-        rule, phrase = np.array(joined).T
+    if len(rule):
         with_it = members.counted.count(np.column_stack([sides[rule], phrase]))[:, 0]
         at = np.lexsort((-phrase, with_it))
         at = at[2 * with_it[at] > counts[rule[at]]]

@@ -5,6 +5,9 @@ Instead, for each concept of a pattern and each node that could be its image, a 
 embedding. That one answers for the images of the other concepts too, and for every arc but the few that lead
 back into it. A search can take time exponential in the pattern's length, as subgraph isomorphism does.
 
+A tree is grown only by the commonest of the relations to its leaves, and any other pattern only by closing a
+cycle. So most arcs need no look, and the patterns that cover the most graphs need the fewest.
+
 >>> from pgsluice_miners.graphs.miner import Graph, mine_graphs
 >>> star = Graph([("hub", None)] + [("leaf", None)] * 200, [(0, "has", leaf) for leaf in range(1, 201)])
 >>> [pattern.length for pattern in mine_graphs([star, star]).patterns]
@@ -27,16 +30,17 @@ _ANCHOR, _HALF, _PLACED, _TRIES, _TWIN = range(5)
 _OTHER = _PLACED
 # A search's state at each step.
 _NODE, _CONCEPT, _NEXT, _END, _LEFT = range(5)
-# What is known of each concept of a pattern. The last two are its node and concept in the last embedding.
-_LABEL, _MARKS, _DEGREE, _STEP, _AT, _IMAGE = range(6)
-# What is known of each way to grow: the last match that had it, its graphs, and its relation's number.
-_SEEN, _COUNT, _CODE, _TOUCHED = range(4)
+# What is known of each concept of a pattern: among that, the last half by which it may get a new leaf, and
+# its node and concept in the last embedding.
+_LABEL, _MARKS, _DEGREE, _STEP, _LAST, _AT, _IMAGE = range(7)
+# What is known of each way to grow: the last match that had it, its graphs, its relation's number, where its
+# next graph goes, and the last pattern that had such a relation already.
+_SEEN, _COUNT, _CODE, _FREE, _OWN = range(5)
 
 
 class Extensions(NamedTuple):
-    """A row for each way to grow. One pattern may come up several times."""
+    """A row for each way to grow. A pattern with like leaves or a cycle may come up several times."""
 
-    parents: Array
     codes: Array
     covers: Ragged
 
@@ -53,25 +57,31 @@ def extend(adjacency: Adjacency, codes: Array, covers: Ragged, bounds: Array, mi
     # Sized for the worst case. Memory that is never written is never taken from the system.
     found = np.empty((int(np.minimum(bounds // minimum, ways).sum()), 3), np.int64)
     graphs = np.empty(int(bounds.sum()), np.int32)
-    concepts, state = np.empty((2, length + 1, 6), np.int64)
-    plans, hits = np.empty((length + 1, length + 1, 5), np.int64), np.empty((bounds.max(), 2), np.int32)
-    work = concepts, plans, state, np.zeros((ways, 4), np.int64), hits
-    count = _extend(adjacency, codes, covers, minimum, work, found, graphs)
+    concepts, state = np.empty((2, length + 1, 7), np.int64)
+    plans, hits = np.empty((length + 1, length + 1, 5), np.int64), np.empty((bounds.max(), 2), np.uint32)
+    work = concepts, plans, state, np.zeros((ways, 5), np.int64), hits
+    count = _extend(adjacency, _renumbered(codes, adjacency.places), covers, minimum, work, found, graphs)
     parents, added, sizes = found[:count].T
     starts = offsets_of(sizes)
-    grown = canonical(np.column_stack([codes[parents], added]))
-    return Extensions(parents.copy(), grown, Ragged(starts, graphs[: starts[-1]]))
+    grown = canonical(np.column_stack([codes[parents], _renumbered(added, adjacency.edges)]))
+    return Extensions(grown, Ragged(starts, graphs[: starts[-1]]))
+
+
+def _renumbered(codes: Array, edges: Array) -> Array:
+    renumbered: Array = edges[codes >> 8] << 8 | codes & 255
+    return renumbered
 
 
 @inlined
 def _first_at_least(values: Array, low: int, high: int, wanted: int) -> int:
-    while low < high:
-        middle = (low + high) >> 1
-        if values[middle] < wanted:
-            low = middle + 1
+    at, end = np.int64(low), np.int64(high)
+    while at < end:
+        middle = (at + end) >> 1
+        if values[np.uint32(middle)] < wanted:
+            at = middle + 1
         else:
-            high = middle
-    return low
+            end = middle
+    return int(at)
 
 
 @lean_kernel
@@ -89,6 +99,14 @@ def _plan(codes: Array, pattern: int, halves: Array, concepts: Array, plans: Arr
             concepts[concept, _DEGREE] += 1
             size = max(size, concept + 1)
     for root in range(size):
+        concepts[root, _LAST] = LOW_BITS if size > length else -1
+        for relation in range(length):
+            for side in range(2):
+                concept = codes[pattern, relation] >> 4 * side & 15
+                if concept != root and concepts[concept, _DEGREE] == 1:
+                    concepts[root, _LAST] = min(
+                        concepts[root, _LAST], 2 * (codes[pattern, relation] >> 8) + 1
+                    )
         for concept in range(size):
             concepts[concept, _STEP] = 0 if concept == root else -1
         plans[root, 0, _PLACED], planned = root, 0
@@ -141,7 +159,7 @@ def _embeds(nodes: Array, arcs: Array, plans: Array, state: Array, size: int, qu
             near, far = plans[root, check, _ANCHOR], plans[root, check, _OTHER]
             if fits and max(near, far) == step:
                 wanted = plans[root, check, _HALF] << 32 | state[far, _NODE]
-                end = nodes[state[near, _NODE] + 1, FIRST_ARC]
+                end = np.int64(nodes[state[near, _NODE] + 1, FIRST_ARC])
                 at = _first_at_least(arcs, nodes[state[near, _NODE], FIRST_ARC], end, wanted)
                 fits = at < end and arcs[at] == wanted
         if fits:
@@ -151,7 +169,7 @@ def _embeds(nodes: Array, arcs: Array, plans: Array, state: Array, size: int, qu
                 return True
             anchor, twin = state[plans[root, step, _ANCHOR], _NODE], plans[root, step, _TWIN]
             held = plans[root, step, _PLACED] == pinned
-            at, end = nodes[anchor, FIRST_ARC], nodes[anchor + 1, FIRST_ARC]
+            at, end = np.int64(nodes[anchor, FIRST_ARC]), np.int64(nodes[anchor + 1, FIRST_ARC])
             if twin >= 0 and not held and plans[root, twin, _PLACED] != pinned:
                 at = state[twin, _NEXT]
             wanted = plans[root, step, _HALF] << 32 | (image if held else 0)
@@ -172,19 +190,32 @@ def _embeds(nodes: Array, arcs: Array, plans: Array, state: Array, size: int, qu
 
 
 @inlined
-def _is_only(arcs: Array, arc: int, first: int, end: int) -> bool:
-    """Whether no other of a node's arcs has this one's half."""
-    half = arcs[arc] >> 32
-    return (arc == first or arcs[arc - 1] >> 32 != half) and (arc + 1 == end or arcs[arc + 1] >> 32 != half)
+def _is_placed(adjacency: Adjacency, work: Any, size: int, root: int, node: int) -> bool:
+    """Whether the pattern has an embedding with `root` at `node`. That then is the last embedding."""
+    concepts, plans, state, _, _ = work
+    is_placed: bool = concepts[root, _AT] == node
+    if not is_placed and _embeds(
+        adjacency.nodes, adjacency.arcs, plans, state, size, (root, node, -1, -1, -1)
+    ):
+        is_placed = True
+        for step in range(size):
+            concepts[plans[root, step, _PLACED], _AT] = state[step, _NODE]
+            concepts[plans[root, step, _PLACED], _IMAGE] = state[step, _CONCEPT]
+    return is_placed
 
 
 @inlined
-def _needs(plans: Array, root: int, half: int) -> bool:
-    """Whether the plan from `root` takes an arc of this half at its first node."""
-    found = False
-    for step in range(1, plans.shape[1]):
-        found |= (plans[root, step, _ANCHOR] == 0) & (plans[root, step, _HALF] == half)
-    return found
+def _way(halves: Array, half: int, size: int, root: int, other: int) -> np.uint32:
+    """The number of an arc from `root` to the pattern's concept `other`, or to a new one, which is `size`."""
+    return np.uint32((halves[np.uint32(half), 1] * (size + 1) + other) * size + root)
+
+
+@inlined
+def _note(work: Any, hit: int, way: np.uint32, code: int, match: int, graph: np.uint32) -> None:
+    _, _, _, ways, hits = work
+    ways[way, _SEEN], ways[way, _CODE] = match + 1, code
+    ways[way, _COUNT] += 1
+    hits[hit, 0], hits[hit, 1] = way, graph
 
 
 @inlined
@@ -204,78 +235,79 @@ def _extend(
     adjacency: Adjacency, codes: Array, covered: Ragged, minimum: int, work: Any, found: Array, graphs: Array
 ) -> int:
     """Fill `found` with (pattern, added relation, count) and `graphs` with the covers. Returns the rows."""
-    first_nodes, nodes, arcs, cyclic, halves = adjacency
+    first_nodes, nodes, arcs, cyclic, halves, _, _ = adjacency
     (cover_starts, covers, _), (concepts, plans, state, ways, hits) = covered, work
     labels, found_count, graph_count = nodes[:, LABEL], 0, 0
     for pattern in range(codes.shape[0]):
-        size = _plan(codes, np.int64(pattern), halves, concepts, plans)  # type: ignore[arg-type]
-        hit_count = touched = 0
+        size, hit_count = _plan(codes, np.int64(pattern), halves, concepts, plans), 0  # type: ignore[arg-type]
+        for root in range(size):
+            for step in range(1, size):
+                if plans[root, step, _ANCHOR] == 0:
+                    ways[_way(halves, plans[root, step, _HALF], size, root, size), _OWN] = pattern + 1
         for match in range(cover_starts[pattern], cover_starts[pattern + 1]):
             _fetch_ahead(adjacency, covers, match)
-            graph = covers[match]
+            graph = np.uint32(covers[match])
+            low, high = first_nodes[graph], first_nodes[graph + 1]
             for root in range(size):
                 label, marks = concepts[root, _LABEL], concepts[root, _MARKS]
-                low, high = first_nodes[graph], first_nodes[graph + 1]
-                for node in range(_first_at_least(labels, low, high, label), high):
+                for node in range(np.uint32(_first_at_least(labels, low, high, label)), high):
                     if labels[node] != label:
                         break
                     if nodes[node, MARKS] & marks != marks:
                         continue
-                    if concepts[root, _AT] != node:
-                        if not _embeds(nodes, arcs, plans, state, size, (root, node, -1, -1, -1)):
-                            continue
-                        for step in range(size):
-                            concepts[plans[root, step, _PLACED], _AT] = state[step, _NODE]
-                            concepts[plans[root, step, _PLACED], _IMAGE] = state[step, _CONCEPT]
-                    first, end = nodes[node, FIRST_ARC], nodes[node + 1, FIRST_ARC]
+                    at, first, end = np.int64(node), nodes[node, FIRST_ARC], nodes[node + 1, FIRST_ARC]
+                    last_half = -1
                     for arc in range(first, end):
                         half, image = arcs[arc] >> 32, arcs[arc] & LOW_BITS
-                        # The arc leads to the pattern's concept `other`, or to a new one, which is `size`.
-                        # The former takes a cycle, and is found from the source.
-                        for other in range(0 if cyclic[graph] and not half & 1 else size, size + 1):
-                            way = (halves[half, 1] * (size + 1) + other) * size + root
-                            if (ways[way, _SEEN] == match + 1) | ((image == node) != (other == root)):
-                                continue
-                            code = half >> 1 << 8 | (other << 4 | root if half & 1 else root << 4 | other)
-                            avoided = pinned = -1
-                            if other == size:
-                                avoided, ask = nodes[image, CONCEPT], False
-                                for concept in range(size):
-                                    ask |= concepts[concept, _IMAGE] == avoided
-                                if ask and _is_only(arcs, arc, first, end) and _needs(plans, root, half):
-                                    continue
-                            else:
-                                pinned, ask = other, labels[image] == concepts[other, _LABEL]
-                                for relation in range(codes.shape[1]):
-                                    ask &= codes[pattern, relation] != code
-                                if not ask:
-                                    continue
-                            query = root, node, avoided, pinned, image
-                            if ask and not _embeds(nodes, arcs, plans, state, size, query):
-                                continue
-                            if ways[way, _COUNT] == 0:
-                                ways[touched, _TOUCHED], ways[way, _CODE] = way, code
-                                touched += 1
-                            ways[way, _SEEN] = match + 1
-                            ways[way, _COUNT] += 1
-                            hits[hit_count, 0], hits[hit_count, 1] = way, graph
+                        if half > concepts[root, _LAST]:
+                            break
+                        way = _way(halves, half, size, root, size)
+                        is_only = (half != last_half) & ((arc + 1 == end) | (arcs[arc + 1] >> 32 != half))
+                        is_taken, last_half = is_only & (ways[way, _OWN] == pattern + 1), half
+                        if is_taken | (ways[way, _SEEN] == match + 1) | (image == at):
+                            continue
+                        if not _is_placed(adjacency, work, size, root, at):
+                            break
+                        avoided, is_used = np.int64(nodes[image, CONCEPT]), False
+                        for concept in range(size):
+                            is_used |= concepts[concept, _IMAGE] == avoided
+                        if not is_used or _embeds(
+                            nodes, arcs, plans, state, size, (root, at, avoided, -1, -1)
+                        ):
+                            code = half >> 1 << 8 | (size << 4 | root if half & 1 else root << 4 | size)
+                            _note(work, hit_count, way, code, match, graph)
                             hit_count += 1
+                    if not (cyclic[graph] and _is_placed(adjacency, work, size, root, at)):
+                        continue
+                    # An arc that closes a cycle is found from its source.
+                    for arc in range(first, end):
+                        half, image = arcs[arc] >> 32, arcs[arc] & LOW_BITS
+                        for other in range(0 if half & 1 else size):
+                            way, code = _way(halves, half, size, root, other), half << 7 | root << 4 | other
+                            fits = (labels[image] == concepts[other, _LABEL]) & (
+                                (image == at) == (other == root)
+                            )
+                            for relation in range(codes.shape[1]):
+                                fits &= codes[pattern, relation] != code
+                            fits &= ways[way, _SEEN] != match + 1
+                            if fits and _embeds(
+                                nodes, arcs, plans, state, size, (root, at, -1, other, image)
+                            ):
+                                _note(work, hit_count, way, code, match, graph)
+                                hit_count += 1
 
-        # From here a way's count is where its next graph goes, or −1 if it has too few.
-        for place in range(touched):
-            way = ways[place, _TOUCHED]
-            count = ways[way, _COUNT]
-            ways[way, _COUNT] = graph_count if count >= minimum else -1
-            if count >= minimum:
-                found[found_count, 0], found[found_count, 1] = pattern, ways[way, _CODE]
-                found[found_count, 2] = count
-                found_count += 1
-                graph_count += count
+        # At a way's first hit its graphs get their room, and its count is cleared for the next pattern.
         for hit in range(hit_count):
             way = hits[hit, 0]
-            if ways[way, _COUNT] >= 0:
-                graphs[ways[way, _COUNT]] = hits[hit, 1]
-                ways[way, _COUNT] += 1
-        for place in range(touched):
-            ways[ways[place, _TOUCHED], _COUNT] = 0
+            count = ways[way, _COUNT]
+            if count:
+                ways[way, _COUNT], ways[way, _FREE] = 0, graph_count if count >= minimum else -1
+                if count >= minimum:
+                    found[found_count, 0], found[found_count, 1] = pattern, ways[way, _CODE]
+                    found[found_count, 2] = count
+                    found_count += 1
+                    graph_count += count
+            if ways[way, _FREE] >= 0:
+                graphs[ways[way, _FREE]] = hits[hit, 1]
+                ways[way, _FREE] += 1
     return found_count

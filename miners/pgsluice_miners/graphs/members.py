@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from pgsluice_miners.core import Array, Ragged, offsets_of
-from pgsluice_miners.graphs.counter import CoverCounts
+from pgsluice_miners.graphs.counter import cover_counts
 from pgsluice_miners.graphs.encoding import Contents, Symbols
 from pgsluice_miners.graphs.fields import FieldForms, is_nested
 from pgsluice_miners.graphs.growth import PatternSet
@@ -49,7 +49,7 @@ class Members:
         covers = Ragged.stacked(each.covers for each in patterns)
         self.covers = Ragged.of_pairs(covers.owners(), positions[covers.values], covers.height)
         self.times, self.graph_sizes = contents.times[slots], contents.sizes[slots]
-        self.counted = CoverCounts(self.covers, self.times, self.graph_sizes, with_pairs=True)
+        self.counted = cover_counts(self.covers, self.times, self.graph_sizes)
         self.counts, self.graphs = self.covers.lengths, len(slots)
 
         labels = np.full(len(self.lengths), -1)

@@ -40,6 +40,16 @@ def only(matrix: csr_array, wanted: Array) -> csr_array:
     return as_matrix(Ragged(matrix.indptr, matrix.indices).where(wanted[matrix.indices]), len(wanted))
 
 
+def crossed(ones: Ragged, others: Ragged) -> tuple[Array, Array, Array]:
+    """Each value of a row with each of the same row of `others`: where a row's pairs start, and their two parts.
+
+    >>> [part.tolist() for part in crossed(Ragged.of_lists([[1, 2], [3]]), Ragged.of_lists([[7], [8, 9]]))]
+    [[0, 2, 4], [1, 2, 3, 3], [7, 7, 8, 9]]
+    """
+    rows = others.take(ones.owners())
+    return rows.offsets[ones.offsets], ones.values.repeat(rows.lengths), rows.values
+
+
 def generalisations(matrix: csr_array, parents: Ragged) -> csr_array:
     """For each set, the patterns that are more general than one in it."""
     steps = as_matrix(parents, parents.height)

@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 from pgsluice_miners.core import Array, Ragged, distinct, offsets_of
 from pgsluice_miners.core.arrays import renumbering
 from pgsluice_miners.errors import TooLarge
-from pgsluice_miners.graphs.counter import CoverCounts
+from pgsluice_miners.graphs.counter import cover_counts
 from pgsluice_miners.graphs.fields import FieldForms
 from pgsluice_miners.graphs.linear import LinearForms
 from pgsluice_miners.graphs.model import DOCUMENT
@@ -179,5 +179,5 @@ def _together(covers: Ragged, sets: Ragged) -> Array:
     slots, places = renumbering(covers.values, int(covers.values.max(initial=-1)) + 1)
     if len(slots) == 0:
         return np.zeros(sets.height, np.int64)
-    counted = CoverCounts(covers._replace(values=places[covers.values]), *np.ones((2, len(slots)), np.int64))
+    counted = cover_counts(covers._replace(values=places[covers.values]), *np.ones((2, len(slots)), np.int64))
     return counted.count(as_rows(sets))[:, 0].astype(np.int64)

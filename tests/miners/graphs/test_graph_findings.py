@@ -9,15 +9,17 @@ import numpy as np
 import pytest
 
 from pgsluice.formats import read_graph
+from pgsluice_miners.core import Ragged
 from pgsluice_miners.findings.steps import LEAST
-from pgsluice_miners.graphs import counter
 from pgsluice_miners.graphs.changes import find_changes
 from pgsluice_miners.graphs.insights import find_insights
 from pgsluice_miners.graphs.interest import Dialect
 from pgsluice_miners.graphs.members import Members
 from pgsluice_miners.graphs.miner import GraphMiner
 from pgsluice_miners.graphs.model import Graph
+from pgsluice_miners.graphs.pairs import Pairs
 from pgsluice_miners.options.settings import Thresholds
+from pgsluice_miners.stats.contrast import Contrast, log_chance
 
 
 def said(*statements: str, attributes: Iterable[str] = (), time: int = 0) -> Graph:
@@ -51,14 +53,31 @@ def changes(graphs: Iterable[Graph], **options) -> list[list[str]]:
     return [list(map(members.text, found.rows[:, 0])) for found in find_changes(members)]
 
 
-def test_pairs_are_counted_alike_in_the_table_and_outside_it(monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setattr(counter, "_PAIRED", 10)
-    rng = random.Random(0)
-    members, _ = mined(said(*chatter(rng)) for _ in range(200))
-    holders = [*map(set, members.covers.tolist()), set(range(200))]
-    pairs = list(product(range(-1, 40), repeat=2))
-    expected = [len(holders[one] & holders[other]) for one, other in pairs]
-    assert members.counted.count(np.array(pairs))[:, 0].tolist() == expected
+@pytest.mark.parametrize("seed", range(4))
+def test_the_sift_of_pairs_keeps_every_rule_that_beats_its_simpler_ones(seed: int) -> None:
+    rng, level = random.Random(seed), np.log(0.02)
+    covers, simpler = [set(rng.sample(range(200), 150 - n)) for n in range(4)], [[] for _ in range(4)]
+    for pattern in range(4, 30):
+        part, other = rng.choices(range(pattern), k=2)
+        own = sorted(covers[part], key=lambda graph: rng.random() - 0.3 * (graph in covers[other]))
+        covers.append(set(own[: len(own) * 4 // 5]))
+        simpler.append([part, *simpler[part]])
+    pairs = Pairs(Ragged.of_lists(list(map(sorted, covers))), Ragged.of_lists(simpler), 200)
+    covers.append(set(range(200)))
+
+    def weakest(left: int, right: int) -> float:
+        tables = [
+            [len(covers[a] & covers[b]) for a in (left, one) for b in (right, other)]
+            for one, other in product([*simpler[left], -1], [*simpler[right], -1])
+        ]
+        return log_chance(Contrast(*np.array(tables, float).T[:, :, None])).max()
+
+    rules = np.column_stack(np.tril_indices(30, -1))
+    assert pairs.together(rules).tolist() == [len(covers[a] & covers[b]) for a, b in rules]
+    assert pairs.weakest(rules).tolist() == [weakest(*rule) for rule in rules]
+    kept = pairs.promising(np.ones(30, int), np.ones(30, bool), np.zeros(30, int), np.array([level])).tolist()
+    passing = rules[pairs.weakest(rules) <= level].tolist()
+    assert passing and all(rule in kept for rule in passing) and len(kept) < len(rules) / 2
 
 
 def test_one_exception_does_not_hide_a_rule() -> None:

@@ -31,7 +31,7 @@ from pgsluice.shards.context import RunContext
 from pgsluice_miners.core import Array, Ragged
 from pgsluice_miners.core.packing import pack_json, unpack_json
 from pgsluice_miners.counts.results import ALWAYS, NEVER, Window
-from pgsluice_miners.graphs.counter import CoverCounts
+from pgsluice_miners.graphs.counter import cover_counts
 from pgsluice_miners.graphs.members import Members
 from pgsluice_miners.graphs.miner import GraphMiner
 from pgsluice_miners.graphs.model import Graph
@@ -216,7 +216,7 @@ class GraphModel(Model):
             thresholds, dialect = self._summary.thresholds, dialect_of(job, noise)
             set_findings(job, publisher, members, found, self._published, thresholds, dialect, arrivals)
         else:
-            nothing = CoverCounts(Ragged.of_lists([]), *np.zeros((2, 0), np.int64))
+            nothing = cover_counts(Ragged.of_lists([]), *np.zeros((2, 0), np.int64))
             Findings(job, publisher, nothing, self._summary.thresholds, dict).set()
         notices = [notice(job, self._summary, found.clusters[0].size if found.clusters else 0, noise)]
         if self._themes:
