@@ -18,9 +18,10 @@ from math import ceil
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from pgsluice_miners.graphs.encoding import Numbering, Symbols
+from pgsluice_miners.graphs.encoding import Graphs, Numbering, Symbols
 from pgsluice_miners.graphs.growth import grow
 from pgsluice_miners.graphs.hierarchy import Hierarchy
+from pgsluice_miners.graphs.miner import BATCH
 from pgsluice_miners.graphs.model import Graph
 
 T = TypeVar("T")
@@ -66,7 +67,8 @@ def gspan_text(graphs: list[Graph]) -> str:
 
 def _ours(graphs: list[Graph], need: int, max_length: int) -> Found:
     symbols = Symbols(Hierarchy())
-    patterns = grow(symbols, symbols.encode(graphs), need, max_length, 10**7)
+    parts = [symbols.encode(graphs[first : first + BATCH]) for first in range(0, len(graphs), BATCH)]
+    patterns = grow(symbols, Graphs.stacked(parts), need, max_length, 10**7)
     pairs = zip(patterns.lengths.tolist(), patterns.covers.lengths.tolist(), strict=True)
     return Counter(pair for pair in pairs if pair[0])
 

@@ -12,15 +12,18 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import pairwise
+from itertools import cycle, pairwise
 from pathlib import Path
 
+import numpy as np
 import psutil
 
 from benchmarks import common
 from benchmarks.graph_peers import Timing, timed
-from pgsluice import database
+from pgsluice import database, jobs
 from pgsluice.formats import language_models, sentence_models, text
+from pgsluice.kinds.graphs.parses import parse_digest, parser_of
+from pgsluice.kinds.graphs.vectors import digest_of
 from tests.shop import Shop, call
 from tests.support import COMMAND, environment
 
@@ -34,6 +37,8 @@ JOB = {
     "graph_format": "text",
 }
 HELD_BACK, SHUFFLES, STEPS = 10, 20, 100
+# In each number of a stored vector, whose largest is 127. A copy's cosine with its query is then about 0.95.
+NOISE = 13
 
 
 def queries_in(data: Path) -> Queries:
@@ -52,6 +57,28 @@ def start(shop: Shop, queries: Queries, **options: object) -> None:
 
 def add(shop: Shop, queries: Queries, first: int) -> None:
     shop.insert([(key, *query) for key, query in enumerate(queries, first)], "queries")
+
+
+def add_copies(shop: Shop, queries: Queries, size: int) -> None:
+    """Fill the table to this size with copies of the queries, once the job has read those.
+
+    Each gets a number of its own, the stored graph of its query, and that one's vector moved a little.
+    """
+    parser, rng, db = parser_of(jobs.named(shop.db, "shop")), np.random.default_rng(0), shop.db
+    graphs = dict(db.execute("SELECT digest, graph FROM sluice_internal.parse").fetchall())
+    stored = db.execute("SELECT digest, set_id, model, vector FROM sluice_internal.text_vector", binary=True)
+    known = {digest: rest for digest, *rest in stored}
+    copies, parses, vectors = [], [], []
+    usable = [query for query in queries if digest_of(query[0]) in known]
+    for number, (said, category) in zip(range(len(queries), size), cycle(usable)):
+        copies.append((copy := f"{said} #{number}", category))
+        set_id, model, vector = known[digest_of(said)]
+        moved = np.frombuffer(vector, np.int8) + rng.normal(0, NOISE, len(vector))
+        parses.append((parse_digest(parser, copy), set_id, graphs[parse_digest(parser, said)]))
+        vectors.append((digest_of(copy), set_id, model, moved.clip(-127, 127).astype(np.int8).tobytes()))
+    add(shop, copies, len(queries))
+    shop.insert(parses, "sluice_internal.parse (digest, set_id, graph)")
+    shop.insert(vectors, "sluice_internal.text_vector (digest, set_id, model, vector)")
 
 
 def command(url: str, *arguments: str) -> float:

@@ -15,7 +15,7 @@ CONCEPT, LABEL, MARKS, FIRST_ARC = range(4)
 
 
 class Adjacency(NamedTuple):
-    """A *half* is an edge seen from one end: twice its place from the source, and one more from the target."""
+    """A *half* is an edge seen from one end: twice its place from its source, plus 1 from its target."""
 
     first_nodes: Array  # where each graph's nodes start
     nodes: Array  # a row for each, by label within a graph, and one to close
@@ -63,7 +63,7 @@ def _halves(edges: Array) -> Array:
 def _lists(
     expansion: Expansion, edges: Array, order: Array, concepts: Array, halves: Array
 ) -> tuple[Array, Array]:
-    """`nodes` and `arcs`. `edges` has the place of each arc's, or −1, and `order` the nodes by graph and label."""
+    """`nodes`, in this `order`, and `arcs`. `edges` has the place of each arc's edge, or −1."""
     nodes, numbers = np.zeros((len(order) + 1, 4), np.uint32), np.empty(len(order), np.uint32)
     for number, node in enumerate(order):
         nodes[number, CONCEPT], nodes[number, LABEL] = concepts[node], expansion.nodes.values[node]

@@ -150,19 +150,19 @@ def grow(symbols: Symbols, graphs: Graphs, minimum: int, max_length: int, limit:
 
     children.append(vocabulary.steps.owners())
     parents.append(vocabulary.steps.values)
-    for codes in filter(len, by_length[1:]):
-        own = start + numbers.find(_keys(codes))
+    for codes, own in zip(by_length[1:], offsets_of(np.array(list(map(len, by_length))))[1:], strict=False):
         for rows, wider in chain(_shortened(codes), _generalised(codes, vocabulary)):
             # What is no longer connected has no number.
             known = numbers.find(_keys(wider))
-            children.append(own[rows[known >= 0]])
+            children.append(own + rows[known >= 0])
             parents.append(start + known[known >= 0])
     links = Ragged.of_pairs(np.concatenate(children), np.concatenate(parents), total)
     return PatternSet(vocabulary, by_length, links, Ragged.stacked(covers))
 
 
 def _keys(codes: Array) -> Strings:
-    return Strings.of_numbers(*codes.T)
+    data = np.ascontiguousarray(codes).reshape(-1).view(np.uint8)
+    return Strings.packed(data, np.full(len(codes), 8 * codes.shape[1]))
 
 
 def _extensions(adjacency: Adjacency, codes: Array, covers: Ragged, minimum: int) -> Iterator[Extensions]:
@@ -184,9 +184,14 @@ def _extensions(adjacency: Adjacency, codes: Array, covers: Ragged, minimum: int
 
 
 def _shortened(codes: Array) -> Iterator[tuple[Array, Array]]:
-    """Rows of `codes`, and their canonical codes without one relation, if that leaves any."""
-    for relation in range(codes.shape[1] if codes.shape[1] > 1 else 0):
-        yield np.arange(len(codes)), canonical(np.delete(codes, relation, axis=1))
+    """Rows of `codes`, and their canonical codes without one relation. A tree can spare only a leaf's."""
+    if (length := codes.shape[1]) < 2:
+        return
+    ends = 1 << (codes >> 4 & 15) | 1 << (codes & 15)
+    is_tree = np.bitwise_or.reduce(ends, axis=1) >> length > 0
+    rest = np.arange(1, length) - np.tri(length, length - 1, -1, int)
+    rows, spared = np.nonzero(~is_tree[:, None] | (ends & ~np.bitwise_or.reduce(ends[:, rest], axis=2) > 0))
+    yield rows, canonical(codes[rows[:, None], rest[spared]])
 
 
 def _generalised(codes: Array, vocabulary: Vocabulary) -> Iterator[tuple[Array, Array]]:

@@ -32,7 +32,7 @@ _OTHER = _PLACED
 _NODE, _CONCEPT, _NEXT, _END, _LEFT = range(5)
 # What is known of each concept of a pattern: among that, the last half by which it may get a new leaf, and
 # its node and concept in the last embedding.
-_LABEL, _MARKS, _DEGREE, _STEP, _LAST, _AT, _IMAGE = range(7)
+_LABEL, _MARKS, _DEGREE, _STEP, _HAS_PLAN, _LAST, _AT, _IMAGE = range(8)
 # What is known of each way to grow: the last match that had it, its graphs, its relation's number, where its
 # next graph goes, and the last pattern that had such a relation already.
 _SEEN, _COUNT, _CODE, _FREE, _OWN = range(5)
@@ -57,7 +57,7 @@ def extend(adjacency: Adjacency, codes: Array, covers: Ragged, bounds: Array, mi
     # Sized for the worst case. Memory that is never written is never taken from the system.
     found = np.empty((int(np.minimum(bounds // minimum, ways).sum()), 3), np.int64)
     graphs = np.empty(int(bounds.sum()), np.int32)
-    concepts, state = np.empty((2, length + 1, 7), np.int64)
+    concepts, state = np.empty((2, length + 1, 8), np.int64)
     plans, hits = np.empty((length + 1, length + 1, 5), np.int64), np.empty((bounds.max(), 2), np.uint32)
     work = concepts, plans, state, np.zeros((ways, 5), np.int64), hits
     count = _extend(adjacency, _renumbered(codes, adjacency.places), covers, minimum, work, found, graphs)
@@ -85,60 +85,61 @@ def _first_at_least(values: Array, low: int, high: int, wanted: int) -> int:
 
 
 @lean_kernel
-def _plan(codes: Array, pattern: int, halves: Array, concepts: Array, plans: Array) -> int:
-    """Describe a pattern's concepts, plan a search from each, and return how many there are."""
-    length, size = codes.shape[1], 0
-    for concept in range(length + 1):
-        concepts[concept, _MARKS], concepts[concept, _DEGREE], concepts[concept, _AT] = 0, 0, -1
-    for relation in range(length):
+def _describe(code: Array, halves: Array, concepts: Array) -> int:
+    """Fill in a pattern's concepts, and return how many there are."""
+    size = 0
+    for concept in range(len(code) + 1):
+        concepts[concept, _MARKS] = concepts[concept, _DEGREE] = concepts[concept, _HAS_PLAN] = 0
+        concepts[concept, _AT] = -1
+    for relation in code:
         for side in range(2):
-            concept = codes[pattern, relation] >> 4 - 4 * side & 15
-            half = 2 * (codes[pattern, relation] >> 8) + side
+            concept, half = relation >> 4 - 4 * side & 15, 2 * (relation >> 8) + side
             concepts[concept, _LABEL] = halves[half, 0]
             concepts[concept, _MARKS] |= halves[half, 2]
             concepts[concept, _DEGREE] += 1
             size = max(size, concept + 1)
     for root in range(size):
-        concepts[root, _LAST] = LOW_BITS if size > length else -1
-        for relation in range(length):
-            for side in range(2):
-                concept = codes[pattern, relation] >> 4 * side & 15
-                if concept != root and concepts[concept, _DEGREE] == 1:
-                    concepts[root, _LAST] = min(
-                        concepts[root, _LAST], 2 * (codes[pattern, relation] >> 8) + 1
-                    )
-        for concept in range(size):
-            concepts[concept, _STEP] = 0 if concept == root else -1
-        plans[root, 0, _PLACED], planned = root, 0
-        for step in range(1, length + 1):
-            best, chosen, anchor, other, half = -1, 0, 0, 0, 0
-            for relation in range(length):
-                for side in range(2):
-                    code = codes[pattern, relation]
-                    near, far = code >> 4 - 4 * side & 15, code >> 4 * side & 15
-                    if planned >> relation & 1 or concepts[near, _STEP] < 0:
-                        continue
-                    # Leaves come last, so that a dead end elsewhere doesn't try each of their images.
-                    if concepts[far, _DEGREE] > best and (concepts[far, _STEP] < 0 or step >= size):
-                        best, chosen, other = concepts[far, _DEGREE], relation, far
-                        anchor, half = concepts[near, _STEP], 2 * (code >> 8) + side
-            planned |= 1 << chosen
-            plans[root, step, _ANCHOR] = anchor
-            plans[root, step, _HALF] = half
-            if step >= size:
-                plans[root, step, _OTHER] = concepts[other, _STEP]
-                continue
-            concepts[other, _STEP] = step
-            plans[root, step, _PLACED] = other
-            # Of any `size` images of a leaf the later leaves take fewer than all, so more can't help.
-            plans[root, step, _TRIES] = size if best == 1 else -1
-            # Like leaves of one concept can be swapped, so their images are tried in one order only.
-            plans[root, step, _TWIN] = -1
-            for earlier in range(1, step):
-                like = plans[root, earlier, _ANCHOR] == anchor and plans[root, earlier, _HALF] == half
-                if like and plans[root, earlier, _TRIES] > 0:
-                    plans[root, step, _TWIN] = earlier
+        last = LOW_BITS if size > len(code) else -1
+        for relation in code:
+            for concept in (relation >> 4 & 15, relation & 15):
+                is_leaf = (concept != root) & (concepts[concept, _DEGREE] == 1)
+                last = min(last, 2 * (relation >> 8) + 1) if is_leaf else last
+        concepts[root, _LAST] = last
     return size
+
+
+@lean_kernel
+def _plan(code: Array, concepts: Array, plans: Array, size: int, root: int) -> None:
+    """Plan a search from one of a pattern's concepts."""
+    for concept in range(size):
+        concepts[concept, _STEP] = 0 if concept == root else -1
+    concepts[root, _HAS_PLAN], plans[root, 0, _PLACED], planned = 1, root, 0
+    for step in range(1, len(code) + 1):
+        best, chosen, anchor, other, half = -1, 0, 0, 0, 0
+        for relation in range(len(code)):
+            for side in range(0 if planned >> relation & 1 else 2):
+                near, far = code[relation] >> 4 - 4 * side & 15, code[relation] >> 4 * side & 15
+                fits = (concepts[near, _STEP] >= 0) & ((concepts[far, _STEP] < 0) | (step >= size))
+                # Leaves come last, so that a dead end elsewhere doesn't try each of their images.
+                if fits & (concepts[far, _DEGREE] > best):
+                    best, chosen, other = concepts[far, _DEGREE], relation, far
+                    anchor, half = concepts[near, _STEP], 2 * (code[relation] >> 8) + side
+        planned |= 1 << chosen
+        plans[root, step, _ANCHOR] = anchor
+        plans[root, step, _HALF] = half
+        if step >= size:
+            plans[root, step, _OTHER] = concepts[other, _STEP]
+            continue
+        concepts[other, _STEP] = step
+        plans[root, step, _PLACED] = other
+        # Of any `size` images of a leaf the later leaves take fewer than all, so more can't help.
+        plans[root, step, _TRIES] = size if best == 1 else -1
+        # Like leaves of one concept can be swapped, so their images are tried in one order only.
+        plans[root, step, _TWIN] = -1
+        for earlier in range(1, step):
+            like = plans[root, earlier, _ANCHOR] == anchor and plans[root, earlier, _HALF] == half
+            if like and plans[root, earlier, _TRIES] > 0:
+                plans[root, step, _TWIN] = earlier
 
 
 @lean_kernel
@@ -190,13 +191,20 @@ def _embeds(nodes: Array, arcs: Array, plans: Array, state: Array, size: int, qu
 
 
 @inlined
-def _is_placed(adjacency: Adjacency, work: Any, size: int, root: int, node: int) -> bool:
+def _search(adjacency: Adjacency, work: Any, code: Array, size: int, query: tuple[int, ...]) -> bool:
+    """As `_embeds`. Few of a long pattern's concepts ever need a plan."""
+    concepts, plans, state, _, _ = work
+    if not concepts[query[0], _HAS_PLAN]:
+        _plan(code, concepts, plans, size, query[0])
+    return _embeds(adjacency.nodes, adjacency.arcs, plans, state, size, query)
+
+
+@inlined
+def _is_placed(adjacency: Adjacency, work: Any, code: Array, size: int, root: int, node: int) -> bool:
     """Whether the pattern has an embedding with `root` at `node`. That then is the last embedding."""
     concepts, plans, state, _, _ = work
     is_placed: bool = concepts[root, _AT] == node
-    if not is_placed and _embeds(
-        adjacency.nodes, adjacency.arcs, plans, state, size, (root, node, -1, -1, -1)
-    ):
+    if not is_placed and _search(adjacency, work, code, size, (root, node, -1, -1, -1)):
         is_placed = True
         for step in range(size):
             concepts[plans[root, step, _PLACED], _AT] = state[step, _NODE]
@@ -211,9 +219,9 @@ def _way(halves: Array, half: int, size: int, root: int, other: int) -> np.uint3
 
 
 @inlined
-def _note(work: Any, hit: int, way: np.uint32, code: int, match: int, graph: np.uint32) -> None:
+def _note(work: Any, hit: int, way: np.uint32, added: int, match: int, graph: np.uint32) -> None:
     _, _, _, ways, hits = work
-    ways[way, _SEEN], ways[way, _CODE] = match + 1, code
+    ways[way, _SEEN], ways[way, _CODE] = match + 1, added
     ways[way, _COUNT] += 1
     hits[hit, 0], hits[hit, 1] = way, graph
 
@@ -236,14 +244,14 @@ def _extend(
 ) -> int:
     """Fill `found` with (pattern, added relation, count) and `graphs` with the covers. Returns the rows."""
     first_nodes, nodes, arcs, cyclic, halves, _, _ = adjacency
-    (cover_starts, covers, _), (concepts, plans, state, ways, hits) = covered, work
+    (cover_starts, covers, _), (concepts, _, _, ways, hits) = covered, work
     labels, found_count, graph_count = nodes[:, LABEL], 0, 0
-    for pattern in range(codes.shape[0]):
-        size, hit_count = _plan(codes, np.int64(pattern), halves, concepts, plans), 0  # type: ignore[arg-type]
-        for root in range(size):
-            for step in range(1, size):
-                if plans[root, step, _ANCHOR] == 0:
-                    ways[_way(halves, plans[root, step, _HALF], size, root, size), _OWN] = pattern + 1
+    for pattern, code in enumerate(codes):
+        size, hit_count = _describe(code, halves, concepts), 0
+        for relation in code:
+            for side in range(2):
+                root, half = relation >> 4 - 4 * side & 15, 2 * (relation >> 8) + side
+                ways[_way(halves, half, size, root, size), _OWN] = pattern + 1
         for match in range(cover_starts[pattern], cover_starts[pattern + 1]):
             _fetch_ahead(adjacency, covers, match)
             graph = np.uint32(covers[match])
@@ -266,34 +274,28 @@ def _extend(
                         is_taken, last_half = is_only & (ways[way, _OWN] == pattern + 1), half
                         if is_taken | (ways[way, _SEEN] == match + 1) | (image == at):
                             continue
-                        if not _is_placed(adjacency, work, size, root, at):
+                        if not _is_placed(adjacency, work, code, size, root, at):
                             break
                         avoided, is_used = np.int64(nodes[image, CONCEPT]), False
                         for concept in range(size):
                             is_used |= concepts[concept, _IMAGE] == avoided
-                        if not is_used or _embeds(
-                            nodes, arcs, plans, state, size, (root, at, avoided, -1, -1)
-                        ):
-                            code = half >> 1 << 8 | (size << 4 | root if half & 1 else root << 4 | size)
-                            _note(work, hit_count, way, code, match, graph)
+                        if not is_used or _search(adjacency, work, code, size, (root, at, avoided, -1, -1)):
+                            added = half >> 1 << 8 | (size << 4 | root if half & 1 else root << 4 | size)
+                            _note(work, hit_count, way, added, match, graph)
                             hit_count += 1
-                    if not (cyclic[graph] and _is_placed(adjacency, work, size, root, at)):
+                    if not (cyclic[graph] and _is_placed(adjacency, work, code, size, root, at)):
                         continue
                     # An arc that closes a cycle is found from its source.
                     for arc in range(first, end):
                         half, image = arcs[arc] >> 32, arcs[arc] & LOW_BITS
                         for other in range(0 if half & 1 else size):
-                            way, code = _way(halves, half, size, root, other), half << 7 | root << 4 | other
-                            fits = (labels[image] == concepts[other, _LABEL]) & (
-                                (image == at) == (other == root)
-                            )
-                            for relation in range(codes.shape[1]):
-                                fits &= codes[pattern, relation] != code
-                            fits &= ways[way, _SEEN] != match + 1
-                            if fits and _embeds(
-                                nodes, arcs, plans, state, size, (root, at, -1, other, image)
-                            ):
-                                _note(work, hit_count, way, code, match, graph)
+                            way, added = _way(halves, half, size, root, other), half << 7 | root << 4 | other
+                            fits = (ways[way, _SEEN] != match + 1) & ((image == at) == (other == root))
+                            fits &= labels[image] == concepts[other, _LABEL]
+                            for relation in code:
+                                fits &= relation != added
+                            if fits and _search(adjacency, work, code, size, (root, at, -1, other, image)):
+                                _note(work, hit_count, way, added, match, graph)
                                 hit_count += 1
 
         # At a way's first hit its graphs get their room, and its count is cleared for the next pattern.

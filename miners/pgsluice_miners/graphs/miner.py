@@ -39,7 +39,7 @@ from pgsluice_miners.options.settings import Thresholds
 from pgsluice_miners.options.tuning import SelfTuning
 
 # Graphs are encoded this many at a time, so that few exist as Python objects at once.
-_BATCH = 5000
+BATCH = 5000
 # With more patterns than this, keeping those below the threshold costs more than it saves.
 _MOST_CANDIDATES = 250_000
 
@@ -165,7 +165,7 @@ class GraphMiner(SelfTuning[GraphResults]):
         """Set each key's graph. None, or a graph with no concept, removes it. An error changes nothing."""
         parts, moves, changes = [], [], iter(changes)
         edges, facts = len(self._graphs.edges.values), []
-        while batch := list(islice(changes, _BATCH)):
+        while batch := list(islice(changes, BATCH)):
             moves += [(key, bool(graph and graph.concepts)) for key, graph in batch]
             graphs = [graph for _, graph in batch if graph and graph.concepts]
             parts.append(self._symbols.encode(graphs))

@@ -41,7 +41,7 @@ def only(matrix: csr_array, wanted: Array) -> csr_array:
 
 
 def crossed(ones: Ragged, others: Ragged) -> tuple[Array, Array, Array]:
-    """Each value of a row with each of the same row of `others`: where a row's pairs start, and their two parts.
+    """Each value of a row with each of the same row of `others`: where each row starts, and the two parts.
 
     >>> [part.tolist() for part in crossed(Ragged.of_lists([[1, 2], [3]]), Ragged.of_lists([[7], [8, 9]]))]
     [[0, 2, 4], [1, 2, 3, 3], [7, 7, 8, 9]]

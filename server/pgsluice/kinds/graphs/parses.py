@@ -22,6 +22,10 @@ def parser_of(job: Job) -> str:
     return f"{language_models.find(job.options.language).name} {content_words.VERSION}{names}"
 
 
+def parse_digest(parser: str, text: str) -> bytes:
+    return sha256(f"{parser}\n{text}".encode()).digest()[:16]
+
+
 def as_graph(parts: Sequence[Any]) -> Graph:
     """A graph that has been through JSON."""
     concepts, relations, attributes, time, wordings, digest = parts
@@ -44,7 +48,7 @@ class Parses:
         """Their vectors are stored too."""
         job = self._source.job
         parser = parser_of(job)
-        digests = [sha256(f"{parser}\n{each}".encode()).digest()[:16] for each in texts]
+        digests = [parse_digest(parser, each) for each in texts]
         self._seen += digests
         by_digest = dict(zip(digests, texts, strict=True))
         rows = self._connection.execute(
