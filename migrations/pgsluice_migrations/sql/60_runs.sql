@@ -52,6 +52,13 @@ LATERAL (SELECT bool_or(mode = 'rebuild') AS rebuilds, bool_or(status = 'running
 LATERAL (SELECT j.version <> s.seen_version OR r.running IS NOT NULL AS is_asked) a
 WHERE NOT j.paused AND (s.deaths < {{most_deaths}} OR is_asked);
 
+-- A server asks before each run, and planning the view takes longer than reading it.
+CREATE OR REPLACE FUNCTION sluice_internal.due_jobs()
+RETURNS SETOF sluice_internal.due LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN QUERY TABLE sluice_internal.due;
+END $$;
+
 CREATE OR REPLACE VIEW sluice_internal.live_server AS
 SELECT host, pid, started_at, seen_at FROM sluice_internal.server WHERE seen_at > now() - interval '20 seconds';
 
@@ -144,6 +151,20 @@ BEGIN
     DELETE FROM sluice_internal.run
     WHERE job_id = job AND status IN ('ok', 'failed')
       AND id <= (SELECT id FROM sluice_internal.run WHERE job_id = job ORDER BY id DESC OFFSET 1000 LIMIT 1);
+END $$;
+
+-- Record a good run, last in its transaction.
+CREATE OR REPLACE FUNCTION sluice_internal.finish_run(job integer, run_ids bigint[], how text, baskets bigint)
+RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    PERFORM sluice_internal.tell_turn(job, NULL) FROM sluice_internal.job_state WHERE job_id = job AND error IS NOT NULL;
+    UPDATE sluice_internal.job_state s
+    SET checked_at = now(), error = NULL, failures = 0, deaths = 0, seen_version = j.version,
+        next_run_at = sluice_internal.next_time('schedule', j.schedule, j.timezone, now()),
+        next_rebuild_at = sluice_internal.next_time('rebuild_schedule', j.rebuild_schedule, j.timezone, s.rebuilt_at)
+    FROM sluice_internal.job_in_force j WHERE j.id = job AND s.job_id = job;
+    UPDATE sluice_internal.run SET status = 'ok', mode = how, changed_baskets = baskets, finished_at = clock_timestamp()
+    WHERE id = ANY (run_ids);
 END $$;
 
 -- Retries wait 2, 4, 8, ... seconds, up to 15 minutes. A run that was stopped is no fault of its job, which

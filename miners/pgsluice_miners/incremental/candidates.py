@@ -98,7 +98,7 @@ class Candidates:
                 continue
             seen = totals(index, self._trie.rows[slots])
             hit, amount, first, last = (column[seen[0] > 0] for column in (slots, *seen))
-            self._held = np.union1d(self._held, hit)
+            self._held = np.append(self._held, hit)
             counts.total[hit] += sign * amount
             counts.recent[hit] += sign * amount
             if sign > 0:
@@ -115,7 +115,7 @@ class Candidates:
         if not self._margins.limit_cost:
             return rest < 0
         usual = self._made_for.minimum.rate * added
-        if maintenance is Maintenance.DEFERRED and 16 * added < len(history):
+        if maintenance.can_wait and 16 * added < len(history):
             return 4 * rest < self._margin or usual > 4 * rest
         return 2 * rest < self._margin or 2 * usual > rest
 
@@ -130,7 +130,7 @@ class Candidates:
             raise MarginExceeded
         known, (before, needed) = len(self._trie), (self._whole_minimum, search.minimum.of(len(history)))
         unsure = self._unsure(history, needed) if search.timed else NONE
-        self._add_candidates(search)
+        self._add_candidates(history, search)
         self._recount(history, unsure := np.append(unsure, np.arange(known, len(self._trie))))
         counts, is_news = self._counts, np.zeros(len(self._counts.total), np.bool_)
         if before != needed:
@@ -175,7 +175,7 @@ class Candidates:
             return False
         return now.excluded_pairs is then.excluded_pairs or not now.allow(self._pruned).any()
 
-    def _add_candidates(self, search: Search) -> None:
+    def _add_candidates(self, history: History, search: Search) -> None:
         """Add the itemsets that may have closed the margin, with their counts still to be made.
 
         Any other itemset was short by more than the margin at every start. So the added baskets must make up
@@ -186,7 +186,7 @@ class Candidates:
             return
         within = search._replace(limit=max(len(self._trie), 1000))
         try:
-            rows = within.grow(Index.of(self._added), np.full(added, rest + 1)).rows()
+            rows = within.grow(history.index_of(self._added), np.full(added, rest + 1)).rows()
         except TooManyResults:
             raise MarginExceeded from None
         rows = stack_rows(rows, search.other_subsets(rows))

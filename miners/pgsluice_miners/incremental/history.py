@@ -61,7 +61,7 @@ class History:
             BasketList.joined([self._removed, removed]),
             BasketList.joined([self._added, added]),
         )
-        for name in ("_changed", "timeline"):
+        for name in ("_changed", "_added_index", "timeline"):
             vars(self).pop(name, None)
 
     @cached_property
@@ -105,13 +105,18 @@ class History:
         parts: list[Occurrences] = self.each(occurrences, rows)
         return reduce(Occurrences.plus, parts)
 
+    def index_of(self, latest: BasketList) -> Index:
+        """Of the baskets that were added last. Mostly they are all that were, and so have one."""
+        return self._added_index if len(latest.times) == len(self._added.times) else Index.of(latest)
+
+    @cached_property
+    def _added_index(self) -> Index:
+        return Index.of(self._added)
+
     @cached_property
     def _changed(self) -> list[tuple[Index, int]]:
-        return [
-            (Index.of(baskets), sign)
-            for baskets, sign in ((self._added, 1), (self._removed, -1))
-            if len(baskets.times)
-        ]
+        both = (self._added_index, 1), (Index.of(self._removed), -1)
+        return [(index, sign) for index, sign in both if len(index)]
 
 
 def _facts(index: Index, timed: bool) -> tuple[int, Array, Array, int]:

@@ -56,12 +56,13 @@ class LiveResults:
     def apply(self, removed: Index, added: Index) -> None:
         """Hear of one change: the baskets as they were, and as they now are."""
         slots = self._trie.perhaps_in(removed, added)
+        were_held = self._earliest[slots] < NEVER
         for index in filter(len, (removed, added)):
             counts, first, _ = counting.totals(index, self._trie.rows[slots])
             self._earliest[slots] = np.minimum(self._earliest[slots], np.where(counts > 0, first, NEVER))
             self._first_time = min(self._first_time, int(index.times[0]))
-        slots = slots[self._earliest[slots] < NEVER]
-        self._held = np.union1d(self._held, slots)
+        are_held = self._earliest[slots] < NEVER
+        self._held, slots = np.append(self._held, slots[are_held & ~were_held]), slots[are_held]
         for sums in (self.rules.histograms, self._values):
             sums.apply(removed, added, slots, self._earliest)
 
@@ -83,7 +84,7 @@ class LiveResults:
         shifted = np.flatnonzero(patterns.since > self._first_time)
         shifted = shifted[patterns.counts[shifted] > 0]
         columns.is_news[shifted] = True
-        self._flag(np.union1d(restarted, recounted))
+        self._flag(np.append(restarted, recounted))
         if describes is not None:
             at = np.union1d(restarted, self._held)
             if len(at := at[patterns.counts[at] > 0]):

@@ -126,11 +126,12 @@ class BasketMiner(BasketStore):
                 miner.forget()
         elif any(len(baskets.times) for baskets in change):
             self.whole.apply(*change)
+            if not self._segments:
+                return
             touched = np.unique(np.concatenate([baskets.segments for baskets in change]))
             touched = touched[touched >= 0]
-            for number, name in zip(
-                touched, self.members.segments.strings().take(touched).texts(), strict=True
-            ):
+            names = self.members.segments.strings().take(touched).texts()
+            for number, name in zip(touched, names, strict=True):
                 if name in self._segments:
                     self._segments[name].apply(
                         *(baskets.take(np.flatnonzero(baskets.segments == number)) for baskets in change)

@@ -4,11 +4,8 @@ They are worked out on a second model, which is loaded from the snapshot and the
 rows that no refresh touches are written. The job's lock is taken for the last two updates and the commit.
 """
 
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
-import psycopg
 from psycopg import errors
 from psycopg.rows import dict_row
 
@@ -17,6 +14,7 @@ from pgsluice.capture.source import Report, Source
 from pgsluice.database import Connection
 from pgsluice.publishing import Mirrors, Publisher
 from pgsluice.runs.cached import resume, signature
+from pgsluice.runs.heartbeats import beating
 from pgsluice.runs.leases import SILENCE
 from pgsluice.shards.context import RunContext
 from pgsluice_miners.options.maintenance import Maintenance
@@ -33,7 +31,7 @@ def find_apart(connection: Connection, job_id: int, report: Report) -> None:
     # These are met where someone else writes the same rows. We give way.
     conflicts = errors.LockNotAvailable, errors.SerializationFailure, errors.UniqueViolation
     try:
-        with suppress(Overtaken, *conflicts), _kept_alive(connection):
+        with suppress(Overtaken, *conflicts), beating(lambda: connection.execute(""), SILENCE / 6):
             _find(connection, job_id, report)
     finally:
         memory.collect()
@@ -61,7 +59,7 @@ def _find(connection: Connection, job_id: int, report: Report) -> None:
 
     report("testing the findings")
     with database.transaction(connection, _settings("READ COMMITTED")):
-        connection.execute(_SQL["findings_state"], [job_id])
+        connection.execute(_SQL["findings_state"], [job_id])  # for the job's time zone and search path
         publisher = Publisher(connection, state["set_id"], 0, 0, mirrors)
         notice = model.findings(publisher)
         publisher.write_rows()
@@ -85,21 +83,3 @@ def _take_lease(connection: Connection, job_id: int, report: Report) -> None:
         if database.value(connection, _SQL["is_in_the_way"]):
             raise Overtaken
         report("waiting for a run")
-
-
-@contextmanager
-def _kept_alive(connection: Connection) -> Iterator[None]:
-    """Signs of life, without which the database ends the transactions of a frozen process."""
-    over = threading.Event()
-
-    def keep() -> None:
-        while not over.wait(SILENCE / 6):
-            with suppress(psycopg.Error):
-                connection.execute("")
-
-    (thread := threading.Thread(target=keep, name="heartbeat")).start()
-    try:
-        yield
-    finally:
-        over.set()
-        thread.join()

@@ -6,7 +6,6 @@ through a pooler, and goes with the process. Exactness rests on the state's row 
 
 import logging
 import selectors
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
@@ -15,7 +14,7 @@ from psycopg.pq import DiagnosticField
 
 from pgsluice import database
 from pgsluice.database import Connection, Pool
-from pgsluice.errors import Unreachable
+from pgsluice.runs.heartbeats import beating
 
 log = logging.getLogger(__name__)
 _SQL = database.queries("runs")
@@ -52,26 +51,26 @@ class Lease:
 
         From then on `sluice_internal.guard` watches it, in place of a timeout that a long mining would hit.
         """
-        over, guarded = threading.Event(), threading.Event()
-        heartbeat = threading.Thread(target=self._keep_beating, args=[over], name="heartbeat")
+        is_sent = is_guarded = False
 
         def start(pid: int) -> None:
+            nonlocal is_sent, is_guarded
             guard = f"SELECT sluice_internal.guard({self.job_id}, {pid}, '{SILENCE} seconds')"
             self._connection.pgconn.send_query(guard.encode())
-            heartbeat.start()
+            is_sent = True
             worker.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
-            guarded.set()
+            is_guarded = True
 
         failure = None
         try:
-            yield start
+            with beating(self._beat_apart, SILENCE / 6):
+                yield start
         except psycopg.Error as error:
             failure = error
         finally:
-            over.set()
-            gave_way = heartbeat.ident is not None and self._verdict()
+            gave_way = is_sent and self._verdict()
         if failure:
-            stalled = worker.broken and not guarded.is_set()
+            stalled = worker.broken and not is_guarded
             raise GaveWay if gave_way or stalled else failure
 
     def _verdict(self) -> bool:
@@ -91,11 +90,10 @@ class Lease:
                 gave_way = result.ntuples > 0 and result.get_value(0, 0) == b"t"
         return gave_way
 
-    def _keep_beating(self, over: threading.Event) -> None:
-        # The run's two connections are both busy, so this borrows a third for a moment.
-        while not over.wait(SILENCE / 6):
-            with suppress(psycopg.Error, Unreachable), self._pool.connection() as connection:
-                self.beat(connection)
+    def _beat_apart(self) -> None:
+        """The run's two connections are both busy, so this borrows a third for a moment."""
+        with self._pool.connection() as connection:
+            self.beat(connection)
 
 
 @contextmanager

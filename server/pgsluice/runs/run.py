@@ -22,7 +22,7 @@ from pgsluice.errors import many
 from pgsluice.jobs import Job
 from pgsluice.kinds.base import Outgrown
 from pgsluice.publishing import Mirrors, Publisher, writing
-from pgsluice.runs import leases, schedules
+from pgsluice.runs import leases
 from pgsluice.runs.cached import CachedModel, FindingsCost, resume, signature
 from pgsluice.runs.leases import Lease
 from pgsluice.shards.context import RunContext
@@ -53,6 +53,7 @@ class NeedsRebuild(Exception):
 class Request:
     rebuild: bool = False
     scheduled: bool = False  # by a server: skip it unless it is due and free, and let the findings lag
+    is_busy: bool = False  # the job has only just run, so the next refresh may come at once
     update_only: bool = False  # if it needs a rebuild, queue a request for one and stop
     verify: bool = False
     algorithm: str | None = None  # that `verify` mines a basket job with
@@ -205,18 +206,14 @@ class Run:
         if self._outcome.mode == "rebuild" and not job.columns("segment"):
             publisher.drop_segments()
         self._request.report("mining")
-        # The run at which the findings fall due also does the upkeep that those before it have put off.
-        maintenance = Maintenance.NOW if findings else Maintenance.DEFERRED
-        refreshed = cached.model.results(
-            publisher, Maintenance.NEVER if self._request.is_last else maintenance
-        )
+        maintenance = self._maintenance(findings)
+        refreshed = cached.model.results(publisher, maintenance)
         self._outcome.changed_baskets += refreshed.also_changed
         self._request.report("publishing")
         publisher.note((summary := refreshed.summary).columns(job))
         with publisher.without_waiting():
             publisher.write()
-            is_hurried = not findings and not self._request.is_last
-            cached.store(connection, state["snapshot_head"] if is_sound else None, is_hurried)
+            cached.store(connection, state["snapshot_head"] if is_sound else None, maintenance.can_wait)
         if self._outcome.mode == "rebuild":
             self._settings["basket_query"] = refreshed.basket_query
         self._settings |= {
@@ -250,6 +247,16 @@ class Run:
                 _SQL["notify"], [json.dumps({"job": job.name, "run_id": self._run_ids[-1], **news})]
             )
 
+    def _maintenance(self, findings: bool) -> Maintenance:
+        """The run at which the findings fall due also does the upkeep that those before it have put off."""
+        if self._request.is_last:
+            return Maintenance.NEVER
+        if not findings:
+            return Maintenance.DEFERRED
+        return (
+            Maintenance.LIGHT if self._request.is_busy and self._outcome.mode == "update" else Maintenance.NOW
+        )
+
     def _publisher(self, events: int, mirrors: Mirrors) -> Publisher:
         return Publisher(self._connection, self._state["set_id"], self._run_ids[-1], events, mirrors)
 
@@ -277,19 +284,7 @@ class Run:
         self._outcome.differences = +publisher.changes
 
     def _finish(self) -> None:
-        connection, job, now = self._connection, self._job, self._state["now"]
-        rebuilt_at = self._settings.get("rebuilt_at") or self._state["rebuilt_at"]
-        if self._state["error"]:
-            connection.execute(_SQL["recovered"], [job.id])
-        settings = self._settings | {
-            "checked_at": now,
-            "error": None,
-            "failures": 0,
-            "deaths": 0,
-            "seen_version": job.version,
-        }
-        settings["next_run_at"], settings["next_rebuild_at"] = schedules.next_times(
-            connection, job, schedule=now, rebuild_schedule=rebuilt_at
-        )
-        writing.assign(connection, "job_state", f"job_id = {job.id}", settings)
-        connection.execute(_SQL["finish"], [self._outcome.mode, self._outcome.changed_baskets, self._run_ids])
+        connection, job, outcome = self._connection, self._job, self._outcome
+        if self._settings:
+            writing.assign(connection, "job_state", f"job_id = {job.id}", self._settings)
+        connection.execute(_SQL["finish"], [job.id, self._run_ids, outcome.mode, outcome.changed_baskets])

@@ -41,6 +41,7 @@ GRACE = 5  # for runs under way to finish after a stop
 LONGEST_RECONNECT = 8
 REST = 3
 SWEEP = 10
+BUSY = 0.5  # a job that runs again within this is busy
 
 
 class Due(NamedTuple):
@@ -76,6 +77,7 @@ class Server:
         self._busy: dict[int, Due] = {}  # jobs that have been given a worker
         self._overdue: set[str] = set()
         self._started: dict[int, float] = {}  # when each job last had its turn
+        self._ran_at: dict[int, float] = {}  # and when its last run ended
         self._resting: dict[int, float] = {}  # jobs that could not start, and until when they wait
         self._stopping = False
         self._bell, self._ring = socket.socketpair()
@@ -175,7 +177,9 @@ class Server:
         rest: float = REST
         try:
             if not self._stopping:
-                outcome = self._runner.run(job.job_id, Request(scheduled=True, update_only=not job.is_long))
+                is_busy = started < self._ran_at.get(job.job_id, 0) + BUSY
+                request = Request(scheduled=True, is_busy=is_busy, update_only=not job.is_long)
+                outcome, self._ran_at[job.job_id] = self._runner.run(job.job_id, request), time.monotonic()
         except (psycopg.Error, PgsluiceError) as error:
             cause = database.describe(error)
             log.warning("%s: can't run: %s", name, cause, extra={"action": "run_not_started", "job": name})

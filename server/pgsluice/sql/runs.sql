@@ -45,9 +45,6 @@ SET notice = %(notice)s, findings_at = %(checked_at)s,
     findings_due_at = CASE WHEN changed_at IS DISTINCT FROM %(changed_at)s THEN findings_due_at END
 WHERE job_id = %(job_id)s AND findings_at IS NOT DISTINCT FROM %(findings_at)s AND signature = %(signature)s
 
--- next_times: When a job's two schedules are next due, after a moment for each.
-SELECT sluice_internal.next_time('schedule', %s, %s, %s), sluice_internal.next_time('rebuild_schedule', %s, %s, %s)
-
 -- needs_rebuild: Whether a marker is queued; NULL if nothing is.
 SELECT pg_catalog.bool_or(keys IS NULL) FROM sluice_internal.queued(%s::integer)
 
@@ -55,12 +52,7 @@ SELECT pg_catalog.bool_or(keys IS NULL) FROM sluice_internal.queued(%s::integer)
 DELETE FROM sluice_internal.change WHERE job_id = %s
 
 -- finish: Record a good run.
-UPDATE sluice_internal.run
-SET status = 'ok', mode = %s, changed_baskets = %s, finished_at = pg_catalog.clock_timestamp()
-WHERE id = ANY (%s::bigint[])
-
--- recovered: Tell the receivers of alerts that a job runs again.
-SELECT sluice_internal.tell_turn(%s::integer, NULL)
+SELECT sluice_internal.finish_run(%s::integer, %s::bigint[], %s, %s::bigint)
 
 -- notify: Tell listeners that a job's results changed. It arrives with the commit.
 SELECT pg_catalog.pg_notify('sluice_results', %s)

@@ -1,6 +1,6 @@
 -- due: The seconds until each job that isn't paused should run, by the database's clock.
 SELECT job_id, name, due_at, extract(epoch FROM due_at - pg_catalog.now())::float8, is_long, is_last_try
-FROM sluice_internal.due
+FROM sluice_internal.due_jobs()
 
 -- heartbeat: Say that this server is alive, and forget those long gone.
 WITH gone AS (

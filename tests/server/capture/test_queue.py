@@ -141,9 +141,11 @@ def test_a_server_leaves_a_new_base_to_the_run_that_brings_the_findings(shop, mo
         entries.append(shop.value("SELECT max(entry) FROM sluice_internal.snapshot"))
     assert entries == [1, 2, 3, 4, 5, 6, 0, 1, 2, 3, 4]
     assert shop.attempt(scheduled=True) is None
-    shop.db.execute("UPDATE sluice_internal.job_state SET findings_due_at = now()")
-    shop.run(scheduled=True)
-    assert shop.value("SELECT max(entry) FROM sluice_internal.snapshot") == 0
+    for is_busy, entry in ((True, 5), (False, 0)):
+        shop.db.execute("UPDATE sluice_internal.job_state SET findings_due_at = now()")
+        shop.run(scheduled=True, is_busy=is_busy)
+        assert shop.value("SELECT max(entry) FROM sluice_internal.snapshot") == entry
+        assert shop.job().findings_at == shop.job().checked_at
     shop.restart()
     shop.check(mode="update")
 

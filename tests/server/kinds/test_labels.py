@@ -48,12 +48,13 @@ def test_without_a_time_all_baskets_have_a_say(till):
     assert label(till) == "MUG"
 
 
-def test_a_server_in_a_hurry_drops_a_name_that_has_gone_and_catches_up_with_the_findings(till):
+@pytest.mark.parametrize("is_busy", [False, True])
+def test_a_server_in_a_hurry_drops_a_name_that_has_gone_and_catches_up_with_the_findings(till, is_busy):
     def label_after(change, findings_in):
         till.db.execute(change)
         call(till.db, "refresh", "shop")
         till.db.execute("UPDATE sluice_internal.job_state SET findings_due_at = now() + %s", [findings_in])
-        till.run(scheduled=True)
+        till.run(scheduled=True, is_busy=is_busy)
         return label(till)
 
     till.create(label_column="name")
