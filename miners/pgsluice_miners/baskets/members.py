@@ -77,9 +77,12 @@ class Members:
     def add_wanted(self, names: Iterable[str]) -> Array:
         """The numbers of the items with these names; -1 for those that are blank or excluded."""
         keys = map(self._options.key_of, names) if self._options.fold_items else names
-        return self.add(
-            Strings.of(key if key.strip(" ") and key not in self._excluded else None for key in keys)
-        )
+        return self.add(Strings.of(self.wanted(keys)))
+
+    def wanted(self, keys: Iterable[str]) -> list[str | None]:
+        """With None for those that are blank or excluded."""
+        excluded = self._excluded
+        return [key if key.strip(" ") and key not in excluded else None for key in keys]
 
     def add_item_paths(self, texts: Strings) -> Array:
         """The item paths' numbers; -1 for NULL."""

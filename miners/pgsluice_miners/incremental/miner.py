@@ -94,10 +94,10 @@ class BasketMiner(BasketStore):
         """`update_segments`, and give all their results."""
         return {name: self._segments[name].results() for name in self.update_segments(given, whole)}
 
-    def counted(self, results: Results) -> Counted:
+    def counted(self, results: Results, given: Thresholds | None = None) -> Counted:
         """What findings start from. It serves until the next change."""
         self.whole.unchanged_history()
-        return counted(self, results, self._given)
+        return counted(self, results, given or self._given)
 
     def insights(self, view: Counted, shown: Iterable[NamedRule] = ()) -> MeasuredInsights:
         """Those that were `shown` last time keep their direction, unless another is clearly better."""
