@@ -71,8 +71,8 @@ INSIGHT = FindingType(
         "baskets": "All of the job's baskets: an insight is counted over the whole history.",
         "since": "NULL, for the whole history.",
         "since_number": "NULL, for the whole history.",
-        "family": "The same number for insights about one group of related items: from 1, in the order of "
-        "their best insights.",
+        "family": "The same number for insights about one group of related items. A family keeps its number "
+        "while most of its insights stay.",
         "quantity_matters": "Whether the rule's terms tell significantly more than its items alone, and its "
         "quantities more than the basket's general scale. Only then does it have terms and ranges.",
         "quantity_from": "Beside the antecedent's and then the consequent's items: the least quantity at "
