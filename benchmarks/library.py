@@ -1,9 +1,10 @@
-"""The library against pyfim and rusket, from lists of strings to a pandas frame. Checks that all agree.
+"""The library against pyfim and rusket, from a user's baskets to a pandas frame. Checks that all agree.
 
-Run as `uv run --group bench python -m benchmarks.library`. Exits with 1 if a target is missed.
+`uv run --group bench python -m benchmarks.library` also prints the times on each set.
 """
 
 import csv
+import gc
 import gzip
 import sys
 import time
@@ -17,28 +18,58 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import Any, NamedTuple
 
+import fim
 import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import rusket
+from scipy.sparse import csr_matrix
 
 from benchmarks import common
-from benchmarks.common import Target
 from benchmarks.mining import DENSE, SPARSE
-from pgsluice_miners import mine
+from pgsluice_miners import mine, mine_frame
 
 Baskets = list[list[str]]
-Clock = Callable[[], float]
+# By miner and search: what makes the frame.
+Contestants = dict[tuple[str, str], Callable[[], Any]]
 
-# The most items of a pattern, and for rules the least confidence.
-TASKS = {"patterns": (4, None), "rules": (4, 0.5), "patterns of any length": (100, None)}
-_ROUNDS, _LIMIT = 3, 20_000_000
+_ROUNDS, _LIMIT = 5, 20_000_000
+# A sparse, a long and a dense set, which are also given in the other forms.
+_IN_ALL_FORMS = "retail", "Online Retail", "mushroom"
+
+
+class Task(NamedTuple):
+    name: str
+    max_length: int
+    confidence: float | None = None  # for rules
+
+
+PATTERNS = Task("patterns of up to 4 items", 4)
+TASKS = PATTERNS, Task("rules of up to 4 items", 4, 0.5), Task("patterns of any length", 100)
+
+
+class Question(NamedTuple):
+    name: str
+    baskets: Baskets
+    support: str
+    task: Task
+
+    @property
+    def least(self) -> int:
+        return ceil(Fraction(self.support) * len(self.baskets))
 
 
 class Measured(NamedTuple):
+    what: str
     data: str
-    task: str
     rows: int
-    ours: float
-    pyfim: float
-    rusket: float
+    seconds: dict[str, float]  # by miner, with ours first
+
+    @property
+    def lead(self) -> float:
+        ours, *theirs = self.seconds.values()
+        return min(theirs) / ours
 
 
 def _sets(data: Path) -> Iterator[tuple[str, Baskets, str]]:
@@ -69,112 +100,167 @@ def _grouped(lines: Iterable[tuple[str, str]]) -> Baskets:
     return list(baskets.values())
 
 
-def _ours(baskets: Baskets, support: str, length: int, confidence: float | None) -> Any:
-    mined = mine(
-        baskets, min_support=support, max_length=length, min_confidence=confidence, max_results=_LIMIT
-    )
+def _ours(asked: Question, door: Callable[..., Any]) -> Any:
+    _, length, confidence = asked.task
+    mined = door(min_support=asked.support, max_length=length, min_confidence=confidence, max_results=_LIMIT)
     return (mined.rules if confidence else mined.patterns).to_frame()
 
 
-def _pyfim(search: str, baskets: Baskets, least: int, length: int, confidence: float | None) -> Any:
-    import fim
-    import pandas as pd
-
-    find = partial(getattr(fim, search), baskets, supp=-least, zmax=length)
-    if confidence is None:
+def _pyfim(asked: Question, search: str, lists: Callable[[], Baskets]) -> Any:
+    find = partial(getattr(fim, search), lists(), supp=-asked.least, zmax=asked.task.max_length)
+    if asked.task.confidence is None:
         return pd.DataFrame(find(report="a"), columns=["items", "count"])
-    found = find(target="r", zmin=2, conf=100 * confidence, mode="o", report="acl")
+    found = find(target="r", zmin=2, conf=100 * asked.task.confidence, mode="o", report="acl")
     return pd.DataFrame(found, columns=["consequent", "antecedent", "count", "confidence", "lift"])
 
 
-def _rusket(baskets: Baskets, least: int, length: int, confidence: float | None) -> Any:
-    """Its Eclat takes minutes on the sparse sets."""
-    import rusket
-
-    support = (least - 0.5) / len(baskets)
-    found = rusket.fpgrowth(rusket.from_transactions(baskets), min_support=support, max_len=length)
+def _rusket(asked: Question, encoded: Callable[[], Any], **options: Any) -> Any:
+    """Its Eclat takes minutes on the sparse sets. Its itemsets are Arrow's lists, and no tuples."""
+    count, (_, length, confidence) = len(asked.baskets), asked.task
+    found = rusket.fpgrowth(encoded(), min_support=(asked.least - 0.5) / count, max_len=length, **options)
     if confidence is None:
         return found
     # It can't be asked for right sides of one item alone. Dropping the others is not timed.
-    return rusket.association_rules(
-        found, len(baskets), min_threshold=confidence - 1e-9, return_metrics=["support", "confidence", "lift"]
-    )
+    measures = ["support", "confidence", "lift"]
+    return rusket.association_rules(found, count, min_threshold=confidence - 1e-9, return_metrics=measures)
+
+
+def _contestants(
+    asked: Question, door: Callable[..., Any], lists: Callable[[], Baskets], of_rusket: Callable[[], Any]
+) -> Contestants:
+    """`lists` turns the input into what pyfim takes, within its time."""
+    pyfim = {("pyfim", search): partial(_pyfim, asked, search, lists) for search in ("fpgrowth", "eclat")}
+    return {("pgsluice", ""): partial(_ours, asked, door), **pyfim, ("rusket", "fpgrowth"): of_rusket}
 
 
 def _digest(frame: Any, baskets: int, ignored: set[str]) -> tuple[int, int]:
     """How many rows a frame of any of the three has, and a checksum of their itemsets and counts."""
+    # rusket answers in the library of its input.
+    frame = frame if isinstance(frame, pd.DataFrame) else frame.to_pandas()
     counts = frame["count"] if "count" in frame else frame["support"] * baskets
-    sides = [
-        frame[name].tolist()
-        for name in sorted(frame)
-        if name.startswith(("item", "antec", "conseq")) and "_" not in name
-    ]
-    rows = (
-        (count, *(frozenset([side] if isinstance(side, str) else side) for side in own))
-        for count, *own in zip(np.rint(counts).astype(int).tolist(), *sides, strict=True)
-    )
+    names = sorted({"items", "itemsets", "antecedent", "antecedents", "consequent", "consequents"} & {*frame})
+    sides = ((frozenset([side] if isinstance(side, str) else side) for side in frame[name]) for name in names)
+    rows = zip(np.rint(counts).astype(int).tolist(), *sides, strict=True)
     hashes = [hash(row) for row in rows if (len(row[2]) == 1 if row[2:] else not row[1] <= ignored)]
     return len(hashes), sum(hashes)
 
 
-def _compare(name: str, baskets: Baskets, support: str, task: str, clock: Clock) -> Measured:
-    peers = baskets, ceil(Fraction(support) * len(baskets)), *TASKS[task]
-    contestants = {("ours", ""): partial(_ours, baskets, support, *TASKS[task])}
-    for search in ("fpgrowth", "eclat"):
-        contestants["pyfim", search] = partial(_pyfim, search, *peers)
-    contestants["rusket", "fpgrowth"] = partial(_rusket, *peers)
+def _race(what: str, asked: Question, contestants: Contestants, must_agree: bool = True) -> Measured:
+    """Each one's best time. They take turns, so that a busy moment hits them alike."""
     # pyfim leaves out the itemsets of items that are in every basket.
-    everywhere = set(baskets[0]).intersection(*baskets)
+    everywhere = set(asked.baskets[0]).intersection(*asked.baskets)
     best, digests, rows = dict.fromkeys(contestants, inf), {}, 0
+    gc.collect()
     for round_ in range(_ROUNDS):
-        # They take turns, so that a busy moment hits them alike. One that is far behind runs only once.
-        for (miner, search), work in contestants.items():
-            if round_ and miner != "ours" and best[miner, search] > 2 * min(list(best.values())[1:]):
+        for place, (name, work) in enumerate(contestants.items()):
+            # A peer that is far behind another runs only once.
+            if round_ and place and best[name] > 2 * min(list(best.values())[1:]) + 0.1:
                 continue
-            start, frame = clock(), work()
-            best[miner, search] = min(best[miner, search], clock() - start)
-            if miner not in digests:
-                digests[miner], rows = _digest(frame, len(baskets), everywhere), rows or len(frame)
+            start, frame = time.perf_counter(), work()
+            best[name], rows = min(best[name], time.perf_counter() - start), rows or len(frame)
+            if must_agree and name[0] not in digests:
+                digests[name[0]] = _digest(frame, len(asked.baskets), everywhere)
             del frame
     if len(set(digests.values())) > 1:
-        sys.exit(f"the miners disagree on the {task} of {name}: {digests}")
-    times = (min(took for (own, _), took in best.items() if own == miner) for miner in digests)
-    return Measured(f"{name} {support}", task, rows, *times)
+        sys.exit(f"the miners disagree on {what}, with {asked.name}: {digests}")
+    seconds = {miner: min(took for (own, _), took in best.items() if own == miner) for miner, _ in best}
+    return Measured(what, f"{asked.name} {asked.support}", rows, seconds)
 
 
-def measure(data: Path, clock: Clock = time.perf_counter) -> list[Target]:
-    """Prints the times, and returns the ratios."""
-    measured = [_compare(*each, task, clock) for each in _sets(data) for task in TASKS]
-    measured.sort(key=lambda each: list(TASKS).index(each.task))
-    common.print_table(
-        ["Set and support", "Frame", "Rows", "pgsluice", "pyfim", "rusket", "Lead"],
-        [
-            [
-                name,
-                task,
-                f"{rows:,}",
-                *(f"{1000 * t:,.0f} ms" for t in took),
-                f"{min(took[1:]) / took[0]:.2f}×",
-            ]
-            for name, task, rows, *took in measured
-        ],
-    )
-    targets: list[Target] = []
-    for task in TASKS:
-        leads = [min(each.pyfim, each.rusket) / each.ours for each in measured if each.task == task]
-        what = f"Lists to a frame of {task}, times faster than the faster peer: geometric mean"
-        targets += [
-            (what, geometric_mean(leads), "at least", 2.5),
-            ("The same on the worst set", min(leads), "at least", 1.3),
-        ]
-    return targets
+def _from_lists(asked: Question) -> Measured:
+    of_rusket = partial(_rusket, asked, partial(rusket.from_transactions, asked.baskets))
+    contestants = _contestants(asked, partial(mine, asked.baskets), lambda: asked.baskets, of_rusket)
+    return _race(f"lists of strings to {asked.task.name}", asked, contestants)
+
+
+def _lines(baskets: Baskets) -> pd.DataFrame:
+    keys = np.arange(len(baskets)).repeat(list(map(len, baskets)))
+    return pd.DataFrame({"basket": keys, "item": [item for basket in baskets for item in basket]})
+
+
+def _lists_of(lines: Any) -> Baskets:
+    """The quickest way that we know, for all three libraries. A basket's lines stand together."""
+    column = lines["item"]
+    items = column.to_pylist() if isinstance(lines, pa.Table) else column.to_list()
+    bounds = [0, *(np.flatnonzero(np.diff(lines["basket"].to_numpy())) + 1).tolist(), len(items)]
+    return list(map(items.__getitem__, map(slice, bounds, bounds[1:])))
+
+
+def _from_other_forms(asked: Question) -> Iterator[Measured]:
+    lines = _lines(asked.baskets)
+    for name, frame in {"pandas": lines, "Polars": pl.from_pandas(lines), "Arrow": pa.table(lines)}.items():
+        door = partial(mine_frame, frame, "basket", "item")
+        of_rusket = partial(_rusket, asked, partial(rusket.from_transactions, frame))
+        contestants = _contestants(asked, door, partial(_lists_of, frame), of_rusket)
+        yield _race(f"lines in {name} to {asked.task.name}", asked, contestants)
+    codes, items = pd.factorize(lines["item"])
+    matrix, names = csr_matrix((np.ones(len(lines), np.bool_), (lines["basket"], codes))), items.tolist()
+
+    def lists() -> Baskets:
+        cells, bounds = np.array(names, object)[matrix.indices].tolist(), matrix.indptr.tolist()
+        return list(map(cells.__getitem__, map(slice, bounds, bounds[1:])))
+
+    of_rusket = partial(_rusket, asked, lambda: matrix, column_names=names)
+    contestants = _contestants(asked, partial(mine, matrix, item_names=names), lists, of_rusket)
+    yield _race(f"a sparse matrix to {asked.task.name}", asked, contestants)
+
+
+def _other_kinds(asked: Question) -> Measured:
+    """No peer has them. Quantities are random, and a basket's key is its time."""
+    lines = _lines(asked.baskets)
+    lines["quantity"] = np.random.default_rng(0).integers(1, 7, len(lines))
+    door = partial(mine_frame, lines, "basket", "item", "quantity")
+    kinds = "frequent", "up_to_date", "fuzzy"
+    contestants: Contestants = {(kind, ""): partial(_ours, asked, partial(door, kind=kind)) for kind in kinds}
+    return _race("kinds", asked, contestants, must_agree=False)
+
+
+def _measure(data: Path) -> tuple[list[Measured], list[Measured]]:
+    """Against the peers, and of the kinds."""
+    measured, others, kinds = [], [], []
+    for name, baskets, support in _sets(data):
+        for task in TASKS:
+            # Its wholesale orders share more long patterns than any of the three has memory for.
+            own = "0.01" if name == "Online Retail" and task.max_length > 4 else support
+            measured.append(_from_lists(Question(name, baskets, own, task)))
+        if name in _IN_ALL_FORMS:
+            others += _from_other_forms(asked := Question(name, baskets, support, PATTERNS))
+            kinds.append(_other_kinds(asked))
+    return measured + others, kinds
+
+
+def _summary(measured: list[Measured], kinds: list[Measured]) -> list[tuple[str, str]]:
+    rows = []
+    for what in dict.fromkeys(each.what for each in measured):
+        leads = {each.data: each.lead for each in measured if each.what == what}
+        mean, worst = geometric_mean(leads.values()), min(leads, key=leads.__getitem__)
+        ratio = f"{mean:.1f}× as fast over {len(leads)} sets; at the least {leads[worst]:.2f}×, on {worst}"
+        rows.append((f"The library, from {what}, against the faster of pyfim and rusket", ratio))
+    for kind in list(kinds[0].seconds)[1:]:
+        mean = geometric_mean(each.seconds[kind] / each.seconds["frequent"] for each in kinds)
+        rows.append(
+            (f"The library's `{kind}` patterns, against its `frequent` ones", f"{mean:.1f}× the time")
+        )
+    return rows
+
+
+def doors(data: Path) -> list[tuple[str, str]]:
+    """What a user does, and the geometric mean of its ratios."""
+    return _summary(*_measure(data))
 
 
 def main() -> None:
-    parser = common.parser(__doc__)
-    parser.add_argument("--cpu", action="store_true", help="compare CPU time, for a machine that is busy")
-    options = parser.parse_args()
-    common.judge(measure(options.data, time.process_time if options.cpu else time.perf_counter))
+    measured, kinds = _measure(common.parser(__doc__).parse_args().data)
+
+    def times(each: Measured) -> list[str]:
+        return [each.data, f"{each.rows:,}", *(f"{1000 * took:,.0f} ms" for took in each.seconds.values())]
+
+    order = list(dict.fromkeys(each.what for each in measured))
+    rows = [[each.what, *times(each), f"{each.lead:.2f}×"] for each in measured]
+    rows.sort(key=lambda row: order.index(row[0]))
+    common.print_table(["From", "Set and support", "Rows", *measured[0].seconds, "Lead"], rows)
+    common.print_table(["Set and support", "Frequent patterns", *kinds[0].seconds], list(map(times, kinds)))
+    common.print_table(["What a user does", "Ratio"], _summary(measured, kinds))
 
 
 if __name__ == "__main__":

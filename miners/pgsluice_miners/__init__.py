@@ -31,5 +31,6 @@ __all__ += ["Item", "NextItem", "Offer", "Substitute"]
 def __getattr__(name: str) -> Any:
     # Importing Numba takes half a second, which those who only want the errors are spared.
     if name in __all__:
-        return getattr(import_module("pgsluice_miners.api"), name)
+        api = import_module("pgsluice_miners.api")
+        return getattr(api if name in api.__all__ else api.records, name)
     raise AttributeError(name)

@@ -4,22 +4,6 @@ from pgsluice_miners.api.guesses import guess_columns
 from pgsluice_miners.api.mined import Mined
 from pgsluice_miners.api.miner import Miner
 from pgsluice_miners.api.mining import lines_of, mine, mine_frame, mine_lines
-from pgsluice_miners.api.records import (
-    Bundle,
-    Change,
-    Difference,
-    Event,
-    FollowUp,
-    Insight,
-    Item,
-    NextItem,
-    Offer,
-    Pattern,
-    Rule,
-    Substitute,
-)
 from pgsluice_miners.api.tables import Records
 
 __all__ = ["Mined", "Miner", "Records", "guess_columns", "lines_of", "mine", "mine_frame", "mine_lines"]
-__all__ += ["Bundle", "Change", "Difference", "Event", "FollowUp", "Insight", "Pattern", "Rule"]
-__all__ += ["Item", "NextItem", "Offer", "Substitute"]

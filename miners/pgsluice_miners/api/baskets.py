@@ -1,20 +1,23 @@
 """Baskets in any of the forms that `mine` takes, as entries."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
+from importlib import import_module
 from itertools import chain, repeat
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 from scipy import sparse
 
 from pgsluice_miners.api import frames, matrices
-from pgsluice_miners.api.cells import Coder, Entries, Texts, is_missing, quantities_of
+from pgsluice_miners.api.cells import Entries, Texts, entries_in, is_missing, quantities_of
+from pgsluice_miners.api.series import Series, holds_objects, listed
 from pgsluice_miners.core import Array
 from pgsluice_miners.errors import MiningError
 
-# So few baskets stay in the processor's cache from one pass over them to the next.
-_AT_ONCE = 2048
+# If so many rows have nothing but 0 and 1, the rest are looked at too.
+_TELLING_ROWS = 16
 
 
 def read_baskets(
@@ -33,11 +36,14 @@ def read_baskets(
         return matrices.of_sparse(matrix, item_names), matrix.shape[0]
     if isinstance(given, Mapping):
         given = given.values()
+    are_quantities = cells == "quantities" or item_names is not None
     if not isinstance(given, list | np.ndarray):
+        if not are_quantities and (column := _as_lists(given)) is not None:
+            return _once_each(listed(column)), len(column)
         # The arrays of Arrow and Polars would give objects of their own.
         given = getattr(given, "to_pylist", getattr(given, "to_list", partial(list, given)))()
-    if cells == "quantities" or item_names is not None or (cells is None and _is_one_hot(given)):
-        return matrices.of_sparse(_as_sparse(given), item_names), len(given)
+    if are_quantities or (cells is None and _is_one_hot(given)):
+        return matrices.of_dense(given, item_names), len(given)
     return _of_collections(np.asarray(given) if isinstance(given, np.matrix) else given), len(given)
 
 
@@ -56,39 +62,41 @@ def _is_row_of_marks(row: Any) -> bool:
     )
 
 
-def _as_sparse(rows: Any) -> Any:
-    try:
-        matrix = sparse.coo_array(np.asarray(rows))
-    except (ValueError, TypeError):
-        matrix = None
-    if matrix is None or matrix.ndim != 2:
-        raise MiningError("a matrix of quantities needs rows of one length, with a number in each cell")
-    return matrix
+def _as_lists(given: Any) -> Series | None:
+    """A column of lists from Arrow or Polars, unless those might be the rows of a matrix."""
+    if hasattr(given, "to_pylist"):
+        given = import_module("pyarrow").chunked_array(getattr(given, "chunks", [given]), given.type)
+    column = nw.from_native(given, series_only=True, pass_through=True)
+    if isinstance(column, nw.Series) and not holds_objects(column) and column.dtype == nw.List:
+        return None if all(map(_is_row_of_marks, column.head(_TELLING_ROWS).to_list())) else column
+    return None
 
 
 def _of_collections(baskets: list[Any] | Array) -> Entries:
-    coder, sizes, codes, read = Coder(), list[Array](), list[Array](), list[Any]()
-    has_quantities = False
-    for first in range(0, max(len(baskets), 1), _AT_ONCE):
-        if not set(map(type, some := baskets[first : first + _AT_ONCE])) <= {list, tuple, set, frozenset}:
-            some = [_collection(basket, place) for place, basket in enumerate(some, first)]
-            has_quantities |= any(isinstance(basket, Mapping) for basket in some)
-        sizes.append(np.fromiter(map(len, some), np.int64, len(some)))
-        codes.append(coder.add(some, int(sizes[-1].sum())))
-        read.append(some)
-    rows = np.arange(len(baskets), dtype=np.int32).repeat(np.concatenate(sizes))
-    quantities = Texts.ones(len(rows))
-    if has_quantities:
-        each = (own.values() if isinstance(own, Mapping) else repeat(1, len(own)) for own in chain(*read))
-        quantities = quantities_of(list(chain.from_iterable(each)))
-    return Entries(rows, Texts(np.concatenate(codes), coder.names()), quantities)
+    amounts: dict[int, Mapping[Any, Any]] = {}
+
+    def opened(basket: Any, place: int) -> Any:
+        if type(basket) in (set, frozenset, list, tuple):
+            return basket
+        if isinstance(basket, np.ndarray) and basket.ndim == 1 and basket.dtype.kind in "iuU":
+            return basket.tolist()
+        if isinstance(basket, str | bytes):
+            raise MiningError(f"basket {place} is a string: give a list of items")
+        if isinstance(basket, Mapping):
+            amounts[place] = basket
+        if hasattr(basket, "__iter__"):
+            return basket
+        if not is_missing(basket):
+            raise MiningError(f"basket {place} is {basket!r}: give a list of items")
+        return ()
+
+    entries = entries_in(baskets, opened)
+    if not amounts:
+        return _once_each(entries)
+    sizes = enumerate(np.bincount(entries.rows).tolist())
+    each = (amounts[place].values() if place in amounts else repeat(1, size) for place, size in sizes)
+    return entries._replace(quantities=quantities_of(chain.from_iterable(each)))
 
 
-def _collection(basket: Any, place: int) -> Collection[Any]:
-    if isinstance(basket, str | bytes):
-        raise MiningError(f"basket {place} is a string: give a list of items")
-    if hasattr(basket, "__iter__"):
-        return basket if isinstance(basket, Mapping) else list(basket)
-    if not is_missing(basket):
-        raise MiningError(f"basket {place} is {basket!r}: give a list of items")
-    return ()
+def _once_each(entries: Entries) -> Entries:
+    return entries._replace(quantities=Texts.ones(len(entries.rows)))

@@ -1,25 +1,28 @@
 """Python's values as items and quantities, and the entries of baskets that they make."""
 
-from collections.abc import Callable, Collection, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal, InvalidOperation
-from itertools import chain
+from itertools import count
 from math import isfinite
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pgsluice_miners.baskets.lines import Lines
-from pgsluice_miners.core import Array, Dictionary, Strings, distinct, offsets_of
+from pgsluice_miners.core import Array, Dictionary, Strings, offsets_of
+from pgsluice_miners.core.objects import read_texts
 from pgsluice_miners.core.strings import as_text
 from pgsluice_miners.errors import MiningError
+
+# The texts of so few baskets stay in the processor's cache until they are numbered.
+_AT_ONCE = 2048
 
 
 class Texts(NamedTuple):
     """A long column with few values."""
 
     codes: Array  # places in `names`, or -1 for what is missing
-    names: Array  # of `str`; one may be there twice
+    names: Array  # of `str`, all distinct
 
     @classmethod
     def ones(cls, size: int) -> "Texts":
@@ -29,7 +32,7 @@ class Texts(NamedTuple):
     def stacked(cls, parts: Sequence["Texts"]) -> "Texts":
         firsts = offsets_of(np.array([len(part.names) for part in parts]))
         codes = [np.where(own < 0, -1, own + first) for (own, _), first in zip(parts, firsts, strict=False)]
-        return cls(np.concatenate(codes), np.concatenate([part.names for part in parts]))
+        return texts_of([*(name for part in parts for name in part.names), None]).take(np.concatenate(codes))
 
     def take(self, picks: Array) -> "Texts":
         return self._replace(codes=self.codes.take(picks))
@@ -60,13 +63,13 @@ class Entries(NamedTuple):
             return self.items
         return self.items._replace(codes=np.where(self.quantities.codes < 0, -1, self.items.codes))
 
-    def lines(self, keys: Array, times: Array | None) -> Lines:
-        """Given a whole number for each row's basket, and for its time."""
+    def lines(self, times: Array | None) -> Lines:
+        """Each row is a basket. `times` has a whole number for each entry."""
         return Lines(
-            Strings.of_numbers(keys).take(self.rows),
+            Strings.of_numbers(self.rows),
             self.whole_items().strings(),
             self.quantities and self.quantities.strings(),
-            None if times is None else times[self.rows],
+            None if times is None else times.astype(np.int64, copy=False),
         )
 
 
@@ -91,40 +94,37 @@ def customer_of(value: object) -> str | None:
     return text if (text := text_of(value)) and text.strip(" ") else None
 
 
-class Coder:
-    """Numbers values by their `text`, some at a time. Strings and integers take no call of it each.
+def entries_in(
+    groups: list[Any] | Array,
+    opened: Callable[[Any, int], Iterable[Any]] = lambda group, _: group,
+    text: Callable[[Any], str | None] = text_of,
+) -> Entries:
+    """The values of some groups, numbered by their `text`. Each group is a row.
 
-    >>> coder = Coder()
-    >>> coder.add([["tea", "7"], {"tea"}], 3).tolist(), coder.add([[7, None]], 2).tolist()
-    ([0, 1, 0], [1, -1])
+    `opened` gives the values of a group, from that and its place. Neither is called for lists and tuples of
+    strings, integers and None.
+
+    >>> rows, texts, _ = entries_in([["tea", "7"], {"tea"}, [7, float("nan")]])
+    >>> rows.tolist(), texts.codes.tolist()
+    ([0, 0, 1, 2, 2], [0, 1, 0, 1, -1])
     """
-
-    def __init__(self, text: Callable[[Any], str | None] = text_of) -> None:
-        self._text, self._known = text, Dictionary()
-
-    def add(self, groups: Collection[Collection[Any]], size: int) -> Array:
-        """The codes of the `size` values of these groups."""
-        with suppress(TypeError):
-            strings = Strings.split("\0".join(map("\0".join, filter(len, groups))))
-            # There are more if one has a NUL of its own.
-            if len(strings.starts) == size:
-                return self._known.add(strings)
-        values = list(chain.from_iterable(groups))
-        if set(map(type, values)) == {int}:
-            with suppress(OverflowError):
-                places, codes = distinct(Strings.of_numbers(numbers := np.fromiter(values, np.int64, size)))
-                return self.add([list(map(str, numbers[places].tolist()))], len(places)).take(codes)
-        return self._known.add(Strings.of(map(self._text, values)))
-
-    def names(self) -> Array:
-        return self._known.strings().texts()
+    known, rows, codes = Dictionary(), [], []
+    for first in range(0, max(len(groups), 1), _AT_ONCE):
+        if not (read := read_texts(some := list(groups[first : first + _AT_ONCE]), first)):
+            some = list(map(tuple, map(opened, some, count(first))))
+            read = read_texts(some, first) or read_texts([tuple(map(text, group)) for group in some], first)
+        if not read:
+            raise MiningError("a text is not valid Unicode: it has a lone surrogate")
+        rows.append(read[0])
+        codes.append(known.add(read[1]))
+    return Entries(np.concatenate(rows), Texts(np.concatenate(codes), known.strings().texts()), None)
 
 
-def texts_of(values: Collection[Any], text: Callable[[Any], str | None] = text_of) -> Texts:
-    return Texts((coder := Coder(text)).add([values], len(values)), coder.names())
+def texts_of(values: Iterable[Any], text: Callable[[Any], str | None] = text_of) -> Texts:
+    return entries_in([values if isinstance(values, list) else tuple(values)], text=text).items
 
 
-def quantities_of(values: Collection[Any]) -> Texts:
+def quantities_of(values: Iterable[Any]) -> Texts:
     """True is 1. What is not finite is missing."""
     codes, names = texts_of(values)
     return texts_of([*map(_quantity, names), None]).take(codes)

@@ -6,7 +6,10 @@ from math import isnan
 from threading import Lock
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from pgsluice_miners.api.memory import Memory
+from pgsluice_miners.api.moments import ToTimes
 from pgsluice_miners.api.offers import Recommender
 from pgsluice_miners.api.records import Bundle, Change, Difference, FollowUp, Insight, Items
 from pgsluice_miners.api.tables import Records, cells_of
@@ -63,11 +66,11 @@ def findings_of(
     results: Results,
     segments: Mapping[str, Results],
     clock: Clock,
-    to_time: Callable[[int], Any],
-    in_force: Thresholds,
+    to_times: ToTimes,
+    given: Thresholds,
     memory: Memory,
 ) -> Findings:
-    counted = miner.counted(results)
+    counted = miner.counted(results, given)
     (left, right, *ranked), counts, overlaps, values, ranges = miner.insights(counted, memory.ledger.rules())
     sides = _formatted(miner, counted, left), _formatted(miner, counted, right)
     insights = Records(Insight)
@@ -94,11 +97,12 @@ def findings_of(
     bundles, follow_ups = _bundles(miner, counted), _follow_ups(counted, clock)
     lists: dict[str, Records[Any]] = {"insight": insights, "trend": trends, "decline": declines}
     lists |= {"difference": differences, "bundle": bundles, "follow_up": follow_ups}
-    memory.look(lists, counted, in_force, miner.options.fold_items)
+    memory.look(lists, counted, miner.whole.in_force(given), miner.options.fold_items)
     for own in (trends, declines):
-        own[:] = (replace(each, onset=to_time(each.onset)) for each in own)
+        onsets = to_times(np.array([each.onset for each in own], np.int64))
+        own[:] = (replace(each, onset=onset) for each, onset in zip(own, onsets, strict=True))
     return Findings(
-        insights, trends, declines, differences, bundles, follow_ups, Recommender(miner, clock, to_time)
+        insights, trends, declines, differences, bundles, follow_ups, Recommender(miner, clock, to_times)
     )
 
 

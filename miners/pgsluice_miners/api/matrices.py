@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
+from scipy import sparse
 
 from pgsluice_miners.api.cells import Entries, Texts, quantities_of, text_of, texts_of
 from pgsluice_miners.core import Array
@@ -32,27 +33,43 @@ def of_sparse(matrix: Any, names: Sequence[object] | None) -> Entries:
     return Entries(cells.row.astype(np.int32), items.take(columns), _quantities(cells.data))
 
 
+def of_dense(rows: Any, names: Sequence[object] | None) -> Entries:
+    try:
+        matrix = np.asarray(rows)
+    except (ValueError, TypeError):
+        matrix = None
+    if matrix is None or matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
+        raise MiningError("a matrix of quantities needs rows of one length, with a number in each cell")
+    # NumPy is many times quicker to search a flat array of booleans.
+    cells = np.divmod(np.flatnonzero(matrix.astype(np.bool_, copy=False)), max(matrix.shape[1], 1))
+    return of_sparse(sparse.coo_array((matrix[cells], cells), matrix.shape), names)
+
+
 def holds_quantities(matrix: Array) -> bool:
     """Whether a dense matrix is one-hot. In a matrix of items, a row would not have a value twice."""
-    if matrix.dtype.kind not in "biuf":
-        return False
+    if matrix.dtype.kind not in "iuf":
+        return matrix.dtype.kind == "b"
     zeros, ones = ((matrix == mark).sum(axis=1) for mark in (0, 1))
     if (zeros + ones + np.isnan(matrix).sum(axis=1) == matrix.shape[1]).all():
-        return matrix.dtype.kind == "b" or bool((np.maximum(zeros, ones) > 1).any())
+        return bool((np.maximum(zeros, ones) > 1).any())
     if (zeros > 1).any():
         raise MiningError(f"0 may stand for an absent item in this matrix, or be an item: {BOTH_READINGS}")
     return False
 
 
-def of_columns(names: Sequence[object], columns: Sequence[tuple[Array, Array]], cells: Cells) -> Entries:
-    """Of a frame's columns, each as the rows where it has a value, and those values."""
+def of_columns(
+    names: Sequence[object], columns: Sequence[tuple[Array | None, Array]], cells: Cells
+) -> Entries:
+    """Of a frame's columns, each as the rows where it has a value (None for all), and those values."""
+    rows, parts = [], []
+    for filled, values in columns:
+        held = np.arange(len(values)) if cells == "items" else np.flatnonzero(values != 0)
+        rows.append(held if filled is None else filled[held])
+        parts.append(texts_of(values.tolist(), _unpadded) if cells == "items" else _quantities(values[held]))
     if cells == "items":
-        items = Texts.stacked([texts_of(own.tolist(), _unpadded) for _, own in columns])
-        return Entries(np.concatenate([rows for rows, _ in columns]), items, Texts.ones(len(items.codes)))
-    held = [(rows[own != 0], own[own != 0]) for rows, own in columns]
-    items = texts_of(names).take(np.arange(len(held)).repeat([len(rows) for rows, _ in held]))
-    quantities = Texts.stacked([_quantities(own) for _, own in held])
-    return Entries(np.concatenate([rows for rows, _ in held]), items, quantities)
+        return Entries(np.concatenate(rows), Texts.stacked(parts), Texts.ones(sum(map(len, rows))))
+    items = texts_of(names).take(np.arange(len(rows)).repeat(list(map(len, rows))))
+    return Entries(np.concatenate(rows), items, Texts.stacked(parts))
 
 
 def _unpadded(value: object) -> str | None:

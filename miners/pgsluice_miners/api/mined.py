@@ -6,10 +6,13 @@ from functools import partial
 from html import escape
 from typing import Any
 
+import numpy as np
+
 from pgsluice_miners.api.cells import customer_of, text_of
 from pgsluice_miners.api.columns import PatternTable, RuleTable
 from pgsluice_miners.api.findings import Later, findings_of
 from pgsluice_miners.api.memory import Memory
+from pgsluice_miners.api.moments import ToTimes
 from pgsluice_miners.api.records import (
     Bundle,
     Change,
@@ -32,7 +35,8 @@ from pgsluice_miners.incremental.set_miner import SetMiner
 from pgsluice_miners.incremental.store import BasketStore
 from pgsluice_miners.options.settings import Thresholds
 
-ToTime = Callable[[int], Any]
+# What gives the rules, if the results don't have them yet.
+LaterRules = Callable[[], Rules] | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -129,29 +133,20 @@ def mined_of(
     results: Results,
     given: Thresholds,
     clock: Clock,
-    to_time: ToTime,
+    to_times: ToTimes,
     memory: Memory | None = None,
+    rules: LaterRules = None,
 ) -> Mined:
     """For the `results` that the miner has just given."""
-    whole = mined_of_set(miner, miner.whole, results, given, to_time)
+    whole = mined_of_set(miner, miner.whole, results, given, to_times, rules)
     segments, in_segment = miner.mine_segments(given, results), miner.segment_thresholds(given)
+    findings = partial(findings_of, miner, results, segments, clock, to_times, given, memory or Memory())
     return replace(
         whole,
-        _findings=Later(
-            partial(
-                findings_of,
-                miner,
-                results,
-                segments,
-                clock,
-                to_time,
-                miner.whole.in_force(given),
-                memory or Memory(),
-            )
-        ),
-        window_start=None if miner.window_start == ALWAYS else to_time(miner.window_start),
+        _findings=Later(findings),
+        window_start=None if miner.window_start == ALWAYS else to_times(np.array([miner.window_start]))[0],
         segments={
-            name: mined_of_set(miner, own, segments[name], in_segment, to_time)
+            name: mined_of_set(miner, own, segments[name], in_segment, to_times)
             for name, own in miner.segments().items()
         },
     )
@@ -162,11 +157,11 @@ def mined_of_set(
     miner: SetMiner,
     results: Results,
     given: Thresholds,
-    to_time: ToTime,
-    rules: Callable[[], Rules] | None = None,
+    to_times: ToTimes,
+    rules: LaterRules = None,
 ) -> Mined:
-    """Without findings. `rules` gives those, if the results don't have them yet."""
-    patterns, chosen = PatternTable(store, results, to_time), miner.in_force(given)
+    """Without findings."""
+    patterns, chosen = PatternTable(store, results, to_times), miner.in_force(given)
     return Mined(
         Records(Pattern, patterns),
         Records(Rule, RuleTable(patterns, rules or (lambda: results.rules))),

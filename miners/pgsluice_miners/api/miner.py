@@ -112,7 +112,7 @@ class Miner:
         except MiningError:
             self._miner.whole.forget()
             raise
-        self._mined = mined_of(self._miner, found, self._given, self._clock, int, self._memory)
+        self._mined = mined_of(self._miner, found, self._given, self._clock, np.ndarray.tolist, self._memory)
         return self._mined
 
     def news(self) -> Records[Event]:
@@ -126,7 +126,7 @@ class Miner:
     def _stage(self) -> None:
         changed, self._changed = self._changed, {}
         places = np.fromiter(changed, np.int64)
-        rows = np.arange(len(places)).repeat(list(map(len, changed.values())))
+        rows = places.repeat(list(map(len, changed.values())))
         entries = Entries(rows, *map(texts_of, np.concatenate([_NOTHING, *changed.values()]).T))
-        lines = entries.lines(places, places if self._clock.type else None)
+        lines = entries.lines(rows if self._clock.type else None)
         self._miner.shards.each(Shard.stage, Strings.of_numbers(places), [lines])

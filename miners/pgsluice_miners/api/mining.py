@@ -7,13 +7,11 @@ from math import ceil, comb
 from numbers import Real
 from typing import Any
 
-import numpy as np
-
 from pgsluice_miners.api.baskets import read_baskets
 from pgsluice_miners.api.findings import Later
 from pgsluice_miners.api.frames import Reading, Roles, as_frame, read_frame
 from pgsluice_miners.api.matrices import Cells, check_cells
-from pgsluice_miners.api.mined import Mined, mined_of, mined_of_set
+from pgsluice_miners.api.mined import LaterRules, Mined, mined_of, mined_of_set
 from pgsluice_miners.api.plain import PlainStore, is_plain
 from pgsluice_miners.baskets.days import Clock
 from pgsluice_miners.baskets.lines import Lines
@@ -56,10 +54,10 @@ def mine(
     """
     if item_names is None and (frame := as_frame(baskets)) is not None:
         return mine_frame(frame, kind=kind, cells=cells, max_age=max_age, algorithm=algorithm, **options)
-    (entries, count), window = read_baskets(baskets, cells, item_names), window_of_places(max_age)
+    entries, window = read_baskets(baskets, cells, item_names)[0], window_of_places(max_age)
     clock = Clock("int8" if window or MinerOptions.of(kind, **options).kind.timed else None)
-    lines = partial(entries.lines, np.arange(count), np.arange(count) if clock.type else None)
-    return _mined(Reading(entries, lines, Shape(), window, clock, int), kind, algorithm, options)
+    reading = Reading(entries, entries.rows if clock.type else None, window, clock)
+    return _mined(reading, kind, algorithm, options)
 
 
 def mine_frame(
@@ -98,8 +96,8 @@ def mine_frame(
 
 def lines_of(baskets: Any, cells: Cells = None, item_names: Sequence[object] | None = None) -> Lines:
     """The lines of baskets given as to `mine`. A basket's key and time are its place."""
-    entries, count = read_baskets(baskets, cells, item_names)
-    return entries.lines(np.arange(count), np.arange(count))
+    entries = read_baskets(baskets, cells, item_names)[0]
+    return entries.lines(entries.rows)
 
 
 def mine_lines(
@@ -112,10 +110,7 @@ def mine_lines(
     **options: Any,
 ) -> tuple[BasketMiner, Results]:
     """A miner that holds these lines, and its results as arrays."""
-    miner = BasketMiner(MinerOptions.of(kind, shape, algorithm, **options), margins=None)
-    if miner.book and lines.quantities is None and not shape.numbers:
-        raise MiningError(f"{kind} needs a quantity_column, or a number in attribute_column")
-    miner.shards.each(Shard.stage, None, [lines])
+    miner = _staged(lines, MinerOptions.of(kind, shape, algorithm, **options))
     return miner, miner.mine(Thresholds.of(kind, **options), window)
 
 
@@ -125,33 +120,49 @@ def window_of_places(max_age: Any) -> Window | None:
     return None if max_age is None else Window(NEVER, lambda newest: ceil(newest - float(max_age)))
 
 
+def _staged(lines: Lines, options: MinerOptions) -> BasketMiner:
+    miner = BasketMiner(options, margins=None)
+    if miner.book and lines.quantities is None and not options.shape.numbers:
+        raise MiningError(f"{options.kind.name} needs a quantity_column, or a number in attribute_column")
+    miner.shards.each(Shard.stage, None, [lines])
+    return miner
+
+
 def _mined(reading: Reading, kind: str, algorithm: str | None, options: dict[str, Any]) -> Mined:
-    entries, lines, shape, window, clock, to_time = reading
+    entries, times, window, clock, to_times, lines, shape = reading
     settings, given = MinerOptions.of(kind, shape, algorithm, **options), Thresholds.of(kind, **options)
 
     def as_a_job() -> Mined:
-        return mined_of(
-            *mine_lines(lines(), kind, shape, window, algorithm, **options), given, clock, to_time
-        )
+        miner = _staged(lines or entries.lines(times), settings)
+        miner.apply(window)
+        results, rules = _mine_set(miner.whole, given, may_wait=not shape.has_segments)
+        return mined_of(miner, results, given, clock, to_times, rules=rules)
 
-    if entries is None or window or not is_plain(entries, settings):
+    if lines or window or not is_plain(entries, settings):
         return as_a_job()
-    miner = SetMiner(store := PlainStore(entries, settings), margins=None)
-    # Self-tuning goes by the number of rules too.
-    rules_wait = given.min_support is not None
-    miner.mine(given._replace(max_consequent=0) if rules_wait else given)
-    results, rules = miner.results(), None
-    if rules_wait:
-        rules, (size, width) = (
-            cache(partial(miner.rules_of, results.patterns, given)),
-            results.patterns.rows.shape,
-        )
-        splits = sum(comb(width, right) for right in range(min(given.max_consequent, width) + 1))
-        if size * splits > given.max_results:
-            # They may be too many, which this call must say.
-            rules()
-    mined = mined_of_set(store, miner, results, given, to_time, rules)
+    store = PlainStore(entries, times, settings, given)
+    results, rules = _mine_set(miner := SetMiner(store, margins=None), given)
+    mined = mined_of_set(store, miner, results, given, to_times, rules)
     return replace(mined, _findings=Later(lambda: as_a_job()._findings.get()))
+
+
+def _mine_set(miner: SetMiner, given: Thresholds, may_wait: bool = True) -> tuple[Results, LaterRules]:
+    """The results, and how to get the rules if those are left for when they are read."""
+    # Self-tuning goes by the number of rules too, and segments share `max_results` with them.
+    if given.min_support is None or not may_wait:
+        miner.mine(given)
+        return miner.results(), None
+    miner.mine(given._replace(max_consequent=0))
+    results = miner.results()
+    rules, (size, width) = (
+        cache(partial(miner.rules_of, results.patterns, given)),
+        results.patterns.rows.shape,
+    )
+    splits = sum(comb(width, right) for right in range(min(given.max_consequent, width) + 1))
+    if size * splits > given.max_results:
+        # They may be too many, which this call must say.
+        rules()
+    return results, rules
 
 
 def _listed(names: Any) -> list[Any]:

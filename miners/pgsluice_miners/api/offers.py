@@ -4,7 +4,7 @@ So do `sluice.recommend` and `sluice.next_items`, and `tests/acceptance/test_lib
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import timedelta
 from decimal import Decimal
 from itertools import islice
@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from pgsluice_miners.api.moments import ToTimes
 from pgsluice_miners.api.records import Item, NextItem, Offer, Substitute
 from pgsluice_miners.baskets.customers import codes_of
 from pgsluice_miners.baskets.days import Clock
@@ -35,9 +36,9 @@ def _is_amount(number: object) -> bool:
 
 
 class Recommender:
-    def __init__(self, miner: BasketMiner, clock: Clock, to_time: Callable[[int], Any]) -> None:
+    def __init__(self, miner: BasketMiner, clock: Clock, to_times: ToTimes) -> None:
         self._found = found = offers_in(miner, clock, Availability(miner).decide())
-        self._baskets, self._clock, self._to_time = len(miner), clock, to_time
+        self._baskets, self._clock, self._to_times = len(miner), clock, to_times
         self._names, self._counts = miner.members.names.tolist(), miner.tally.items.tolist()
         self._key_of = miner.options.key_of
         self._numbers = {
@@ -48,13 +49,13 @@ class Recommender:
         self._best_sellers = sorted(on_offer, key=lambda item: (-found.sales[item], self._names[item]))
 
     def items(self) -> list[Item]:
-        found, rows = self._found, []
-        for item in self._commonest_first(self._true_items):
+        found, rows, items = self._found, [], self._commonest_first(self._true_items)
+        for item, last_seen in zip(items, self._times(found.last_seen[items]), strict=True):
             count, customers, share, gap = self._counts[item], None, None, None
             if found.customers:
                 customers, gap = int(found.customers.repeats.customers[item]), self._usual_gap(item)
                 share = int(found.customers.repeats.repeaters[item]) / customers if self._clock.type else None
-            facts = customers, share, gap, self._time(found.last_seen[item]), bool(found.on_offer[item])
+            facts = customers, share, gap, last_seen, bool(found.on_offer[item])
             rows.append(Item(self._names[item], count, count / self._baskets, *facts))
         return rows
 
@@ -119,7 +120,7 @@ class Recommender:
         chances, rows = next_items.probabilities(model, found), []
         for at in np.lexsort((model.order[found.items], -chances))[:n]:
             places = own.items.owners()[own.items.values == (item := found.items[at])]
-            last = self._time(own.times[places[-1]]) if len(places) else None
+            last = self._times(own.times[places[-1:]])[0] if len(places) else None
             # Until they have bought it on two days, the gap is that of all customers.
             gaps = np.diff(np.unique(own.days[places]))
             gap = float(np.median(gaps)) if len(gaps) else self._usual_gap(item)
@@ -162,5 +163,5 @@ class Recommender:
         assert self._found.customers
         return None if isnan(gap := float(self._found.customers.repeats.median_gap[item])) else gap
 
-    def _time(self, time: int) -> Any:
-        return self._to_time(int(time)) if self._clock.type else None
+    def _times(self, codes: Array) -> list[Any]:
+        return self._to_times(codes) if self._clock.type else [None] * len(codes)

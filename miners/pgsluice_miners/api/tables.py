@@ -12,8 +12,8 @@ import narwhals as nw
 import numpy as np
 
 from pgsluice_miners.api.records import Record
-from pgsluice_miners.api.wording import Wording
-from pgsluice_miners.core import Array
+from pgsluice_miners.core import Array, Strings, offsets_of
+from pgsluice_miners.core.objects import tuples_of
 
 R = TypeVar("R", bound=Record)
 Backend = Literal["pandas", "polars", "pyarrow"]
@@ -23,15 +23,16 @@ _WIDEST_CELL = 60
 _TERMS = {"items": "terms", "antecedent": "antecedent_terms", "consequent": "consequent_terms"}
 
 
-class Tuples(NamedTuple):
-    """A column of itemsets."""
+class Itemsets(NamedTuple):
+    """A column of them: the rows `at` of an itemset matrix, with a word for each member."""
 
-    wording: Wording
+    words: Array
+    rows: Array
     at: Array
 
 
 # In an array, NaN stands for None. None stands for a column of nothing else.
-Column = Array | Tuples | list[Any] | None
+Column = Array | Itemsets | list[Any] | None
 
 
 class Table(Protocol):
@@ -148,8 +149,8 @@ class Records(UserList[R]):
 
 def cells_of(column: Column, size: int, at: slice = slice(None)) -> list[Any]:
     """Python's values, for the `size` rows `at`."""
-    if isinstance(column, Tuples):
-        return list(column.wording.tuples(column.at[at]))
+    if isinstance(column, Itemsets):
+        return list(tuples_of(column.words, column.rows, column.at[at]))
     if isinstance(column, np.ndarray):
         return [None if cell != cell else cell for cell in column[at].tolist()]
     return [None] * size if column is None else column[at]
@@ -162,9 +163,9 @@ def _is_empty(column: Column) -> bool:
 
 
 def _for_pandas(column: Column, size: int) -> Any:
-    if not (isinstance(column, Tuples) or _is_empty(column)):
+    if not (isinstance(column, Itemsets) or _is_empty(column)):
         return column
-    objects = column.wording.tuples(column.at) if isinstance(column, Tuples) else np.empty(size, object)
+    objects = tuples_of(*column) if isinstance(column, Itemsets) else np.empty(size, object)
     # Without a type, pandas would look at each cell for one.
     return import_module("pandas").Series(objects, dtype=object, copy=False)
 
@@ -172,8 +173,10 @@ def _for_pandas(column: Column, size: int) -> Any:
 def _for_arrow(column: Column, size: int) -> Any:
     import pyarrow as pa
 
-    if isinstance(column, Tuples):
-        return column.wording.lists(column.at)
+    if isinstance(column, Itemsets):
+        rows = column.rows.take(column.at, axis=0)
+        offsets = pa.array(offsets_of(Strings.of_rows(rows).lengths // 4), pa.int32())
+        return pa.ListArray.from_arrays(offsets, pa.array(column.words, pa.string()).take(rows[rows >= 0]))
     if isinstance(column, list):
         return [list(cell) if isinstance(cell, tuple) else cell for cell in column]
     return pa.nulls(size) if _is_empty(column) else pa.array(column, from_pandas=True)

@@ -1,11 +1,16 @@
-"""Sorting by several columns of whole numbers, and what the order of itemsets tells of their subsets."""
+"""Sorting by several columns of whole numbers, and finding the subsets of itemsets."""
 
 from collections.abc import Iterable
 
 import numpy as np
 
 from pgsluice_miners.core.arrays import Array
-from pgsluice_miners.core.compiling import kernel
+from pgsluice_miners.core.bits import prefetch
+from pgsluice_miners.core.compiling import kernel, lean_kernel
+from pgsluice_miners.core.threads import workers
+
+# Two of a million sums are equal in one of 40 million draws.
+_MOST_DRAWS = 8
 
 
 def order_by(*columns: Array) -> Array:
@@ -48,16 +53,26 @@ def ranks_of(order: Array) -> Array:
     return ranks
 
 
-def subsets_of(rows: Array, order: Array) -> Array:
+def subsets_of(rows: Array, order: object = None) -> Array:
     """By itemset and column: the place of the itemset without that member; -1 if there is none.
 
-    `order` is the lexical one. With each row, the matrix must have the shorter ones that begin it.
+    The itemsets must be distinct, and all their subsets among them. Each goes by the sum of its members'
+    random codes, and codes are drawn until those sums all differ. So a sum finds just one.
 
-    >>> subsets_of(rows := np.array([[4, -1], [7, -1], [4, 7]], np.int32), lexical_order(rows)).tolist()
+    >>> subsets_of(np.array([[4, -1], [7, -1], [4, 7]], np.int32)).tolist()
     [[-1, -1], [-1, -1], [1, 0]]
     """
-    subsets = np.full(rows.shape, -1, np.int32)
-    _find_subsets(np.ascontiguousarray(rows, np.int32), order, subsets)
+    rows, members = np.ascontiguousarray(rows, np.int32), int(rows.max(initial=0)) + 1
+    sums, table = np.empty(len(rows), np.uint64), np.empty(4 << len(rows).bit_length(), np.int32)
+    for draw in range(_MOST_DRAWS):
+        codes = np.random.PCG64(draw).random_raw(members + 1)
+        codes[0] = 0  # for the padding
+        if _enter(rows, codes, sums, table):
+            break
+    else:
+        raise ValueError("an itemset is there twice")
+    subsets, parts = np.empty(rows.shape, np.int32), workers.split(len(rows), rows.size // 4, each=4)
+    workers.map(lambda part: _find_subsets(rows, codes, sums, table, part, subsets), parts)
     return subsets
 
 
@@ -87,48 +102,42 @@ def _packed(rows: Array, first: int, end: int, bits: int, room: int) -> Array:
     return words
 
 
-@kernel
-def _find_subsets(rows: Array, order: Array, subsets: Array) -> None:
-    """The order walks a prefix tree. A node less one member is a child of its parent less that member."""
-    size, width = rows.shape
-    # Nodes go by their places in the order, from 1. The root is 0.
-    depths, members, parents = (
-        np.empty(size + 1, np.int32),
-        np.empty(size + 1, np.int32),
-        np.empty(size + 1, np.int32),
-    )
-    path, offsets = np.zeros(width + 1, np.int32), np.zeros(size + 3, np.int32)
-    for node in range(1, size + 1):
-        row, depth = np.uint64(order[node - 1]), 0
-        for column in range(width):
-            depth += rows[row, column] >= 0
-        depths[node], members[node], parents[node] = depth, rows[row, depth - 1], path[depth - 1]
-        offsets[path[depth - 1] + 2] += 1
-        path[depth] = node
-    for node in range(size + 2):
-        offsets[node + 1] += offsets[node]
-    children, last_members = np.empty(size + 1, np.int32), np.empty(size + 1, np.int32)
-    for node in range(1, size + 1):
-        at = offsets[parents[node] + 1]
-        children[at], last_members[at], offsets[parents[node] + 1] = node, members[node], at + 1
-    # By depth and column: the children of that subset of the path's node that are yet to be looked at.
-    firsts, ends = np.zeros((width + 1, width), np.uint32), np.zeros((width + 1, width), np.uint32)
-    for node in range(1, size + 1):
-        row, depth, member = np.uint64(order[node - 1]), depths[node], members[node]
-        level, above = np.uint32(depth), np.uint32(depth - 1)
-        for column in range(np.uint32(0), level):
-            subset = np.uint32(parents[node])
-            if column < above:
-                at, end = firsts[above, column], ends[above, column]
-                high = at if last_members[at] == member else end
-                while at < high:
-                    middle = np.uint32((at + high) >> 1)
-                    is_before = last_members[middle] < member
-                    at, high = np.uint32(middle + 1) if is_before else at, high if is_before else middle
-                if at == end or last_members[at] != member:
-                    firsts[level, column] = ends[level, column] = 0
-                    continue
-                subset, firsts[above, column] = np.uint32(children[at]), at + 1
-            firsts[level, column], ends[level, column] = offsets[subset], offsets[subset + np.uint32(1)]
-            if subset:
-                subsets[row, column] = order[subset - np.uint32(1)]
+@lean_kernel
+def _enter(rows: Array, codes: Array, sums: Array, table: Array) -> bool:
+    """Put the itemsets' places in a hash table, by their sums. Returns whether those and 0 all differ."""
+    mask = np.uint64(len(table) - 1)
+    for place in range(len(table)):
+        table[place] = -1
+    for row in range(len(rows)):
+        total = np.uint64(0)
+        for column in range(rows.shape[1]):
+            total += codes[np.uint32(rows[row, column] + 1)]
+        if total == 0:
+            return False
+        sums[row] = total
+    for row in range(len(rows)):
+        prefetch(table, sums[min(row + 16, len(rows) - 1)] & mask)
+        slot = sums[row] & mask
+        while table[slot] >= 0:
+            if sums[table[slot]] == sums[row]:
+                return False
+            slot = (slot + np.uint64(1)) & mask
+        table[slot] = row
+    return True
+
+
+@lean_kernel
+def _find_subsets(
+    rows: Array, codes: Array, sums: Array, table: Array, part: tuple[int, int], subsets: Array
+) -> None:
+    mask = np.uint64(len(table) - 1)
+    for row in range(np.uint64(part[0]), np.uint64(part[1])):
+        for column in range(rows.shape[1]):
+            found = -1
+            if rows[row, column] >= 0:
+                wanted = sums[row] - codes[np.uint32(rows[row, column] + 1)]
+                slot = wanted & mask
+                while table[slot] >= 0 and sums[np.uint32(table[slot])] != wanted:
+                    slot = (slot + np.uint64(1)) & mask
+                found = table[slot]
+            subsets[row, column] = found

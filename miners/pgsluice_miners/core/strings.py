@@ -9,6 +9,8 @@ from pgsluice_miners.core.arrays import Array, offsets_of, with_room
 from pgsluice_miners.core.compiling import inlined, kernel, lean_kernel
 
 _BATCH = 1 << 17
+# A dictionary of up to so many strings stays in the processor's cache.
+_CACHED = 1 << 15
 
 
 class Strings(NamedTuple):
@@ -27,15 +29,6 @@ class Strings(NamedTuple):
         lengths = np.full(len(column), -1, np.int64)
         lengths[present] = np.fromiter(map(len, encoded), np.int64)
         return cls.packed(np.frombuffer(bytearray().join(encoded), np.uint8), lengths)
-
-    @classmethod
-    def split(cls, text: str) -> "Strings":
-        """What stands between the NULs of a text."""
-        data = np.frombuffer(bytearray(f"\0{text}\0", "utf-8"), np.uint8)
-        bounds = np.flatnonzero(data == 0)
-        lengths = np.diff(bounds)
-        lengths -= 1
-        return cls(data[1:], bounds[:-1], lengths)
 
     @classmethod
     def packed(cls, data: Array, lengths: Array) -> "Strings":
@@ -88,7 +81,7 @@ class Dictionary:
 
     def __init__(self, strings: Strings | None = None) -> None:
         self._size = 0
-        self._data = np.empty(0, np.uint8)
+        self._data = np.zeros(8, np.uint8)
         self._offsets = np.zeros(1, np.int64)
         self._table = np.full(2, -1, np.int32)
         if strings is not None:
@@ -110,28 +103,29 @@ class Dictionary:
             part = slice(first, first + _BATCH)
             batch = strings.take(part)
             self.reserve(batch)
-            self._size = _number(batch, self._arrays, self._size, True, numbers[part])
+            self._size = self._look_up(batch, self._size, True, numbers[part])
         return numbers
 
     def find(self, strings: Strings) -> Array:
         """The strings' numbers; -1 for NULL and for those not seen before."""
         numbers = np.empty(len(strings.starts), np.int32)
-        _number(strings, self._arrays, self._size, False, numbers)
+        self._look_up(strings, self._size, False, numbers)
         return numbers
 
-    @property
-    def _arrays(self) -> tuple[Array, Array, Array]:
-        return self._data, self._offsets, self._table
+    def _look_up(self, strings: Strings, size: int, add: bool, out: Array) -> int:
+        padded = strings._replace(data=with_room(strings.data, 8))
+        return _number(padded, (self._data, self._offsets, self._table), size, add, out)
 
     def reserve(self, strings: Strings) -> None:
         """Make room at once for strings that are all new."""
-        count, size = len(strings.starts), int(np.maximum(strings.lengths, 0).sum())
+        # A byte more for each makes up for the -1 of NULL.
+        size = int(strings.lengths.sum()) + (count := len(strings.starts))
         self._data = with_room(self._data, int(self._offsets[self._size]) + size)
         self._offsets = with_room(self._offsets, self._size + count + 1)
         if 2 * (self._size + count) > len(self._table):
             self._table = np.full(2 << (self._size + count).bit_length(), -1, np.int32)
             # Numbering our own strings again copies each onto itself, and fills the new table.
-            _number(self.strings(), self._arrays, 0, True, np.empty(self._size, np.int32))
+            self._look_up(self.strings(), 0, True, np.empty(self._size, np.int32))
 
 
 def as_text(value: object) -> str:
@@ -167,12 +161,25 @@ def _copy(strings: Strings, data: Array, targets: Array) -> None:
 
 
 @inlined
+def _word(data: Array, start: int, length: int) -> Any:
+    """The first eight of so many bytes, as one number. `data` has eight or more."""
+    word, at = np.uint64(0), min(start, len(data) - 8)
+    # These compile to one load.
+    for k in range(8):
+        word |= np.uint64(data[np.uint64(at) + np.uint64(k)]) << np.uint64(8 * k)
+    wanted = (np.uint64(length < 8) << np.uint64(8 * length & 63)) - np.uint64(1)
+    return word >> np.uint64(8 * (start - at) & 63) & wanted
+
+
+@inlined
 def _is_same(source: Array, start: int, length: int, data: Array, offsets: Array, number: int) -> bool:
-    other, differ = np.uint64(offsets[number]), 0
-    is_as_long: bool = offsets[number + 1] - offsets[number] == length
-    for k in range(np.uint64(0), np.uint64(length if is_as_long else 0)):
-        differ |= source[np.uint64(start) + k] ^ data[other + k]
-    return is_as_long and not differ
+    other, done = offsets[np.uint32(number)], 8
+    is_same: bool = offsets[np.uint32(number + 1)] - other == length
+    is_same = is_same and _word(source, start, length) == _word(data, other, length)
+    while is_same and done < length:
+        is_same = _word(source, start + done, length - done) == _word(data, other + done, length - done)
+        done += 8
+    return is_same
 
 
 @lean_kernel
@@ -180,32 +187,30 @@ def _number(strings: Strings, known: tuple[Array, Array, Array], size: int, add:
     """Look strings up by linear probing, adding new ones if `add`. Returns the dictionary's new size."""
     source, starts, lengths = strings
     data, offsets, table = known
-    mask = np.uint64(len(table) - 1)
+    mask, odd, half = np.uint64(len(table) - 1), np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
     for i in range(len(starts)):
-        # A key is mostly the same as the last, and results come in the same order at every run.
-        step = out[i - 1] - out[i - 2] if i > 1 else -1
-        number = out[i - 1] + step if 0 <= step <= 1 else -1
-        if 0 <= number < size and _is_same(source, starts[i], lengths[i], data, offsets, number):
-            out[i] = number
+        start, length = starts[i], lengths[i]
+        if length < 0:
+            out[i] = -1
             continue
-        out[i] = -1
-        if lengths[i] < 0:
-            continue
-        start, length = np.uint64(starts[i]), np.uint64(lengths[i])
-        code = np.uint64(0xCBF29CE484222325)
-        for k in range(start, start + length):
-            code = (code ^ np.uint64(source[k])) * np.uint64(0x100000001B3)
-        place = ((code ^ (code >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)) & mask
-        while table[place] >= 0:
-            if _is_same(source, starts[i], lengths[i], data, offsets, table[place]):
-                out[i] = table[place]
-                break
+        if size > _CACHED and i > 1:
+            # A key is mostly the same as the last, and results come in the same order at every run.
+            step = out[i - 1] - out[i - 2]
+            number = out[i - 1] + step if 0 <= step <= 1 else -1
+            if 0 <= number < size and _is_same(source, start, length, data, offsets, number):
+                out[i] = number
+                continue
+        code, done = (_word(source, start, length) + np.uint64(length)) * odd, 8
+        while done < length:
+            code, done = (code ^ code >> half ^ _word(source, start + done, length - done)) * odd, done + 8
+        place = (code ^ code >> half) * odd >> half & mask
+        while table[place] >= 0 and not _is_same(source, start, length, data, offsets, table[place]):
             place = (place + np.uint64(1)) & mask
-        if add and out[i] < 0:
-            end = np.uint64(offsets[size])
+        if add and table[place] < 0:
+            end = offsets[size]
             for k in range(length):
-                data[end + np.uint64(k)] = source[start + np.uint64(k)]
-            offsets[size + 1] = offsets[size] + lengths[i]
-            table[place] = out[i] = size
+                data[np.uint64(end + k)] = source[np.uint64(start + k)]
+            offsets[size + 1], table[place] = end + length, size
             size += 1
+        out[i] = table[place]
     return size

@@ -3,7 +3,6 @@
 Findings cut the history at round ones of these, so a job and the library must code a time alike.
 """
 
-from collections.abc import Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from numbers import Integral
@@ -15,6 +14,7 @@ from pgsluice_miners.core.arrays import Array
 
 # As PostgreSQL counts a timestamp.
 EPOCH, TICK = datetime(2000, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
+_NUMPY_EPOCH = np.datetime64(EPOCH.replace(tzinfo=None), "us")
 
 
 def reordered(bits: Array) -> Array:
@@ -24,11 +24,10 @@ def reordered(bits: Array) -> Array:
 
 def year_before(times: Array) -> Array:
     """The same dates and hours a year earlier, in UTC. 29 February gives the 28th."""
-    epoch = np.datetime64(EPOCH.replace(tzinfo=None), "us")
-    moments = epoch + times.astype("timedelta64[us]")
+    moments = _NUMPY_EPOCH + times.astype("timedelta64[us]")
     days, months = moments.astype("datetime64[D]"), moments.astype("datetime64[M]")
     earlier = np.minimum((months - 12) + (days - months), (months - 11) - np.timedelta64(1, "D"))
-    return np.asarray(earlier + (moments - days) - epoch).astype(np.int64)
+    return np.asarray(earlier + (moments - days) - _NUMPY_EPOCH).astype(np.int64)
 
 
 def ticks(moment: date) -> int:
@@ -37,29 +36,28 @@ def ticks(moment: date) -> int:
     return (stamp - (EPOCH if stamp.tzinfo else EPOCH.replace(tzinfo=None))) // TICK
 
 
-def type_of(times: Sequence[Any]) -> str:
-    """The SQL type that these dates or numbers are coded as."""
-    return (
-        "timestamptz"
-        if times and isinstance(times[0], date)
-        else "int8"
-        if all(map(_is_integer, times))
-        else "float8"
-    )
+def type_of(times: Array) -> str:
+    """The SQL type that these rising dates or numbers are coded as."""
+    if len(times) and isinstance(times[0], date | np.datetime64):
+        return "timestamptz"
+    telling = times if times.dtype == object else np.append(times[:1], times[-1:])
+    return "int8" if all(map(_is_integer, telling)) else "float8"
 
 
-def coded(times: Sequence[Any]) -> Array:
+def coded(times: Array) -> Array:
     """For distinct rising dates or numbers. Those too close to tell apart still get numbers of their own.
 
-    >>> coded([date(2000, 1, 1), date(2000, 1, 2)]).tolist(), coded([-3, 7]).tolist()
+    >>> coded(np.array([date(2000, 1, 1), date(2000, 1, 2)])).tolist(), coded(np.array([-3, 7])).tolist()
     ([0, 86400000000], [-3, 7])
     """
-    if (type_ := type_of(times)) == "timestamptz":
+    if times.dtype.kind == "M":
+        codes = (times.astype(_NUMPY_EPOCH.dtype) - _NUMPY_EPOCH).astype(np.int64)
+    elif (type_ := type_of(times)) == "timestamptz":
         codes = np.array(list(map(ticks, times)), np.int64)
     elif type_ == "int8":
-        codes = np.array(list(map(int, times)), np.int64)
+        codes = times.astype(np.int64)
     else:
-        codes = reordered((np.array(times, float) + 0.0).view(np.int64))
+        codes = reordered((times.astype(float) + 0.0).view(np.int64))
     places = np.arange(len(codes))
     rising: Array = np.maximum.accumulate(codes - places) + places
     return rising

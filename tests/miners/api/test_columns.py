@@ -2,14 +2,14 @@
 
 import copy
 import pickle
+from dataclasses import replace
 from enum import Enum
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from pgsluice_miners import Miner, TooManyResults, mine
-from pgsluice_miners.core.ordering import order_by
+from pgsluice_miners import Miner, TooManyResults, mine, mine_frame
 from pgsluice_miners.incremental.set_miner import SetMiner
 from pgsluice_miners.incremental.shard import Shard
 
@@ -30,9 +30,10 @@ def baskets_of(seed, names=NAMES, count=60):
         {"min_support": 0.05, "exclude_items": ["tea", 3], "targets": ["te", 7, True]},
     ],
 )
-def test_plain_baskets_give_what_a_store_gives(names, options):
-    (miner := Miner(**options)).add(baskets := baskets_of(1, names))
-    mined = mine(baskets, **options)
+@pytest.mark.parametrize("kind", [{}, {"kind": "up_to_date", "min_count": 3}])
+def test_plain_baskets_give_what_a_store_gives(names, options, kind):
+    (miner := Miner(**options, **kind)).add(baskets := baskets_of(1, names))
+    mined = mine(baskets, **options, **kind)
     assert mined.rules
     assert (mined, mined.items) == (miner.results(), miner.results().items)
 
@@ -94,10 +95,12 @@ def test_records_act_as_a_list():
     assert kept == rows
 
 
-def test_patterns_need_no_rules_and_no_store(monkeypatch):
+@pytest.mark.parametrize("kind", ["frequent", "up_to_date", "fuzzy"])
+def test_patterns_need_no_rules_and_crisp_ones_no_store(monkeypatch, kind):
     monkeypatch.setattr(f"{SetMiner.__module__}.derive", None)
-    monkeypatch.setattr(Shard, "stage", None)
-    assert len(mine([["tea", "jam"]], min_support=1).patterns.to_frame()) == 3
+    if kind != "fuzzy":
+        monkeypatch.setattr(Shard, "stage", None)
+    assert len(mine([["tea", "jam"]], kind, min_support=1, min_count=1).patterns.to_frame()) == 3
 
 
 def test_too_many_rules_are_refused_at_once():
@@ -106,7 +109,17 @@ def test_too_many_rules_are_refused_at_once():
         mine([["tea", "jam"]], min_support=1, max_results=4)
 
 
-def test_wide_columns_sort_as_in_numpy():
-    rng = np.random.default_rng(0)
-    columns = [rng.choice(rng.integers(2**bits, size=4), 500) for bits in (62, 1, 40, 0, 55)]
-    assert order_by(*columns).tolist() == np.lexsort(columns[::-1]).tolist()
+@pytest.mark.parametrize("kind", ["frequent", "up_to_date"])
+@pytest.mark.parametrize("options", [{}, {"min_support": 0.1, "min_count": 2, "exclude_items": ["tea"]}])
+def test_plain_lines_in_any_order_give_what_a_store_gives(kind, options):
+    rng = np.random.default_rng(4)
+    items = rng.choice([*NAMES[:6], " ", None, *map(str, range(50))], 600, p=[0.1] * 8 + [0.004] * 50)
+    keys = rng.integers(150, size=600)
+    lines = pd.DataFrame({"key": keys, "item": items, "at": keys // 3 + rng.integers(9, size=600)})
+    plain, stored = (
+        mine_frame(lines, "key", "item", None, "at", kind, max_basket_size=size, **options)
+        for size in (0, 99)
+    )
+    assert plain.rules
+    assert plain == replace(stored, max_basket_size=None)
+    assert any(pattern.since for pattern in plain.patterns) == bool(options and kind == "up_to_date")

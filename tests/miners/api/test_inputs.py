@@ -1,5 +1,6 @@
 """The same baskets in every form that the library takes."""
 
+import pickle
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from itertools import chain
@@ -64,6 +65,8 @@ def test_frames_in_every_shape(frame):
         pd.Series([*BASKETS, pd.NA]),
         pl.Series([*BASKETS, None]),
         pa.array(BASKETS),
+        pa.chunked_array([BASKETS[:3], [None, *BASKETS[3:]]]),
+        list(map(np.array, BASKETS)),
         pd.DataFrame(zip(*PADDED.values(), strict=True)),
         pd.DataFrame(zip(*PADDED.values(), strict=True)).convert_dtypes().to_numpy(),
         pd.DataFrame(one_hot(MARKS)).astype(pd.SparseDtype(bool, False)),
@@ -75,7 +78,15 @@ def test_collections(baskets):
 
 
 @pytest.mark.parametrize(
-    "matrix", [MARKS, MARKS * 1.0, MARKS.tolist(), (MARKS * 1).tolist(), sparse.csr_matrix(AMOUNTS)]
+    "matrix",
+    [
+        MARKS,
+        MARKS * 1.0,
+        MARKS.tolist(),
+        (MARKS * 1).tolist(),
+        pl.Series(MARKS.tolist()),
+        sparse.csr_matrix(AMOUNTS),
+    ],
 )
 def test_matrices(matrix):
     check(mine(matrix, item_names=np.array(ITEMS), min_support=0.1))
@@ -148,6 +159,21 @@ def test_times_come_back_as_they_were_given(frame, start):
     ]
     recent = mine_frame(lines, max_age=timedelta(1), **options)
     assert (recent.baskets, recent.window_start) == (2, times[1])
+
+
+@pytest.mark.parametrize("unit", ["s", "ns"])
+def test_dates_of_any_precision_stay_apart_and_survive_a_pickle(unit):
+    times = pd.to_datetime([7, 9, 8], unit=unit).as_unit(unit).tz_localize("Asia/Tokyo")
+    lines = pd.DataFrame({"product": ["tea", "jam", "tea"], "at": times})
+    mined = mine_frame(lines, None, "product", None, "at", "up_to_date", min_support=1, min_count=1)
+    assert [(p.items, p.since) for p in mined.patterns] == [(("jam",), times[1])]
+    assert [item.last_seen for item in pickle.loads(pickle.dumps(mined)).items] == [times[2], times[1]]
+
+
+def test_a_column_of_objects_is_read_whole():
+    items = ["1"] * 200 + [b"1", 1, 1.0, None]
+    mined = mine_frame(pd.DataFrame({"item": items}), None, "item", min_support=0.001)
+    assert {p.items[0]: p.count for p in mined.patterns} == {"1": 201, "b'1'": 1, "1.0": 1}
 
 
 @each_frame

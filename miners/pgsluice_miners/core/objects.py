@@ -1,0 +1,191 @@
+"""Kernels that read Python's lists of texts and make its tuples, several times sooner than Python would.
+
+They pass objects by their addresses to functions of CPython's stable ABI, and know nothing of how one is laid
+out. They keep the interpreter's lock and call no Python code while they read, so no list changes under them.
+"""
+
+import sysconfig
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from numba import types
+
+from pgsluice_miners.core.arrays import Array
+from pgsluice_miners.core.bits import prefetch
+from pgsluice_miners.core.compiling import F, inlined, kernel, lean_kernel
+from pgsluice_miners.core.strings import Strings
+
+# Where there is no such lock, only tuples are safe to read.
+_READS_LISTS = not sysconfig.get_config_var("Py_GIL_DISABLED")
+# Room for an average text, in bytes, at the first try. Pages that stay unwritten cost nothing.
+_USUAL = 48
+# The characters of the longest integer of 64 bits.
+_DIGITS = 20
+# So many objects ahead are asked for, as they may lie all over memory.
+_AHEAD = 16
+_UNREADABLE = -1
+
+
+def _function(name: str, arguments: int, result: Any = types.intp) -> Any:
+    return types.ExternalFunction(name, result(*[types.intp] * arguments))
+
+
+_type_of, _is_subtype = _function("PyObject_Type", 1), _function("PyType_IsSubtype", 2, types.intc)
+_hold, _release = _function("Py_IncRef", 1, types.void), _function("Py_DecRef", 1, types.void)
+_list_size, _list_item = _function("PyList_Size", 1), _function("PyList_GetItem", 2)
+_tuple_size, _tuple_item = _function("PyTuple_Size", 1), _function("PyTuple_GetItem", 2)
+_new_tuple, _put_item = _function("PyTuple_New", 1), _function("PyTuple_SetItem", 3, types.intc)
+_utf8, _integer = _function("PyUnicode_AsUTF8AndSize", 2), _function("PyLong_AsLongLongAndOverflow", 2)
+_untrack, _clear_error = (
+    _function("PyObject_GC_UnTrack", 1, types.void),
+    _function("PyErr_Clear", 0, types.void),
+)
+_copy = _function("memcpy", 3)
+
+
+def read_texts(groups: list[Any], first: int = 0) -> tuple[Array, Strings] | None:
+    """For each value in some lists or tuples: its group's place, counted from `first`, and its text.
+
+    None unless all are strings, integers or None. No other thread may have the outer list.
+
+    >>> places, strings = read_texts([["tea", -7], (), (None,)])
+    >>> places.tolist(), strings.texts().tolist(), read_texts([[0.5]])
+    ([0, 0, 2], ['tea', '-7', None], None)
+    """
+    known = id(list) * _READS_LISTS, id(tuple), id(str), id(int), id(None)
+    places, strings, room = _read(id(groups), first, known, 0)
+    while room > len(strings.data):
+        places, strings, room = _read(id(groups), first, known, room)
+    return None if room == _UNREADABLE else (places, strings)
+
+
+def tuples_of(words: Array, rows: Array, picks: Array) -> Array:
+    """For these rows of an itemset matrix, tuples of their members' words, which are strings.
+
+    >>> tuples_of(np.array(["jam", "tea"], object), np.array([[0, 1], [1, -1]]), np.array([1, 0])).tolist()
+    [('tea',), ('jam', 'tea')]
+    """
+    words, tuples = words.astype(object), np.empty(len(picks), object)
+    rows, picks = np.ascontiguousarray(rows, np.int32), np.ascontiguousarray(picks, np.int64)
+    _write(_addresses(words), rows, picks, _addresses(tuples))
+    return tuples
+
+
+def _addresses(objects: Array) -> Array:
+    """A view, which the caller must not keep for longer than the objects."""
+    interface = objects.__array_interface__ | {"typestr": np.dtype(np.intp).str, "descr": None}
+    return np.asarray(SimpleNamespace(__array_interface__=interface))
+
+
+def _locked_kernel(function: F) -> F:
+    """One that keeps the interpreter's lock."""
+    compiled = kernel(function)
+    vars(compiled)["targetoptions"]["nogil"] = False
+    return compiled
+
+
+@inlined
+def _sort_of(value: int) -> int:
+    """Its type, which lives as long as it does."""
+    sort: int = _type_of(value)
+    _release(sort)
+    return sort
+
+
+@lean_kernel
+def _spell(number: int, data: Array, end: int) -> int:
+    """Write an integer so that it ends there. Returns where it starts."""
+    rest, ten, start = np.uint64(abs(number)), np.uint64(10), end
+    while rest or start == end:
+        start -= 1
+        data[np.uint64(start)], rest = np.uint64(ord("0")) + rest % ten, rest // ten
+    if number < 0:
+        start -= 1
+        data[start] = ord("-")
+    return start
+
+
+@_locked_kernel
+def _read(groups: int, first: int, known: tuple[int, ...], room: int) -> tuple[Array, Strings, int]:
+    """Also returns the room that the texts need, or `_UNREADABLE`."""
+    sizes, are_lists = np.empty(_list_size(groups), np.int64), np.empty(_list_size(groups), np.bool_)
+    for at in range(len(sizes)):
+        group = _list_item(groups, at)
+        sort = _sort_of(group)
+        if sort != known[0] and sort != known[1]:
+            return np.empty(0, np.int32), Strings(np.empty(0, np.uint8), sizes, sizes), _UNREADABLE
+        are_lists[at] = sort == known[0]
+        sizes[at] = _list_size(group) if are_lists[at] else _tuple_size(group)
+    count, done = sizes.sum(), np.uint64(0)
+    places, values = np.empty(count, np.int32), np.empty(count, np.int64)
+    for at in range(len(sizes)):
+        group, is_list = _list_item(groups, at), are_lists[at]
+        for place in range(sizes[at]):
+            values[done] = _list_item(group, place) if is_list else _tuple_item(group, place)
+            places[done], done = first + at, done + np.uint64(1)
+    strings = Strings(np.empty(max(room, _USUAL * count), np.uint8), values, np.empty(count, np.int64))
+    return places, strings, _copy_texts(strings, known)
+
+
+@lean_kernel
+def _copy_texts(strings: Strings, known: tuple[int, ...]) -> int:
+    """At first, the `starts` are the values' addresses. Texts that don't fit are only measured."""
+    (data, starts, lengths), (_, _, str_, int_, none) = strings, known
+    target, answers, used = np.int64(data.ctypes.data), np.int64(lengths.ctypes.data), 0
+    for at in range(len(starts)):
+        prefetch(data, starts[np.uint64(min(at + _AHEAD, len(starts) - 1))] - target)
+        value, starts[at], lengths[at] = starts[at], used, 0
+        sort = _sort_of(value)
+        if sort == str_ or (sort != int_ and _is_subtype(sort, str_)):
+            text = _utf8(value, answers + 8 * at)
+            if not text:
+                _clear_error()
+                return _UNREADABLE
+            if used + lengths[at] <= len(data):
+                _copy(target + used, text, lengths[at])
+            used += lengths[at]
+        elif sort == int_:
+            number, used = _integer(value, answers + 8 * at), used + _DIGITS
+            if lengths[at]:  # it has overflowed
+                return _UNREADABLE
+            if used <= len(data):
+                starts[at] = _spell(number, data, used)
+                lengths[at] = used - starts[at]
+        elif value == none:
+            lengths[at] = -1
+        else:
+            return _UNREADABLE
+    return used
+
+
+@_locked_kernel
+def _write(words: Array, rows: Array, picks: Array, out: Array) -> None:
+    """A row that is picked again shares its tuple."""
+    made, flat, width = np.zeros(len(rows), np.intp), rows.reshape(-1), rows.shape[1]
+    for at in range(len(picks)):
+        coming, row = picks[min(at + _AHEAD, len(picks) - 1)], np.uint64(picks[at])
+        prefetch(flat, coming * width)
+        prefetch(made, coming)
+        if row >= len(rows):
+            raise IndexError("there is no such row")
+        if made[row]:
+            _hold(made[row])
+        else:
+            length = 0
+            while length < width and 0 <= rows[row, length] < len(words):
+                length += 1
+            if length < width and rows[row, length] >= 0:
+                raise IndexError("a member has no word")
+            made[row] = _new_tuple(length)
+            if not made[row]:
+                _clear_error()
+                raise MemoryError
+            for column in range(length):
+                word = words[np.uint32(rows[row, column])]
+                _hold(word)
+                _put_item(made[row], column, word)
+            # Strings make no cycles, as the collector would find out at a higher price.
+            _untrack(made[row])
+        _release(out[at])
+        out[at] = made[row]
