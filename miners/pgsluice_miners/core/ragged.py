@@ -100,12 +100,14 @@ class Ragged(NamedTuple):
         picks = np.arange(self.height) if picks is None else picks.astype(np.int64, copy=False)
         parts = workers.split(len(picks), len(self.values) * len(picks) // max(self.height, 1))
         free = workers.map(lambda part: _count_values(self, picks[slice(*part)], width), parts)
-        result = Ragged.empty(reduce(np.add, free))
+        offsets = offsets_of(reduce(np.add, free))
+        degrees = np.empty(offsets[-1] if len(self.degrees) else 0, self.degrees.dtype)
+        result = Ragged(offsets, np.empty(offsets[-1], np.int32), degrees)
         # Each task writes its values before those of the tasks after it, so its counts become its places.
         for counts, end in zip(free[::-1], [result.offsets[1:], *free[:0:-1]], strict=True):
             np.subtract(end, counts, out=counts)
         workers.map(lambda i: _scatter(self, picks, *parts[i], result, free[i]), range(len(parts)))
-        return result if len(self.degrees) else Ragged(result.offsets, result.values)
+        return result
 
     def reduced(self, operation: np.ufunc, measure: Array) -> Array:
         """Combine `measure[value]` over each row. No row may be empty."""

@@ -5,11 +5,16 @@ from typing import Any
 import numpy as np
 
 from pgsluice_miners.baskets.index import Index
-from pgsluice_miners.core import Array, Ragged, Stride, Strings, distinct, kernel, workers
+from pgsluice_miners.core import Array, Ragged, Stride, Strings, distinct, inlined, kernel, workers
 from pgsluice_miners.core.arrays import narrowed
 from pgsluice_miners.counts.counter import Holders, Strata
+from pgsluice_miners.counts.holdings import Holdings
+from pgsluice_miners.counts.results import ALWAYS
 from pgsluice_miners.itemsets.counting import newest_first, rarest
-from pgsluice_miners.itemsets.lookup import NO_LISTS, Lookup, look_up
+from pgsluice_miners.itemsets.lookup import NO_LISTS, Lookup, Spare, look_up, spare_for, wanting_bits
+
+# With this many occurrences in a period, it is quicker to look for its start than at each one's class.
+_LONG = 24
 
 
 class IndexCounter:
@@ -46,29 +51,30 @@ class IndexCounter:
             out[:, :, 0] = (len(self._sizes) - firsts[:, None]) * [1, self.unit][: out.shape[1]]
             return out
         within = np.full(len(rows), -1) if segments is None else segments.astype(np.int64)
-        groups = distinct(Strings.of_rows(rows))[1]
+        places, groups = distinct(Strings.of_rows(rows))
         if segments is not None:
-            groups = distinct(Strings.of_numbers(groups, within))[1]
-        queries, classes = (
-            (rows, firsts, within, newest_first(groups, firsts)),
-            self._classes_of(strata, width),
-        )
-        workers.run(_count, self._entries, self._lookup, queries, (classes, self._segments), self.unit, out)
+            places, groups = distinct(Strings.of_numbers(groups, within))
+        wanted = wanting_bits(self._lookup, rows[places])
+        queries = rows, firsts, within, newest_first(groups, firsts), wanted, np.argsort(wanted)
+        starts = np.searchsorted(self._times, np.array([ALWAYS, *strata.periods], np.int64))
+        baskets = self._classes_of(strata, starts, width), self._segments, starts
+        workers.run(_count, self._entries, self._lookup, queries, baskets, out)
         return out
 
-    def _classes_of(self, strata: Strata, width: int) -> Array:
-        if strata not in self._classes:
-            dtype = np.uint16 if width <= 1 << 16 else np.uint32
-            by_size = np.searchsorted(strata.sizes, np.arange(len(self.size_counts)), "right").astype(dtype)
-            starts = np.searchsorted(self._times, np.array(strata.periods, np.int64))
+    def _classes_of(self, strata: Strata, starts: Array, width: int) -> Array:
+        """Each basket's stratum. The last few are kept, as tests take turns with them."""
+        classes = self._classes.pop(strata, None)
+        if classes is None:
+            dtype = np.uint8 if width <= 1 << 8 else np.uint32
             offsets = np.arange(0, np.prod(strata.shape), strata.shape[1]).astype(dtype)
-            classes = by_size[self._sizes] + np.repeat(
-                offsets, np.diff(starts, prepend=0, append=len(self._sizes))
-            )
+            classes = np.repeat(offsets, np.diff(starts, append=len(self._sizes)))
+            if strata.sizes:
+                by_size = np.searchsorted(strata.sizes, np.arange(len(self.size_counts)), "right")
+                classes += by_size.astype(dtype)[self._sizes]
             if strata.by_segment:
-                classes += (self._segments.astype(np.int64) * np.prod(strata.shape)).astype(dtype)
-            self._classes[strata] = classes
-        return self._classes[strata]
+                classes += (self._segments.astype(np.uint32) * int(np.prod(strata.shape))).astype(dtype)
+        self._classes = dict([*self._classes.items(), (strata, classes)][-5:])
+        return classes
 
     def occurrences(self, itemsets: Array) -> Ragged:
         """The positions of the baskets that hold each. None is empty. A term must fit to a half or more."""
@@ -86,6 +92,14 @@ class IndexCounter:
             return Holders(self._times, self._segments, self._sizes, held)
         at = np.flatnonzero(held.where(held.values >= first).lengths)
         return Holders(self._times[at], self._segments[at], self._sizes[at], held.take(at))
+
+    def holdings(self, members: Array) -> tuple[Array, Array, Array, Holdings]:
+        """The fields of `Holders`, for all baskets."""
+        if members[0] >= self.first_item:
+            held = Holdings.of(self.item_lists, members - self.first_item, len(self._times))
+        else:
+            held = Holdings.of(self._lookup.terms, members, len(self._times), (self.unit + 1) // 2)
+        return self._times, self._segments, self._sizes, held
 
 
 @kernel
@@ -109,32 +123,41 @@ def _occurrences(lookup: Lookup, rows: Array, most: int, baskets: int) -> Ragged
     return Ragged(offsets, positions[:used], degrees[:0])
 
 
-@kernel
-def _fuzzy_totals(degrees: Array, unit: int) -> Array:
+@inlined
+def _add_up(degrees: Array, unit: int, counts: Array, at: int) -> None:
     fitting, total = 0, 0
     for i in range(len(degrees)):
         fitting += 2 * degrees[i] >= unit
         total += degrees[i]
-    return np.array([fitting, total])
+    counts[0, at] += fitting
+    counts[1, at] += total
 
 
 @kernel
-def _count(
-    lookup: Lookup, queries: Any, baskets: tuple[Array, Array], unit: int, out: Array, stride: Stride
-) -> None:
+def _count(lookup: Lookup, queries: Any, baskets: Any, out: Array, stride: Stride) -> None:
     """Sweep each itemset's occurrences from the newest back, noting the counts at each start asked for."""
-    (rows, firsts, within, (bounds, order, _)), (classes, segments) = queries, baskets
+    (rows, firsts, within, (bounds, order, _), wanted, turns), (classes, segments, starts) = queries, baskets
     positions, degrees = np.empty(len(classes), np.int32), np.empty(len(classes), np.uint16)
-    _, measures, width = out.shape
-    counts = np.zeros((measures, width), np.int64)
-    for group in range(stride[0], len(bounds) - 1, stride[1]):
+    (_, measures, width), unit, words = out.shape, lookup.unit, lookup.bits.shape[1]
+    counts, turn = np.zeros((2, width), np.int64), -1
+    spare = Spare(np.int64(-1), np.zeros(words, np.uint64), np.empty(words, np.int32))  # type: ignore[arg-type]
+    for place, group in enumerate(turns):
+        # Itemsets that want the same spare bitset go to one task.
+        turn += place == 0 or wanted[group] < 0 or wanted[group] != wanted[turns[place - 1]]
+        if turn % stride[1] != stride[0]:
+            continue
+        if wanted[group] >= 0 and wanted[group] != spare.member:
+            spare = spare_for(lookup, wanted[group], spare)
         oldest = order[bounds[group + 1] - 1]
+        is_graded = False
+        for member in rows[oldest]:
+            is_graded |= 0 <= member < len(lookup.terms.offsets) - 1
         if rows[oldest, 0] < 0:
             left = len(classes)
             for position in range(left):
-                positions[position], degrees[position] = position, unit
+                positions[position] = position
         else:
-            left = look_up(lookup, rows[oldest], firsts[oldest], positions, degrees)
+            left = look_up(lookup, rows[oldest], firsts[oldest], positions, degrees, spare)
         if within[oldest] >= 0:
             found, left = left, 0
             for i in range(found):
@@ -142,24 +165,23 @@ def _count(
                 left += segments[np.uint32(positions[i])] == within[oldest]
         counts.fill(0)
         for query in order[bounds[group] : bounds[group + 1]]:
-            first = firsts[query]
-            if width == 1:
-                # Sums in registers, with no look at each basket's stratum, take a fraction of the time.
-                start = np.searchsorted(positions[:left], first)
-                if measures > 1:
-                    counts[:, 0] += _fuzzy_totals(degrees[start:left], unit)
-                else:
-                    counts[0, 0] += left - start
-                left = start
-            while left and positions[np.uint64(left - 1)] >= first:
-                left -= 1
-                at = classes[np.uint32(positions[np.uint64(left)])]
-                if measures > 1:
-                    degree = degrees[np.uint64(left)]
-                    counts[0, at] += 2 * degree >= unit
-                    counts[1, at] += degree
+            first = np.searchsorted(positions[:left], firsts[query]) if firsts[query] else 0
+            if width == len(starts) and (width == 1 or left - first > _LONG * width):
+                for at in range(width - 1, -1, -1):
+                    start = first + (np.searchsorted(positions[first:left], starts[at]) if at else 0)
+                    if is_graded:
+                        _add_up(degrees[start:left], unit, counts, at)
+                    else:
+                        counts[0, at] += left - start
+                    left = start
+            for i in range(np.uint64(first), np.uint64(left)):
+                at = classes[np.uint32(positions[i])]
+                if is_graded:
+                    counts[0, at] += 2 * degrees[i] >= unit
+                    counts[1, at] += degrees[i]
                 else:
                     counts[0, at] += 1
-            for measure in range(measures):
-                for at in range(width):
-                    out[query, measure, at] = counts[measure, at]
+            left = first
+            for at in range(width):
+                out[query, measures - 1, at] = counts[1, at] if is_graded else counts[0, at] * unit
+                out[query, 0, at] = counts[0, at]

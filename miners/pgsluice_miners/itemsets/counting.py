@@ -122,27 +122,33 @@ def _between(lists: Ragged, row: Array, first: int, end: int, positions: Array, 
     for member in row:
         if member < 0 or member == lead or found == 0:
             continue
-        at, stop, kept = offsets[member], offsets[member + 1], 0
+        at, stop = offsets[member], offsets[member + 1]
         at = _first_from(values, at, stop, first) if first else at
-        # Leaps of the two lists' ratio, then halving without branches: good for like and unlike lengths.
-        leap = 1
-        while 2 * leap * (offsets[lead + 1] - offsets[lead]) <= stop - offsets[member]:
-            leap *= 2
-        for i in range(found):
-            position = positions[i]
-            while at + leap <= stop and values[np.uint64(at + leap - 1)] < position:
-                at += leap
-            step = leap >> 1
-            while step:
-                at += step * (values[np.uint64(min(at + step, stop) - 1)] < position)
-                step >>= 1
-            if at >= stop:
-                break
-            positions[np.uint64(kept)] = position
-            degrees[np.uint64(kept)] = min(degrees[i], weights[np.uint64(at)])
-            kept += values[np.uint64(at)] == position
-        found = kept
+        found = keep_listed(values[at:stop], weights[at:stop], positions[:found], degrees)
     return found
+
+
+@inlined
+def keep_listed(held: Array, weights: Array, positions: Array, degrees: Array) -> int:
+    """Move to the front the positions that a tid list has, and return how many. It may have no degrees."""
+    # Leaps of the two lists' ratio, then halving without branches: good for like and unlike lengths.
+    at, stop, kept, leap = 0, len(held), 0, 1
+    while 2 * leap * max(len(positions), 1) <= stop:
+        leap *= 2
+    for i in range(len(positions)):
+        position = positions[i]
+        while at + leap <= stop and held[np.uint64(at + leap - 1)] < position:
+            at += leap
+        step = leap >> 1
+        while step:
+            at += step * (held[np.uint64(min(at + step, stop) - 1)] < position)
+            step >>= 1
+        if at >= stop:
+            break
+        positions[np.uint64(kept)] = position
+        degrees[np.uint64(kept)] = min(degrees[i], weights[np.uint64(at)]) if len(weights) else degrees[i]
+        kept += held[np.uint64(at)] == position
+    return kept
 
 
 @kernel
