@@ -25,15 +25,15 @@ BEGIN
     RETURN to_jsonb(r);
 END $$;
 
--- The job's baskets: all of them, or only those that hold the items.
-CREATE OR REPLACE FUNCTION sluice_internal.read_baskets(reading jsonb, items text[], only_holders boolean)
-RETURNS TABLE (basket text, "time" timestamptz, size integer, time_number float8, holds boolean)
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET TimeZone = 'UTC' SET jit = off
+-- The job's baskets that hold the items; with none, all. Being STABLE, two calls of one query see the same rows.
+CREATE OR REPLACE FUNCTION sluice_internal.read_baskets(reading jsonb, items text[])
+RETURNS TABLE (basket text, "time" timestamptz, size integer, time_number float8)
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET TimeZone = 'UTC' SET jit = off
 SET DateStyle = ISO SET IntervalStyle = postgres SET extra_float_digits = 3 SET bytea_output = hex AS $$
 DECLARE
-    query text := format('SELECT * FROM (%s) b WHERE size <= %s AND (holds OR %L) '
+    query text := format('SELECT basket, time, size, time_number FROM (%s) b WHERE size <= %s AND holds '
                          'AND coalesce(time >= %L, time_number >= %L, true)',
-                         reading ->> 'query', coalesce(reading ->> 'max_basket_size', 'size'), NOT only_holders,
+                         reading ->> 'query', coalesce(reading ->> 'max_basket_size', 'size'),
                          reading ->> 'window_start', reading ->> 'window_start_number');
     spellings jsonb := reading -> 'spellings';
 BEGIN
@@ -66,7 +66,7 @@ CREATE OR REPLACE FUNCTION sluice.baskets(job text, items text[])
 RETURNS TABLE (basket text, "time" timestamptz, size integer, time_number float8) LANGUAGE sql
 BEGIN ATOMIC
     SELECT basket, "time", size, time_number
-    FROM sluice_internal.read_baskets(sluice_internal.basket_reading(job, current_user), items, only_holders => true)
+    FROM sluice_internal.read_baskets(sluice_internal.basket_reading(job, current_user), items)
     ORDER BY 2, 4, 1;
 END;
 
@@ -78,10 +78,11 @@ BEGIN ATOMIC
         SELECT reading, sluice_internal.period_length(reading, period) AS length
         FROM sluice_internal.basket_reading(job, current_user) reading
     ), found AS MATERIALIZED (
-        SELECT b.* FROM asked, sluice_internal.read_baskets(reading, items, only_holders => false) b
+        SELECT "time", time_number, false AS holds FROM asked, sluice_internal.read_baskets(reading, '{}')
+        UNION ALL SELECT "time", time_number, true FROM asked, sluice_internal.read_baskets(reading, items)
     )
-    SELECT date_trunc(period, "time", reading ->> 'zone'), count(*) FILTER (WHERE holds), count(*),
-        count(*) FILTER (WHERE holds) / count(*)::float8,
+    SELECT date_trunc(period, "time", reading ->> 'zone'), count(*) FILTER (WHERE holds), count(*) FILTER (WHERE NOT holds),
+        count(*) FILTER (WHERE holds) / count(*) FILTER (WHERE NOT holds)::float8,
         (floor(time_number::text::numeric / coalesce(length, usual, 1)) * coalesce(length, usual, 1))::float8
     FROM asked, found,
         -- A numeric time has no calendar. Without a length, a power of ten gives 4 to 40 periods.
