@@ -70,9 +70,9 @@ def fimi(data: Path, name: str) -> list[list[int]]:
 
 
 @contextmanager
-def server(url: str, *arguments: str, command: Sequence[str] = COMMAND) -> Iterator[subprocess.Popen[bytes]]:
+def server(url: str, *arguments: str) -> Iterator[subprocess.Popen[bytes]]:
     with subprocess.Popen(
-        [*command, "serve", *arguments], env=environment(url), stderr=subprocess.DEVNULL
+        [*COMMAND, "serve", *arguments], env=environment(url), stderr=subprocess.DEVNULL
     ) as process:
         try:
             yield process

@@ -1,26 +1,23 @@
 """The first call or command after installing, against the second.
 
-    uv run python -m benchmarks.first_use
-
 Each first use finds an empty cache of kernels. It also finds no bytecode, as uv leaves that to the first
 import, unless it is told to make it as pip does. Each use is a process of its own, with a new database.
 Language models are fetched beforehand.
 """
 
 import gzip
-import os
 import re
 import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.common import Target, judge, own_cluster, parser, print_table
+from benchmarks.common import own_cluster, print_table
 from tests.installing import MODES_OBEYED, UV, read_only, repository, run
 from tests.support import disposable_database, pgsluice, with_database
 
@@ -30,7 +27,6 @@ from pgsluice_miners import mine
 print(mine([line.split() for line in gzip.open(sys.argv[1], "rt")], min_support=0.001).rules)
 """
 ANOTHER_PROCESSOR = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
-Clock = Callable[[], float]
 
 
 class Way(NamedTuple):
@@ -51,11 +47,6 @@ WAYS = (
 )
 
 
-def cpu_time() -> float:
-    """That of the commands, without the database's. For a busy machine."""
-    return os.times().children_user + os.times().children_system
-
-
 def _uses(data: Path, folder: Path) -> dict[str, list[object]]:
     with gzip.open(data / "graphs/banking77-train.csv.gz", "rt") as texts:
         (folder / "texts.csv").write_text("".join(islice(texts, 500)))
@@ -68,12 +59,12 @@ def _uses(data: Path, folder: Path) -> dict[str, list[object]]:
     }
 
 
-def _install(folder: Path, clock: Clock) -> None:
+def _install(folder: Path) -> None:
     """Make an environment in `folder` for each way. Only the first build compiles: they share a cache."""
     clone, cache = repository(folder / "clone"), {"NUMBA_CACHE_DIR": folder / "built"}
-    start = clock()
+    start = time.perf_counter()
     run(folder, UV, "build", "--python", sys.executable, "--out-dir", "dist", clone, **cache)
-    print(f"Building the wheel took {clock() - start:.0f} s.\n", flush=True)
+    print(f"Building the wheel took {time.perf_counter() - start:.0f} s.\n", flush=True)
     [wheel] = folder.glob("dist/*.whl")
     for place, requirement in {
         "wheel": [f"{wheel}[text]"],
@@ -91,7 +82,7 @@ def _new_database(url: str) -> Iterator[str]:
         yield with_database(url, name)
 
 
-def _twice(folder: Path, way: Way, use: list[object], url: str, clock: Clock) -> tuple[float, float]:
+def _twice(folder: Path, way: Way, use: list[object], url: str) -> tuple[float, float]:
     root = folder / way.place
     for bytecode in [] if way.place == "bytecode" else list(root.rglob("__pycache__")):
         shutil.rmtree(bytecode)
@@ -101,34 +92,28 @@ def _twice(folder: Path, way: Way, use: list[object], url: str, clock: Clock) ->
         variables = {"NUMBA_CACHE_DIR": cache} | (ANOTHER_PROCESSOR if way.foreign else {})
         for _ in range(2):
             with _new_database(url) as own:
-                start = clock()
+                start = time.perf_counter()
                 done = run(folder, *command, PGSLUICE_DATABASE_URL=own, **variables)
-                took.append(clock() - start)
+                took.append(time.perf_counter() - start)
             printed.add(re.sub(r"\d[\d:. -]*(ms|s)\b|\d\d:\d\d(:\d\d)?", "", done.stdout))
     assert len(printed) == 1, f"{way.name}: the two uses printed different results"
     return took[0], took[1]
 
 
-def ratios(data: Path, clock: Clock = time.perf_counter) -> list[Target]:
-    """Print the times, and return the ratio of each use on the processor that it was built for."""
-    rows, targets = [], []
+def doors(data: Path) -> list[tuple[str, str]]:
+    """Prints the times. The ratios are of the uses on the processor that they were built for."""
+    rows, ratios = [], []
     with tempfile.TemporaryDirectory() as scratch, own_cluster() as (_, url):
         uses = _uses(data.resolve(), folder := Path(scratch))
-        _install(folder, clock)
+        _install(folder)
         with _new_database(url) as own:
             pgsluice(*uses["text job"][1:], url=own)
         for way in WAYS:
             for name in way.uses:
-                first, second = _twice(folder, way, uses[name], url, clock)
+                first, second = _twice(folder, way, uses[name], url)
                 rows.append([way.name, name, f"{first:.1f} s", f"{second:.1f} s", f"{first / second:.1f}×"])
                 if not way.foreign:
-                    targets.append((f"First use: {name}, {way.name}", first / second, "at most", 2))
+                    ratios.append(first / second)
     print_table(["Installed from", "Use", "First", "Second", "Ratio"], rows)
-    return targets
-
-
-if __name__ == "__main__":
-    options = parser(__doc__)
-    options.add_argument("--cpu-time", action="store_true", help=cpu_time.__doc__)
-    given = options.parse_args()
-    judge(ratios(given.data, cpu_time if given.cpu_time else time.perf_counter))
+    what = "The first call or command after installing, against the second"
+    return [(what, f"{min(ratios):.1f}× to {max(ratios):.1f}×")]

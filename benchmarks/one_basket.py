@@ -4,7 +4,6 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks import common, workload
-from benchmarks.common import Target
 from pgsluice import database
 from tests.shop import call
 
@@ -17,12 +16,12 @@ SUPPORTS = {
 }
 
 
-def measure(data: Path, baskets: int, kinds: list[str]) -> list[Target]:
+def doors(data: Path, baskets: int = 200) -> list[tuple[str, str]]:
     """Two jobs on one table take turns, so that both see the same baskets and the same machine."""
-    rows, targets = [], []
+    rows, ratios = [], []
     with common.own_cluster() as (_, url), database.connect(url) as db:
         load = workload.Workload(db, data, 3)
-        for kind in kinds:
+        for kind in SUPPORTS:
             db.execute("SELECT sluice.drop_job(job) FROM sluice.jobs")
             for support in SUPPORTS[kind]:
                 call(db, "create_job", support, **workload.JOBS[kind] | {"min_support": support})
@@ -38,6 +37,6 @@ def measure(data: Path, baskets: int, kinds: list[str]) -> list[Target]:
             few, many = times = [median(own[3:]) for own in took.values()]
             cells = (f"{1000 * each:.1f} ms at {sizes[job]:,}" for job, each in zip(took, times, strict=True))
             rows.append([f"`{kind}`", *cells])
-            targets.append((f"`{kind}`: one basket, at many results against few", many / few, "at most", 1.5))
+            ratios.append((f"`{kind}`: one basket, at many results against few", f"{many / few:.2f}×"))
     common.print_table(["One added basket", "Few results", "Many"], rows)
-    return targets
+    return ratios

@@ -1,9 +1,7 @@
-"""Refreshes and rebuilds by a warm server, beside the yardstick and the last release on the same table."""
+"""Refreshes and rebuilds by a warm server, beside the yardstick on the same table."""
 
-import subprocess
 import sys
 import time
-from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
@@ -14,9 +12,9 @@ from benchmarks import common, workload
 from benchmarks.workload import Workload
 from pgsluice import database
 from pgsluice.database import Connection
-from tests import released
+from pgsluice.service.scheduler import BUSY
 from tests.shop import call
-from tests.support import COMMAND, environment
+from tests.support import pgsluice
 
 _DIFFERENT = """
     WITH ours AS (SELECT consequent_items[1], antecedent_items, count::int, antecedent_count::int
@@ -36,7 +34,6 @@ class Costs:
     upkeep: float = 0  # the run at which the findings fall due, after all the refreshes
     cold: float = 0
     refresh_wal: float = 0
-    rebuild_wal: float = 0
 
 
 @dataclass
@@ -47,59 +44,82 @@ class Measured:
     ours: Costs
     yardstick: float
     yardstick_memory: float
-    released: Costs = field(default_factory=Costs)
-    memory_with_weights: float = 0  # of the kind `fuzzy`
+
+    def cells(self) -> list[str]:
+        costs = self.ours
+        return [
+            f"{self.lines / 1e6:.1f} M",
+            *(
+                f"{1000 * each:,.0f} ms"
+                for each in (median(costs.refreshes), max(costs.refreshes), costs.idle)
+            ),
+            *(f"{each:.1f} s" for each in (costs.upkeep, costs.cold, costs.rebuild)),
+            f"{costs.memory:,.0f} MB",
+            f"{costs.refresh_wal / 1e3:,.0f} kB",
+            f"{self.yardstick:.1f} s, {self.yardstick_memory:,.0f} MB",
+        ]
 
 
-def measure(data: Path, refreshes: int, kinds: list[str]) -> dict[str, tuple[Measured, Measured]]:
-    """By kind: with one copy of the data, and with ten.
-
-    A machine's speed drifts. So all that is compared for one kind is measured within a few minutes.
-    """
+def doors(
+    data: Path, refreshes: int = 200, kinds: tuple[str, ...] = tuple(workload.JOBS)
+) -> list[tuple[str, str]]:
+    """Prints the times. A machine's speed drifts, so what is compared for one kind is measured within minutes."""
     with ExitStack() as stack:
-        last = ["env", *map("=".join, released.variables(released.COMMITS[-1]).items()), *COMMAND]
         shops = []
         for copies in (1, 10):
             _, url = stack.enter_context(common.own_cluster())
             db = stack.enter_context(database.connect(url))
             shops.append((url, db, Workload(db, data, copies)))
-        found = {}
-        for kind in kinds:
-            _, large = found[kind] = (
-                _measured(*shops[0], kind, refreshes),
-                _measured(*shops[1], kind, refreshes),
-            )
-            _replace(url, COMMAND, last)
-            large.released = _costs(*shops[1], kind, refreshes, last)
-            _replace(url, last, COMMAND)
-        for measured, (url, db, load) in zip(found.get("fuzzy", ()), shops, strict=False):
+        found = {kind: [_measured(*shop, kind, refreshes) for shop in shops] for kind in kinds}
+        rows = _ratios(found, refreshes)
+        if "fuzzy" in found:
+            url, db, load = shops[1]
             db.execute("SELECT sluice.drop_job(job) FROM sluice.jobs")
             load.weigh()
-            measured.memory_with_weights = _costs(url, db, load, "fuzzy", 1).memory
-    return found
+            times = _costs(url, db, load, "fuzzy", 1).memory / found["fuzzy"][1].ours.memory
+            rows.append(("The memory of `fuzzy` with weights, against whole quantities", f"{times:.2f}×"))
+    names = ["Median refresh", f"Slowest of {refreshes}", "Idle run", "Upkeep", "Cold `run`", "Rebuild"]
+    common.print_table(
+        ["Kind", "Lines", *names, "Peak memory", "WAL", "Yardstick"],
+        [[f"`{kind}`", *size.cells()] for kind, sizes in found.items() for size in sizes],
+    )
+    return rows
+
+
+def _ratios(found: dict[str, list[Measured]], refreshes: int) -> list[tuple[str, str]]:
+    names = (
+        f"A refresh, times faster than the yardstick: {', '.join(f'`{kind}`' for kind in found)}",
+        "The same refresh, against one at a tenth of the history",
+        f"The slowest of {refreshes}, against the median",
+        "A rebuild, times faster than the yardstick",
+        "Peak memory, against the yardstick's",
+    )
+    columns = []
+    for small, large in found.values():
+        ours, typical = large.ours, median(large.ours.refreshes)
+        ratios = (
+            typical / median(small.ours.refreshes),
+            max(ours.refreshes) / typical,
+            large.yardstick / ours.rebuild,
+            ours.memory / large.yardstick_memory,
+        )
+        columns.append([f"{large.yardstick / typical:.0f}×", *(f"{each:.2f}×" for each in ratios)])
+    return [(name, ", ".join(cells)) for name, *cells in zip(names, *columns, strict=True)]
 
 
 def _measured(url: str, db: Connection, load: Workload, kind: str, refreshes: int) -> Measured:
     measured = Measured(
         load.lines, _costs(url, db, load, kind, refreshes), *common.yardstick(url, workload.SUPPORT)
     )
-    _run(url, COMMAND, "verify", kind)
+    pgsluice("verify", kind, url=url)
     if kind == "frequent" and (different := database.value(db, _DIFFERENT)):
         sys.exit(f"{different} rules differ between pgsluice and the yardstick")
     return measured
 
 
-def _run(url: str, command: Sequence[str], *arguments: str) -> None:
-    subprocess.run([*command, *arguments], env=environment(url), check=True, capture_output=True)
-
-
-def _replace(url: str, old: Sequence[str], new: Sequence[str]) -> None:
-    _run(url, old, "uninstall", "--yes")
-    _run(url, new, "migrate")
-
-
 def _upkeep(db: Connection) -> float:
     """Let the findings fall due now, and wait for them. Gives the seconds of the run that did the upkeep."""
+    time.sleep(BUSY)
     db.execute("UPDATE sluice_internal.job_state SET findings_due_at = now()")
     while database.value(db, "SELECT findings_due_at FROM sluice_internal.job_state"):
         time.sleep(0.1)
@@ -107,9 +127,7 @@ def _upkeep(db: Connection) -> float:
     return float(database.value(db, latest).total_seconds())
 
 
-def _costs(
-    url: str, db: Connection, load: Workload, kind: str, refreshes: int, command: Sequence[str] = COMMAND
-) -> Costs:
+def _costs(url: str, db: Connection, load: Workload, kind: str, refreshes: int) -> Costs:
     def run(**how: bool | float) -> tuple[float, float]:
         """Its seconds, and its bytes of WAL."""
         before = database.value(db, "SELECT pg_current_wal_insert_lsn()")
@@ -120,7 +138,7 @@ def _costs(
 
     def cold() -> float:
         load.change()
-        return common.seconds(partial(_run, url, command, "run"))
+        return common.seconds(partial(pgsluice, "run", url=url))
 
     # Compiling takes memory and time that only the first use on a machine needs.
     db.execute("SELECT sluice.drop_job(job) FROM sluice.jobs")
@@ -129,9 +147,9 @@ def _costs(
     call(db, "alter_job", kind, reset=["filter"])
     db.execute("VACUUM")
     costs = Costs()
-    with common.server(url, command=command) as server:
-        rebuilds = [run(rebuild=True) for _ in range(4 if kind == "frequent" else 2)]
-        costs.rebuild, costs.rebuild_wal = map(median, zip(*rebuilds[1:], strict=True))
+    with common.server(url) as server:
+        rebuilds = [run(rebuild=True)[0] for _ in range(4 if kind == "frequent" else 2)]
+        costs.rebuild = median(rebuilds[1:])
         # The first two load the kernels that only an update needs.
         times, written = zip(*[load.change() or run() for _ in range(refreshes + 2)][2:], strict=True)
         costs.refreshes, costs.refresh_wal = list(times), median(written)

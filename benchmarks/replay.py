@@ -16,11 +16,11 @@ JOBS = {
 }
 
 
-def measure(url: str, data: Path) -> list[list[object]]:
-    """A table row for each job."""
-    common.load_retail(url, data)
-    rows: list[list[object]] = []
-    with database.connect(url) as db, common.server(url):
+def doors(data: Path) -> list[tuple[str, str]]:
+    """It has times to print, but no ratio."""
+    rows = []
+    with common.own_cluster() as (_, url), database.connect(url) as db, common.server(url):
+        common.load_retail(url, data)
         db.execute("CREATE INDEX ON retail ((invoice_date::date)); CREATE TABLE fed (LIKE retail)")
         db.execute("CREATE INDEX ON fed (invoice_no)")
         days = db.execute("SELECT DISTINCT invoice_date::date FROM retail ORDER BY 1").fetchall()
@@ -44,4 +44,5 @@ def measure(url: str, data: Path) -> list[list[object]]:
             figures = (f"{1000 * summary(times):,.0f} ms" for summary in (median, mean, max))
             rows.append([f"`{kind}` {options['min_support']}", len(days), *figures, f"{max(rules):,}"])
             call(db, "drop_job", kind)
-    return rows
+    common.print_table(["Job and support", "Days", "Median", "Mean", "Slowest", "Most rules"], rows)
+    return []

@@ -5,12 +5,16 @@ Run as `uv run --group bench python -m benchmarks.scaling`. Exits with 1 if a ta
 
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from statistics import median
 from typing import NamedTuple
+
+import psutil
 
 from benchmarks import common, workload
 from pgsluice import database
 from pgsluice.database import Connection
+from pgsluice_miners.core.threads import CORES
 from tests.dask_cluster import dask_cluster
 from tests.shop import call
 
@@ -42,6 +46,26 @@ def measure(db: Connection, change: Callable[[], None], pids: list[int], **optio
     last = database.value(db, _RULES)
     call(db, "drop_job", "job")
     return Measured(rebuild, refresh, peaks, (first, last))
+
+
+def doors(data: Path) -> list[tuple[str, str]]:
+    """Rebuilds on a local worker for each core. Workers can only gain the cores that one process leaves idle."""
+    took, busy, rules = [], [], set()
+    with common.own_cluster() as (_, url), database.connect(url) as db:
+        workload.Workload(db, data, 10)
+        for arguments, shards in (((), None), (("--dask", "local"), CORES)):
+            call(db, "create_job", "job", **workload.JOBS["frequent"], shards=shards)
+            with common.server(url, *arguments):
+                common.refresh(db, "job")
+                psutil.cpu_percent()
+                took.append(median(common.refresh(db, "job", rebuild=True)[0] for _ in range(3)))
+                busy.append(psutil.cpu_percent())
+            rules.add(database.value(db, _RULES))
+            call(db, "drop_job", "job")
+    if len(rules) > 1:
+        sys.exit("the two jobs have different rules")
+    what = f"A rebuild on {CORES} shard workers, times faster than one process"
+    return [(what, f"{took[0] / took[1]:.2f}×; the cores are {busy[1]:.0f}% busy, against {busy[0]:.0f}%")]
 
 
 def main() -> None:
