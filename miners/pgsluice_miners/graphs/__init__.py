@@ -1,4 +1,4 @@
 """Patterns, clusters and rules over conceptual graphs. Start at `miner.GraphMiner`.
 
-Nothing is imported here, so that a reader can use `model` without loading Numba.
+Nothing is imported here, so that a reader can use `model` and `notation` without loading Numba.
 """

@@ -10,17 +10,14 @@
 ['user', 'user.age=7', 'user.country=FR', 'user={age=7, country=FR}']
 """
 
-import re
-
 import numpy as np
 
 from pgsluice_miners.core import Array
 from pgsluice_miners.graphs.encoding import Contents
 from pgsluice_miners.graphs.images import Shape
-from pgsluice_miners.graphs.linear import UNCLEAR, LinearForms, quoted
+from pgsluice_miners.graphs.linear import LinearForms
 from pgsluice_miners.graphs.model import DOCUMENT
-
-_UNCLEAR_FIELD, _UNCLEAR_VALUE = re.compile(UNCLEAR + "|[=,{}]"), re.compile(UNCLEAR + "|, |[{}]")
+from pgsluice_miners.graphs.notation import UNCLEAR_FIELD, UNCLEAR_VALUE, quoted
 
 
 def is_nested(inner: Shape, outer: Shape, contents: Contents, slot: int) -> bool:
@@ -81,8 +78,8 @@ class FieldForms(LinearForms):
                     field, value = vocabulary.names[name], vocabulary.concepts[label][0]
                     # An object's type is the name of its field.
                     is_object = value == field
-                    rest = within(target) or ("" if is_object else f"={quoted(value, _UNCLEAR_VALUE)}")
-                    texts.append(quoted(field, _UNCLEAR_FIELD) + rest)
+                    rest = within(target) or ("" if is_object else f"={quoted(value, UNCLEAR_VALUE)}")
+                    texts.append(quoted(field, UNCLEAR_FIELD) + rest)
             return sorted(texts)
 
         def within(concept: int) -> str:
@@ -92,4 +89,4 @@ class FieldForms(LinearForms):
         inner = {target for _, target, *_ in relations}
         top, label = next((source, label) for source, _, label, *_ in relations if source not in inner)
         type = vocabulary.concepts[label][0]
-        return ", ".join(fields_of(top)) if type == DOCUMENT else quoted(type, _UNCLEAR_FIELD) + within(top)
+        return ", ".join(fields_of(top)) if type == DOCUMENT else quoted(type, UNCLEAR_FIELD) + within(top)

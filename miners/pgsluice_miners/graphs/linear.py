@@ -1,10 +1,5 @@
-"""Patterns as text, in the linear form of conceptual graphs.
+"""Patterns as text, in the linear form of conceptual graphs."""
 
-Ids go by this text, so two patterns must never share it: a name that could be misread is quoted.
-"""
-
-import json
-import re
 from collections import Counter
 from functools import cached_property
 
@@ -13,27 +8,7 @@ import numpy as np
 from pgsluice_miners.core import Array
 from pgsluice_miners.graphs.encoding import LOOP
 from pgsluice_miners.graphs.growth import PatternSet
-from pgsluice_miners.graphs.model import Concept
-
-UNCLEAR = r'^$|^["?\s]|\s$|[\x00-\x1f\x7f-\x9f]'
-_UNCLEAR_TYPE = re.compile(UNCLEAR + r"|[][]|:( |$)| \*")
-_UNCLEAR_REFERENT = re.compile(UNCLEAR + r"|[][]| \*")
-_UNCLEAR_NAME = re.compile(UNCLEAR + r"|[()]")
-
-
-def quoted(name: str, unclear: re.Pattern[str]) -> str:
-    return json.dumps(name, ensure_ascii=False) if unclear.search(name) else name
-
-
-def concept_text(concept: Concept) -> str:
-    """What stands between a concept's brackets.
-
-    >>> concept_text(("film", "Up")), concept_text(("Alien: Covenant", None))
-    ('film: Up', '"Alien: Covenant"')
-    """
-    type, referent = concept
-    text = quoted(type, _UNCLEAR_TYPE)
-    return text if referent is None else f"{text}: {quoted(referent, _UNCLEAR_REFERENT)}"
+from pgsluice_miners.graphs.notation import UNCLEAR_NAME, concept_text, quoted
 
 
 class LinearForms(dict[int, str]):
@@ -49,7 +24,7 @@ class LinearForms(dict[int, str]):
             type[0].lower() if type[:1].isascii() and type[:1].isalpha() else "x"
             for type, _ in vocabulary.concepts
         ]
-        self._names = [quoted(name, _UNCLEAR_NAME) for name in vocabulary.names]
+        self._names = [quoted(name, UNCLEAR_NAME) for name in vocabulary.names]
 
     @cached_property
     def _edges(self) -> list[list[int]]:

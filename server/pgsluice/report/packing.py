@@ -14,6 +14,8 @@ from typing import Any
 
 from psycopg import Cursor
 
+from pgsluice_miners.graphs.notation import graph_of, patterns_in
+
 ColumnLists = dict[str, list[Any]]
 
 _ITEM_COLUMNS = ("item", "partner", "substitute")
@@ -46,15 +48,31 @@ def mentioned_items(tables: Mapping[str, ColumnLists]) -> list[str]:
     return list(found)
 
 
-def pack(about: Mapping[str, object], tables: Mapping[str, ColumnLists], graph: bool) -> str:
+def pack(about: Mapping[str, Any], tables: Mapping[str, ColumnLists], graph: bool) -> str:
     numbering = _Numbering(tables["items"], graph)
     numbered = {name: numbering.table(table) for name, table in tables.items()}
     numbered |= {"subjects": numbering.subjects, "term_members": numbering.term_members}
+    if graph:
+        has_fields = about["job"]["graph_format"] == "document"
+        numbering.subjects["graphs"], numbered["graphs"] = _graphs(numbering.subjects["text"], has_fields)
     held = {name: len(next(iter(table.values()))) for name, table in numbered.items()}
     # A line for each table, so that the page opens without parsing those that its first view doesn't need.
     lines = [{**about, "held": held}, *numbered.values()]
     text = "\n".join(json.dumps(line, separators=(",", ":"), ensure_ascii=False) for line in lines)
     return b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()
+
+
+def _graphs(texts: list[str], has_fields: bool) -> tuple[list[list[int] | None], ColumnLists]:
+    """For each text the numbers of its patterns, and the table of those."""
+    numbers: dict[str, int] = {}
+    rows = [
+        [numbers.setdefault(own, len(numbers)) for own in patterns_in(text, has_fields)] for text in texts
+    ]
+    graphs = list(map(graph_of, numbers))
+    table: ColumnLists = {
+        name: [getattr(each, name) for each in graphs] for name in ("concepts", "relations")
+    }
+    return [row or None for row in rows], {"text": list(numbers), **table}
 
 
 class _Numbering:
