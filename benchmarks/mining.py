@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
+from statistics import geometric_mean
 from typing import Any
 
 import numpy as np
@@ -119,3 +120,29 @@ def up_to_date(data: Path, name: str, support: str) -> list[object]:
         sys.exit(f"the up-to-date miners disagree on {name}")
     times = (f"{took:.3f} s" for took in _best(contestants, 3).values())
     return [f"{name} {support}", f"{len(ours[0]):,}", *times, *(f"{examined:,}" for *_, examined in results)]
+
+
+def doors(data: Path) -> list[tuple[str, str]]:
+    """Prints the times, and returns the ratios."""
+    rows, leads, threads = [], [], []
+    for name, support in (SPARSE | DENSE).items():
+        took = (result := frequent(data, name, support)).seconds
+        leads.append(min(took["pyfim"], took["rusket"]) / took["pgsluice"])
+        times = (f"{1000 * took[miner]:,.0f} ms" for miner in ("pgsluice", "tree", "pyfim", "rusket"))
+        gains = [took[f"{part} on 1"] / took[f"{part} on 2"] for part in ("search", "all") if name in SPARSE]
+        threads += [gains] if gains else []
+        shown = [f"{gain:.2f}×" for gain in gains] or ["", ""]
+        rows.append([f"{name} {support}", f"{result.itemsets:,}", *times, f"{leads[-1]:.2f}×", *shown])
+    names = ["Set and support", "Itemsets", "Eclat", "FP-growth", "pyfim", "rusket", "Lead"]
+    common.print_table([*names, "Two threads: search", "With the tid lists"], rows)
+    searches = "Eclat", "UDP-growth", "Level-wise"
+    common.print_table(
+        ["Set and support", "Patterns", *searches, *(f"Examined: {name}" for name in searches)],
+        [up_to_date(data, name, "0.001") for name in SPARSE],
+    )
+    search, whole = map(geometric_mean, zip(*threads, strict=True))
+    lead = f"{geometric_mean(leads):.1f}× as fast over {len(leads)} sets; at the least {min(leads):.2f}×"
+    return [
+        ("Mining alone, from arrays, against the faster of pyfim and rusket", lead),
+        ("The same on two threads, against one", f"{whole:.2f}× as fast; the search alone {search:.2f}×"),
+    ]
