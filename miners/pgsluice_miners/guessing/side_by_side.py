@@ -54,9 +54,9 @@ class Places:
         is_enough = self.moving > 0 or len(self.rows) < 5 if self._is_ragged else self.moving > 0.2
         return is_enough and self.could_be_items()
 
-    def are_plainly_baskets(self) -> bool:
+    def are_plainly_baskets(self, least: float = 0.5) -> bool:
         """Whether they are words that change places, from the first row on. Numbers may code answers."""
-        return self.moving > 0.5 and self.first_recurs() and self.could_be_items() and not self.are_numbers
+        return self.moving > least and self.first_recurs() and self.could_be_items() and not self.are_numbers
 
     def first_recurs(self) -> bool:
         """Whether a value of the first row is in another, which no header's would be."""
@@ -87,7 +87,14 @@ def count_numbered(cells: Sequence[str]) -> int:
     found = [NUMBERED.fullmatch(cell) for cell in reversed(cells)]
     run = [match and (match[1], int(match[2][:9]) + place) for place, match in enumerate(found)]
     length = next((place for place, each in enumerate(run) if not each or each != run[0]), len(run))
-    return length if length > 1 and run[0] and run[0][1] - length < 2 else 0
+    if length < 2 or not run[0] or run[0][1] - length >= 2:
+        return 0
+    return length + (length < len(cells) and is_first_of(cells[-length - 1], cells[-1]))
+
+
+def is_first_of(heading: str, numbered: str) -> bool:
+    """A program that renames a repeated heading leaves the first as it is: `Tag, Tag.1, Tag.2`."""
+    return bool(heading) and re.fullmatch(rf"{re.escape(heading)}[ ._]?\d+", numbered) is not None
 
 
 def repeat_their_names(header: Sequence[str], rows: Sequence[list[str]]) -> bool:

@@ -54,6 +54,11 @@ class Header(NamedTuple):
         )
         return self.columns.keys() == other.columns.keys() and self.agrees(other) and not are_twins
 
+    @property
+    def is_numbered(self) -> bool:
+        """Whether its headings are such as `c1, c2`, which any other table could have too."""
+        return 0 < count_numbered(list(self.columns)) == len(self.columns)
+
     def extends(self, other: "Header") -> bool:
         return self.stem == other.stem and self.columns.keys() >= other.columns.keys()
 
@@ -74,6 +79,9 @@ class Group:
     def goes_with(self, main: "Group") -> bool:
         """Whether it has more of the same lines, perhaps with a column more or less."""
         own, mains = self.header.columns.keys(), main.header.columns.keys()
+        if self.header.is_numbered:
+            is_same = self.lines == main.lines or not (self.lines or self.keys)
+            return own == mains and self.header.agrees(main.header) and is_same
         fits = self.header.agrees(main.header) and own >= (main.lines or mains)
         return 2 * len(own & mains) >= max(len(own), len(mains)) and bool(self.rank or fits)
 
@@ -97,7 +105,8 @@ def arrange(
         if len(words) > 3 and words == list(header.columns) and not count_numbered(words):
             seen[line] = header
         alike = [side for side in sides if header.extends(side.header)]
-        if not (alike := alike or [group for group in (*sides, *groups) if header.is_like(group.header)]):
+        near = (group for group in groups if not header.is_numbered or group.header.stem == header.stem)
+        if not (alike := alike or [group for group in (*sides, *near) if header.is_like(group.header)]):
             groups += (alike := [Group(header)])
             with suppress(PgsluiceError), doubts_as_flags():
                 _judge(alike[0], reader, held, job)
@@ -106,6 +115,7 @@ def arrange(
     if not groups:
         return {}, sides
     if not (main := max(groups, key=lambda group: group.rank)).rank and groups[1:]:
+        _refuse_unlike(groups)
         return {path: [{}] for group in groups for path in group.parts}, sides
     lines: dict[Path, list[dict[str, Any]]] = defaultdict(list)
     for group in groups:
@@ -119,6 +129,18 @@ def arrange(
         else:
             say(f"{path}: left out {group.header.stem}, which has neither these lines nor a key of its own")
     return lines, sides
+
+
+def _refuse_unlike(groups: Sequence[Group]) -> None:
+    """Under true headings, loading itself refuses a file with other columns."""
+    first, *others = groups
+    for other in others:
+        if other.header.is_numbered and not other.header.agrees(first.header):
+            one, another = (next(iter(group.parts)) for group in (first, other))
+            raise PgsluiceError(
+                f"{another}: its headings are only numbered, and its columns hold other things than those of "
+                f"{one}: mine each by itself, or give the columns their names"
+            )
 
 
 def holding(parts: Parts, files: Sequence[Path]) -> list[Path]:

@@ -1,6 +1,5 @@
 """A file's shape, as the options of `load` that read it. The rules are tried in turn."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -18,7 +17,7 @@ from pgsluice.loading.files import named_format
 from pgsluice.loading.lists import likeliest_separator
 from pgsluice.loading.options import GRAPH_FORMATS, Format, Options
 from pgsluice.loading.reading import Reader
-from pgsluice.loading.sheet import column_names
+from pgsluice.loading.sheet import column_names, repeated
 from pgsluice_miners.guessing import names, one_hot
 from pgsluice_miners.guessing.details import counted_as, find_time
 from pgsluice_miners.guessing.profile import Sample, Series, is_partial
@@ -106,8 +105,8 @@ def _as_baskets(reader: Reader, options: Options) -> Options | None:
 def _as_repeated(sample: Sample, headings: Sequence[str], taken: set[str]) -> Flags | None:
     """Columns under one heading that fill from the left are a list, as in the exports of issue trackers."""
     found = {}
-    for heading in (heading for heading, count in Counter(headings).items() if count > 1 and heading.strip()):
-        own = [name for name, each in zip(column_names(headings), headings, strict=True) if each == heading]
+    for places in repeated(headings):
+        own = [column_names(headings)[at] for at in places]
         columns = [column for column in sample if column.name in own and column.name not in taken]
         if len(columns) > 1 and columns[0].filled > columns[-1].filled and not columns[0].is_text:
             found[f"{own[0]} lists the items"] = {"list_column": own[0]}

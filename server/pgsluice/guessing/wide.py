@@ -150,9 +150,10 @@ class WideRows:
             ):
                 apart[place] = values
         others = {"", *(cell for values in apart.values() for cell in values)}
-        if not (
-            apart and Places([[c for c in row if c not in others] for row in baskets]).are_plainly_baskets()
-        ):
+        rest = Places([[cell for cell in row if cell not in others] for row in baskets])
+        # A few values that keep their place time after time, as a status does, need fewer others to move.
+        is_class = any(values.total() >= _LEAST_ROWS * len(values) for values in apart.values())
+        if not (apart and rest.are_plainly_baskets(0.1 if is_class else 0.5)):
             return
         found = [cell for cell, _ in next(iter(apart.values())).most_common()]
         without: dict[str, Any] = _BASKETS | self.flags

@@ -9,7 +9,7 @@ from pgsluice.loading.forms import is_typed
 from pgsluice.loading.grid import MOST_TITLE_ROWS
 from pgsluice.loading.sheet import column_names, folded
 from pgsluice_miners.guessing import names
-from pgsluice_miners.guessing.side_by_side import NUMBERED, count_numbered, repeat_their_names
+from pgsluice_miners.guessing.side_by_side import NUMBERED, count_numbered, is_first_of, repeat_their_names
 
 KNOWN = (*names.KEYS, names.ITEM, names.ITEM_CODE, names.LIST, names.QUANTITY, names.SIZE, names.TIME)
 _DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+")
@@ -32,10 +32,11 @@ def items_last(header: Sequence[str]) -> list[int] | None:
     """The places of the other columns, and then of those such as `Item 1`, if the header has several."""
     found = {at: NUMBERED.fullmatch(cell) for at, cell in enumerate(header)}
     items = {at: int(each[2][:9]) for at, each in found.items() if each and names.says(each[1], names.ITEM)}
-    others = [at for at in found if at not in items]
-    if sorted(items.values()) != list(range(1, len(items) + 1)) or len(items) < 2 or not others:
+    if sorted(items.values()) != list(range(1, len(items) + 1)) or len(items) < 2:
         return None
-    is_header = all(header[at] and not found[at] for at in others)
+    items |= {at: 0 for at in found if is_first_of(header[at], header[min(items)])}
+    others = [at for at in found if at not in items]
+    is_header = others and all(header[at] and not found[at] for at in others)
     return [*others, *sorted(items, key=items.__getitem__)] if is_header else None
 
 

@@ -3,13 +3,14 @@
 import re
 import statistics
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
 from pgsluice.errors import PgsluiceError, shown
 from pgsluice.loading.forms import is_typed
 from pgsluice.loading.options import Options, Say
-from pgsluice.loading.sheet import Batch, Sheet, batch_of, batch_rows
+from pgsluice.loading.sheet import Batch, Sheet, batch_of, batch_rows, folded
 
 Row = tuple[int, list[str]]
 """A line's number, and its cells."""
@@ -135,17 +136,42 @@ def _refuse_second_header(rows: Sequence[Row], typed: list[int], unit: str, opti
     """Words over columns of numbers are units, or the true header. As data they would make all of it text."""
     first, header = rows[0]
     for (before, _), (line, cells) in pairwise(rows):
-        values = [
-            cells[column] for column in typed if column < len(cells) and _has_value(cells[column], options)
-        ]
-        if cells == header or any(character.isdigit() for character in "".join(values)):
-            continue
-        if (before == first and len(values) > 1) or (before < line - 1 and values):
+        words = [] if cells == header else _words_over(typed, cells, options)
+        if (before == first and _are_units(words, cells)) or (before < line - 1 and words):
             raise PgsluiceError(
-                f"{unit} {line} has {shown(values[0])} over a column of numbers or dates: if it is the "
+                f"{unit} {line} has {shown(words[0])} over a column of numbers or dates: if it is the "
                 f"header, give --header {line}; to leave it out, --skip-line {line}; "
                 f"if it is data, --header {first}"
             )
+
+
+def minding_units(sheet: Sheet, options: Options) -> Sheet:
+    """A table whose names are not on a line, less the rows to skip. Its first row may still hold units."""
+    kept = (batch.without(options.skip_lines) for batch in sheet.batches)
+    batches = (batch for batch in kept if len(batch.lines))
+    first, chosen = list(islice(batches, 1)), set(map(folded, options.types))
+    # Only text can hold a unit. A NaN among true numbers is none.
+    texts = {name for name, type in sheet.declared.items() if type == "text" and folded(name) not in chosen}
+    if first and texts:
+        (line, cells), *body = islice(replace(sheet, batches=iter(first)).rows(), SAMPLE_ROWS)
+        typed = [column for column in _typed_columns(body, options) if sheet.headings[column] in texts]
+        if _are_units(words := _words_over(typed, cells, options), cells):
+            raise PgsluiceError(
+                f"{sheet.unit} {line} has {shown(words[0])} over a column of numbers or dates: to leave it "
+                f"out, give --skip-line {line}; if it is data, name it with --null, or give a --type"
+            )
+    return replace(sheet, batches=chain(first, batches))
+
+
+def _words_over(typed: Sequence[int], cells: list[str], options: Options) -> list[str]:
+    """What a row has in these columns, unless that has a digit."""
+    values = [cells[column] for column in typed if column < len(cells) and _has_value(cells[column], options)]
+    return [] if any(map(str.isdigit, "".join(values))) else values
+
+
+def _are_units(words: Sequence[str], cells: list[str]) -> bool:
+    """One such word may well be a value, unless the row has nothing else."""
+    return len(words) > 1 or len(words) == _filled(cells) == 1 < len(cells)
 
 
 def _minding_totals(rows: Iterator[Row], layout: Layout, options: Options, say: Say) -> Iterator[Row]:

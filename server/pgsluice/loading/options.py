@@ -139,6 +139,7 @@ _OWN_OPTIONS = {
     Format.CSV: (*_GRID_OPTIONS, "separator", "no_quotes"),
     Format.BASKETS: (*_GRID_OPTIONS, "separator", "no_quotes"),
     Format.XLSX: (*_GRID_OPTIONS, "sheet"),
+    Format.PARQUET: ("skip_lines",),
     Format.RECORDS: ("unwrap",),
 }
 _REPEATED = ("sheet", "skip_lines", "skip_columns", "keep_columns", "nulls", "types")

@@ -9,7 +9,7 @@ from pgsluice.errors import PgsluiceError
 from pgsluice.formats.files import split_graphs
 from pgsluice.loading import baskets, delimited, other_miners, parquet, records, reshaping, workbooks
 from pgsluice.loading.files import File, decoded, format_of, named_format, plain_name
-from pgsluice.loading.grid import Grid, Layout
+from pgsluice.loading.grid import Grid, Layout, minding_units
 from pgsluice.loading.options import GRAPH_FORMATS, Format, Options, Say
 from pgsluice.loading.sheet import Batch, Sheet, batched
 
@@ -82,7 +82,7 @@ class Reader(ExitStack):
         if format is Format.XLSX:
             return self.workbook.table(options, say)
         if format is Format.PARQUET:
-            return parquet.read_parquet(self._content)
+            return minding_units(parquet.read_parquet(self._content), options)
         if format in GRAPH_FORMATS:
             return _read_graphs(self.text(options), format, say)
         if format is Format.ARFF:

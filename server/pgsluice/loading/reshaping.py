@@ -12,7 +12,7 @@ from pgsluice.errors import PgsluiceError, UsageError, many, shown
 from pgsluice.loading import lists, records
 from pgsluice.loading.forms import number_pattern, trimmed
 from pgsluice.loading.options import Options, Say
-from pgsluice.loading.sheet import Array, Batch, Sheet, column_names, folded, positions
+from pgsluice.loading.sheet import Array, Batch, Sheet, column_names, folded, positions, repeated
 from pgsluice.loading.values import cell_text, flattened
 from pgsluice_miners.guessing.one_hot import NO, YES, ZERO
 
@@ -161,11 +161,7 @@ def from_lists(sheet: Sheet, fields: Sequence[str], options: Options) -> Sheet:
 def _list_places(sheet: Sheet, options: Options) -> list[int]:
     """Columns under one heading are one list."""
     (place,) = positions(sheet.names, [options.list_column or ""], "--list-column")
-    return [
-        at
-        for at, heading in enumerate(sheet.headings)
-        if heading.strip() and heading == sheet.headings[place]
-    ] or [place]
+    return next((places for places in repeated(sheet.headings) if place in places), [place])
 
 
 def _lists(sheet: Sheet, options: Options) -> Iterator[tuple[Batch, list[list[Any]]]]:

@@ -1,6 +1,8 @@
 """What every format is read into: named columns of text, in batches."""
 
+import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -17,6 +19,7 @@ Array: TypeAlias = pa.Array
 
 # Memory follows the size of a batch, not of the file.
 BATCH_CELLS = 100_000
+_ROWS_AT_ONCE = 2_000
 NAME_BYTES = 63
 FILE_COLUMN = "sluice_file"
 """In the tables of `mine`, the number of the file that a row is from."""
@@ -27,6 +30,12 @@ class Batch(NamedTuple):
     lines: Array
     """Where each row is in the file, for messages."""
     columns: list[Array]
+
+    def without(self, lines: Sequence[int]) -> "Batch":
+        if not lines:
+            return self
+        kept = pc.invert(pc.is_in(self.lines, pa.array(lines, pa.int64())))
+        return Batch(self.lines.filter(kept), [column.filter(kept) for column in self.columns])
 
 
 @dataclass
@@ -57,9 +66,12 @@ class Sheet:
         return column_names(self.headings)
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
-        for lines, columns in self.batches:
-            cells = (column.cast(pa.string()).fill_null("").to_pylist() for column in columns)
-            yield from zip(lines.to_pylist(), map(list, zip(*cells, strict=True)), strict=True)
+        for batch in self.batches:
+            # Most callers want only the first.
+            for start in range(0, len(batch.lines), _ROWS_AT_ONCE):
+                lines, *columns = (each.slice(start, _ROWS_AT_ONCE) for each in (batch.lines, *batch.columns))
+                cells = (column.cast(pa.string()).fill_null("").to_pylist() for column in columns)
+                yield from zip(lines.to_pylist(), map(list, zip(*cells, strict=True)), strict=True)
 
 
 def batch_rows(width: int) -> int:
@@ -115,6 +127,19 @@ def positions(names: Sequence[str], wanted: Iterable[str], flag: str) -> list[in
             raise UsageError(f"{flag} names {name}, but the columns are {', '.join(names[:30])}")
         found.append(at)
     return found
+
+
+def repeated(headings: Sequence[str]) -> list[list[int]]:
+    """The places of each heading that comes again, also as a data frame renames it.
+
+    >>> repeated(["Key", "Tag", "Tag", "", "", "Size", "Size.1", "v1.1", "v1.2"])
+    [[1, 2], [5, 6]]
+    """
+    places: dict[str, list[int]] = defaultdict(list)
+    for at, heading in enumerate(headings):
+        stem = re.sub(r"\.[0-9]+$", "", heading)
+        places[stem if stem in places else heading].append(at)
+    return [own for heading, own in places.items() if heading.strip() and len(own) > 1]
 
 
 def as_written(name: str) -> str:

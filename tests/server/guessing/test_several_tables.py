@@ -123,6 +123,28 @@ def test_later_files_go_to_their_tables(desk):
     assert counts(desk)[1]["green tea"] == 41
 
 
+def numbered(rows):
+    return [[f"c{n}" for n in range(1, len(rows[0]) + 1)], *rows]
+
+
+def test_numbered_headings_put_files_in_one_table_only_if_their_values_agree(desk):
+    lines = [(n, item, n % 3 + 1) for n, basket in enumerate(BASKETS) for item in basket]
+    files = {"may": lines[:70], "june": lines[70:]}
+    # These have lines too: one with a column more, and one with its key and item in other places.
+    files["tills"] = [("till", n, item, count) for n, item, count in lines[:50]]
+    files["stock"] = [(count, item, n + 100) for n, item, count in lines[:50]]
+    printed = desk.mine(*csv_files(desk, {name: numbered(rows) for name, rows in files.items()}))
+    assert "left out tills" in printed and "left out stock" in printed
+    assert desk.counts() == USUAL
+
+
+def test_unlike_cases_under_numbered_headings_are_refused(desk):
+    people = [("Ely" if n % 2 else "Rye", n % 7 + 0.5, "yes" if n % 3 else "no") for n in range(60)]
+    files = {"people": numbered(people), "pets": numbered([(age, town, pet) for town, age, pet in people])}
+    with pytest.raises(PgsluiceError, match=r"pets.*only numbered.*people"):
+        desk.mine(*csv_files(desk, files))
+
+
 def test_no_table_is_reached_through_one_with_the_same_key(desk):
     notes = [("order_id", "note"), *((n, "gift") for n in range(45))]
     orders = [("order_id", *SHOP["orders"][0][1:]), *SHOP["orders"][1:]]

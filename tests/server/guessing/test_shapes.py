@@ -8,7 +8,7 @@ import pytest
 
 from pgsluice.errors import PgsluiceError, UsageError
 from pgsluice.guessing.doubt import Doubt
-from tests.server.guessing.writers import as_parquet, as_xlsx, zipped
+from tests.server.guessing.writers import as_csv, as_parquet, as_xlsx, zipped
 
 BASKETS = [
     ["tea", "jam"],
@@ -336,6 +336,42 @@ def test_a_column_that_is_foreign_to_headerless_baskets_is_named(desk, write, wh
     desk.name += "_"
     desk.mine(path, given=everything)
     assert desk.counts()[1].items() > USUAL[1].items()
+
+
+def issue(number, labels):
+    """Most of the labels keep their place, as the status does."""
+    return f"APP-{number},{('Open', 'Done')[number % 2]},{padded(labels)}"
+
+
+@pytest.mark.parametrize("header", ["c1,c2,c3,c4,c5", None])
+def test_a_status_is_named_though_few_items_change_their_place(desk, header):
+    path = desk.file(each(issue, header))
+    with pytest.raises(Doubt, match=r"the values in (c|column_)2, such as '\w+', are no items") as caught:
+        desk.mine(path)
+    desk.mine(path, given=re.findall("give ([^;]*)", str(caught.value))[0])
+    assert desk.counts() == USUAL
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["Tag,Tag.1,Tag.2", "Tag,Tag.1,Tag.2,Team", "Label,Label.1,Label.2,Team", "Label,Label_2,Label_3"],
+)
+def test_a_repeated_heading_is_one_list_after_a_program_has_renamed_it(desk, header):
+    team = ",red" * header.endswith("Team")
+    desk.mine(desk.file(each(lambda n, labels: issue(n, labels) + team, f"Key,Status,{header}")))
+    assert desk.counts() == USUAL
+
+
+@pytest.mark.parametrize("name", ["units.csv", "units.parquet"])
+@pytest.mark.parametrize("units", [["years", "cm", ""], ["", "cm", ""]])
+def test_a_row_of_units_is_no_case(desk, name, units):
+    header, rows = ["age", "height", "town"], [[f"{20 + n % 3}", f"{170 + n % 4}", "Ely"] for n in range(60)]
+    write, line = (as_csv, 2) if name.endswith(".csv") else (as_parquet, 1)
+    path = desk.file(write(header, [units, *rows])[1], name)
+    with pytest.raises(PgsluiceError, match=f"over a column of numbers.*--skip-line {line}"):
+        desk.mine(path)
+    desk.mine(path, given=f"--skip-line {line}")
+    assert desk.job("baskets") == 60
 
 
 @pytest.mark.parametrize(
