@@ -63,7 +63,7 @@ class Measured:
 def doors(
     data: Path, refreshes: int = 200, kinds: tuple[str, ...] = tuple(workload.JOBS)
 ) -> list[tuple[str, str]]:
-    """Prints the times. A machine's speed drifts, so what is compared for one kind is measured within minutes."""
+    """Prints the times. A machine's speed drifts, so all of one kind is measured within minutes."""
     with ExitStack() as stack:
         shops = []
         for copies in (1, 10):

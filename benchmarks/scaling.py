@@ -49,7 +49,7 @@ def measure(db: Connection, change: Callable[[], None], pids: list[int], **optio
 
 
 def doors(data: Path) -> list[tuple[str, str]]:
-    """Rebuilds on a local worker for each core. Workers can only gain the cores that one process leaves idle."""
+    """With a local worker for each core. They can gain only what one process leaves idle."""
     took, busy, rules = [], [], set()
     with common.own_cluster() as (_, url), database.connect(url) as db:
         workload.Workload(db, data, 10)

@@ -1,5 +1,6 @@
-"""How fast each way in is, as one table of ratios. Each part checks that the results agree, and prints its times.
+"""How fast each way in is, as one table of ratios.
 
+Each part checks that the results agree, and prints its times.
 Run as `uv run --group bench python -m benchmarks.speed`.
 """
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pgsluice_miners.core import Array, stack_rows
-from pgsluice_miners.core.ordering import lexical_order, subsets_of
+from pgsluice_miners.core.ordering import subsets_of
 
 # As a start: the whole history. No basket has this time.
 ALWAYS = np.iinfo(np.int64).min
@@ -36,14 +36,9 @@ class Patterns:
         return len(self.counts)
 
     @cached_property
-    def order(self) -> Array:
-        """The lexical one."""
-        return lexical_order(self.rows)
-
-    @cached_property
     def subsets(self) -> Array:
         """Those that are one member shorter, if these are all patterns of a mining."""
-        return subsets_of(self.rows, self.order)
+        return subsets_of(self.rows)
 
     def take(self, picks: Array) -> "Patterns":
         return Patterns(self.rows[picks], self.counts[picks], self.since[picks], self.last[picks])
