@@ -3,6 +3,7 @@
 from typing import NamedTuple, Protocol
 
 from pgsluice_miners.core import Array, Ragged
+from pgsluice_miners.counts.holdings import Holdings
 
 # Baskets of itemsets that are held at once.
 MOST_OCCURRENCES = 4_000_000
@@ -24,12 +25,16 @@ class Strata(NamedTuple):
 
 
 class Holders(NamedTuple):
-    """Some baskets, with those of some members that they hold."""
+    """Some baskets, oldest first, with those of some members that they hold."""
 
     times: Array
     segments: Array
     sizes: Array
-    members: Ragged  # as rising places among those asked for
+    held: Holdings  # its members are places among those asked for
+
+    def take(self, picks: Array) -> "Holders":
+        held = Holdings.of_baskets(self.held.baskets(), len(self.held.starts), picks)
+        return Holders(self.times[picks], self.segments[picks], self.sizes[picks], held)
 
 
 class ItemLines(NamedTuple):
@@ -61,13 +66,13 @@ class Counter(Protocol):
         counted in one segment alone.
         """
 
+
+class BasketCounter(Counter, Protocol):
     def holders(self, members: Array, first: int) -> Holders:
-        """The baskets that hold any of `members[first:]`. With 0, the others may come too.
+        """The baskets that hold any of `members[first:]`. The others may come too.
 
         The members are all items or all terms. A term must fit to a half or more.
         """
 
-
-class BasketCounter(Counter, Protocol):
     def lines(self, members: Array) -> ItemLines:
         """For the fuzzy kinds. The members are items in any quantity."""

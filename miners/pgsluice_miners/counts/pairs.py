@@ -1,8 +1,4 @@
-"""How many baskets hold two items, with no item-by-item matrix.
-
-One item's row of that matrix is counted at a time, from its tid list, and only what is wanted of it is kept.
-A pass costs the sum of the squares of the baskets' sizes, and memory in step with the lines and the items.
-"""
+"""Each item's nearest others, and the counts of the pairs among them. Both add up over sets of baskets."""
 
 from collections.abc import Callable
 from functools import reduce
@@ -13,11 +9,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from pgsluice_miners.core import Array, Ragged, Stride, inlined, kernel, lean_kernel, offsets_of, workers
-from pgsluice_miners.core.arrays import batches, narrowed
+from pgsluice_miners.core.arrays import batches
 from pgsluice_miners.core.bits import prefetch
+from pgsluice_miners.counts.holdings import Holdings, count_row, gather, row_for
 
-# How many baskets of a tid list to fetch ahead. Waiting for each takes longer than counting it.
-_AHEAD = 32
 # A larger basket is cut into pieces, since its pairs would take too long.
 LARGEST_BASKET = 1000
 # Pair counts that are fetched from one counter at a time.
@@ -56,45 +51,49 @@ def nearest(each: EachCounter, most: int, nearness: Nearness) -> tuple[Array, Ar
 
 
 class PairCounter:
-    """Counts pairs in baskets of items. `order` gives each a place. Lists are the rows of an itemset matrix.
+    """Counts pairs in baskets of items. `order` gives each a place.
 
-    >>> pairs = PairCounter(Ragged.of_lists([[0, 1, 2], [0, 2], [1, 2], [0, 2]]), np.arange(3))
+    >>> pairs = PairCounter.of(Ragged.of_lists([[0, 1, 2], [0, 2], [1, 2], [0, 2]]), np.arange(3))
     >>> neighbours, counts = pairs.nearest(2, Nearness(np.ones(3), np.arange(3), least=1))
     >>> neighbours.tolist(), counts.tolist()
     ([[2, 1], [2, 0], [0, 1]], [[3, 1], [2, 1], [3, 2]])
-    >>> pairs.among(np.array([[2, 0]])).tolist()
-    [[4, 3, 3]]
+    >>> pairs.among(np.array([[0, 2]])).tolist()
+    [[3, 3, 4]]
     """
 
-    def __init__(
-        self, baskets: Ragged, order: Array, tids: Ragged | None = None, weights: Array | None = None
-    ) -> None:
-        """`tids` are the baskets transposed, if they are at hand. `weights` are the baskets', for `among`."""
-        is_huge, width = baskets.lengths > LARGEST_BASKET, len(order)
-        self._huge = baskets.take(np.flatnonzero(is_huge))
-        self._pieces = _cut(self._huge, order)
-        self._weights = np.ones(baskets.height, np.int32) if weights is None else weights
+    def __init__(self, held: Holdings, order: Array, weights: Array) -> None:
+        """`weights` are the baskets', for `among`. They have 16 bits."""
+        self._width, is_huge = len(order), np.diff(held.offsets) > LARGEST_BASKET
+        self._huge = self._pieces = Ragged.of_lists([])
         if is_huge.any():
-            of_pieces = self._weights[is_huge].repeat(-(-self._huge.lengths // LARGEST_BASKET))
-            self._weights = np.append(self._weights[~is_huge], of_pieces)
-            baskets = Ragged.stacked([baskets.take(np.flatnonzero(~is_huge)), self._pieces])
-        # Baskets are read in no order, so the less memory they fill, the more of them are in the cache.
-        self._baskets = Ragged(baskets.offsets, narrowed(baskets.values))
-        self._tids = self._baskets.transposed(width) if tids is None or is_huge.any() else tids
+            baskets = held.baskets()
+            self._huge = baskets.take(np.flatnonzero(is_huge))
+            self._pieces = _cut(self._huge, order)
+            weights = np.append(weights, weights[is_huge].repeat(-(-self._huge.lengths // LARGEST_BASKET)))
+            picks = np.flatnonzero(np.append(~is_huge, np.ones(self._pieces.height, np.bool_)))
+            held = Holdings.of_baskets(Ragged.stacked([baskets, self._pieces]), self._width, picks)
+            weights = weights[picks]
+        self._held, self._weights = held, weights
+
+    @classmethod
+    def of(cls, baskets: Ragged, order: Array) -> "PairCounter":
+        """In which each basket weighs 1."""
+        return cls(Holdings.of_baskets(baskets, len(order)), order, np.ones(baskets.height, np.uint16))
 
     def item_counts(self) -> Array:
-        return self._tids.lengths
+        counts: Array = self._held.ends - self._held.starts
+        return counts
 
     def row_sizes(self) -> Array:
         """About the most entries that each item's row can have."""
-        usual = len(self._baskets.values) // max(self._baskets.height, 1)
-        sizes: Array = np.minimum(self._tids.lengths * 2 * usual, self._tids.height)
+        usual = len(self._held.members) // max(len(self._weights), 1)
+        sizes: Array = np.minimum(self.item_counts() * 2 * usual, self._width)
         return sizes
 
     def rows(self, first: int, end: int) -> csr_array:
         """The pair counts of these items with all."""
-        offsets, others, counts = _rows(self._baskets, self._tids, first, end)
-        return csr_array((counts, others, offsets), shape=(end - first, self._tids.height))
+        offsets, others, counts = _rows(self._held, first, end)
+        return csr_array((counts, others, offsets), shape=(end - first, self._width))
 
     def cut_apart(self, neighbours: Array) -> Array | int:
         """How many baskets each item shares with each neighbour, beyond what the other methods count."""
@@ -102,23 +101,23 @@ class PairCounter:
 
     def nearest(self, most: int, nearness: Nearness) -> tuple[Array, Array]:
         """For each item, the nearest others, the nearest first, and its pair counts with them."""
-        shape = (self._tids.height, most)
+        shape = (self._width, most)
         found = np.full(shape, -1, np.int32), np.zeros(shape, np.int32)
-        workers.run(_nearest, len(self._tids.values), self._baskets, self._tids, nearness, found)
+        workers.run(_nearest, len(self._held.members), self._held, nearness, found)
         return found
 
     def among(self, lists: Array) -> Array:
         """For each list, the weighted counts of its pairs, which add up over disjoint sets of baskets.
 
-        The pair of places a ≥ b is at `triangle(a) + b`. Where a = b, that is the item's own count.
+        A list's items rise, and its padding comes last. The pair of places a ≥ b is at `triangle(a) + b`.
+        Where a = b, that is the item's own count.
         """
         lists = np.ascontiguousarray(lists, np.int32)
         most = lists.shape[1]
         counts = np.zeros((len(lists), most * (most + 1) // 2), np.int32)
         cells = np.flatnonzero(lists >= 0)
-        by_item = Ragged.of_pairs(lists.ravel()[cells], cells, self._tids.height)
-        held = self._baskets, self._tids, self._weights
-        workers.run(_among, len(self._tids.values), *held, lists, by_item, counts)
+        by_item = Ragged.of_pairs(lists.ravel()[cells], cells, self._width)
+        workers.run(_among, len(self._held.members), self._held, self._weights, lists, by_item, counts)
         return counts
 
 
@@ -144,75 +143,27 @@ def triangle(rows: int) -> int:
     return rows * (rows + 1) // 2
 
 
-@lean_kernel
-def count_row(
-    baskets: Ragged,
-    tids: Ragged,
-    item: int,
-    row: Array,
-    seen: Array | None,
-    end: int | None,
-    weights: Array | None = None,
-) -> int:
-    """Add the item's baskets to `row`. List in `seen` the items that were at 0, and return how many.
-
-    With an `end`, the baskets' items must rise, and only those below it are counted.
-    """
-    offsets, items, holders = baskets.offsets, baskets.values, tids.values
-    size, last = 0, len(holders) - 1
-    for at in range(tids.offsets[item], tids.offsets[item + 1]):
-        prefetch(offsets, holders[np.uint64(min(at + 2 * _AHEAD, last))])
-        coming = offsets[np.uint32(holders[np.uint64(min(at + _AHEAD, last))])]
-        prefetch(items, coming)
-        prefetch(items, coming + 16)
-        basket = np.uint64(holders[np.uint64(at)])
-        weight = 1 if weights is None else weights[basket]
-        for entry in range(np.uint64(offsets[basket]), np.uint64(offsets[basket + np.uint64(1)])):
-            other = np.uint32(items[entry])
-            if end is not None and other >= end:
-                break
-            count = row[other]
-            row[other] = count + weight
-            if seen is not None:
-                # Writing always, and moving on only for a new item, spares a branch that can't be predicted.
-                seen[np.uint64(size)] = other
-                size += count == 0
-    return size
-
-
 @kernel
-def _nearest(
-    baskets: Ragged, tids: Ragged, nearness: Nearness, found: tuple[Array, Array], stride: Stride
-) -> None:
-    width, most = found[0].shape
-    row, seen, keys = np.zeros(width, np.int32), np.empty(width + 1, np.uint32), np.empty(most)
+def _nearest(held: Holdings, nearness: Nearness, found: tuple[Array, Array], stride: Stride) -> None:
+    (width, most), row = found[0].shape, row_for(held)
+    keys = np.empty(most)
     for item in range(stride[0], width, stride[1]):
-        if 16 * (tids.offsets[item + 1] - tids.offsets[item]) < width:
-            size = count_row(baskets, tids, item, row, seen, None)
-        else:
-            # With so many baskets, one look along the row costs less than listing on the way.
-            size = count_row(baskets, tids, item, row, None, None)
-            for other in range(width):
-                seen[np.uint64(size)] = other
-                size += row[other] > 0
-        keep_best(item, row, seen[:size], nearness, keys, found)
+        seen = row.seen[: count_row(held, item, width, nearness.least, row)]
+        keep_best(item, row.counts, seen, nearness, keys, found)
 
 
 @kernel
-def _rows(baskets: Ragged, tids: Ragged, first: int, end: int) -> tuple[Array, Array, Array]:
-    width, offsets = len(tids.offsets) - 1, np.zeros(end - first + 1, np.int64)
-    row, seen, cells = (
-        np.zeros(width, np.int32),
-        np.empty(width + 1, np.uint32),
-        np.empty((width, 2), np.int32),
-    )
+def _rows(held: Holdings, first: int, end: int) -> tuple[Array, Array, Array]:
+    width, offsets, row = len(held.starts), np.zeros(end - first + 1, np.int64), row_for(held)
+    cells = np.empty((width, 2), np.int32)
     for item in range(first, end):
-        size, used = count_row(baskets, tids, item, row, seen, None), offsets[item - first]
-        if used + size > len(cells):
+        seen = row.seen[: count_row(held, item, width, np.int64(1), row)]  # type: ignore[arg-type]
+        used = offsets[item - first]
+        if used + len(seen) > len(cells):
             cells = np.concatenate((cells, cells))
-        for i in range(size):
-            cells[used + i, 0], cells[used + i, 1], row[seen[i]] = seen[i], row[seen[i]], 0
-        offsets[item - first + 1] = used + size
+        for i, other in enumerate(seen):
+            cells[used + i, 0], cells[used + i, 1], row.counts[other] = other, row.counts[other], 0
+        offsets[item - first + 1] = used + len(seen)
     return offsets, cells[: offsets[-1], 0].copy(), cells[: offsets[-1], 1].copy()
 
 
@@ -241,7 +192,7 @@ def keep_best(
     for other in seen:
         count, row[other] = row[other], 0
         key, place = count * scale[other], kept
-        if count < least or (kept == most and key < keys[most - 1]) or other == item:
+        if (kept == most and key < keys[most - 1]) or count < least or other == item:
             continue
         while place and (
             key > keys[place - 1] or (key == keys[place - 1] and order[other] < order[best[place - 1]])
@@ -255,26 +206,29 @@ def keep_best(
 
 
 @kernel
-def _among(
-    baskets: Ragged,
-    tids: Ragged,
-    weights: Array,
-    lists: Array,
-    by_item: Ragged,
-    counts: Array,
-    stride: Stride,
-) -> None:
-    most, row = lists.shape[1], np.zeros(len(tids.offsets) - 1, np.uint32)
-    for item in range(stride[0], len(row), stride[1]):
+def _among(held: Holdings, weights: Array, lists: Array, by_item: Ragged, out: Array, stride: Stride) -> None:
+    most, row = lists.shape[1], row_for(held)
+    counts = row.counts.view(np.uint32)
+    for item in range(stride[0], len(counts), stride[1]):
         cells = by_item.values[by_item.offsets[item] : by_item.offsets[item + 1]]
+        at, end, own = held.starts[item], held.ends[item], 0
         if len(cells) == 0:
             continue
         # Only what will be read is cleared. The rest of the row holds leftovers, which may wrap round.
         for cell in cells:
-            for place in range(cell % most + 1):
-                row[np.uint32(lists[cell // most, place])] = 0
-        count_row(baskets, tids, item, row, None, None, weights)
+            owner, last = divmod(cell, most)
+            prefetch(out[owner], triangle(last))
+            for place in range(last):
+                counts[np.uint32(lists[owner, place])] = 0
+        while at < end:
+            first = at
+            at, used = gather(held, first, end, item, row, weights)
+            for place in range(used):
+                counts[np.uint32(row.gathered[place])] += row.weights[place]
+            for basket in held.holders[first:at]:
+                own += weights[np.uint32(basket)]
+        counts[item] = own
         for cell in cells:
             owner, last = divmod(cell, most)
             for place in range(last + 1):
-                counts[owner, triangle(last) + place] = row[np.uint32(lists[owner, place])]
+                out[owner, triangle(last) + place] = counts[np.uint32(lists[owner, place])]

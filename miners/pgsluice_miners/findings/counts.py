@@ -1,11 +1,11 @@
 """Counts of any itemset from any time on: in all baskets, by size or by period."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
 
-from pgsluice_miners.core import Array, sort_rows, stack_rows
+from pgsluice_miners.core import Array, Dictionary, Strings, offsets_of, sort_rows, stack_rows, with_room
 from pgsluice_miners.core.arrays import resized
 from pgsluice_miners.counts.counter import Counter, Strata
 from pgsluice_miners.counts.results import ALWAYS
@@ -21,12 +21,32 @@ MOST_CELLS = 1_000_000
 _CLASSES_PER_DOUBLING = 12
 
 
+class Known:
+    """The counts of the itemsets that were asked for. One test after another asks for the same."""
+
+    def __init__(self, rows: Array, counts: Array) -> None:
+        """The rows are distinct, and in canonical form."""
+        self._rows, self.counts = Dictionary(Strings.of_rows(rows)), counts
+
+    def of(self, rows: Array, count: Callable[[Array], Array]) -> Array:
+        """`count` is given the places of the rows that are new."""
+        known, places = len(self._rows), self._rows.add(Strings.of_rows(rows))
+        if new := len(self._rows) - known:
+            at = np.empty(new, np.int64)
+            at[places[places >= known] - known] = np.flatnonzero(places >= known)
+            self.counts = with_room(self.counts, known + new)
+            self.counts[known : known + new] = count(at)
+        counts: Array = self.counts[places]
+        return counts
+
+
 class Counts:
     """Itemsets are rows of members, be those items, their terms or graph patterns."""
 
     def __init__(self, counter: Counter, customers: Customers | None = None) -> None:
         self.customers = customers
         self.counter, self.baskets, self.unit = counter, int(counter.size_counts.sum()), counter.unit
+        self._known, self._periods = dict[Strata, Known](), dict[int, Periods]()
         self.by_size, self.mean_sizes = self.size_classes(_CLASSES_PER_DOUBLING)
 
     def size_classes(self, per_doubling: int) -> tuple[Strata, Array]:
@@ -49,7 +69,13 @@ class Counts:
 
     def count_each(self, matrices: Sequence[Array], strata: Strata = POOLED) -> list[Array]:
         """For itemset matrices of one height. An itemset that stands in several is counted once."""
-        return np.split(self.count(stack_rows(*matrices), strata=strata), len(matrices))
+        rows = stack_rows(*matrices)
+        if strata == POOLED or strata.by_segment or min(strata.shape) > 1:
+            return np.split(self.count(rows, strata=strata), len(matrices))
+        if strata not in self._known or self._known[strata].counts.size > MOST_CELLS:
+            self._known[strata] = Known(rows[:0], np.zeros((0, max(strata.shape)), np.int32))
+        counts = self._known[strata].of(rows := _sorted(rows), lambda at: self.count(rows[at], strata=strata))
+        return np.split(counts.astype(float), len(matrices))
 
     def degrees(
         self, rows: Array, since: Array | int = ALWAYS, strata: Strata = POOLED, segments: Array | None = None
@@ -64,23 +90,29 @@ class Counts:
         return self.customers.weigh(list(map(_sorted, itemsets)), side)
 
     @cached_property
+    def _newest_first(self) -> Array:
+        return offsets_of(self.counter.time_counts[::-1])
+
+    @property
     def baskets_from(self) -> Array:
         """How many baskets are at or after each of the distinct times."""
-        return np.cumsum(self.counter.time_counts[::-1])[::-1]
+        return self._newest_first[:0:-1]
 
     def baskets_since(self, times: Array) -> Array:
         """The same for any times."""
-        found: Array = np.append(self.baskets_from, 0)[self.counter.times.searchsorted(times)]
+        found: Array = self._newest_first[::-1][self.counter.times.searchsorted(times)]
         return found
 
     def start_of_newest(self, baskets: Array) -> Array:
         """The first of the distinct times from which there are at most so many baskets, or else the last."""
-        within = np.searchsorted(self.baskets_from[::-1], baskets, "right")
+        within = np.searchsorted(self._newest_first[1:], baskets, "right")
         starts: Array = len(self.baskets_from) - np.maximum(within, 1)
         return starts
 
     def periods(self, least: int) -> Periods:
-        return periods_of(self.counter.times, self.baskets_from, least)
+        if least not in self._periods:
+            self._periods[least] = periods_of(self.counter.times, self.baskets_from, least)
+        return self._periods[least]
 
 
 def _sorted(rows: Array) -> Array:

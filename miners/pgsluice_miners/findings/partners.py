@@ -19,7 +19,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgsluice_miners.core import Array, Ragged, Stride, kernel, offsets_of, workers
+from pgsluice_miners.core import Array, Ragged, Stride, inlined, kernel, offsets_of, sort_rows, workers
 from pgsluice_miners.core.arrays import added_up
 from pgsluice_miners.counts.pairs import EachCounter, Nearness, PairCounter, nearest, triangle
 
@@ -56,7 +56,7 @@ def find_partners(each: EachCounter, order: Array, least: int) -> Partners:
 
     >>> names = np.array(["jam", "scones", "tea"], object)
     >>> baskets = [[0, 1, 2]] * 200 + [[0, 1]] * 200 + [[1, 2]] * 200 + [[1]] * 200 + [[0]] * 100
-    >>> counter = PairCounter(Ragged.of_lists(baskets), order_of(names))
+    >>> counter = PairCounter.of(Ragged.of_lists(baskets), order_of(names))
     >>> found = find_partners(lambda method, *more: [method(counter, *more)], order_of(names), 3)
     >>> names[found.items.row(0)].tolist(), found.counts[:2].tolist(), found.weights[:2] / WEIGHT_UNIT
     (['scones', 'tea'], [400, 200], array([0.497693, 0.023847]))
@@ -78,32 +78,40 @@ def find_partners(each: EachCounter, order: Array, least: int) -> Partners:
 
 
 def _weights(each: EachCounter, item_counts: Array, neighbours: Array) -> Array:
-    grams = added_up(each(PairCounter.among, np.column_stack([np.arange(len(neighbours)), neighbours])))
+    lists = np.column_stack([np.arange(len(neighbours), dtype=np.int32), neighbours])
+    grams = added_up(each(PairCounter.among, sort_rows(lists)))
+    places = np.argsort(np.argsort(lists.view(np.uint32), axis=1), axis=1)
+    own = grams[np.arange(len(lists)), places[:, 0] * (places[:, 0] + 3) // 2]
     # The ridge is meant for lines that weigh 1 on average.
-    scale = item_counts.sum() / max(grams[:, 0].sum(), 1)
-    counts, betas = scale * grams[:, np.cumsum(np.arange(MOST_PARTNERS) + 1)], np.zeros(neighbours.shape)
-    workers.run(_solve, neighbours.size, grams, scale, counts, betas)
-    residuals = scale * grams[:, 0] + _RIDGE - (betas * counts).sum(axis=1)
+    scale = item_counts.sum() / max(own.sum(), 1)
+    betas, residuals = np.zeros(neighbours.shape), scale * own + _RIDGE
+    workers.run(_solve, neighbours.size, grams, places, scale, betas, residuals)
     weights: Array = betas * residuals[neighbours] / residuals[:, None]
     return weights
 
 
-@kernel
-def _solve(grams: Array, scale: float, counts: Array, betas: Array, stride: Stride) -> None:
-    """Solve (G + λI) β = counts for each item, by Cholesky. Padding counts 0.
+@inlined
+def _cell(one: int, other: int) -> int:
+    return triangle(max(one, other)) + min(one, other)
 
-    G is `scale` times a lower triangle, but for its first row and column, which are the item's own.
+
+@kernel
+def _solve(grams: Array, places: Array, scale: float, betas: Array, residuals: Array, stride: Stride) -> None:
+    """Solve (G + λI) β = G[:, i] for each item, by Cholesky, and take β · G[:, i] off its residual.
+
+    G is `scale` times a lower triangle, in which the item and then its partners have these `places`.
     """
-    most = counts.shape[1]
-    factor = np.empty((most, most))
-    for item in range(stride[0], len(counts), stride[1]):
-        gram, beta, size = grams[item], betas[item], 0
-        while size < most and counts[item, size]:
+    most = betas.shape[1]
+    factor, counts = np.empty((most, most)), np.empty(most)
+    for item in range(stride[0], len(betas), stride[1]):
+        gram, beta, own, size = grams[item], betas[item], places[item], 0
+        # The padding counts 0.
+        while size < most and gram[_cell(own[0], own[size + 1])]:
             size += 1
         for a in range(size):
-            beta[a] = counts[item, a]
+            beta[a] = counts[a] = scale * gram[_cell(own[0], own[a + 1])]
             for b in range(a + 1):
-                factor[b, a] = scale * gram[triangle(a + 1) + b + 1]
+                factor[b, a] = scale * gram[_cell(own[a + 1], own[b + 1])]
             factor[a, a] += _RIDGE
         # The factor is L·D·Lᵀ, held as the upper triangle D·Lᵀ, which needs no square roots.
         for a in range(size):
@@ -116,3 +124,4 @@ def _solve(grams: Array, scale: float, counts: Array, betas: Array, stride: Stri
             for b in range(a + 1, size):
                 beta[a] -= factor[a, b] * beta[b]
             beta[a] /= factor[a, a]
+            residuals[item] -= beta[a] * counts[a]

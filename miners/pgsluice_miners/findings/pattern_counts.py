@@ -6,11 +6,11 @@ from math import ceil
 
 import numpy as np
 
-from pgsluice_miners.core import Array, Dictionary, Ragged, Strings, sort_rows, with_room
+from pgsluice_miners.core import Array, Dictionary, Ragged, Strings, sort_rows
 from pgsluice_miners.counts.constraints import Constraints
 from pgsluice_miners.counts.counter import BasketCounter, Strata
 from pgsluice_miners.counts.results import ALWAYS, Results
-from pgsluice_miners.findings.counts import POOLED, Counts
+from pgsluice_miners.findings.counts import POOLED, Counts, Known
 from pgsluice_miners.findings.customers import Customers
 from pgsluice_miners.findings.pairs import PairSearch
 from pgsluice_miners.options.settings import Thresholds
@@ -49,8 +49,8 @@ class PatternCounts(Counts):
         self._items = np.concatenate([results.member_items[: len(terms)], np.arange(len(items)), [-1]])
         # A crisp pattern's total is known, if its lifetime is the whole history.
         known = self.patterns.take((self.patterns.since == ALWAYS) & (self.unit == 1))
-        self._totalled = Dictionary(Strings.of_rows(known.rows))
-        self._totals = np.zeros((len(known), 1 if self.unit == 1 else 2, 1)) + known.counts[:, None, None]
+        totals = np.zeros((len(known), 1 if self.unit == 1 else 2, 1)) + known.counts[:, None, None]
+        self._totals = Known(known.rows, totals)
 
     @cached_property
     def item_pairs(self) -> PairSearch:
@@ -89,7 +89,7 @@ class PatternCounts(Counts):
 
     def find(self, rows: Array) -> Array:
         """These itemsets' places among the patterns; -1 for those that are none."""
-        return self._known.find(Strings.of_rows(sort_rows(rows))).astype(np.int64)
+        return self._places.find(Strings.of_rows(sort_rows(rows))).astype(np.int64)
 
     def _pairs_of(self, members: Array) -> PairSearch:
         constraints, items = self.constraints, self._items
@@ -99,21 +99,14 @@ class PatternCounts(Counts):
             can_meet: Array = constraints.allow(held) & (held[:, 0] != held[:, 1])
             return can_meet
 
-        return PairSearch(self, members, self.least_shared, allowed)
+        return PairSearch(self, self.counter, members, self.least_shared, allowed)
 
     def _count(self, rows: Array, since: Array, strata: Strata, segments: Array | None) -> Array:
-        """One test after another asks for the same totals, so each is counted once."""
+        count = super()._count
         if strata != POOLED or segments is not None or (since != ALWAYS).any():
-            return super()._count(rows, since, strata, segments)
-        known, places = len(self._totalled), self._totalled.add(Strings.of_rows(rows))
-        if new := len(self._totalled) - known:
-            at = np.empty(new, np.int64)
-            at[places[places >= known] - known] = np.flatnonzero(places >= known)
-            self._totals = with_room(self._totals, known + new)
-            self._totals[known : known + new] = super()._count(rows[at], since[at], strata, None)
-        totals: Array = self._totals[places]
-        return totals
+            return count(rows, since, strata, segments)
+        return self._totals.of(rows, lambda at: count(rows[at], since[at], strata, None))
 
     @cached_property
-    def _known(self) -> Dictionary:
+    def _places(self) -> Dictionary:
         return Dictionary(Strings.of_rows(self.patterns.rows))

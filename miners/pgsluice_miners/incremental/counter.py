@@ -15,10 +15,11 @@ from pgsluice_miners.core import Array, Ragged, sort_rows
 from pgsluice_miners.core.arrays import added_up
 from pgsluice_miners.counts.constraints import Constraints
 from pgsluice_miners.counts.counter import Holders, ItemLines, Strata
+from pgsluice_miners.counts.holdings import Holdings
 from pgsluice_miners.counts.results import Results
 from pgsluice_miners.findings import PatternCounts
 from pgsluice_miners.findings.customers import Customers
-from pgsluice_miners.incremental.quantities import StoreQuantities
+from pgsluice_miners.incremental.quantities import StoreQuantities, item_lists
 from pgsluice_miners.incremental.shard import ALL, Shard
 from pgsluice_miners.incremental.store import BasketStore
 from pgsluice_miners.itemsets.counter import IndexCounter
@@ -108,15 +109,13 @@ class StoreCounter:
         return added_up(self._each(Shard.on_counter, IndexCounter.count, rows, since, strata, segments))
 
     def holders(self, members: Array, first: int) -> Holders:
-        parts: list[Holders] = self._each(
-            Shard.on_counter, IndexCounter.holders, self._members[members], first
-        )
-        if len(parts) == 1:
-            return parts[0]
-        times, segments, sizes, held = zip(*parts, strict=True)
-        return Holders(
-            np.concatenate(times), np.concatenate(segments), np.concatenate(sizes), Ragged.stacked(held)
-        )
+        if self.parts == 1:
+            return Holders(*self._each(Shard.on_counter, IndexCounter.holdings, self._members[members])[0])
+        *columns, baskets = zip(*self._each(_holders, self._members[members], first), strict=True)
+        times, segments, sizes = map(np.concatenate, columns)
+        order = np.argsort(times, kind="stable")
+        held = Holdings.of_baskets(Ragged.stacked(baskets), len(members), order)
+        return Holders(times[order], segments[order], sizes[order], held)
 
     @cached_property
     def _quantities(self) -> StoreQuantities:
@@ -147,6 +146,15 @@ class _Numbers(NamedTuple):
     segments: int
 
 
+def _holders(shard: Shard, members: Array, first: int) -> tuple[Array, Array, Array, Ragged]:
+    """Only what is asked for, as it may have far to go."""
+    times, segments, sizes, held = shard.counter.holdings(members)
+    baskets = held.baskets()
+    at = np.flatnonzero(baskets.lengths)
+    at = at[baskets.values[baskets.offsets[at + 1] - 1] >= first]
+    return times[at], segments[at], sizes[at], baskets if len(at) == baskets.height else baskets.take(at)
+
+
 def _customers(shard: Shard) -> tuple[Array, ...]:
     ids, index = shard.indexes[ALL]
     return numbered(shard.customers[ids]), index.times, shard.segments[ids], shard.counter.lengths
@@ -158,7 +166,7 @@ def _prepare(shard: Shard, numbers: _Numbers) -> tuple[Array, ...]:
     # The index may know fewer members than the job, or have room for more.
     offsets = index.tids.offsets[np.minimum(np.arange(numbers.members + 1), index.tids.height)]
     index = Index(index.times, index.tids._replace(offsets=offsets))
-    lists = shard.items_of(ids).transposed(numbers.items) if shard.grader else None
+    lists = item_lists(shard, ids, numbers.items) if shard.grader else None
     # Baskets of attributes alone are all of one size.
     sizes, segments = np.maximum(shard.census.sizes[ids], 1), numbers.classes[shard.segments[ids]]
     counter = shard.counter = IndexCounter(index, sizes, (segments, numbers.segments), numbers.unit, lists)

@@ -2,20 +2,22 @@
 
 from collections.abc import Callable
 from functools import partial, reduce
-from itertools import chain
-from typing import Any, NamedTuple, TypeVar
+from operator import add
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from pgsluice_miners.baskets.days import Clock
 from pgsluice_miners.baskets.values import as_floats
 from pgsluice_miners.core import Array, Ragged
-from pgsluice_miners.core.arrays import added_up
+from pgsluice_miners.core.arrays import added_up, batches
+from pgsluice_miners.counts.holdings import Holdings
 from pgsluice_miners.counts.pairs import PairCounter
 from pgsluice_miners.findings.partners import Partners, find_partners, order_of
+from pgsluice_miners.incremental.quantities import LARGEST, item_lists, quantities_of
 from pgsluice_miners.incremental.shard import ALL, Shard
 from pgsluice_miners.incremental.store import BasketStore
-from pgsluice_miners.itemsets.counter import IndexCounter
 from pgsluice_miners.offers import next_items, quantities
 from pgsluice_miners.offers.histories import Histories, Repeats
 from pgsluice_miners.offers.recency import Recency, Sales
@@ -23,8 +25,9 @@ from pgsluice_miners.offers.substitutes import Catalogue, Substitutes, find_subs
 from pgsluice_miners.options.shape import ITEM
 from pgsluice_miners.options.tuning import smallest_group
 
-T = TypeVar("T")
-_PIECE = 500_000  # lines
+_PIECE = 250_000  # lines
+# What each shard counts with meanwhile. Other findings may be using its `counter`.
+_COUNTERS: "WeakKeyDictionary[Shard, dict[type, Any]]" = WeakKeyDictionary()
 
 
 class Customers(NamedTuple):
@@ -50,22 +53,20 @@ class Offers(NamedTuple):
 def offers_in(store: BasketStore, clock: Clock, available: Array | None = None) -> Offers:
     """Where it is known which members are `available`, none counts as silent."""
     each, counts, is_item = store.shards.each, store.tally.items, store.members.roles == ITEM
-    times, order = np.sort(np.concatenate(each(_times))), order_of(store.members.names)
+    times, order = np.sort(np.concatenate(each(_times)), kind="stable"), order_of(store.members.names)
     recency = Recency.of(times, clock)
     sales = reduce(Sales.joined, each(_prepare, is_item, order, recency))
     all_sales = int(recency.for_sales(times).sum())
     # Two items that met once or twice are no partners.
-    partners = find_partners(partial(each, Shard.on_counter), order, min(smallest_group(len(store)), 3))
-    each(Shard.drop_counter)
+    partners = find_partners(partial(each, _on, PairCounter), order, min(smallest_group(len(store)), 3))
+    each(_drop, PairCounter)
     is_silent = recency.are_silent(sales, counts, times) & (available is None)
     on_offer = is_item & (counts > 0) & (~is_silent if available is None else available)
 
     sold = customers = sets = None
     if store.book:
-        logarithms = each(_on_lines, is_item, recency, quantities.Lines.logarithms, len(order))
-        usual = quantities.usual_of(added_up([*chain(*logarithms)]), counts)
-        sums = each(_on_lines, is_item, recency, quantities.Lines.sums, usual)
-        sold = quantities.sold_in([*chain(*sums)], usual)
+        sold = _sold(partial(each, _on, quantities.Lines), counts)
+        each(_drop, quantities.Lines)
     if store.options.shape.has_customers:
         (histories,) = each(_histories, clock)
         repeats = histories.repeats(len(order))
@@ -91,6 +92,17 @@ def offers_in(store: BasketStore, clock: Clock, available: Array | None = None) 
     )
 
 
+def _sold(each: Callable[..., list[Any]], counts: Array) -> quantities.Sold:
+    logarithms, known = zip(*each(quantities.Lines.logarithms), strict=True)
+    usual, amounts = quantities.usual_of(added_up(logarithms), counts), np.unique(np.concatenate(known))
+    each(quantities.Lines.scale, usual, amounts)
+    parts = (
+        reduce(add, each(quantities.Lines.sums, int(of.start), int(of.stop)))
+        for of in batches(counts, _PIECE)
+    )
+    return quantities.sold_in(parts, amounts, usual)
+
+
 def _catalogue(store: BasketStore, on_offer: Array, order: Array) -> Catalogue:
     parents, narrowest = store.members.parents(), np.full(len(order), -1)
     ranked = np.lexsort((order[parents.values], store.tally.items[parents.values], parents.owners()))
@@ -110,37 +122,29 @@ def _times(shard: Shard) -> Array:
 
 
 def _prepare(shard: Shard, is_item: Array, order: Array, recency: Recency) -> Sales:
-    # The counter of the other findings, if it is still there, has the items' lists.
-    tids = shard.counter.item_lists if isinstance(shard.counter, IndexCounter) and is_item.all() else None
-    shard.drop_counter()
-    ids = shard.ids() if tids is None else shard.indexes[ALL][0]
-    members, times = shard.items_of(ids), shard.census.times[ids]
-    baskets = _only(members, is_item)
-    shard.counter = PairCounter(baskets, order, tids, recency.for_pairs(times, baskets.lengths))
-    return recency.sales(members, times, len(order))
+    if shard.counter:
+        times, tids = shard.indexes[ALL][1].times, shard.counter.item_lists
+    else:
+        ids = shard.ids()
+        ids = ids[np.argsort(shard.census.times[ids], kind="stable")]
+        times, tids = shard.census.times[ids], item_lists(shard, ids, len(order))
+    held = Holdings.of(tids, np.where(is_item, np.arange(len(order)), -1), len(times))
+    sizes = np.diff(held.offsets).astype(np.int32)
+    weights = recency.for_pairs(times, sizes)
+    own = _COUNTERS[shard] = {PairCounter: PairCounter(held, order, weights)}
+    if shard.grader:
+        # Only returns and attributes are not above 0.
+        known = quantities_of(shard).clip(1 / LARGEST)
+        own[quantities.Lines] = quantities.Lines(tids, is_item, known, sizes, weights)
+    return recency.sales(tids, times)
 
 
-def _on_lines(
-    shard: Shard,
-    is_item: Array,
-    recency: Recency,
-    method: Callable[[quantities.Lines, Any], T],
-    argument: object,
-) -> list[T]:
-    """For one piece of the baskets after another, as the method needs 80 bytes for each line."""
-    every, known = shard.ids(), shard.reader.quantities
-    # Only returns and attributes are not above 0, and no float holds some decimals.
-    amounts, places = quantities.rounded(known.values[: len(known.texts)].astype(float).clip(1e-300, 1e300))
+def _on(shard: Shard, counter: type, method: Callable[..., Any], *arguments: object) -> Any:
+    return method(_COUNTERS[shard][counter], *arguments)
 
-    def of(piece: Array) -> T:
-        ids, members, numbers = shard.contents(piece)
-        items = _only(members, is_item)
-        weights = recency.for_pairs(shard.census.times[ids], items.lengths)
-        return method(
-            quantities.Lines(items, places[numbers[is_item[members.values]]], amounts, weights), argument
-        )
 
-    return list(map(of, np.array_split(every, shard.census.sizes[every].sum() // _PIECE + 1)))
+def _drop(shard: Shard, counter: type) -> None:
+    del _COUNTERS[shard][counter]
 
 
 def _histories(shard: Shard, clock: Clock) -> Histories:

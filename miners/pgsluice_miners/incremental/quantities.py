@@ -8,11 +8,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from pgsluice_miners.core import Array, Ragged, offsets_of, spans
-from pgsluice_miners.core.arrays import added_up, batches
-from pgsluice_miners.counts.counter import MOST_OCCURRENCES, ItemLines
+from pgsluice_miners.core import Array, Ragged, inlined, kernel, lean_kernel, offsets_of
+from pgsluice_miners.core.arrays import added_up
+from pgsluice_miners.counts.counter import ItemLines
 from pgsluice_miners.incremental.shard import ALL, Shard
 from pgsluice_miners.incremental.store import BasketStore
 from pgsluice_miners.options.shape import ITEM
@@ -25,13 +24,26 @@ _MOST_SCORE = 2.5
 LARGEST = 1e300
 
 
+def item_lists(shard: Shard, ids: Array, items: int) -> Ragged:
+    """The items' tid lists in these baskets. In the fuzzy kinds, their degrees number the quantities."""
+    if shard.grader:
+        return shard.grader.entries.stored.transposed(ids, items)
+    return shard.items_of(ids).transposed(items)
+
+
+def quantities_of(shard: Shard) -> Array:
+    """By their numbers."""
+    known = shard.reader.quantities
+    return known.values[: len(known.texts)].astype(float).clip(-LARGEST, LARGEST)
+
+
 class StoreQuantities:
     """The shards must have the counters of findings. It serves as long as those do."""
 
     def __init__(self, store: BasketStore) -> None:
         assert store.book
         self._each = store.shards.each
-        sizes, moments = zip(*self._each(_prepare, len(store.members)), strict=True)
+        sizes, moments = zip(*self._each(_prepare), strict=True)
         self._firsts, (lines, sums, squares) = offsets_of(np.array(sizes)), added_up(moments).T
         means = sums / np.maximum(lines, 1)
         deviations = np.sqrt(np.maximum(squares / np.maximum(lines, 1) - means**2, 0))
@@ -56,51 +68,79 @@ class StoreQuantities:
 class _Quantities:
     """Those of one shard, by item and position."""
 
-    def __init__(self, table: csr_array, values: Array) -> None:
-        """`table` has places in `values`."""
-        self._table, self._values = table, values
+    def __init__(self, tids: Ragged, values: Array, baskets: int) -> None:
+        """The degrees of the lists are places in `values`."""
+        self._tids, self._values, self._baskets = tids, values, baskets
         # Only a number among the attributes can be 0 or less, and those have no score.
         self._logs = (np.log(np.maximum(values, 1 / LARGEST)) / _STEP).round() * _STEP
 
     def moments(self) -> Array:
         """By item: its lines, and the sums of their logarithms and of those squared."""
-        table, shape = self._table, (self._table.shape[0], len(self._logs))
-        cases = csr_array((np.ones(table.nnz, np.float32), table.data, table.indptr), shape)
-        moments: Array = cases @ self._logs[:, None] ** np.arange(3)
-        return moments
+        return _moments(self._tids, self._logs)
 
     def score(self, means: Array, deviations: Array) -> None:
         """By item, of the logarithms on all shards. An item with an infinite deviation has no scores."""
-        self._means, self._deviations, baskets = means, deviations, self._table.shape[1]
-        self._sums = np.zeros((2, baskets))
-        for part in batches(np.diff(self._table.indptr), MOST_OCCURRENCES // 4):
-            positions, _, *scored = self._scored(np.arange(part.start, part.stop))
-            self._sums += [np.bincount(positions.values, each, baskets) for each in scored]
+        self._by_item, self._sums = (means, deviations), np.zeros((self._baskets, 2))
+        _add_scores(self._tids, self._logs, self._by_item, self._sums)
 
     def lines(self, items: Array) -> ItemLines:
-        positions, quantities, scores, is_scored = self._scored(items)
-        others = self._sums[1, positions.values] - is_scored
-        scales = (self._sums[0, positions.values] - scores) / np.maximum(others, 1)
-        return ItemLines(positions, self._values[quantities], scales, others.astype(np.int32))
-
-    def _scored(self, items: Array) -> tuple[Ragged, Array, Array, Array]:
-        table, lengths = self._table, np.diff(self._table.indptr)[items]
-        entries, deviations = spans(table.indptr[items], lengths), self._deviations[items].repeat(lengths)
-        quantities = table.data[entries]
-        scores = (self._logs[quantities] - self._means[items].repeat(lengths)) / deviations
-        scores = (scores.clip(-_MOST_SCORE, _MOST_SCORE) / _STEP).round() * _STEP
-        positions = Ragged(offsets_of(lengths), table.indices[entries].astype(np.int32))
-        return positions, quantities, scores, deviations < np.inf
+        offsets = offsets_of(self._tids.lengths[items])
+        baskets, quantities, scales, others = (
+            np.empty(offsets[-1], of) for of in (np.int32, float, float, np.int32)
+        )
+        found = ItemLines(Ragged(offsets, baskets), quantities, scales, others)
+        _fill(
+            self._tids, (self._values, self._logs), self._by_item, self._sums, items.astype(np.int64), found
+        )
+        return found
 
 
-def _prepare(shard: Shard, items: int) -> tuple[int, Array]:
-    ids, (offsets, held, _), quantities = shard.contents(shard.indexes[ALL][0])
-    table = csr_array((quantities, held, offsets), (len(ids), items)).tocsc().T
-    known = shard.reader.quantities
-    own = shard.counter.quantities = _Quantities(
-        table, known.values[: len(known.texts)].astype(float).clip(-LARGEST, LARGEST)
-    )
-    return len(ids), own.moments()
+@kernel
+def _moments(tids: Ragged, logs: Array) -> Array:
+    moments = np.zeros((len(tids.offsets) - 1, 3))
+    for item in range(len(moments)):
+        own, total, squares = tids.degrees[tids.offsets[item] : tids.offsets[item + 1]], 0.0, 0.0
+        for quantity in own:
+            total, squares = total + logs[quantity], squares + logs[quantity] ** 2
+        moments[item, 0], moments[item, 1], moments[item, 2] = len(own), total, squares
+    return moments
+
+
+@inlined
+def _score(log: float, by_item: Any, item: int) -> tuple[float, bool]:
+    """And whether it is one."""
+    mean, deviation = by_item[0][item], by_item[1][item]
+    return np.rint(
+        min(max((log - mean) / deviation, -_MOST_SCORE), _MOST_SCORE) / _STEP
+    ) * _STEP, deviation < np.inf
+
+
+@lean_kernel
+def _add_scores(tids: Ragged, logs: Array, by_item: Any, sums: Array) -> None:
+    for item in range(len(tids.offsets) - 1):
+        for at in range(tids.offsets[item], tids.offsets[item + 1]):
+            score, is_scored = _score(logs[tids.degrees[at]], by_item, item)
+            sums[tids.values[at], 0] += score
+            sums[tids.values[at], 1] += is_scored
+
+
+@lean_kernel
+def _fill(tids: Ragged, known: Any, by_item: Any, sums: Array, items: Array, out: ItemLines) -> None:
+    (values, logs), line = known, 0
+    for item in items:
+        for at in range(tids.offsets[item], tids.offsets[item + 1]):
+            basket, quantity = tids.values[at], tids.degrees[at]
+            score, is_scored = _score(logs[quantity], by_item, item)
+            out.baskets.values[line], out.quantities[line] = basket, values[quantity]
+            others = out.others[line] = sums[basket, 1] - is_scored
+            out.scales[line] = (sums[basket, 0] - score) / max(others, 1)
+            line += 1
+
+
+def _prepare(shard: Shard) -> tuple[int, Array]:
+    baskets = len(shard.indexes[ALL][0])
+    own = shard.counter.quantities = _Quantities(shard.counter.item_lists, quantities_of(shard), baskets)
+    return baskets, own.moments()
 
 
 def _on_quantities(shard: Shard, method: Callable[..., Any], *arguments: object) -> Any:

@@ -56,8 +56,9 @@ def fitted(histories: Histories, repeats: Repeats, shares: Array, order: Array, 
     if len(codes) == 0:
         return model
 
-    recency = Recency.of(np.sort(past.times), clock)
-    sold = recency.sales(past.items, past.times, len(order)).recent / recency.for_sales(past.times).sum()
+    times, sales = np.sort(past.times), np.empty(len(past.times))
+    sales[np.argsort(past.times)] = Recency.of(times, clock).for_sales(times)
+    sold = np.bincount(past.items.values, sales.repeat(past.items.lengths), len(order)) / sales.sum()
     then = model._replace(repeat_rates=_rates(past.repeats(len(order))), shares=sold)
     past = past.take(np.flatnonzero(np.isin(past.codes, codes)))
     found = candidates(

@@ -33,11 +33,11 @@ class Sales(NamedTuple):
 
 
 class Recency(NamedTuple):
-    """A *month* is a tenth of the baskets, or those of the newest 30 days if they are fewer.
+    """A *month* is a tenth of the baskets, or those of the newest 30 days if they are fewer. All times rise.
 
     >>> recency = Recency.of(np.arange(10_000), Clock("int8"))
-    >>> recency.for_sales(np.array([9999, 9000, 0])).tolist()
-    [1024, 248, 1]
+    >>> recency.for_sales(np.array([0, 9000, 9999])).tolist()
+    [1, 248, 1024]
     """
 
     cuts: Array  # the times at which stages start
@@ -46,7 +46,6 @@ class Recency(NamedTuple):
 
     @classmethod
     def of(cls, times: Array, clock: Clock) -> "Recency":
-        """For baskets with these times, which rise."""
         stage = max(1 << (len(times) // _MOST_STAGES).bit_length(), _LEAST_IN_STAGE)
         cuts = times[stage::stage]
         month = len(cuts) / 10
@@ -56,18 +55,22 @@ class Recency(NamedTuple):
 
     def for_sales(self, times: Array) -> Array:
         """The weights of baskets, which halve in half a month."""
-        return np.ceil(_UNIT * 0.25 ** self._ages(times)).astype(np.int64).clip(1)
+        return self._by_basket(np.ceil(_UNIT * 0.25**self._ages).astype(np.uint16).clip(1), times)
 
     def for_pairs(self, times: Array, sizes: Array) -> Array:
         """Pairs need more baskets than items do, so these fall slowly. A large basket says less of each."""
         # The weights of all baskets must fit in 31 bits.
         unit = min(_UNIT, 2**30 // (self.stage * _MOST_STAGES))
-        weights: Array = np.ceil(unit / (1 + self._ages(times)) / np.sqrt(np.maximum(sizes, 1)))
-        return weights.astype(np.int32)
+        weights = self._by_basket(unit / (1 + self._ages), times)
+        weights /= np.sqrt(np.arange(sizes.max(initial=0) + 1).clip(1))[sizes]
+        return np.ceil(weights, out=weights).astype(np.uint16)
 
-    def sales(self, baskets: Ragged, times: Array, width: int) -> Sales:
-        sales = Sales(np.zeros(width, np.int64), np.full(width, NEVER), np.full(width, ALWAYS))
-        _add(baskets.offsets, baskets.values, times, self.for_sales(times), sales)
+    def sales(self, tids: Ragged, times: Array) -> Sales:
+        """From the members' tid lists."""
+        sales = Sales(
+            np.zeros(tids.height, np.int64), np.full(tids.height, NEVER), np.full(tids.height, ALWAYS)
+        )
+        _add(tids.offsets, tids.values, times, self.for_sales(times), sales)
         return sales
 
     def are_silent(self, sales: Sales, counts: Array, times: Array) -> Array:
@@ -85,17 +88,24 @@ class Recency(NamedTuple):
         are: Array = (chance < _CHANCE) & (after > self.month * self.stage / 2)
         return are
 
-    def _ages(self, times: Array) -> Array:
-        """In months."""
-        ages: Array = (len(self.cuts) - self.cuts.searchsorted(times, "right")) / self.month
-        return ages
+    @property
+    def _ages(self) -> Array:
+        """By stage, in months."""
+        return np.arange(len(self.cuts), -1, -1) / self.month
+
+    def _by_basket(self, by_stage: Array, times: Array) -> Array:
+        return by_stage.repeat(np.diff(times.searchsorted(self.cuts), prepend=0, append=len(times)))
 
 
 @lean_kernel
-def _add(offsets: Array, members: Array, times: Array, weights: Array, sales: Sales) -> None:
-    recent, first, last = sales
-    for basket in range(len(times)):
-        for entry in range(offsets[basket], offsets[basket + 1]):
-            member = np.uint32(members[np.uint64(entry)])
-            recent[member] += weights[basket]
-            first[member], last[member] = min(first[member], times[basket]), max(last[member], times[basket])
+def _add(offsets: Array, holders: Array, times: Array, weights: Array, sales: Sales) -> None:
+    for member in range(len(offsets) - 1):
+        own, recent = holders[offsets[member] : offsets[member + 1]], 0
+        for at in range(len(own)):
+            recent += weights[np.uint32(own[at])]
+        if len(own):
+            sales.recent[member], sales.first[member], sales.last[member] = (
+                recent,
+                times[own[0]],
+                times[own[-1]],
+            )

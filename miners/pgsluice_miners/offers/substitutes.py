@@ -18,13 +18,15 @@ from scipy.linalg import orth
 from scipy.sparse import csr_array
 
 from pgsluice_miners.core import Array, Ragged, Stride, kernel, offsets_of, workers
-from pgsluice_miners.core.arrays import narrowed
-from pgsluice_miners.counts.pairs import Nearness, count_row, keep_best
+from pgsluice_miners.counts.holdings import Holdings, count_row, row_for
+from pgsluice_miners.counts.pairs import Nearness, keep_best
 from pgsluice_miners.findings.partners import DAMPING, Partners
 from pgsluice_miners.options.tuning import smallest_group
 
 MOST_SUBSTITUTES = 5
 _NEAREST = 20
+# So many functions of a customer's number of items are fitted.
+_FITS = 4
 # A customer with more items is a trader, or stands for all guests. Their pairs would also take too long.
 _LARGEST_SET = 2000
 # As if each item had so many more customers, who share no other.
@@ -87,29 +89,31 @@ def _listed(others: Array, scores: Array) -> Ragged:
 def _bought_alike(sets: Ragged, order: Array) -> Ragged:
     """By item, those whose customers are most like its own, with the first sign as their degrees."""
     width, least = len(order), smallest_group(sets.height)
-    sets = sets.take(np.flatnonzero(sets.lengths <= _LARGEST_SET))
+    customers = np.flatnonzero(sets.lengths <= _LARGEST_SET)
+    holders = sets.transposed(width, customers)
     # Among many customers, a handful share other items by chance. And rare items would take most of the time.
-    is_common = np.bincount(sets.values, minlength=width) >= np.clip(sets.height // 100, least, 12)
-    sets = sets.where(is_common[sets.values])
-    sets = Ragged(sets.offsets, narrowed(sets.values))
+    items = np.flatnonzero(holders.lengths >= np.clip(len(customers) // 100, least, 12))
+    held = Holdings.of(holders, items, len(customers))
     # Each item is regressed on how many items a customer has. A straight line would not do: a staple's share
     # levels off. Two items' residuals then have the dot product count − fits[i] · fits[j].
-    holders, sizes = sets.transposed(width), sets.lengths
+    sizes = np.diff(held.offsets).astype(float)
     basis = orth(np.column_stack([np.ones(len(sizes)), np.log1p(sizes), np.sqrt(sizes), sizes]))
-    held = csr_array((np.ones(len(holders.values)), holders.values, holders.offsets), (width, len(sizes)))
-    fits = held @ basis
-    scale = 1 / np.sqrt(holders.lengths - (fits**2).sum(axis=1) + _DAMPING)
-    found = np.full((width, _NEAREST), -1, np.int32), np.zeros((width, _NEAREST), np.int32)
-    nearness = Nearness(np.ones(width), order, 1)
-    workers.run(_correlate, len(sets.values), sets, holders, fits, scale, min(least, 3), nearness, found)
-    near = _listed(*found)
-    return near._replace(degrees=(near.degrees - found[1].mean(axis=1)[near.values] / 3).clip(0) / _PARTS)
+    matrix = csr_array((np.ones(len(holders.values)), holders.values, holders.offsets), (width, len(sizes)))
+    fits = np.zeros((len(items), _FITS))
+    fits[:, : basis.shape[1]] = (matrix @ basis)[items]
+    scale = 1 / np.sqrt(holders.lengths[items] - (fits**2).sum(axis=1) + _DAMPING)
+    found = np.full((len(items), _NEAREST), -1, np.int32), np.zeros((len(items), _NEAREST), np.int32)
+    nearness = Nearness(np.ones(len(items)), order[items], 1)
+    workers.run(_correlate, len(held.members), held, fits, scale, min(least, 3), nearness, found)
+    near, lengths = _listed(*found), np.zeros(width, np.int64)
+    lengths[items] = near.lengths
+    degrees = (near.degrees - found[1].mean(axis=1)[near.values] / 3).clip(0) / _PARTS
+    return Ragged(offsets_of(lengths), items[near.values].astype(np.int32), degrees)
 
 
 @kernel
 def _correlate(
-    sets: Ragged,
-    holders: Ragged,
+    held: Holdings,
     fits: Array,
     scale: Array,
     least: int,
@@ -117,17 +121,16 @@ def _correlate(
     found: tuple[Array, Array],
     stride: Stride,
 ) -> None:
-    width = len(scale)
-    row, seen, keys = np.zeros(width, np.int32), np.empty(width + 1, np.uint32), np.empty(_NEAREST)
+    width, row, keys = len(scale), row_for(held), np.empty(_NEAREST)
     for item in range(stride[0], width, stride[1]):
-        size, own, factor = count_row(sets, holders, item, row, seen, None), fits[item], scale[item] * _PARTS
-        for other in seen[:size]:
+        seen = row.seen[: count_row(held, item, width, least, row)]
+        own, factor = fits[item], scale[item] * _PARTS
+        for other in seen:
             chance = 0.0
-            for part in range(fits.shape[1]):
+            for part in range(_FITS):
                 chance += own[part] * fits[other, part]
-            count = row[other]
-            row[other] = (count >= least) * (count - chance) * factor * scale[other]
-        keep_best(item, row, seen[:size], nearness, keys, found)
+            row.counts[other] = (row.counts[other] - chance) * factor * scale[other]
+        keep_best(item, row.counts, seen, nearness, keys, found)
 
 
 @kernel

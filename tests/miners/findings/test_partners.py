@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pgsluice_miners.core import Ragged
+from pgsluice_miners.core import Ragged, sort_rows
 from pgsluice_miners.counts import pairs as pair_module
 from pgsluice_miners.counts.pairs import Nearness, PairCounter
 from pgsluice_miners.findings.partners import MOST_PARTNERS, WEIGHT_UNIT, find_partners, order_of
@@ -25,7 +25,7 @@ def pair_counts(baskets):
 
 
 def partners_in(names, *parts):
-    counters = [PairCounter(part, order_of(names)) for part in parts]
+    counters = [PairCounter.of(part, order_of(names)) for part in parts]
     return find_partners(lambda method, *more: [method(each, *more) for each in counters], order_of(names), 1)
 
 
@@ -42,15 +42,16 @@ def listed(baskets, names=NAMES, parts=1):
 
 @given(some_baskets, st.integers(1, 6), st.permutations(range(WIDTH)), st.integers(1, 3))
 def test_pair_counts(baskets, most, order, least):
-    true, pairs = pair_counts(baskets), PairCounter(Ragged.of_lists(baskets), np.arange(WIDTH))
+    true, pairs = pair_counts(baskets), PairCounter.of(Ragged.of_lists(baskets), np.arange(WIDTH))
     scale = 1.0 + np.arange(WIDTH) % 2
     neighbours, counts = pairs.nearest(most, Nearness(scale, np.array(order), least))
-    for item, among in enumerate(pairs.among(neighbours)):
+    for item, among in enumerate(pairs.among(sort_rows(neighbours))):
         others = [other for other in range(WIDTH) if other != item and true[item, other] >= least]
         others.sort(key=lambda other: (-true[item, other] * scale[other], order[other]))
         best = (others + [-1] * most)[:most]
         assert neighbours[item].tolist() == best
         assert counts[item].tolist() == [true[item, other] for other in best]
+        best.sort(key=lambda other: (other < 0, other))
         assert among.tolist() == [true[best[a], best[b]] for a in range(most) for b in range(a + 1)]
 
 
@@ -98,5 +99,5 @@ def test_many_items_and_a_huge_basket_take_few_pairs_and_little_memory():
     assert (found.items.lengths[:50_000] == MOST_PARTNERS).all()
     assert peak < 250e6
     # The pairs that a pass counts are those of pieces of the huge basket.
-    row = PairCounter(baskets, order_of(names)).rows(0, 1)
+    row = PairCounter.of(baskets, order_of(names)).rows(0, 1)
     assert pair_module.LARGEST_BASKET <= row.nnz < pair_module.LARGEST_BASKET + 10

@@ -78,8 +78,8 @@ def test_items_are_counted_in_any_quantity_whatever_their_terms(options):
     assert np.array_equal(counts[:, 0], (held.T @ held)[*pairs.T])
     assert np.array_equal(counts[:, -1], counts[:, 0] * miner.unit)
     items = np.array([4, 0, 2])
-    holders, some = counter.holders(items + counter.first_item, 1), held[held[:, items[1:]].any(axis=1)]
-    assert holders.members.tolist() == [np.flatnonzero(row[items]).tolist() for row in some]
+    holders, some = counter.holders(items + counter.first_item, 0), held[held.any(axis=1)]
+    assert holders.held.baskets().tolist() == [np.flatnonzero(row[items]).tolist() for row in some]
     assert np.array_equal(holders.sizes, some.sum(axis=1))
 
 
