@@ -11,7 +11,7 @@ from psycopg import sql
 
 from pgsluice.database import describe
 from pgsluice.errors import PgsluiceError, shown
-from pgsluice.loading.forms import CLOCK, ZONE, any_match
+from pgsluice.loading.forms import CLOCK, ZONE, any_match, bytes_of
 from pgsluice.loading.options import NUMBERS, Say
 from pgsluice.loading.planning import Field
 from pgsluice.loading.sheet import FILE_COLUMN, Array
@@ -62,10 +62,15 @@ class Copier:
                             self._last = values[-1].as_py()
                         elif field.notation:
                             values = field.notation.rewrite(values, column.family)
-                            _refuse_loss(values, lines, column, file.sheet.unit)
+                            if field.type() != column.type:
+                                _refuse_loss(values, lines, column, file.sheet.unit)
                         elif column.type.endswith("[]"):
                             values = pa.array([cell and array_literal(cell) for cell in values.to_pylist()])
-                        if column in clocks and any_match(values, PAST_MICROSECONDS):
+                        if (
+                            column in clocks
+                            and b"." in bytes_of(values)
+                            and any_match(values, PAST_MICROSECONDS)
+                        ):
                             clocks.remove(column)
                             say(f"{column.name} is rounded to microseconds, which is what PostgreSQL keeps")
                         cells.append(_escaped(values.cast(pa.string())))
@@ -96,8 +101,9 @@ def _is_rounded(number: str, scale: int) -> bool:
 
 
 def _escaped(values: Array) -> Array:
-    if any_match(values, r"[\\\t\n\r]"):
-        for character, escape in ESCAPES:
+    text = bytes_of(values)
+    for character, escape in ESCAPES:
+        if character.encode() in text:
             values = pc.replace_substring(values, character, escape)
     return values
 

@@ -14,6 +14,7 @@ from pgsluice.loading import lists, other_miners
 from pgsluice.loading.files import named_format, plain_name
 from pgsluice.loading.grid import SAMPLE_ROWS, Grid, Layout, Row, filled_rows, read_grid
 from pgsluice.loading.options import Format, Options, Say
+from pgsluice.loading.plain_lines import Lines
 from pgsluice.loading.sheet import Sheet
 
 # A comma is the likeliest to be part of a value, so it loses a tie.
@@ -31,10 +32,12 @@ def read_csv(text: TextIO, options: Options, say: Say) -> Sheet:
     text.seek(0)
     separator = options.separator or (declared[1] if declared else _likeliest_separator(sample, options))
     spaced = separator == " " or _is_spaced(sample, separator)
-    rows: Iterator[Row] = islice(_rows(text, separator, options, spaced), 1 if declared else 0, None)
+    lines = Lines(text, separator, options)
+    rows: Iterator[Row] = islice(_rows(lines, separator, options, spaced), 1 if declared else 0, None)
+    grid = Grid(rows, Layout("line", separator), lines=lines if separator.isascii() and not spaced else None)
     if options.header is None and not options.columns:
-        rows = other_miners.without_orange_header(filled_rows(rows, options), separator, say)
-    sheet = read_grid(Grid(rows, Layout("line", separator)), options, say)
+        grid = other_miners.without_orange_header(grid._replace(rows=filled_rows(rows, options)), say)
+    sheet = read_grid(grid, options, say)
     # Semicolons are how spreadsheets save where the comma is the decimal mark.
     sheet.usual_decimal = None if separator == ";" else "."
     return sheet
@@ -109,7 +112,7 @@ def _rows(lines: Iterable[str], separator: str, options: Options, spaced: bool) 
     try:
         for cells in reader:
             yield start, cells
-            start = reader.line_num + 1
+            start = (lines.taken if isinstance(lines, Lines) else reader.line_num) + 1
     except csv.Error as error:
         raise PgsluiceError(
             f"line {start} has a quote that doesn't close where its field ends ({error}): "

@@ -104,6 +104,11 @@ def any_match(values: Array, pattern: str) -> bool:
     return bool(pc.match_substring_regex(values, pattern).true_count)
 
 
+def bytes_of(values: Array) -> bytes:
+    """Their text end to end, perhaps with more. To rule a character out, it is far quicker than a pattern."""
+    return bytes(values.buffers()[2] or b"")
+
+
 def trimmed(values: Array) -> Array:
     """Without outer spaces, and with plain digits in place of the full-width ones of East Asian keyboards."""
     values = pc.utf8_trim_whitespace(values)

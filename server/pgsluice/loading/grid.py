@@ -10,6 +10,7 @@ from typing import NamedTuple
 from pgsluice.errors import PgsluiceError, shown
 from pgsluice.loading.forms import is_typed
 from pgsluice.loading.options import Options, Say
+from pgsluice.loading.plain_lines import Lines
 from pgsluice.loading.sheet import Batch, Sheet, batch_of, batch_rows, folded
 
 Row = tuple[int, list[str]]
@@ -40,6 +41,8 @@ class Grid(NamedTuple):
     layout: Layout
     headings: Sequence[str] = ()
     """The names of the columns, where the format keeps them apart from the rows."""
+    lines: Lines | None = None
+    """Those that the rows come from, if nothing is done to their cells on the way."""
 
 
 def filled_rows(rows: Iterator[Row], options: Options) -> Iterator[Row]:
@@ -69,7 +72,7 @@ def read_grid(grid: Grid, options: Options, say: Say) -> Sheet:
         rows = chain(sample[position + 1 :], rows)
     headings = list(options.columns) or (header or [])[: _extent(header or [])]
     rows = _minding_totals(rows, layout, options, say)
-    return Sheet(headings, _batches(rows, header, len(headings), layout, say), layout.unit)
+    return Sheet(headings, _batches(grid._replace(rows=rows), header, len(headings), say), layout.unit)
 
 
 def _find_header(sample: Sequence[Row], layout: Layout, options: Options) -> int:
@@ -190,10 +193,8 @@ def _minding_totals(rows: Iterator[Row], layout: Layout, options: Options, say: 
         say(doubt)
 
 
-def _batches(
-    rows: Iterator[Row], header: list[str] | None, width: int, layout: Layout, say: Say
-) -> Iterator[Batch]:
-    repeats = 0
+def _batches(grid: Grid, header: list[str] | None, width: int, say: Say) -> Iterator[Batch]:
+    rows, layout, repeats = grid.rows, grid.layout, 0
     while chunk := list(islice(rows, batch_rows(width))):
         # Files that were joined end to end repeat their header. A lone word may well be a value.
         kept = [row for row in chunk if row[1] != header] if width > 1 else chunk
@@ -207,6 +208,10 @@ def _batches(
                 )
         if kept:
             yield batch_of(kept, width)
+        line = chunk[-1][0]
+        while grid.lines and (batch := grid.lines.plain_after(line, width, header or ())):
+            yield batch
+            line += len(batch.lines)
     if repeats:
         say(f"left out {repeats} further copies of the header")
 

@@ -8,7 +8,16 @@ from typing import TypeVar
 import pyarrow.compute as pc
 
 from pgsluice.errors import PgsluiceError
-from pgsluice.loading.forms import SHORT_YEARS, SPACERS, Form, Profile, any_match, number_pattern, trimmed
+from pgsluice.loading.forms import (
+    SHORT_YEARS,
+    SPACERS,
+    Form,
+    Profile,
+    any_match,
+    bytes_of,
+    number_pattern,
+    trimmed,
+)
 from pgsluice.loading.options import MOMENTS, NUMBERS, DateOrder, Options
 from pgsluice.loading.sheet import Array, Sheet
 
@@ -159,13 +168,14 @@ class Notation:
             )
 
     def _numbers(self, values: Array, type: str) -> Array:
-        if any_match(values, "[^-0-9]" if self.decimal == "," else "[^-0-9.]|.-"):
+        digits = b"0123456789" + b"." * (self.decimal != ",")
+        if bytes_of(values).translate(None, digits) and any_match(values, f"[^-{digits.decode()}]|.-"):
             values = _replace(values, ("−", "-"), (r"^\((.+)\)$", r"-\1"), ("^(.+)-$", r"-\1"))
             mark = self.decimal or "."
             plain = _replace(values, (f"[{'.' if mark == ',' else ','}{SPACERS}]", ""), (",", "."))
             # Anything else stays as it is, so that 2.55 never loses its point to become 255.
             values = pc.if_else(pc.match_substring_regex(values, f"^{number_pattern(mark)}$"), plain, values)
-        if type != "numeric" and any_match(values, "[.]"):
+        if type != "numeric" and b"." in bytes_of(values):
             values = _replace(values, (r"^([-+]?[0-9]+)\.0*$", r"\1"))
         return values
 

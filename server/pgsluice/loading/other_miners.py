@@ -10,7 +10,7 @@ from typing import TextIO
 import arff
 
 from pgsluice.errors import PgsluiceError, shown
-from pgsluice.loading.grid import MOST_TITLE_ROWS, SAMPLE_ROWS, Row
+from pgsluice.loading.grid import MOST_TITLE_ROWS, SAMPLE_ROWS, Grid, Row
 from pgsluice.loading.options import Say
 from pgsluice.loading.sheet import Sheet, batched
 
@@ -91,26 +91,27 @@ def without_orange_quantities(rows: Iterator[Row]) -> Iterator[Row]:
         yield line, cells
 
 
-def without_orange_header(rows: Iterator[Row], separator: str, say: Say) -> Iterator[Row]:
+def without_orange_header(grid: Grid, say: Say) -> Grid:
     """Orange puts a line of types and a line of roles under the names, and writes ? for no value.
 
     No row is blank. Titles above the names are left out too.
     """
-    top = list(islice(rows, SAMPLE_ROWS))
+    top = list(islice(grid.rows, SAMPLE_ROWS))
     widths = [sum(bool(cell.strip()) for cell in cells) for _, cells in top]
     for at, width in enumerate(widths[:MOST_TITLE_ROWS]):
-        if added := _oranges_lines(top[at + 1 :], separator):
+        if added := _oranges_lines(top[at + 1 :], grid.layout.separator):
             lines = " and ".join(str(line) for line, _ in top[at + 1 : at + 1 + added])
             say(f"left out Orange's types and roles, on line{'s' * (added > 1)} {lines}")
             if at:
                 say(f"took line {top[at][0]} for the header, and left out what is above it")
-            return (
+            rows = (
                 (line, ["" if cell in ("?", "~") else cell for cell in cells])
-                for line, cells in chain([top[at]], top[at + 1 + added :], rows)
+                for line, cells in chain([top[at]], top[at + 1 + added :], grid.rows)
             )
+            return Grid(rows, grid.layout)
         if width >= median_low(widths):
             break
-    return chain(top, rows)
+    return grid._replace(rows=chain(top, grid.rows))
 
 
 def _oranges_lines(rows: Sequence[Row], separator: str) -> int:
