@@ -3,19 +3,19 @@
 from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal, InvalidOperation
 from itertools import count
-from math import isfinite
+from math import ceil, isfinite
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pgsluice_miners.baskets.lines import Lines
-from pgsluice_miners.core import Array, Dictionary, Strings, offsets_of
+from pgsluice_miners.core import Array, Dictionary, Strings, offsets_of, with_room
 from pgsluice_miners.core.objects import read_texts
 from pgsluice_miners.core.strings import as_text
 from pgsluice_miners.errors import MiningError
 
 # The texts of so few baskets stay in the processor's cache until they are numbered.
-_AT_ONCE = 2048
+_AT_ONCE = 4096
 
 
 class Texts(NamedTuple):
@@ -101,23 +101,28 @@ def entries_in(
 ) -> Entries:
     """The values of some groups, numbered by their `text`. Each group is a row.
 
-    `opened` gives the values of a group, from that and its place. Neither is called for lists and tuples of
-    strings, integers and None.
+    `opened` gives the values of a group, from that and its place. Neither is called where `read_texts`
+    can do without.
 
     >>> rows, texts, _ = entries_in([["tea", "7"], {"tea"}, [7, float("nan")]])
     >>> rows.tolist(), texts.codes.tolist()
     ([0, 0, 1, 2, 2], [0, 1, 0, 1, -1])
     """
-    known, rows, codes = Dictionary(), [], []
+    known, rows, codes, size = Dictionary(), np.zeros(0, np.int32), np.zeros(0, np.int32), 0
     for first in range(0, max(len(groups), 1), _AT_ONCE):
         if not (read := read_texts(some := list(groups[first : first + _AT_ONCE]), first)):
             some = list(map(tuple, map(opened, some, count(first))))
             read = read_texts(some, first) or read_texts([tuple(map(text, group)) for group in some], first)
         if not read:
             raise MiningError("a text is not valid Unicode: it has a lone surrogate")
-        rows.append(read[0])
-        codes.append(known.add(read[1]))
-    return Entries(np.concatenate(rows), Texts(np.concatenate(codes), known.strings().texts()), None)
+        start, size = size, size + len(read.picks)
+        if size > len(rows):
+            # Room for the rest, if they are like those so far. Pages that stay unwritten cost nothing.
+            room = size * min(ceil(len(groups) / (first + len(some))), 8)
+            rows, codes = (with_room(each[:start], room) for each in (rows, codes))
+        rows[start:size] = read.groups
+        known.add(read.texts).take(read.picks, out=codes[start:size], mode="clip")
+    return Entries(rows[:size], Texts(codes[:size], known.strings().texts()), None)
 
 
 def texts_of(values: Iterable[Any], text: Callable[[Any], str | None] = text_of) -> Texts:

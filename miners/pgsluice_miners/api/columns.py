@@ -32,7 +32,7 @@ class PatternTable:
     def columns(self) -> dict[str, Column]:
         results = self.results
         steps: list[Callable[[], Any]] = [results.flags, self._order]
-        flags, at = workers.map(call, steps)
+        flags, at = (workers.map if workers.task_count(len(self)) > 1 else map)(call, steps)
         counts, baskets = results.patterns.counts.take(at), results.baskets.take(at)
         items, terms = self.itemsets(at)
         return self.lifetimes(at) | {

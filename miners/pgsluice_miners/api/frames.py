@@ -49,6 +49,8 @@ class Reading(NamedTuple):
 
 def as_frame(native: Any) -> Frame | None:
     """None if it is no frame."""
+    if type(native) is list:
+        return None
     try:
         found = nw.from_native(native, pass_through=True)
     except nw.exceptions.DuplicateError:

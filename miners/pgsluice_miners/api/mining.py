@@ -55,9 +55,10 @@ def mine(
     if item_names is None and (frame := as_frame(baskets)) is not None:
         return mine_frame(frame, kind=kind, cells=cells, max_age=max_age, algorithm=algorithm, **options)
     entries, window = read_baskets(baskets, cells, item_names)[0], window_of_places(max_age)
-    clock = Clock("int8" if window or MinerOptions.of(kind, **options).kind.timed else None)
-    reading = Reading(entries, entries.rows if clock.type else None, window, clock)
-    return _mined(reading, kind, algorithm, options)
+    settings = MinerOptions.of(kind, algorithm=algorithm, **options)
+    is_timed = window or settings.kind.timed
+    reading = Reading(entries, entries.rows, window, Clock("int8")) if is_timed else Reading(entries)
+    return _mined(reading, settings, Thresholds.of(kind, **options))
 
 
 def mine_frame(
@@ -90,8 +91,9 @@ def mine_frame(
     own = basket_column, item_column, quantity_column, time_column
     shaping = category_column, attribute_column, value_column, segment_column
     roles = Roles(*map(_listed, (*own, *shaping, customer_column, available_column)))
-    reading = read_frame(table, roles, MinerOptions.of(kind, **options).kind, cells, max_age)
-    return _mined(reading, kind, algorithm, options)
+    settings = MinerOptions.of(kind, algorithm=algorithm, **options)
+    reading = read_frame(table, roles, settings.kind, cells, max_age)
+    return _mined(reading, settings._replace(shape=reading.shape), Thresholds.of(kind, **options))
 
 
 def lines_of(baskets: Any, cells: Cells = None, item_names: Sequence[object] | None = None) -> Lines:
@@ -128,9 +130,8 @@ def _staged(lines: Lines, options: MinerOptions) -> BasketMiner:
     return miner
 
 
-def _mined(reading: Reading, kind: str, algorithm: str | None, options: dict[str, Any]) -> Mined:
+def _mined(reading: Reading, settings: MinerOptions, given: Thresholds) -> Mined:
     entries, times, window, clock, to_times, lines, shape = reading
-    settings, given = MinerOptions.of(kind, shape, algorithm, **options), Thresholds.of(kind, **options)
 
     def as_a_job() -> Mined:
         miner = _staged(lines or entries.lines(times), settings)

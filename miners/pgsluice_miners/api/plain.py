@@ -29,12 +29,13 @@ def is_plain(entries: Entries, options: MinerOptions) -> bool:
 
 
 class PlainStore(BasketStore):
-    """It serves a `SetMiner` without margins, and takes no changes."""
+    """It serves a `SetMiner` without margins. It has no shards, and takes no changes."""
 
     def __init__(
         self, entries: Entries, times: Array | None, options: MinerOptions, given: Thresholds
     ) -> None:
-        super().__init__(options)
+        self.options = options
+        self._clear()
         (codes, names), baskets = entries.whole_items(), entries.rows.astype(np.int32, copy=False)
         codes, starts = codes.astype(np.int32, copy=False), None
         # By code plus one, so that what is missing comes first.

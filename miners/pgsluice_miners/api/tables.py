@@ -103,11 +103,12 @@ class Records(UserList[R]):
             columns: dict[str, Column] = {name: [getattr(row, name) for row in self] for name in self._names}
         else:
             columns = self._table.columns()
-        size, convert = len(self), _for_pandas if backend == "pandas" else _for_arrow
-        converted = {name: convert(columns[name], size) for name in self._names}
+        size, columns = len(self), {name: columns[name] for name in self._names}
         if backend == "pandas":
-            return import_module("pandas").DataFrame(converted, copy=False)
-        return nw.from_dict(converted, backend=backend).to_native()
+            return _in_pandas(columns, size)
+        return nw.from_dict(
+            {name: _for_arrow(own, size) for name, own in columns.items()}, backend=backend
+        ).to_native()
 
     @property
     def _are_made(self) -> bool:
@@ -158,16 +159,20 @@ def cells_of(column: Column, size: int, at: slice = slice(None)) -> list[Any]:
 
 def _is_empty(column: Column) -> bool:
     return column is None or bool(
-        isinstance(column, np.ndarray) and np.isnan(column[0]) and np.isnan(column).all()
+        isinstance(column, np.ndarray) and column[0] != column[0] and np.isnan(column).all()
     )
 
 
-def _for_pandas(column: Column, size: int) -> Any:
-    if not (isinstance(column, Itemsets) or _is_empty(column)):
-        return column
-    objects = tuples_of(*column) if isinstance(column, Itemsets) else np.empty(size, object)
-    # Without a type, pandas would look at each cell for one.
-    return import_module("pandas").Series(objects, dtype=object, copy=False)
+def _in_pandas(columns: dict[str, Any], size: int) -> Any:
+    pandas = import_module("pandas")
+    index = pandas.RangeIndex(size)
+    for name, column in columns.items():
+        if isinstance(column, Itemsets):
+            columns[name] = tuples_of(*column)
+        elif _is_empty(column):
+            # Without a type, pandas would look at each cell for one.
+            columns[name] = pandas.Series(np.empty(size, object), index, object, copy=False)
+    return pandas.DataFrame(columns, index, copy=False)
 
 
 def _for_arrow(column: Column, size: int) -> Any:

@@ -6,7 +6,7 @@ out. They keep the interpreter's lock and call no Python code while they read, s
 
 import sysconfig
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
@@ -24,6 +24,8 @@ _USUAL = 48
 _DIGITS = 20
 # So many objects ahead are asked for, as they may lie all over memory.
 _AHEAD = 16
+# So many objects are remembered, by some bits of their addresses.
+_REMEMBERED = 1 << 12
 _UNREADABLE = -1
 
 
@@ -31,7 +33,6 @@ def _function(name: str, arguments: int, result: Any = types.intp) -> Any:
     return types.ExternalFunction(name, result(*[types.intp] * arguments))
 
 
-_type_of, _is_subtype = _function("PyObject_Type", 1), _function("PyType_IsSubtype", 2, types.intc)
 _hold, _release = _function("Py_IncRef", 1, types.void), _function("Py_DecRef", 1, types.void)
 _list_size, _list_item = _function("PyList_Size", 1), _function("PyList_GetItem", 2)
 _tuple_size, _tuple_item = _function("PyTuple_Size", 1), _function("PyTuple_GetItem", 2)
@@ -41,23 +42,31 @@ _untrack, _clear_error = (
     _function("PyObject_GC_UnTrack", 1, types.void),
     _function("PyErr_Clear", 0, types.void),
 )
-_copy = _function("memcpy", 3)
+_type_of, _copy = _function("PyObject_Type", 1), _function("memcpy", 3)
 
 
-def read_texts(groups: list[Any], first: int = 0) -> tuple[Array, Strings] | None:
-    """For each value in some lists or tuples: its group's place, counted from `first`, and its text.
+class Values(NamedTuple):
+    """Those of some groups, one after another."""
 
-    None unless all are strings, integers or None. No other thread may have the outer list.
+    groups: Array  # the place of each one's group
+    picks: Array  # and its place among the texts. An object that comes again is mostly read only once
+    texts: Strings
 
-    >>> places, strings = read_texts([["tea", -7], (), (None,)])
-    >>> places.tolist(), strings.texts().tolist(), read_texts([[0.5]])
-    ([0, 0, 2], ['tea', '-7', None], None)
+
+def read_texts(groups: list[Any], first: int = 0) -> Values | None:
+    """Of lists or tuples, whose places count from `first`. No other thread may have the outer list.
+
+    None unless they hold only strings, or only integers, apart from None.
+
+    >>> places, picks, texts = read_texts([[300, -7], (), (None, 300)])
+    >>> places.tolist(), texts.texts()[picks].tolist(), read_texts([[0.5]])
+    ([0, 0, 2, 2], ['300', '-7', None, '300'], None)
     """
-    known = id(list) * _READS_LISTS, id(tuple), id(str), id(int), id(None)
-    places, strings, room = _read(id(groups), first, known, 0)
-    while room > len(strings.data):
-        places, strings, room = _read(id(groups), first, known, room)
-    return None if room == _UNREADABLE else (places, strings)
+    known = id(list) * _READS_LISTS, id(tuple), id(int), id(None)
+    *values, room = _read(id(groups), first, known, 0)
+    while room > len(values[-1].data):
+        *values, room = _read(id(groups), first, known, room)
+    return None if room == _UNREADABLE else Values(*values)
 
 
 def tuples_of(words: Array, rows: Array, picks: Array) -> Array:
@@ -107,55 +116,60 @@ def _spell(number: int, data: Array, end: int) -> int:
 
 
 @_locked_kernel
-def _read(groups: int, first: int, known: tuple[int, ...], room: int) -> tuple[Array, Strings, int]:
-    """Also returns the room that the texts need, or `_UNREADABLE`."""
+def _read(groups: int, first: int, known: tuple[int, ...], room: int) -> tuple[Array, Array, Strings, int]:
+    """The fields of `Values`, and the room that the texts need, or `_UNREADABLE`."""
     sizes, are_lists = np.empty(_list_size(groups), np.int64), np.empty(_list_size(groups), np.bool_)
     for at in range(len(sizes)):
         group = _list_item(groups, at)
         sort = _sort_of(group)
         if sort != known[0] and sort != known[1]:
-            return np.empty(0, np.int32), Strings(np.empty(0, np.uint8), sizes, sizes), _UNREADABLE
+            return np.empty(0, np.int32), sizes, Strings(np.empty(0, np.uint8), sizes, sizes), _UNREADABLE
         are_lists[at] = sort == known[0]
         sizes[at] = _list_size(group) if are_lists[at] else _tuple_size(group)
-    count, done = sizes.sum(), np.uint64(0)
-    places, values = np.empty(count, np.int32), np.empty(count, np.int64)
+    places, picks, done = np.empty(sizes.sum(), np.int32), np.empty(sizes.sum(), np.int64), np.uint64(0)
     for at in range(len(sizes)):
         group, is_list = _list_item(groups, at), are_lists[at]
         for place in range(sizes[at]):
-            values[done] = _list_item(group, place) if is_list else _tuple_item(group, place)
+            picks[done] = _list_item(group, place) if is_list else _tuple_item(group, place)
             places[done], done = first + at, done + np.uint64(1)
-    strings = Strings(np.empty(max(room, _USUAL * count), np.uint8), values, np.empty(count, np.int64))
-    return places, strings, _copy_texts(strings, known)
+    values, count = np.empty(len(picks), np.int64), 0
+    seen, seen_at = np.zeros(_REMEMBERED, np.int64), np.zeros(_REMEMBERED, np.int64)
+    for at in range(len(picks)):
+        value = values[np.uint64(count)] = picks[at]
+        slot = (value >> 4 ^ value >> 16) & (_REMEMBERED - 1)
+        is_new = seen[slot] != value
+        picks[at] = seen_at[slot] = count if is_new else seen_at[slot]
+        seen[slot], count = value, count + is_new
+    texts = Strings(np.empty(max(room, _USUAL * count), np.uint8), values[:count], np.empty(count, np.int64))
+    return places, picks, texts, _copy_texts(texts, known[2], known[3])
 
 
 @lean_kernel
-def _copy_texts(strings: Strings, known: tuple[int, ...]) -> int:
+def _copy_texts(texts: Strings, int_: int, none: int) -> int:
     """At first, the `starts` are the values' addresses. Texts that don't fit are only measured."""
-    (data, starts, lengths), (_, _, str_, int_, none) = strings, known
-    target, answers, used = np.int64(data.ctypes.data), np.int64(lengths.ctypes.data), 0
+    (data, starts, lengths), used, are_integers = texts, 0, True
+    target, answers = np.int64(data.ctypes.data), np.int64(lengths.ctypes.data)
     for at in range(len(starts)):
         prefetch(data, starts[np.uint64(min(at + _AHEAD, len(starts) - 1))] - target)
         value, starts[at], lengths[at] = starts[at], used, 0
-        sort = _sort_of(value)
-        if sort == str_ or (sort != int_ and _is_subtype(sort, str_)):
-            text = _utf8(value, answers + 8 * at)
-            if not text:
-                _clear_error()
-                return _UNREADABLE
-            if used + lengths[at] <= len(data):
-                _copy(target + used, text, lengths[at])
-            used += lengths[at]
-        elif sort == int_:
+        if value == none:
+            lengths[at] = -1
+        elif are_integers and _sort_of(value) == int_:
             number, used = _integer(value, answers + 8 * at), used + _DIGITS
             if lengths[at]:  # it has overflowed
                 return _UNREADABLE
             if used <= len(data):
                 starts[at] = _spell(number, data, used)
                 lengths[at] = used - starts[at]
-        elif value == none:
-            lengths[at] = -1
         else:
-            return _UNREADABLE
+            # This checks the type itself.
+            text, are_integers = _utf8(value, answers + 8 * at), False
+            if not text:
+                _clear_error()
+                return _UNREADABLE
+            if used + lengths[at] <= len(data):
+                _copy(target + used, text, lengths[at])
+            used += lengths[at]
     return used
 
 

@@ -1,15 +1,16 @@
 """Sorting by several columns of whole numbers, and finding the subsets of itemsets."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
 from pgsluice_miners.core.arrays import Array
 from pgsluice_miners.core.bits import prefetch
-from pgsluice_miners.core.compiling import kernel, lean_kernel
+from pgsluice_miners.core.compiling import inlined, kernel, lean_kernel
 from pgsluice_miners.core.threads import workers
 
-# Two of a million sums are equal in one of 40 million draws.
+# Even for a hundred million itemsets, only one draw in a hundred fails.
 _MOST_DRAWS = 8
 
 
@@ -53,19 +54,22 @@ def ranks_of(order: Array) -> Array:
     return ranks
 
 
-def subsets_of(rows: Array, order: object = None) -> Array:
+def subsets_of(rows: Array) -> Array:
     """By itemset and column: the place of the itemset without that member; -1 if there is none.
 
-    The itemsets must be distinct, and all their subsets among them. Each goes by the sum of its members'
-    random codes, and codes are drawn until those sums all differ. So a sum finds just one.
+    The itemsets must be distinct, and all their subsets among them. Each is hashed by the sum of its members'
+    random codes, which gives that of a subset at once. Codes are drawn until the hashes tell all apart.
 
     >>> subsets_of(np.array([[4, -1], [7, -1], [4, 7]], np.int32)).tolist()
     [[-1, -1], [-1, -1], [1, 0]]
     """
     rows, members = np.ascontiguousarray(rows, np.int32), int(rows.max(initial=0)) + 1
-    sums, table = np.empty(len(rows), np.uint64), np.empty(4 << len(rows).bit_length(), np.int32)
+    sums = np.empty(len(rows), np.uint64)
     for draw in range(_MOST_DRAWS):
-        codes = np.random.PCG64(draw).random_raw(members + 1)
+        codes, table = (
+            np.random.PCG64(draw).random_raw(members + 1),
+            np.zeros(2 << (3 * len(rows) // 2).bit_length(), np.uint64),
+        )
         codes[0] = 0  # for the padding
         if _enter(rows, codes, sums, table):
             break
@@ -102,27 +106,30 @@ def _packed(rows: Array, first: int, end: int, bits: int, room: int) -> Array:
     return words
 
 
+@inlined
+def _slot(table: Array, total: Any) -> Any:
+    """Where the table has this sum, or would have it. An entry has its high half, and its row plus one."""
+    mask, half = np.uint64(len(table) - 1), np.uint64(32)
+    slot = total & mask
+    while table[slot] and table[slot] >> half != total >> half:
+        slot = (slot + np.uint64(1)) & mask
+    return slot
+
+
 @lean_kernel
 def _enter(rows: Array, codes: Array, sums: Array, table: Array) -> bool:
-    """Put the itemsets' places in a hash table, by their sums. Returns whether those and 0 all differ."""
-    mask = np.uint64(len(table) - 1)
-    for place in range(len(table)):
-        table[place] = -1
+    """Fill the sums and the table. Returns whether each sum leads to its own row."""
     for row in range(len(rows)):
         total = np.uint64(0)
         for column in range(rows.shape[1]):
             total += codes[np.uint32(rows[row, column] + 1)]
-        if total == 0:
-            return False
         sums[row] = total
     for row in range(len(rows)):
-        prefetch(table, sums[min(row + 16, len(rows) - 1)] & mask)
-        slot = sums[row] & mask
-        while table[slot] >= 0:
-            if sums[table[slot]] == sums[row]:
-                return False
-            slot = (slot + np.uint64(1)) & mask
-        table[slot] = row
+        prefetch(table, sums[min(row + 16, len(rows) - 1)] & np.uint64(len(table) - 1))
+        slot = _slot(table, sums[row])
+        if table[slot]:
+            return False
+        table[slot] = sums[row] >> np.uint64(32) << np.uint64(32) | np.uint64(row + 1)
     return True
 
 
@@ -130,14 +137,12 @@ def _enter(rows: Array, codes: Array, sums: Array, table: Array) -> bool:
 def _find_subsets(
     rows: Array, codes: Array, sums: Array, table: Array, part: tuple[int, int], subsets: Array
 ) -> None:
-    mask = np.uint64(len(table) - 1)
+    width, mask = rows.shape[1], np.uint64(len(table) - 1)
     for row in range(np.uint64(part[0]), np.uint64(part[1])):
-        for column in range(rows.shape[1]):
-            found = -1
-            if rows[row, column] >= 0:
-                wanted = sums[row] - codes[np.uint32(rows[row, column] + 1)]
-                slot = wanted & mask
-                while table[slot] >= 0 and sums[np.uint32(table[slot])] != wanted:
-                    slot = (slot + np.uint64(1)) & mask
-                found = table[slot]
-            subsets[row, column] = found
+        coming, length = min(row + np.uint64(4), np.uint64(len(rows) - 1)), 0
+        for column in range(width):
+            prefetch(table, (sums[coming] - codes[np.uint32(rows[coming, column] + 1)]) & mask)
+            subsets[row, column], length = -1, length + (rows[row, column] >= 0)
+        for column in range(length if length > 1 else 0):
+            slot = _slot(table, sums[row] - codes[np.uint32(rows[row, column] + 1)])
+            subsets[row, column] = np.int32(table[slot]) - 1

@@ -25,12 +25,6 @@ class Ragged(NamedTuple):
     degrees: Array = np.zeros(0, np.uint16)  # one beside each value, or none
 
     @classmethod
-    def empty(cls, lengths: Array) -> "Ragged":
-        """Rows of these lengths, with room for degrees, not yet filled."""
-        offsets = offsets_of(lengths)
-        return cls(offsets, np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.uint16))
-
-    @classmethod
     def of_pairs(cls, rows: Array, values: Array, count: int, dtype: type = np.int32) -> "Ragged":
         """`count` rows, each sorted and without repeats."""
         shape = (count, int(values.max(initial=0)) + 1)
@@ -98,7 +92,7 @@ class Ragged(NamedTuple):
     def transposed(self, width: int, picks: Array | None = None) -> "Ragged":
         """For each value below `width`, the places in `picks` (default: all rows) that hold it, rising."""
         picks = np.arange(self.height) if picks is None else picks.astype(np.int64, copy=False)
-        parts = workers.split(len(picks), len(self.values) * len(picks) // max(self.height, 1))
+        parts = workers.split(len(picks), len(self.values) * len(picks) // max(self.height, 1) // 8)
         free = workers.map(lambda part: _count_values(self, picks[slice(*part)], width), parts)
         offsets = offsets_of(reduce(np.add, free))
         degrees = np.empty(offsets[-1] if len(self.degrees) else 0, self.degrees.dtype)

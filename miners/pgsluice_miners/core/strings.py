@@ -161,25 +161,50 @@ def _copy(strings: Strings, data: Array, targets: Array) -> None:
 
 
 @inlined
-def _word(data: Array, start: int, length: int) -> Any:
-    """The first eight of so many bytes, as one number. `data` has eight or more."""
-    word, at = np.uint64(0), min(start, len(data) - 8)
-    # These compile to one load.
+def _word(data: Array, start: int) -> Any:
+    """Eight bytes as one number. This compiles to one load."""
+    word = np.uint64(0)
     for k in range(8):
-        word |= np.uint64(data[np.uint64(at) + np.uint64(k)]) << np.uint64(8 * k)
-    wanted = (np.uint64(length < 8) << np.uint64(8 * length & 63)) - np.uint64(1)
-    return word >> np.uint64(8 * (start - at) & 63) & wanted
+        word |= np.uint64(data[np.uint64(start) + np.uint64(k)]) << np.uint64(8 * k)
+    return word
+
+
+@inlined
+def _short(data: Array, start: int, length: int) -> Any:
+    """The same for a string of up to eight bytes. `data` has at least eight."""
+    at, wanted = (
+        min(start, len(data) - 8),
+        (np.uint64(length < 8) << np.uint64(8 * length & 63)) - np.uint64(1),
+    )
+    return _word(data, at) >> np.uint64(8 * (start - at) & 63) & wanted
+
+
+@inlined
+def _hash(source: Array, start: int, length: int) -> Any:
+    """A long string goes by four words at a time, which may overlap, so that its length seldom matters."""
+    odd, half, code = np.uint64(0x9E3779B97F4A7C15), np.uint64(32), np.uint64(length)
+    if length <= 8:
+        code = (code + _short(source, start, length)) * odd
+    else:
+        for block in range(0, length, 32):
+            for k in range(4):
+                code = (code ^ code >> half ^ _word(source, start + min(block + 8 * k, length - 8))) * odd
+    return (code ^ code >> half) * odd >> half
 
 
 @inlined
 def _is_same(source: Array, start: int, length: int, data: Array, offsets: Array, number: int) -> bool:
-    other, done = offsets[np.uint32(number)], 8
-    is_same: bool = offsets[np.uint32(number + 1)] - other == length
-    is_same = is_same and _word(source, start, length) == _word(data, other, length)
-    while is_same and done < length:
-        is_same = _word(source, start + done, length - done) == _word(data, other + done, length - done)
-        done += 8
-    return is_same
+    other, block = offsets[np.uint32(number)], 0
+    differ = np.uint64(offsets[np.uint32(number + 1)] - other - length)
+    if length <= 8:
+        differ |= _short(source, start, length) ^ _short(data, other, length)
+    else:
+        while block < length and not differ:
+            for k in range(4):
+                at = min(block + 8 * k, length - 8)
+                differ |= _word(source, start + at) ^ _word(data, other + at)
+            block += 32
+    return not differ
 
 
 @lean_kernel
@@ -187,7 +212,7 @@ def _number(strings: Strings, known: tuple[Array, Array, Array], size: int, add:
     """Look strings up by linear probing, adding new ones if `add`. Returns the dictionary's new size."""
     source, starts, lengths = strings
     data, offsets, table = known
-    mask, odd, half = np.uint64(len(table) - 1), np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
+    mask = np.uint64(len(table) - 1)
     for i in range(len(starts)):
         start, length = starts[i], lengths[i]
         if length < 0:
@@ -200,10 +225,7 @@ def _number(strings: Strings, known: tuple[Array, Array, Array], size: int, add:
             if 0 <= number < size and _is_same(source, start, length, data, offsets, number):
                 out[i] = number
                 continue
-        code, done = (_word(source, start, length) + np.uint64(length)) * odd, 8
-        while done < length:
-            code, done = (code ^ code >> half ^ _word(source, start + done, length - done)) * odd, done + 8
-        place = (code ^ code >> half) * odd >> half & mask
+        place = _hash(source, start, length) & mask
         while table[place] >= 0 and not _is_same(source, start, length, data, offsets, table[place]):
             place = (place + np.uint64(1)) & mask
         if add and table[place] < 0:

@@ -29,7 +29,9 @@ class Lifetimes(NamedTuple):
 def lifetimes(index: Index, rows: Array, minima: Array) -> Lifetimes:
     """Each itemset's longest lifetime, given each position's minimum count."""
     out = Lifetimes(*np.empty((4, len(rows)), np.int64))
-    workers.run(_lifetimes, len(index.tids.values), index.tids, np.ascontiguousarray(rows), minima, out)
+    # A single member's list is only read through.
+    size = len(index.tids.values) // (16 if rows.shape[1] == 1 else 1)
+    workers.run(_lifetimes, size, index.tids, np.ascontiguousarray(rows), minima, out)
     return out
 
 
@@ -98,15 +100,9 @@ def _first_from(values: Array, low: int, high: int, position: int) -> int:
     return low
 
 
-@inlined
-def intersect(lists: Ragged, row: Array, first: int, positions: Array, degrees: Array) -> int:
-    """Write where an itemset occurs from position `first` on, with its degrees. Returns how many."""
-    return _between(lists, row, np.int64(first), np.int64(-1), positions, degrees)  # type: ignore[arg-type]
-
-
 @lean_kernel
 def _between(lists: Ragged, row: Array, first: int, end: int, positions: Array, degrees: Array) -> int:
-    """The same up to position `end`, unless that is -1."""
+    """Write where an itemset occurs from position `first` up to `end`, with its degrees. Returns how many."""
     offsets, values, weights = lists
     lead = row[0]
     for member in row:
@@ -116,7 +112,7 @@ def _between(lists: Ragged, row: Array, first: int, end: int, positions: Array, 
             lead = member
     low, stop = offsets[lead], offsets[lead + 1]
     low = _first_from(values, low, stop, first) if first else low
-    found = (_first_from(values, low, stop, end) if end >= 0 else stop) - low
+    found = (_first_from(values, low, stop, end) if low < stop and end <= values[stop - 1] else stop) - low
     for i in range(found):
         positions[i], degrees[i] = values[np.uint64(low + i)], weights[np.uint64(low + i)]
     for member in row:
@@ -161,7 +157,7 @@ def _lifetimes(lists: Ragged, rows: Array, minima: Array, out: Lifetimes, stride
         for column in range(rows.shape[1]):
             member = rows[i, column]
             is_possible &= member < 0 or (member < len(offsets) - 1 and offsets[member + 1] > offsets[member])
-        found = intersect(lists, rows[i], np.int64(0), positions, degrees) if is_possible else 0  # type: ignore[arg-type]
+        found = _between(lists, rows[i], np.int64(0), len(minima), positions, degrees) if is_possible else 0  # type: ignore[arg-type]
         total = 0
         for j in range(found):
             total += degrees[j]

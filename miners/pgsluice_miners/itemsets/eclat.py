@@ -78,9 +78,9 @@ def _rank(index: Index, members: Array, goal: Goal, first_head: int) -> Ranked:
     minima, items, unit, _, _, excluded_pairs = goal
     entries = int(index.tids.lengths[members].sum())
     if unit == 1 and entries >= _DENSE * len(members) * len(index):
-        baskets = Ragged.empty(members[:0])
+        baskets = Ragged.of_lists([])
         bitsets = np.zeros((len(members), (len(index) + 63) // 64), np.uint64)
-        workers.run(set_bits, entries, index.tids, members, bitsets)
+        workers.run(set_bits, entries // 16, index.tids, members, bitsets)
     else:
         tids = index.tids if unit > 1 else Ragged(index.tids.offsets, index.tids.values)
         baskets, bitsets = tids.transposed(len(index), members), np.zeros((0, 0), np.uint64)
@@ -101,7 +101,7 @@ def _run(
     # An itemset of n members brings its 2ⁿ − 1 subsets, so one of this length is already too much.
     too_long = (limit + 1).bit_length()
     # Room for the results is guessed, and widened if it runs out.
-    room, allowed, grown = min(limit, 1 << 21), limit, {}
+    room, allowed, grown = min(limit, 1 << 19), limit, {}
     table, counts = np.empty((room, 4), np.int32), np.empty(room, np.int64)
     for stride in queue:
         while True:

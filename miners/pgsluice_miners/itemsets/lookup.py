@@ -117,7 +117,7 @@ def wanting_bits(lookup: Lookup, rows: Array) -> Array:
 def look_up(
     lookup: Lookup, row: Array, first: int, positions: Array, degrees: Array, spare: Spare | None = None
 ) -> int:
-    """As `intersect`: write where an itemset occurs from position `first` on, and return how often."""
+    """Write where an itemset occurs from position `first` on, and return how often."""
     for member in row:
         if member >= len(lookup.slots):
             return 0

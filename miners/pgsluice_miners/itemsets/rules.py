@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pgsluice_miners.core import Array, Dictionary, Strings, sort_rows
-from pgsluice_miners.counts.results import NO_RULES, Patterns, Rules
+from pgsluice_miners.counts.results import ALWAYS, NO_RULES, Patterns, Rules
 from pgsluice_miners.errors import TooManyResults
 from pgsluice_miners.options.min_count import reaches
 from pgsluice_miners.options.settings import Thresholds
@@ -73,6 +73,9 @@ def derive(
     alone = np.empty(rows.max(initial=0) + 1, np.int64)
     alone[rows[singles, 0]] = singles
     known = Dictionary(Strings.of_rows(rows)) if thresholds.max_consequent > 1 else Dictionary()
+    # Over the whole history, a left side's count is its own. So most splits are plainly not worth a count.
+    least = np.where(patterns.since == ALWAYS, float(confidence) * (1 - 1e-9), 0)[:, None]
+    may_follow = may_follow & (patterns.counts[:, None] >= least * patterns.counts.take(subsets))
     parts = [tuple(vars(NO_RULES).values())]
     total, step = len(patterns), max(_BATCH // rows.shape[1] ** 2, 1)
     growing = Splits.before_any(np.arange(len(patterns)))

@@ -14,13 +14,17 @@ from pgsluice_miners import MiningError, mine
 from pgsluice_miners.core import Dictionary, Strings, objects
 from pgsluice_miners.core.objects import read_texts, tuples_of
 
-VALUES = st.none() | st.text() | st.text(min_size=200) | st.integers(-(2**63), 2**63 - 1)
+SORTS = st.text() | st.text(min_size=200), st.integers(-(2**63), 2**63 - 1)
 
 
-@given(st.lists(st.lists(VALUES) | st.tuples(VALUES, VALUES), max_size=5))
-def test_texts_are_those_of_python(groups):
-    places, strings = read_texts(groups, 3)
-    assert list(zip(places.tolist(), strings.texts(), strict=True)) == [
+def groups_of(values):
+    return st.lists(st.lists(values | st.none()) | st.tuples(values, values), max_size=5)
+
+
+@given(st.one_of(*map(groups_of, SORTS)), st.integers(1, 2))
+def test_texts_are_those_of_python(groups, times):
+    places, picks, texts = read_texts(groups := groups * times, 3)
+    assert list(zip(places.tolist(), texts.texts()[picks], strict=True)) == [
         (place, None if value is None else str(value)) for place, own in enumerate(groups, 3) for value in own
     ]
 
@@ -47,12 +51,12 @@ class Backwards(list):
     ],
 )
 def test_anything_else_is_left_to_python(group):
-    assert read_texts([["tea"], group]) is None
+    assert read_texts([group]) is read_texts([["tea"], group]) is None
 
 
 def test_a_subclass_of_str_is_its_characters():
     tea = Enum("Item", {"TEA": "tea"}, type=str).TEA
-    assert read_texts([[tea, np.str_("é")]])[1].texts().tolist() == ["tea", "é"]
+    assert read_texts([[tea, np.str_("é")]]).texts.texts().tolist() == ["tea", "é"]
 
 
 def test_half_a_character_is_refused():
@@ -77,9 +81,9 @@ def test_no_other_thread_changes_a_list_while_it_is_read():
     with ThreadPoolExecutor(1) as other:
         refilling = other.submit(refill)
         while not refilling.done():
-            strings = read_texts([basket])[1]
-            [text] = Dictionary(strings).strings().texts()
-            assert len(strings.starts) == 20_000 + int(text)
+            _, picks, texts = read_texts([basket])
+            [text] = Dictionary(texts).strings().texts()
+            assert len(picks) == 20_000 + int(text)
 
 
 def test_references_are_counted():
@@ -100,7 +104,7 @@ def test_references_are_counted():
     assert [sys.getrefcount(each) for each in (*words, Text)] == before
 
 
-@given(st.lists(st.none() | st.text("ab\0", max_size=19)), st.sampled_from([0, 40_000]))
+@given(st.lists(st.none() | st.builds(str.ljust, st.text("ab\0"), st.integers(0, 70)) | st.text("a\0", min_size=30)), st.sampled_from([0, 40_000]))
 def test_a_dictionary_tells_strings_of_any_length_apart(texts, others):
     known, numbers = Dictionary(Strings.of_numbers(np.arange(others) - 2**62)), {}
     expected = [-1 if text is None else others + numbers.setdefault(text, len(numbers)) for text in texts]
