@@ -7,7 +7,7 @@ import numpy as np
 from pgsluice_miners.baskets.index import Index
 from pgsluice_miners.core import Array, Ragged, Stride, Strings, distinct, inlined, kernel, workers
 from pgsluice_miners.core.arrays import narrowed
-from pgsluice_miners.counts.counter import Holders, Strata
+from pgsluice_miners.counts.counter import Strata
 from pgsluice_miners.counts.holdings import Holdings
 from pgsluice_miners.counts.results import ALWAYS
 from pgsluice_miners.itemsets.counting import newest_first, rarest
@@ -80,18 +80,6 @@ class IndexCounter:
         """The positions of the baskets that hold each. None is empty. A term must fit to a half or more."""
         rows = np.ascontiguousarray(itemsets, np.int32)
         return _occurrences(self._lookup, rows, int(rarest(self.lengths, rows).sum()), len(self._times))
-
-    def holders(self, members: Array, first: int) -> Holders:
-        if members[0] >= self.first_item:
-            lists, members = self.item_lists, members - self.first_item
-        else:
-            lists = self._lookup.terms
-            lists = lists.where(lists.degrees >= (self.unit + 1) // 2)
-        held = Ragged(lists.offsets, lists.values).transposed(len(self._times), members)
-        if first == 0:
-            return Holders(self._times, self._segments, self._sizes, held)
-        at = np.flatnonzero(held.where(held.values >= first).lengths)
-        return Holders(self._times[at], self._segments[at], self._sizes[at], held.take(at))
 
     def holdings(self, members: Array) -> tuple[Array, Array, Array, Holdings]:
         """The fields of `Holders`, for all baskets."""
