@@ -117,14 +117,9 @@ def entries_in(
             raise MiningError("a text is not valid Unicode: it has a lone surrogate")
         start, size = size, size + len(read.picks)
         if size > len(rows):
-<<<<<<< Updated upstream
             # Room for the rest, if they are like those so far. Pages that stay unwritten cost nothing.
             room = size * min(ceil(len(groups) / (first + len(some))), 8)
             rows, codes = (with_room(each[:start], room) for each in (rows, codes))
-=======
-            # Pages that stay unwritten cost nothing.
-            rows, codes = (with_room(each[:start], 8 * size) for each in (rows, codes))
->>>>>>> Stashed changes
         rows[start:size] = read.groups
         known.add(read.texts).take(read.picks, out=codes[start:size], mode="clip")
     return Entries(rows[:size], Texts(codes[:size], known.strings().texts()), None)
