@@ -1,7 +1,7 @@
 """Near copies among findings on graphs: `[exchange] ⇒ [fee]` says what `[rate] ⇒ [fee]` does."""
 
 import numpy as np
-from scipy.sparse import csr_array, triu
+from scipy.sparse import triu
 
 from pgsluice_miners.core import Array, Ragged
 from pgsluice_miners.graphs.members import Members
@@ -29,17 +29,16 @@ def sort_out(members: Members, sides: Array) -> tuple[Array, Array]:
     better, worse = shared.row[near], shared.col[near]
 
     def are_like(one: int, other: int) -> Array:
-        like: Array = _jaccard(subjects[one][better], subjects[other][worse]) > 0
+        like: Array = subjects[one][better].multiply(subjects[other][worse]).sum(axis=1) > 0
         # A new complaint and its new queue are two trends.
-        return like | (len(covers) > 1) & (_jaccard(covers[one][better], covers[other][worse]) >= _LIKE)
+        if sides.shape[1] > 1 and not like.all():
+            pairs = np.column_stack([sides[better, one], sides[worse, other]])[~like]
+            both = members.counted.count(pairs)[:, 0]
+            like[~like] = both >= _LIKE * (members.counts[pairs].sum(axis=1) - both)
+        return like
 
     like = (are_like(0, 0) & are_like(-1, -1)) | (are_like(0, -1) & are_like(-1, 0))
     kept = np.ones(len(sides), np.bool_)
     for finding, originals in enumerate(Ragged.of_pairs(worse[like], better[like], len(sides)).tolist()):
         kept[finding] = not kept[originals].any()
     return kept, np.isin(np.arange(len(sides)), worse[kept[better]])
-
-
-def _jaccard(one: csr_array, other: csr_array) -> Array:
-    shares: Array = one.multiply(other).sum(axis=1) / (one + other).sum(axis=1)
-    return shares

@@ -24,13 +24,15 @@ def is_nested(inner: Shape, outer: Shape, contents: Contents, slot: int) -> bool
     """Whether the path `outer` lies on the way from this document's top to the end of the path `inner`."""
     relations = contents.graphs.relations.row(slot)
     owners = dict(relations[:, ::-2].tolist())
-    objects = {frozenset(image.values()) for image in outer.images(contents, slot)}
-    for image in inner.images(contents, slot):
-        way = list(image.values())
+    # A path has no more images than the document has fields.
+    objects, ways = (
+        path.images(contents, np.array([slot]), len(relations)).tolist() for path in (outer, inner)
+    )
+    for way in ways:
         for place in way:
             if place in owners and owners[place] not in way:
                 way.append(owners[place])
-        if any(each.issubset(way) for each in objects):
+        if any(map(set(way).issuperset, objects)):
             return True
     return False
 

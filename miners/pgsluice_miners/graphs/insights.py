@@ -157,13 +157,15 @@ class _Claims:
 
     def __init__(self, members: Members, searched: Array, thresholds: Thresholds) -> None:
         self._members, self._tests = members, RuleTests(members.counted)
-        simpler, places = members.simpler(searched), np.full(len(members.counts), -1)
+        # After a side's simpler patterns comes −1, for none at all.
+        nothing = Ragged(np.arange(len(searched) + 1), np.full(len(searched), -1))
+        self._simpler = simpler = members.simpler(searched).extended(nothing)
+        places = np.full(len(members.counts) + 1, -1)
         places[searched] = np.arange(len(searched))
         # A simpler pattern that is not searched covers the same graphs as one that is.
-        known = Ragged(simpler.offsets, places[simpler.values]).where(places[simpler.values] >= 0)
+        known = Ragged(simpler.offsets, places[simpler.values])
+        known = known.where((known.values >= 0) | (simpler.values < 0))
         self._pairs = Pairs(members.covers.take(searched), known, members.graphs)
-        # After a side's simpler patterns comes −1, for none at all.
-        self._simpler = simpler.extended(Ragged(np.arange(len(searched) + 1), np.full(len(searched), -1)))
 
         counts, lengths = members.counts[searched], members.lengths[searched]
         levels = correction.LOG_ALPHA - correction.for_pairs(np.bincount(lengths))

@@ -3,7 +3,7 @@
 Those tests ask for the same counts over and over, so every two patterns are counted once, into a triangle of
 four bytes a pair. That costs the sum, over all graphs, of the square of their patterns.
 
->>> pairs = Pairs(Ragged.of_lists([range(12), range(10)]), Ragged.of_lists([[], []]), 24)
+>>> pairs = Pairs(Ragged.of_lists([range(12), range(10)]), Ragged.of_lists([[-1], [-1]]), 24)
 >>> pairs.together(np.array([[1, 0]])).tolist(), np.exp(pairs.weakest(np.array([[1, 0]]))).round(3).tolist()
 ([10], [0.001])
 """
@@ -29,10 +29,8 @@ class Pairs:
     """Patterns go by their places in `covers`. A rule is a row of two: its left side and its right."""
 
     def __init__(self, covers: Ragged, simpler: Ragged, graphs: int) -> None:
-        """The commonest come first. `simpler` has the patterns that are more general than each."""
-        self._patterns, self._graphs = covers.height, graphs
-        # After a side's simpler patterns comes −1, for none at all.
-        self._simpler = simpler.extended(Ragged(np.arange(covers.height + 1), np.full(covers.height, -1)))
+        """The commonest come first. `simpler` has those that are more general than each, and −1 for none."""
+        self._simpler, self._graphs = simpler, graphs
         self._counts = np.zeros((covers.height + 1) * (covers.height + 2) // 2, np.int32)
         self._counts[0] = graphs
         holders = covers.transposed(graphs)
@@ -58,7 +56,7 @@ class Pairs:
             special.gammaln(np.arange(self._graphs + 1) + 1),
         )
         workers.run(_sift, len(marks), self._counts, self._simpler, tests, marks, each=4)
-        cells, starts = np.flatnonzero(marks), offsets_of(np.arange(self._patterns + 1) + 1)
+        cells, starts = np.flatnonzero(marks), offsets_of(np.arange(len(needed) + 1) + 1)
         rarer = np.searchsorted(starts, cells, "right") - 1
         rules = np.column_stack([rarer, cells - starts[rarer]]) - 1
         return np.where(may_follow[rules[:, 1:]], rules, rules[:, ::-1])

@@ -9,6 +9,7 @@
 """
 
 from collections import Counter
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -63,7 +64,16 @@ class Phrases:
         # By digest, so that neither the order of the rows nor a few new ones change the answer.
         slots, shape = members.slots[graphs], members.shape(member)
         slots = slots[np.argsort(contents.digests[slots], kind="stable")[:_ASKED]]
-        phrases = [self._words(shape, slot) for slot in slots.tolist()]
+        places = shape.images(contents, slots, 1)
+        labels, wordings = (
+            rows.values[rows.offsets[slots, None] + places]
+            for rows in (contents.graphs.concepts, contents.graphs.wordings)
+        )
+        # Most texts put it in one of a few ways.
+        ways = np.stack([places.argsort(), wordings, labels == shape.labels], axis=1).tolist()
+        phrases = []
+        for (order, *way), texts in Counter(tuple(map(tuple, way)) for way in ways).items():
+            phrases += [(order, self._words(shape, order, *way))] * texts
         orders = Counter(order for order, _ in phrases)
         spellings = Counter(phrase.lower() for _, phrase in phrases)
         return max(phrases, key=lambda each: (orders[each[0]], spellings[each[1].lower()], each[1]))[1]
@@ -77,25 +87,25 @@ class Phrases:
         found: Array = concepts.where(np.array(is_vague, np.bool_)[places]).lengths > 0
         return found
 
-    def _words(self, shape: Shape, slot: int) -> tuple[tuple[int, ...], str]:
-        """The order of the pattern's concepts in one text, and its phrase there."""
-        contents = self._contents
-        place = next(shape.images(contents, slot))
-        labels, wordings = contents.graphs.concepts.row(slot), contents.graphs.wordings.row(slot)
-        order, links, forms = sorted(place, key=place.__getitem__), {}, {}
-        for concept, at in place.items():
-            link, form = contents.symbols.wordings.listed[wordings[at]]
+    def _words(
+        self, shape: Shape, order: Sequence[int], wordings: Sequence[int], is_own: Sequence[int]
+    ) -> str:
+        """The phrase of a text that has the concepts in this order, and some with just their own labels."""
+        links, forms = {}, []
+        for concept, wording in enumerate(wordings):
+            link, form = self._contents.symbols.wordings.listed[wording]
             # A more general concept must not show the word that it stands for.
-            is_own = labels[at] == shape.labels[concept]
-            forms[concept] = self._form(shape.labels[concept], form if is_own else None)
-            heads = [place[source] for source, _, target in shape.relations if target == concept]
-            if link and heads and min(heads) < at:
+            forms.append(self._form(shape.labels[concept], form if is_own[concept] else None))
+            heads = [
+                order.index(source) for source, _, target in shape.relations if link and target == concept
+            ]
+            if heads and min(heads) < order.index(concept):
                 # As in "pay with new card", it goes before the words that hang on its concept.
                 below = {concept}
                 for source, _, target in shape.relations * len(shape.relations):
                     below |= {target} if source in below else set()
-                links[next(each for each in order if each in below and place[each] > min(heads))] = link
-        return tuple(order), " ".join(filter(None, (w for c in order for w in (links.get(c), forms[c]))))
+                links[next(each for each in order[min(heads) + 1 :] if each in below)] = link
+        return " ".join(filter(None, (word for each in order for word in (links.get(each), forms[each]))))
 
     def _form(self, label: int, written: str | None) -> str:
         type, referent = self._contents.symbols.labels.listed[label]

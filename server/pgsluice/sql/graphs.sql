@@ -36,8 +36,9 @@ SELECT pg_catalog.unnest(%(digests)b::bigint[]) EXCEPT SELECT digest FROM found
 INSERT INTO sluice_internal.text_vector
 SELECT pg_catalog.unnest(%(digests)b::bigint[]), %(set)s, %(model)s, pg_catalog.unnest(%(vectors)b::bytea[])
 
--- vectors: Those of some of a result set's texts.
-SELECT digest, vector FROM sluice_internal.text_vector WHERE set_id = %s AND digest = ANY (%b::bigint[])
+-- vectors: Those of some of a result set's texts: the digests as an array, and the vectors end to end.
+SELECT pg_catalog.array_send(pg_catalog.array_agg(digest)), pg_catalog.string_agg(vector, '')
+FROM sluice_internal.text_vector WHERE set_id = %s AND digest = ANY (%b)
 
 -- keep_vectors: Drop all but those of these texts.
 DELETE FROM sluice_internal.text_vector WHERE set_id = %(set)s AND digest = ANY (ARRAY(

@@ -56,7 +56,7 @@ def changes(graphs: Iterable[Graph], **options) -> list[list[str]]:
 @pytest.mark.parametrize("seed", range(4))
 def test_the_sift_of_pairs_keeps_every_rule_that_beats_its_simpler_ones(seed: int) -> None:
     rng, level = random.Random(seed), np.log(0.02)
-    covers, simpler = [set(rng.sample(range(200), 150 - n)) for n in range(4)], [[] for _ in range(4)]
+    covers, simpler = [set(rng.sample(range(200), 150 - n)) for n in range(4)], [[-1]] * 4
     for pattern in range(4, 30):
         part, other = rng.choices(range(pattern), k=2)
         own = sorted(covers[part], key=lambda graph: rng.random() - 0.3 * (graph in covers[other]))
@@ -68,7 +68,7 @@ def test_the_sift_of_pairs_keeps_every_rule_that_beats_its_simpler_ones(seed: in
     def weakest(left: int, right: int) -> float:
         tables = [
             [len(covers[a] & covers[b]) for a in (left, one) for b in (right, other)]
-            for one, other in product([*simpler[left], -1], [*simpler[right], -1])
+            for one, other in product(simpler[left], simpler[right])
         ]
         return log_chance(Contrast(*np.array(tables, float).T[:, :, None])).max()
 

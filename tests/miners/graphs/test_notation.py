@@ -56,7 +56,7 @@ def test_linear_forms_give_back_their_patterns(seed):
     for pattern in found.patterns:
         if pattern.length:
             shape = Shape(miner.readable.patterns, pattern.number)
-            expected = [listed[shape.labels[n]] for n in range(len(shape.labels))], shape.relations
+            expected = [listed[label] for label in shape.labels], shape.relations
         else:
             expected = [miner.readable.patterns.vocabulary.concepts[pattern.number]], []
         assert graph_of(pattern.text)[:2] == expected

@@ -15,7 +15,7 @@ from pgsluice_miners.graphs.phrases import Phrases
 from pgsluice_miners.graphs.themes import neighbours
 from pgsluice_miners.graphs.themes.grouping import LEAST_SIZE, Grouping
 from pgsluice_miners.graphs.themes.names import theme_names
-from pgsluice_miners.graphs.themes.neighbours import Neighbours, unit
+from pgsluice_miners.graphs.themes.neighbours import Lists, Neighbours, unit
 from pgsluice_miners.graphs.themes.novelty import are_new
 from pgsluice_miners.options.settings import Thresholds
 from tests.miners.graphs.test_graph_findings import chatter, said
@@ -56,6 +56,22 @@ def test_neighbours_under_change_are_those_of_a_fresh_search():
         ).all()
         found = np.take_along_axis(similarity, near._nearest[:, :5], 1)
         assert found == pytest.approx(-np.sort(-similarity, axis=1)[:, :5], abs=1e-6)
+
+
+def test_the_news_of_each_change_add_up_to_all_neighbours():
+    rng = np.random.default_rng(0)
+    pool, names = about(rng.integers(40, size=500), rng), np.arange(400)
+    near = Neighbours(pool[names])
+    parts = [near.news(names)]
+    # The last change brings back what the first has taken.
+    for gone, added in [(range(10), range(400, 430)), ([], [430]), ([400, 20], []), ([21], range(10))]:
+        near.change(stays := ~np.isin(names, gone), pool[list(added)])
+        parts.append(near.news(names := np.append(names[stays], added).astype(int)))
+        assert (parts[-1].nearest >= 0).sum() <= 3 * 48 * len(added)
+    _, nearest, similarity = Lists.united(parts, names)
+    assert all(len(set(row[row >= 0])) == (row >= 0).sum() for row in nearest)
+    assert (nearest[:, :30] == Neighbours(pool[names])._nearest[:, :30]).all()
+    assert similarity[:, :30] == pytest.approx(near._similarity[:, :30], abs=1e-6)
 
 
 def test_cells_find_nearly_all_links(monkeypatch):

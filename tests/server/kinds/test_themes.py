@@ -11,6 +11,8 @@ import pytest
 from pgsluice import database, jobs
 from pgsluice.database import schema
 from pgsluice.formats import language_models, sentence_models
+from pgsluice.runs import snapshots
+from pgsluice_miners.graphs.themes.neighbours import Neighbours
 from tests.figures.views import Recount
 from tests.server.kinds.test_graph_jobs import create
 from tests.shop import Shop, call
@@ -140,6 +142,21 @@ def test_a_new_topic_becomes_a_theme_and_news_once(shop, options):
         assert (trend.items, trend.pattern) == (items, f"dog bit ({items[0]})")
         assert trend.headline.startswith("The theme “dog bit” is new since")
         assert sum(row[6] for row in shop.rows("timelines") if row.items == items) == 40
+
+
+def test_a_new_process_goes_on_from_the_stored_neighbours(shop, monkeypatch):
+    start(shop)
+    shop.run()
+    searches, find_all = [], Neighbours._find_all
+    monkeypatch.setattr(Neighbours, "_find_all", lambda self: searches.append(self) or find_all(self))
+    # So some runs write a new base, one of them with no new text.
+    monkeypatch.setattr(snapshots, "MOST_ENTRIES", 1)
+    for new in (texts("fee", 2, 30), [], texts("dog", 3), texts("app", 1, 35), texts("dog", 27, 3)):
+        add(shop, new)
+        shop.db.execute("UPDATE graphs SET id = -id WHERE id = (SELECT min(id) FROM graphs WHERE id > 0)")
+        shop.restart()
+        shop.run(verify=True)
+    assert topics(shop) == whole(card=80, app=71, fee=62, dog=30) and not searches
 
 
 def test_a_server_names_a_new_theme_apart_from_its_runs(shop, embedded):

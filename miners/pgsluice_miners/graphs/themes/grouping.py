@@ -12,13 +12,15 @@ or when some of them keep to themselves, as those on a new subject do.
 [7, 8, 8]
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import special
 from scipy.sparse import csr_array
 
 from pgsluice_miners.core import Array
 from pgsluice_miners.graphs.themes.communities import communities, revised
-from pgsluice_miners.graphs.themes.neighbours import Neighbours, unit
+from pgsluice_miners.graphs.themes.neighbours import Lists, Neighbours, unit
 from pgsluice_miners.graphs.themes.sizing import dense, resized, without_twins
 
 # A theme begins with so many texts, and ends with fewer than so many. Fewer would tell of single rows.
@@ -34,21 +36,38 @@ _BURST_LEVEL = 1e-6
 _APART, _OWN_LINKS = 4, 0.3
 
 
+class Progress(NamedTuple):
+    """What lets another process go on with a grouping. It need not find all neighbours again."""
+
+    lists: Lists
+    is_whole: bool  # whether they are all. If not, they add to those of the changes before
+    lost: int
+    recent: int
+
+
 class Grouping:
     """`themes` has a number for each vector, or −1. The vectors are in the order in which they came."""
 
-    def __init__(self, vectors: Array, themes: Array, first_free: int = 0) -> None:
-        """New themes are numbered from `first_free` on."""
-        self._neighbours, self.themes, self._free = Neighbours(vectors), themes, first_free
-        # Whether each has come since the last revision, and how many came with the last change.
-        self._is_recent, self._added = np.ones(len(themes), np.bool_), 0
+    def __init__(
+        self, vectors: Array, themes: Array, first_free: int = 0, known: Progress | None = None
+    ) -> None:
+        """New themes are numbered from `first_free` on. `known` is whole, and of these vectors."""
+        self._neighbours = Neighbours(vectors, known.lists, known.lost) if known else Neighbours(vectors)
+        self.themes, self._free = themes, first_free
+        # How many of the last vectors have come since the last revision, and how many with the last change.
+        self._recent, self._added = known.recent if known else len(themes), 0
+
+    def progress(self, names: Array) -> Progress:
+        """That of the last change. `names` has a lasting number for each vector."""
+        neighbours = self._neighbours
+        return Progress(neighbours.news(names), neighbours.first_new == 0, neighbours.lost, self._recent)
 
     def change(self, stays: Array, added: Array | None) -> None:
         """Keep the vectors that are marked, and put any others after them."""
         added = self._neighbours.vectors[:0] if added is None else added
         self._neighbours.change(stays, added)
         self.themes, self._added = np.append(self.themes[stays], np.full(len(added), -1)), len(added)
-        self._is_recent = np.append(self._is_recent[stays], np.ones(len(added), np.bool_))
+        self._recent = int(stays[len(stays) - self._recent :].sum()) + len(added)
 
     def settle(self, copies: Array, count: int | None = None, afresh: bool = False) -> None:
         """`copies` says how many texts have each vector. `count` themes are wanted, if it is given.
@@ -60,7 +79,7 @@ class Grouping:
             new = dense(np.where(groups < self._free, -1, without_small(groups, copies, _FIRST_SIZE)))
             self.themes = np.where(groups < self._free, groups, np.where(new < 0, -1, new + self._free))
             self._free += int(new.max()) + 1
-            self._is_recent[:] = False
+            self._recent = 0
         else:
             added = np.arange(len(copies) - self._added, len(copies))
             self.themes[added] = _voted(
@@ -78,10 +97,11 @@ class Grouping:
         return found.clip(0, 1)
 
     def _is_due(self, copies: Array) -> bool:
-        recent, is_loose = np.flatnonzero(self._is_recent), self.themes < 0
+        is_recent, is_loose = np.arange(len(copies)) >= len(copies) - self._recent, self.themes < 0
+        recent = np.flatnonzero(is_recent)
         if len(recent) > _NEWEST * len(copies) or copies[is_loose].max(initial=0) >= _FIRST_SIZE:
             return True
-        settled = self._neighbours.links(recent, copies) @ ~(self._is_recent | is_loose)
+        settled = self._neighbours.links(recent, copies) @ ~(is_recent | is_loose)
         return bool(copies[recent] @ (settled <= 1 - _OWN_LINKS) >= _APART)
 
     def _revised(self, copies: Array, count: int | None, earlier: Array) -> Array:

@@ -9,6 +9,8 @@ concepts may be common.
 
 import re
 import unicodedata
+from collections.abc import Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +35,8 @@ class Keyword(NamedTuple):
     texts: int
 
 
-def words_of(concept: Concept) -> dict[str, str]:
+@lru_cache(maxsize=10_000)
+def words_of(concept: Concept) -> Mapping[str, str]:
     """Without case, accents and a final s, which a parser leaves on names; and as they stand."""
     type, referent = concept
     words = referent.split() if referent else [type]

@@ -73,6 +73,8 @@ class GraphModel(Model):
         self._context = context
         for is_base, arrays in new:
             self._replayed_start, self._attributes.fitted = unpack_json(arrays["notes"])
+            if self._themes:
+                self._themes.load(arrays, is_base)
             if is_base:
                 self._miner = GraphMiner.load(arrays)
                 self._keys, self._ignored, timeless = unpack_json(arrays["rows"])
@@ -225,6 +227,8 @@ class GraphModel(Model):
 
     def dump(self, as_base: bool) -> Entry:
         notes = {"notes": pack_json([self._miner.start, self._attributes.fitted])}
+        if self._themes:
+            notes |= self._themes.dump(as_base or self._needs_base)
         if not (as_base or self._needs_base):
             return Entry(False, notes | {"change": pack_json(self._change)})
         self._logged, rows = 0, pack_json([self._keys, self._ignored, self._timeless])

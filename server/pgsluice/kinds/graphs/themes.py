@@ -1,4 +1,7 @@
-"""A text job's themes. They live in their tables, so a rebuild, or another process, goes on from them."""
+"""A text job's themes. They live in their tables, so a rebuild, or another process, goes on from them.
+
+The snapshot has only the texts' neighbours, which can be found again.
+"""
 
 from typing import NamedTuple
 
@@ -9,8 +12,10 @@ from pgsluice.database import Connection, wire
 from pgsluice.kinds.graphs.vectors import read_vectors
 from pgsluice.publishing import Publisher, Rows, Table, number_keys
 from pgsluice_miners.core import Array, Strings
+from pgsluice_miners.core.packing import Arrays
 from pgsluice_miners.graphs.miner import GraphMiner
-from pgsluice_miners.graphs.themes.grouping import LEAST_SIZE, Grouping, without_small
+from pgsluice_miners.graphs.themes.grouping import LEAST_SIZE, Grouping, Progress, without_small
+from pgsluice_miners.graphs.themes.neighbours import Lists
 
 _SQL = database.queries("graphs")
 _THEME = Table("theme", ["number"], {"size": "int8"}, {"number": "int8"}, to_keys=number_keys)
@@ -57,6 +62,38 @@ class Themes:
 
     def __init__(self) -> None:
         self._grouping: Grouping | None = None
+        # Of each change since all neighbours were last looked for, and of this run's.
+        self._history: list[Progress] = []
+        self._progress: Progress | None = None
+
+    def load(self, arrays: Arrays, is_base: bool) -> None:
+        if is_base:
+            self._history = []
+        if "theme_progress" in arrays:
+            is_whole, *counts = arrays["theme_progress"].tolist()
+            lists = Lists(*(arrays[f"theme_{name}"] for name in Lists._fields))
+            self._remember(Progress(lists, bool(is_whole), *counts))
+
+    def dump(self, as_base: bool) -> Arrays:
+        progress = self._whole() if as_base else self._progress
+        if progress is None:
+            return {}
+        self._remember(progress)
+        lists = {f"theme_{name}": array for name, array in progress.lists._asdict().items()}
+        return lists | {"theme_progress": np.array(progress[1:], np.int64)}
+
+    def _remember(self, progress: Progress) -> None:
+        self._history = [progress] if progress.is_whole else [*self._history, progress]
+        self._progress = None
+
+    def _whole(self) -> Progress | None:
+        """For the texts as they are."""
+        if not (history := self._history + ([self._progress] if self._progress else [])):
+            return None
+        lists = Lists.united((each.lists for each in history), self.texts.digests)
+        return history[-1]._replace(
+            lists=lists, is_whole=True, recent=min(history[-1].recent, len(lists.names))
+        )
 
     def set(self, publisher: Publisher, miner: GraphMiner, count: int | None, afresh: bool) -> None:
         """Group the miner's texts, if they have changed. `afresh` gives the themes so far no weight."""
@@ -78,6 +115,7 @@ class Themes:
                 typicality = np.where(grouping.themes < 0, np.nan, grouping.typicality().round(2))
                 every, no_ids = np.append(texts.digests, new), np.full(len(copies), -1)
                 texts = Texts(every, arrivals, copies, grouping.themes.copy(), no_ids, typicality)
+                self._progress = grouping.progress(every)
             else:
                 texts = texts._replace(numbers=without_small(texts.numbers, texts.copies, LEAST_SIZE))
             self._grouping, places = grouping, texts.places(digests)
@@ -99,14 +137,19 @@ class Themes:
 
     def _changed(self, publisher: Publisher, stays: Array, new: Array) -> Grouping | None:
         """With these texts. None if there are none, or if some have no vector; the new ones then wait."""
-        old, grouping = self.texts, self._grouping
-        wanted = new if grouping else np.append(old.digests[stays], new)
+        old, grouping, known = self.texts, self._grouping, None if self._grouping else self._whole()
+        wanted = new if grouping else np.append(old.digests if known else old.digests[stays], new)
         vectors = read_vectors(publisher.connection, publisher.set_id, wanted) if len(wanted) else None
         if not (stays.any() or len(new)) or (len(wanted) and vectors is None):
             return None
-        if grouping:
-            grouping.change(stays, vectors)
-            return grouping
-        assert vectors is not None
-        numbers = np.append(old.numbers[stays], np.full(len(new), -1))
-        return Grouping(vectors, numbers, int(old.numbers.max(initial=-1)) + 1)
+        if not grouping:
+            assert vectors is not None
+            first_free = int(old.numbers.max(initial=-1)) + 1
+            if not known:
+                return Grouping(vectors, np.append(old.numbers[stays], np.full(len(new), -1)), first_free)
+            grouping, vectors = (
+                Grouping(vectors[: len(stays)], old.numbers, first_free, known),
+                vectors[len(stays) :],
+            )
+        grouping.change(stays, vectors)
+        return grouping

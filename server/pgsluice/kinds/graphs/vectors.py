@@ -12,15 +12,18 @@ import numpy as np
 
 from pgsluice import database
 from pgsluice.capture.source import Source
-from pgsluice.database import Connection
+from pgsluice.database import Connection, wire
 from pgsluice.formats import sentence_models
 from pgsluice.formats.sentence_models import VARIABLE, NoModel, SentenceModel
 from pgsluice.kinds.base import Outgrown
 from pgsluice_miners.core import Array
+from pgsluice_miners.core.ordering import ranks_of
 from pgsluice_miners.graphs.model import Graph
 from pgsluice_miners.graphs.themes.neighbours import unit
 
 _SQL = database.queries("graphs")
+# Vectors that are read at a time.
+_BATCH = 100_000
 _BY_WORDS = (
     "Themes go by shared words, as the default sentence model knows only English. To group by meaning, name "
     f"a model for this language in {VARIABLE}, and rebuild the job."
@@ -81,12 +84,15 @@ class Vectors:
 
 def read_vectors(connection: Connection, set_id: int, digests: Array) -> Array | None:
     """Of unit length, in the order of some digests. None unless all are there."""
-    rows = connection.execute(_SQL["vectors"], [set_id, digests.tolist()], binary=True)
-    stored: dict[int, bytes] = dict(rows.fetchall())
-    if len(stored) < len(digests):
-        return None
-    packed = np.frombuffer(b"".join(map(stored.__getitem__, digests.tolist())), np.int8)
-    return unit(packed.reshape(len(digests), -1).astype(np.float32))
+    parts = []
+    for asked in np.split(digests, range(_BATCH, len(digests), _BATCH)):
+        rows = connection.execute(_SQL["vectors"], [set_id, wire.pack(asked, "int8")], binary=True)
+        sent, packed = rows.fetchall()[0]
+        if len(found := wire.values(wire.unpack(sent), "int8")) < len(asked):
+            return None
+        places = np.argsort(found)[ranks_of(np.argsort(asked))]
+        parts.append(np.frombuffer(packed, np.int8).reshape(len(asked), -1)[places])
+    return unit(np.vstack(parts))
 
 
 def embedding_notice(connection: Connection, set_id: int) -> str | None:
