@@ -11,7 +11,7 @@ import subprocess
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from fractions import Fraction
 from importlib.resources import files
 from math import ceil
@@ -92,7 +92,9 @@ def _submine(text: str, need: int, max_length: int) -> Found:
     return Counter((len(pattern["nodes"]) - 1, pattern["support"]) for pattern in found)
 
 
-def compare(graphs: list[Graph], support: Fraction, max_length: int) -> tuple[Found, dict[str, Timing]]:
+def compare(
+    graphs: list[Graph], support: Fraction, max_length: int, peers: Collection[str] = ("gBolt", "submine")
+) -> tuple[Found, dict[str, Timing]]:
     """Each miner's best of three, from its own form of input to every pattern's list of graphs."""
     need, text = ceil(support * len(graphs)), gspan_text(graphs)
     with tempfile.TemporaryDirectory() as folder:
@@ -105,11 +107,11 @@ def compare(graphs: list[Graph], support: Fraction, max_length: int) -> tuple[Fo
             "submine": lambda: _submine(text, need, max_length),
         }
         expected = miners["pgsluice"]()
-        timings: dict[str, list[Timing]] = {name: [] for name in miners}
+        timings: dict[str, list[Timing]] = {name: [] for name in ("pgsluice", *peers)}
         for _ in range(3):
-            for name, mine in miners.items():
-                found, timing = timed(mine)
-                timings[name].append(timing)
+            for name, runs in timings.items():
+                found, timing = timed(miners[name])
+                runs.append(timing)
                 if found != expected:
                     raise SystemExit(
                         f"{name} found {found.total()} patterns, unlike the {expected.total()} expected"

@@ -7,9 +7,7 @@ import argparse
 import random
 import resource
 import statistics
-import subprocess
-import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from fractions import Fraction
 from functools import partial
@@ -17,17 +15,36 @@ from itertools import count, islice
 from multiprocessing import get_context
 from pathlib import Path
 
+import loky
 import psutil
 
-from benchmarks import common
+from benchmarks import common, text
 from benchmarks.graph_data import SETS, grown
 from benchmarks.graph_peers import Timing, compare, levelled, timed
 from pgsluice import database, jobs
+from pgsluice.database import Connection
 from pgsluice.embedded import Cluster
 from pgsluice.formats import read_graph
 from pgsluice.runs import Request, Runner
+from pgsluice_miners.graphs.model import Graph
+from tests.shop import Shop, call
+from tests.support import pgsluice
 
-UPDATES = 5
+UPDATES, SIZE = 5, 100_000
+# A miner with a limit may or may not look one relation past it. With 15, no pattern reaches the limit.
+THRESHOLDS = ("0.01", 15), ("0.002", 15), ("0.002", 3)
+
+
+def _changes(db: Connection, table: str, column: str, texts: Iterator[str], size: int) -> Iterator[None]:
+    """Each step inserts 40 rows, replaces 40 and deletes 20, in a table whose keys are those below `size`."""
+    new_keys, old_keys = count(size), iter(random.Random(0).sample(range(size), size))
+    while True:
+        for key in islice(new_keys, 40):
+            db.execute(f"INSERT INTO {table} (id, {column}) VALUES (%s, %s)", [key, next(texts)])
+        for key in islice(old_keys, 40):
+            db.execute(f"UPDATE {table} SET {column} = %s WHERE id = %s", [next(texts), key])
+        db.execute(f"DELETE FROM {table} WHERE id = ANY (%s)", [list(islice(old_keys, 20))])
+        yield
 
 
 def _server_seconds(cluster: Cluster) -> float:
@@ -48,12 +65,12 @@ def _upkeep(cluster: Cluster, url: str, folder: Path, name: str, size: int, auto
             [chosen.graph_format, None if automatic else chosen.min_support],
         )
         job, runner, keys = jobs.named(db, "graphs").id, Runner(pool), count()
-        old_keys = iter(random.Random(0).sample(range(size), size))
+        changes = _changes(db, "graphs", "graph", texts, size)
 
         def insert(rows: int) -> None:
             with db.cursor().copy("COPY graphs FROM STDIN") as copy:
-                for text in islice(texts, rows):
-                    copy.write_row((next(keys), text))
+                for graph in islice(texts, rows):
+                    copy.write_row((next(keys), graph))
 
         def run(mode: str, runner: Runner, verify: bool = False) -> Timing:
             # As a server runs it, so the findings may lag.
@@ -65,14 +82,10 @@ def _upkeep(cluster: Cluster, url: str, folder: Path, name: str, size: int, auto
             return timing
 
         def command() -> Timing:
-            words = [sys.executable, "-m", "pgsluice", "run", "--database", url]
-            return timed(lambda: subprocess.run(words, check=True, capture_output=True), server_seconds)[1]
+            return timed(lambda: pgsluice("run", url=url), server_seconds)[1]
 
         def update(how: Callable[[], Timing]) -> Timing:
-            insert(40)
-            for key in islice(old_keys, 40):
-                db.execute("UPDATE graphs SET graph = %s WHERE id = %s", [next(texts), key])
-            db.execute("DELETE FROM graphs WHERE id = ANY (%s)", [list(islice(old_keys, 20))])
+            next(changes)
             return how()
 
         # A small round first, so that no figure includes compiling.
@@ -121,11 +134,14 @@ def upkeep(folder: Path, name: str, size: int, automatic: bool) -> str:
         return _upkeep(cluster, url, folder, name, size, automatic)
 
 
+def _levelled(folder: Path, size: int) -> list[Graph]:
+    read = (read_graph("conllu", each) for each in grown(folder, "sentences"))
+    return [levelled(graph) for graph in islice((graph for graph in read if graph.concepts), size)]
+
+
 def peers(folder: Path, size: int) -> None:
-    read = (read_graph("conllu", text) for text in grown(folder, "sentences"))
-    graphs = [levelled(graph) for graph in islice((graph for graph in read if graph.concepts), size)]
-    # A miner with a limit may or may not look one relation past it. With 15, no pattern reaches the limit.
-    for support, max_length in (("0.01", 15), ("0.002", 15), ("0.002", 3)):
+    graphs = _levelled(folder, size)
+    for support, max_length in THRESHOLDS:
         found, timings = compare(graphs, Fraction(support), max_length)
         print(f"support {support}, at most {max_length} relations: {found.total():,} patterns", flush=True)
         for miner, (wall, cpu) in timings.items():
@@ -134,10 +150,61 @@ def peers(folder: Path, size: int) -> None:
             print(f"  {miner:<22}{wall:6.2f} s {cpu:6.2f} s CPU   {ratios}", flush=True)
 
 
+def _by_command(url: str, what: str, changes: Iterator[None]) -> tuple[str, str]:
+    """The median of three updates against the run that reads all rows, each in a new process."""
+    whole = common.seconds(lambda: pgsluice("run", "--rebuild", url=url))
+    update = statistics.median(common.seconds(lambda: pgsluice("run", url=url)) for _ in islice(changes, 3))
+    pgsluice("verify", "shop", url=url)
+    ratio = (
+        f"{whole / update:.1f} times faster than the run that read them all ({update:.1f} s, {whole:.0f} s)"
+    )
+    return f"`pgsluice run` after 100 of {SIZE:,} {what} have changed", ratio
+
+
+def _sentences_door(data: Path) -> tuple[str, str]:
+    with common.own_cluster() as (_, url), database.connect(url) as db, database.Pool(url) as pool:
+        sentences = grown(data / "graphs", "sentences")
+        db.execute("CREATE TABLE graphs (id bigint PRIMARY KEY, graph text)")
+        Shop(db, pool).insert(enumerate(islice(sentences, SIZE)), "graphs")
+        columns = {"basket_column": "id", "graph_column": "graph"}
+        call(db, "create_job", "shop", kind="graph", source="graphs", graph_format="conllu", **columns)
+        return _by_command(url, "parsed sentences", _changes(db, "graphs", "graph", sentences, SIZE))
+
+
+def _texts_door(data: Path) -> tuple[str, str]:
+    """Only the changed texts are parsed and embedded within the time."""
+    with common.own_cluster() as (_, url), database.connect(url) as db, database.Pool(url) as pool:
+        shop, queries = Shop(db, pool), text.queries_in(data)
+        text.start(shop, queries, attribute_column="category")
+        pgsluice("run", url=url)
+        text.add_copies(shop, queries, SIZE)
+        new = (f"Hello. {said}" for said, _ in queries)
+        return _by_command(url, "raw texts", _changes(db, "queries", "text", new, SIZE))
+
+
+def _peers_doors(folder: Path) -> list[tuple[str, str]]:
+    graphs, rows = _levelled(folder, SIZE), []
+    for size in (SIZE, 2000):
+        timings = (compare(graphs[:size], Fraction(s), length, ["gBolt"])[1] for s, length in THRESHOLDS)
+        ratios = ", ".join(f"{each['gBolt'].wall / each['pgsluice'].wall:.1f}" for each in timings)
+        rows.append(
+            (f"Mining {size:,} graphs alone at three thresholds, against gBolt", f"{ratios} times faster")
+        )
+    return rows
+
+
+def doors(data: Path) -> list[tuple[str, str]]:
+    # In a process of its own, as both miners take their number of threads from the environment.
+    one_thread = dict.fromkeys(("PGSLUICE_THREADS", "OMP_NUM_THREADS"), "1")
+    with loky.ProcessPoolExecutor(1, env=one_thread) as process:
+        against_peers = process.submit(_peers_doors, data / "graphs").result()
+    return [_sentences_door(data), _texts_door(data), *against_peers]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", metavar="PART", help="upkeep or peers; default: both")
-    parser.add_argument("--graphs", type=int, default=100_000, help="at least 2,000")
+    parser.add_argument("--graphs", type=int, default=SIZE, help="at least 2,000")
     parser.add_argument("--automatic", action="store_true", help="leave min_support to the job")
     parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS))
     parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared/data/graphs")
