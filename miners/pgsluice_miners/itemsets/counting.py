@@ -57,6 +57,13 @@ def values(index: Index, rows: Array, spans: Array, describes: Array) -> csr_arr
     return csr_array(out)
 
 
+def values_together(index: Index, rows: Array, groups: Array) -> Array:
+    """By group of itemsets, the value of the lines that count toward any of them. Groups rise from 0."""
+    out = np.zeros((groups.max(initial=-1) + 1, 2), np.int64)
+    _values_together(index.tids, index.values, np.ascontiguousarray(rows), groups, out)
+    return out
+
+
 @kernel
 def rarest(lengths: Array, rows: Array) -> Array:
     """The length of each itemset's shortest list, which bounds its occurrences."""
@@ -182,6 +189,21 @@ def _values(lists: Ragged, held: Values, queries: Any, bounds: Array, out: Array
                     if held.members[entry] == counted[i, column]:
                         out[i, 0] += held.values[entry, 0]
                         out[i, 1] += held.values[entry, 1]
+
+
+@kernel
+def _values_together(lists: Ragged, held: Values, rows: Array, groups: Array, out: Array) -> None:
+    positions, degrees = np.empty(len(held.starts), np.int32), np.empty(len(held.starts), np.uint16)
+    counted_for = np.full(len(held.members), -1, np.int32)
+    for i, group in enumerate(groups):
+        found = _between(lists, rows[i], np.int64(0), len(positions), positions, degrees)  # type: ignore[arg-type]
+        for position in positions[:found]:
+            for entry in range(held.starts[position], held.starts[position] + held.sizes[position]):
+                for column in range(rows.shape[1]):
+                    if held.members[entry] == rows[i, column] and counted_for[entry] != group:
+                        counted_for[entry] = group
+                        out[group, 0] += held.values[entry, 0]
+                        out[group, 1] += held.values[entry, 1]
 
 
 @kernel
