@@ -7,7 +7,7 @@ import pytest
 
 from pgsluice_miners.options.kinds import BASKET_KINDS
 from tests.figures import printed
-from tests.figures.shop import COLUMNS, CUP, GRAPHS, INVOICES, TEA, rows
+from tests.figures.shop import COLUMNS, CUP, GRAPHS, INVOICES, TABLE, TEA, rows
 from tests.figures.views import Recount
 from tests.shop import call
 
@@ -95,8 +95,7 @@ def terminal(url, capsys):
 def test_after_a_rebuild_a_servers_update_and_a_commands(shop, terminal, case):
     db, options = shop.db, JOBS[case]
     source, key, is_graph = options["source"], options["basket_column"], options["kind"] == "graph"
-    types = ("int", "text", "text", "int", "timestamp", "numeric", "text", "text", "text", "int")
-    db.execute(f"CREATE TABLE sales ({', '.join(map(' '.join, zip(COLUMNS, types, strict=True)))})")
+    db.execute(TABLE)
     db.execute("CREATE INDEX ON sales (invoice_no); CREATE INDEX ON sales (customer_id)")
     shop.insert(rows(range(INVOICES - 40)), "sales")
     if is_graph:

@@ -17,6 +17,8 @@ COLUMNS = (
     "status",
     "customer_id",
 )
+_TYPES = ("int", "text", "text", "int", "timestamp", "numeric", "text", "text", "text", "int")
+TABLE = f"CREATE TABLE sales ({', '.join(map(' '.join, zip(COLUMNS, _TYPES, strict=True)))})"
 INVOICES = 1200
 GRAPHS = Path(__file__).with_name("graphs.sql").read_text()
 _NAMED = ["TEA", "CUP", "SAUCER", "JAM", "SCONE", "LANTERN", "BUNTING", "ICE"]

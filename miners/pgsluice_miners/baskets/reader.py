@@ -46,6 +46,9 @@ class LineReader:
         self.ignored = np.zeros((0, len(PARTS)), np.int32)  # lines, by basket id (up to some) and cause
         self.ignored_for = np.zeros(len(PARTS), np.int64)  # lines, by cause
 
+    def for_a_copy(self) -> dict[str, object]:
+        return {"keys": None, "ignored": None}
+
     def read(self, keys: Strings | None, chunks: Iterable[Lines]) -> Batch:
         """What takes the place of the baskets `keys`, or with None of all.
 

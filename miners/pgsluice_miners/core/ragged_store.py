@@ -23,6 +23,9 @@ class RaggedStore:
         self.columns = [np.zeros(0, dtype) for dtype in dtypes]
         self.starts, self.sizes, self.used = np.zeros(0, np.int64), np.zeros(0, np.int32), 0
 
+    def for_a_copy(self) -> dict[str, object]:
+        return {"columns": list(self.columns)}
+
     def ids(self) -> Array:
         """Those of the rows that have entries."""
         return np.flatnonzero(self.sizes)

@@ -48,6 +48,10 @@ class TermBook:
         self._changed = np.zeros(0, np.int64)  # the items that have got other terms since the last `refit`
         self.version = 0  # rises whenever an item gets other terms
 
+    def for_a_copy(self) -> dict[str, object]:
+        """A scale never changes, and there may be one for each item."""
+        return {"scales": list(self.scales), "fixed": dict(self.fixed), "_scale_numbers": None}
+
     @property
     def member_items(self) -> Array:
         return self._members.strings().data.view(np.int64)[0::2]

@@ -20,6 +20,10 @@ class Entries:
         # By item.
         self._newest, self.counts = np.zeros(0, np.int32), np.zeros(0, np.int64)
 
+    def for_a_copy(self) -> dict[str, object]:
+        """It can't find entries by item."""
+        return dict.fromkeys(("_ids", "_firsts", "_earlier"))
+
     def reserve(self, items: int) -> None:
         self._newest, self.counts = with_room(self._newest, items, -1), with_room(self.counts, items)
 

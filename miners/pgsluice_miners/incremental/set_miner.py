@@ -120,6 +120,12 @@ class SetMiner(SelfTuning[Sizes]):
         self._taken_from: object = None  # which of the two `take_changes` last answered from
         self._last: tuple[Thresholds, Search, Sizes] | None = None  # while no basket has changed
 
+    def for_a_copy(self) -> dict[str, object]:
+        """It has the results, and nothing that follows the changes."""
+        blank = SetMiner(self._store, None, self.segment)
+        own = {name: value for name, value in vars(blank).items() if name != "_store"}
+        return own | {"_results": self.results()}
+
     def apply(self, removed: BasketList, added: BasketList) -> None:
         """Follow one change: the baskets as they were, and as they now are."""
         indexes, self._last = (Index.of(removed), Index.of(added)), None

@@ -98,6 +98,9 @@ class Shard:
         self.indexes: dict[int, tuple[Array, Index]] = {}
         self.counter: Any = None  # of itemsets or of pairs, while findings are worked out
 
+    def for_a_copy(self) -> dict[str, object]:
+        return {"indexes": {}, "counter": None}
+
     def stage(self, keys: Strings | None, chunks: Iterable[Lines]) -> int:
         """Read what replaces the baskets `keys`, or with None all. Returns how many baskets that touches."""
         batch = self.reader.read(keys, chunks)
@@ -196,7 +199,7 @@ class Shard:
 
     def ids(self, segment: int = ALL) -> Array:
         """Those of the baskets that count in a segment."""
-        return np.flatnonzero(self._counts_in(segment, slice(len(self.reader.keys))))
+        return np.flatnonzero(self._counts_in(segment, slice(None)))
 
     def listed(self, ids: Array) -> BasketList:
         """A basket's members are in no fixed order."""

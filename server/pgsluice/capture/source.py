@@ -91,7 +91,8 @@ class Source:
         self.stale = {route.looked_up: texts.tolist() for route, texts in queued if route.looked_up}
         queued = [(route, texts) for route, texts in queued if not route.looked_up]
         if not queued:
-            return self.take_nothing()
+            self.changed, self._conditions = Strings.of([]), ["false"]
+            return
         # As parameters, they tell the planner how many they are.
         self._parameters = [wire.pack(texts, "text") for _, texts in queued]
         touched = touched_baskets(self.job, [(route, f"${n}") for n, (route, _) in enumerate(queued, 1)])
@@ -113,10 +114,6 @@ class Source:
             self.owners = np.append(self.owners[usable], np.uint8(0))
         self.changed = keys
         self._wanted = Dictionary(keys) if len(columns) > 1 else None
-
-    def take_nothing(self) -> None:
-        """From now on read no basket, and leave the queue alone."""
-        self.changed, self._conditions = Strings.of([]), ["false"]
 
     @property
     def key_text(self) -> str:

@@ -24,6 +24,7 @@ from pgsluice.kinds.base import Outgrown
 from pgsluice.publishing import Mirrors, Publisher, writing
 from pgsluice.runs import leases
 from pgsluice.runs.cached import CachedModel, FindingsCost, resume, signature
+from pgsluice.runs.findings import DueFindings
 from pgsluice.runs.leases import Lease
 from pgsluice.shards.context import RunContext
 from pgsluice_miners.core import Array
@@ -100,6 +101,11 @@ class Run:
             self._work()
             self._finish()
         return self._outcome
+
+    def due_findings(self) -> DueFindings:
+        """After a run whose outcome says that they are due."""
+        assert self.cached
+        return DueFindings(self.cached, self._job, self._state | self._settings)
 
     def _work(self) -> None:
         job, state, request = self._job, self._state, self._request
@@ -228,7 +234,7 @@ class Run:
         # A notice that no longer fits must not wait, and with no results the findings cost nothing.
         empty = not summary.patterns or not state["patterns"] or bool(summary.rules) != bool(state["rules"])
         is_urgent = empty or state["published_version"] != job.version or self._outcome.mode == "rebuild"
-        # A job has shards because it is large, and may not fit in memory twice.
+        # Shards may lie in other processes, where no copy of the model reaches.
         may_lag = self._request.scheduled and not (job.options.shards or cached.findings_cost.has_failed)
         if findings and may_lag and not is_urgent:
             self._outcome.findings_due = True
@@ -236,7 +242,9 @@ class Run:
             self._request.report("testing the findings")
             started = time.monotonic()
             memory.give_back()
-            notice = cached.model.findings(publisher)
+            # Findings may also be written apart from a run, so the mirrors of their tables are not kept.
+            (mirrors := Mirrors()).update(cached.mirrors)
+            notice = cached.model.findings(publisher := self._publisher(state["events"], mirrors))
             publisher.write()
             self._settings |= {"notice": notice, "findings_at": state["now"], "findings_due_at": None}
             cached.findings_cost = FindingsCost(timedelta(seconds=time.monotonic() - started))

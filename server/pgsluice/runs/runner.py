@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING
 import psycopg
 from psycopg import errors, sql
 
-from pgsluice import database, jobs
+from pgsluice import database, jobs, memory
 from pgsluice.capture import triggers
 from pgsluice.database import Connection, Pool, schema, wire
 from pgsluice.errors import PgsluiceError, Unreachable
 from pgsluice.runs import leases
 from pgsluice.runs.cached import CachedModel, FindingsCost
 from pgsluice.runs.failures import failure_of
-from pgsluice.runs.findings import Overtaken, find_apart
+from pgsluice.runs.findings import DueFindings, Overtaken
 from pgsluice.runs.leases import GaveWay, Lease
 from pgsluice.runs.run import NeedsRebuild, Outcome, Request, Run, StalePlan
 from pgsluice.shards.context import ShardLost
@@ -44,6 +44,7 @@ class Runner:
         self._pool, self._cluster = pool, cluster
         self._cached: dict[int, CachedModel] = {}
         self._findings: dict[int, FindingsCost] = {}  # of those worked out since the job's last run
+        self._due: dict[int, DueFindings] = {}  # under way, or waiting for `find`
         self._working: set[Connection] = set()
         self._stopping = False
 
@@ -89,15 +90,20 @@ class Runner:
             if self._stopping:
                 raise Overtaken
 
-        started, has_failed = time.monotonic(), False
+        started = time.monotonic()
         try:
             with self._pool.connection() as connection:
                 wire.spell_signs(connection)
-                find_apart(connection, job_id, report)
+                self._due[job_id].find(connection, report)
+            self._findings[job_id] = FindingsCost(timedelta(seconds=time.monotonic() - started))
         except Exception as error:
-            has_failed, cause = True, failure_of(error).summary
-            log.warning("findings are left to the next run: %s", cause, extra={"action": "findings_put_off"})
-        self._findings[job_id] = FindingsCost(timedelta(seconds=time.monotonic() - started), has_failed)
+            self._put_findings_off(job_id, error)
+        del self._due[job_id]
+        memory.collect()
+
+    def _put_findings_off(self, job_id: int, error: Exception) -> None:
+        cause, self._findings[job_id] = failure_of(error).summary, FindingsCost(has_failed=True)
+        log.warning("findings are left to the next run: %s", cause, extra={"action": "findings_put_off"})
 
     def _recorded(self, lease: Lease, run_ids: list[int], request: Request) -> Outcome | None:
         def report(step: str, done: float | None = None) -> None:
@@ -177,12 +183,22 @@ class Runner:
                 outcome = run.execute(job, lease)
             finally:
                 self._working.discard(connection)
+            if outcome.findings_due:
+                outcome.findings_due = job.id not in self._due and self._copy_for_findings(job.id, run)
             if run.cached and not job.rereads:
                 self._cached[job.id] = run.cached
             for (table, change), rows in outcome.changes.items():
                 if change == "added" and rows >= _ANALYZE_AFTER:
                     database.alone(connection, f"ANALYZE (SKIP_LOCKED) sluice_internal.{table}")
             return outcome
+
+    def _copy_for_findings(self, job_id: int, run: Run) -> bool:
+        """The run has committed, so it stays good even if there is no room for the copy."""
+        try:
+            self._due[job_id] = run.due_findings()
+        except Exception as error:
+            self._put_findings_off(job_id, error)
+        return job_id in self._due
 
 
 def _load(connection: Connection, job_id: int) -> jobs.Job:

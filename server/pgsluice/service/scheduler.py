@@ -68,7 +68,6 @@ class Server:
         self._most_long = max(workers - 1, 1)
         self._workers = ThreadPoolExecutor(self._most_long + 1)
         self._finders = ThreadPoolExecutor(self._most_long)
-        self._finding: set[int] = set()  # jobs whose findings are under way, or wait for a thread
         # By default, what is a second late is dropped.
         self._scheduler = BackgroundScheduler(job_defaults={"misfire_grace_time": None}, timezone=UTC)
         self._scheduler.add_job(self._sweep, "interval", seconds=SWEEP, next_run_time=datetime.now(UTC))
@@ -192,8 +191,7 @@ class Server:
             with self._lock:
                 self._resting[job.job_id] = time.monotonic() + rest
                 del self._busy[job.job_id]
-                if outcome and outcome.findings_due and job.job_id not in self._finding:
-                    self._finding.add(job.job_id)
+                if outcome and outcome.findings_due:
                     self._finders.submit(self._find, job.job_id)
         self._wake()
         if outcome:
@@ -203,7 +201,6 @@ class Server:
     def _find(self, job_id: int) -> None:
         if not self._stopping:
             self._runner.find(job_id)
-        self._finding.discard(job_id)
 
     def _sweep(self) -> None:
         """What fails here is tried again, and `_watch` reports a lost database."""

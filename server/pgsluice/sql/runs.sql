@@ -26,11 +26,10 @@ SELECT s.*, pg_catalog.set_config('TimeZone', s.timezone, true),
         ', ', s.filter_path, nullif(pg_catalog.current_setting('search_path'), '')), true)
 FROM sluice_internal.lock_state(%s::integer) s
 
--- findings_state: What findings that are worked out apart from a run start from. It locks nothing.
-SELECT job_id, set_id, signature, published_version, snapshot_head, checked_at, changed_at, findings_at,
-    pg_catalog.set_config('TimeZone', timezone, true), pg_catalog.set_config('search_path', pg_catalog.concat_ws(
-        ', ', filter_path, nullif(pg_catalog.current_setting('search_path'), '')), true)
-FROM sluice_internal.run_state WHERE job_id = %s
+-- begin_findings: Take a job's settings for findings apart from a run, unless others came first. It locks nothing.
+SELECT pg_catalog.set_config('TimeZone', %(timezone)s, true), pg_catalog.set_config('search_path', pg_catalog.concat_ws(
+    ', ', %(filter_path)s::text, nullif(pg_catalog.current_setting('search_path'), '')), true)
+FROM sluice_internal.job_state WHERE job_id = %(job_id)s AND findings_at IS NOT DISTINCT FROM %(findings_at)s
 
 -- wait_for_lease: Take a job's run lock.
 SELECT FROM sluice_internal.lease WHERE job_id = %s FOR UPDATE
@@ -41,7 +40,7 @@ SELECT EXISTS (SELECT FROM pg_catalog.pg_locks
 
 -- findings_found: Record them, unless others came first. They stay due if the data has changed meanwhile.
 UPDATE sluice_internal.job_state
-SET notice = %(notice)s, findings_at = %(checked_at)s,
+SET notice = %(notice)s, findings_at = %(now)s,
     findings_due_at = CASE WHEN changed_at IS DISTINCT FROM %(changed_at)s THEN findings_due_at END
 WHERE job_id = %(job_id)s AND findings_at IS NOT DISTINCT FROM %(findings_at)s AND signature = %(signature)s
 

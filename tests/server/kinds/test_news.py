@@ -309,6 +309,15 @@ class TestApartFromRuns:
             due.rows(view, order="1, 2, 3, 4") for view in ("insights", "trends", "partners", "timelines")
         ]
 
+    def test_a_later_run_of_the_same_model_knows_of_their_rows(self, due):
+        due.runner.find(self.job_id)
+        due.alter(min_confidence=0.2)
+        assert due.run().mode == "update"
+        views = ("insights", "trends", "partners", "timelines")
+        later = [due.rows(view, order="1, 2, 3, 4") for view in views]
+        due.run(rebuild=True)
+        assert later == [due.rows(view, order="1, 2, 3, 4") for view in views]
+
     def test_newer_findings_of_a_run_stay(self, due, monkeypatch):
         self.meanwhile(monkeypatch, lambda: sell(due, 100, STEADY | {("jam",): 0.4}) or due.run())
         due.runner.find(self.job_id)

@@ -51,12 +51,8 @@ class BasketTables:
 
     def __init__(self, publisher: Publisher, miner: BasketMiner, time_column: TimeColumn) -> None:
         self._miner, self._time_column, self._numbering = miner, time_column, miner.numbering
-        self._item = replace(
-            ITEM,
-            values={**ITEM.values, "is_available": "bool"},
-            to_keys=lambda names: Strings.of_numbers(miner.members.find_as_shown(names)),
-        )
-        self._term = replace(TERM, to_keys=lambda *stored: Strings.of_numbers(self._members(*stored)))
+        self._item = replace(ITEM, values={**ITEM.values, "is_available": "bool"}, to_keys=self._item_keys)
+        self._term = replace(TERM, to_keys=self._term_keys)
         self._pattern = replace(PATTERN, to_keys=self._pattern_keys)
         # As they were last set: by item, its count (0 unless it is shown), label and value; and so on.
         self._counts, self._labels, self._values = (
@@ -184,6 +180,12 @@ class BasketTables:
         if len(terms.starts) != (len(found) if book else 0):
             return np.full(len(found), -1)
         return book.find_members(found, terms) if book else found
+
+    def _item_keys(self, names: Strings) -> Strings:
+        return Strings.of_numbers(self._miner.members.find_as_shown(names))
+
+    def _term_keys(self, items: Strings, terms: Strings) -> Strings:
+        return Strings.of_numbers(self._members(items, terms))
 
     def _pattern_keys(self, item_arrays: Strings, term_arrays: Strings) -> Strings:
         lengths, items = wire.unpack_each(item_arrays)
