@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
-from scipy import sparse
 
 from pgsluice_miners.api.cells import Entries, Texts, quantities_of, text_of, texts_of
 from pgsluice_miners.core import Array
@@ -21,16 +20,9 @@ def check_cells(cells: object) -> None:
 
 
 def of_sparse(matrix: Any, names: Sequence[object] | None) -> Entries:
-    """Of a SciPy matrix. An item is its column's name, or else its number."""
-    cells, width = matrix.tocoo(), matrix.shape[1]
-    if names is not None and len(names) != width:
-        raise MiningError(f"there are {len(names):,} item_names for {width:,} columns")
-    # A table of all columns is cheaper than a sort, unless they are hashes.
-    is_narrow = width <= 8 * len(cells.col)
-    used, numbers = renumbering(cells.col, width) if is_narrow else np.unique(cells.col, return_inverse=True)
-    items = texts_of(used.tolist()) if names is None else texts_of(names).take(used)
-    columns = numbers.take(cells.col) if is_narrow else numbers
-    return Entries(cells.row.astype(np.int32), items.take(columns), _quantities(cells.data))
+    """Of a SciPy matrix."""
+    cells = matrix.tocoo()
+    return _of_cells(cells.row, cells.col, cells.data, matrix.shape[1], names)
 
 
 def of_dense(rows: Any, names: Sequence[object] | None) -> Entries:
@@ -42,7 +34,21 @@ def of_dense(rows: Any, names: Sequence[object] | None) -> Entries:
         raise MiningError("a matrix of quantities needs rows of one length, with a number in each cell")
     # NumPy is many times quicker to search a flat array of booleans.
     cells = np.divmod(np.flatnonzero(matrix.astype(np.bool_, copy=False)), max(matrix.shape[1], 1))
-    return of_sparse(sparse.coo_array((matrix[cells], cells), matrix.shape), names)
+    return _of_cells(*cells, matrix[cells], matrix.shape[1], names)
+
+
+def _of_cells(
+    rows: Array, columns: Array, values: Array, width: int, names: Sequence[object] | None
+) -> Entries:
+    """An item is its column's name, or else its number."""
+    if names is not None and len(names) != width:
+        raise MiningError(f"there are {len(names):,} item_names for {width:,} columns")
+    # A table of all columns is cheaper than a sort, unless they are hashes.
+    is_narrow = width <= 8 * len(columns)
+    used, numbers = renumbering(columns, width) if is_narrow else np.unique(columns, return_inverse=True)
+    items = texts_of(used.tolist()) if names is None else texts_of(names).take(used)
+    places = numbers.take(columns) if is_narrow else numbers
+    return Entries(rows.astype(np.int32), items.take(places), _quantities(values))
 
 
 def holds_quantities(matrix: Array) -> bool:

@@ -155,10 +155,8 @@ def _mine_set(miner: SetMiner, given: Thresholds, may_wait: bool = True) -> tupl
         return miner.results(), None
     miner.mine(given._replace(max_consequent=0))
     results = miner.results()
-    rules, (size, width) = (
-        cache(partial(miner.rules_of, results.patterns, given)),
-        results.patterns.rows.shape,
-    )
+    size, width = results.patterns.rows.shape
+    rules = cache(partial(miner.rules_of, results.patterns, given))
     splits = sum(comb(width, right) for right in range(min(given.max_consequent, width) + 1))
     if size * splits > given.max_results:
         # They may be too many, which this call must say.

@@ -82,6 +82,7 @@ def test_collections(baskets):
     [
         MARKS,
         MARKS * 1.0,
+        MARKS.astype(np.float16),
         MARKS.tolist(),
         (MARKS * 1).tolist(),
         pl.Series(MARKS.tolist()),
