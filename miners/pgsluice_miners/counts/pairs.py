@@ -18,8 +18,7 @@ LARGEST_BASKET = 1000
 # Pair counts that are fetched from one counter at a time.
 MOST_FETCHED = 2_000_000
 
-# Calls `method(counter, *arguments)` for the `PairCounter` of each part of the baskets, and gives the
-# results.
+# Calls `method(counter, *arguments)` for the `PairCounter` of each part of the baskets, in a list.
 EachCounter = Callable[..., list[Any]]
 
 
@@ -83,6 +82,10 @@ class PairCounter:
     def item_counts(self) -> Array:
         counts: Array = self._held.ends - self._held.starts
         return counts
+
+    def weight(self) -> int:
+        """Of all lines."""
+        return int(np.einsum("b,b", self._weights, np.diff(self._held.offsets), dtype=np.int64))
 
     def row_sizes(self) -> Array:
         """About the most entries that each item's row can have."""

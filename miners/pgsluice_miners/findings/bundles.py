@@ -42,9 +42,8 @@ class Prices(NamedTuple):
     """What a job's lines are worth."""
 
     usual: Array  # by item: its mean value in a basket
-    of: Callable[
-        [Array], Array
-    ]  # for an itemset matrix: its members' value in the baskets that hold them all
+    # For an itemset matrix: its members' value in the baskets that hold them all.
+    of: Callable[[Array], Array]
 
 
 class Bundles(NamedTuple):

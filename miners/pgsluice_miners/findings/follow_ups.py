@@ -109,49 +109,51 @@ def _median_days(visits: Visits, item: int, follower: int) -> float:
 
 def _promising(visits: Visits, periods: Array, least: float) -> Array:
     """Pairs of an item and a follower whose log-likelihood ratio is roughly `least` or more."""
-    firsts, items = visits.firsts, visits.firsts.height
+    items = np.flatnonzero(visits.firsts.lengths >= _LEAST_CUSTOMERS)
+    firsts, bought = visits.firsts.take(items), offsets_of(visits.activity[:, 1].astype(np.int64))
     cells = firsts.owners().astype(np.int64) * _ROUGH_PERIODS + periods[firsts.values]
-    taken_up = np.bincount(cells, minlength=items * _ROUGH_PERIODS).reshape(items, -1).astype(np.float32)
+    taken_up = np.bincount(cells, minlength=len(items) * _ROUGH_PERIODS).astype(np.float32)
     shares = visits.activity[:, 0] / np.maximum(np.bincount(periods, visits.activity[:, 0]), 1)[periods]
-    found = np.zeros((items, _FOLLOWERS), np.int32), np.zeros((items, _FOLLOWERS), np.float32)
+    rough = periods, shares, taken_up.reshape(-1, _ROUGH_PERIODS), bought
+    found = np.zeros((len(items), _FOLLOWERS), np.int32), np.zeros((len(items), _FOLLOWERS), np.float32)
     news = firsts.transposed(len(periods))
-    workers.run(_scan, len(firsts.values), visits, news, (periods, shares, taken_up), least, found)
+    workers.run(_scan, len(firsts.values), visits._replace(firsts=firsts), news, rough, least, found)
     item, place = np.nonzero(found[1])
     follower = found[0][item, place]
-    return np.column_stack([item, follower])[
-        np.lexsort((follower, item, -found[1][item, place]))[:_MOST_TESTED]
-    ]
+    best = np.lexsort((follower, item, -found[1][item, place]))[:_MOST_TESTED]
+    pairs: Array = items[np.column_stack([item, follower])[best]]
+    return pairs
 
 
 @kernel
 def _scan(visits: Visits, news: Ragged, rough: Any, least: float, found: Any, stride: Stride) -> None:
     """`news` has each visit's first purchases. Who had the follower before the item is not left out."""
-    (periods, shares, taken_up), (followers, scores), firsts = rough, found, visits.firsts
-    # By follower: the customers who tried it later, and above those bits the ones who did at once.
-    row, seen = np.zeros(len(taken_up), np.int64), np.empty(len(taken_up) + 1, np.uint32)
-    exposed = np.empty(_ROUGH_PERIODS)
-    for item in range(stride[0], len(row), stride[1]):
-        own = firsts.values[firsts.offsets[item] : firsts.offsets[item + 1]]
-        if len(own) < _LEAST_CUSTOMERS:
-            continue
+    (periods, shares, taken_up, bought), (followers, scores), firsts = rough, found, visits.firsts
+    # By follower: the customers who tried it later, and the ones who did at once.
+    row, seen = np.zeros((2, len(taken_up)), np.int32), np.empty(len(taken_up) + 1, np.uint32)
+    exposed, entries = np.empty(_ROUGH_PERIODS), np.empty((len(visits.ends), 3), np.int64)
+    later_counts, at_once_counts = row[0], row[1]
+    for item in range(stride[0], len(taken_up), stride[1]):
         exposed[:], met, returning = 0, 0, 0
-        for visit in own:
+        for visit in firsts.values[firsts.offsets[item] : firsts.offsets[item + 1]]:
             end = visits.ends[visits.customers[visit]]
-            first_later = np.uint64(news.offsets[visit + 1])
-            if end == visit + 1 or news.offsets[end] - news.offsets[visit] > _MOST_ITEMS:
+            if end == visit + 1 or bought[end] - bought[visit] > _MOST_ITEMS:
                 continue
-            returning += 1
             for later in range(visit + 1, end):
                 exposed[periods[later]] += shares[later]
-            for entry in range(np.uint64(news.offsets[visit]), np.uint64(news.offsets[end])):
+            for column, start in enumerate((visit + 0, visit + 1, end)):
+                entries[returning, column] = news.offsets[start]
+            returning += 1
+        for first, first_later, end in entries[:returning]:
+            for entry in range(np.uint64(first), np.uint64(first_later)):
+                at_once_counts[np.uint32(news.values[entry])] += 1
+            for entry in range(np.uint64(first_later), np.uint64(end)):
                 other = seen[np.uint64(met)] = np.uint32(news.values[entry])
-                met += row[other] == 0
-                row[other] += 1 if entry >= first_later else 1 << 32
+                later_counts[other] += 1
+                met += later_counts[other] == _LEAST_CUSTOMERS
         floor = least
         for other in seen[:met]:
-            count, at_once, row[other] = float(row[other] & 0xFFFFFFFF), row[other] >> 32, 0
-            if count < _LEAST_CUSTOMERS:
-                continue
+            count, at_once = float(later_counts[other]), at_once_counts[other]
             mean = 1e-9
             for period in range(_ROUGH_PERIODS):
                 mean += exposed[period] * taken_up[other, period]
@@ -165,6 +167,13 @@ def _scan(visits: Visits, news: Ragged, rough: Any, least: float, found: Any, st
                 place = scores[item].argmin()
                 followers[item, place], scores[item, place] = other, score
                 floor = max(least, scores[item].min())
+        # After few entries, it is quicker to walk them again than to clear the row.
+        if 16 * (entries[:returning, 2] - entries[:returning, 0]).sum() > len(taken_up):
+            row.fill(0)
+            continue
+        for first, _, end in entries[:returning]:
+            for other in news.values[first:end]:
+                later_counts[other] = at_once_counts[other] = 0
 
 
 @kernel

@@ -18,8 +18,7 @@ SEASONAL = "seasonal"
 _WEEK = timedelta(weeks=1) // TICK
 # A year before, so many weeks at the least are compared on either side of the onset.
 _WEEKS_BEFORE, _WEEKS_AFTER = 13, 4
-# It moved alike if by the root of this year's factor, or within these bounds, and chance would seldom give
-# that.
+# It moved alike if by the root of this year's factor, or within these bounds, and seldom would by chance.
 _ALIKE, _LOG_SELDOM = (1.5, 3), float(np.log(0.01))
 # It was absent if it missed so many baskets in a row that it should have been in.
 _MISSED = 8

@@ -78,15 +78,16 @@ def find_partners(each: EachCounter, order: Array, least: int) -> Partners:
 
 
 def _weights(each: EachCounter, item_counts: Array, neighbours: Array) -> Array:
-    lists = np.column_stack([np.arange(len(neighbours), dtype=np.int32), neighbours])
+    items = np.flatnonzero(neighbours[:, 0] >= 0)
+    lists = np.column_stack([items.astype(np.int32), neighbours[items]])
     grams = added_up(each(PairCounter.among, sort_rows(lists)))
-    places = np.argsort(np.argsort(lists.view(np.uint32), axis=1), axis=1)
-    own = grams[np.arange(len(lists)), places[:, 0] * (places[:, 0] + 3) // 2]
     # The ridge is meant for lines that weigh 1 on average.
-    scale = item_counts.sum() / max(own.sum(), 1)
-    betas, residuals = np.zeros(neighbours.shape), scale * own + _RIDGE
-    workers.run(_solve, neighbours.size, grams, places, scale, betas, residuals)
-    weights: Array = betas * residuals[neighbours] / residuals[:, None]
+    scale = item_counts.sum() / max(sum(each(PairCounter.weight)), 1)
+    betas, own = np.zeros((len(items), MOST_PARTNERS)), np.empty(len(items))
+    workers.run(_solve, betas.size, grams, lists.view(np.uint32), scale, betas, own)
+    weights, residuals = np.zeros(neighbours.shape), np.zeros(len(neighbours))
+    residuals[items] = own
+    weights[items] = betas * residuals[lists[:, 1:]] / own[:, None]
     return weights
 
 
@@ -96,15 +97,21 @@ def _cell(one: int, other: int) -> int:
 
 
 @kernel
-def _solve(grams: Array, places: Array, scale: float, betas: Array, residuals: Array, stride: Stride) -> None:
-    """Solve (G + λI) β = G[:, i] for each item, by Cholesky, and take β · G[:, i] off its residual.
+def _solve(grams: Array, lists: Array, scale: float, betas: Array, residuals: Array, stride: Stride) -> None:
+    """Solve (G + λI) β = G[:, i] for each item, by Cholesky, and give its residual.
 
-    G is `scale` times a lower triangle, in which the item and then its partners have these `places`.
+    A list has an item and then its partners. G is `scale` times a lower triangle, in which they rise.
     """
     most = betas.shape[1]
-    factor, counts = np.empty((most, most)), np.empty(most)
+    factor, counts, own = np.empty((most, most)), np.empty(most), np.empty(most + 1, np.int64)
     for item in range(stride[0], len(betas), stride[1]):
-        gram, beta, own, size = grams[item], betas[item], places[item], 0
+        gram, beta, size = grams[item], betas[item], 0
+        for a in range(most + 1):
+            place = 0
+            for b in range(most + 1):
+                place += lists[item, b] < lists[item, a]
+            own[a] = place
+        residuals[item] = scale * gram[_cell(own[0], own[0])] + _RIDGE
         # The padding counts 0.
         while size < most and gram[_cell(own[0], own[size + 1])]:
             size += 1

@@ -18,10 +18,9 @@ from pgsluice_miners.news import changes
 from pgsluice_miners.news.changes import Told
 from pgsluice_miners.news.look import APPEARED, ENDED, Event, Finding, Listed, Look
 from pgsluice_miners.news.relations import Bar, Bars, Evidence
+from pgsluice_miners.news.telling import telling_of
 
 _CHANGES = ("trend", "decline")
-# A theme is news if its finding says that it is new. A bundle is news with its items' news.
-_THEME, _BUNDLE = "theme", "bundle"
 # So many of the latest events are remembered, so that they are not told again in other words.
 _MOST_HEARD = 2000
 # The best evidence that a finding has had is noted in steps of this factor, which spares writes.
@@ -86,8 +85,9 @@ class Ledger:
         now = int(counts.counter.times[newest]) if counts.baskets else ALWAYS
         if is_silent:
             self.basis, self.first, self.told, self.bars, self.heard = basis, now, {}, {}, []
-        for type_ in ("insight", _BUNDLE):
-            self._number_families(type_, look.lists.get(type_, ()))
+        for type_, listed in look.lists.items():
+            if listed and "family" in listed[0][1]:
+                self._number_families(type_, listed)
         events = list(self._changes(look, is_silent))
         events += self._relations(look, events, is_silent)
         self.heard += [_Heard(_is_up(each), each.finding.about, now) for each in events]
@@ -95,13 +95,13 @@ class Ledger:
         return sorted(self._without_echoes(events), key=lambda each: -each.weight)
 
     def _without_echoes(self, events: Sequence[Event]) -> Iterator[Event]:
-        """The trends of a new theme and of its words would say the same again. Only its own may end later."""
-        themes = [each for each in events if each.finding.type == _THEME and _is_up(each)]
-        said = {item for each in themes for item in _with_words(each.finding, each.facts)}
+        """Some findings tell what their trends would. Of those, only a finding's own may end later."""
+        telling = [each for each in events if telling_of(each.finding.type).tells_its_trends and _is_up(each)]
+        said = {item for each in telling for item in _with_words(each.finding, each.facts)}
         for each in events:
             if each.finding.type != "trend" or not _is_up(each) or not said.issuperset(each.finding.about):
                 yield each
-            elif all(each.finding.about != theme.finding.about for theme in themes):
+            elif all(each.finding.about != other.finding.about for other in telling):
                 del self.told[each.finding.id]
 
     def _changes(self, look: Look, is_silent: bool) -> Iterator[Event]:
@@ -136,49 +136,49 @@ class Ledger:
                     yield event
 
     def _relations(self, look: Look, changed: Sequence[Event], is_silent: bool) -> list[Event]:
-        baskets = look.counts.baskets
-        before, self.shown, events = self.shown, {}, []
+        before, self.shown, events = self.shown, {}, list[Event]()
+        # The weights of this look's events so far, by their direction and items.
         moved = {(_is_up(each), *each.finding.about): each.weight for each in changed}
-        for type_ in sorted(look.lists.keys() - set(_CHANGES), key=lambda name: (name == _BUNDLE, name)):
+        for type_ in sorted(
+            look.lists.keys() - set(_CHANGES), key=lambda name: (telling_of(name).turn, name)
+        ):
             listed, old = look.lists[type_], self.bars.get(type_)
-            bars = self.bars[type_] = Bars.of(listed, baskets, look.limits)
+            bars = self.bars[type_] = Bars.of(listed, look.counts.baskets, look.limits)
             findings = [each for each, _ in listed]
             missed = old.for_each(findings) if old else [None] * len(listed)
             for (finding, facts), bar in zip(listed, missed, strict=True):
-                seen, known = Evidence.of(facts, baskets), before.pop(finding.id, None)
+                seen, known = Evidence.of(facts, look.counts.baskets), before.pop(finding.id, None)
                 if known and not is_silent:
-                    bar, best = known.missed, known.best
-                    seen = seen if seen.strength > _STEP * best.strength else best
-                twin = moved.get((True, *finding.about))
-                if type_ == _THEME:
-                    is_news = bool(bar and facts["is_new"])
-                    is_news = is_news and not self._was_heard(
-                        True, _with_words(finding, facts), facts["onset_time"]
+                    bar, seen = (
+                        known.missed,
+                        seen if seen.strength > _STEP * known.best.strength else known.best,
                     )
-                else:
-                    is_news = bool(bar and type_ != _BUNDLE and bar.is_cleared_by(seen))
-                    is_news = is_news and not self._was_heard(True, finding.about, ALWAYS)
-                    is_news = is_news or (twin is not None and not known)
-                if is_news:
-                    events.append(Event(APPEARED, finding, twin or seen.hits / baskets, facts))
+                twin = moved.get((True, *finding.about))
+                follows = twin is not None and not known and telling_of(type_).comes_with_its_items
+                if follows or (bar and self._has_come(finding, facts, seen, bar)):
+                    events.append(Event(APPEARED, finding, twin or seen.hits / look.counts.baskets, facts))
                     moved[True, *finding.about], bar = events[-1].weight, None
                 self.shown[finding.id] = _Shown(finding, seen, bar, facts.get("family"), facts.get("sides"))
 
             # A graph's finding may have given way to another on the same concepts.
             others = [] if isinstance(look.counts, PatternCounts) else findings
             gone = [each for each in before.values() if each.finding.type == type_ and not is_silent]
-            for (finding, best, *_), bar in zip(
-                gone, bars.for_each([each[0] for each in gone], others), strict=True
-            ):
-                if (False, *finding.about) in moved or (
-                    bar
-                    and type_ != _BUNDLE
-                    and bar.is_cleared_by(best)
-                    and not self._was_heard(False, finding.about, ALWAYS)
-                ):
+            missed = bars.for_each([each.finding for each in gone], others)
+            for (finding, best, *_), bar in zip(gone, missed, strict=True):
+                if (False, *finding.about) in moved or (bar and self._has_gone(finding, best, bar)):
                     events.append(Event(ENDED, finding, best.hits / best.baskets, {}))
                     moved[False, *finding.about] = events[-1].weight
         return events
+
+    def _has_come(self, finding: Finding, facts: Mapping[str, Any], seen: Evidence, missed: Bar) -> bool:
+        telling = telling_of(finding.type)
+        return telling.has_come(facts, seen, missed) and not self._was_heard(
+            True, _with_words(finding, facts), telling.onset(facts)
+        )
+
+    def _has_gone(self, finding: Finding, best: Evidence, missed: Bar) -> bool:
+        has_gone = telling_of(finding.type).has_gone(best, missed)
+        return has_gone and not self._was_heard(False, finding.about, ALWAYS)
 
     def _was_heard(self, is_up: bool, items: list[str], since: int) -> bool:
         """Whether news since that time has said the same, and has not been taken back."""
@@ -194,10 +194,11 @@ class Ledger:
         """A number goes to the family that has most of the findings that had it."""
         families = [facts["family"] for _, facts in listed]
         had = (self.shown[each.id].family if each.id in self.shown else None for each, _ in listed)
-        numbers: dict[int, int] = {}
+        numbers, taken = dict[int, int](), set[int]()
         for (family, number), _ in Counter(zip(families, had, strict=True)).most_common():
-            if number and family not in numbers and number not in numbers.values():
+            if number and family not in numbers and number not in taken:
                 numbers[family] = number
+                taken.add(number)
         for family, (_, facts) in zip(families, listed, strict=True):
             if family not in numbers:
                 numbers[family] = self.families[type_] = self.families.get(type_, 0) + 1
@@ -205,7 +206,7 @@ class Ledger:
 
 
 def _with_words(finding: Finding, facts: Mapping[str, Any]) -> list[str]:
-    """A theme is also about its `words`, which may have been news before it formed."""
+    """One with `words`, such as a theme, is about those too. They may have been news before it formed."""
     return [*finding.about, *facts.get("words", ())]
 
 

@@ -16,8 +16,8 @@ from pgsluice_miners.stats.ranking import MOST_SHOWN
 # About the log of the factor by which a p-value is corrected, and what it then takes to be listed.
 _CORRECTION = 20
 _LEVEL = _CORRECTION - log(0.05)
-# How far beyond that, and beyond the limits of the search, a finding must lie, even
-# if its count there were short by so many standard deviations.
+# How far beyond that, and beyond the limits of the search, a finding must lie, even if its count there were
+# short by so many standard deviations.
 _MARGIN, _CONFIDENCE_MARGIN, _DEVIATIONS = 2, 1.1, 4
 # Rows may have been replaced, so at least this share of a count is taken to be of other baskets.
 _REPLACED = 1 / 8
@@ -60,9 +60,8 @@ class Bars(NamedTuple):
     baskets: int
     limits: Limits
     strength: float
-    crowded: list[
-        str
-    ]  # the items of a full list. It puts near copies last, so any finding with one may be cut
+    # The items of a full list. It puts near copies last, so any finding with one may be cut.
+    crowded: list[str]
 
     @classmethod
     def of(cls, listed: Sequence[Listed], baskets: int, limits: Limits) -> "Bars":

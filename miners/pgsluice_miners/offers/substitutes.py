@@ -156,16 +156,23 @@ def _choose(
             scores[other], row[other], seen[size], size = near.degrees[at], 1, other, size + 1
         for via in range(partners.offsets[item], partners.offsets[item + 1]):
             partner = partners.values[via]
-            for at in range(partners.offsets[partner], partners.offsets[partner + 1]):
+            for at in range(
+                partners.offsets[partner], partners.offsets[partner + (partners.degrees[via] > 0)]
+            ):
                 other = partners.values[at]
                 scores[other] += partners.degrees[via] * partners.degrees[at] * scale[item] * scale[other]
                 seen[size], size, row[other] = other, size + (row[other] == 0), 1
         for at in range(against.offsets[item], against.offsets[item + 1]):
             scores[against.values[at]] *= against.degrees[at]
+        # What follows only lowers a score.
+        met, size = size, 0
+        for other in seen[:met]:
+            is_kept = on_offer[other] & (scores[other] * _PARTS >= nearness.least)
+            seen[size], size, row[other], scores[other] = other, size + is_kept, 0, scores[other] * is_kept
         for other in seen[:size]:
             if min(categories[item], categories[other]) >= 0 and categories[item] != categories[other]:
                 scores[other] *= _OTHER_CATEGORY
             if not np.isnan(prices[item] - prices[other]):
                 scores[other] /= 1 + np.abs(prices[item] - prices[other]) / 2
-            row[other], scores[other] = on_offer[other] * min(scores[other], 1) * _PARTS, 0
+            row[other], scores[other] = min(scores[other], 1) * _PARTS, 0
         keep_best(item, row, seen[:size], nearness, keys, found)

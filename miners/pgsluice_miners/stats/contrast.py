@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgsluice_miners.core import Array
+from pgsluice_miners.core import Array, kernel
 from pgsluice_miners.stats.tails import log_tail
 
 # With k times the room, a basket holds an item about k times as often. Rare items gain more, so allow k².
@@ -35,7 +35,8 @@ class Contrast(NamedTuple):
         return Contrast(*(counts.sum(axis=1, keepdims=True) for counts in self))
 
     def only(self, strata: Array) -> "Contrast":
-        return Contrast(*(counts * strata for counts in self))
+        """A stratum without the group adds nothing to a test."""
+        return self._replace(group_hits=self.group_hits * strata, group=self.group * strata)
 
     def expected(self) -> Array:
         """The group's hits in each stratum, if the hits fell on the total at random."""
@@ -48,12 +49,28 @@ def log_chance(contrast: Contrast, excess: Array | float = 1.0) -> Array:
 
     `excess` is by how many times something other than the strata is known to raise the group's hits.
     """
-    count, group, hits, total = contrast
-    means = contrast.expected()
-    variance = (means * (total - group) * (total - hits) / np.maximum(total * (total - 1), 1)).sum(axis=1)
-    least, most = np.maximum(group + hits - total, 0).sum(axis=1), np.minimum(group, hits).sum(axis=1)
-    mean = means.sum(axis=1) * excess
-    return log_tail(count.sum(axis=1) - least, mean - least, most - least, variance * excess)
+    shape = np.broadcast_shapes(*(each.shape for each in contrast[1:]))
+    margins = (each if each.shape == shape else np.broadcast_to(each, shape).copy() for each in contrast[1:])
+    mean, variance, least, most = _summed(*(np.ascontiguousarray(each, float) for each in margins))
+    return log_tail(
+        contrast.group_hits.sum(axis=1) - least, mean * excess - least, most - least, variance * excess
+    )
+
+
+@kernel
+def _summed(groups: Array, all_hits: Array, totals: Array) -> Array:
+    """Over the strata: the mean and the variance of the group's hits, and their least and most."""
+    sums = np.zeros((4, len(groups)))
+    for query in range(len(groups)):
+        means = variance = least = most = 0.0
+        for stratum in range(groups.shape[1]):
+            group, hits, total = groups[query, stratum], all_hits[query, stratum], totals[query, stratum]
+            mean = group * hits / max(total, 1)
+            means += mean
+            variance += mean * (total - group) * (total - hits) / max(total * (total - 1), 1)
+            least, most = least + max(group + hits - total, 0), most + min(group, hits)
+        sums[0, query], sums[1, query], sums[2, query], sums[3, query] = means, variance, least, most
+    return sums
 
 
 def log_chance_by_size(
@@ -122,9 +139,16 @@ def season_edges(contrast: Contrast) -> Array:
     >>> season_edges(Contrast(sold, sold, sold, np.full((1, 5), 100))).tolist()
     [[False, True, False, True, False]]
     """
-    _, group, hits, total = contrast
+    return _edges(*(np.ascontiguousarray(each, float) for each in contrast[1:]))
+
+
+@kernel
+def _edges(group: Array, hits: Array, total: Array) -> Array:
     edges = np.zeros(group.shape, np.bool_)
-    for here, beside in ((np.s_[:, 1:], np.s_[:, :-1]), (np.s_[:, :-1], np.s_[:, 1:])):
-        jumps = (x[here] * total[beside] > _JUMP * (x[beside] + 1) * total[here] for x in (group, hits))
-        edges[here] |= np.logical_and(*jumps)
+    for at in range(len(group)):
+        for period in range(1, group.shape[1]):
+            for here, beside in ((period, period - 1), (period - 1, period)):
+                edges[at, here] |= (
+                    group[at, here] * total[at, beside] > _JUMP * (group[at, beside] + 1) * total[at, here]
+                ) & (hits[at, here] * total[at, beside] > _JUMP * (hits[at, beside] + 1) * total[at, here])
     return edges

@@ -1,16 +1,22 @@
 """What offers rest on, as rows for the publisher. Each has its item's id, and names other items by theirs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 
 from pgsluice.database import wire
+from pgsluice.jobs import Job
 from pgsluice.kinds.baskets.tables import BasketTables
 from pgsluice.kinds.times import TimeColumn
 from pgsluice.publishing import Columns, Publisher, Rows, Table, number_keys
-from pgsluice_miners.core import Array, Ragged, Strings, checksums
+from pgsluice_miners.core import Array, Ragged, Strings, checksums, workers
 from pgsluice_miners.findings.partners import MOST_PARTNERS
-from pgsluice_miners.incremental.offers import Offers
+from pgsluice_miners.incremental.miner import BasketMiner
+from pgsluice_miners.incremental.offers import Offers, offers_in
+from pgsluice_miners.incremental.shard import Shard
 from pgsluice_miners.offers.quantities import MOST_QUANTITIES
 from pgsluice_miners.offers.substitutes import MOST_SUBSTITUTES
 
@@ -43,16 +49,36 @@ _OFFER = Table(
 )
 
 
+@contextmanager
+def offers_meanwhile(
+    job: Job, publisher: Publisher, miner: BasketMiner, tables: BasketTables, available: Array | None
+) -> Iterator[None]:
+    """Work out the offers beside other findings, whose steps in Python would leave a core idle.
+
+    Then set them, and let go of what both have counted with.
+    """
+    time_column = TimeColumn(job)
+    work = partial(offers_in, miner, time_column.clock(publisher.connection), available)
+    with ThreadPoolExecutor(1, "offers") as pool:
+        # A shard on a worker serves one request at a time.
+        result = work if job.options.shards or workers.count == 1 else pool.submit(work).result
+        yield
+        set_offers(publisher, result(), len(miner), tables, time_column)
+    miner.shards.each(Shard.drop_counter)
+
+
 def set_offers(
     publisher: Publisher, offers: Offers, baskets: int, tables: BasketTables, time_column: TimeColumn
 ) -> None:
     partners, substitutes, sold = offers.partners, offers.substitutes, offers.sold
     ids = tables.item_ids(publisher, np.arange(len(offers.sales)))
 
-    def set_lists(table: Table, lists: Ragged, arrays: Columns, values: Columns) -> None:
+    def set_lists(
+        table: Table, lists: Ragged, arrays: Columns, values: Columns, is_ranked: bool = False
+    ) -> None:
+        """A list is written again if its entries change, or the order of a ranked one."""
         items, entries = np.flatnonzero(lists.lengths), np.zeros(len(lists.values), np.int64)
-        if table is _SUBSTITUTE:
-            # Their order is their rank. That of the others doesn't matter.
+        if is_ranked:
             entries = np.arange(len(entries)) - lists.offsets[lists.owners()]
         for column in arrays.values():
             bits = column.view(np.int64) if column.dtype.kind == "f" else column
@@ -75,7 +101,7 @@ def set_offers(
     }
     set_lists(_PARTNER, partners.items, arrays, {"count": partners.item_counts})
     arrays = {"substitute_ids": ids[substitutes.items.values], "scores": substitutes.scores}
-    set_lists(_SUBSTITUTE, substitutes.items, arrays, {})
+    set_lists(_SUBSTITUTE, substitutes.items, arrays, {}, is_ranked=True)
     if sold:
         arrays = {"quantities": sold.quantities.values, "shares": sold.shares, "scales": sold.scales}
         set_lists(_SOLD, sold.quantities, arrays, {"usual": sold.usual})
