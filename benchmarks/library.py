@@ -219,10 +219,7 @@ def _measure(data: Path) -> tuple[list[Measured], list[Measured]]:
     """Against the peers, and of the kinds."""
     measured, others, kinds = [], [], []
     for name, baskets, support in _sets(data):
-        for task in TASKS:
-            # Its wholesale orders share more long patterns than any of the three has memory for.
-            own = "0.01" if name == "Online Retail" and task.max_length > 4 else support
-            measured.append(_from_lists(Question(name, baskets, own, task)))
+        measured += [_from_lists(Question(name, baskets, support, task)) for task in TASKS]
         if name in _IN_ALL_FORMS:
             others += _from_other_forms(asked := Question(name, baskets, support, PATTERNS))
             kinds.append(_other_kinds(asked))
