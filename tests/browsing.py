@@ -1,4 +1,4 @@
-"""A report in a real Chromium, as its reader has it."""
+"""A report in a real browser, as its reader has it."""
 
 import csv
 import subprocess
@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pgsluice import report
 from tests import programs
+from tests.support import wait_for
 
 # An A4 sheet, less the page's margins.
 WIDTHS = {"laptop": 1280, "phone": 390, "paper": 688}
@@ -39,6 +40,17 @@ _LAYOUT_FAULTS = r"""() => {
     return faults;
 }"""
 
+# Firefox can't be told to show a page as it would print it, so the style sheet's conditions are changed.
+_AS_ON_PAPER = """(isPaper) => {
+    for (const rule of [...document.styleSheets].flatMap((sheet) => [...sheet.cssRules])) {
+        if (!rule.media) continue;
+        const own = (window.conditions ??= new Map()).get(rule) ?? rule.media.mediaText;
+        conditions.set(rule, own);
+        const onPaper = own.startsWith("screen") ? "not all" : own.replace("print", "all");
+        rule.media.mediaText = isPaper ? onPaper : own;
+    }
+}"""
+
 
 def write(db, file, name="shop", **options):
     report.save(report.render(report.read(db, name, **options)), file)
@@ -55,9 +67,10 @@ def address_of(shop, view, **columns):
 class Reader:
     """One tab. Any request, script error or breach of the page's policy goes into `problems`."""
 
-    def __init__(self, browser):
+    def __init__(self, browser, downloads):
         # West of Greenwich, where a date that went through local time would be a day early.
         self.page = browser.new_page(offline=True, timezone_id="America/Los_Angeles")
+        self._is_firefox, self._downloads = browser.browser_type.name != "chromium", downloads
         self.problems = []
         self.page.on("request", lambda sent: sent.url.startswith("file:") or self.problems.append(sent.url))
         self.page.on("pageerror", lambda error: self.problems.append(error))
@@ -66,7 +79,10 @@ class Reader:
 
     def use(self, medium):
         self.page.set_viewport_size({"width": WIDTHS[medium], "height": 800})
-        self.page.emulate_media(media="print" if medium == "paper" else "screen")
+        if self._is_firefox:
+            self.page.evaluate(_AS_ON_PAPER, medium == "paper")
+        else:
+            self.page.emulate_media(media="print" if medium == "paper" else "screen")
 
     def open(self, file, address=""):
         self.page.goto("about:blank")
@@ -92,11 +108,20 @@ class Reader:
 
     def download(self, table):
         """The rows of a table's CSV file, whose name is then in `saved_as`."""
-        with self.page.expect_download() as started:
-            self.page.click(f"[data-table={table}] >> text=Download CSV")
-        self.saved_as = started.value.suggested_filename
-        with Path(started.value.path()).open(encoding="utf-8-sig", newline="") as file:
-            return list(csv.DictReader(file))
+        button = self.page.locator(f"[data-table={table}] >> text=Download CSV")
+        if self._is_firefox:  # It tells Playwright of no download.
+            button.click()
+            wait_for(lambda: any(path.stat().st_size for path in self._downloads.glob("*.csv")))
+            (path,) = self._downloads.glob("*.csv")
+            self.saved_as = path.name
+        else:
+            with self.page.expect_download() as started:
+                button.click()
+            self.saved_as, path = started.value.suggested_filename, Path(started.value.path())
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            rows = list(csv.DictReader(file))
+        path.unlink()
+        return rows
 
     def sheets(self):
         """The text on each sheet of the printed page."""

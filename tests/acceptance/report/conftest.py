@@ -1,5 +1,6 @@
 """A browser, and the report of one shop that has something of everything."""
 
+import os
 import random
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
@@ -52,17 +53,33 @@ def lines():
 
 
 @pytest.fixture(scope="module")
-def browser():
-    """While it is open, Playwright has this thread's event loop, which any fetch from conda-forge needs."""
+def downloads(tmp_path_factory):
+    return tmp_path_factory.mktemp("downloads")
+
+
+@pytest.fixture(scope="module")
+def browser(downloads):
+    """While it is open, Playwright has this thread's event loop, which any fetch from conda-forge needs.
+
+    PGSLUICE_TEST_FIREFOX names a Firefox to use in place of Chromium. That takes Playwright 1.58: later ones
+    begin each page with a command that Firefox does not know (as of its version 157).
+    """
     programs.axe()
-    program = programs.chromium()
+    if firefox := os.environ.get("PGSLUICE_TEST_FIREFOX"):
+        settings = {"browser.download.folderList": 2, "browser.download.dir": str(downloads)}
+        # Playwright would wait for ever for a page that Back takes from the cache.
+        settings["browser.sessionhistory.max_total_viewers"] = 0
+        sort, how = "firefox", {"channel": "moz-firefox", "firefox_user_prefs": settings}
+        program = programs.Program(firefox, dict(os.environ))
+    else:
+        sort, how, program = "chromium", {}, programs.chromium()
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program.path, env=program.env)
+        yield playwright[sort].launch(executable_path=program.path, env=program.env, **how)
 
 
 @pytest.fixture
-def reader(browser):
-    made = Reader(browser)
+def reader(browser, downloads):
+    made = Reader(browser, downloads)
     yield made
     made.page.close()
     assert not made.problems
