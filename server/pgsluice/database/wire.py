@@ -91,6 +91,8 @@ def element(text: str) -> str:
 
 def elements(literal: str) -> list[str]:
     """Those of an array's text, in which each stands as `element` gives it."""
+    if "\\" not in literal:
+        return literal.split('"')[1::2]
     return [
         re.sub(r"\\(.)", r"\1", each, flags=re.S)
         for each in re.findall(r'"((?:[^"\\]|\\.)*)"', literal, re.S)

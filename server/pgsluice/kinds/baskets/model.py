@@ -13,7 +13,7 @@ from pgsluice.kinds.base import Entry, Model, Outline, Refreshed, Summary
 from pgsluice.kinds.baskets import notice, outline
 from pgsluice.kinds.baskets.findings import set_findings
 from pgsluice.kinds.baskets.lines import look_up, read_lines, shape_of
-from pgsluice.kinds.baskets.offers import set_offers
+from pgsluice.kinds.baskets.offers import offers_meanwhile
 from pgsluice.kinds.baskets.query import basket_query, customer_query
 from pgsluice.kinds.baskets.segments import Segments
 from pgsluice.kinds.baskets.staging import Change, read_whole
@@ -31,7 +31,6 @@ from pgsluice_miners.incremental.availability import Availability
 from pgsluice_miners.incremental.candidates import Margins
 from pgsluice_miners.incremental.labels import Labels
 from pgsluice_miners.incremental.miner import BasketMiner
-from pgsluice_miners.incremental.offers import offers_in
 from pgsluice_miners.options.maintenance import Maintenance
 from pgsluice_miners.options.settings import MinerOptions, Scale, Thresholds
 from pgsluice_miners.options.tuning import Choice
@@ -171,12 +170,9 @@ class BasketModel(Model):
         miner, job = self.miner, self._shards.context.job
         assert self._tables
         counted = miner.counted(miner.whole.results())
-        set_findings(job, publisher, miner, self._tables, counted, self._thresholds)
-        said = notice.notice(publisher.connection, job, miner, counted.counts, self._thresholds)
-        time_column = TimeColumn(job)
-        offers = offers_in(miner, time_column.clock(publisher.connection), self._availability.by_member)
-        set_offers(publisher, offers, len(miner), self._tables, time_column)
-        return said
+        with offers_meanwhile(job, publisher, miner, self._tables, self._availability.by_member):
+            set_findings(job, publisher, miner, self._tables, counted, self._thresholds)
+            return notice.notice(publisher.connection, job, miner, counted.counts, self._thresholds)
 
     def checksums(self) -> Array:
         return np.append(self.miner.checksums(), self._rejected.checksums(self.miner.ignored_lines))
