@@ -6,8 +6,16 @@ WITH side AS (
 within AS (
     SELECT basket, count(*) FILTER (WHERE place <= v.size) = v.size AS has_left,
         count(*) = (SELECT count(*) FROM side) AS has_all, array_agg(quantity::float8 ORDER BY place) AS quantities
-    FROM side JOIN held USING (item) WHERE quantity BETWEEN coalesce(low, 0) AND coalesce(high, 'infinity') GROUP BY 1)
-SELECT r.*, p.* FROM ({rules}) r LEFT JOIN (
+    FROM side JOIN held USING (item) WHERE quantity BETWEEN coalesce(low, 0) AND coalesce(high, 'infinity') GROUP BY 1),
+relative AS MATERIALIZED (
+    SELECT rank, antecedent_items || consequent_items AS items FROM sluice.insights WHERE family = v.family AND v.value IS NOT NULL),
+toward AS (
+    SELECT DISTINCT basket, item, value FROM (
+        SELECT *, count(*) OVER (PARTITION BY rank, basket) = cardinality(items) AS has_all
+        FROM relative JOIN held ON item = ANY (items)) h WHERE has_all)
+SELECT r.*, p.*, (SELECT sum(value) FROM toward HAVING NOT EXISTS (
+    SELECT FROM line WHERE ARRAY[item, category] <@ ARRAY(SELECT unnest(items) FROM relative))) AS family_value
+FROM ({rules}) r LEFT JOIN (
     SELECT count(*) FILTER (WHERE has_all) AS plain_count, count(*) FILTER (WHERE has_left) AS plain_antecedent_count,
         (SELECT quantities FROM within WHERE has_all GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT 1) AS usual_quantities
     FROM within) p ON v.quantity_matters

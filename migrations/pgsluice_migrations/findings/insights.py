@@ -81,7 +81,9 @@ INSIGHT = FindingType(
         "usual_quantities": "Likewise, the commonest combination of quantities within those ranges.",
         "plain_count": "Whole baskets that hold all the items within their ranges.",
         "plain_antecedent_count": "Whole baskets that hold the antecedent's items within their ranges.",
+        "family_value": "The value of the lines that count toward any insight of its family, each line once. "
+        "NULL without values, and for a family with an attribute, or with both an item and its category.",
     },
     """quantity_from float8[], quantity_to float8[], usual_quantities float8[], plain_count bigint,
-    plain_antecedent_count bigint""",
+    plain_antecedent_count bigint, family_value""",
 )

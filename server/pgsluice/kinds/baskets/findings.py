@@ -16,6 +16,7 @@ from pgsluice_miners.core import Array, sort_rows
 from pgsluice_miners.counts.results import ALWAYS
 from pgsluice_miners.findings import count_timelines, find_changes, find_follow_ups
 from pgsluice_miners.incremental.counter import Counted
+from pgsluice_miners.incremental.family_values import family_values
 from pgsluice_miners.incremental.miner import BasketMiner
 from pgsluice_miners.incremental.ranges import Ranges
 from pgsluice_miners.options.settings import Thresholds
@@ -49,6 +50,7 @@ def set_findings(
     insights, changes = miner.insights(counted, findings.last_rules), find_changes(counts)
     found = insights.found
     columns = {**found._asdict(), **name(found.rows), "value": insights.values}
+    columns["family_value"] = family_values(miner, counted, found)
     for side, rows in (("antecedent", found.left), ("consequent", found.right)):
         columns |= {f"{side}_{part}": column for part, column in name(rows).items()}
         columns[side] = columns[f"{side}_pattern"]
