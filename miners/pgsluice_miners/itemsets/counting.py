@@ -59,6 +59,7 @@ def values(index: Index, rows: Array, spans: Array, describes: Array) -> csr_arr
 
 def values_together(index: Index, rows: Array, groups: Array) -> Array:
     """By group of itemsets, the value of the lines that count toward any of them. Groups rise from 0."""
+    assert index.values
     out = np.zeros((groups.max(initial=-1) + 1, 2), np.int64)
     _values_together(index.tids, index.values, np.ascontiguousarray(rows), groups, out)
     return out
