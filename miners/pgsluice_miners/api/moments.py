@@ -33,15 +33,17 @@ class Moments:
         """With each row's place among them, or -1. None unless the values are all of one of these sorts."""
         numbers, values = numbered(column)
         dtype = values.dtype
-        if not holds_objects(values) and (
-            dtype.is_integer() or dtype.is_float() or dtype in (nw.Datetime, nw.Date)
-        ):
+        is_number = dtype.is_numeric() and dtype not in (nw.Decimal, nw.Int128, nw.UInt128)
+        if not holds_objects(values) and (is_number or dtype in (nw.Datetime, nw.Date)):
             times, some = values.to_arrow().to_numpy(zero_copy_only=False), values.head(1).to_list()
         else:
             times = np.fromiter(some := values.to_list(), object)
         if not any(all(isinstance(value, sort) for value in some) for sort in sorts):
             return None
-        order = np.argsort(times, kind="stable")
+        try:
+            order = np.argsort(times, kind="stable")
+        except TypeError as error:
+            raise MiningError(f"the times must be of one sort: {error}") from None
         return np.append(np.argsort(order), -1).take(numbers), cls(values[order], times[order])
 
     def __call__(self, codes: Array) -> list[Any]:

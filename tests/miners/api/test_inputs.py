@@ -171,6 +171,14 @@ def test_dates_of_any_precision_stay_apart_and_survive_a_pickle(unit):
     assert [item.last_seen for item in pickle.loads(pickle.dumps(mined)).items] == [times[2], times[1]]
 
 
+def test_times_of_any_width_serve_unless_they_are_mixed():
+    lines = pl.DataFrame({"product": ["tea", "jam"], "at": pl.Series([1, 2], dtype=pl.Int128)})
+    assert mine_frame(lines, None, "product", None, "at", max_age=0.5).window_start == 2
+    lines = pd.DataFrame({"product": "tea", "at": [date(2024, 1, 1), datetime(2024, 1, 2)]})
+    with pytest.raises(MiningError, match="times must be of one sort"):
+        mine_frame(lines, None, "product", None, "at")
+
+
 def test_a_column_of_objects_is_read_whole():
     items = ["1"] * 200 + [b"1", 1, 1.0, None]
     mined = mine_frame(pd.DataFrame({"item": items}), None, "item", min_support=0.001)
