@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgsluice_miners.core import Array, Ragged, inlined, kernel
+from pgsluice_miners.core import Array, Ragged, inlined, kernel, lean_kernel
 from pgsluice_miners.core.arrays import commonest_first
 from pgsluice_miners.core.ordering import order_by, ranks_of
-from pgsluice_miners.graphs.encoding import LOOP, Expansion, Graphs, expand, sort_between
+from pgsluice_miners.graphs.encoding import LOOP, Expansion, Graphs, expand
 from pgsluice_miners.graphs.vocabulary import Vocabulary
 
 # Columns of `nodes`. A node has the marks of all its halves, so most that can't match are told at a glance.
@@ -84,8 +84,24 @@ def _lists(
             arcs[nodes[near, FIRST_ARC]] = half << 32 | far
             near, far = far, near
     for node in range(len(order)):
-        sort_between(arcs, nodes[node, FIRST_ARC], nodes[node + 1, FIRST_ARC])
+        _sort(arcs, nodes[node, FIRST_ARC], nodes[node + 1, FIRST_ARC])
     return nodes, arcs
+
+
+@lean_kernel
+def _sort(values: Array, first: int, end: int) -> None:
+    """Shell's sort. Most rows are so short that calling NumPy's would take longer."""
+    gap = 1
+    while 9 * gap < end - first:
+        gap = 3 * gap + 1
+    while gap:
+        for place in range(first + gap, end):
+            value = values[place]
+            while place >= first + gap and values[place - gap] > value:
+                values[place] = values[place - gap]
+                place -= gap
+            values[place] = value
+        gap //= 3
 
 
 @kernel

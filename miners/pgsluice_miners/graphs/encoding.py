@@ -97,6 +97,7 @@ def expand(concepts: Ragged, relations: Ragged, covering: Ragged) -> Expansion:
 
 @lean_kernel
 def _fill_arcs(first_nodes: Array, first_concepts: Array, relations: Ragged, arcs: Array) -> None:
+    """`arcs` has a row for each of the last fields of `Expansion`."""
     (starts, rows, _), arc = relations, 0
     for graph in range(len(starts) - 1):
         for row in range(starts[graph], starts[graph + 1]):
@@ -104,29 +105,9 @@ def _fill_arcs(first_nodes: Array, first_concepts: Array, relations: Ragged, arc
             for one in range(first_nodes[source], first_nodes[source + 1]):
                 for other in range(first_nodes[target], first_nodes[target + 1]):
                     if source != target or one == other:
-                        arcs[0, arc], arcs[1, arc], arcs[2, arc], arcs[3, arc] = (
-                            graph,
-                            one,
-                            rows[row, 1],
-                            other,
-                        )
+                        arcs[0, arc], arcs[2, arc] = graph, rows[row, 1]
+                        arcs[1, arc], arcs[3, arc] = one, other
                         arc += 1
-
-
-@lean_kernel
-def sort_between(values: Array, first: int, end: int) -> None:
-    """Shell's sort. Most rows are so short that calling NumPy's would take longer."""
-    gap = 1
-    while 9 * gap < end - first:
-        gap = 3 * gap + 1
-    while gap:
-        for place in range(first + gap, end):
-            value = values[place]
-            while place >= first + gap and values[place - gap] > value:
-                values[place] = values[place - gap]
-                place -= gap
-            values[place] = value
-        gap //= 3
 
 
 def _without_repeats(concepts: Ragged, relations: Ragged) -> Ragged:

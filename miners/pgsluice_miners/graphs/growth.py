@@ -115,8 +115,8 @@ class PatternSet:
 def grow(symbols: Symbols, graphs: Graphs, minimum: int, max_length: int, limit: int) -> PatternSet:
     """Every pattern that covers `minimum` graphs. Raises `TooManyResults` past `limit`.
 
-    None is missed: a connected pattern has a relation without which it is still connected (a leaf goes
-    with its relation), and what is left covers every graph that the whole does.
+    None is missed: a pattern is still connected without any relation of a cycle, or without any leaf and its
+    relation, and what is left covers every graph that the whole does.
     """
     labels, keys = frequent(graphs, minimum, max_length)
     if len(labels) + len(keys) > limit:
@@ -150,12 +150,14 @@ def grow(symbols: Symbols, graphs: Graphs, minimum: int, max_length: int, limit:
 
     children.append(vocabulary.steps.owners())
     parents.append(vocabulary.steps.values)
-    for codes, own in zip(by_length[1:], offsets_of(np.array(list(map(len, by_length))))[1:], strict=False):
+    own = start
+    for codes in by_length[1:]:
         for rows, wider in chain(_shortened(codes), _generalised(codes, vocabulary)):
             # What is no longer connected has no number.
             known = numbers.find(_keys(wider))
             children.append(own + rows[known >= 0])
             parents.append(start + known[known >= 0])
+        own += len(codes)
     links = Ragged.of_pairs(np.concatenate(children), np.concatenate(parents), total)
     return PatternSet(vocabulary, by_length, links, Ragged.stacked(covers))
 
@@ -187,11 +189,13 @@ def _shortened(codes: Array) -> Iterator[tuple[Array, Array]]:
     """Rows of `codes`, and their canonical codes without one relation. A tree can spare only a leaf's."""
     if (length := codes.shape[1]) < 2:
         return
+    # Sets of concepts, as bits.
     ends = 1 << (codes >> 4 & 15) | 1 << (codes & 15)
     is_tree = np.bitwise_or.reduce(ends, axis=1) >> length > 0
-    rest = np.arange(1, length) - np.tri(length, length - 1, -1, int)
-    rows, spared = np.nonzero(~is_tree[:, None] | (ends & ~np.bitwise_or.reduce(ends[:, rest], axis=2) > 0))
-    yield rows, canonical(codes[rows[:, None], rest[spared]])
+    inner = np.bitwise_or.reduce(np.bitwise_or.accumulate(ends, axis=1)[:, :-1] & ends[:, 1:], axis=1)
+    rows, spared = np.nonzero(~is_tree[:, None] | (ends & ~inner[:, None] > 0))
+    rest = np.arange(length - 1)
+    yield rows, canonical(codes[rows[:, None], rest + (rest >= spared[:, None])])
 
 
 def _generalised(codes: Array, vocabulary: Vocabulary) -> Iterator[tuple[Array, Array]]:

@@ -84,15 +84,14 @@ def find_insights(
         nonlocal waiting
         while not is_asked[waiting[:count]].all():
             at = waiting[: 2 * count][~is_asked[waiting[: 2 * count]]]
-            factors[at], is_asked[at] = (
-                factors[at] * interest.of_rules(members, dialect, sides[at], together[at]),
-                True,
-            )
+            factors[at] *= interest.of_rules(members, dialect, sides[at], together[at])
+            is_asked[at] = True
             waiting = waiting[np.argsort(-strength()[waiting], kind="stable")]
         taken, waiting = np.split(waiting, [count])
         return taken
 
     waiting = waiting[np.argsort(-strength()[waiting], kind="stable")]
+    # Of each batch only the size counts, as the order changes on the way.
     at = first_passing(waiting, lambda batch: claims.stratified(claims.plain(strongest(len(batch)))))
     at = at if members.has_fields else at[~_are_superseded(members, sides[at], together[at])]
     worth = strength().round(6)
@@ -169,9 +168,8 @@ class _Claims:
 
         counts, lengths = members.counts[searched], members.lengths[searched]
         levels = correction.LOG_ALPHA - correction.for_pairs(np.bincount(lengths))
-        needed = MinCount.at(thresholds.min_confidence, max(thresholds.min_count, Fraction(LEAST))).of_each(
-            counts
-        )
+        least = max(thresholds.min_count, Fraction(LEAST))
+        needed = MinCount.at(thresholds.min_confidence, least).of_each(counts)
         rules = self._pairs.promising(needed, _may_follow(members, searched), lengths, levels)
         # Such a rule is true by construction.
         for inner, outer in ((0, 1), (1, 0)):

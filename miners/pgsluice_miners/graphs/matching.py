@@ -14,7 +14,8 @@ cycle. So most arcs need no look, and the patterns that cover the most graphs ne
 [0, 0, 1, 2, 3]
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -36,6 +37,8 @@ _LABEL, _MARKS, _DEGREE, _STEP, _HAS_PLAN, _LAST, _AT, _IMAGE = range(8)
 # What is known of each way to grow: the last match that had it, its graphs, its relation's number, where its
 # next graph goes, and the last pattern that had such a relation already.
 _SEEN, _COUNT, _CODE, _FREE, _OWN = range(5)
+# Unsigned indices spare Numba a test for negative ones. But where it meets both sorts, it makes a float.
+_signed = cast(Callable[[Any], int], np.int64)
 
 
 class Extensions(NamedTuple):
@@ -74,14 +77,14 @@ def _renumbered(codes: Array, edges: Array) -> Array:
 
 @inlined
 def _first_at_least(values: Array, low: int, high: int, wanted: int) -> int:
-    at, end = np.int64(low), np.int64(high)
+    at, end = _signed(low), _signed(high)
     while at < end:
         middle = (at + end) >> 1
         if values[np.uint32(middle)] < wanted:
             at = middle + 1
         else:
             end = middle
-    return int(at)
+    return at
 
 
 @lean_kernel
@@ -160,7 +163,7 @@ def _embeds(nodes: Array, arcs: Array, plans: Array, state: Array, size: int, qu
             near, far = plans[root, check, _ANCHOR], plans[root, check, _OTHER]
             if fits and max(near, far) == step:
                 wanted = plans[root, check, _HALF] << 32 | state[far, _NODE]
-                end = np.int64(nodes[state[near, _NODE] + 1, FIRST_ARC])
+                end = _signed(nodes[state[near, _NODE] + 1, FIRST_ARC])
                 at = _first_at_least(arcs, nodes[state[near, _NODE], FIRST_ARC], end, wanted)
                 fits = at < end and arcs[at] == wanted
         if fits:
@@ -170,7 +173,7 @@ def _embeds(nodes: Array, arcs: Array, plans: Array, state: Array, size: int, qu
                 return True
             anchor, twin = state[plans[root, step, _ANCHOR], _NODE], plans[root, step, _TWIN]
             held = plans[root, step, _PLACED] == pinned
-            at, end = np.int64(nodes[anchor, FIRST_ARC]), np.int64(nodes[anchor + 1, FIRST_ARC])
+            at, end = _signed(nodes[anchor, FIRST_ARC]), _signed(nodes[anchor + 1, FIRST_ARC])
             if twin >= 0 and not held and plans[root, twin, _PLACED] != pinned:
                 at = state[twin, _NEXT]
             wanted = plans[root, step, _HALF] << 32 | (image if held else 0)
@@ -263,7 +266,7 @@ def _extend(
                         break
                     if nodes[node, MARKS] & marks != marks:
                         continue
-                    at, first, end = np.int64(node), nodes[node, FIRST_ARC], nodes[node + 1, FIRST_ARC]
+                    at, first, end = _signed(node), nodes[node, FIRST_ARC], nodes[node + 1, FIRST_ARC]
                     last_half = -1
                     for arc in range(first, end):
                         half, image = arcs[arc] >> 32, arcs[arc] & LOW_BITS
@@ -276,7 +279,7 @@ def _extend(
                             continue
                         if not _is_placed(adjacency, work, code, size, root, at):
                             break
-                        avoided, is_used = np.int64(nodes[image, CONCEPT]), False
+                        avoided, is_used = _signed(nodes[image, CONCEPT]), False
                         for concept in range(size):
                             is_used |= concepts[concept, _IMAGE] == avoided
                         if not is_used or _search(adjacency, work, code, size, (root, at, avoided, -1, -1)):

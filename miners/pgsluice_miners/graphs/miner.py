@@ -105,6 +105,10 @@ class GraphMiner(SelfTuning[GraphResults]):
         self._applied_from = 0  # the first slot that the last `apply` filled
         self.whole_minings = 0
 
+    def for_a_copy(self) -> dict[str, object]:
+        """A change replaces these."""
+        return {"_graphs": self._graphs, "_facts": self._facts}
+
     def __len__(self) -> int:
         return int(np.count_nonzero(self._alive))
 

@@ -116,7 +116,7 @@ def _sift(counts: Array, simpler: Ragged, tests: Any, marks: Array, stride: Stri
     for rarer in range(stride[0], len(needed), stride[1]):
         row = _cell(rarer, 0)
         for commoner in range(rarer):
-            count = np.int64(counts[row + commoner])
+            count = counts[row + commoner]
             left, right = (rarer, commoner) if may_follow[commoner] else (commoner, rarer)
             if count < needed[left] or not may_follow[right]:
                 continue

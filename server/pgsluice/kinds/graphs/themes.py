@@ -66,6 +66,10 @@ class Themes:
         self._history: list[Progress] = []
         self._progress: Progress | None = None
 
+    def for_a_copy(self) -> dict[str, object]:
+        """Findings need no vectors."""
+        return {"texts": self.texts, "_grouping": None, "_history": [], "_progress": None}
+
     def load(self, arrays: Arrays, is_base: bool) -> None:
         if is_base:
             self._history = []
