@@ -24,22 +24,25 @@ STORIES = ("launch", "rise", "stop", "relation")
 WEEKS = ("2010-04-12", "2010-09-20", "2011-06-13", "2011-10-24")
 _SEASONS = """
     WITH sold AS (
-        SELECT stock_code AS item, extract(year FROM invoice_date) AS year, extract(month FROM invoice_date) >
-        8 AS     is_autumn, invoice_no FROM fed WHERE quantity > 0 AND extract(month FROM invoice_date)
-        BETWEEN 3     AND 11
+        SELECT stock_code AS item, extract(year FROM invoice_date) AS year, month > 8 AS is_autumn, invoice_no
+        FROM fed, extract(month FROM invoice_date) month WHERE quantity > 0 AND month BETWEEN 3 AND 11
+    ), seasons AS (
+        SELECT year, is_autumn, count(DISTINCT invoice_no)::float8 AS baskets FROM sold GROUP BY 1, 2
     ), shares AS (
-        SELECT item, year, is_autumn, count(DISTINCT invoice_no) AS n, count(DISTINCT invoice_no) /
-        min(baskets) AS share FROM sold JOIN (SELECT year, is_autumn, count(DISTINCT invoice_no)::float8 AS
-        baskets FROM sold GROUP BY 1, 2) b     USING (year, is_autumn) GROUP BY 1, 2, 3
+        SELECT item, year, is_autumn, count(DISTINCT invoice_no) AS n,
+            count(DISTINCT invoice_no) / min(baskets) AS share
+        FROM sold JOIN seasons USING (year, is_autumn) GROUP BY 1, 2, 3
     ), risen AS (
         SELECT a.item FROM shares a
         LEFT JOIN shares b ON (b.item, b.year) = (a.item, a.year) AND NOT b.is_autumn
-        WHERE a.is_autumn AND a.n >= 30 AND a.share >= CASE a.year WHEN 2011 THEN 3 ELSE 2 END *
-        coalesce(b.share, 0) GROUP BY 1 HAVING count(*) = 2
+        WHERE a.is_autumn AND a.n >= 30
+            AND a.share >= CASE a.year WHEN 2011 THEN 3 ELSE 2 END * coalesce(b.share, 0)
+        GROUP BY 1 HAVING count(*) = 2
+    ), launched AS (
+        SELECT stock_code FROM fed GROUP BY 1 HAVING min(invoice_date) > '2011-01-01'
     )
-    SELECT count(*), count(nature), count(*) FILTER (WHERE nature = 'seasonal'), (
-        SELECT count(*) FROM sluice.trends JOIN (SELECT stock_code, min(invoice_date) AS launch FROM fed GROUP
-        BY 1) l     ON items = ARRAY[stock_code] WHERE nature = 'seasonal' AND launch > '2011-01-01')
+    SELECT count(*), count(nature), count(*) FILTER (WHERE nature = 'seasonal'),
+        (SELECT count(*) FROM sluice.trends, launched WHERE items = ARRAY[stock_code] AND nature = 'seasonal')
     FROM risen LEFT JOIN sluice.trends ON items = ARRAY[item]
 """
 

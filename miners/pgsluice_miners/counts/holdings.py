@@ -22,6 +22,8 @@ _BLOCK, _GATHERED = 32, 2048
 _AHEAD = 24
 # So many baskets stay in the processor's cache while they are filled.
 _FILLED = 1 << 16
+# Room after the last basket: for a copy to overshoot, and for each thread a place of its own to write to.
+_SPARE = 64 * 64
 
 
 class Holdings(NamedTuple):
@@ -38,7 +40,7 @@ class Holdings(NamedTuple):
     degrees: Array  # or none
     least: int  # a basket with a lower degree doesn't hold the member after all
     offsets: Array  # by basket, in the next
-    members: Array  # with room for a last copy to overshoot
+    members: Array  # and `_SPARE` more
 
     @classmethod
     def of(cls, tids: Ragged, rows: Array, baskets: int, least: int = 0) -> "Holdings":
@@ -49,7 +51,7 @@ class Holdings(NamedTuple):
         held = cls(*lists, least, offsets, np.zeros(0, dtype))
         workers.run(_fill, len(tids.values), held, offsets[1:], each=1)
         np.cumsum(offsets, out=offsets)
-        held = held._replace(members=np.zeros(int(offsets[-1]) + _BLOCK, dtype))
+        held = held._replace(members=np.zeros(int(offsets[-1]) + _SPARE, dtype))
         workers.run(_fill, len(tids.values), held, offsets[:-1].copy(), each=1)
         return held
 
@@ -60,7 +62,7 @@ class Holdings(NamedTuple):
         return cls.of(baskets.transposed(width, picks), np.arange(width), count)
 
     def baskets(self) -> Ragged:
-        return Ragged(self.offsets.astype(np.int64), self.members[:-_BLOCK])
+        return Ragged(self.offsets.astype(np.int64), self.members[:-_SPARE])
 
 
 @kernel
@@ -68,7 +70,8 @@ def _fill(held: Holdings, free: Array, stride: Stride) -> None:
     """Write each basket's members from its `free` place on. With no room for them, only count."""
     holders, degrees, members = held.holders, held.degrees, held.members
     first, last = len(free) * stride[0] // stride[1], len(free) * (stride[0] + 1) // stride[1]
-    places, ends, least, last_place = held.starts.copy(), held.ends, held.least, len(members) - 1
+    places, ends, least = held.starts.copy(), held.ends, held.least
+    nowhere = len(members) - 1 - 64 * stride[0] % _SPARE
     for member in range(len(places) if first else 0):
         places[member] += np.searchsorted(holders[places[member] : ends[member]], first)
     for low in range(first, last, _FILLED):
@@ -79,8 +82,8 @@ def _fill(held: Holdings, free: Array, stride: Stride) -> None:
             while at < end and holders[at] < high:
                 basket, is_held = np.uint32(holders[at]), len(degrees) == 0 or degrees[at] >= least
                 if len(members):
-                    # The last place is never read. Writing there spares a branch.
-                    members[np.uint64(last_place + is_held * (free[basket] - last_place))] = member
+                    # Writing always spares a branch that can't be predicted.
+                    members[np.uint64(nowhere + is_held * (free[basket] - nowhere))] = member
                 free[basket] += is_held
                 at += np.uint64(1)
             places[member] = at
@@ -168,7 +171,7 @@ def count_row(held: Holdings, member: int, width: int, least: int, row: Row) -> 
     """
     counts, seen, at, end, size = row.counts, row.seen, held.starts[member], held.ends[member], 0
     # With many baskets, one look along the row costs less than listing on the way.
-    is_full = (end - at) * len(held.members) > width * len(held.offsets)
+    is_full = (end - at) * np.int64(held.offsets[-1]) > width * len(held.offsets)
     while at < end:
         at, used = gather(held, at, end, width, row, None)
         if is_full:
@@ -176,7 +179,7 @@ def count_row(held: Holdings, member: int, width: int, least: int, row: Row) -> 
                 counts[np.uint32(row.gathered[place])] += 1
             continue
         for place in range(used):
-            # Writing always, and moving on only at the right count, spares a branch that can't be predicted.
+            # It is always written, and stays only if it is new.
             other = seen[np.uint64(size)] = np.uint32(row.gathered[place])
             size += counts[other] == 0
             counts[other] += 1

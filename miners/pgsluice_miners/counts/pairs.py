@@ -89,7 +89,7 @@ class PairCounter:
 
     def row_sizes(self) -> Array:
         """About the most entries that each item's row can have."""
-        usual = len(self._held.members) // max(len(self._weights), 1)
+        usual = int(self._held.offsets[-1]) // max(len(self._weights), 1)
         sizes: Array = np.minimum(self.item_counts() * 2 * usual, self._width)
         return sizes
 

@@ -163,7 +163,10 @@ def _latest(after: Array, cut: Array, shares: Array, later: Array, rising: bool)
     def evidence(hits: Array, share: Array, factor: float) -> Array:
         high = counts if rising else hits - counts
         is_large = (high * (1 - share) >= factor * (hits - high) * share) & (share > 0) & (share < 1)
-        return np.where(is_large, log_ratio(np.clip(high, 0, hits), hits, share.clip(0, 1)), 0)
+        high, hits, share = (np.broadcast_to(own, high.shape)[is_large] for own in (high, hits, share))
+        ratios = np.zeros(is_large.shape)
+        ratios[is_large] = log_ratio(np.clip(high, 0, hits), hits, share)
+        return ratios
 
     stretch = np.maximum(_STRETCH * later[0], later[0] + 2 * _SPIKE)
     starts = np.maximum(np.searchsorted(-later[0], -stretch), cut[:, None])

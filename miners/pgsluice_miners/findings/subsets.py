@@ -79,10 +79,13 @@ def proper_subsets(columns: Sequence[int]) -> Iterator[list[int]]:
 
 def in_order(rows: Array) -> Array:
     """The distinct itemsets, sorted. The order in which patterns were found must not settle ties."""
-    rows = sort_rows(rows)[first_of_each(rows)]
+    rows = sort_rows(rows)
+    rows = rows[distinct(Strings.of_rows(rows))[0]]
     return rows[np.lexsort(rows.T[::-1])]
 
 
 def first_of_each(rows: Array) -> Array:
     """Where each distinct itemset first stands, in rising order."""
-    return np.unique(distinct(Strings.of_rows(sort_rows(rows)))[1], return_index=True)[1]
+    # They are numbered as they first come.
+    numbers = distinct(Strings.of_rows(sort_rows(rows)))[1]
+    return np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1))

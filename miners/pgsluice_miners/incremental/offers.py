@@ -117,11 +117,12 @@ def _only(baskets: Ragged, is_item: Array) -> Ragged:
 
 
 def _times(shard: Shard) -> Array:
-    times: Array = shard.census.times[shard.ids()]
+    times: Array = shard.indexes[ALL][1].times if shard.counter else shard.census.times[shard.ids()]
     return times
 
 
 def _prepare(shard: Shard, is_item: Array, order: Array, recency: Recency) -> Sales:
+    """The counter of the other findings lasts until the next change, and has the items' lists."""
     if shard.counter:
         times, tids = shard.indexes[ALL][1].times, shard.counter.item_lists
     else:

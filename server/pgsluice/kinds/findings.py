@@ -45,6 +45,7 @@ _TIMELINE = Table(
 )
 _PHRASE = Table("phrase", ["pattern"], {"phrase": "text"}, {"pattern": "text"})
 _BESIDE = (_PERIOD, _TIMELINE, _PHRASE)
+_TO_JSON = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=datetime.isoformat).encode
 # A concept with a referent, in the linear form.
 _NAMED = re.compile(r"\[([^]:]+: [^]]+?)(?: \*\w+)?\]")
 
@@ -153,9 +154,17 @@ class Findings:
     def _row(self, type_: FindingType, rank: int, finding: Finding, found: dict[str, Any]) -> tuple[Any, ...]:
         exact = found | found.get("in_view", {})
         facts = {name: exact[name] for name in type_.facts if exact.get(name) is not None}
-        stored = json.dumps(facts, ensure_ascii=False, separators=(",", ":"), default=datetime.isoformat)
         key, headline = f"{finding.id} {found['items']}", type_.headline(found, self._noun)
-        return rank, headline, stored, key, finding.id, type_.name, found.get("segment"), found["items"]
+        return (
+            rank,
+            headline,
+            _TO_JSON(facts),
+            key,
+            finding.id,
+            type_.name,
+            found.get("segment"),
+            found["items"],
+        )
 
 
 def measures(counts: Array, overlap: Array, unit: int, baskets: int) -> dict[str, Sequence[Any]]:

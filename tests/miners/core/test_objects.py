@@ -104,7 +104,12 @@ def test_references_are_counted():
     assert [sys.getrefcount(each) for each in (*words, Text)] == before
 
 
-@given(st.lists(st.none() | st.builds(str.ljust, st.text("ab\0"), st.integers(0, 70)) | st.text("a\0", min_size=30)), st.sampled_from([0, 40_000]))
+@given(
+    st.lists(
+        st.none() | st.builds(str.ljust, st.text("ab\0"), st.integers(0, 70)) | st.text("a\0", min_size=30)
+    ),
+    st.sampled_from([0, 40_000]),
+)
 def test_a_dictionary_tells_strings_of_any_length_apart(texts, others):
     known, numbers = Dictionary(Strings.of_numbers(np.arange(others) - 2**62)), {}
     expected = [-1 if text is None else others + numbers.setdefault(text, len(numbers)) for text in texts]

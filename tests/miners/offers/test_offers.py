@@ -105,3 +105,21 @@ def test_memory_grows_with_the_lines_and_never_with_pairs_or_customers_times_ite
 
     peak(100, 100)  # compiles
     assert peak(100_000, 100_000) < 250e6
+
+
+@pytest.mark.parametrize("has_counter", [False, True])
+def test_an_items_commonest_weights_are_kept_among_more_quantities_than_16_bits_number(has_counter):
+    """Each of 70,000 baskets has another weight of one item. Those of the other item come last."""
+    random = np.random.default_rng(0)
+    amounts = [*(f"{1 + number / 10_000}" for number in range(70_000)), *["20", "30.5", "30.5"] * 10]
+    keys, names = np.arange(len(amounts)), ["ham"] * 70_000 + ["rice"] * 30
+    lines = Lines(Strings.of_numbers(keys), Strings.of(names), Strings.of(amounts), random.permutation(keys))
+    miner, results = mine_lines(lines, "fuzzy", min_support=0.5, terms=["Low", "High"], peaks=[1, 30])
+    if has_counter:
+        miner.counted(results)
+    sold = offers_in(miner, Clock("int8")).sold
+    ham, rice = (
+        sold.quantities.row(item).tolist() for item in miner.members.find(Strings.of(names[::70_000]))
+    )
+    assert rice == [20, 30.5]
+    assert len(ham) == 12 and ham == sorted(ham) and all(1 <= each == round(each, 2) <= 8 for each in ham)
