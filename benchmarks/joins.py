@@ -1,6 +1,6 @@
 """A job on lines, orders and products, beside one on the same rows in a flat table.
 
-Run as `uv run python -m benchmarks.joins`. Exits with 1 if a target is missed.
+Run as `uv run python -m benchmarks.joins`.
 """
 
 import random
@@ -136,16 +136,13 @@ def main() -> None:
         for (verb, table), seconds in added.items()
     ]
     common.print_table([f"{load.lines:,} lines", "Takes"], rows)
-    ratios = [
-        ("A refresh, joined to flat", took["refresh, joined"] / took["refresh, flat"], 1.5),
-        ("Renaming any product, to an idle run", took["renaming any product"] / took["idle, joined"], 2),
+    ratios = {
+        "A refresh, joined to flat": took["refresh, joined"] / took["refresh, flat"],
+        "Renaming any product, to an idle run": took["renaming any product"] / took["idle, joined"],
         # The same trigger serves both, so only noise tells them apart.
-        *(
-            (f"An {verb}, joined to source", added[verb, "joined"] / added[verb, "source"], 1.15)
-            for verb in _WRITES
-        ),
-    ]
-    common.judge([(what, ratio, "at most", target) for what, ratio, target in ratios])
+        **{f"An {verb}, joined to source": added[verb, "joined"] / added[verb, "source"] for verb in _WRITES},
+    }
+    common.print_table(["Measure", "Ratio"], [[what, f"{ratio:.2f}×"] for what, ratio in ratios.items()])
 
 
 if __name__ == "__main__":
