@@ -17,6 +17,7 @@ Item = Annotated[
 ]
 Output = Annotated[Format, typer.Option("--format", help="CSV and JSON have every column of the view.")]
 _Segment = Annotated[str | None, typer.Option(metavar="S", help="Those of this segment.")]
+_Of = Annotated[str | None, typer.Argument(metavar="[ITEM]", help="The same as --item.")]
 _Offers = Annotated[int, typer.Option("--limit", "-n", min=0, help="How many to suggest; 0 for all.")]
 _ALL = 2**31 - 1
 _RULE_FLAGS = {
@@ -41,7 +42,7 @@ def _sort(choices: Any, default: str) -> Any:
 
 
 def _listing(view: str, help: str, **flags: Any) -> Command:
-    """The command that prints a view. Its own flags are parameters of `print_view`."""
+    """The command that prints a view. Its own flags are parameters of `print_view`, or `of`."""
 
     def command(
         name: JobName,
@@ -51,8 +52,10 @@ def _listing(view: str, help: str, **flags: Any) -> Command:
         database: Database = None,
         **given: Any,
     ) -> None:
+        if (of := given.pop("of", None)) is not None and item is not None:
+            raise UsageError("name one item, with or without --item")
         with ready_connection(database) as connection:
-            print_view(connection, view, name, limit, item, format=format, **given)
+            print_view(connection, view, name, limit, item if of is None else of, format=format, **given)
 
     command.__name__, command.__doc__ = view, help
     return with_flags(flags)(command)
@@ -90,36 +93,14 @@ differences = _listing(
 )
 bundles = _listing("bundles", "Print the sets of items that make the most by selling together.")
 follow_ups = _listing("follow_ups", "Print what the customers of an item go on to buy, and how soon.")
-
-
 items = _listing(
     "items",
     "Print a job's items: how often each sells, to how many customers, and whether it is on offer.",
     sort=_sort(Literal["count", "value", "customers", "repeat_share", "last_seen"], "count"),
 )
-
-
-def _of_an_item(view: str, help: str) -> Command:
-    def command(
-        name: JobName,
-        of: Annotated[str | None, typer.Argument(metavar="[ITEM]", help="The same as --item.")] = None,
-        limit: Limit = 20,
-        item: Item = None,
-        format: Output = Format.table,
-        database: Database = None,
-    ) -> None:
-        if of is not None and item is not None:
-            raise UsageError("name one item, with or without --item")
-        with ready_connection(database) as connection:
-            print_view(connection, view, name, limit, item if of is None else of, format=format)
-
-    command.__name__, command.__doc__ = view, help
-    return command
-
-
-partners = _of_an_item("partners", "Print an item's best partners; without an item, each item's best.")
-substitutes = _of_an_item(
-    "substitutes", "Print what to offer instead of an item; without an item, each item's best."
+partners = _listing("partners", "Print an item's best partners; without an item, each item's best.", of=_Of)
+substitutes = _listing(
+    "substitutes", "Print what to offer instead of an item; without an item, each item's best.", of=_Of
 )
 
 

@@ -14,10 +14,10 @@ from pgsluice.database import Connection, Pool, value
 from pgsluice.errors import PgsluiceError, many
 from pgsluice.terminal.progress import run_showing_progress
 from pgsluice.terminal.streams import printable, say
+from pgsluice_miners.options.kinds import Algorithm
 
 if TYPE_CHECKING:
     from pgsluice.runs import Outcome
-from pgsluice_miners.options.kinds import Algorithm
 
 
 def run(

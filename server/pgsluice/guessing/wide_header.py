@@ -5,14 +5,13 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
-from pgsluice.loading.forms import is_typed
+from pgsluice.loading.forms import DATE_LIKE, is_typed
 from pgsluice.loading.grid import MOST_TITLE_ROWS
 from pgsluice.loading.sheet import column_names, folded
 from pgsluice_miners.guessing import names
 from pgsluice_miners.guessing.side_by_side import NUMBERED, count_numbered, is_first_of, repeat_their_names
 
 KNOWN = (*names.KEYS, names.ITEM, names.ITEM_CODE, names.LIST, names.QUANTITY, names.SIZE, names.TIME)
-_DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+")
 
 
 def find_header(rows: Sequence[list[str]], padded_to: int | None) -> int | None:
@@ -69,7 +68,7 @@ def leading_columns(
         rest = [cells[at + 1 :] for cells in rows]
         sizes = [str(sum(map(bool, cells))) for cells in rest]
         is_count = values == sizes and len(set(values)) > 1 and len(rows) > 3
-        is_date = bool(values) and all(map(_DATE.match, values)) and all(map(is_typed, values))
+        is_date = bool(values) and all(re.match(DATE_LIKE, value) and is_typed(value) for value in values)
         is_headed = (over_items and at < len(headings) - over_items) or folded(name) in named
         if not (is_headed or is_count or is_date or (at == 0 and _are_keys(values, rest))):
             break

@@ -90,7 +90,7 @@ class Options:
         return {name: value for name, value in vars(self).items() if value and value != unset.get(name)}
 
     def __post_init__(self) -> None:
-        if isinstance(self.sheet, str):
+        if isinstance(self.sheet, str):  # as the comment of a table from an earlier release has it
             object.__setattr__(self, "sheet", [self.sheet])
         try:
             "".encode(self.encoding)  # Unlike a look-up, this refuses codecs such as zip.

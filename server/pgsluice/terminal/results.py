@@ -22,6 +22,7 @@ class View(NamedTuple):
 _RULE = "antecedent, consequent, count, support, confidence, lift, value, since, since_number::numeric::text"
 _FORMAT = "SELECT graph_format FROM sluice.jobs WHERE job = %s"
 _CUSTOMERS = "SELECT customer_column FROM sluice.jobs WHERE job = %s"
+_ITEM = "SELECT true FROM sluice.items WHERE job = %s AND item = %s"
 _SIDES = ("antecedent_items", "consequent_items")
 _CHANGE = View(
     "rank, pattern, onset, onset_number::numeric::text, support_before, support_after, support_now, nature",
@@ -165,6 +166,9 @@ def _require_segment(connection: Connection, job: str, segment: str | None) -> N
 
 def find_items(connection: Connection, job: str, given: str) -> list[str]:
     """The item with this code, or else those with this label. If there is none, say what comes close."""
+    # That saves reading all items. A database's encoding may lack other characters.
+    if given.isascii() and value(connection, _ITEM, [job, given]):
+        return [given]
     rows = connection.execute(
         "SELECT item, label FROM sluice.items WHERE job = %s ORDER BY count DESC, item", [job]
     )
