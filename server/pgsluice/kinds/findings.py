@@ -11,11 +11,11 @@ import numpy as np
 from pgsluice.database import wire
 from pgsluice.jobs import Job
 from pgsluice.kinds.calendar import calendar_of
+from pgsluice.kinds.headlines import Headlines
 from pgsluice.kinds.news import News
 from pgsluice.kinds.times import TimeColumn
 from pgsluice.publishing import Columns, Publisher, Rows, Table, number_keys
 from pgsluice_migrations.findings import DECLINE, FINDING_TYPES, INSIGHT, TREND, FindingType
-from pgsluice_migrations.sentences import noun_of
 from pgsluice_miners.core import Array, Strings
 from pgsluice_miners.counts.results import measures_of
 from pgsluice_miners.findings import Changes, Timelines
@@ -67,12 +67,12 @@ class Findings:
     ) -> None:
         self._job, self._publisher, self._time_column = job, publisher, TimeColumn(job)
         self._counts, self._times = counts, counts.counter.times
-        self._noun = noun_of(job.kind.graph, job.options.graph_format, job.options.item_column)
+        self._headlines = Headlines(job)
         self._types = {each.name: each for each in FINDING_TYPES}
         self._lists: dict[str, list[Listed]] = {name: [] for name in self._types}
         self._look = Look(self._lists, counts, members, Limits.of(counts, in_force))
         self._beside = {each.name: Rows.none(each) for each in _BESIDE}
-        self._news = News(job, publisher, self._noun)
+        self._news = News(job, publisher, self._headlines)
         # The sides of the insights that were shown last time, which keep their direction.
         self.last_rules = self._news.ledger.rules()
 
@@ -111,7 +111,7 @@ class Findings:
             columns: dict[str, Any] = {**changes._asdict(), **name(changes.rows), "onset_time": changes.onset}
             stamps, numbers = time_column.published(changes.onset)
             columns["onset"] = time_column.shown(stamps, numbers) if has_dates else stamps
-            columns["when"] = time_column.worded(self._publisher.connection, changes.onset, span)
+            columns["when"] = self._headlines.moments(self._publisher.connection, changes.onset, span)
             self.add(
                 type_, columns | {"onset_number": numbers, "nature": nature, "support_year_ago": year_ago}
             )
@@ -154,7 +154,7 @@ class Findings:
     def _row(self, type_: FindingType, rank: int, finding: Finding, found: dict[str, Any]) -> tuple[Any, ...]:
         exact = found | found.get("in_view", {})
         facts = {name: exact[name] for name in type_.facts if exact.get(name) is not None}
-        key, headline = f"{finding.id} {found['items']}", type_.headline(found, self._noun)
+        key, headline = f"{finding.id} {found['items']}", self._headlines.of(type_, found)
         return (
             rank,
             headline,

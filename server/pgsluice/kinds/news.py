@@ -8,6 +8,7 @@ from dataclasses import replace
 from pgsluice import database
 from pgsluice.database import wire
 from pgsluice.jobs import Job
+from pgsluice.kinds.headlines import Headlines
 from pgsluice.publishing import Publisher
 from pgsluice_migrations import HEAD
 from pgsluice_migrations.findings import FindingType
@@ -18,8 +19,8 @@ _SQL = database.queries("findings")
 
 
 class News:
-    def __init__(self, job: Job, publisher: Publisher, noun: str) -> None:
-        self._job, self._noun = job, noun
+    def __init__(self, job: Job, publisher: Publisher, headlines: Headlines) -> None:
+        self._job, self._headlines = job, headlines
         self._connection, self._set_id = publisher.connection, publisher.set_id
         self._stored = database.value(self._connection, _SQL["ledger"], [self._set_id])
         self.ledger = Ledger.loads(self._stored)
@@ -41,9 +42,9 @@ class News:
 
     def _headline(self, type_: FindingType, event: Event) -> str:
         if event.event == APPEARED:
-            return type_.headline(event.facts, self._noun)
-        if type_.ending:
-            return type_.ending({**event.facts, "pattern": event.finding.name}, self._noun)
+            return self._headlines.of(type_, event.facts)
+        if ending := self._headlines.of_end(type_, {**event.facts, "pattern": event.finding.name}):
+            return ending
         last = database.value(self._connection, _SQL["headline"], [self._set_id, event.finding.id])
         return f"No longer so: {last}"
 

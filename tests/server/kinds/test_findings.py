@@ -212,3 +212,18 @@ def test_only_the_timelines_that_moved_are_written(shop):
     assert [pattern for pattern, _ in versions() - before] == ["kale"]
     newest = {row.pattern: row[6] for row in shop.rows("timelines") if row.period_start_number == 50}
     assert len(newest) == len(before) and sum(newest.values()) == newest["kale"] == 1
+
+
+def test_a_headline_names_a_joined_column_without_its_table_where_that_is_clear(shop):
+    shop.db.execute("""
+        CREATE TABLE shops (id integer PRIMARY KEY, region text, name text);
+        INSERT INTO shops VALUES (0, 'north', NULL), (1, NULL, 'Dock'), (2, NULL, NULL);
+        CREATE TABLE lines (basket integer, item text, shop integer REFERENCES shops);
+        INSERT INTO lines SELECT n, (ARRAY['tea', 'rum', 'jam'])[n % 3 + 1], n % 3
+        FROM generate_series(1, 300) n
+    """)
+    shop.create(attribute_column="shops.region, shops.name", quantity_column=None, time_column=None)
+    shop.run()
+    rows = {frozenset([row.antecedent, row.consequent]): row.headline for row in shop.rows("insights")}
+    assert " region=north" in rows[frozenset(["shops.region=north", "tea"])]
+    assert " shops.name=Dock" in rows[frozenset(["shops.name=Dock", "rum"])]
