@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import datetime
 from decimal import Decimal
 from fractions import Fraction
 from math import ceil
@@ -63,14 +63,6 @@ class TimeColumn:
         if self.type == "timestamptz":
             return [EPOCH + stamp * TICK for stamp in stamps.tolist()]
         return [np.format_float_positional(number, trim="-") for number in numbers]
-
-    def worded(self, connection: Connection, times: Array, span: int) -> list[str]:
-        """For a sentence: dates, and the hour too in a history that spans under three days."""
-        if self.type != "timestamptz":
-            return list(map(str, self.shown(*self.published(times))))
-        layout = "YYYY-MM-DD" + " HH24:00" * (span * TICK < timedelta(days=3))
-        query = f"SELECT pg_catalog.to_char(pg_catalog.unnest(%b) AT TIME ZONE {self.zone}, '{layout}')"
-        return [text for (text,) in connection.execute(query.encode(), [wire.pack(times, self.type)])]
 
     def clock(self, connection: Connection) -> Clock:
         def local(times: Array) -> Array:
