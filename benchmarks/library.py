@@ -19,6 +19,7 @@ from statistics import geometric_mean
 from typing import Any, NamedTuple
 
 import fim
+import narwhals as nw
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -34,9 +35,12 @@ Baskets = list[list[str]]
 # By miner and search: what makes the frame.
 Contestants = dict[tuple[str, str], Callable[[], Any]]
 
+_ITEMSETS = "item", "itemset", "antecedent", "consequent"
 _ROUNDS, _LIMIT = 5, 20_000_000
 # A sparse, a long and a dense set, which are also given in the other forms.
-_IN_ALL_FORMS = "retail", "Online Retail", "mushroom"
+_IN_ALL_FORMS = "T10I4D100K", "Online Retail", "mushroom"
+# A dense set would have millions of patterns with short lifetimes.
+_IN_ALL_KINDS = "T10I4D100K", "10,000 short baskets"
 
 
 class Task(NamedTuple):
@@ -136,10 +140,10 @@ def _contestants(
 def _digest(frame: Any, baskets: int, ignored: set[str]) -> tuple[int, int]:
     """How many rows a frame of any of the three has, and a checksum of their itemsets and counts."""
     # rusket answers in the library of its input.
-    frame = frame if isinstance(frame, pd.DataFrame) else frame.to_pandas()
-    counts = frame["count"] if "count" in frame else frame["support"] * baskets
-    names = sorted({"items", "itemsets", "antecedent", "antecedents", "consequent", "consequents"} & {*frame})
-    sides = ((frozenset([side] if isinstance(side, str) else side) for side in frame[name]) for name in names)
+    table = nw.from_native(frame)
+    counts = (table["count"] if "count" in table.columns else table["support"] * baskets).to_numpy()
+    names = sorted(name for name in table.columns if name.rstrip("s") in _ITEMSETS)
+    sides = ((frozenset([s] if isinstance(s, str) else s) for s in table[name].to_list()) for name in names)
     rows = zip(np.rint(counts).astype(int).tolist(), *sides, strict=True)
     hashes = [hash(row) for row in rows if (len(row[2]) == 1 if row[2:] else not row[1] <= ignored)]
     return len(hashes), sum(hashes)
@@ -221,8 +225,9 @@ def _measure(data: Path) -> tuple[list[Measured], list[Measured]]:
     for name, baskets, support in _sets(data):
         measured += [_from_lists(Question(name, baskets, support, task)) for task in TASKS]
         if name in _IN_ALL_FORMS:
-            others += _from_other_forms(asked := Question(name, baskets, support, PATTERNS))
-            kinds.append(_other_kinds(asked))
+            others += _from_other_forms(Question(name, baskets, support, PATTERNS))
+        if name in _IN_ALL_KINDS:
+            kinds.append(_other_kinds(Question(name, baskets, support, PATTERNS)))
     return measured + others, kinds
 
 
