@@ -23,7 +23,7 @@ from benchmarks.graph_data import SETS, grown
 from benchmarks.graph_peers import Timing, compare, levelled, timed
 from pgsluice import database, jobs
 from pgsluice.database import Connection
-from pgsluice.embedded import Cluster
+from pgsluice.embedded import Instance
 from pgsluice.formats import read_graph
 from pgsluice.runs import Request, Runner
 from pgsluice_miners.graphs.model import Graph
@@ -47,13 +47,13 @@ def _changes(db: Connection, table: str, column: str, texts: Iterator[str], size
         yield
 
 
-def _server_seconds(cluster: Cluster) -> float:
+def _server_seconds(cluster: Instance) -> float:
     """PostgreSQL's CPU seconds."""
     server = psutil.Process(int((cluster.data / "postmaster.pid").read_text().split()[0]))
     return sum(server.cpu_times()[:4]) + sum(sum(child.cpu_times()[:2]) for child in server.children())
 
 
-def _upkeep(cluster: Cluster, url: str, folder: Path, name: str, size: int, automatic: bool) -> str:
+def _upkeep(cluster: Instance, url: str, folder: Path, name: str, size: int, automatic: bool) -> str:
     texts, chosen = grown(folder, name), SETS[name]
     server_seconds = partial(_server_seconds, cluster)
     with database.connect(url) as db, database.Pool(url) as pool:
