@@ -28,6 +28,7 @@ _ROUNDED = (
     "lift",
     "value",
     "extra_value",
+    "family_value",
     "counts",
 )
 

@@ -15,9 +15,9 @@ SELECT set_config('TimeZone', timezone, true) FROM sluice.jobs WHERE job = %(job
 
 -- job: The job's state, and the options that explain its results.
 SELECT job, kind, state, source, baskets, min_support, min_count, min_confidence, max_length, max_basket_size,
-    self_tuning, basket_column, item_column, graph_column, graph_format, content_words, value_column,
+    self_tuning, item_column, graph_format, content_words, value_column,
     segment_column, filter, exclude_items, targets, timezone, ignored_lines, ignored_for, left_out_baskets,
-    return_baskets, left(error, %(width)s) AS error, notice, category_column, time_column,
+    return_baskets, left(error, %(width)s) AS error, notice, time_column,
     extract(epoch FROM checked_at::timestamp)::float8 AS checked_at,
     coalesce(extract(epoch FROM window_start::timestamp)::float8, window_start_number) AS window_start,
     coalesce(extract(epoch FROM oldest_time::timestamp)::float8, oldest_time_number) AS oldest,
@@ -77,19 +77,17 @@ FROM (
 ) i
 WHERE place <= %(items)s OR item IN (SELECT unnest(%(mentioned)s::text[])) ORDER BY place
 
--- partners: Those of the commonest items. OFFSET keeps the view from working out any other's.
-SELECT i.item, p.partner, p.count, round(p.count / p.confidence) AS antecedent_count, p.lift
-FROM (
-    SELECT item, count FROM sluice.items WHERE job = %(job)s ORDER BY count DESC, item COLLATE "C" LIMIT %(partnered)s
-) i, LATERAL (SELECT * FROM sluice.partners p WHERE p.job = %(job)s AND p.item = i.item OFFSET 0) p
-ORDER BY i.count DESC, i.item COLLATE "C", p.rank
+-- partners: Those of the commonest items.
+SELECT item, partner, count, round(count / confidence) AS antecedent_count, lift FROM sluice.partners
+WHERE job = %(job)s AND (item IN (
+    SELECT item FROM sluice.items WHERE job = %(job)s ORDER BY count DESC, item COLLATE "C" LIMIT %(partnered)s)) IS TRUE
+ORDER BY antecedent_count DESC, item COLLATE "C", rank
 
 -- substitutes: Those of the same items.
-SELECT i.item, s.substitute
-FROM (
-    SELECT item, count FROM sluice.items WHERE job = %(job)s ORDER BY count DESC, item COLLATE "C" LIMIT %(partnered)s
-) i, LATERAL (SELECT * FROM sluice.substitutes s WHERE s.job = %(job)s AND s.item = i.item OFFSET 0) s
-ORDER BY i.count DESC, i.item COLLATE "C", s.rank
+SELECT item, substitute FROM sluice.substitutes
+WHERE job = %(job)s AND (item IN (
+    SELECT item FROM sluice.items WHERE job = %(job)s ORDER BY count DESC, item COLLATE "C" LIMIT %(partnered)s)) IS TRUE
+ORDER BY item COLLATE "C", rank
 
 -- patterns: The commonest patterns. Columns x, x_items and x_terms make one subject.
 SELECT left(pattern, %(width)s) AS subject, items AS subject_items, terms AS subject_terms, count, baskets, value,
@@ -133,7 +131,7 @@ SELECT i.finding_id, i.rank, i.family, i.headline,
          %(width)s) AS subject,
     both_sides.items AS subject_items, CASE WHEN i.antecedent_terms IS NOT NULL THEN both_sides.terms END AS subject_terms,
     coalesce(i.plain_count, i.count) AS count, coalesce(i.plain_antecedent_count, i.antecedent_count) AS antecedent_count,
-    i.baskets, CASE WHEN NOT i.quantity_matters THEN i.lift END AS lift, i.value,
+    i.baskets, CASE WHEN NOT i.quantity_matters THEN i.lift END AS lift, i.value, i.family_value,
     i.quantity_from, i.quantity_to, i.usual_quantities, i.antecedent_cluster, i.consequent_cluster
 FROM sluice.insights i, LATERAL (
     SELECT array_agg(item ORDER BY item COLLATE "C") AS items, array_agg(term ORDER BY item COLLATE "C") AS terms

@@ -24,6 +24,15 @@ def one(store, view, item):
     return found
 
 
+# The lines that count toward any insight of a family.
+TOGETHER = """
+SELECT sum(quantity * price)
+FROM lines l JOIN (SELECT basket, array_agg(item) AS held FROM lines GROUP BY 1) b USING (basket)
+WHERE EXISTS (SELECT FROM sluice.insights, array_cat(antecedent_items, consequent_items) own
+              WHERE family = %s AND own <@ held AND l.item = ANY (own))
+"""
+
+
 def values(store):
     return {row.item: row.value for row in store.rows("items")}
 
@@ -44,15 +53,8 @@ def test_the_overview_needs_no_knowledge_of_mining(store, reader):
     (cups,) = [card for card in reader.texts("#families .card") if "CAKESTAND" in card]
     assert all(f"{CUP} {colour}" in cups for colour in ("GREEN", "ROSES", "PINK"))
     worth = values(store)
-    # The lines of the family's items in the baskets that hold several of them.
-    together = store.value(
-        "SELECT sum(value) FROM (SELECT sum(quantity * price) AS value FROM lines "
-        "WHERE item IN ('101', '102', '103', '22423') GROUP BY basket HAVING count(*) > 1) b"
-    )
-    shown = int(re.search(r"Value together, at least ([\d,]+)", cups)[1].replace(",", ""))
-    assert (
-        max(row.value for row in store.rows("insights") if "101" in row.consequent_items) <= shown <= together
-    )
+    family = next(row.family for row in store.rows("insights") if "101" in row.consequent_items)
+    assert f"Value together {store.value(TOGETHER, family):,.0f}" in cups
 
     rise, fall = one(store, "trends", "301"), one(store, "declines", "302")
     assert (

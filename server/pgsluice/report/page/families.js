@@ -1,22 +1,13 @@
 // Families: the insights about one group of related items.
-import { groupedBy, job, remembering, rowsOf, subjectsOf } from "./data.js";
+import { groupedBy, remembering, rowsOf, subjectsOf } from "./data.js";
 import { itemsOf } from "./names.js";
 
 const itemsIn = (insight) => subjectsOf(insight).flatMap(itemsOf);
 
-// Two insights that share an item may count the same lines, so only those that share none are added up.
-// A category shares its lines with its items, and so with categories the largest stands alone.
-function valueTogether(insights) {
-  const valued = insights.filter(({ value }) => value !== null).sort((a, b) => b.value - a.value);
-  const taken = new Set();
-  let sum = null;
-  for (const insight of job.category_column ? valued.slice(0, 1) : valued) {
-    if (itemsIn(insight).some((item) => taken.has(item))) continue;
-    for (const item of itemsIn(insight)) taken.add(item);
-    sum += insight.value;
-  }
-  return sum;
-}
+// Where the job can't tell which lines a family's members share, its most valuable insight is a lower bound.
+const valueTogether = (insights) =>
+  insights[0].family_value ??
+  (insights[0].value === null ? null : Math.max(...insights.map(({ value }) => value)));
 
 export const families = remembering(() =>
   [...groupedBy(rowsOf("insights"), (insight) => insight.family)].map(([id, insights]) => ({
@@ -27,5 +18,5 @@ export const families = remembering(() =>
   })),
 );
 
-// Only the value of a lone insight is exact.
-export const valueTitle = ({ insights }) => `Value together${insights.length > 1 ? ", at least" : ""}`;
+export const valueTitle = ({ insights }) =>
+  `Value together${insights.length > 1 && insights[0].family_value === null ? ", at least" : ""}`;
