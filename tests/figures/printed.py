@@ -130,7 +130,7 @@ def sentence_of(view, row):
         template = f"{row['pattern']} is in # of the * of {row['segment']}, against # elsewhere."
         return template, row["support"], row["rest_support"]
     name, before, after = row["pattern"], row["support_before"], row["support_after"]
-    when = f"{row['onset']:%Y-%m-%d}"
+    when = f"{row['onset'].day} {row['onset']:%b %Y}"
     if after == 0:
         return f"{name} is gone since {when}. It was in # of *.", before
     moved = f"went from # to # of * around {when}" if before else f"is new since {when}, and in # of *"

@@ -39,7 +39,7 @@ class Headlines:
         column = self._time_column
         if column.type != "timestamptz":
             return list(map(str, column.shown(*column.published(times))))
-        layout = "YYYY-MM-DD" + " HH24:00" * (span * TICK < timedelta(days=3))
+        layout = "FMDD Mon YYYY" + " HH24:00" * (span * TICK < timedelta(days=3))
         query = f"SELECT pg_catalog.to_char(pg_catalog.unnest(%b) AT TIME ZONE {column.zone}, '{layout}')"
         return [text for (text,) in connection.execute(query.encode(), [wire.pack(times, column.type)])]
 

@@ -41,9 +41,9 @@ def test_a_job_without_a_time_has_no_time_lines(shop, reader, opened):
 @pytest.mark.parametrize(
     ("step", "onset", "period"),
     [
-        (timedelta(minutes=5), "2024-01-02 18:00", "3 Jan 2024, 02:00: "),
-        (timedelta(hours=2), "2024-02-03", "11 Feb 2024: "),
-        (timedelta(days=1), "2025-02-04", "May 2025: "),
+        (timedelta(minutes=5), "2 Jan 2024 18:00", "3 Jan 2024, 02:00: "),
+        (timedelta(hours=2), "3 Feb 2024", "11 Feb 2024: "),
+        (timedelta(days=1), "4 Feb 2025", "May 2025: "),
     ],
     ids=["hours", "days", "months"],
 )

@@ -59,7 +59,7 @@ def test_the_overview_needs_no_knowledge_of_mining(store, reader):
     rise, fall = one(store, "trends", "301"), one(store, "declines", "302")
     assert (
         f"HEDGEHOG NIGHT LIGHT went from {rise.support_before:.1%} to {rise.support_after:.0%} "
-        f"of baskets around {rise.onset:%Y-%m-%d}. {rise.nature} Value {worth['301']:,.0f}"
+        f"of baskets around {day(rise.onset)}. {rise.nature} Value {worth['301']:,.0f}"
     ) in reader.text("#trends")
     assert f"GARDEN FLAGS went from {fall.support_before:.0%} to " in reader.text("#declines")
     assert reader.page.locator("#trends .spark .onset, #declines .spark .onset").count() == 2

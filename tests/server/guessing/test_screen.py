@@ -26,8 +26,8 @@ def test_findings_are_sentences_and_the_commands_to_try_work(desk, monkeypatch):
     assert "1,200 baskets hold 16 different items. The commonest: ham (22%)," in printed
     assert "100% also have" in printed
     assert "against 20% of all (240 baskets)." in printed
-    assert "cocoa is new since 2024-07-01, and in 33% of baskets." in printed
-    assert re.search(r"soda is gone since 2024-0\S+\. It was in 33% of baskets\.", printed)
+    assert "cocoa is new since 1 Jul 2024, and in 33% of baskets." in printed
+    assert re.search(r"soda is gone since \d+ \w+ 2024\. It was in 33% of baskets\.", printed)
     assert "ham is in 50% of the baskets of York, against 0% elsewhere." in printed
     assert "cocoa" in (desk.folder / "shop.html").read_text()
 

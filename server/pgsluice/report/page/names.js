@@ -21,7 +21,9 @@ export const ITEM = job.graph ? "concept" : "item";
 
 export const labelOf = (item) => (item.label ?? typeInWords(item.code)).trim();
 
-export const itemLink = (item) => linkTo("item", item.code, userText(labelOf(item)));
+export const itemLinkAs = (item, name) => linkTo("item", item.code, userText(name));
+
+export const itemLink = (item) => itemLinkAs(item, labelOf(item));
 
 export const segmentName = (name) => userText(name.trim() || "(blank)");
 

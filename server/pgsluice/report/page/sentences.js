@@ -1,7 +1,7 @@
 // Findings in words.
 import { job, membersOf, subjectsOf, themeOf } from "./data.js";
 import { html } from "./dom.js";
-import { BASKET, inWords, itemLink, labelOf, linkedPhrase, segmentLink, themeLink } from "./names.js";
+import { BASKET, inWords, itemLinkAs, labelOf, linkedPhrase, segmentLink, themeLink } from "./names.js";
 import { counted, money } from "./numbers.js";
 import { phrasesIn, plainPhrase } from "./phrases.js";
 
@@ -16,7 +16,13 @@ export const worth = (value, what = "Value") =>
 // What a sentence may call a subject or its parts, each with what to show in that place.
 function namesFor(subject, sentence) {
   if (themeOf(subject)) return [[themeOf(subject).theme, themeLink(themeOf(subject))]];
-  if (!job.graph) return membersOf(subject).map(({ item }) => [labelOf(item), itemLink(item)]);
+  if (!job.graph) {
+    return membersOf(subject).map(({ item }) => {
+      // A sentence may leave out the table of a joined column.
+      const name = sentence.includes(labelOf(item)) ? labelOf(item) : labelOf(item).replace(/^[^=]*\./, "");
+      return [name, itemLinkAs(item, name)];
+    });
+  }
   if (sentence.includes(subject.text)) return [[subject.text, inWords(subject)]];
   return phrasesIn(subject.text).map((phrase) => [plainPhrase(phrase), linkedPhrase(phrase)]);
 }
@@ -33,7 +39,7 @@ function placeOf(name, text) {
 // The share that a sentence is about stands out, and a date stays on one line.
 const figured = (text) =>
   text
-    .split(/(\S+%(?= also | went on | of \w+s\b)|\d{4}-\d\d-\d\d)/)
+    .split(/(\S+%(?= also | went on | of \w+s\b)|\b\d\d? [A-Z][a-z]{2} \d{4})/)
     .map((part, place) => (place % 2 ? html(part.endsWith("%") ? "b" : "span.date", {}, part) : part));
 
 // The stored sentence, with links for its names.
