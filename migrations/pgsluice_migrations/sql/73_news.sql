@@ -5,38 +5,41 @@ SELECT j.job, e.id AS event_id, e.happened_at, e.finding_id, e.type, e.items, e.
 FROM sluice_internal.readable_finding_event e JOIN sluice_internal.published j USING (set_id);
 
 -- A finding that has come and gone again in that time, or gone and come, is as it was.
-CREATE OR REPLACE FUNCTION sluice_internal.news(job text, since timestamptz, reader name)
+CREATE OR REPLACE FUNCTION sluice_internal.news(job text, since timestamptz, each_type boolean, reader name)
 RETURNS TABLE (event_id bigint, happened_at timestamptz, finding_id bigint, type text, items text[], event text, headline text)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     wanted integer := sluice_internal.job_id(job, reader);
 BEGIN
     RETURN QUERY
-    SELECT e.id, e.happened_at, e.finding_id, e.type, e.items, e.event, e.headline FROM (
+    WITH latest AS (
         SELECT DISTINCT ON (v.finding_id) v.*, first_value(v.event) OVER (PARTITION BY v.finding_id ORDER BY v.id) AS first
         FROM sluice_internal.finding_event v
         WHERE v.set_id = (SELECT p.set_id FROM sluice_internal.published p WHERE p.job_id = wanted)
           AND v.happened_at >= coalesce(since, '-infinity')
-        ORDER BY v.finding_id, v.id DESC) e
-    WHERE e.event = e.first ORDER BY e.weight DESC, e.id;
+        ORDER BY v.finding_id, v.id DESC
+    ), net AS (
+        SELECT l.*, first_value(l.type) OVER (PARTITION BY l.items, l.happened_at ORDER BY l.id) AS first_type
+        FROM latest l WHERE l.event = l.first
+    )
+    SELECT e.id, e.happened_at, e.finding_id, e.type, e.items, e.event, e.headline FROM net e
+    WHERE each_type OR e.type = e.first_type ORDER BY e.weight DESC, e.id;
 END $$;
 
-CREATE OR REPLACE FUNCTION sluice.news(job text, since timestamptz DEFAULT now() - interval '7 days')
+CREATE OR REPLACE FUNCTION sluice.news(job text, since timestamptz DEFAULT now() - interval '7 days', each_type boolean DEFAULT true)
 RETURNS TABLE (event_id bigint, happened_at timestamptz, finding_id bigint, type text, items text[], event text, headline text)
-LANGUAGE sql STABLE BEGIN ATOMIC SELECT * FROM sluice_internal.news(job, since, current_user); END;
+LANGUAGE sql STABLE BEGIN ATOMIC SELECT * FROM sluice_internal.news(job, since, each_type, current_user); END;
 
-COMMENT ON FUNCTION sluice.news IS 'The net change among a job''s findings since a moment, the most important first.';
+COMMENT ON FUNCTION sluice.news IS
+    'The net change among a job''s findings since a moment, the most important first. Where several types tell of the same items at once, each_type => false gives only the first.';
 
--- The text of an alert about the news since a moment. NULL if there is none. Where several types tell of the same
--- items at once, the first will do.
+-- The text of an alert about the news since a moment. NULL if there is none.
 CREATE OR REPLACE FUNCTION sluice_internal.news_in_short(job text, since timestamptz)
 RETURNS text LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT string_agg(CASE WHEN length(headline) > 300 THEN left(headline, 297) || '...' ELSE headline END,
-                      E'\n' ORDER BY place) FILTER (WHERE place <= 5)
+                      E'\n' ORDER BY ordinality) FILTER (WHERE ordinality <= 5)
         || CASE WHEN count(*) > 5 THEN format(E'\nAnd %s more: see pgsluice news.', count(*) - 5) ELSE '' END
-    FROM (SELECT headline, row_number() OVER (ORDER BY ordinality) AS place FROM (
-        SELECT *, first_value(type) OVER (PARTITION BY items, happened_at ORDER BY event_id) AS first
-        FROM sluice.news(job, since) WITH ORDINALITY) n WHERE type = first) n
+    FROM sluice.news(job, since, each_type => false) WITH ORDINALITY
 $$;
 
 -- Record the events of one look at a job's findings, and drop those that are too old. Listeners and receivers hear

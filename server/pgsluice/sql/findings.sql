@@ -51,8 +51,5 @@ SELECT max(started_at) FROM sluice.runs WHERE job = %s
 -- news: The net change among a job's findings since a moment.
 SELECT * FROM sluice.news(%s, %s)
 
--- headlines: The same in sentences. Where several types tell of the same items at once, the first will do.
-SELECT headline FROM (
-    SELECT *, first_value(type) OVER (PARTITION BY items, happened_at ORDER BY event_id) AS first
-    FROM sluice.news(%s, %s) WITH ORDINALITY) n
-WHERE type = first ORDER BY ordinality
+-- headlines: The same in sentences.
+SELECT headline FROM sluice.news(%s, %s, each_type => false)
