@@ -29,9 +29,7 @@ class Mirrors(dict[tuple[str, int | None], Mirror]):
         """Reserves more than it is asked for, so that a thousand segments, or runs, need few round trips."""
         if count > len(self._spare):
             self._extra = min(2 * self._extra, 4096)
-            reserved = connection.execute(_SQL["new_ids"], [count + self._extra], binary=True).fetchall()[0][
-                0
-            ]
+            [(reserved,)] = connection.execute(_SQL["new_ids"], [count + self._extra], binary=True)
             self._spare = np.append(self._spare, wire.values(wire.unpack(reserved), "int8"))
         ids, self._spare = self._spare[:count], self._spare[count:]
         return ids
@@ -122,6 +120,8 @@ class Publisher:
 
     def write_rows(self) -> None:
         """Write what was set. The result set's own row, which every run updates, is not touched yet."""
+        if not self._differences:
+            return
         if not self._differences:
             return
         self._allow_scans(False)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -79,7 +80,7 @@ class Difference:
         flags: Array = np.logical_or.reduce([np.zeros_like(self.kept), *(self.changed[n] for n in columns)])
         return flags
 
-    @property
+    @cached_property
     def updated(self) -> int:
         return int(np.count_nonzero(self.changed_in(*self.changed) | self.kept & self.redescribed))
 
