@@ -7,7 +7,7 @@ from pathlib import Path
 
 FOLDER = Path(__file__).parent
 # The newest revision. They are numbered, so that a schema from a later program can be told from an earlier.
-HEAD = "0020"
+HEAD = "0015"
 # How many rows' numbers are stored together, in one pack.
 PACK_SIZE = 32
 # The first half of the key of the advisory lock that is held while the schemas change. Our others follow it.

@@ -21,7 +21,10 @@ _CONSTANTS = {
 }
 # A file named `*_each.sql` runs twice: for each job's result set of all baskets, and for those of its
 # segments.
-_SETS = ({"prefix": "", "segment": ""}, {"prefix": "segment_", "segment": "j.segment,"})
+_SETS = (
+    {"prefix": "", "segment": "", "owner": "job_name"},
+    {"prefix": "segment_", "segment": "j.segment,", "owner": "set_id"},
+)
 
 
 def _literal(value: object) -> str:
@@ -70,10 +73,7 @@ def scripts() -> Iterator[str]:
         "arguments": (f"'{option.name}', {option.name}" for option in OPTIONS),
         "names": (option.name for option in OPTIONS),
         "in_force": map(_in_force, OPTIONS),
-        "kinds": (
-            f"('{kind.name}', {kind.fuzzy}, {kind.timed}, {kind.graph}, '{kind.noun}')"
-            for kind in KINDS.values()
-        ),
+        "kinds": (f"('{kind.name}', {kind.fuzzy}, {kind.timed}, {kind.graph})" for kind in KINDS.values()),
         "option_rules": [_literal(json.dumps([_rule(option, kind) for option in OPTIONS for kind in KINDS]))],
         "finding_views": ["".join(each.view() for each in FINDING_TYPES)],
         "views": map(_literal, comments()),

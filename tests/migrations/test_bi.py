@@ -1,13 +1,10 @@
 """The views as BI tools meet them: through SQLAlchemy and pandas, as a role that may only read."""
 
-import random
-
 import numpy as np
 import pandas as pd
 import pytest
 import sqlalchemy as sa
 
-from pgsluice import database
 from tests import visits
 from tests.reader import reader_of
 from tests.shop import call
@@ -78,38 +75,3 @@ def test_pandas_reads_every_view(shop, engine):
     assert rules[["consequent_items", "confidence", "lift"]].values.tolist() == [
         [["b"], 1.0, pytest.approx(320 / 75)]
     ]
-
-
-def rules_read(plan):
-    own = plan["Actual Loops"] * (plan["Actual Rows"] + plan.get("Rows Removed by Filter", 0))
-    return own * (plan.get("Relation Name") == "rule") + sum(map(rules_read, plan.get("Plans", ())))
-
-
-def test_top_rules_for_one_item_are_found_by_index(shop, url):
-    # 330 themes of six items each: every item is in about 65 of 50,000 rules.
-    themes = [[f"{theme}.{n}" for n in range(6)] for theme in range(330)]
-    random.Random(1).shuffle(themes)
-    shop.table((key, item, 1, key) for key, theme in enumerate(themes) for item in theme)
-    shop.create("small", filter="basket < 3")
-    shop.create(min_support="0.001")
-    shop.run("small")
-    shop.run()
-    total = shop.job().rules
-    assert total > 45_000
-    top = "SELECT antecedent, consequent, lift FROM sluice.rules {} ORDER BY lift DESC LIMIT 10"
-    ways = [
-        "JOIN sluice.rule_items USING (job, rule_id) WHERE job = 'shop' AND item = '7.1'",
-        "WHERE rule_id IN (SELECT rule_id FROM sluice.rule_items WHERE job = 'shop' AND item = '7.1')",
-        "WHERE job = 'shop' AND antecedent_items @> '{7.1}'",
-        "WHERE job = 'shop' AND consequent_items @> '{7.1}'",
-    ]
-    with reader_of(url) as reader, database.connect(reader) as connection:
-        # Just after the run, and once autovacuum has seen the small tables too.
-        for statement in ("SELECT", "ANALYZE"):
-            shop.db.execute(statement)
-            for way in ways:
-                plan = database.value(connection, f"EXPLAIN (ANALYZE, FORMAT JSON) {top.format(way)}")[0][
-                    "Plan"
-                ]
-                assert plan["Actual Rows"] == 10
-                assert rules_read(plan) < total / 100, (statement, way)

@@ -55,7 +55,7 @@ BEGIN
     END IF;
 END $$;
 
-CREATE OR REPLACE VIEW sluice_internal.kind(name, fuzzy, timed, graph, noun) AS VALUES {{kinds}};
+CREATE OR REPLACE VIEW sluice_internal.kind(name, fuzzy, timed, graph) AS VALUES {{kinds}};
 
 -- What each kind allows for each option, as the option is declared.
 CREATE OR REPLACE VIEW sluice_internal.option_rule AS

@@ -115,13 +115,14 @@ CREATE OR REPLACE FUNCTION sluice.drop_job(name text)
 RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     job integer := sluice_internal.job_id(name);
-    sets integer[] := ARRAY(SELECT id FROM sluice_internal.result_set WHERE job_id = job);
+    sets integer[];
     results regclass;
     tables regclass[];
 BEGIN
     -- Let a run finish first. Dropping triggers locks the user's tables until we commit, so it comes last.
     DELETE FROM sluice_internal.lease WHERE job_id = job;
     PERFORM FROM sluice_internal.job_state WHERE job_id = job FOR UPDATE;
+    sets := ARRAY(SELECT id FROM sluice_internal.result_set WHERE job_id = job);
     DELETE FROM sluice_internal.cluster_member
     WHERE cluster_id IN (SELECT id FROM sluice_internal.cluster WHERE set_id = ANY (sets));
     FOR results IN SELECT attrelid FROM pg_attribute JOIN pg_class c ON c.oid = attrelid

@@ -5,10 +5,19 @@
 -- A view shows a role only its jobs, by joining `published`. `90_rights.sql` makes it a security barrier, unless it says
 -- otherwise. Then each table whose columns it shows must be read through `readable_<table>`. So must those of a
 -- UNION ALL at a view's top, as the planner takes that apart, barrier or not.
+--
+-- A query on one job should read only that job's rows, but through a join the planner can't tell how many those are.
+--   * Most tables tell it that every result set has 200 rows (n_distinct of set_id). So it takes their index,
+--     and compiles no query to machine code.
+--   * Rules and patterns have their job's name, and join by it. So `job = 'shop'` reaches each table as a constant.
+--   * The rules' name has statistics, so only a large job gets parallel workers. A job that is newer than those is taken
+--     for one row, which the planner would read again for each row of a join. With the name last in the index, that
+--     looks dearer than a look-up by id, though it takes under a millisecond for 500,000 rules.
+--   * The patterns' name has none. So a job is never taken for one row there, and its rules' sides are hashed.
 
 -- The result set for all baskets, of each job that the role may read.
 CREATE OR REPLACE VIEW sluice_internal.published AS
-SELECT s.job_id, s.job_name AS job, s.id AS set_id, s.baskets, s.ignored_lines, s.patterns, s.rules, s.min_support,
+SELECT s.job_id, s.job_name AS job, s.job_name, s.id AS set_id, s.baskets, s.ignored_lines, s.patterns, s.rules, s.min_support,
     s.min_count, s.max_length, s.max_basket_size, s.choice, s.left_out_baskets, s.ignored_for, s.unit::float8 AS unit, s.events,
     s.window_start, s.window_start_number, s.window_moves_at, s.spellings, s.return_baskets, s.partner_baskets,
     s.oldest_time, s.newest_time, s.oldest_time_number, s.newest_time_number
@@ -118,7 +127,8 @@ SELECT j.job, i.item, i.label, i.count, i.count::float8 / nullif(j.baskets, 0) A
      FROM sluice_internal.readable_sold_quantity s, unnest(s.quantities, s.shares) u(quantity, share)
      WHERE s.id = i.id AND u.share >= 0.1) AS usual_quantities
 FROM sluice_internal.item_unpacked i JOIN sluice_internal.published j USING (set_id)
-LEFT JOIN sluice_internal.readable_offer o ON o.id = i.id;
+-- DISTINCT ON keeps this a look-up, and unlike OFFSET lets the planner leave it out where it isn't needed.
+LEFT JOIN LATERAL (SELECT DISTINCT ON (id) * FROM sluice_internal.readable_offer WHERE id = i.id) o ON o.id = i.id;
 
 CREATE OR REPLACE VIEW sluice.rejected AS
 SELECT j.job, r.key, r.error
@@ -134,9 +144,9 @@ FROM sluice_internal.readable_term t JOIN sluice_internal.published j USING (set
 CREATE OR REPLACE VIEW sluice.pattern_items WITH (security_barrier = false) AS
 SELECT j.job, p.id AS pattern_id, i.item, i.label, p.terms[u.place] AS term
 FROM sluice_internal.readable_pattern p
-JOIN sluice_internal.published j USING (set_id)
+JOIN sluice_internal.published j USING (job_name)
 CROSS JOIN LATERAL unnest(p.items) WITH ORDINALITY AS u(item, place)
-JOIN sluice_internal.readable_item i ON i.set_id = p.set_id AND i.item = u.item AND p.items @> ARRAY[i.item]
+JOIN sluice_internal.readable_item i ON i.set_id = j.set_id AND i.item = u.item AND p.items @> ARRAY[i.item]
     AND i.item || '' = u.item;
 
 -- Its barrier also makes the planner count this as one table. Else a join with sluice.rules would pass

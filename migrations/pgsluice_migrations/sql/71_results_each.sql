@@ -5,14 +5,11 @@ CREATE OR REPLACE VIEW sluice_internal.{{prefix}}pattern_unpacked AS
 SELECT p.*, coalesce(k.baskets_before[{{place}}], 0) AS baskets_before
 FROM sluice_internal.readable_{{prefix}}pattern p LEFT JOIN sluice_internal.pattern_pack k ON k.id = {{pack}};
 
--- LATERAL has the numbers picked out at once. Else a kilobyte of arrays would go with each rule through joins and sorts.
 CREATE OR REPLACE VIEW sluice_internal.{{prefix}}rule_unpacked AS
-SELECT r.*, coalesce(k.baskets_before, 0) AS baskets_before, coalesce(k.consequent_offset, 0) AS consequent_offset,
-    coalesce(k.antecedent_offset, 0) AS antecedent_offset, coalesce(k.overlap, 0) AS overlap
-FROM sluice_internal.readable_{{prefix}}rule r LEFT JOIN LATERAL (
-    SELECT baskets_before[{{place}}], consequent_offset[{{place}}], antecedent_offset[{{place}}], overlap[{{place}}]
-    FROM sluice_internal.rule_pack k WHERE k.id = {{pack}}
-) k ON true;
+SELECT r.*, coalesce(k.baskets_before[{{place}}], 0) AS baskets_before,
+    coalesce(k.consequent_offset[{{place}}], 0) AS consequent_offset,
+    coalesce(k.antecedent_offset[{{place}}], 0) AS antecedent_offset, coalesce(k.overlap[{{place}}], 0) AS overlap
+FROM sluice_internal.readable_{{prefix}}rule r LEFT JOIN sluice_internal.rule_pack k ON k.id = {{pack}};
 
 CREATE OR REPLACE VIEW sluice.{{prefix}}patterns WITH (security_barrier = false) AS
 SELECT j.job, {{segment}} p.id AS pattern_id, p.pattern, p.items, p.terms, p.length, p.count / j.unit AS count,
@@ -20,9 +17,11 @@ SELECT j.job, {{segment}} p.id AS pattern_id, p.pattern, p.items, p.terms, p.len
     p.count / (j.unit * (j.baskets - p.baskets_before)) AS support,
     p.since IS NULL AND p.since_number IS NULL AS whole_history,
     p.since, p.last_seen, p.since_number, p.last_seen_number, p.value, p.is_closed, p.is_maximal, p.cluster_id
-FROM sluice_internal.{{prefix}}pattern_unpacked p JOIN sluice_internal.{{prefix}}published j USING (set_id);
+FROM sluice_internal.{{prefix}}pattern_unpacked p JOIN sluice_internal.{{prefix}}published j USING ({{owner}});
 
--- The sides' set_id is implied. Without it, a filter on one item looks as dear as reading the job's rules.
+-- That a rule's patterns are its job's, and that a side is not maximal, is implied. Saying so keeps the joins small.
+-- Once the name is a constant, `published` has no condition left to hash on, and would be joined after the parallel
+-- workers. The test of NULLs, which always holds, gives it one.
 CREATE OR REPLACE VIEW sluice.{{prefix}}rules WITH (security_barrier = false) AS
 SELECT j.job, {{segment}} r.id AS rule_id, r.pattern_id,
     coalesce(r.antecedent, x.pattern) AS antecedent, coalesce(r.consequent, y.pattern) AS consequent,
@@ -36,10 +35,12 @@ SELECT j.job, {{segment}} r.id AS rule_id, r.pattern_id,
     (m.a - e) / nullif((stored.a - stored.count) / j.unit, 0) AS conviction,
     p.since, p.since_number, r.antecedent_cluster, r.consequent_cluster, p.value
 FROM sluice_internal.{{prefix}}rule_unpacked r
-JOIN sluice_internal.{{prefix}}published j USING (set_id)
-LEFT JOIN sluice_internal.readable_{{prefix}}pattern p ON p.id = r.pattern_id
-LEFT JOIN sluice_internal.readable_{{prefix}}pattern x ON x.id = r.antecedent_id AND x.set_id = r.set_id
-LEFT JOIN sluice_internal.readable_{{prefix}}pattern y ON y.id = r.consequent_id AND y.set_id = r.set_id,
+JOIN sluice_internal.{{prefix}}published j ON j.{{owner}} = r.{{owner}} AND (r.set_id IS NULL) = (j.set_id IS NULL)
+LEFT JOIN sluice_internal.readable_{{prefix}}pattern p ON p.id = r.pattern_id AND p.{{owner}} = r.{{owner}}
+LEFT JOIN sluice_internal.readable_{{prefix}}pattern x
+    ON x.id = r.antecedent_id AND x.{{owner}} = r.{{owner}} AND x.is_maximal IS NOT TRUE
+LEFT JOIN sluice_internal.readable_{{prefix}}pattern y
+    ON y.id = r.consequent_id AND y.{{owner}} = r.{{owner}} AND y.is_maximal IS NOT TRUE,
 LATERAL (SELECT coalesce(r.count, p.count) AS count,
                 coalesce(r.antecedent_count, x.count + r.antecedent_offset) AS a) stored,
 LATERAL (SELECT stored.count / j.unit AS count, stored.a / j.unit AS a,

@@ -125,6 +125,8 @@ BEGIN
         FROM pg_class c JOIN pg_attribute a ON attrelid = c.oid
         WHERE relnamespace = 'sluice_internal'::regnamespace AND relkind = 'r' AND attnum > 0 AND NOT attisdropped
           AND atttypid <> ALL ('{int4,int8,bool}'::regtype[]) AND attstattarget IS DISTINCT FROM 0
+          -- No view shows this column, so it meets no such operator.
+          AND (relname, attname) <> ('rule', 'job_name')
           AND to_regclass('sluice_internal.readable_' || relname) IS NOT NULL
     LOOP
         EXECUTE statement;

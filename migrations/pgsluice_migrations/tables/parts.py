@@ -1,5 +1,6 @@
 """What the declarations of tables share."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -25,9 +26,9 @@ def of_job(**flags: Any) -> sa.Column[int]:
     )
 
 
-def results(name: str, *columns: Any) -> None:
+def results(name: str, *columns: Any, by: Sequence[str] = ("set_id",)) -> None:
     """A table that runs write by difference. Foreign keys would slow that severalfold, so it has none."""
-    by_set = sa.Index(f"{name}_set", "set_id")
+    by_set = sa.Index(f"{name}_set", *by)
     sa.Table(name, metadata, key("id", sa.BigInteger), required("set_id", sa.Integer), *columns, by_set)
 
 

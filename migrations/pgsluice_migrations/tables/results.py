@@ -60,23 +60,20 @@ results(
     sa.Column("value", sa.Double),
     slot(),
     required("is_available", sa.Boolean, "true"),
-    sa.Index("item_item", "item", postgresql_using="hash"),
+    sa.Index("item_item", "item", "set_id"),
 )
 packs("item", count=sa.Integer)
 
 # These three are worked out with the findings. A row has the id of its item, and a digest of its arrays.
-sa.Table(
+results(
     "offer",
-    metadata,
-    key("id", sa.BigInteger),
-    required("set_id", sa.Integer),
     required("sales", sa.BigInteger),  # its recent baskets, by their weights; 0 for all but true items
     sa.Column("last_seen", TIME),
     sa.Column("last_seen_number", sa.Double),
     required("is_silent", sa.Boolean),
     sa.Column("customers", sa.BigInteger),
     *(sa.Column(name, sa.Double) for name in ("repeat_share", "repeat_days", "repeat_rate")),
-    sa.Index("offer_sales", "set_id", "sales"),
+    by=("set_id", "sales"),
 )
 results(
     "substitute",
@@ -134,16 +131,21 @@ def _rule() -> list[sa.Column[Any]]:
     ]
 
 
+# `sql/70_views.sql` says why these two have their job's name.
 results(
     "pattern",
     *_pattern(),
+    required("job_name", sa.Text),
     sa.Index("pattern_holding", "items", postgresql_using="gin", postgresql_with={"fastupdate": "off"}),
     sa.Index("pattern_items", "items", postgresql_using="hash"),
+    by=("job_name", "set_id"),
 )
 results(
     "rule",
     *_rule(),
+    required("job_name", sa.Text),
     *(sa.Index(f"rule_{part}", f"{part}_id") for part in ("pattern", "antecedent", "consequent")),
+    by=("set_id", "job_name"),
 )
 # Segments have many times the rows, and are read one at a time. So theirs lie apart, without those indexes.
 results("segment_pattern", *_pattern())

@@ -1,17 +1,16 @@
 """The triggers and the two sequences that each job had of its own go.
 
-This locks the user's tables until the upgrade commits, so it comes after all that rewrites stored results.
+This locks the user's tables until the upgrade commits, so it is left to revision 0015.
 """
 
-from alembic import op
+from alembic import context
 
 revision = "0010"
 down_revision = "0009"
 
 
 def upgrade() -> None:
-    op.execute(
-        r"""
+    context.config.attributes["old_triggers"] = r"""
         DO $$
         DECLARE
             old record;
@@ -30,4 +29,3 @@ def upgrade() -> None:
             END LOOP;
         END $$
         """
-    )

@@ -16,7 +16,11 @@ Sent = Mapping[str, Array | Ragged]
 
 def insert(connection: Connection, table: str, types: Types, columns: Sent, if_absent: bool = False) -> int:
     """These three return the number of rows, unless the connection is a pipeline."""
-    statement = f"INSERT INTO sluice_internal.{table} ({', '.join(types)}) SELECT * FROM {{}}"
+    names, values = ", ".join(types), "*"
+    if table in ("pattern", "rule"):
+        owner = f"SELECT job_name FROM sluice_internal.result_set WHERE id = {columns['set_id'][0]}"
+        names, values = f"{names}, job_name", f"*, ({owner})"
+    statement = f"INSERT INTO sluice_internal.{table} ({names}) SELECT {values} FROM {{}}"
     return _send(connection, statement + " ON CONFLICT DO NOTHING" * if_absent, types, columns)
 
 

@@ -2,8 +2,8 @@
 
 from alembic import op
 
-revision = "0014"
-down_revision = "0013"
+revision = "0012"
+down_revision = "0011"
 
 _RETYPE = """
     SELECT concat('ALTER TABLE sluice_internal.', relname, ' ALTER ', quote_ident(attname),

@@ -1,12 +1,17 @@
-"""Locks and a session's memory move to where no other role can reach them, and a crash leaves a trace."""
+"""Locks move to where no other role can reach them, a crash leaves a trace, and jobs join other tables.
 
-from alembic import op
+This holds up writers, so it comes after all that rewrites stored results.
+"""
 
-revision = "0013"
-down_revision = "0012"
+from alembic import context, op
+
+revision = "0015"
+down_revision = "0014"
 
 
 def upgrade() -> None:
+    if left_over := context.config.attributes.get("old_triggers"):
+        op.execute(left_over)
     op.execute(
         """
         CREATE SEQUENCE sluice_internal.last_entry MINVALUE -9223372036854775808;
@@ -22,6 +27,12 @@ def upgrade() -> None:
         CREATE TABLE sluice_internal.heartbeat (job_id integer PRIMARY KEY, at timestamptz NOT NULL);
         ALTER TABLE sluice_internal.job_state DROP needs_reread;
         ALTER TABLE sluice_internal.job ADD changed_at timestamptz NOT NULL DEFAULT now();
-        ALTER TABLE sluice_internal.run ADD asked_at timestamptz NOT NULL DEFAULT now()
+        ALTER TABLE sluice_internal.run ADD asked_at timestamptz NOT NULL DEFAULT now();
+
+        ALTER TABLE sluice_internal.job ADD joins jsonb;
+        ALTER TABLE sluice_internal.change ADD route smallint NOT NULL DEFAULT 0;
+        ALTER TABLE sluice_internal.subscription ADD route smallint NOT NULL DEFAULT 0,
+            DROP CONSTRAINT subscription_pkey, ADD PRIMARY KEY (job_id, relation, route);
+        ALTER TABLE sluice_internal.subscription ALTER route DROP DEFAULT
         """
     )

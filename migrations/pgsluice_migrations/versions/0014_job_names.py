@@ -1,0 +1,36 @@
+"""What the planner needs in order to read one job's rows and no others. `sql/70_views.sql` explains it."""
+
+from alembic import op
+
+revision = "0014"
+down_revision = "0013"
+
+NAMED = {"pattern": "job_name, set_id", "rule": "set_id, job_name"}
+OTHERS = """
+    item offer substitute sold_quantity partner rejected term cluster cluster_link rule_event
+    finding finding_event period timeline phrase theme_member
+"""
+
+
+def upgrade() -> None:
+    for table, indexed in NAMED.items():
+        op.execute(
+            f"""
+            DROP INDEX sluice_internal.{table}_set;
+            ALTER TABLE sluice_internal.{table} ADD job_name text;
+            UPDATE sluice_internal.{table} t SET job_name = s.job_name
+            FROM sluice_internal.result_set s WHERE s.id = t.set_id;
+            ALTER TABLE sluice_internal.{table} ALTER job_name SET NOT NULL;
+            CREATE INDEX {table}_set ON sluice_internal.{table} ({indexed})
+            """
+        )
+    for table in OTHERS.split():
+        op.execute(f"ALTER TABLE sluice_internal.{table} ALTER set_id SET (n_distinct = -0.005)")
+    # The first release took items that are too long for such an index. Their baskets are now rejected.
+    op.execute(
+        """
+        DELETE FROM sluice_internal.item WHERE octet_length(item) > 2600;
+        DROP INDEX sluice_internal.item_item;
+        CREATE INDEX item_item ON sluice_internal.item (item, set_id)
+        """
+    )
