@@ -106,7 +106,7 @@ def row_for(held: Holdings) -> Row:
     return Row(np.zeros(width, np.int32), np.empty(width + 1, np.uint32), gathered, weights)
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def _copy_block(_context: Any, source: Any, start: Any, target: Any, at: Any, stop: Any) -> Any:
     """Copy `_BLOCK` numbers, with no check of the bounds. Gives how many come before the first `stop`."""
 
@@ -145,8 +145,8 @@ def gather(
         prefetch(members, coming)
         prefetch(members, coming + _BLOCK - 1)
         basket = np.uint64(holders[np.uint64(at)])
-        start = np.int64(offsets[basket])
-        left = np.int64(offsets[basket + np.uint64(1)]) - start
+        start = int(np.int64(offsets[basket]))
+        left = int(np.int64(offsets[basket + np.uint64(1)])) - start
         if len(degrees):
             left *= degrees[np.uint64(at)] >= held.least
         while True:

@@ -134,7 +134,7 @@ def _commonest(offsets: Array, places: Array, sums: Array) -> tuple[Array, Array
             key = (int(sums[cell].real) << 32) - places[cell]
             if key > keys[weakest]:
                 own[weakest], keys[weakest] = cell, key
-                weakest = keys.argmin()
+                weakest = int(keys.argmin())
         for last in range(1, len(own)):
             for at in range(last, 0, -1):
                 if places[own[at]] < places[own[at - 1]]:

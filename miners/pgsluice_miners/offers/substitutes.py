@@ -100,7 +100,7 @@ def _bought_alike(sets: Ragged, order: Array) -> Ragged:
     basis = orth(np.column_stack([np.ones(len(sizes)), np.log1p(sizes), np.sqrt(sizes), sizes]))
     matrix = csr_array((np.ones(len(holders.values)), holders.values, holders.offsets), (width, len(sizes)))
     fits = np.zeros((len(items), _FITS))
-    fits[:, : basis.shape[1]] = (matrix @ basis)[items]
+    fits[:, : basis.shape[1]] = np.asarray(matrix @ basis)[items]
     scale = 1 / np.sqrt(holders.lengths[items] - (fits**2).sum(axis=1) + _DAMPING)
     found = np.full((len(items), _NEAREST), -1, np.int32), np.zeros((len(items), _NEAREST), np.int32)
     nearness = Nearness(np.ones(len(items)), order[items], 1)
