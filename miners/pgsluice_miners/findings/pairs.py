@@ -97,6 +97,10 @@ class PairSearch:
         )
         return self._search(_stepping, strata, None, level - _SLACK, sums, not strata.by_segment)
 
+    def let_go(self) -> None:
+        """Of the baskets. Another search fetches them again."""
+        self._by_time = None
+
     def _by_stratum(self, members: Array, strata: Strata) -> csr_array:
         width = len(self._counts.counter.segment_counts) if strata.by_segment else max(strata.shape)
         parts = np.array_split(members, len(members) * width // MOST_CELLS + 1)

@@ -53,7 +53,8 @@ class Offers(NamedTuple):
 def offers_in(store: BasketStore, clock: Clock, available: Array | None = None) -> Offers:
     """Where it is known which members are `available`, none counts as silent."""
     each, counts, is_item = store.shards.each, store.tally.items, store.members.roles == ITEM
-    times, order = np.sort(np.concatenate(each(_times)), kind="stable"), order_of(store.members.names)
+    parts, order = each(_times), order_of(store.members.names)
+    times = parts[0] if len(parts) == 1 else np.sort(np.concatenate(parts), kind="stable")
     recency = Recency.of(times, clock)
     sales = reduce(Sales.joined, each(_prepare, is_item, order, recency))
     all_sales = int(recency.for_sales(times).sum())
@@ -117,7 +118,7 @@ def _only(baskets: Ragged, is_item: Array) -> Ragged:
 
 
 def _times(shard: Shard) -> Array:
-    times: Array = shard.indexes[ALL][1].times if shard.counter else shard.census.times[shard.ids()]
+    times: Array = shard.indexes[ALL][1].times if shard.counter else np.sort(shard.census.times[shard.ids()])
     return times
 
 

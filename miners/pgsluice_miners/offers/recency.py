@@ -62,7 +62,7 @@ class Recency(NamedTuple):
         # The weights of all baskets must fit in 31 bits.
         unit = min(_UNIT, 2**30 // (self.stage * _MOST_STAGES))
         weights = self._by_basket(unit / (1 + self._ages), times)
-        weights /= np.sqrt(np.arange(sizes.max(initial=0) + 1).clip(1))[sizes]
+        weights /= np.sqrt(sizes.clip(1))
         return np.ceil(weights, out=weights).astype(np.uint16)
 
     def sales(self, tids: Ragged, times: Array) -> Sales:
