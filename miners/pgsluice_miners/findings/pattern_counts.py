@@ -63,6 +63,11 @@ class PatternCounts(Counts):
             self._together[confidence] = self.item_pairs.going_together(confidence, level, self.hold_targets)
         return self._together[confidence]
 
+    def end_searches(self) -> None:
+        """Free what they have used. Bundles take the pairs of insights, unless those need more confidence."""
+        if search := vars(self).get("item_pairs"):
+            search.let_go()
+
     def term_pairs(self) -> PairSearch:
         return self._pairs_of(np.flatnonzero(self.counter.member_counts[: self.counter.first_item]))
 
