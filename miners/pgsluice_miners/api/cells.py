@@ -118,7 +118,7 @@ def entries_in(
         start, size = size, size + len(read.picks)
         if size > len(rows):
             # Room for the rest, if they are like those so far. Pages that stay unwritten cost nothing.
-            room = size * min(ceil(len(groups) / (first + len(some))), 8)
+            room = size * min(ceil(len(groups) / (first + len(some))), 32)
             rows, codes = (with_room(each[:start], room) for each in (rows, codes))
         rows[start:size] = read.groups
         known.add(read.texts).take(read.picks, out=codes[start:size], mode="clip")

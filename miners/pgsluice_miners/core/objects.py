@@ -9,7 +9,9 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
 from numba import types
+from numba.extending import intrinsic
 
 from pgsluice_miners.core.arrays import Array
 from pgsluice_miners.core.bits import prefetch
@@ -24,8 +26,8 @@ _USUAL = 48
 _DIGITS = 20
 # So many objects ahead are asked for, as they may lie all over memory.
 _AHEAD = 16
-# So many objects are remembered, by some bits of their addresses.
-_REMEMBERED = 1 << 12
+# Up to 2 to this power of values are remembered, so that they need not be copied again.
+_MEMORY_BITS = 13
 _UNREADABLE = -1
 
 
@@ -49,7 +51,7 @@ class Values(NamedTuple):
     """Those of some groups, one after another."""
 
     groups: Array  # the place of each one's group
-    picks: Array  # and its place among the texts. An object that comes again is mostly read only once
+    picks: Array  # and its place among the texts. A value that comes again mostly has the same place
     texts: Strings
 
 
@@ -94,6 +96,26 @@ def _locked_kernel(function: F) -> F:
     return compiled
 
 
+def _load_pair(_context: Any, address: Any) -> Any:
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.load(builder.inttoptr(arguments[0], ir.IntType(16).as_pointer()), align=1)
+
+    return types.uint16(address), emit
+
+
+_pair_at = intrinsic(_load_pair)  # the two bytes at an address
+
+
+@inlined
+def _key_of(text: int, length: int) -> int:
+    """An odd number that only this text of 1 to 7 bytes has. A NUL follows it, which may be read too."""
+    key = length << 2 | 1
+    for k in range(4):
+        at = min(2 * k, length - 1)
+        key |= np.int64(_pair_at(text + at)) << 8 * at + 8
+    return key
+
+
 @inlined
 def _sort_of(value: int) -> int:
     """Its type, which lives as long as it does."""
@@ -132,45 +154,54 @@ def _read(groups: int, first: int, known: tuple[int, ...], room: int) -> tuple[A
         for place in range(sizes[at]):
             picks[done] = _list_item(group, place) if is_list else _tuple_item(group, place)
             places[done], done = first + at, done + np.uint64(1)
-    values, count = np.empty(len(picks), np.int64), 0
-    seen, seen_at = np.zeros(_REMEMBERED, np.int64), np.zeros(_REMEMBERED, np.int64)
-    for at in range(len(picks)):
-        value = values[np.uint64(count)] = picks[at]
-        slot = (value >> 4 ^ value >> 16) & (_REMEMBERED - 1)
-        is_new = seen[slot] != value
-        picks[at] = seen_at[slot] = count if is_new else seen_at[slot]
-        seen[slot], count = value, count + is_new
-    texts = Strings(np.empty(max(room, _USUAL * count), np.uint8), values[:count], np.empty(count, np.int64))
-    return places, picks, texts, _copy_texts(texts, known[2], known[3])
+    starts, lengths = np.empty(len(picks), np.int64), np.empty(len(picks), np.int64)
+    data, memory = (
+        np.empty(max(room, _USUAL * len(picks)), np.uint8),
+        np.zeros((1 << _MEMORY_BITS, 2), np.int64),
+    )
+    count, room = _copy_texts(picks, Strings(data, starts, lengths), memory, known[2], known[3])
+    return places, picks, Strings(data, starts[:count], lengths[:count]), room
 
 
 @lean_kernel
-def _copy_texts(texts: Strings, int_: int, none: int) -> int:
-    """At first, the `starts` are the values' addresses. Texts that don't fit are only measured."""
-    (data, starts, lengths), used, are_integers = texts, 0, True
+def _copy_texts(picks: Array, texts: Strings, memory: Array, int_: int, none: int) -> tuple[int, int]:
+    """At first, `picks` has the values' addresses. Returns how many texts there are, and their room.
+
+    Those that don't fit are only measured. A short text or small number is remembered by an odd key that it
+    makes up, and any other by its address.
+    """
+    (data, starts, lengths), count, used, are_integers = texts, 0, 0, True
     target, answers = np.int64(data.ctypes.data), np.int64(lengths.ctypes.data)
-    for at in range(len(starts)):
-        prefetch(data, starts[np.uint64(min(at + _AHEAD, len(starts) - 1))] - target)
-        value, starts[at], lengths[at] = starts[at], used, 0
+    for at in range(len(picks)):
+        prefetch(data, picks[np.uint64(min(at + _AHEAD, len(picks) - 1))] - target)
+        value, new, text, number = picks[at], np.uint64(count), 0, 0
+        key, lengths[new] = value, 0
         if value == none:
-            lengths[at] = -1
+            lengths[new] = -1
         elif are_integers and _sort_of(value) == int_:
-            number, used = _integer(value, answers + 8 * at), used + _DIGITS
-            if lengths[at]:  # it has overflowed
-                return _UNREADABLE
-            if used <= len(data):
-                starts[at] = _spell(number, data, used)
-                lengths[at] = used - starts[at]
+            number = _integer(value, answers + 8 * count)
+            if lengths[new]:  # it has overflowed
+                return 0, _UNREADABLE
+            key = number << 2 | 3 if number << 2 >> 2 == number else value
         else:
             # This checks the type itself.
-            text, are_integers = _utf8(value, answers + 8 * at), False
+            text, are_integers = _utf8(value, answers + 8 * count), False
             if not text:
                 _clear_error()
-                return _UNREADABLE
-            if used + lengths[at] <= len(data):
-                _copy(target + used, text, lengths[at])
-            used += lengths[at]
-    return used
+                return 0, _UNREADABLE
+            if 0 < lengths[new] < 8:
+                key = _key_of(text, lengths[new])
+        slot = np.uint64(key) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - _MEMORY_BITS)
+        if memory[slot, 0] != key:
+            memory[slot, 0], memory[slot, 1], starts[new], count = key, count, used, count + 1
+            used += lengths[new] if text else _DIGITS
+            if text and used <= len(data):
+                _copy(target + starts[new], text, lengths[new])
+            elif value != none and used <= len(data):
+                starts[new] = _spell(number, data, used)
+                lengths[new] = used - starts[new]
+        picks[at] = memory[slot, 1]
+    return count, used
 
 
 @_locked_kernel

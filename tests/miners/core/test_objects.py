@@ -4,6 +4,7 @@ import gc
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from enum import Enum, IntEnum
+from itertools import product
 
 import numpy as np
 import pytest
@@ -14,7 +15,10 @@ from pgsluice_miners import MiningError, mine
 from pgsluice_miners.core import Dictionary, Strings, objects
 from pgsluice_miners.core.objects import read_texts, tuples_of
 
-SORTS = st.text() | st.text(min_size=200), st.integers(-(2**63), 2**63 - 1)
+SORTS = (
+    st.text("a\0é", max_size=9) | st.text() | st.text(min_size=200),
+    st.integers(-(2**63), 2**63 - 1) | st.sampled_from([0, 2**62, -(2**62), -(2**63)]),
+)
 
 
 def groups_of(values):
@@ -27,6 +31,12 @@ def test_texts_are_those_of_python(groups, times):
     assert list(zip(places.tolist(), texts.texts()[picks], strict=True)) == [
         (place, None if value is None else str(value)) for place, own in enumerate(groups, 3) for value in own
     ]
+
+
+def test_many_short_texts_stay_apart():
+    values = ["".join(letters) for length in range(9) for letters in product("a\0\x7f", repeat=length)] * 2
+    _, picks, texts = read_texts([values])
+    assert texts.texts()[picks].tolist() == values
 
 
 class Backwards(list):
