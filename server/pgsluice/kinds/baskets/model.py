@@ -10,10 +10,9 @@ from pgsluice.capture.source import Source
 from pgsluice.jobs import Job
 from pgsluice.kinds.attributes import Attributes
 from pgsluice.kinds.base import Entry, Model, Outline, Refreshed, Summary
-from pgsluice.kinds.baskets import notice, outline
+from pgsluice.kinds.baskets import outline
 from pgsluice.kinds.baskets.findings import set_findings
 from pgsluice.kinds.baskets.lines import look_up, read_lines, shape_of
-from pgsluice.kinds.baskets.offers import offers_meanwhile
 from pgsluice.kinds.baskets.query import basket_query, customer_query
 from pgsluice.kinds.baskets.segments import Segments
 from pgsluice.kinds.baskets.staging import Change, read_whole
@@ -167,12 +166,9 @@ class BasketModel(Model):
         return Entry(as_base, arrays | {"notes": pack_json(notes | {"ranges": self._attributes.fitted})})
 
     def findings(self, publisher: Publisher) -> str | None:
-        miner, job = self.miner, self._shards.context.job
         assert self._tables
-        counted = miner.counted(miner.whole.results())
-        with offers_meanwhile(job, publisher, miner, self._tables, self._availability.by_member):
-            set_findings(job, publisher, miner, self._tables, counted, self._thresholds)
-            return notice.notice(publisher.connection, job, miner, counted.counts, self._thresholds)
+        job, available = self._shards.context.job, self._availability.by_member
+        return set_findings(job, publisher, self.miner, self._tables, self._thresholds, available)
 
     def checksums(self) -> Array:
         return np.append(self.miner.checksums(), self._rejected.checksums(self.miner.ignored_lines))

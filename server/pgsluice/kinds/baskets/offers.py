@@ -63,11 +63,11 @@ def offers_meanwhile(
         # A shard on a worker serves one request at a time.
         result = work if job.options.shards or workers.count == 1 else pool.submit(work).result
         yield
-        set_offers(publisher, result(), len(miner), tables, time_column)
+        _set_offers(publisher, result(), len(miner), tables, time_column)
     miner.shards.each(Shard.drop_counter)
 
 
-def set_offers(
+def _set_offers(
     publisher: Publisher, offers: Offers, baskets: int, tables: BasketTables, time_column: TimeColumn
 ) -> None:
     partners, substitutes, sold = offers.partners, offers.substitutes, offers.sold
