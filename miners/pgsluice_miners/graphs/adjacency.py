@@ -21,7 +21,9 @@ class Adjacency(NamedTuple):
     nodes: Array  # a row for each, by label within a graph, and one to close
     arcs: Array  # `half << 32 | the other node`, rising within a node, and one to close
     cyclic: Array  # whether each graph has a cycle, if directions are disregarded
-    halves: Array  # a row for each: the label at its end, its place among that label's halves, and its mark
+    # A row for each: the label at its end, its place among that label's halves, its mark, and the first half
+    # that a pattern can have beside it.
+    halves: Array
     edges: Array  # their ranks in the vocabulary, the commonest first
     places: Array  # by rank, the place among those
 
@@ -29,6 +31,15 @@ class Adjacency(NamedTuple):
     def arc_counts(self) -> Array:
         starts: Array = self.nodes[self.first_nodes, FIRST_ARC]
         return np.diff(starts.astype(np.int64))
+
+    def note_pairs(self, codes: Array) -> None:
+        """These are all the patterns of two relations. No longer one has two halves meet unless they do."""
+        halves = 2 * self.places[codes >> 8, None] + [0, 1]
+        ends = codes[:, :, None] >> [4, 0] & 15
+        row, one, other = np.nonzero(ends[:, 0, :, None] == ends[:, 1, None, :])
+        pairs = np.array([halves[row, 0, one], halves[row, 1, other]])
+        self.halves[:, 3] = len(self.halves)
+        np.minimum.at(self.halves[:, 3], pairs.ravel(), pairs[::-1].ravel())
 
 
 def lay_out(graphs: Graphs, vocabulary: Vocabulary) -> tuple[Adjacency, Ragged, Ragged]:
@@ -52,11 +63,11 @@ def _halves(edges: Array) -> Array:
     first, _, second = edges.T
     labels = np.column_stack([first, np.where(second == LOOP, first, second)]).ravel()
     order = np.argsort(labels, kind="stable")
-    places = np.empty(len(labels), np.int64)
-    places[order] = np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])
+    starts = np.searchsorted(labels[order], labels)
+    places = ranks_of(order) - starts
     # A loop has only the half from its source.
     marks = np.column_stack([np.ones_like(first), second != LOOP]).ravel() << places % 31
-    return np.column_stack([labels, places, marks]).astype(np.int64)
+    return np.column_stack([labels, places, marks, order[starts]]).astype(np.int64)
 
 
 @kernel

@@ -10,7 +10,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from pgsluice_miners.core import Array, Ragged, Strings, distinct, lean_kernel, offsets_of, spans
+from pgsluice_miners.core import Array, Ragged, Strings, distinct, kernel, lean_kernel, offsets_of, spans
 from pgsluice_miners.core.arrays import renumbering
 from pgsluice_miners.errors import MiningError
 from pgsluice_miners.graphs.hierarchy import Hierarchy
@@ -86,22 +86,37 @@ def relation_ends(concepts: Ragged, relations: Ragged) -> tuple[Array, Array]:
 
 def expand(concepts: Ragged, relations: Ragged, covering: Ragged) -> Expansion:
     """Expand each concept with the label i into the labels in row i of `covering`."""
-    nodes = covering.take(concepts.values)
-    source, target = relation_ends(concepts, relations)
-    sizes = nodes.lengths
-    check_edges(count := int(sizes[source] @ np.where(source == target, 1, sizes[target])))
-    arcs = np.empty((4, count), np.int32)
-    _fill_arcs(nodes.offsets, concepts.offsets, relations, arcs)
+    first_nodes, count = _count_arcs(concepts, relations, covering.offsets)
+    check_edges(count)
+    nodes, arcs = Ragged(first_nodes, np.empty(first_nodes[-1], np.int32)), np.empty((4, count), np.int32)
+    _fill(concepts, relations, covering, nodes, arcs)
     return Expansion(nodes, *arcs)
 
 
-@lean_kernel
-def _fill_arcs(first_nodes: Array, first_concepts: Array, relations: Ragged, arcs: Array) -> None:
-    """`arcs` has a row for each of the last fields of `Expansion`."""
-    (starts, rows, _), arc = relations, 0
-    for graph in range(len(starts) - 1):
+@kernel
+def _count_arcs(concepts: Ragged, relations: Ragged, covering: Array) -> tuple[Array, int]:
+    """Where each concept's nodes start, and the number of arcs."""
+    first_nodes, (starts, rows, _), count = np.zeros(len(concepts.values) + 1, np.int64), relations, 0
+    for concept, label in enumerate(concepts.values):
+        first_nodes[concept + 1] = first_nodes[concept] + covering[label + 1] - covering[label]
+    for graph, first in enumerate(concepts.offsets[:-1]):
         for row in range(starts[graph], starts[graph + 1]):
-            source, target = first_concepts[graph] + rows[row, 0], first_concepts[graph] + rows[row, 2]
+            source, target = first + rows[row, 0], first + rows[row, 2]
+            targets = 1 if source == target else first_nodes[target + 1] - first_nodes[target]
+            count += (first_nodes[source + 1] - first_nodes[source]) * targets
+    return first_nodes, count
+
+
+@lean_kernel
+def _fill(concepts: Ragged, relations: Ragged, covering: Ragged, nodes: Ragged, arcs: Array) -> None:
+    """`arcs` has a row for each of the last fields of `Expansion`."""
+    (first_nodes, labels, _), (starts, rows, _), arc = nodes, relations, 0
+    for concept, label in enumerate(concepts.values):
+        for node in range(first_nodes[concept], first_nodes[concept + 1]):
+            labels[node] = covering.values[covering.offsets[label] + node - first_nodes[concept]]
+    for graph, first in enumerate(concepts.offsets[:-1]):
+        for row in range(starts[graph], starts[graph + 1]):
+            source, target = first + rows[row, 0], first + rows[row, 2]
             for one in range(first_nodes[source], first_nodes[source + 1]):
                 for other in range(first_nodes[target], first_nodes[target + 1]):
                     if source != target or one == other:

@@ -147,6 +147,8 @@ def grow(symbols: Symbols, graphs: Graphs, minimum: int, max_length: int, limit:
                 raise TooLarge(f"the patterns' counts add up to more than {MAX_COVERED:,}")
         by_length.append(np.concatenate(new_codes))
         covers.append(Ragged.stacked(new_covers))
+        if length == 2:
+            adjacency.note_pairs(by_length[2])
 
     children.append(vocabulary.steps.owners())
     parents.append(vocabulary.steps.values)

@@ -31,9 +31,9 @@ _ANCHOR, _HALF, _PLACED, _TRIES, _TWIN = range(5)
 _OTHER = _PLACED
 # A search's state at each step.
 _NODE, _CONCEPT, _NEXT, _END, _LEFT = range(5)
-# What is known of each concept of a pattern: among that, the last half by which it may get a new leaf, and
-# its node and concept in the last embedding.
-_LABEL, _MARKS, _DEGREE, _STEP, _HAS_PLAN, _LAST, _AT, _IMAGE = range(8)
+# What is known of each concept of a pattern: among that, the first and last half by which it may get a new
+# leaf, and its node and concept in the last embedding.
+_LABEL, _MARKS, _DEGREE, _STEP, _HAS_PLAN, _FIRST, _LAST, _AT, _IMAGE = range(9)
 # What is known of each way to grow: the last match that had it, its graphs, its relation's number, where its
 # next graph goes, and the last pattern that had such a relation already.
 _SEEN, _COUNT, _CODE, _FREE, _OWN = range(5)
@@ -60,7 +60,7 @@ def extend(adjacency: Adjacency, codes: Array, covers: Ragged, bounds: Array, mi
     # Sized for the worst case. Memory that is never written is never taken from the system.
     found = np.empty((int(np.minimum(bounds // minimum, ways).sum()), 3), np.int64)
     graphs = np.empty(int(bounds.sum()), np.int32)
-    concepts, state = np.empty((2, length + 1, 8), np.int64)
+    concepts, state = np.empty((2, length + 1, 9), np.int64)
     plans, hits = np.empty((length + 1, length + 1, 5), np.int64), np.empty((bounds.max(), 2), np.uint32)
     work = concepts, plans, state, np.zeros((ways, 5), np.int64), hits
     count = _extend(adjacency, _renumbered(codes, adjacency.places), covers, minimum, work, found, graphs)
@@ -93,11 +93,12 @@ def _describe(code: Array, halves: Array, concepts: Array) -> int:
     size = 0
     for concept in range(len(code) + 1):
         concepts[concept, _MARKS] = concepts[concept, _DEGREE] = concepts[concept, _HAS_PLAN] = 0
-        concepts[concept, _AT] = -1
+        concepts[concept, _FIRST] = concepts[concept, _AT] = -1
     for relation in code:
         for side in range(2):
             concept, half = relation >> 4 - 4 * side & 15, 2 * (relation >> 8) + side
             concepts[concept, _LABEL] = halves[half, 0]
+            concepts[concept, _FIRST] = max(concepts[concept, _FIRST], halves[half, 3])
             concepts[concept, _MARKS] |= halves[half, 2]
             concepts[concept, _DEGREE] += 1
             size = max(size, concept + 1)
@@ -260,6 +261,8 @@ def _extend(
             graph = np.uint32(covers[match])
             low, high = first_nodes[graph], first_nodes[graph + 1]
             for root in range(size):
+                if concepts[root, _FIRST] > concepts[root, _LAST] and not cyclic[graph]:
+                    continue
                 label, marks = concepts[root, _LABEL], concepts[root, _MARKS]
                 for node in range(np.uint32(_first_at_least(labels, low, high, label)), high):
                     if labels[node] != label:
