@@ -40,10 +40,8 @@ _list_size, _list_item = _function("PyList_Size", 1), _function("PyList_GetItem"
 _tuple_size, _tuple_item = _function("PyTuple_Size", 1), _function("PyTuple_GetItem", 2)
 _new_tuple, _put_item = _function("PyTuple_New", 1), _function("PyTuple_SetItem", 3, types.intc)
 _utf8, _integer = _function("PyUnicode_AsUTF8AndSize", 2), _function("PyLong_AsLongLongAndOverflow", 2)
-_untrack, _clear_error = (
-    _function("PyObject_GC_UnTrack", 1, types.void),
-    _function("PyErr_Clear", 0, types.void),
-)
+_untrack = _function("PyObject_GC_UnTrack", 1, types.void)
+_clear_error = _function("PyErr_Clear", 0, types.void)
 _type_of, _copy = _function("PyObject_Type", 1), _function("memcpy", 3)
 
 
@@ -58,17 +56,17 @@ class Values(NamedTuple):
 def read_texts(groups: list[Any], first: int = 0) -> Values | None:
     """Of lists or tuples, whose places count from `first`. No other thread may have the outer list.
 
-    None unless they hold only strings, or only integers, apart from None.
+    They may hold strings, or else integers, and None. For any other value the answer is None.
 
     >>> places, picks, texts = read_texts([[300, -7], (), (None, 300)])
     >>> places.tolist(), texts.texts()[picks].tolist(), read_texts([[0.5]])
     ([0, 0, 2, 2], ['300', '-7', None, '300'], None)
     """
     known = id(list) * _READS_LISTS, id(tuple), id(int), id(None)
-    *values, room = _read(id(groups), first, known, 0)
-    while room > len(values[-1].data):
-        *values, room = _read(id(groups), first, known, room)
-    return None if room == _UNREADABLE else Values(*values)
+    places, picks, texts, room = _read(id(groups), first, known, 0)
+    while room > len(texts.data):
+        places, picks, texts, room = _read(id(groups), first, known, room)
+    return None if room == _UNREADABLE else Values(places, picks, texts)
 
 
 def tuples_of(words: Array, rows: Array, picks: Array) -> Array:
@@ -107,9 +105,9 @@ _pair_at = intrinsic(_load_pair)  # the two bytes at an address
 
 
 @inlined
-def _key_of(text: int, length: int) -> int:
+def _key_of(text: int, length: int) -> Any:
     """An odd number that only this text of 1 to 7 bytes has. A NUL follows it, which may be read too."""
-    key = length << 2 | 1
+    key: Any = length << 2 | 1
     for k in range(4):
         at = min(2 * k, length - 1)
         key |= np.int64(_pair_at(text + at)) << 8 * at + 8
@@ -155,10 +153,8 @@ def _read(groups: int, first: int, known: tuple[int, ...], room: int) -> tuple[A
             picks[done] = _list_item(group, place) if is_list else _tuple_item(group, place)
             places[done], done = first + at, done + np.uint64(1)
     starts, lengths = np.empty(len(picks), np.int64), np.empty(len(picks), np.int64)
-    data, memory = (
-        np.empty(max(room, _USUAL * len(picks)), np.uint8),
-        np.zeros((1 << _MEMORY_BITS, 2), np.int64),
-    )
+    data = np.empty(max(room, _USUAL * len(picks)), np.uint8)
+    memory = np.zeros((1 << _MEMORY_BITS, 2), np.int64)
     count, room = _copy_texts(picks, Strings(data, starts, lengths), memory, known[2], known[3])
     return places, picks, Strings(data, starts[:count], lengths[:count]), room
 
