@@ -21,6 +21,7 @@ from pgsluice.loading.sheet import column_names, repeated
 from pgsluice_miners.guessing import names, one_hot
 from pgsluice_miners.guessing.details import counted_as, find_time
 from pgsluice_miners.guessing.profile import Sample, Series, is_partial
+from pgsluice_miners.guessing.side_by_side import Places
 
 Flags = dict[str, Any]
 
@@ -103,18 +104,25 @@ def _as_baskets(reader: Reader, options: Options) -> Options | None:
 
 
 def _as_repeated(sample: Sample, headings: Sequence[str], taken: set[str]) -> Flags | None:
-    """Columns under one heading that fill from the left are a list, as in the exports of issue trackers."""
+    """Columns under one heading may be a list, as in the exports of issue trackers."""
     found = {}
     for places in repeated(headings):
         own = [column_names(headings)[at] for at in places]
         columns = [column for column in sample if column.name in own and column.name not in taken]
-        if len(columns) > 1 and columns[0].filled > columns[-1].filled and not columns[0].is_text:
+        if len(columns) > 1 and _are_one_list(columns):
             found[f"{own[0]} lists the items"] = {"list_column": own[0]}
     if not found or (lists.describes_lines([], sample) and lines_in(sample, {})):
         return None
     if len(found) > 1:
         raise Doubt(found)
     return found.popitem()[1]
+
+
+def _are_one_list(columns: Sample) -> bool:
+    """Whether they fill from the left, or have the same words in different places."""
+    rows = Places([list(filter(None, row)) for row in zip(*(c.values for c in columns), strict=True)])
+    share_words = all(column.type == "text" for column in columns) and rows.are_plainly_baskets(least=0)
+    return (columns[0].filled > columns[-1].filled or share_words) and not columns[0].is_text
 
 
 def _table_flags(sample: Sample, options: Options, job: Given, is_json: bool, may_split: bool) -> Flags:

@@ -72,7 +72,7 @@ class WideRows:
             return False
         self.refuse_non_items()
         if len(headings) > 1:
-            return baskets.fit(headings)
+            return baskets.fit(headings) and not self._start_with_units()
         if max(baskets.lengths, default=0) < 2 or baskets.are_marks():
             return False
         return (not self._front or baskets.could_be_items()) if headings else self._need_no_header()
@@ -94,10 +94,20 @@ class WideRows:
             self._refuse_comments()
             self._refuse_columns()
 
+    def _start_with_units(self) -> bool:
+        """Whether only the first row has words. Reading it as a table will then name that row."""
+        first, *rest = self.baskets.rows
+        is_open = self._unit in ("line", "row") and not self._options.header and len(rest) >= _LEAST_ROWS
+        return is_open and any(first) and not re.search(r"\d", "".join(first)) and Places(rest).are_numbers
+
     def _need_no_header(self) -> bool:
         baskets, rows, cells = self.baskets, self.baskets.rows, self._cells
         for row in cells[:MOST_TITLE_ROWS]:
-            if sum(baskets.counts[cell] <= cells.count(row) and names.says(cell, *KNOWN) for cell in row) > 1:
+            # A header's cells are in no other row. It has known names, or one twice, as no basket does.
+            own = [
+                cell for cell in row if cell and baskets.counts[cell] <= cells.count(row) * row.count(cell)
+            ]
+            if sum(names.says(cell, *KNOWN) for cell in own) > 1 or len(set(own)) < len(own) == self._width:
                 return False
         recurs, others = baskets.first_recurs(), [row for row in rows if row != rows[0]]
         if not recurs and len(set(rows[0])) < len(rows[0]):

@@ -362,6 +362,28 @@ def test_a_repeated_heading_is_one_list_after_a_program_has_renamed_it(desk, hea
     assert desk.counts() == USUAL
 
 
+def test_columns_under_one_heading_are_a_list_in_any_order(desk):
+    desk.mine(desk.file(each(lambda n, b: ",".join(issue(n, b).split(",")[::-1]), "Tag,Tag,Tag,Status,Key")))
+    assert desk.counts() == USUAL
+
+
+@pytest.mark.parametrize("title", ["# Exported today\n# By me", "Issues,,,,"])
+def test_a_repeated_heading_under_a_title_is_no_basket(desk, title):
+    path = desk.file(each(issue, f"{title}\nIssue key,Status,Labels,Labels,Labels"))
+    with pytest.raises(PgsluiceError, match="--header N"):
+        desk.mine(path)
+    desk.mine(path, given=f"--header {len(title.splitlines()) + 1}")
+    assert desk.counts() == USUAL
+
+
+def test_a_row_of_units_is_no_basket_of_numbers(desk):
+    path = desk.file(each(lambda n, b: padded(numbers(b).split()), "Item 1,Item 2,Item 3\n-,-,-"))
+    with pytest.raises(PgsluiceError, match="--skip-line 2"):
+        desk.mine(path)
+    desk.mine(path, given="--skip-line 2")
+    assert desk.counts() == (60, {str(ITEMS.index(item) + 1): count for item, count in USUAL[1].items()})
+
+
 @pytest.mark.parametrize("name", ["units.csv", "units.parquet"])
 @pytest.mark.parametrize("units", [["years", "cm", ""], ["", "cm", ""]])
 def test_a_row_of_units_is_no_case(desk, name, units):

@@ -173,3 +173,9 @@ def test_a_later_file_widens_a_column(sales, together, values, type, stored):
         sales.load(*call, again=True)
     sales.db.execute("SET TimeZone = 'UTC'; SET DateStyle = ISO")
     assert sales.column("v") == (type, stored)
+
+
+@pytest.mark.parametrize("mark", ".,")
+def test_a_trailing_minus_is_read_under_either_decimal_mark(sales, mark):
+    sales.load("item;count\ntea;3-\njam;2\n", decimal=mark, types={"count": "integer"})
+    assert sales.column("count") == ("integer", ["-3", "2"])
