@@ -13,6 +13,7 @@ from pgsluice.database import schema
 from pgsluice.formats import language_models, sentence_models
 from pgsluice.runs import snapshots
 from pgsluice_miners.graphs.themes.neighbours import Neighbours
+from pgsluice.runs import Request
 from tests.figures.views import Recount
 from tests.server.kinds.test_graph_jobs import create
 from tests.shop import Shop, call
@@ -164,9 +165,10 @@ def test_a_server_names_a_new_theme_apart_from_its_runs(shop, embedded):
     shop.run()
     add(shop, texts("dog"))
     call(shop.db, "refresh", "shop")
-    shop.run(scheduled=True)
+    shop.db.execute("UPDATE sluice_internal.job_state SET findings_due_at = now()")
+    assert shop.runner.run(job_id := jobs.named(shop.db, "shop").id, Request(scheduled=True)).findings_due
     assert topics(shop) == whole(card=80, app=70, fee=60)
-    shop.runner.find(jobs.named(shop.db, "shop").id)
+    shop.runner.find(job_id)
     assert topics(shop) == whole(card=80, app=70, fee=60, dog=30) and len(embedded) == 136
 
 
