@@ -26,6 +26,7 @@ from pgsluice_miners.errors import TooManyResults
 from pgsluice_miners.itemsets.counting import lifetimes
 from pgsluice_miners.itemsets.extension import FULL, TOO_LONG, extend
 from pgsluice_miners.itemsets.projection import (
+    LANES,
     Base,
     Ranked,
     find_extensions,
@@ -96,7 +97,7 @@ def _run(
 ) -> dict[Stride, tuple[Array, Array, int]]:
     """Do tasks until none is left. They share their memory, as touching new pages can outlast a task."""
     # Pages of these take memory only as far as the largest projection reaches.
-    entries = len(ranked.baskets.values)
+    entries = len(ranked.baskets.values) + LANES
     base = np.empty(entries, np.int32), np.empty(entries, np.int32), np.empty(entries, np.uint16)
     # An itemset of n members brings its 2ⁿ − 1 subsets, so one of this length is already too much.
     too_long = (limit + 1).bit_length()
@@ -125,6 +126,7 @@ def _grow(
     count, dense = len(ranked.members), len(ranked.bitsets) > 0
     sums, column = np.zeros(count, np.int64), np.full(count, -1, np.int32)
     extensions, everywhere = np.empty(count + 1, np.int32), np.empty(len(ranked.minima) * dense, np.int32)
+    tally = sums, column, extensions, np.empty(count, np.int64)
     for position in range(len(everywhere)):
         everywhere[position] = position
     found = examined = int(np.int64(0))
@@ -137,7 +139,7 @@ def _grow(
         else:
             minima = np.empty(len(positions), np.int64)
             gathered = gather(ranked, head, positions, own, base, minima)
-            width, met = find_extensions(ranked, head, base, gathered, minima, (sums, column, extensions))
+            width, met = find_extensions(ranked, head, base, gathered, minima, tally)
         examined += met
         if width == 0:
             continue

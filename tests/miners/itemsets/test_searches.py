@@ -48,6 +48,19 @@ def test_growth_equals_a_level_wise_search(monkeypatch, grow, dense, small, bask
 
 
 @each_search
+def test_baskets_of_any_length_give_their_pairs(monkeypatch, grow, dense):
+    monkeypatch.setattr(eclat, "_DENSE", dense)
+    held = np.random.default_rng(0).random((300, 70)) < np.linspace(0, 1, 300)[:, None]
+    tids = Ragged.of_pairs(*np.nonzero(held.T), 70).crisp()
+    grown = grow(Index(np.zeros(300), tids), Goal(np.full(300, 100), np.arange(70), 1, 2, 10**6))
+    together = np.triu(held.T.astype(int) @ held)
+    found = {
+        (row[0], max(row)): count for row, count in zip(grown.rows().tolist(), grown.counts(), strict=True)
+    }
+    assert found == {(one, other): together[one, other] for one, other in np.argwhere(together >= 100)}
+
+
+@each_search
 @given(st.lists(st.sets(st.integers(0, 7)), min_size=1, max_size=6), st.integers(1, 2), st.integers(2, 9))
 def test_a_few_long_baskets_give_each_subset_once(grow, dense, baskets, least, max_length):
     """Most members are perfect extensions here. The limit allows just the itemsets that there are."""
