@@ -6,6 +6,7 @@ uv run python -m benchmarks.reads
 import json
 import runpy
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
@@ -19,8 +20,9 @@ from tests.reader import reader_of
 from tests.shop import Shop, call
 from tests.support import CHECKOUT
 
-TOP = "SELECT {} FROM {} WHERE job = '{}' ORDER BY lift DESC LIMIT 50"
-SHOWN = "antecedent, consequent, confidence, lift"
+Roles = tuple[Connection, Connection]  # the owner's, and a reader's
+
+TOP = "SELECT antecedent, consequent, confidence, lift FROM {} WHERE job = '{}' ORDER BY lift DESC LIMIT 50"
 SMALL = {"small": "0.01", "medium": "0.0015"}  # their supports, for about 100 and 2,500 rules
 # Each has about 200,000 rules.
 LARGE = {
@@ -66,13 +68,14 @@ SELECT label, repeat_share FROM sluice.items WHERE job = 'shop' ORDER BY repeat_
 """
 
 
-def took(connection: Connection, query: str, rounds: int = 5) -> float:
+def took(connection: Connection, query: str, rounds: int) -> float:
     """The median seconds, with planning and fetching."""
     return median(seconds(lambda: connection.execute(query.encode()).fetchall()) for _ in range(rounds))
 
 
-def doors(data: Path) -> list[tuple[str, str]]:
-    """Each ratio is the worse of the owner's and that of a role which may read only these jobs."""
+@contextmanager
+def small_jobs(data: Path) -> Iterator[tuple[Shop, Connection]]:
+    """A new server that has those, and the connection of a role that is given each job by name."""
     with (
         own_cluster() as (_, url),
         database.connect(url) as db,
@@ -82,34 +85,47 @@ def doors(data: Path) -> list[tuple[str, str]]:
     ):
         Workload(db, data, 1)
         call(db, "revoke_read", reader.info.user)
-
-        def mine(job: str, options: dict[str, object]) -> None:
-            call(db, "create_job", job, **options)
-            call(db, "grant_read", reader.info.user, job=job)
-            Shop(db, pool).run(job)
-            db.execute(f"CREATE TABLE {job} AS SELECT * FROM sluice.rules WHERE job = '{job}'".encode())
-            db.execute(f"GRANT SELECT ON {job} TO {reader.info.user}".encode())
-            db.execute("VACUUM ANALYZE")
-
-        def top(job: str, rounds: int, table: str = "sluice.rules") -> list[float]:
-            lifts = (reader.execute(TOP.format("lift", each, job).encode()) for each in (table, job))
-            assert next(lifts).fetchall() == next(lifts).fetchall(), job
-            return [took(role, TOP.format(SHOWN, table, job), rounds) for role in (db, reader)]
-
-        def slower(times: list[float], base: list[float]) -> str:
-            return f"{max(own / other for own, other in zip(times, base, strict=True)):.1f}× as long"
-
+        shop = Shop(db, pool)
         for job, support in SMALL.items():
-            mine(job, JOBS["frequent"] | {"min_support": support})
-        alone, rows = {job: top(job, 41) for job in SMALL}, []
-        for kind, options in LARGE.items():
-            mine(kind, JOBS[kind] | options)
-            what = f"The top 50 of {Shop(db, pool).job(kind).rules:,} `{kind}` rules by lift"
-            rows.append((f"{what}, against a plain table of them", slower(top(kind, 5), top(kind, 5, kind))))
-        for job in SMALL:
-            what = f"The same of {Shop(db, pool).job(job).rules:,} rules beside those jobs, against alone"
-            rows.append((what, slower(top(job, 41), alone[job])))
-    return rows
+            mine(shop, reader, job, JOBS["frequent"] | {"min_support": support})
+        yield shop, reader
+
+
+def mine(shop: Shop, reader: Connection, job: str, options: dict[str, object]) -> None:
+    """And copy its rules to a plain table of its name."""
+    call(shop.db, "create_job", job, **options)
+    call(shop.db, "grant_read", reader.info.user, job=job)
+    shop.run(job)
+    shop.db.execute(f"CREATE TABLE {job} AS SELECT * FROM sluice.rules WHERE job = '{job}'".encode())
+    shop.db.execute(f"GRANT SELECT ON {job} TO {reader.info.user}".encode())
+    shop.db.execute("VACUUM ANALYZE")
+
+
+def slower(job: str, roles: Roles, base_roles: Roles, base_table: str, rounds: int) -> str:
+    """The job's top rules in `sluice.rules`, in turns with those in another table or on another server."""
+    ratios, queries = [], [TOP.format(table, job) for table in ("sluice.rules", base_table)]
+    for connections in zip(roles, base_roles, strict=True):
+        asked = list(zip(connections, queries, strict=True))
+        own, base = ([lift for *_, lift in each.execute(query.encode())] for each, query in asked)
+        assert own == base != [], job
+        times = [[took(*each, rounds=1) for each in asked] for _ in range(rounds)]
+        own_time, base_time = map(median, zip(*times, strict=True))
+        ratios.append(own_time / base_time)
+    return f"{max(ratios):.1f}× as long"
+
+
+def doors(data: Path) -> list[tuple[str, str]]:
+    """Each ratio is the worse of the owner's and the reader's."""
+    with small_jobs(data) as (shop, reader), small_jobs(data) as (quiet_shop, quiet_reader):
+        roles, alone, large, small = (shop.db, reader), (quiet_shop.db, quiet_reader), [], []
+        for number, (kind, options) in enumerate(LARGE.items(), 1):
+            mine(shop, reader, kind, JOBS[kind] | options)
+            what = f"The top 50 of {shop.job(kind).rules:,} `{kind}` rules by lift, against a plain table"
+            large.append((what, slower(kind, roles, roles, kind, 5)))
+            for job in SMALL if number in (1, len(LARGE)) else ():
+                what = f"The same of {shop.job(job).rules:,} rules beside {number} of those, against alone"
+                small.append((what, slower(job, roles, alone, "sluice.rules", 41)))
+    return large + small
 
 
 def charts(job: str) -> Iterator[tuple[str, str]]:

@@ -22,8 +22,8 @@ _CONSTANTS = {
 # A file named `*_each.sql` runs twice: for each job's result set of all baskets, and for those of its
 # segments.
 _SETS = (
-    {"prefix": "", "segment": "", "owner": "job_name"},
-    {"prefix": "segment_", "segment": "j.segment,", "owner": "set_id"},
+    {"prefix": "", "segment": "", "owner": "job_name", "owned": "job_name > ''"},
+    {"prefix": "segment_", "segment": "j.segment,", "owner": "set_id", "owned": "true"},
 )
 
 

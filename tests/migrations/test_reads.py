@@ -91,7 +91,10 @@ def test_a_job_that_the_statistics_have_not_seen_is_read_once(jobs):
     shop, roles = jobs
     shop.create("new", min_support="0.001", filter="item ~ '^1.[.]'")
     call(shop.db, "grant_read", roles[1].info.user, job="new")
-    shop.run("new")
+    # As a vacuum's would, this lock makes the run leave the statistics as they are.
+    with shop.db.transaction():
+        shop.db.execute("LOCK sluice_internal.rule IN SHARE UPDATE EXCLUSIVE MODE")
+        shop.run("new")
     rules = shop.job("new").rules
     assert 1000 < rules < 5000
     for role in roles:

@@ -19,9 +19,14 @@ SELECT j.job, {{segment}} p.id AS pattern_id, p.pattern, p.items, p.terms, p.len
     p.since, p.last_seen, p.since_number, p.last_seen_number, p.value, p.is_closed, p.is_maximal, p.cluster_id
 FROM sluice_internal.{{prefix}}pattern_unpacked p JOIN sluice_internal.{{prefix}}published j USING ({{owner}});
 
+-- Every pattern passes this. It cuts the planner's guess at a job's share to 1/600, so that hashing them looks cheap.
+CREATE OR REPLACE VIEW sluice_internal.{{prefix}}joined_pattern AS
+SELECT * FROM sluice_internal.readable_{{prefix}}pattern WHERE {{owned}};
+
 -- That a rule's patterns are its job's, and that a side is not maximal, is implied. Saying so keeps the joins small.
 -- Once the name is a constant, `published` has no condition left to hash on, and would be joined after the parallel
 -- workers. The test of NULLs, which always holds, gives it one.
+-- The function is never called. Its price for each row keeps a job with 2% of all rules to the index.
 CREATE OR REPLACE VIEW sluice.{{prefix}}rules WITH (security_barrier = false) AS
 SELECT j.job, {{segment}} r.id AS rule_id, r.pattern_id,
     coalesce(r.antecedent, x.pattern) AS antecedent, coalesce(r.consequent, y.pattern) AS consequent,
@@ -36,10 +41,11 @@ SELECT j.job, {{segment}} r.id AS rule_id, r.pattern_id,
     p.since, p.since_number, r.antecedent_cluster, r.consequent_cluster, p.value
 FROM sluice_internal.{{prefix}}rule_unpacked r
 JOIN sluice_internal.{{prefix}}published j ON j.{{owner}} = r.{{owner}} AND (r.set_id IS NULL) = (j.set_id IS NULL)
-LEFT JOIN sluice_internal.readable_{{prefix}}pattern p ON p.id = r.pattern_id AND p.{{owner}} = r.{{owner}}
-LEFT JOIN sluice_internal.readable_{{prefix}}pattern x
+    AND (r.set_id > 0 OR pg_table_is_visible(0))
+LEFT JOIN sluice_internal.{{prefix}}joined_pattern p ON p.id = r.pattern_id AND p.{{owner}} = r.{{owner}}
+LEFT JOIN sluice_internal.{{prefix}}joined_pattern x
     ON x.id = r.antecedent_id AND x.{{owner}} = r.{{owner}} AND x.is_maximal IS NOT TRUE
-LEFT JOIN sluice_internal.readable_{{prefix}}pattern y
+LEFT JOIN sluice_internal.{{prefix}}joined_pattern y
     ON y.id = r.consequent_id AND y.{{owner}} = r.{{owner}} AND y.is_maximal IS NOT TRUE,
 LATERAL (SELECT coalesce(r.count, p.count) AS count,
                 coalesce(r.antecedent_count, x.count + r.antecedent_offset) AS a) stored,

@@ -24,6 +24,8 @@ def upgrade() -> None:
             CREATE INDEX {table}_set ON sluice_internal.{table} ({indexed})
             """
         )
+    # Else a job's patterns look too few to share, and each parallel worker hashes them all.
+    op.execute("ALTER TABLE sluice_internal.pattern SET (parallel_workers = 2)")
     for table in OTHERS.split():
         op.execute(f"ALTER TABLE sluice_internal.{table} ALTER set_id SET (n_distinct = -0.005)")
     # The first release took items that are too long for such an index. Their baskets are now rejected.
