@@ -35,6 +35,8 @@ LOCK_PATIENCE = 30
 KEPT_GIVING_WAY = "other statements kept locking the source, and this run gave way to each"
 # After this many new rows in a table, the planner's statistics can't wait for autovacuum.
 _ANALYZE_AFTER = 5000
+# A new job's rules can't either, as reads are planned by their number.
+_ANALYZE_RULES_AFTER = 100
 
 
 class Runner:
@@ -188,7 +190,8 @@ class Runner:
             if run.cached and not job.rereads:
                 self._cached[job.id] = run.cached
             for (table, change), rows in outcome.changes.items():
-                if change == "added" and rows >= _ANALYZE_AFTER:
+                is_new = table == "rule" and outcome.mode == "rebuild"
+                if change == "added" and rows >= (_ANALYZE_RULES_AFTER if is_new else _ANALYZE_AFTER):
                     database.alone(connection, f"ANALYZE (SKIP_LOCKED) sluice_internal.{table}")
             return outcome
 
