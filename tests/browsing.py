@@ -3,6 +3,7 @@
 import csv
 import subprocess
 from pathlib import Path
+from unicodedata import normalize
 
 from pgsluice import report
 from tests import programs
@@ -129,7 +130,8 @@ class Reader:
         program, paper = programs.pdftotext(), self.page.pdf(format="A4")
         self.use("laptop")
         text = subprocess.check_output([program.path, "-layout", "-", "-"], input=paper, env=program.env)
-        return [" ".join(sheet.split()) for sheet in text.decode().split("\f")[:-1]]
+        # Firefox prints "fi" as one letter.
+        return [" ".join(sheet.split()) for sheet in normalize("NFKC", text.decode()).split("\f")[:-1]]
 
     def layout_faults(self):
         """Text that is cut off, lies across other text or breaks inside a word."""

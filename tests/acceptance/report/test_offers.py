@@ -57,6 +57,13 @@ def test_families_sort_by_what_their_items_bring_in_together(grocer, reader):
     assert values == sorted(values, reverse=True)
 
 
+def test_advice_on_indexes_is_only_for_specialists(grocer, reader):
+    reader.open(grocer.file)
+    assert "CREATE INDEX" not in reader.text()
+    reader.go("specialists")
+    assert "CREATE INDEX ON public.lines (customer)" in reader.text("#thresholds")
+
+
 def test_these_can_be_read_on_a_laptop_a_phone_and_paper(grocer, reader):
     reader.open(grocer.file)
     findings = (address_of(grocer, view) for view in ("bundles", "follow_ups"))

@@ -6,7 +6,7 @@ import { BASKET, BASKETS, ITEM } from "../names.js";
 import { counted, number, plural } from "../numbers.js";
 
 // A notice ends with any advice on making runs cheaper, which is for whoever looks after the database.
-const adviceAt = job.notice?.search(/Each (run scans|change to) /) ?? -1;
+const adviceAt = job.notice?.search(/Each change to |A whole table is scanned /) ?? -1;
 export const advice = adviceAt < 0 ? null : job.notice.slice(adviceAt);
 export const notice = (adviceAt < 0 ? job.notice : job.notice.slice(0, adviceAt).trim()) || null;
 
