@@ -4,8 +4,8 @@ A *label* is a numbered (type, referent) pair, and so a pattern of one concept. 
 one relation: two labels and the relation's name, or for a loop one label and the name.
 """
 
-from collections.abc import Hashable, Iterable, Sequence
-from itertools import chain
+from collections import deque
+from collections.abc import Hashable, Iterable, Sequence, Sized
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -23,6 +23,8 @@ LOOP = -1
 LOW_BITS = (1 << 32) - 1
 # Each costs some 60 bytes while it is worked on.
 MAX_EDGES = 100_000_000
+# So many graphs' objects stay in the processor's cache while they are read.
+_AT_ONCE = 500
 
 
 class Numbering(dict[T, int], Generic[T]):
@@ -137,10 +139,20 @@ def _without_repeats(concepts: Ragged, relations: Ragged) -> Ragged:
     return relations.where(is_kept)
 
 
+def _joined(rows: Iterable[Sequence[T]]) -> list[Any]:
+    """Copying lets the processor fetch many objects at once. Each look-up would wait for its own."""
+    values: list[T] = []
+    deque(map(values.extend, rows), 0)
+    return values
+
+
+def _offsets(rows: Sequence[Sized]) -> Array:
+    return offsets_of(np.fromiter(map(len, rows), np.int64, len(rows)))
+
+
 def _numbered(rows: Sequence[Sequence[T]], numbers: Numbering[T]) -> Ragged:
-    offsets = offsets_of(np.fromiter(map(len, rows), np.int64, len(rows)))
-    values = map(numbers.__getitem__, chain.from_iterable(rows))
-    return Ragged(offsets, np.fromiter(values, np.int32, offsets[-1]))
+    values = _joined(rows)
+    return Ragged(_offsets(rows), np.fromiter(map(numbers.__getitem__, values), np.int32, len(values)))
 
 
 def check_edges(count: int) -> None:
@@ -165,18 +177,11 @@ class Symbols:
         self.covering = Ragged.of_lists([])
 
     def encode(self, graphs: Sequence[Graph]) -> Graphs:
-        own = [
-            [*graph.concepts, *((each, None) for each in graph.attributes)]
-            if graph.attributes
-            else graph.concepts
-            for graph in graphs
-        ]
-        concepts, rows = _numbered(own, self.labels), [graph.relations for graph in graphs]
-        cells: list[Any] = list(chain.from_iterable(chain.from_iterable(rows)))
-        cells[1::3] = map(self.names.__getitem__, cells[1::3])
-        counts = np.fromiter(map(len, rows), np.int64, len(rows))
-        relations = Ragged(offsets_of(counts), np.fromiter(cells, np.int32, len(cells)).reshape(-1, 3))
-        ends, sizes = relations.values[:, ::2].T, concepts.lengths.repeat(counts)
+        parts = (
+            self._read(graphs[first : first + _AT_ONCE]) for first in range(0, len(graphs) or 1, _AT_ONCE)
+        )
+        concepts, relations, wordings = map(Ragged.stacked, zip(*parts, strict=True))
+        ends, sizes = relations.values[:, ::2].T, concepts.lengths.repeat(relations.lengths)
         if any(((end < 0) | (end >= sizes)).any() for end in ends):
             raise MiningError("a relation names a concept that its graph doesn't have")
         relations = _without_repeats(concepts, relations)
@@ -191,8 +196,21 @@ class Symbols:
         node_graphs = np.repeat(concepts.owners(), expansion.nodes.lengths)
         edges = Ragged.of_pairs(expansion.graph, keys, len(graphs), np.int64)
         covering = Ragged.of_pairs(node_graphs, expansion.nodes.values, len(graphs))
-        wordings = _numbered([graph.wordings for graph in graphs], self.wordings)
         return Graphs(concepts, relations, covering, edges, wordings)
+
+    def _read(self, graphs: Sequence[Graph]) -> tuple[Ragged, Ragged, Ragged]:
+        """Their concepts, relations and wordings."""
+        concepts = [
+            [*graph.concepts, *((each, None) for each in graph.attributes)]
+            if graph.attributes
+            else graph.concepts
+            for graph in graphs
+        ]
+        cells = _joined(_joined(rows := [graph.relations for graph in graphs]))
+        cells[1::3] = map(self.names.__getitem__, cells[1::3])
+        relations = Ragged(_offsets(rows), np.fromiter(cells, np.int32, len(cells)).reshape(-1, 3))
+        wordings = _numbered([graph.wordings for graph in graphs], self.wordings)
+        return _numbered(concepts, self.labels), relations, wordings
 
     def decode(self, keys: Array) -> tuple[Array, Array, Array]:
         """The first label, name and second label of the edges with these keys."""
