@@ -11,9 +11,8 @@ import pytest
 from pgsluice import database, jobs
 from pgsluice.database import schema
 from pgsluice.formats import language_models, sentence_models
-from pgsluice.runs import snapshots
+from pgsluice.runs import Request, snapshots
 from pgsluice_miners.graphs.themes.neighbours import Neighbours
-from pgsluice.runs import Request
 from tests.figures.views import Recount
 from tests.server.kinds.test_graph_jobs import create
 from tests.shop import Shop, call
@@ -166,7 +165,8 @@ def test_a_server_names_a_new_theme_apart_from_its_runs(shop, embedded):
     add(shop, texts("dog"))
     call(shop.db, "refresh", "shop")
     shop.db.execute("UPDATE sluice_internal.job_state SET findings_due_at = now()")
-    assert shop.runner.run(job_id := jobs.named(shop.db, "shop").id, Request(scheduled=True)).findings_due
+    job_id = jobs.named(shop.db, "shop").id
+    assert shop.runner.run(job_id, Request(scheduled=True)).findings_due
     assert topics(shop) == whole(card=80, app=70, fee=60)
     shop.runner.find(job_id)
     assert topics(shop) == whole(card=80, app=70, fee=60, dog=30) and len(embedded) == 136
