@@ -108,3 +108,11 @@ def test_the_large_job_reads_its_patterns_at_most_once_for_each_part_of_a_rule(j
     with reader.transaction():
         reader.execute("SET LOCAL max_parallel_workers_per_gather = 0")
         assert touched(reader, TOP.format("WHERE job = 'shop'"))["pattern"] <= 3 * shop.job().patterns
+
+
+def test_a_join_of_two_views_does_not_compare_all_pairs(jobs):
+    shop, (_, reader) = jobs
+    shop.db.execute("ANALYZE")
+    join = "sluice.items i LEFT JOIN sluice.partners p ON (p.job, p.item, p.rank) = (i.job, i.item, 1)"
+    rows = touched(reader, f"SELECT i.label, p.partner FROM {join} WHERE i.job = 'shop'")
+    assert rows["joins"] <= rows[None] == 1980

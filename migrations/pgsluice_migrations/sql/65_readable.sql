@@ -9,7 +9,9 @@ CREATE OR REPLACE VIEW sluice_internal.open_sets AS
 SELECT ARRAY(
     SELECT id = ANY (ARRAY(SELECT s.id FROM sluice_internal.result_set s WHERE s.job_id IN (
         SELECT job_id FROM sluice_internal.gate WHERE has_sequence_privilege(sequence, 'SELECT'))))
-    FROM generate_series(1, (SELECT id FROM sluice_internal.result_set ORDER BY id DESC LIMIT 1)) id) AS is_open;
+    -- The planner would take a series for 1,000 rows, and charge each look-up in a view for them.
+    FROM unnest(array_fill(0, ARRAY[(SELECT coalesce(max(id), 0) FROM sluice_internal.result_set)])) WITH ORDINALITY u(zero, id)
+) AS is_open;
 
 -- `readable_<table>` has the rows of a table of results that the role may see.
 --

@@ -7,13 +7,13 @@
 -- UNION ALL at a view's top, as the planner takes that apart, barrier or not.
 --
 -- A query on one job should read only that job's rows, but through a join the planner can't tell how many those are.
---   * Most tables tell it that every result set has 200 rows (n_distinct of set_id). So it takes their index,
---     and compiles no query to machine code.
+--   * Most tables understate a result set's rows (n_distinct of set_id), so it takes their index. Those without a bound
+--     do so only mildly, or a user's join of two views would compare every row with every other.
 --   * Rules and patterns have their job's name, and join by it. So `job = 'shop'` reaches each table as a constant.
 --   * The rules' name has statistics, so only a large job gets parallel workers. A job that is newer than those is taken
 --     for one row, which the planner would read again for each row of a join. With the name last in the index, that
 --     looks dearer than a look-up by id, though it takes under a millisecond for 500,000 rules.
---   * The patterns' name has none. So a job is never taken for one row there, and its rules' sides are hashed.
+--   * The patterns' name has none. So a job is always a small share there, and its rules' sides are hashed.
 
 -- The result set for all baskets, of each job that the role may read.
 CREATE OR REPLACE VIEW sluice_internal.published AS

@@ -12,7 +12,7 @@ WHERE (f.segment IS NULL OR EXISTS (
         SELECT FROM sluice_internal.result_set s WHERE s.job_id = j.job_id AND s.segment = f.segment))
     AND NOT EXISTS (
         SELECT FROM unnest(f.items) u (item)
-        WHERE NOT EXISTS (SELECT FROM sluice_internal.item k WHERE k.set_id = j.set_id AND k.item = u.item OFFSET 0)
+        WHERE NOT EXISTS (SELECT FROM sluice_internal.item k WHERE k.set_id = f.set_id AND k.item = u.item OFFSET 0)
           AND NOT EXISTS (SELECT FROM sluice_internal.theme WHERE id = substring(u.item, '^theme=([0-9]{1,18})$')::bigint OFFSET 0));
 
 CREATE OR REPLACE VIEW sluice.findings WITH (security_barrier = false) AS

@@ -8,8 +8,8 @@ SELECT j.job, a.item, a.label, b.item AS partner, b.label AS partner_label, b.co
     b.count::float8 * j.partner_baskets / (p.count::float8 * b.own_count) AS lift,
     b.score, b.rank::integer, b.weight::float8 / 1000000 AS weight, b.on_offer
 FROM sluice_internal.readable_item a
-JOIN sluice_internal.published j USING (set_id)
-JOIN sluice_internal.readable_partner p ON p.id = a.id,
+JOIN sluice_internal.published j USING (set_id),
+LATERAL (SELECT * FROM sluice_internal.partner p WHERE p.id = a.id OFFSET 0) p,
 LATERAL (
     SELECT i.item, i.label, i.on_offer, u.count, u.weight, q.count AS own_count, score,
         row_number() OVER (ORDER BY score DESC, i.item COLLATE "C") AS rank
@@ -24,8 +24,8 @@ LATERAL (
 CREATE OR REPLACE VIEW sluice.substitutes WITH (security_barrier = false) AS
 SELECT j.job, a.item, a.label, b.item AS substitute, b.label AS substitute_label, b.score::float8 / 100 AS score, b.rank::integer
 FROM sluice_internal.readable_item a
-JOIN sluice_internal.published j USING (set_id)
-JOIN sluice_internal.readable_substitute s ON s.id = a.id,
+JOIN sluice_internal.published j USING (set_id),
+LATERAL (SELECT * FROM sluice_internal.substitute s WHERE s.id = a.id OFFSET 0) s,
 LATERAL (
     SELECT i.item, i.label, u.score, row_number() OVER (ORDER BY u.place) AS rank
     FROM unnest(s.substitute_ids, s.scores) WITH ORDINALITY u(id, score, place),

@@ -6,10 +6,11 @@ revision = "0014"
 down_revision = "0013"
 
 NAMED = {"pattern": "job_name, set_id", "rule": "set_id, job_name"}
-OTHERS = """
-    item offer substitute sold_quantity partner rejected term cluster cluster_link rule_event
-    finding finding_event period timeline phrase theme_member
-"""
+# By table, the n_distinct of its set_id: a result set is said to have a quarter of the rows, or 200.
+SETS = dict.fromkeys(
+    ("item", "rejected", "term", "cluster", "cluster_link", "rule_event", "theme_member"), 4.0
+)
+SETS |= dict.fromkeys(("finding", "finding_event", "period", "timeline", "phrase"), -0.005)
 
 
 def upgrade() -> None:
@@ -26,8 +27,8 @@ def upgrade() -> None:
         )
     # Else a job's patterns look too few to share, and each parallel worker hashes them all.
     op.execute("ALTER TABLE sluice_internal.pattern SET (parallel_workers = 2)")
-    for table in OTHERS.split():
-        op.execute(f"ALTER TABLE sluice_internal.{table} ALTER set_id SET (n_distinct = -0.005)")
+    for table, sets in SETS.items():
+        op.execute(f"ALTER TABLE sluice_internal.{table} ALTER set_id SET (n_distinct = {sets})")
     # The first release took items that are too long for such an index. Their baskets are now rejected.
     op.execute(
         """
