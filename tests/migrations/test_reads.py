@@ -42,12 +42,14 @@ def jobs(server_url, migrated_template):
 
 
 def touched(connection, query):
-    """By table, how often a row was read or compared in a join. Under None, the rows of the answer."""
+    """By table, how often a row was read; also `joins` and `bitmaps`, and under None the answer's rows."""
 
     def add(node):
         passed_over = node.get("Rows Removed by Filter", 0) + node.get("Rows Removed by Index Recheck", 0)
         if table := node.get("Relation Name"):
             rows[table] += node["Actual Loops"] * (node["Actual Rows"] + passed_over)
+        if node["Node Type"] == "Bitmap Index Scan":
+            rows["bitmaps"] += node["Actual Loops"] * node["Actual Rows"]
         rows["joins"] += node["Actual Loops"] * node.get("Rows Removed by Join Filter", 0)
         for child in node.get("Plans", ()):
             add(child)
@@ -116,3 +118,11 @@ def test_a_join_of_two_views_does_not_compare_all_pairs(jobs):
     join = "sluice.items i LEFT JOIN sluice.partners p ON (p.job, p.item, p.rank) = (i.job, i.item, 1)"
     rows = touched(reader, f"SELECT i.label, p.partner FROM {join} WHERE i.job = 'shop'")
     assert rows["joins"] <= rows[None] == 1980
+
+
+@pytest.mark.parametrize("view", ["pattern_items", "rule_items"])
+def test_the_items_of_a_whole_job_are_read_without_a_pass_for_each(jobs, view):
+    shop, (_, reader) = jobs
+    shop.db.execute("ANALYZE")
+    rows = touched(reader, f"SELECT * FROM sluice.{view} WHERE job = 'shop'")
+    assert max(rows.values()) <= 8 * rows[None], rows

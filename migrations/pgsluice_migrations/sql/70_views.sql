@@ -10,10 +10,11 @@
 --   * Most tables understate a result set's rows (n_distinct of set_id), so it takes their index. Those without a bound
 --     do so only mildly, or a user's join of two views would compare every row with every other.
 --   * Rules and patterns have their job's name, and join by it. So `job = 'shop'` reaches each table as a constant.
---   * The rules' name has statistics, so only a large job gets parallel workers. A job that is newer than those is taken
---     for one row, which the planner would read again for each row of a join. With the name last in the index, that
---     looks dearer than a look-up by id, though it takes under a millisecond for 500,000 rules.
---   * The patterns' name has none. So a job is always a small share there, and its rules' sides are hashed.
+--   * The rules' name has statistics, so only a large job gets parallel workers. The patterns' has none, so a job is
+--     always a small share there, and its rules' sides are hashed.
+--   * The name comes last in their indexes. To find a job takes a pass over one, which is about a millisecond for a million
+--     rows, but looks dear. Else the planner would do it for each row of a join: beside a look-up by item, or in place
+--     of one by id, as it takes a job that is newer than the statistics for one row.
 
 -- The result set for all baskets, of each job that the role may read.
 CREATE OR REPLACE VIEW sluice_internal.published AS

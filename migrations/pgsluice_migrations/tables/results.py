@@ -138,7 +138,7 @@ results(
     required("job_name", sa.Text),
     sa.Index("pattern_holding", "items", postgresql_using="gin", postgresql_with={"fastupdate": "off"}),
     sa.Index("pattern_items", "items", postgresql_using="hash"),
-    by=("job_name", "set_id"),
+    by=("set_id", "job_name"),
 )
 results(
     "rule",

@@ -5,24 +5,26 @@ from alembic import op
 revision = "0014"
 down_revision = "0013"
 
-NAMED = {"pattern": "job_name, set_id", "rule": "set_id, job_name"}
 # By table, the n_distinct of its set_id: a result set is said to have a quarter of the rows, or 200.
 SETS = dict.fromkeys(
     ("item", "rejected", "term", "cluster", "cluster_link", "rule_event", "theme_member"), 4.0
 )
 SETS |= dict.fromkeys(("finding", "finding_event", "period", "timeline", "phrase"), -0.005)
+# With so many sets, PostgreSQL 18 too prices a job's look-up as a pass over the index. It still skips.
+SETS |= dict.fromkeys(("pattern", "rule"), -0.5)
 
 
 def upgrade() -> None:
-    for table, indexed in NAMED.items():
+    for table in ("pattern", "rule"):
         op.execute(
             f"""
             DROP INDEX sluice_internal.{table}_set;
             ALTER TABLE sluice_internal.{table} ADD job_name text;
             UPDATE sluice_internal.{table} t SET job_name = s.job_name
             FROM sluice_internal.result_set s WHERE s.id = t.set_id;
+            DELETE FROM sluice_internal.{table} WHERE job_name IS NULL;
             ALTER TABLE sluice_internal.{table} ALTER job_name SET NOT NULL;
-            CREATE INDEX {table}_set ON sluice_internal.{table} ({indexed})
+            CREATE INDEX {table}_set ON sluice_internal.{table} (set_id, job_name)
             """
         )
     # Else a job's patterns look too few to share, and each parallel worker hashes them all.
