@@ -79,8 +79,6 @@ class JobOptions:
     content_words: bool | None
     ignore_fields: list[str] | None
     shards: int | None
-    schedule: str | None
-    rebuild_schedule: str | None
     timezone: str
 
 

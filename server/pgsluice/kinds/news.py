@@ -51,7 +51,7 @@ class News:
 
 def _basis(job: Job) -> str:
     """A digest of all that the findings depend on but the data: the release, and what the job asks."""
-    asked = replace(job.options, generation="", schedule=None, rebuild_schedule=None, shards=None)
+    asked = replace(job.options, generation="", shards=None)
     columns = {role: [each["name"] for each in own] for role, own in job.plan["columns"].items()}
     parts = [HEAD, vars(asked), dict(job.mining_options), columns]
     return hashlib.sha256(json.dumps(parts, default=str, sort_keys=True).encode()).hexdigest()
