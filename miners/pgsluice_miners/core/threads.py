@@ -1,6 +1,7 @@
 """Running tasks on all cores. Tasks write into shared arrays, so they must stay within one process."""
 
 import os
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -24,10 +25,14 @@ def _pool(_process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(max(_THREADS - 1, 1), thread_name_prefix="miner")
 
 
-class Workers:
+class Workers(threading.local):
     """A pool and the calling thread, which does its own tasks rather than wait behind another caller's."""
 
-    count = _THREADS
+    count = _THREADS  # each calling thread has its own
+
+    def spare_a_core(self) -> None:
+        """From now on, this thread's work leaves one to the others, if there are several."""
+        self.count = max(_THREADS - 1, 1)
 
     def task_count(self, size: int, each: int = 1) -> int:
         """How many tasks to make of work on `size` entries: `each` for a thread, or one if it is small."""

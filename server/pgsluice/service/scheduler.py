@@ -27,6 +27,7 @@ from pgsluice.capture import triggers
 from pgsluice.database import Connection, Pool, schema
 from pgsluice.errors import PgsluiceError, Unreachable
 from pgsluice.runs import Outcome, Request, Runner
+from pgsluice_miners.core import threads
 
 if TYPE_CHECKING:
     from pgsluice.shards.cluster import DaskCluster
@@ -67,7 +68,7 @@ class Server:
         # One worker is kept for updates, so that they never wait behind rebuilds.
         self._most_long = max(workers - 1, 1)
         self._workers = ThreadPoolExecutor(self._most_long + 1)
-        self._finders = ThreadPoolExecutor(self._most_long)
+        self._finders = ThreadPoolExecutor(self._most_long, initializer=threads.workers.spare_a_core)
         # By default, what is a second late is dropped.
         self._scheduler = BackgroundScheduler(job_defaults={"misfire_grace_time": None}, timezone=UTC)
         self._scheduler.add_job(self._sweep, "interval", seconds=SWEEP, next_run_time=datetime.now(UTC))
