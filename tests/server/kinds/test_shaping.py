@@ -1,11 +1,13 @@
 """The options that shape a question, where the property tests don't reach: types, clocks and messages."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import psycopg
 import pytest
 
+from pgsluice import database
 from tests.shop import call
 from tests.support import pgsluice, wait_for
 
@@ -187,6 +189,21 @@ def test_segments_tune_themselves_keep_their_ids_and_go_with_their_option(shop):
         not shop.rows("differences")
         and shop.value("SELECT count(*) FROM sluice_internal.segment_pattern") == 0
     )
+
+
+def test_a_job_dropped_during_a_run_leaves_no_rows_of_that_runs_new_segment(shop, url):
+    def drop(step, done=None):
+        if step == "publishing":
+            dropping.append(threads.submit(call, other, "drop_job", "shop"))
+            wait_for(lambda: shop.value("SELECT pg_blocking_pids(%s)", other.info.backend_pid))
+
+    stores(shop)
+    shop.db.execute("UPDATE t SET store = 'new' WHERE store = 'west'")
+    with database.connect(url) as other, ThreadPoolExecutor() as threads:
+        dropping = []
+        assert shop.run(report=drop).changes["segment_pattern", "added"]
+        dropping[0].result()
+    assert shop.value("SELECT count(*) FROM sluice_internal.segment_pattern") == 0
 
 
 def test_over_a_thousand_segments_fail_and_the_last_results_stay(shop):
