@@ -21,6 +21,8 @@ def for_a_command() -> None:
 def for_a_server() -> None:
     """glibc would keep freed blocks of up to 32 MB in each thread's heap, so rebuilds would add up."""
     gc.set_threshold(*_USUAL_PACE)
+    # No thread runs during a collection, and most of one would go on the libraries' objects.
+    gc.freeze()
     # A refresh gives up the interpreter at each query, and must get it back soon from a thread that is busy.
     sys.setswitchinterval(0.0005)
     if _GLIBC:

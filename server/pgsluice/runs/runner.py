@@ -93,6 +93,7 @@ class Runner:
                 raise Overtaken
 
         started = time.monotonic()
+        memory.give_back()
         try:
             with self._pool.connection() as connection:
                 wire.spell_signs(connection)
