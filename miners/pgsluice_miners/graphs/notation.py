@@ -21,14 +21,15 @@ _UNCLEAR_TYPE, _UNCLEAR_REFERENT, UNCLEAR_NAME, UNCLEAR_FIELD, UNCLEAR_VALUE = (
     re.compile(f"{_UNCLEAR}|{own}") for own in (r"[][]|:( |$)| \*", r"[][]| \*", "[()]", "[=,{}]", ", |[{}]")
 )
 
-_QUOTED = r'"(?:[^"\\]|\\["\\bfnrt]|\\u[0-9a-f]{4})*+"'
-_TYPE = rf'{_QUOTED}|(?!")(?:[^][: ]++|:(?! )| (?!\*))++'
-_REFERENT = rf'{_QUOTED}|(?!")(?:[^][ ]++| (?!\*))++'
+# Their alternatives exclude each other. Possessive repeats would match wrongly before Python 3.11.5.
+_QUOTED = r'"(?:[^"\\]|\\["\\bfnrt]|\\u[0-9a-f]{4})*"'
+_TYPE = rf'{_QUOTED}|(?!")(?:[^][: ]|:(?! )| (?!\*))+'
+_REFERENT = rf'{_QUOTED}|(?!")(?:[^][ ]| (?!\*))+'
 _CONCEPT = rf"\[({_TYPE})(?:: ({_REFERENT}))?(?: \*(\w+))?\]"
-_PART = re.compile(rf'{_CONCEPT}(?:->\(({_QUOTED}|(?!")[^()]++)\)->{_CONCEPT})?')
+_PART = re.compile(rf'{_CONCEPT}(?:->\(({_QUOTED}|(?!")[^()]+)\)->{_CONCEPT})?')
 _LINEAR = re.compile(rf"{_PART.pattern}(?:, {_PART.pattern})*")
 _FIELD = re.compile(
-    rf'({_QUOTED}|(?!["[…])[^=,{{}}]++)(?:(=\{{)|(?:=({_QUOTED}|(?!")(?:[^,{{}}]|,(?! ))++))?(\}}*)(?:, |$))'
+    rf'({_QUOTED}|(?!["[…])[^=,{{}}]+)(?:(=\{{)|(?:=({_QUOTED}|(?!")(?:[^,{{}}]|,(?! ))+))?(\}}*)(?:, |$))'
 )
 
 

@@ -186,14 +186,15 @@ class Runner:
                 outcome = run.execute(job, lease)
             finally:
                 self._working.discard(connection)
-            if outcome.findings_due:
-                outcome.findings_due = job.id not in self._due and self._copy_for_findings(job.id, run)
             if run.cached and not job.rereads:
                 self._cached[job.id] = run.cached
             for (table, change), rows in outcome.changes.items():
                 is_new = table == "rule" and outcome.mode == "rebuild"
                 if change == "added" and rows >= (_ANALYZE_RULES_AFTER if is_new else _ANALYZE_AFTER):
                     database.alone(connection, f"ANALYZE (SKIP_LOCKED) sluice_internal.{table}")
+            # Nothing may fail after this: a copy that no one is told of would keep the next from being made.
+            if outcome.findings_due:
+                outcome.findings_due = job.id not in self._due and self._copy_for_findings(job.id, run)
             return outcome
 
     def _copy_for_findings(self, job_id: int, run: Run) -> bool:

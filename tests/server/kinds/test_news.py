@@ -9,7 +9,7 @@ import pytest
 
 from pgsluice import database, jobs
 from pgsluice.kinds.baskets.model import BasketModel
-from pgsluice.runs import Request
+from pgsluice.runs import Request, runner
 from pgsluice_miners import Miner
 from pgsluice_miners.options.kinds import BASKET_KINDS
 from tests.reader import reader_of
@@ -328,6 +328,18 @@ class TestApartFromRuns:
         due.runner.find(self.job_id)
         for table in ("finding", "finding_event", "finding_seen", "ledger", "partner"):
             assert due.value(f"SELECT count(*) FROM sluice_internal.{table}") == 0
+
+    def test_a_failure_after_a_runs_commit_does_not_stop_later_findings(self, due, monkeypatch):
+        def alone(connection, query, *rest, alone=database.alone, **more):
+            return alone(connection, query.replace("ANALYZE", "SELECT 1 / 0; ANALYZE"), *rest, **more)
+
+        due.runner.find(self.job_id)
+        sell(due, 100, STEADY | {("jam",): 0.4})
+        with monkeypatch.context() as patch:
+            patch.setattr(runner, "_ANALYZE_AFTER", 1)
+            patch.setattr(database, "alone", alone)
+            assert self.refresh(due, is_due=True).error
+        assert self.refresh(due, is_due=True).findings_due
 
     def test_a_failure_hands_them_to_the_next_run(self, due, monkeypatch):
         self.meanwhile(monkeypatch, lambda: 1 / 0)
