@@ -123,7 +123,7 @@ def _times(shard: Shard) -> Array:
 
 
 def _prepare(shard: Shard, is_item: Array, order: Array, recency: Recency) -> Sales:
-    """The counter of the other findings lasts until the next change, and has the items' lists."""
+    """Where the other findings have a counter, it already has the items' lists."""
     if shard.counter:
         times, tids = shard.indexes[ALL][1].times, shard.counter.item_lists
     else:

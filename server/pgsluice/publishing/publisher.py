@@ -122,8 +122,6 @@ class Publisher:
         """Write what was set. The result set's own row, which every run updates, is not touched yet."""
         if not self._differences:
             return
-        if not self._differences:
-            return
         self._allow_scans(False)
         rules = self._differences.get("rule", ())
         for each in rules:
